@@ -1,0 +1,84 @@
+import { type JsonObject, type ToolCall, textOf } from '../core/blocks.ts';
+import { messageOf } from '../core/errors.ts';
+import type { TurnResult } from '../core/event.ts';
+import type { Effect } from '../core/tool.ts';
+import type { Agent } from './agent.ts';
+import { type Approved, type Attempt, approve, hookFields, planCall, Refusal } from './approval.ts';
+import { type Finished, failure, recordResult, say } from './results.ts';
+import { toolContext } from './tool-context.ts';
+
+export type Ending = Pick<TurnResult, 'outcome' | 'error'>;
+
+const MAX_PARALLEL_CALLS = 20;
+
+function runsInParallel(effect: Effect): boolean {
+  return effect.kind === 'external' ? effect.readOnly : ['read', 'fetch', 'invoke'].includes(effect.kind);
+}
+
+/**
+ * Gives every call exactly one result, in order. Neighbours that only read run side by side; any other call
+ * runs alone. Resolves to an ending when the turn must not go on.
+ */
+export async function runCalls(agent: Agent, calls: ToolCall[], signal: AbortSignal): Promise<Ending | undefined> {
+  let ending: Ending | undefined;
+  let finalAnswer = false;
+  const recorded: Promise<void>[] = [];
+  const stop = (reason: Ending | undefined): void => {
+    ending ??= reason;
+  };
+
+  async function start(call: ToolCall): Promise<{ finished: Promise<Finished> | Finished; alone?: boolean }> {
+    let attempt: Attempt | undefined;
+    try {
+      attempt = await planCall(agent, call.name, call.input as JsonObject, toolContext(agent, call.id, signal));
+      const alone = !attempt.planned.effects.every(runsInParallel);
+      await recorded.at(alone ? -1 : -MAX_PARALLEL_CALLS);
+      if (ending || signal.aborted) throw new Refusal(say('not-started'));
+      return { finished: run(agent, await approve(agent, attempt), stop), alone };
+    } catch (error) {
+      if (error instanceof Refusal) stop(error.ends);
+      return { finished: { ...failure(messageOf(error)), name: attempt?.tool.name, title: attempt?.planned.title } };
+    }
+  }
+
+  for (const call of calls) {
+    const { finished, alone } = await start(call);
+    const recording = Promise.all([finished, recorded.at(-1)]).then(([output]) => {
+      finalAnswer ||= output.endsTurn ?? false;
+      recordResult(agent, call, output);
+    });
+    // A failure to log surfaces at the next await of this chain, not as an unhandled rejection.
+    recording.catch(() => {});
+    recorded.push(recording);
+    if (alone) await recording;
+  }
+  await recorded.at(-1);
+  return ending ?? (finalAnswer ? { outcome: 'completed' } : undefined);
+}
+
+async function run(agent: Agent, approved: Approved, stop: (ending: Ending) => void): Promise<Finished> {
+  const { tool, planned, context, readOnly } = approved;
+  const { signal, callId } = context;
+  const view = { name: tool.name, title: planned.title };
+  agent.emit({ type: 'tool-start', callId, ...view });
+  if (!readOnly) await agent.checkpoints.beforeChange(planned.effects);
+  if (signal.aborted) return { ...failure(say('not-started')), ...view };
+
+  const startedAt = Date.now();
+  const output = await (async () => planned.run())().catch((error: unknown) =>
+    failure(signal.aborted ? say('interrupted') : messageOf(error)),
+  );
+  const text = textOf(output.content);
+  const fields = { ...hookFields(approved), duration_ms: Date.now() - startedAt };
+  const hook = output.isError
+    ? await agent.hooks.run(
+        'PostToolUseFailure',
+        { ...fields, error: text, is_interrupt: signal.aborted },
+        agent,
+        signal,
+      )
+    : await agent.hooks.run('PostToolUse', { ...fields, tool_response: output.data ?? text }, agent, signal);
+  agent.inbox.remind(...hook.context, ...(hook.block ? [hook.block] : []));
+  if (hook.stop !== undefined) stop({ outcome: 'hook-stopped', error: hook.stop });
+  return { ...output, ...view, content: hook.updatedOutput ?? output.content };
+}

@@ -1,0 +1,18 @@
+import type { Prompt } from '../agent/inbox.ts';
+import type { CommandInfo } from './handle.ts';
+import type { Runtime } from './runtime.ts';
+
+export interface Invocation {
+  runtime: Runtime;
+  args: string;
+  signal: AbortSignal;
+  print(text: string, format?: 'markdown' | 'diff'): void;
+}
+
+export interface Command extends CommandInfo {
+  aliases?: string[];
+  /** Safe while a turn runs. Any other command waits for the turn's end. */
+  instant?: boolean;
+  /** Returns the prompt to send, if it has one. What it throws is shown as an error. */
+  run(invocation: Invocation): Promise<Omit<Prompt, 'typed'> | void> | void;
+}

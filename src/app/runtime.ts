@@ -1,0 +1,128 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import type { Agent } from '../agent/agent.ts';
+import { Inbox } from '../agent/inbox.ts';
+import { Meter } from '../agent/meter.ts';
+import { BUILT_IN_AGENTS, type Nursery } from '../agent/subagent.ts';
+import { type AgentType, type Catalog, createCatalog } from '../config/catalog.ts';
+import type { Config } from '../config/config.ts';
+import { findMcpServers } from '../config/mcp-servers.ts';
+import { Background } from '../core/background.ts';
+import type { Log } from '../core/entry.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Workspace } from '../core/tool.ts';
+import { createHooks } from '../hooks/hooks.ts';
+import type { McpHub } from '../mcp/hub.ts';
+import type { ModelClient } from '../model/client.ts';
+import { createGate } from '../permissions/gate.ts';
+import { createPipeline } from '../prompt/pipeline.ts';
+import { createCheckpoints } from '../session/checkpoints.ts';
+import { openConversation } from '../session/open.ts';
+import type { Bus } from './bus.ts';
+import { createToolbox } from './toolbox.ts';
+import { chooseLimits, chooseTuning, modelNamed } from './tuning.ts';
+
+/** The parts of a running conversation, wired together. */
+export interface Runtime {
+  config: Config;
+  catalog: Catalog;
+  nursery: Nursery;
+  mcp: McpHub | undefined;
+  agent: Agent;
+  /** The SessionStart hooks, which the next turn waits for. */
+  starting: Promise<void>;
+}
+
+export async function createRuntime(config: Config, bus: Bus): Promise<Runtime> {
+  const { options, cwd, projectRoot } = config;
+  const { emit } = bus;
+  const warn = (text: string): void => emit({ type: 'notice', level: 'warning', text });
+  const outputDir = join(config.stateDir, 'output', randomUUID());
+  const workspace: Workspace = { cwd, projectRoot, shellCwd: cwd, env: { ...config.childEnv }, outputDir };
+  const catalog = createCatalog(config, BUILT_IN_AGENTS);
+  const persona = findPersona(catalog, options.agent ?? config.settings.agent);
+  const sources = { config, catalog, mcpInstructions: () => mcp?.instructions() ?? [] };
+  const nursery: Nursery = {
+    catalog,
+    pipelineFor: (persona, omit) => createPipeline({ ...sources, persona, omit }),
+    modelNamed: (name) => modelNamed(config, name),
+  };
+  // What can refuse the options comes first, so that a refusal leaves no lock or server behind.
+  const checked = {
+    gate: createGate(config, workspace, warn),
+    hooks: createHooks(config, warn),
+    tuning: chooseTuning(config, persona),
+    pipeline: createPipeline({
+      ...sources,
+      persona: persona && { id: persona.name, origin: persona.origin, text: persona.prompt },
+    }),
+  };
+  const servers = findMcpServers(config);
+  const { log, source, notices } = await openConversation(config);
+  for (const notice of [...config.notices, ...notices]) warn(notice);
+  const mcp: McpHub | undefined =
+    servers.length > 0 || options.inProcessServers?.length
+      ? (await import('../mcp/hub.ts')).startMcp(config, servers, emit)
+      : undefined;
+
+  let client: Promise<ModelClient> | undefined;
+  const agent: Agent = {
+    ...checked,
+    log,
+    workspace,
+    emit,
+    ask: options.audience === 'none' ? undefined : bus.ask,
+    limits: chooseLimits(config),
+    client: () => (client ??= connect(config)),
+    toolsFor: createToolbox(config, nursery, mcp, persona),
+    checkpoints: createCheckpoints(config, () => agent.log, emit),
+    background: new Background(),
+    inbox: new Inbox(),
+    meter: new Meter(options.maxBudgetUsd),
+  };
+  return { config, catalog, nursery, mcp, agent, starting: runSessionStart(agent, source) };
+}
+
+/** Goes on in another conversation, as `/clear` and `/resume` do. */
+export async function switchConversation(runtime: Runtime, log: Log, cause: 'clear' | 'resume'): Promise<void> {
+  const { agent } = runtime;
+  await runtime.starting;
+  await endConversation(agent, cause);
+  agent.log = log;
+  agent.inbox.reminders = [];
+  agent.inbox.urgent = false;
+  agent.emit({ type: 'conversation', cause });
+  runtime.starting = runSessionStart(agent, cause);
+}
+
+export async function endConversation(agent: Agent, reason: string): Promise<void> {
+  await agent.background.stopAll();
+  await agent.hooks.run('SessionEnd', { reason }, agent);
+  agent.log.close();
+}
+
+async function runSessionStart(agent: Agent, source: string): Promise<void> {
+  const { context } = await agent.hooks.run('SessionStart', { source, model: agent.tuning.model.id }, agent);
+  agent.inbox.remind(...context);
+}
+
+export const NO_KEY_ADVICE = `No API key is set. Export ANTHROPIC_API_KEY (make one at https://platform.claude.com),
+or use a local model, which needs none: mini-agent --base-url http://localhost:11434 --model <name>`;
+
+export function lacksKey({ connection }: Config): boolean {
+  return connection.firstParty && !connection.credential;
+}
+
+async function connect(config: Config): Promise<ModelClient> {
+  const { createModelClient } = await import('../model/client.ts');
+  return createModelClient(config.connection, config.env);
+}
+
+function findPersona(catalog: Catalog, name: string | undefined): AgentType | undefined {
+  if (!name) return undefined;
+  const types = catalog.agentTypes();
+  const persona = types.find((type) => type.name === name);
+  if (!persona)
+    throw new UsageError(`Unknown agent "${name}". Use one of: ${types.map((type) => type.name).join(', ')}.`);
+  return persona;
+}

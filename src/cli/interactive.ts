@@ -1,0 +1,36 @@
+import { openApp } from '../app/app.ts';
+import { type Config, loadConfig } from '../config/config.ts';
+import { trustProject } from '../config/trust.ts';
+import type { Options } from '../core/options.ts';
+import { loadRepl } from '../ui/load.ts';
+import type { Lifetime } from './lifetime.ts';
+
+export async function runInteractive(options: Options, firstInput: string, lifetime: Lifetime): Promise<number> {
+  const config = await settleTrust(loadConfig(options));
+  if (!config) return 130;
+  const app = await openApp(config);
+  lifetime.atEnd(() => app.close('prompt_input_exit'));
+  const repl = (await loadRepl()).startRepl(app, firstInput);
+  lifetime.atEnd(() => repl.stop());
+  await repl.finished;
+  return 0;
+}
+
+/** Resolves to nothing when the user leaves instead of answering. */
+async function settleTrust(config: Config): Promise<Config | undefined> {
+  if (config.untrusted.length === 0) return config;
+  const answer = await (await loadRepl()).askOnce({
+    kind: 'choice',
+    title: 'Trust this project? It asks for the following.',
+    body: ['````', ...config.untrusted.map(({ origin, description }) => `${description}  (${origin})`), '````'].join(
+      '\n',
+    ),
+    options: [
+      { value: 'no', label: 'No, go on without them' },
+      { value: 'yes', label: 'Yes, trust it until these change' },
+    ],
+  });
+  if (answer?.[0] !== 'yes') return answer && config;
+  await trustProject(config);
+  return loadConfig(config.options);
+}

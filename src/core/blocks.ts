@@ -1,0 +1,66 @@
+import type * as Api from '@anthropic-ai/sdk/resources/messages/messages';
+
+export type Block = Api.ContentBlockParam;
+export type TextBlock = Api.TextBlockParam;
+export type ToolCall = Api.ToolUseBlockParam;
+export type ToolResult = Api.ToolResultBlockParam;
+export type MediaBlock = Api.ImageBlockParam | Api.DocumentBlockParam;
+export type ToolDefinition = Api.ToolUnion;
+export type StreamEvent = Api.RawMessageStreamEvent;
+export type JsonObject = Record<string, unknown>;
+
+/** Where a piece of the request came from: its kind of source, and the file, tool or hook. */
+export interface Trace {
+  section: string;
+  origin: string;
+}
+
+export interface Traced<Content = Block> extends Trace {
+  block: Content;
+}
+
+/** Text for the model that is not yet a block. */
+export interface Piece extends Trace {
+  text: string;
+}
+
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cache_creation_input_tokens: number;
+  cache_read_input_tokens: number;
+  server_tool_use?: { web_search_requests: number } | null;
+}
+
+/** One complete answer of the model. */
+export interface Reply {
+  id: string;
+  model: string;
+  content: Block[];
+  stopReason: string;
+  stopDetails?: JsonObject;
+  /** The API's own reason for a cache miss, where it gave one. */
+  cacheMiss?: string;
+  usage: Usage;
+}
+
+export function emptyUsage(): Usage {
+  return { input_tokens: 0, output_tokens: 0, cache_creation_input_tokens: 0, cache_read_input_tokens: 0 };
+}
+
+export function promptTokens(usage: Usage): number {
+  return usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
+}
+
+export function textOf(content: ToolResult['content'] | readonly Block[]): string {
+  if (typeof content === 'string') return content;
+  return (content ?? []).flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
+}
+
+export function callsOf(content: readonly Block[]): ToolCall[] {
+  return content.filter((block) => block.type === 'tool_use');
+}
+
+export function isThinking(block: Block): boolean {
+  return block.type === 'thinking' || block.type === 'redacted_thinking';
+}

@@ -1,0 +1,16 @@
+/** Bad usage or configuration. The message names the cause and the remedy; the command exits with 2. */
+export class UsageError extends Error {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function codeOf(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+export function oneOf<Name extends string>(names: readonly Name[], given: string, what: string): Name {
+  const name = names.find((known) => known === given);
+  if (!name) throw new UsageError(`Unknown ${what} "${given}". Use one of: ${names.join(', ')}.`);
+  return name;
+}

@@ -1,0 +1,64 @@
+import type { JsonObject, StreamEvent, ToolResult, Usage } from './blocks.ts';
+import type { Entry } from './entry.ts';
+import type { Question } from './question.ts';
+import type { ToolView } from './tool.ts';
+
+export interface Denial {
+  callId: string;
+  tool: string;
+  title: string;
+  input: JsonObject;
+  reason: string;
+}
+
+export interface TurnResult {
+  outcome: 'completed' | 'interrupted' | 'failed' | 'max-turns' | 'max-budget' | 'hook-stopped';
+  /** The final answer; a reply that was cut and continued is joined. */
+  text: string;
+  /** For any outcome but `completed`: the cause and the remedy. */
+  error?: string;
+  apiStatus?: number;
+  stopReason?: string;
+  steps: number;
+  apiMs: number;
+}
+
+export interface Spend extends Usage {
+  /** Undefined when a price is unknown. */
+  dollars: number | undefined;
+}
+
+type Happening =
+  | { type: 'turn-start' }
+  | { type: 'turn-end'; result: TurnResult }
+  /** A request leaves. Whatever streamed since the last reply was logged is void. */
+  | { type: 'request'; model: string }
+  | { type: 'stream'; event: StreamEvent }
+  | { type: 'entry'; entry: Entry }
+  | { type: 'tool-start'; callId: string; name: string; title: string }
+  | { type: 'tool-progress'; callId: string; text: string }
+  | { type: 'tool-end'; callId: string; view: ToolView; result: ToolResult; data?: unknown }
+  | { type: 'denied'; denial: Denial }
+  | { type: 'retry'; attempt: number; maxAttempts: number; delayMs: number; status?: number; error: string }
+  | { type: 'compact-start' }
+  | { type: 'compact-end'; trigger: 'manual' | 'auto'; tokensBefore: number; tokensAfter: number; summary: string }
+  | { type: 'hook-start'; id: string; name: string; event: string }
+  | { type: 'hook-end'; id: string; name: string; event: string; stdout: string; stderr: string; exitCode?: number }
+  | { type: 'notice'; level: 'info' | 'warning' | 'error'; text: string }
+  /** What a slash command or a `!` line prints. */
+  | { type: 'output'; text: string; format?: 'markdown' | 'diff' }
+  | { type: 'question'; id: number; question: Question }
+  | { type: 'question-closed'; id: number }
+  /** Text for the input box: a rewound prompt, or queued words after an interrupt. */
+  | { type: 'draft'; text: string }
+  /** The conversation was replaced or rewound. */
+  | { type: 'conversation'; cause: 'clear' | 'resume' | 'rewind' }
+  /** Something in the handle's `status()` changed. */
+  | { type: 'status' }
+  | { type: 'copy'; text: string }
+  | { type: 'exit' };
+
+/** Plain JSON, from the loop to any front end. A subagent's events name the call that started it. */
+export type AgentEvent = Happening & { parentCallId?: string };
+
+export type Emit = (event: AgentEvent) => void;

@@ -1,0 +1,71 @@
+import { promptTokens, type Usage } from './blocks.ts';
+
+export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
+export type Effort = (typeof EFFORTS)[number];
+
+export const DEFAULT_MODEL = 'claude-opus-5-6';
+
+export interface ModelInfo {
+  id: string;
+  alias?: string;
+  contextWindow: number;
+  maxOutput: number;
+  /** Dollars per million tokens: input, output, cache read. A cache write costs 1.25 inputs. */
+  price?: readonly [number, number, number];
+  /** Every price is multiplied once the prompt passes this size. */
+  longPrompt?: { tokens: number; factor: number };
+  /** Takes adaptive thinking and an effort level. */
+  thinks: boolean;
+  systemMessages: boolean;
+}
+
+const current = { contextWindow: 1_000_000, maxOutput: 128_000, thinks: true, systemMessages: true };
+const older = { contextWindow: 200_000, maxOutput: 64_000, thinks: true, systemMessages: false };
+const cautious = { contextWindow: 128_000, maxOutput: 8192, thinks: false, systemMessages: false };
+
+export const MODELS: readonly ModelInfo[] = [
+  { ...current, id: 'claude-opus-5-6', alias: 'opus', price: [4, 20, 0.2] },
+  { ...current, id: 'claude-sonnet-5-6', alias: 'sonnet', price: [2, 10, 0.1] },
+  { ...current, id: 'claude-fable-5-2', alias: 'fable', price: [8, 40, 0.2] },
+  {
+    ...current,
+    id: 'claude-haiku-5-5',
+    alias: 'haiku',
+    price: [0.1, 0.5, 0.01],
+    longPrompt: { tokens: 100_000, factor: 5 },
+  },
+  { ...current, id: 'claude-opus-5-5', price: [4, 20, 0.2] },
+  { ...current, id: 'claude-sonnet-5-5', price: [2, 10, 0.1] },
+  { ...current, id: 'claude-fable-5-1', price: [10, 50, 0.25] },
+  { ...current, id: 'claude-fable-5', price: [10, 50, 1] },
+  { ...current, id: 'claude-opus-5', price: [5, 25, 0.5] },
+  { ...current, id: 'claude-sonnet-5', price: [2, 10, 0.2], systemMessages: false },
+  { ...older, id: 'claude-opus-4-8', price: [5, 25, 0.5], systemMessages: true },
+  { ...older, id: 'claude-opus-4-7', price: [5, 25, 0.5] },
+  { ...older, id: 'claude-opus-4-6', price: [5, 25, 0.5] },
+  { ...older, id: 'claude-sonnet-4-6', price: [3, 15, 0.3] },
+  { ...older, id: 'claude-haiku-4-5', price: [1, 5, 0.1], thinks: false },
+];
+
+/** Takes an alias or an id. An id that is not in the table gets cautious limits and no price. */
+export function findModel(name: string): ModelInfo {
+  // Claude Code's settings may hold a window suffix, as in `opus[1m]`.
+  const id = name.replace(/\[1m\]$/i, '');
+  const aliased = MODELS.find((model) => model.alias === id);
+  if (aliased) return aliased;
+  const undated = id.replace(/-\d{8}$/, '');
+  return { ...(MODELS.find((model) => model.id === undated) ?? cautious), id };
+}
+
+const WEB_SEARCH_DOLLARS = 0.01;
+
+export function priceOf({ price, longPrompt }: ModelInfo, usage: Usage): number | undefined {
+  if (!price) return undefined;
+  const [input, output, cacheRead] = price;
+  const perMillion =
+    (usage.input_tokens + usage.cache_creation_input_tokens * 1.25) * input +
+    usage.cache_read_input_tokens * cacheRead +
+    usage.output_tokens * output;
+  const factor = longPrompt && promptTokens(usage) > longPrompt.tokens ? longPrompt.factor : 1;
+  return (perMillion * factor) / 1e6 + (usage.server_tool_use?.web_search_requests ?? 0) * WEB_SEARCH_DOLLARS;
+}

@@ -1,0 +1,48 @@
+import type { JsonObject } from './blocks.ts';
+import type { Effect } from './tool.ts';
+
+export const MODES = ['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions'] as const;
+export type Mode = (typeof MODES)[number];
+
+/** What "always allow" would save. The user sees its label first. */
+export interface Grant {
+  label: string;
+  rules?: string[];
+  mode?: Mode;
+  directory?: string;
+}
+
+export interface Decision {
+  behavior: 'allow' | 'ask' | 'deny';
+  /** The rule, mode or hook behind it. */
+  reason: string;
+  /** Known to change nothing, so no checkpoint is needed. */
+  readOnly?: boolean;
+  grant?: Grant;
+}
+
+export interface GatedCall {
+  tool: string;
+  input: JsonObject;
+  effects: Effect[];
+  /** What a PreToolUse hook said. Its allow spares a prompt, but beats no deny or ask rule. */
+  hook?: Decision;
+}
+
+/** The one judge of what may be read, written, run and reached. */
+export interface Gate {
+  mode: Mode;
+  /** The modes that Shift+Tab cycles through. */
+  readonly cycle: readonly Mode[];
+  decide(call: GatedCall): Promise<Decision>;
+  /** False when a deny or ask rule covers the file. For search results and imports, where nobody is asked. */
+  canRead(path: string): boolean;
+  /** True when a deny rule names the whole tool. */
+  hides(tool: string): boolean;
+  remember(grant: Grant): Promise<void>;
+  /** A skill's `allowed-tools` and `disallowed-tools`, until `endTurn`. */
+  addTurnRules(rules: { allow?: string[]; deny?: string[] }, origin: string): void;
+  endTurn(): void;
+  /** A subagent's gate, which never allows more than this one. `cwd` is its worktree. */
+  narrow(limits: { mode?: Mode; deny?: string[]; cwd?: string }): Gate;
+}

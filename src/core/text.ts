@@ -1,0 +1,39 @@
+import type { Block, Piece, TextBlock, Trace, Traced } from './blocks.ts';
+
+/** Makes outside text safe to send: well-formed, and unable to open or close a reminder. */
+export function asPlainText(text: string): string {
+  return text.toWellFormed().replace(/<(?=\s*\/?\s*system-reminder)/gi, '&lt;');
+}
+
+/** Applies `asPlainText` to blocks, and drops the blank ones that the API rejects. */
+export function asPlainBlocks<Kind extends Block>(blocks: readonly Kind[]): Kind[] {
+  return blocks.flatMap((block) => {
+    if (block.type !== 'text') return [block];
+    return block.text.trim() ? [{ ...block, text: asPlainText(block.text) }] : [];
+  });
+}
+
+export function textPart({ section, origin }: Trace, text: string): Traced<TextBlock> {
+  return { section, origin, block: { type: 'text', text } };
+}
+
+export function reminderPart(piece: Piece): Traced<TextBlock> {
+  return textPart(piece, `<system-reminder>\n${asPlainText(piece.text)}\n</system-reminder>`);
+}
+
+/** Shortens to at most `limit` code units without splitting a character. */
+export function clip(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+/** Shows control and direction-changing characters instead of letting a terminal obey them. */
+export function printable(text: string): string {
+  return text.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 0x20 ? String.fromCharCode(0x2400 + code) : `\\u${code.toString(16).padStart(4, '0')}`;
+  });
+}
+
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}

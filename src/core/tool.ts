@@ -1,0 +1,111 @@
+import type { Background } from './background.ts';
+import type { JsonObject, MediaBlock, Piece, Reply, TextBlock, ToolDefinition, Trace } from './blocks.ts';
+import type { FileStamps, Log } from './entry.ts';
+import type { Gate } from './permission.ts';
+import type { Ask } from './question.ts';
+
+/** What a call would do. Permissions, plan mode, checkpoints and parallelism look at nothing else. */
+export type Effect =
+  | { kind: 'read'; path: string }
+  | { kind: 'write'; path: string }
+  | { kind: 'run'; command: string; cwd: string }
+  | { kind: 'fetch'; host: string }
+  /** Code that cannot be seen into: an MCP server, the caller's own tool, a web search. */
+  | { kind: 'external'; readOnly: boolean }
+  /** Starts a named skill or subagent, whose own calls are judged one by one. */
+  | { kind: 'invoke'; name: string }
+  /** Waits for the user. */
+  | { kind: 'converse' };
+
+export interface DiffHunk {
+  oldStart: number;
+  newStart: number;
+  /** Each starts with a space, `-` or `+`. */
+  lines: string[];
+}
+
+export type Preview =
+  | { kind: 'diff'; path: string; hunks: DiffHunk[] }
+  | { kind: 'command'; command: string; description?: string }
+  | { kind: 'text'; text: string };
+
+/** How a front end shows a finished call. It is logged, so a resumed conversation looks the same. */
+export interface ToolView {
+  name: string;
+  title: string;
+  /** One line that stands for the output, such as "42 lines". */
+  summary?: string;
+  hunks?: DiffHunk[];
+}
+
+export interface ToolOutput extends Pick<ToolView, 'summary' | 'hunks'> {
+  content: string | (TextBlock | MediaBlock)[];
+  isError?: boolean;
+  files?: FileStamps;
+  /** The structured result, for hooks and stream-json. */
+  data?: unknown;
+  /** Overrides the result's origin. The section `skill` is carried over a compaction. */
+  trace?: Trace;
+  /** Ends the turn once this round's calls have their results. */
+  endsTurn?: boolean;
+}
+
+export interface PlannedCall {
+  /** The file, pattern or command. */
+  title: string;
+  effects: Effect[];
+  /** For the permission dialog. It may throw, which spares the user a question about a call that would fail. */
+  preview?(): Preview | Promise<Preview>;
+  run(): ToolOutput | Promise<ToolOutput>;
+}
+
+export interface Workspace {
+  /** Where the agent started. */
+  readonly cwd: string;
+  /** The repository's root, or else `cwd`. */
+  readonly projectRoot: string;
+  /** Where the next shell command starts. */
+  shellCwd: string;
+  /** For child processes: free of the agent's credential and of a host agent's variables. */
+  readonly env: Record<string, string>;
+  /** For long and background output. Made on first use; the model may read it freely. */
+  readonly outputDir: string;
+}
+
+export interface ToolContext {
+  callId: string;
+  signal: AbortSignal;
+  workspace: Workspace;
+  log: Log;
+  gate: Gate;
+  background: Background;
+  /** Absent when there is nobody to ask. */
+  ask: Ask | undefined;
+  tools(): readonly Tool[];
+  /** Shows the user the tail of a running call's output. */
+  progress(text: string): void;
+  /** Tells the model something at its next step. */
+  remind(piece: Piece): void;
+  /** One request outside the conversation, counted in its cost. */
+  consult(text: string, serverTools?: ToolDefinition[]): Promise<Reply>;
+}
+
+export interface Tool<Input = JsonObject> {
+  name: string;
+  description: string;
+  /** JSON Schema. The executor checks the input against it before `plan`. */
+  schema: JsonObject;
+  /** Absent for a built-in tool. */
+  origin?: string;
+  /** Left out of the request until the model finds it with ToolSearch. */
+  deferred?: boolean;
+  /** Makes this call stand for another, so that rules and hooks see the real tool. */
+  redirect?(input: Input): { name: string; input: JsonObject };
+  /** Changes nothing and reads no file's content. What it or `run` throws reaches the model as an error result. */
+  plan(input: Input, context: ToolContext): PlannedCall | Promise<PlannedCall>;
+}
+
+/** Ties a tool's input type to its schema, which the executor enforces. */
+export function defineTool<Input>(tool: Tool<Input>): Tool {
+  return tool as Tool;
+}

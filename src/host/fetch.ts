@@ -1,0 +1,62 @@
+import type { IncomingMessage } from 'node:http';
+import { Readable } from 'node:stream';
+
+type Environment = Record<string, string | undefined>;
+export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
+
+export function isLoopback(url: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
+}
+
+function proxiesIn(env: Environment): { httpProxy: string; httpsProxy: string; noProxy: string } {
+  const variable = (name: string): string => env[name.toLowerCase()] || env[name] || '';
+  const withScheme = (proxy: string): string => (!proxy || proxy.includes('://') ? proxy : `http://${proxy}`);
+  return {
+    httpProxy: withScheme(variable('HTTP_PROXY') || variable('ALL_PROXY')),
+    httpsProxy: withScheme(variable('HTTPS_PROXY') || variable('ALL_PROXY')),
+    noProxy: variable('NO_PROXY'),
+  };
+}
+
+/** A complete fetch that obeys the proxy variables. Loopback addresses never go through a proxy. */
+export function fullFetch(env: Environment): Fetch {
+  const loading = import('undici').then(({ fetch, Agent, EnvHttpProxyAgent }) => ({
+    fetch: fetch as unknown as (url: unknown, init: unknown) => Promise<Response>,
+    direct: new Agent(),
+    proxied: new EnvHttpProxyAgent({ ...proxiesIn(env), proxyTunnel: false }),
+  }));
+  return async (url, init) => {
+    const { fetch, direct, proxied } = await loading;
+    return fetch(url, { ...init, dispatcher: isLoopback(urlOf(url)) ? direct : proxied });
+  };
+}
+
+/**
+ * The fetch for the model's endpoint. Without a proxy it is `node:http`, which saves about 85 ms and 30 MB
+ * over a full fetch. It follows no redirect, so the credential stays with the endpoint.
+ */
+export function endpointFetch(env: Environment, endpoint: URL): Fetch {
+  const { httpProxy, httpsProxy } = proxiesIn(env);
+  if (isLoopback(endpoint) || !(httpProxy || httpsProxy)) return directFetch;
+  const fetch = fullFetch(env);
+  return (url, init) => fetch(url, { ...init, redirect: 'manual' });
+}
+
+async function directFetch(target: string | URL | Request, init: RequestInit = {}): Promise<Response> {
+  const url = urlOf(target);
+  const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
+  const headers = Object.fromEntries(new Headers(init.headers));
+  const incoming = await new Promise<IncomingMessage>((resolve, reject) => {
+    request(url, { method: init.method, headers, signal: init.signal ?? undefined }, resolve)
+      .on('error', reject)
+      .end(init.body);
+  });
+  return new Response(Readable.toWeb(incoming) as ReadableStream, {
+    status: incoming.statusCode,
+    headers: incoming.headers as Record<string, string>,
+  });
+}
+
+function urlOf(target: string | URL | Request): URL {
+  return new URL(typeof target === 'object' && 'url' in target ? target.url : target);
+}

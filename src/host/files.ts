@@ -1,0 +1,54 @@
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+
+/** UTF-8, or UTF-16 where a BOM says so. The BOM is dropped. */
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8').decode(bytes);
+}
+
+/** Reads a configuration or instruction file, with plain line ends. */
+export function readText(path: string): string {
+  return decodeText(readFileSync(path)).replace(/\r\n?/g, '\n');
+}
+
+export const GONE = 'gone';
+
+/** Changes whenever the file's content does. One `stat`, so it can be taken at every step. */
+export function stampOf(path: string): string {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : GONE;
+  } catch {
+    return GONE;
+  }
+}
+
+/** Follows links as far as the path exists. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    const parent = dirname(path);
+    return parent === path ? path : join(realPath(parent), basename(path));
+  }
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route !== '..' && !route.startsWith(`..${sep}`) && !isAbsolute(route);
+}
+
+/** Relative where that is the shorter way to say it. */
+export function displayPath(cwd: string, path: string): string {
+  return isInside(cwd, path) ? relative(cwd, path) || '.' : path;
+}
+
+/** From the file system's root down to `folder`. */
+export function foldersDownTo(folder: string): string[] {
+  const parent = dirname(folder);
+  return parent === folder ? [folder] : [...foldersDownTo(parent), folder];
+}
+
+export function findRepositoryRoot(cwd: string): string | undefined {
+  return foldersDownTo(cwd).findLast((folder) => existsSync(join(folder, '.git')));
+}

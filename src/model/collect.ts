@@ -1,0 +1,88 @@
+import { type Block, emptyUsage, type JsonObject, type Reply, type StreamEvent } from '../core/blocks.ts';
+import { ModelError } from './failure.ts';
+
+type Delta = Extract<StreamEvent, { type: 'content_block_delta' }>['delta'];
+
+interface OpenBlock {
+  block: JsonObject;
+  inputJson: string;
+}
+
+/** Builds a reply from raw events. The SDK's own helper would turn cut-off tool input into a plausible object. */
+export class ReplyCollector {
+  started = false;
+  #stopped = false;
+  readonly #blocks = new Map<number, OpenBlock>();
+  readonly #reply: Reply;
+
+  constructor(model: string) {
+    this.#reply = { id: '', model, content: [], stopReason: 'end_turn', usage: emptyUsage() };
+  }
+
+  add(event: StreamEvent): void {
+    const reply = this.#reply;
+    this.started = true;
+    if (event.type === 'message_start') {
+      reply.id = event.message.id;
+      reply.cacheMiss = event.message.diagnostics?.cache_miss_reason?.type;
+      this.#addUsage(event.message.usage);
+    } else if (event.type === 'content_block_start') {
+      this.#blocks.set(event.index, { block: { ...event.content_block }, inputJson: '' });
+    } else if (event.type === 'content_block_delta') {
+      const open = this.#blocks.get(event.index);
+      if (open) applyDelta(open, event.delta);
+    } else if (event.type === 'message_delta') {
+      reply.stopReason = event.delta.stop_reason ?? reply.stopReason;
+      if (event.delta.stop_details) reply.stopDetails = { ...event.delta.stop_details };
+      this.#addUsage(event.usage);
+    } else if (event.type === 'message_stop') {
+      this.#stopped = true;
+    }
+  }
+
+  /** Undefined unless the stream reached its end. */
+  finish(): Reply | undefined {
+    if (!this.#stopped) return undefined;
+    const content = [...this.#blocks.values()].flatMap((open) => this.#close(open));
+    return { ...this.#reply, content };
+  }
+
+  #close({ block, inputJson }: OpenBlock): Block[] {
+    if (block.type === 'text') {
+      block.text = String(block.text).toWellFormed();
+      if (!String(block.text).trim()) return [];
+    }
+    if (inputJson) block.input = this.#parseInput(inputJson);
+    return [block as unknown as Block];
+  }
+
+  #parseInput(json: string): unknown {
+    try {
+      return JSON.parse(json, (_key, value: unknown) => (typeof value === 'string' ? value.toWellFormed() : value));
+    } catch {
+      // A call in a reply that was cut short is kept for the record and never run.
+      if (!['tool_use', 'end_turn'].includes(this.#reply.stopReason)) return {};
+      throw new ModelError('transient', 'The model sent a tool call that is not valid JSON.');
+    }
+  }
+
+  /** Counts are cumulative, and some endpoints leave them out or null. */
+  #addUsage(usage: object | undefined): void {
+    Object.assign(
+      this.#reply.usage,
+      Object.fromEntries(Object.entries(usage ?? {}).filter(([, value]) => value !== null)),
+    );
+  }
+}
+
+function applyDelta(open: OpenBlock, delta: Delta): void {
+  const append = (field: string, text: string): void => {
+    open.block[field] = ((open.block[field] as string | undefined) ?? '') + text;
+  };
+  if (delta.type === 'text_delta') append('text', delta.text);
+  if (delta.type === 'thinking_delta') append('thinking', delta.thinking);
+  if (delta.type === 'signature_delta') open.block.signature = delta.signature;
+  if (delta.type === 'input_json_delta') open.inputJson += delta.partial_json;
+  if (delta.type === 'citations_delta')
+    open.block.citations = [...((open.block.citations as unknown[] | null) ?? []), delta.citation];
+}

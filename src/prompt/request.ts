@@ -1,0 +1,114 @@
+import { type Block, isThinking, type ToolDefinition, type Traced } from '../core/blocks.ts';
+import { baselineOf } from '../core/chain.ts';
+import type { Baseline, Chain } from '../core/entry.ts';
+import type { Effort, ModelInfo } from '../core/models.ts';
+import type { Request, RequestBlock, RequestBody } from '../core/request.ts';
+import { asPlainText } from '../core/text.ts';
+import { historyOf, toMessage } from './history.ts';
+
+/** The fields of a request that may change without breaking its prefix. */
+export interface Tuning {
+  model: ModelInfo;
+  effort: Effort | undefined;
+  thinking: boolean;
+  caching: boolean;
+  /** Asks Anthropic's endpoint for the cause of a cache miss. */
+  diagnostics: boolean;
+}
+
+interface Placed {
+  role: 'user' | 'assistant' | 'system';
+  parts: readonly Traced[];
+  wire?: unknown;
+}
+
+const MAX_TOKENS = 64_000;
+
+/** The next request: a pure function of the log. */
+export function buildRequest(chain: Chain, tuning: Tuning): Request {
+  const baseline = baselineOf(chain);
+  if (!baseline) throw new Error('A request needs a baseline');
+  const messages = placeMessages(baseline, chain);
+  const boundary = [...baseline.system, ...baseline.opening].findLast((part) => part.section !== 'environment');
+  const breakpoints = new Set(tuning.caching ? placeBreakpoints(baseline, boundary, messages) : []);
+  const toWire = (part: Traced<object>): object =>
+    breakpoints.has(part) ? { ...part.block, cache_control: { type: 'ephemeral' } } : part.block;
+  const lastReply = chain.findLast((entry) => entry.type === 'assistant');
+  const body = {
+    ...tuningFields(tuning),
+    ...(tuning.diagnostics && { diagnostics: { previous_message_id: lastReply?.id ?? null } }),
+    ...(baseline.tools.length > 0 && { tools: baseline.tools.map(toWire) }),
+    ...(baseline.system.length > 0 && { system: baseline.system.map(toWire) }),
+    messages: messages.map(({ role, parts, wire }) =>
+      wire && !parts.some((part) => breakpoints.has(part)) ? wire : { role, content: parts.map(toWire) },
+    ),
+  } as RequestBody;
+  const list = (
+    path: string,
+    role: RequestBlock['role'],
+    parts: readonly Traced<Block | ToolDefinition>[],
+  ): RequestBlock[] =>
+    parts.map((part, index) => ({
+      path: `${path}[${index}]`,
+      role,
+      section: part.section,
+      origin: part.origin,
+      block: part.block,
+      breakpoint: breakpoints.has(part),
+      boundary: part === boundary,
+    }));
+  return {
+    body,
+    blocks: () => [
+      ...list('tools', 'tools', baseline.tools),
+      ...list('system', 'system', baseline.system),
+      ...messages.flatMap(({ role, parts }, index) => list(`messages[${index}].content`, role, parts)),
+    ],
+  };
+}
+
+/** A single question outside the conversation. */
+export function buildSideRequest(text: string, serverTools: ToolDefinition[], tuning: Tuning): RequestBody {
+  return {
+    ...tuningFields(tuning),
+    ...(serverTools.length > 0 && { tools: serverTools }),
+    messages: [{ role: 'user', content: [{ type: 'text', text: asPlainText(text) }] }],
+  };
+}
+
+function tuningFields({ model, effort, thinking }: Tuning): Omit<RequestBody, 'messages'> {
+  return {
+    model: model.id,
+    max_tokens: Math.min(model.maxOutput, MAX_TOKENS),
+    stream: true,
+    // Narration between tool calls arrives as thinking, whose text is empty unless it is asked for.
+    ...(thinking && model.thinks && { thinking: { type: 'adaptive', display: 'summarized' } }),
+    ...(effort && { output_config: { effort } }),
+  };
+}
+
+function placeMessages({ opening, systemMessage }: Baseline, chain: Chain): Placed[] {
+  const history = historyOf(chain);
+  const first = history[0]?.role === 'user' ? history[0] : undefined;
+  // The system message stays behind all unanswered user text, since no user message may follow it.
+  const head: Placed[] = [
+    toMessage('user', [...opening, ...(first?.parts ?? [])]),
+    { role: 'system', parts: systemMessage },
+  ];
+  return [...head.filter((message) => message.parts.length > 0), ...history.slice(first ? 1 : 0)];
+}
+
+/**
+ * Four at most: what all projects share, the dynamic boundary, the previous request's end (which a wide
+ * turn would put beyond the cache's look-back), and this request's end.
+ */
+function placeBreakpoints(
+  baseline: Baseline,
+  boundary: Traced | undefined,
+  messages: Placed[],
+): (Traced<object> | undefined)[] {
+  const shared = baseline.system.findLast(({ section }) => section === 'core' || section === 'tools');
+  const previousEnd = messages[messages.findLastIndex(({ role }) => role === 'assistant') - 1];
+  const endOf = (message?: Placed): Traced | undefined => message?.parts.findLast(({ block }) => !isThinking(block));
+  return [shared ?? baseline.tools.at(-1), boundary, endOf(previousEnd), endOf(messages.at(-1))];
+}
