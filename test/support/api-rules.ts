@@ -1,0 +1,116 @@
+import { hash } from 'node:crypto';
+
+// What the real Messages API checks and charges, as documented.
+
+const LOOK_BACK = 20;
+const MIN_CACHED_TOKENS = 512;
+const BODY_KEYS =
+  'model max_tokens messages system tools tool_choice stream thinking output_config metadata diagnostics stop_sequences cache_control'.split(
+    ' ',
+  );
+
+export const blocksOf = (content) =>
+  typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []);
+const isThinking = (block) => block.type === 'thinking' || block.type === 'redacted_thinking';
+const chain = (previous, text) => hash('sha1', previous + text);
+
+/** Each block in reading order, with a hash of the prompt up to and including it. */
+export function readPrompt(body) {
+  const placed = [
+    ...(body.tools ?? []).map((block) => ({ role: 'tools', block })),
+    ...blocksOf(body.system).map((block) => ({ role: 'system', block })),
+    ...body.messages.flatMap(({ role, content }, index) =>
+      blocksOf(content).map((block) => ({ role: `${role} message`, block, index })),
+    ),
+  ];
+  let prefix = '';
+  // A signature covers what came before its block, other thinking aside.
+  let signed = '';
+  let tokens = 0;
+  let position = 0;
+  let previousType;
+  return placed.map(({ role, block, index }) => {
+    const { cache_control, ...content } = block;
+    const json = JSON.stringify(content);
+    prefix = chain(prefix, role + json);
+    if (!isThinking(block)) signed = chain(signed, role + json);
+    tokens += block.type === 'image' ? 1500 : Math.ceil(json.length / 3);
+    if (block.type !== previousType || !['tool_use', 'tool_result'].includes(block.type)) position++;
+    previousType = block.type;
+    return { block, index, prefix, signed, tokens, position, marked: Boolean(cache_control) };
+  });
+}
+
+export const signatureFor = (signed, thinking) => `${signed}.${hash('sha1', thinking)}`;
+
+/** Why the API would answer 400, if it would. */
+export function findViolation(body, prompt, rawBody) {
+  const unknownKey = Object.keys(body).find((key) => !BODY_KEYS.includes(key));
+  if (unknownKey) return `${unknownKey}: Extra inputs are not permitted`;
+  if (/(?<!\\)(\\\\)*\\ud[89a-f]/i.test(rawBody)) return 'The request body is not valid JSON: lone surrogate';
+  if (prompt.filter(({ marked }) => marked).length > 4)
+    return 'A maximum of 4 blocks with cache_control may be provided';
+  return toolViolation(body.tools ?? []) ?? blockViolation(prompt) ?? orderViolation(body.messages);
+}
+
+function toolViolation(tools) {
+  if (new Set(tools.map(({ name }) => name)).size < tools.length) return 'tools: Tool names must be unique';
+  for (const { name, input_schema: schema, type } of tools) {
+    if (!/^[\w-]{1,64}$/.test(name)) return `tools: invalid name ${name}`;
+    if (type && type !== 'custom') continue;
+    if (schema?.type !== 'object' || schema.anyOf || schema.oneOf || schema.allOf)
+      return `tools: invalid schema for ${name}`;
+    if (Object.keys(schema.properties ?? {}).some((key) => !/^[\w.-]{1,64}$/.test(key)))
+      return `tools: invalid property in ${name}`;
+  }
+}
+
+function blockViolation(prompt) {
+  for (const { block, index, signed, marked } of prompt) {
+    const inner = block.type === 'tool_result' && Array.isArray(block.content) ? block.content : [];
+    if ([block, ...inner].some(({ type, text }) => type === 'text' && !text.trim()))
+      return 'text content blocks must be non-empty';
+    if (marked && isThinking(block)) return 'cache_control cannot be set on a thinking block';
+    if (block.type !== 'thinking' || block.signature === signatureFor(signed, block.thinking)) continue;
+    return block.signature?.startsWith(signed)
+      ? `messages.${index}: thinking blocks cannot be modified`
+      : `messages.${index}: Invalid signature in thinking block. The block is bound to a different conversation`;
+  }
+}
+
+function orderViolation(messages) {
+  if (messages[0]?.role !== 'user') return 'messages: the first message must use the user role';
+  const last = messages.at(-1);
+  if (last.role === 'assistant' && !blocksOf(last.content).some(({ type }) => type === 'server_tool_use')) {
+    return 'This model does not support assistant message prefill';
+  }
+  for (const [index, { role, content }] of messages.entries()) {
+    const blocks = blocksOf(content);
+    if (blocks.length === 0) return `messages.${index}: content must be non-empty`;
+    if (role === 'system' && (messages[index - 1].role === 'assistant' || messages[index + 1]?.role === 'user')) {
+      return `messages.${index}: a system message must follow a user message and come last or before an assistant message`;
+    }
+    const calls = blocksOf(messages[index - 1]?.content).flatMap(({ type, id }) => (type === 'tool_use' ? id : []));
+    const results = blocks.flatMap(({ type, tool_use_id }) => (type === 'tool_result' ? tool_use_id : []));
+    if (calls.toSorted().join() !== results.toSorted().join())
+      return `messages.${index}: each tool_use needs exactly one tool_result in the next message`;
+    if (blocks.slice(0, results.length).some(({ type }) => type !== 'tool_result'))
+      return `messages.${index}: tool_result blocks must come first`;
+  }
+}
+
+/** Reads the longest cached prefix within reach of a breakpoint, and writes an entry at each breakpoint. */
+export function chargeInput(cache, body, prompt) {
+  const key = ({ prefix }) => body.model + prefix;
+  const marks = prompt.filter(({ marked, tokens }) => marked && tokens >= MIN_CACHED_TOKENS);
+  const inReach = (entry) =>
+    marks.some((mark) => mark.tokens >= entry.tokens && mark.position - entry.position < LOOK_BACK);
+  const read = prompt.findLast((entry) => inReach(entry) && cache.has(key(entry)))?.tokens ?? 0;
+  const written = Math.max((marks.at(-1)?.tokens ?? 0) - read, 0);
+  for (const mark of marks) cache.add(key(mark));
+  return {
+    input_tokens: prompt.at(-1).tokens - read - written,
+    cache_creation_input_tokens: written,
+    cache_read_input_tokens: read,
+  };
+}

@@ -1,0 +1,49 @@
+import { spawn } from '@lydell/node-pty';
+import xterm from '@xterm/headless';
+import { expect, onTestFinished } from 'vitest';
+import { COMMAND } from './sandbox.ts';
+
+/** The built command on a real pseudo-terminal, read through a terminal emulator. */
+export function openTerminal(sandbox, args = [], { columns = 80, rows = 24, env = {}, command = COMMAND } = {}) {
+  const emulator = new xterm.Terminal({ cols: columns, rows, scrollback: 20_000, allowProposedApi: true });
+  const variables = Object.entries({ ...sandbox.env, TERM: 'xterm-256color', ...env }).filter(
+    ([, value]) => value !== undefined,
+  );
+  const pty = spawn(command, args, { cols: columns, rows, cwd: sandbox.project, env: Object.fromEntries(variables) });
+  const lines = (from) => {
+    const buffer = emulator.buffer.active;
+    return Array.from({ length: buffer.length - from }, (_, row) =>
+      buffer.getLine(from + row).translateToString(true),
+    ).join('\n');
+  };
+  const terminal = {
+    pty,
+    emulator,
+    /** Every byte that the program wrote. */
+    raw: '',
+    exited: new Promise((done) => pty.onExit(({ exitCode }) => done(exitCode))),
+    screen: () => lines(emulator.buffer.active.baseY),
+    /** The scrollback and the screen. */
+    text: () => lines(0),
+    type: (keys) => pty.write(keys),
+    waitFor: (wanted) => expect.poll(terminal.text).toMatch(wanted),
+    /** Types a line, and presses Enter once it shows. */
+    async submit(line) {
+      const shown = () => terminal.text().split(line.slice(0, 30)).length;
+      const before = shown();
+      pty.write(line);
+      await expect.poll(shown).toBeGreaterThan(before);
+      pty.write('\r');
+    },
+    resize(newColumns, newRows) {
+      emulator.resize(newColumns, newRows);
+      pty.resize(newColumns, newRows);
+    },
+  };
+  pty.onData((data) => {
+    terminal.raw += data;
+    emulator.write(data);
+  });
+  onTestFinished(() => pty.kill('SIGKILL'));
+  return terminal;
+}
