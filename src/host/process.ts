@@ -1,49 +1,136 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { constants } from 'node:os';
+import { codeOf, messageOf } from '../core/errors.ts';
+import { endTree, signalAll, treeOf, watchTree } from './process-tree.ts';
 
-export interface ShellRun {
+export interface ProcessRun {
   cwd: string;
-  env: Record<string, string>;
+  env: Record<string, string | undefined>;
   signal?: AbortSignal;
-  timeoutMs: number;
-  onOutput(chunk: Buffer): void;
+  timeoutMs?: number;
+  /** Without it, stdin is at its end from the start. */
+  input?: string;
+  /** Sees all output as it comes. */
+  onOutput?(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
+  /** How much of the start of each stream the result keeps. */
+  keepBytes?: number;
 }
 
-export interface ShellExit {
-  code: number | null;
+export interface ProcessExit {
+  /** As a shell reports it: 128 plus the signal's number for a killed process. */
+  code: number;
+  stdout: string;
+  stderr: string;
   timedOut: boolean;
+  aborted: boolean;
+  /** What the command left running. It ends with the agent at the latest. */
+  leftover?: { done: Promise<void>; stop(): void };
 }
 
-/** Runs a command in its own process group, with no terminal and stdin at its end. */
-export function runShell(command: string, run: ShellRun): Promise<ShellExit> {
-  return new Promise((resolve, reject) => {
-    const child = spawn('bash', ['-c', command], {
-      cwd: run.cwd,
-      env: run.env,
-      detached: true,
-      stdio: ['ignore', 'pipe', 'pipe'],
-    });
-    let timedOut = false;
-    const kill = (): void => killGroup(child.pid);
-    const timer = setTimeout(() => {
-      timedOut = true;
-      kill();
-    }, run.timeoutMs);
-    run.signal?.addEventListener('abort', kill);
-    child.stdout.on('data', run.onOutput);
-    child.stderr.on('data', run.onOutput);
-    child.on('error', reject).on('exit', kill);
-    child.on('close', (code) => {
+const KEEP_BYTES = 16 * 2 ** 20;
+/** How long output may still arrive after the exit, when something left running holds the pipes open. */
+const DRAIN_MS = 100;
+/** What is left running may print this much more, unread, before its pipe is closed. */
+const DISCARD_BYTES = 64 * 2 ** 20;
+
+/** Runs a bash command line. Bash would read `~/.bashrc` when given input, which it takes for a remote login. */
+export function runShell(command: string, run: ProcessRun): Promise<ProcessExit> {
+  return runProcess('bash', ['--norc', '-c', command], run);
+}
+
+/**
+ * Runs a program in a session of its own, with no terminal. A timeout or an abort ends its whole tree.
+ * Rejects only when the program cannot start.
+ */
+export async function runProcess(file: string, args: string[], run: ProcessRun): Promise<ProcessExit> {
+  if (run.signal?.aborted) return { code: 130, stdout: '', stderr: '', timedOut: false, aborted: true };
+  const child = await start(file, args, run);
+  const leader = child.pid as number;
+  const treeEnded = watchTree(leader);
+  const finishers = (['stdout', 'stderr'] as const).map((name) => collect(child[name] as Socket, name, run));
+  // A program need not read its input.
+  child.stdin?.on('error', () => {}).end(run.input);
+
+  let stopped: { why: 'timeout' | 'abort'; ending: Promise<void> } | undefined;
+  const stop = (why: 'timeout' | 'abort'): void => {
+    stopped ??= { why, ending: endTree(leader) };
+  };
+  const abort = (): void => stop('abort');
+  const timer =
+    run.timeoutMs === undefined ? undefined : setTimeout(stop, Math.min(run.timeoutMs, 2 ** 31 - 1), 'timeout');
+  run.signal?.addEventListener('abort', abort);
+  if (run.signal?.aborted) abort();
+
+  const closed = once(child, 'close');
+  const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
+  clearTimeout(timer);
+  run.signal?.removeEventListener('abort', abort);
+  await stopped?.ending;
+  const drained = await within(DRAIN_MS, closed);
+  child.stdin?.destroy();
+  const [stdout = '', stderr = ''] = finishers.map((finish) => finish());
+  const lingers = (!drained || signalAll([-leader], 0)) && !stopped && treeOf([leader]).length > 0;
+  return {
+    code: code ?? 128 + constants.signals[signal],
+    stdout,
+    stderr,
+    timedOut: stopped?.why === 'timeout',
+    aborted: stopped?.why === 'abort',
+    leftover: lingers ? leftoverOf(leader, treeEnded) : undefined,
+  };
+}
+
+async function start(file: string, args: string[], { cwd, env, input }: ProcessRun): Promise<ChildProcess> {
+  try {
+    const stdin = input === undefined ? 'ignore' : 'pipe';
+    const child = spawn(file, args, { cwd, env, detached: true, stdio: [stdin, 'pipe', 'pipe'] });
+    if (child.pid === undefined) await once(child, 'spawn');
+    return child;
+  } catch (error) {
+    const code = codeOf(error);
+    const missing = existsSync(cwd) ? 'it was not found' : `the folder ${cwd} does not exist`;
+    const why = code === 'ENOENT' ? missing : code === 'E2BIG' ? 'the command is too long' : messageOf(error);
+    throw Object.assign(new Error(`Cannot start ${file}: ${why}.`), { code });
+  }
+}
+
+/** Returns the function that ends the collecting and gives the text. */
+function collect(stream: Socket, name: 'stdout' | 'stderr', run: ProcessRun): () => string {
+  const kept: Buffer[] = [];
+  let room = run.keepBytes ?? KEEP_BYTES;
+  stream.on('data', (chunk: Buffer) => {
+    if (room > 0) kept.push(chunk.subarray(0, room));
+    room -= chunk.length;
+    run.onOutput?.(chunk, name);
+  });
+  return () => {
+    // A server left running would die of a closed pipe at its next log line.
+    const limit = stream.bytesRead + DISCARD_BYTES;
+    stream.removeAllListeners('data').on('data', () => stream.bytesRead > limit && stream.destroy());
+    if (!stream.destroyed) stream.unref();
+    return Buffer.concat(kept).toString();
+  };
+}
+
+function within(limitMs: number, event: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve) => {
+    // Timers run before waiting output is read, so a busy process needs one more round of its event loop.
+    const timer = setTimeout(() => setImmediate(resolve, false), limitMs);
+    void event.then(() => {
       clearTimeout(timer);
-      run.signal?.removeEventListener('abort', kill);
-      resolve({ code, timedOut });
+      resolve(true);
     });
   });
 }
 
-function killGroup(pid: number | undefined): void {
-  try {
-    if (pid) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // The group has already ended.
-  }
+function leftoverOf(leader: number, treeEnded: Promise<void>): ProcessExit['leftover'] {
+  let stop = (): void => {};
+  const done = new Promise<void>((resolve) => {
+    stop = () => void endTree(leader).then(resolve);
+    void treeEnded.then(resolve);
+  });
+  return { done, stop };
 }

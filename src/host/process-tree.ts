@@ -1,0 +1,129 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+// A child started with `detached` leads a session. Its tree is that session and all that descends from it,
+// which is more than its process group: `timeout` and job control make groups of their own.
+
+const GRACE_MS = 1000;
+const SWEEP_MS = 1000;
+
+interface ProcessRow {
+  pid: number;
+  parent: number;
+  session: number;
+}
+
+function processTable(): ProcessRow[] {
+  const row = (...fields: unknown[]): ProcessRow => {
+    const [pid = 0, parent = 0, session = 0] = fields.map(Number);
+    return { pid, parent, session };
+  };
+  if (process.platform !== 'linux') {
+    // This ps shows no session, so the group stands in for it.
+    const lines = execFileSync('/bin/ps', ['-A', '-o', 'pid=,ppid=,pgid='], { encoding: 'utf8' }).trim().split('\n');
+    return lines.map((line) => row(...line.trim().split(/\s+/)));
+  }
+  return readdirSync('/proc').flatMap((name) => {
+    if (!/^\d+$/.test(name)) return [];
+    try {
+      const stat = readFileSync(`/proc/${name}/stat`, 'utf8');
+      const [state, parent, , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 4);
+      return state === 'Z' ? [] : [row(name, parent, session)];
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** The living processes that are, descend from, or are in the session of one of `roots`. */
+export function treeOf(roots: Iterable<number>, table = processTable()): number[] {
+  const family = new Set(roots);
+  for (let size = 0; size < family.size; ) {
+    size = family.size;
+    for (const { pid, parent, session } of table) if (family.has(parent) || family.has(session)) family.add(pid);
+  }
+  return table.map(({ pid }) => pid).filter((pid) => family.has(pid));
+}
+
+/** False when none of them exists. A negative id names a group. */
+export function signalAll(pids: number[], signal: NodeJS.Signals | 0): boolean {
+  let reached = false;
+  for (const pid of pids) {
+    try {
+      reached = process.kill(pid, signal);
+    } catch {
+      // It has already ended.
+    }
+  }
+  return reached;
+}
+
+/** Asks the tree to end, so that programs can remove their lock files, and kills what is left a second later. */
+export async function endTree(leader: number): Promise<void> {
+  let living = treeOf([leader]);
+  signalAll(living, 'SIGTERM');
+  for (const deadline = Date.now() + GRACE_MS; living.length > 0 && Date.now() < deadline; ) {
+    await sleep(15);
+    living = treeOf([leader, ...living]);
+  }
+  signalAll([-leader, ...living], 'SIGKILL');
+}
+
+// Like the children themselves, this list belongs to the process, whichever agent in it started them.
+const watched = new Map<number, () => void>();
+let sweep: NodeJS.Timeout | undefined;
+let reaper: Socket | undefined;
+
+/** Waits for its input to close, which even a SIGKILL of the agent brings about, and ends the last list it was sent. */
+const REAPER = `while read -r line; do leaders=$line; done
+for leader in $leaders; do kill -s KILL -- "-$leader"; pkill -KILL -s "$leader"; done`;
+
+function tellReaper(): void {
+  if (!reaper) {
+    const forget = (): void => {
+      reaper = undefined;
+    };
+    const child = spawn('/bin/sh', ['-c', REAPER], {
+      cwd: '/',
+      env: { PATH: '/usr/bin:/bin' },
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
+    child.on('error', forget).on('exit', forget).unref();
+    reaper = (child.stdin as Socket | undefined)?.on('error', () => {}).unref();
+  }
+  reaper?.write(`${[...watched.keys()].join(' ')}\n`);
+}
+
+function killWatched(): void {
+  signalAll(treeOf(watched.keys()), 'SIGKILL');
+  reaper?.write('\n');
+}
+
+/** A finished tree is forgotten soon, since its id may be given to a stranger. */
+function forgetFinished(): void {
+  const unsure = [...watched.keys()].filter((leader) => !signalAll([leader], 0));
+  if (unsure.length === 0) return;
+  const table = processTable();
+  for (const leader of unsure.filter((pid) => treeOf([pid], table).length === 0)) {
+    watched.get(leader)?.();
+    watched.delete(leader);
+  }
+  tellReaper();
+  if (watched.size > 0) return;
+  clearInterval(sweep);
+  sweep = undefined;
+  process.off('exit', killWatched);
+}
+
+/** Makes the tree of a `detached` child end with this process. Resolves a little after the tree has ended. */
+export function watchTree(leader: number): Promise<void> {
+  if (!sweep) process.on('exit', killWatched);
+  sweep ??= setInterval(forgetFinished, SWEEP_MS).unref();
+  return new Promise((ended) => {
+    watched.set(leader, ended);
+    tellReaper();
+  });
+}
