@@ -1,36 +1,117 @@
 import { randomUUID } from 'node:crypto';
-import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
-import type { Chain, Entry, Log } from '../core/entry.ts';
+import { writeFileSync } from 'node:fs';
+import type { Chain, Entry, EntryContent, Log, UserContent } from '../core/entry.ts';
+import { UsageError } from '../core/errors.ts';
+import { clip } from '../core/text.ts';
+import { VERSION } from '../core/version.ts';
+import { branchTo, FORMAT, type Header, toLine } from './format.ts';
+import { LogFile, nameFileOf } from './log-file.ts';
 
-/** With no path, the log lives in memory. The file is made at the first entry. */
+const MAX_TITLE_LENGTH = 200;
+
+export type PromptEntry = Entry & UserContent;
+
+export function isPrompt(entry: Entry): entry is PromptEntry {
+  return entry.type === 'user' && entry.kind === 'prompt';
+}
+
+export function oneLine(text: string, limit = MAX_TITLE_LENGTH): string {
+  return clip(text.replace(/\s+/g, ' ').trim(), limit);
+}
+
+export function checkedName(given: string): string {
+  const name = oneLine(given, Infinity);
+  if (!name || name.length > MAX_TITLE_LENGTH) throw new UsageError(`A name has 1 to ${MAX_TITLE_LENGTH} characters.`);
+  return name;
+}
+
+/** Settings and a baseline alone make no conversation. */
+function isWorthStoring(entry: Entry): boolean {
+  return entry.type === 'assistant' || (entry.type === 'user' && entry.typed !== undefined);
+}
+
+interface Start {
+  id: string;
+  /** Absent for a log that lives in memory. */
+  file?: LogFile;
+  entries?: Chain;
+  name?: string;
+  /** For a log that is not on disk yet: what its header will say. */
+  fresh?: Pick<Header, 'cwd' | 'forkedFrom'>;
+}
+
+export class Conversation implements Log {
+  readonly id: string;
+  readonly path: string | undefined;
+  chain: Entry[];
+  name: string | undefined;
+  /** The ids of the parents on the opened branch that the log has lost. */
+  readonly missing: string[];
+  readonly #entries: Entry[];
+  readonly #file: LogFile | undefined;
+  #fresh: Start['fresh'];
+
+  constructor({ id, file, entries = [], name, fresh }: Start) {
+    this.id = id;
+    this.path = file?.path;
+    this.name = name;
+    this.#file = file;
+    this.#fresh = fresh;
+    this.#entries = [...entries];
+    ({ chain: this.chain, missing: this.missing } = branchTo(entries));
+  }
+
+  append(content: EntryContent): Entry {
+    const entry = this.#write(content, this.chain.at(-1)?.uuid ?? null);
+    this.chain.push(entry);
+    return entry;
+  }
+
+  /** Goes on from any earlier entry. What followed it stays in the log, on a branch of its own. */
+  branch(parent: string | null, content: EntryContent): void {
+    const chain = parent === null ? [] : branchTo(this.#entries, parent).chain;
+    this.chain = [...chain, this.#write(content, parent)];
+  }
+
+  /** The name is kept beside the log, where a list finds it at once and a rewind leaves it alone. */
+  rename(name: string): void {
+    if (this.path && !this.#fresh) writeFileSync(nameFileOf(this.path), `${name}\n`, { mode: 0o600 });
+    this.name = name;
+  }
+
+  /** Puts a new log on disk, with the entries that have waited in memory. */
+  store(entries: Chain = this.#entries): void {
+    if (!this.#file || !this.#fresh) return;
+    const header: Header = {
+      type: 'header',
+      format: FORMAT,
+      id: this.id,
+      time: new Date().toISOString(),
+      version: VERSION,
+      ...this.#fresh,
+      title: oneLine(entries.find(isPrompt)?.typed ?? ''),
+    };
+    this.#file.write([header, ...entries].map(toLine).join(''));
+    this.#fresh = undefined;
+    if (this.name) this.rename(this.name);
+  }
+
+  close(): void {
+    this.#file?.close();
+  }
+
+  #write(content: EntryContent, parent: string | null): Entry {
+    const entry: Entry = { uuid: randomUUID(), parent, time: new Date().toISOString(), ...content };
+    if (!this.#fresh) this.#file?.write(toLine(entry));
+    else if (isWorthStoring(entry)) this.store([...this.#entries, entry]);
+    this.#entries.push(entry);
+    return entry;
+  }
+}
+
+/** With no path, the log lives in memory. The file is made once somebody has said something. */
 export function createLog(id: string, path: string | undefined, earlier: Chain = []): Log {
-  const chain = [...earlier];
-  let file: number | undefined;
-  return {
-    id,
-    path,
-    chain,
-    append(content) {
-      const entry: Entry = {
-        uuid: randomUUID(),
-        parent: chain.at(-1)?.uuid ?? null,
-        time: new Date().toISOString(),
-        ...content,
-      };
-      if (path) {
-        if (file === undefined) mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-        file ??= openSync(path, 'a', 0o600);
-        writeFileSync(file, `${JSON.stringify(entry)}\n`);
-      }
-      chain.push(entry);
-      return entry;
-    },
-    close() {
-      if (file !== undefined) closeSync(file);
-      file = undefined;
-    },
-  };
+  return new Conversation({ id, file: path ? new LogFile(path) : undefined, entries: earlier, fresh: {} });
 }
 
 /** A copy in memory, to try a step on without storing it. */

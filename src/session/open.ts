@@ -1,27 +1,105 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { type Config, folderKey } from '../config/config.ts';
+import type { Config } from '../config/config.ts';
+import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
-import { createLog } from './log.ts';
+import { UsageError } from '../core/errors.ts';
+import { counted } from '../core/text.ts';
+import { branchTo, type Contents, readContents, readHeader, refuseNewer } from './format.ts';
+import { awaitLock } from './lock.ts';
+import { Conversation, checkedName, createLog } from './log.ts';
+import { folderOf, LogFile } from './log-file.ts';
+import { findStored, latestHere, projectFolder, type Stored, storedAnywhere, type Where } from './stored.ts';
 
 export interface Opened {
-  log: Log;
+  log: Conversation;
   source: 'startup' | 'resume' | 'fork';
   notices: string[];
 }
 
+type Setting = Where & { options: Pick<Config['options'], 'sessionPersistence'> };
+
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+const GAPS_KEY = 'gaps';
+
 /** The conversation that the options ask for. */
 export async function openConversation(config: Config): Promise<Opened> {
-  const id = config.options.sessionId ?? randomUUID();
-  const path = join(config.stateDir, 'projects', folderKey(config.cwd), `${id}.jsonl`);
-  return {
-    log: createLog(id, config.options.sessionPersistence === false ? undefined : path),
-    source: 'startup',
-    notices: [],
-  };
+  const { options } = config;
+  const name = options.name === undefined ? undefined : checkedName(options.name);
+  const wanted = options.resume === undefined ? undefined : findStored(config, options.resume);
+  const stored = wanted ?? (options.continue ? latestHere(config) : undefined);
+  const id = options.sessionId?.toLowerCase();
+  if (id !== undefined && (options.forkSession || id !== stored?.id)) checkNewId(config, id, stored);
+
+  let opened: Opened;
+  if (!stored) opened = { log: newConversation(config, id), source: 'startup', notices: [] };
+  else opened = options.forkSession ? await fork(config, stored, id) : await resume(config, stored);
+  if (name) opened.log.rename(name);
+  return opened;
 }
 
-/** A subagent's own log, stored beside its parent's. */
+function checkNewId(config: Config, id: string, resumed: Stored | undefined): void {
+  if (!UUID.test(id)) throw new UsageError(`--session-id takes a UUID, such as ${randomUUID()}, not "${id}".`);
+  if (resumed && !config.options.forkSession)
+    throw new UsageError('--session-id names a new conversation. With --continue or --resume, add --fork-session.');
+  if (storedAnywhere(config, id).length > 0)
+    throw new UsageError(`The conversation ${id} exists already. Go on with it by --resume ${id}, or give another id.`);
+}
+
+function newFile(setting: Setting, id: string): LogFile | undefined {
+  if (setting.options.sessionPersistence === false) return undefined;
+  return new LogFile(join(projectFolder(setting), `${id}.jsonl`));
+}
+
+export function newConversation(setting: Setting, id: string = randomUUID()): Conversation {
+  return new Conversation({ id, file: newFile(setting, id), fresh: { cwd: setting.cwd } });
+}
+
+export async function resume(setting: Setting, { id, path, name }: Stored): Promise<Opened> {
+  refuseNewer(readHeader(path), path);
+  const lock = setting.options.sessionPersistence === false ? undefined : await awaitLock(folderOf(path));
+  try {
+    const contents = readContents(path);
+    const file = lock && new LogFile(path, { lock, endsMidLine: contents.endsMidLine });
+    const log = new Conversation({ id, file, name, entries: contents.entries });
+    return { log, source: 'resume', notices: takeStock(setting, log, contents) };
+  } catch (error) {
+    lock?.release();
+    throw error;
+  }
+}
+
+async function fork(setting: Setting, original: Stored, id: string = randomUUID()): Promise<Opened> {
+  const contents = readContents(original.path);
+  const log = new Conversation({
+    id,
+    file: newFile(setting, id),
+    entries: branchTo(contents.entries).chain,
+    fresh: { cwd: setting.cwd, forkedFrom: original.id },
+  });
+  return { log, source: 'fork', notices: takeStock(setting, log, contents) };
+}
+
+/** Says what is unusual about a stored conversation, and makes one with a gap fit to send. */
+function takeStock({ cwd }: Where, log: Conversation, { header, torn }: Contents): string[] {
+  const notices: string[] = [];
+  if (header?.cwd && header.cwd !== cwd)
+    notices.push(`This conversation began in ${header.cwd}. It goes on here, and its tools now work in ${cwd}.`);
+  if (torn) notices.push('The last record of this conversation was cut off as it was written, and is left out.');
+  const known = stateOf<string[]>(log.chain, GAPS_KEY) ?? [];
+  const gaps = log.missing.filter((uuid) => !known.includes(uuid));
+  if (gaps.length > 0) {
+    notices.push(
+      `This conversation's log has ${counted(gaps.length, 'gap')} where records were removed or damaged. It goes on with all that is left.`,
+    );
+    // Thinking is signed together with everything before it, so the API would reject it after a gap.
+    log.append({ type: 'set-aside', what: 'thinking' });
+    log.append({ type: 'state', key: GAPS_KEY, value: log.missing });
+  }
+  return notices;
+}
+
+/** A subagent's own log, stored in its parent's folder. */
 export function openSubagentLog(parent: Log, id: string): Log {
-  return createLog(parent.id, parent.path?.replace(/\.jsonl$/, `/${id}.jsonl`));
+  return createLog(parent.id, parent.path && join(folderOf(parent.path), 'agents', `${encodeURIComponent(id)}.jsonl`));
 }

@@ -1,0 +1,80 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, unlinkSync, writeFileSync } from 'node:fs';
+import { uptime } from 'node:os';
+import { join } from 'node:path';
+import { codeOf, UsageError } from '../core/errors.ts';
+
+// Each would-be writer leaves a file named after its process, then looks for a living rival's. No name is used
+// twice, so clearing a dead process's file cannot race, and nothing has to be refreshed while the program idles.
+
+export interface Lock {
+  /** False once a process that could not see this one, such as one in another container, has taken over. */
+  held(): boolean;
+  release(): void;
+}
+
+export class InUse extends UsageError {}
+
+const CLAIM = /^writer-(\d+)-(\d+)-/;
+const ATTEMPTS = 5;
+const CLOCK_DRIFT_SECONDS = 120;
+
+/** Tells a process from a later one with the same id: by its start on Linux, and elsewhere by the machine's. */
+function birthOf(pid: number): number | undefined {
+  if (process.platform !== 'linux') return Math.round(Date.now() / 1000 - uptime());
+  try {
+    const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1)?.split(' ') ?? [];
+    return fields[0] === 'Z' ? undefined : Number(fields[19]);
+  } catch {
+    return undefined;
+  }
+}
+
+function isAlive(pid: number, birth: number): boolean {
+  if (process.platform === 'linux') return (birthOf(pid) ?? -1) === birth;
+  try {
+    process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+  return Math.abs((birthOf(pid) ?? 0) - birth) < CLOCK_DRIFT_SECONDS;
+}
+
+function remove(path: string): void {
+  try {
+    unlinkSync(path);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+  }
+}
+
+export function takeLock(folder: string): Lock {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const own = `writer-${process.pid}-${birthOf(process.pid) ?? 0}-${randomUUID()}`;
+  const path = join(folder, own);
+  writeFileSync(path, '', { mode: 0o600 });
+  for (const name of readdirSync(folder)) {
+    const [, pid, birth] = CLAIM.exec(name) ?? [];
+    if (!pid || name === own) continue;
+    if (isAlive(Number(pid), Number(birth))) {
+      remove(path);
+      throw new InUse(
+        `That conversation is open in another mini-agent (process ${pid}). Close it there, or resume a copy with --fork-session.`,
+      );
+    }
+    remove(join(folder, name));
+  }
+  return { held: () => existsSync(path), release: () => remove(path) };
+}
+
+/** Two that ask at the same instant both step back, so each tries again after a random pause. */
+export async function awaitLock(folder: string): Promise<Lock> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return takeLock(folder);
+    } catch (error) {
+      if (!(error instanceof InUse) || attempt === ATTEMPTS) throw error;
+      await new Promise((resolve) => setTimeout(resolve, Math.random() * 40));
+    }
+  }
+}

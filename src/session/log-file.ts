@@ -1,0 +1,59 @@
+import { closeSync, existsSync, openSync, writeFileSync } from 'node:fs';
+import { codeOf, messageOf } from '../core/errors.ts';
+import { type Lock, takeLock } from './lock.ts';
+
+/** Holds a conversation's lock, its subagents' logs and its checkpoints. */
+export function folderOf(logPath: string): string {
+  return logPath.replace(/\.jsonl$/, '');
+}
+
+export function nameFileOf(logPath: string): string {
+  return `${folderOf(logPath)}.name`;
+}
+
+export function causeOf(error: unknown): string {
+  return ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '') ? 'the disk is full' : messageOf(error);
+}
+
+/** The one writer of a log. Without a lock it stands for a new log, and touches the disk at its first write. */
+export class LogFile {
+  #lock: Lock | undefined;
+  #endsMidLine: boolean;
+  #file: number | undefined;
+  #isNew: boolean;
+
+  constructor(
+    readonly path: string,
+    existing?: { lock: Lock; endsMidLine: boolean },
+  ) {
+    this.#lock = existing?.lock;
+    this.#endsMidLine = existing?.endsMidLine ?? false;
+    this.#isNew = !existing;
+  }
+
+  write(lines: string): void {
+    try {
+      this.#lock ??= takeLock(folderOf(this.path));
+      if (!this.#lock.held()) throw new Error('another process has taken it over or deleted it');
+      if (this.#isNew && existsSync(this.path)) throw new Error('another process has begun one with this id');
+      this.#file ??= openSync(this.path, 'a', 0o600);
+      this.#isNew = false;
+      const text = this.#endsMidLine ? `\n${lines}` : lines;
+      this.#endsMidLine = true;
+      writeFileSync(this.#file, text);
+      this.#endsMidLine = false;
+    } catch (error) {
+      throw new Error(
+        `Cannot save the conversation to ${this.path}: ${causeOf(error)}. What was saved before is intact; fix that, then go on or resume it.`,
+        { cause: error },
+      );
+    }
+  }
+
+  close(): void {
+    if (this.#file !== undefined) closeSync(this.#file);
+    this.#lock?.release();
+    this.#file = undefined;
+    this.#lock = undefined;
+  }
+}
