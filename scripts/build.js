@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
 import { licenceNotices } from './licences.js';
@@ -88,4 +88,5 @@ writeFileSync(
   'dist/index.js',
   `import library from '${chunkFor('src/index.ts')}';\nexport const { ${libraryExports.join(', ')} } = library;\n`,
 );
+copyFileSync('src/core/public.ts', 'dist/index.d.ts');
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', licenceNotices(metafile));

@@ -1,1 +1,2 @@
-export { VERSION } from './core/version.ts';
+export { query } from './library/query.ts';
+export { tool } from './library/tool.ts';

@@ -1,6 +1,7 @@
 import { contextTokensOf } from '../agent/context-size.ts';
 import type { Config } from '../config/config.ts';
 import { tasksOf } from '../core/chain.ts';
+import { UsageError } from '../core/errors.ts';
 import { Bus } from './bus.ts';
 import type { App, Status } from './handle.ts';
 import { createRuntime, endConversation, type Runtime } from './runtime.ts';
@@ -38,7 +39,14 @@ export async function openApp(config: Config): Promise<App> {
     history: () => agent.log.chain,
     commands: async () => (await import('./commands/index.ts')).allCommands(runtime),
     setMode(mode) {
+      if (mode === 'bypassPermissions' && !agent.gate.cycle.includes(mode)) {
+        throw new UsageError('bypassPermissions needs a start with --allow-dangerously-skip-permissions.');
+      }
       agent.gate.mode = mode;
+      bus.emit({ type: 'status' });
+    },
+    setModel(name) {
+      agent.tuning = { ...agent.tuning, model: runtime.nursery.modelNamed(name) };
       bus.emit({ type: 'status' });
     },
     settled,

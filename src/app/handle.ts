@@ -47,6 +47,7 @@ export interface App {
   history(): Chain;
   commands(): Promise<CommandInfo[]>;
   setMode(mode: Mode): void;
+  setModel(name: string): void;
   /** Resolves once no turn runs and no background subagent is left to start one. */
   settled(): Promise<void>;
   close(reason?: string): Promise<void>;

@@ -113,6 +113,10 @@ export function lacksKey({ connection }: Config): boolean {
   return connection.firstParty && !connection.credential;
 }
 
+export function requireKey(config: Config): void {
+  if (lacksKey(config)) throw new UsageError(NO_KEY_ADVICE);
+}
+
 async function connect(config: Config): Promise<ModelClient> {
   const { createModelClient } = await import('../model/client.ts');
   return createModelClient(config.connection, config.env);

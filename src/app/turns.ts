@@ -3,7 +3,7 @@ import { runTurn } from '../agent/loop.ts';
 import { type Block, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import { findCommand, readInput } from './input/read-input.ts';
-import { lacksKey, NO_KEY_ADVICE, type Runtime } from './runtime.ts';
+import { type Runtime, requireKey } from './runtime.ts';
 
 type Input = string | Block[];
 
@@ -112,7 +112,7 @@ export class Turns {
     await starting;
     const prompt = input === undefined ? undefined : await readInput(this.#runtime, input, signal);
     if (!prompt && (input !== undefined || !agent.inbox.needsAnswer())) return;
-    if (lacksKey(config)) throw new Error(NO_KEY_ADVICE);
+    requireKey(config);
     signal.throwIfAborted();
     if (prompt) agent.inbox.prompts.push(prompt);
     this.#inTurn = true;

@@ -1,19 +1,14 @@
 import { isatty } from 'node:tty';
-import { openApp } from '../app/app.ts';
-import { lacksKey, NO_KEY_ADVICE } from '../app/runtime.ts';
 import { loadConfig } from '../config/config.ts';
-import type { Block } from '../core/blocks.ts';
-import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { VERSION } from '../core/version.ts';
-import { readPipedInput } from '../print/stdin.ts';
 import { writeError } from '../print/streams.ts';
-import { printText } from '../print/text.ts';
 import { commandLine, optionsFrom, type RunFlags, withRunFlags } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
+import { runScripted, type ScriptFlags, withScriptFlags } from './scripted.ts';
 import { SUBCOMMANDS } from './subcommands.ts';
 
-interface Flags extends RunFlags {
+interface Flags extends RunFlags, ScriptFlags {
   print?: boolean;
   showConfig?: boolean;
 }
@@ -29,7 +24,7 @@ export async function runCommand(args: string[], lifetime: Lifetime): Promise<nu
       'after',
       `\nCommands:\n${SUBCOMMANDS.map(({ name, summary }) => `  ${name.padEnd(10)}${summary}`).join('\n')}`,
     );
-  withRunFlags(command).parse(args, { from: 'user' });
+  withScriptFlags(withRunFlags(command)).parse(args, { from: 'user' });
   const flags = command.opts<Flags>();
   const prompt = command.args.join(' ');
   const interactive = !flags.print && isatty(0) && isatty(1);
@@ -42,22 +37,7 @@ export async function runCommand(args: string[], lifetime: Lifetime): Promise<nu
       flags.resume === true ? '/resume' : prompt,
       lifetime,
     );
-
-  const config = loadConfig(options);
-  if (lacksKey(config)) throw new UsageError(NO_KEY_ADVICE);
-  const input = await gatherInput(prompt);
-  const app = await openApp(config);
-  lifetime.atEnd(() => app.close());
-  return printText(app, input);
-}
-
-async function gatherInput(prompt: string): Promise<string | Block[]> {
-  const piped = await readPipedInput(prompt !== '');
-  const texts = [piped, prompt].filter((text) => text.trim());
-  if (texts.length > 0) return texts.map((text) => ({ type: 'text', text }));
-  throw new UsageError(
-    'No prompt was given. Pass it straight after -p, as in: mini-agent -p "fix the test", or pipe it in.',
-  );
+  return runScripted(options, flags, prompt, lifetime);
 }
 
 async function enterWorktree({ cwd, worktree: name, env }: Options, lifetime: Lifetime): Promise<string> {

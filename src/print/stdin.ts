@@ -1,11 +1,18 @@
 import { fstatSync } from 'node:fs';
 import { isatty } from 'node:tty';
+import type { Block } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import { decodeText } from '../host/files.ts';
 import { writeError } from './streams.ts';
 
 const PATIENCE_MS = 3000;
 const MAX_BYTES = 10 * 1024 * 1024;
+
+/** What is piped in, then the prompt; either may be missing. */
+export async function gatherInput(prompt: string): Promise<Block[]> {
+  const piped = await readPipedInput(prompt !== '');
+  return [piped, prompt].filter((text) => text.trim()).map((text) => ({ type: 'text', text }));
+}
 
 /** All that is piped in. A socket may be a parent that never writes, so with a prompt it gets 3 s to start. */
 export async function readPipedInput(hasPrompt: boolean): Promise<string> {

@@ -1,0 +1,43 @@
+import type { JsonObject } from '../core/blocks.ts';
+import { UsageError } from '../core/errors.ts';
+import type * as Public from '../core/public.ts';
+import { clip } from '../core/text.ts';
+import type { Tool, ToolOutput } from '../core/tool.ts';
+
+export const tool: typeof Public.tool = (name, description, given, run, { readOnly = false } = {}) => {
+  const standard = given['~standard'] as Public.StandardSchema<unknown>['~standard'] | undefined;
+  const { $schema: _dialect, ...schema } =
+    standard?.jsonSchema.input({ target: 'draft-2020-12' }) ?? (given as JsonObject);
+  if (!/^[\w-]{1,64}$/.test(name))
+    throw new UsageError(`The tool name "${name}" must be 1 to 64 letters, digits, _ or -.`);
+  if (schema.type !== 'object') {
+    throw new UsageError(
+      `The schema of ${name} must describe an object: { type: 'object', ... } or z.object({ ... }).`,
+    );
+  }
+  return { name, description, schema, readOnly, run: run as Public.CustomTool['run'] };
+};
+
+export function toAgentTool({ name, description, schema, readOnly, run }: Public.CustomTool): Tool {
+  return {
+    name,
+    description,
+    schema,
+    origin: 'the caller',
+    plan: (input, { signal }) => ({
+      title: clip(JSON.stringify(input), 200),
+      effects: [{ kind: 'external', readOnly }],
+      async run() {
+        // A copy, since the input is part of the logged reply.
+        const output: unknown = await run(structuredClone(input), { signal });
+        return { content: isContent(output) ? output : (JSON.stringify(output) ?? '') };
+      },
+    }),
+  };
+}
+
+/** An untyped caller may return any value, which the API would reject as it is. */
+function isContent(output: unknown): output is ToolOutput['content'] {
+  const isBlock = (block?: { type?: string }): boolean => ['text', 'image', 'document'].includes(block?.type ?? '');
+  return typeof output === 'string' || (Array.isArray(output) && output.length > 0 && output.every(isBlock));
+}

@@ -1,0 +1,55 @@
+import texts from '../../prompts/structured-output.md';
+import type { JsonObject } from '../core/blocks.ts';
+import type { Options } from '../core/options.ts';
+import type { Tool } from '../core/tool.ts';
+import { phrases } from '../core/wording.ts';
+
+const say = phrases(texts);
+
+/** Takes the answer through a tool, since that works on every endpoint and with every schema. */
+export class StructuredOutput {
+  readonly #schema: JsonObject;
+  #answer: unknown;
+
+  constructor(schema: JsonObject) {
+    this.#schema = schema;
+  }
+
+  addTo(options: Options): Options {
+    const insist = async (): Promise<JsonObject> =>
+      this.#answer === undefined ? { decision: 'block', reason: say('missing') } : {};
+    return {
+      ...options,
+      customTools: [...(options.customTools ?? []), this.#tool()],
+      hookCallbacks: [...(options.hookCallbacks ?? []), { event: 'Stop', call: insist }],
+    };
+  }
+
+  /** The turn's answer, if the model gave a valid one. */
+  take(): unknown {
+    const answer = this.#answer;
+    this.#answer = undefined;
+    return answer;
+  }
+
+  #tool(): Tool {
+    const { $defs, definitions, $schema: _dialect, ...root } = this.#schema;
+    // The API wants a plain object at a tool schema's root.
+    const wrapped = root.type !== 'object' || ['anyOf', 'oneOf', 'allOf'].some((keyword) => keyword in root);
+    const schema = wrapped ? { type: 'object', properties: { answer: root }, required: ['answer'] } : root;
+    return {
+      name: 'StructuredOutput',
+      description: say('description'),
+      origin: '--json-schema',
+      schema: { ...schema, ...($defs ? { $defs } : {}), ...(definitions ? { definitions } : {}) },
+      plan: (input) => ({
+        title: '',
+        effects: [],
+        run: () => {
+          this.#answer = wrapped ? input.answer : input;
+          return { content: say('taken'), endsTurn: true };
+        },
+      }),
+    };
+  }
+}
