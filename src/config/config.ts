@@ -1,37 +1,37 @@
-import { homedir } from 'node:os';
-import { basename, join, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { oneOf } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
-import { findRepositoryRoot, realPath } from '../host/files.ts';
-import { shortHash } from '../host/hash.ts';
-import { type Connection, resolveConnection } from './connection.ts';
-import { type Layer, loadLayers, mergeLayers, type Settings, type Source } from './settings.ts';
+import { displayPath, foldersDownTo } from '../host/files.ts';
+import { type Connection, childEnvironment, resolveConnection } from './connection.ts';
+import { imposedLayers, powerOf, readSettings, restrictionsAndConnection, settingsFiles } from './layers.ts';
+import { mcpFileFor } from './mcp-servers.ts';
+import { findPlaces, type Places } from './places.ts';
+import { loadPlugin, type Plugin, pluginLayers } from './plugins.ts';
+import {
+  filterSettings,
+  type Layer,
+  listSettings,
+  mergeLayers,
+  type Settings,
+  SOURCES,
+  type Source,
+} from './settings.ts';
+import { countPowers, type Power, Trust } from './trust.ts';
 
-/** Something that the project could run or widen. */
-export interface Power {
-  origin: string;
-  description: string;
-}
-
-export interface Places {
-  cwd: string;
-  projectRoot: string;
-  home: string;
-  /** `~/.claude`, or `CLAUDE_CONFIG_DIR`. Only ever read. */
-  claudeDir: string;
-  /** `~/.mini-agent`, or `MINI_AGENT_HOME`. */
-  stateDir: string;
-  managedDir: string;
-  /** Personal memory for this project. The model writes here without a prompt. */
-  memoryDir: string;
-}
+export { findPlaces, folderKey, type Places } from './places.ts';
+export type { Power } from './trust.ts';
 
 export interface Config extends Places {
   options: Options;
   /** Where files may be discovered. */
   sources: ReadonlySet<Source>;
+  trust: Trust;
+  /** @deprecated Ask `trust` about the power itself. */
   trusted: boolean;
-  /** What stays off until the user trusts the project. Empty once they have. */
+  /** What stays off until the user trusts the project. It grows as files are looked at. */
   untrusted: Power[];
+  plugins: Plugin[];
   /** Weakest first. */
   layers: Layer[];
   settings: Settings;
@@ -40,61 +40,88 @@ export interface Config extends Places {
   env: Record<string, string>;
   childEnv: Record<string, string>;
   /** To tell the user at the start. */
-  notices: string[];
-}
-
-const NOT_FOR_CHILDREN = new Set([
-  'ANTHROPIC_API_KEY',
-  'ANTHROPIC_AUTH_TOKEN',
-  'CLAUDECODE',
-  'CLAUDE_CODE_SESSION_ID',
-  'CLAUDE_CODE_ENTRYPOINT',
-  'CLAUDE_CODE_CHILD_SESSION',
-  'CLAUDE_CODE_EXECPATH',
-  'CLAUDE_PID',
-]);
-
-/** Names a folder's own place in the state folder. The hash keeps `a-b` and `a/b` apart. */
-export function folderKey(folder: string): string {
-  return `${basename(folder)
-    .replace(/[^\w-]+/g, '-')
-    .slice(0, 40)}-${shortHash(folder)}`;
-}
-
-export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>): Places {
-  const cwd = realPath(resolve(givenCwd));
-  const projectRoot = findRepositoryRoot(cwd) ?? cwd;
-  const home = env.HOME || homedir();
-  const stateDir = resolve(env.MINI_AGENT_HOME || join(home, '.mini-agent'));
-  return {
-    cwd,
-    projectRoot,
-    home,
-    stateDir,
-    claudeDir: resolve(env.CLAUDE_CONFIG_DIR || join(home, '.claude')),
-    managedDir: process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code',
-    memoryDir: join(stateDir, 'projects', folderKey(projectRoot), 'memory'),
-  };
+  readonly notices: string[];
 }
 
 export function loadConfig(options: Options): Config {
   const places = findPlaces(options);
-  const isolated = options.bare || options.systemPrompt !== undefined;
-  const sources = new Set((options.settingSources ?? (isolated ? [] : ['user', 'project', 'local'])) as Source[]);
-  const layers = loadLayers(options, places.home, sources);
+  const ownPrompt = options.systemPrompt !== undefined && !options.bare && !options.settingSources;
+  const named = options.settingSources ?? (options.bare || ownPrompt ? [] : SOURCES);
+  const sources = new Set(named.filter(Boolean).map((name) => oneOf(SOURCES, name, 'setting source')));
+  const trust = new Trust(places, options.trustProject);
+  const plugins = [...new Set(options.pluginDir)].filter(Boolean).map((folder) => loadPlugin(folder, places));
+
+  const layers = plugins.flatMap(pluginLayers);
+  const leftOut = ownPrompt ? discoverableFiles(places) : [];
+  for (const { needsTrust, ...file } of settingsFiles(places)) {
+    const written = ownPrompt || sources.has(file.scope) ? readSettings(file.origin) : undefined;
+    if (!written) continue;
+    const wanted = ownPrompt ? restrictionsAndConnection(written) : written;
+    if (ownPrompt && listSettings(wanted).length < listSettings(written).length) leftOut.push(file.origin);
+    const settings = filterSettings(wanted, (path, value) => {
+      const power = needsTrust ? powerOf(file.origin, path, value) : undefined;
+      return !power || trust.allows(power);
+    });
+    layers.push({ ...file, settings });
+  }
+  layers.push(...imposedLayers(options, places));
+
   const settings = mergeLayers(layers);
-  const env = { ...options.env, ...settings.env } as Record<string, string>;
+  const childEnv = childEnvironment(options.env, settings);
+  for (const folder of plugins.map(({ root }) => join(root, 'bin')).filter((bin) => existsSync(bin))) {
+    childEnv.PATH = childEnv.PATH ? childEnv.PATH + delimiter + folder : folder;
+  }
+  const connection = resolveConnection(options, layers, childEnv);
   return {
     ...places,
     options,
     sources,
+    trust,
     trusted: options.trustProject ?? false,
-    untrusted: [],
+    untrusted: trust.withheld,
+    plugins,
     layers,
     settings,
-    connection: resolveConnection(options, env),
-    env,
-    childEnv: Object.fromEntries(Object.entries(env).filter(([name]) => !NOT_FOR_CHILDREN.has(name))),
-    notices: [],
+    connection,
+    env: { ...options.env, ...settings.env } as Record<string, string>,
+    childEnv,
+    get notices() {
+      return [connection.notice, leftOutNotice(places, leftOut), trustNotice(trust)].filter(
+        (text) => text !== undefined,
+      );
+    },
   };
+}
+
+/** What a default run would have found. */
+function discoverableFiles(places: Places): string[] {
+  const folders = foldersDownTo(places.cwd);
+  const configFolders = [places.claudeDir, places.stateDir, ...folders.map((folder) => join(folder, '.claude'))];
+  const inEach = (parents: string[], names: string[]): string[] =>
+    parents.flatMap((parent) => names.map((name) => join(parent, name)));
+  const paths = new Set([
+    ...inEach(configFolders, ['CLAUDE.md', 'rules', 'skills', 'commands', 'agents', 'memory']),
+    ...inEach(folders, ['CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', '.mcp.json']),
+    places.memoryDir,
+    mcpFileFor(places, 'user'),
+    mcpFileFor(places, 'local'),
+  ]);
+  return [...paths].filter((path) => existsSync(path));
+}
+
+/** A path as the user would type it. */
+export function shortPath({ cwd, home }: Places, path: string): string {
+  const near = displayPath(cwd, path);
+  return near === path && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : near;
+}
+
+function leftOutNotice(places: Places, paths: string[]): string | undefined {
+  if (paths.length === 0) return undefined;
+  const names = paths.map((path) => shortPath(places, path)).join(', ');
+  return `--system-prompt left out ${names}. Deny and ask rules and the connection still hold; --setting-sources user,project,local loads the rest.`;
+}
+
+function trustNotice({ withheld }: Trust): string | undefined {
+  if (withheld.length === 0) return undefined;
+  return `Off until you trust this project: ${countPowers(withheld)}. See them with \`mini-agent trust --show\`; turn them on with \`mini-agent trust\` or --trust-project.`;
 }

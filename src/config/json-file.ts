@@ -1,11 +1,120 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import {
+  applyEdits,
+  findNodeAtLocation,
+  getNodeValue,
+  modify,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from 'jsonc-parser';
 import type { JsonObject } from '../core/blocks.ts';
-import { readText } from '../host/files.ts';
+import { codeOf, messageOf, UsageError } from '../core/errors.ts';
+import { decodeText, readText, realPath } from '../host/files.ts';
 
-/** Throws a UsageError that names the file and line. */
-export function parseJson(text: string, _origin: string): JsonObject {
-  return JSON.parse(text) as JsonObject;
+/** JSON type names joined by "or"; a list of one shape; or an object's keys, where `*` stands for any other. */
+export type Shape = string | readonly [Shape] | { readonly [key: string]: Shape };
+
+const MAX_FILE_BYTES = 4 * 1024 * 1024;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function unlessAbsent<Value>(path: string, read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+    throw new UsageError(`Cannot read ${path}: ${messageOf(error)}`);
+  }
+}
+
+/** Undefined when there is no such file. A device, a pipe or a huge file is refused unread. */
+export function readConfigFile(path: string): string | undefined {
+  return unlessAbsent(path, () => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (stats && !stats.isFile()) throw new Error('it is not a regular file.');
+    if (stats && stats.size > MAX_FILE_BYTES) throw new Error('it is larger than 4 MiB.');
+    return stats && readText(path);
+  });
+}
+
+export function listConfigFolder(folder: string): string[] {
+  return (unlessAbsent(folder, () => readdirSync(folder)) ?? []).filter((name) => !name.startsWith('.')).sort();
+}
+
+export function readJsonFile(path: string, shape?: Shape): JsonObject | undefined {
+  const text = readConfigFile(path);
+  return text === undefined ? undefined : parseJson(text, path, shape);
+}
+
+/** A flag's value, which is JSON text or the name of a file. `root` is what its paths are relative to. */
+export function readJsonFlag(
+  flag: string,
+  value: string,
+  cwd: string,
+  shape?: Shape,
+): { origin: string; root: string; json: JsonObject } {
+  if (value.trimStart().startsWith('{')) return { origin: flag, root: cwd, json: parseJson(value, flag, shape) };
+  const path = resolve(cwd, value);
+  try {
+    // The user named it, so it may be a pipe, as in <(jq ...).
+    return { origin: path, root: dirname(path), json: parseJson(readText(path), path, shape) };
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
+    throw new UsageError(`${flag} takes a file or a JSON object, and cannot read ${path}: ${messageOf(error)}`);
+  }
+}
+
+/** Takes comments and trailing commas, and drops nulls. Throws a UsageError that names the file and line. */
+export function parseJson(text: string, origin: string, shape: Shape = {}, hasLines = true): JsonObject {
+  const fail = (offset: number, problem: string): never => {
+    const line = hasLines ? `, line ${text.slice(0, offset).split('\n').length}` : '';
+    throw new UsageError(`${origin}${line}: ${problem}. Correct it and try again.`);
+  };
+
+  function check(node: Node, expected: Shape | undefined, path: string): unknown {
+    const type = typeof expected === 'object' ? (Array.isArray(expected) ? 'array' : 'object') : expected;
+    if (type && !type.split(' or ').includes(node.type)) {
+      fail(node.offset, `${path || 'the whole text'} must be of type ${type}, not ${node.type}`);
+    }
+    const inner = new Map<string, Shape>(typeof expected === 'object' ? Object.entries(expected) : []);
+    if (node.type === 'array')
+      return node.children?.map((item, index) => check(item, inner.get('0'), `${path}[${index}]`));
+    if (node.type !== 'object') return node.value;
+    const fields = new Map<string, unknown>();
+    for (const [key, value] of (node.children ?? []).map((property) => property.children ?? [])) {
+      if (!key || !value || (value.type === 'null' && expected)) continue;
+      const name = key.value as string;
+      const place = path ? `${path}.${name}` : name;
+      if (typeof fields.get(name) === 'object') fail(key.offset, `${place} appears twice, which would drop the first`);
+      fields.set(name, check(value, inner.get(name) ?? inner.get('*'), place));
+    }
+    return Object.fromEntries(fields);
+  }
+
+  const errors: ParseError[] = [];
+  try {
+    const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+    const [first] = errors;
+    if (first) {
+      const problem = printParseErrorCode(first.error).replace(/\B(?=[A-Z])/g, ' ');
+      const found = JSON.stringify(text.slice(first.offset, first.offset + 1));
+      fail(first.offset, `not valid JSON (${problem.toLowerCase()} at ${found === '""' ? 'the end' : found})`);
+    }
+    return root ? (check(root, shape, '') as JsonObject) : {};
+  } catch (error) {
+    if (error instanceof RangeError) fail(0, 'the JSON is nested too deeply');
+    throw error;
+  }
+}
+
+/** For JSON that has been read already. */
+export function checkShape(value: unknown, origin: string, shape: Shape): JsonObject {
+  return parseJson(JSON.stringify(value), origin, shape, false);
 }
 
 /** Replaces one value in a JSON file, under a lock, keeping comments and links. Undefined removes it. */
@@ -14,9 +123,33 @@ export async function updateJsonFile(
   keys: string[],
   update: (current: unknown) => unknown,
 ): Promise<void> {
-  const root = existsSync(path) ? parseJson(readText(path), path) : {};
-  const holder = keys.slice(0, -1).reduce((object, key) => (object[key] ??= {}) as JsonObject, root);
-  holder[keys.at(-1) ?? ''] = update(holder[keys.at(-1) ?? '']);
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, `${JSON.stringify(root, null, 2)}\n`);
+  const [{ lock }, { writeFileSync }] = await Promise.all([import('proper-lockfile'), import('atomically')]);
+  const target = realPath(path);
+  mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
+  const retries = { retries: 200, minTimeout: 5, maxTimeout: 100, randomize: true };
+  const release = await lock(target, { realpath: false, retries, onCompromised: () => {} });
+  try {
+    const exists = readJsonFile(target) !== undefined;
+    const text = exists ? decodeText(readFileSync(target)) : '{}\n';
+    const root = parseTree(text, [], { allowTrailingComma: true });
+    const node = root && findNodeAtLocation(root, keys);
+    const current: unknown = node && structuredClone(getNodeValue(node));
+    const next = update(structuredClone(current));
+    if (JSON.stringify(next) === JSON.stringify(current)) return;
+    writeFileSync(target, withValue(text, keys, current, next), exists ? {} : { mode: 0o600 });
+  } finally {
+    await release();
+  }
+}
+
+/** A list that only grows is extended item by item, which keeps the comments inside it. */
+function withValue(text: string, keys: string[], current: unknown, next: unknown): string {
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
+  const formattingOptions = { insertSpaces: indent[0] === ' ', tabSize: indent.length };
+  const set = (before: string, place: (string | number)[], value: unknown): string =>
+    applyEdits(before, modify(before, place, value, { formattingOptions }));
+  if (!Array.isArray(current) || !Array.isArray(next) || current.some((item, index) => item !== next[index])) {
+    return set(text, keys, next);
+  }
+  return next.slice(current.length).reduce((before: string, item) => set(before, [...keys, -1], item), text);
 }

@@ -1,16 +1,118 @@
+import { join } from 'node:path';
 import type { JsonObject } from '../core/blocks.ts';
+import type { Skipped } from '../core/section.ts';
 import type { Config } from './config.ts';
-import type { Scope } from './settings.ts';
+import { isObject, readJsonFile, readJsonFlag } from './json-file.ts';
+import { type Places, projectFolders } from './places.ts';
+import { pluginJson } from './plugins.ts';
+import { describeValue } from './secrets.ts';
+import type { Scope, ServerPattern, Source } from './settings.ts';
 
 export interface McpServerEntry {
   name: string;
   scope: Scope;
   origin: string;
-  /** As written in the file, with `${VAR}` not yet expanded. */
+  /** As written in the file, with `${VAR}` not yet expanded. A plugin's own two variables are filled in. */
   definition: JsonObject;
 }
 
+export interface McpSurvey {
+  servers: McpServerEntry[];
+  /** Those that stay off, with the reason. */
+  skipped: (Skipped & { name: string })[];
+}
+
+const SHAPE = { mcpServers: 'object' };
+
+/** The file that holds a scope's servers, under the key `mcpServers`. */
+export function mcpFileFor(places: Places, scope: Source): string {
+  if (scope === 'project') return join(places.projectRoot, '.mcp.json');
+  return join(scope === 'user' ? places.stateDir : places.projectStateDir, 'mcp.json');
+}
+
 /** The servers that may start: from the flags, the state folder, a trusted `.mcp.json` and plugins. */
-export function findMcpServers(_config: Config): McpServerEntry[] {
-  return [];
+export function findMcpServers(config: Config): McpServerEntry[] {
+  return surveyMcpServers(config).servers;
+}
+
+export function surveyMcpServers(config: Config): McpSurvey {
+  const servers = new Map<string, McpServerEntry>();
+  const skipped: McpSurvey['skipped'] = [];
+  for (const entry of declaredServers(config)) {
+    const { name, origin } = entry;
+    const stronger = servers.get(name);
+    const reason = stronger ? `${stronger.origin} has one of that name` : objectionTo(entry, config);
+    if (reason) skipped.push({ name, path: origin, reason: `MCP server ${name}: ${reason}` });
+    else servers.set(name, entry);
+  }
+  return { servers: [...servers.values()], skipped };
+}
+
+/** Strongest first. */
+function declaredServers(config: Config): McpServerEntry[] {
+  const { options, sources, cwd } = config;
+  const inFiles = (scope: Scope, paths: string[]): McpServerEntry[] =>
+    paths.flatMap((path) => entriesOf(scope, path, readJsonFile(path, SHAPE) ?? {}));
+  const given = (options.mcpConfig ?? []).filter(Boolean).flatMap((value) => {
+    const { origin, json } = readJsonFlag('--mcp-config', value, cwd, SHAPE);
+    return entriesOf('flag', origin, json);
+  });
+  const managed = inFiles(
+    'managed',
+    config.managedDirs.toReversed().map((folder) => join(folder, 'managed-mcp.json')),
+  );
+  if (options.strictMcpConfig) return [...managed, ...given.toReversed()];
+  const files = {
+    local: [mcpFileFor(config, 'local')],
+    project: projectFolders(config).map((folder) => join(folder, '.mcp.json')),
+    user: [mcpFileFor(config, 'user')],
+  };
+  const discovered = (['local', 'project', 'user'] as const).flatMap((scope) =>
+    sources.has(scope) ? inFiles(scope, files[scope].toReversed()) : [],
+  );
+  const fromPlugins = config.plugins.flatMap((plugin) =>
+    pluginJson(plugin, 'mcpServers', '.mcp.json').flatMap(({ origin, json }) => {
+      const text = JSON.stringify(json).replace(/\$\{(CLAUDE_PLUGIN_(?:ROOT|DATA))\}/g, (_slot, name: string) =>
+        JSON.stringify(plugin.variables[name]).slice(1, -1),
+      );
+      const entries = entriesOf('plugin', origin, JSON.parse(text) as JsonObject);
+      return entries.map((entry) => ({ ...entry, name: `plugin_${plugin.name}_${entry.name}` }));
+    }),
+  );
+  return [...managed, ...given.toReversed(), ...discovered, ...fromPlugins];
+}
+
+/** Many published files have no `mcpServers` wrapper, and VS Code calls it `servers`. */
+function entriesOf(scope: Scope, origin: string, json: JsonObject): McpServerEntry[] {
+  const table = [json.mcpServers, json.servers].find(isObject) ?? json;
+  return Object.entries(table).flatMap(([name, definition]) =>
+    isObject(definition) ? [{ name, scope, origin, definition }] : [],
+  );
+}
+
+function objectionTo(entry: McpServerEntry, { settings, trust }: Config): string | undefined {
+  const { name, scope, origin, definition } = entry;
+  const matchesEntry = (pattern: ServerPattern): boolean => matches(pattern, entry);
+  if (definition.disabled === true || definition.enabled === false) return 'it is turned off in its file';
+  if (settings.deniedMcpServers?.some(matchesEntry)) return 'deniedMcpServers names it';
+  if (settings.allowedMcpServers?.some(matchesEntry) === false) return 'allowedMcpServers does not name it';
+  if (scope !== 'project') return undefined;
+  if (settings.disabledMcpjsonServers?.includes(name)) return 'disabledMcpjsonServers names it';
+  const description = `MCP server ${name}: ${describeValue('', definition)}`;
+  const trusted = trust.allows({ kind: 'MCP server', origin, description, content: [name, definition] });
+  return trusted ? undefined : 'not trusted yet; run `mini-agent trust`';
+}
+
+function matches(
+  { serverName, serverCommand, serverUrl }: ServerPattern,
+  { name, definition }: McpServerEntry,
+): boolean {
+  const { command, args = [], url } = definition;
+  if (serverCommand) return JSON.stringify(serverCommand) === JSON.stringify([command, args].flat());
+  if (serverUrl === undefined) return serverName === name;
+  const pattern = serverUrl
+    .replace(/[^\w*]/g, '\\$&')
+    .replace(/\*(?!$)/g, '[^/?#@]*')
+    .replace(/(?<!\])\*$/, '.*');
+  return typeof url === 'string' && new RegExp(`^${pattern}$`, 'i').test(url);
 }

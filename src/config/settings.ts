@@ -1,10 +1,8 @@
-import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
 import type { JsonObject } from '../core/blocks.ts';
-import type { Options } from '../core/options.ts';
-import { readText } from '../host/files.ts';
+import { isObject, type Shape } from './json-file.ts';
 
-export type Source = 'user' | 'project' | 'local';
+export const SOURCES = ['user', 'project', 'local'] as const;
+export type Source = (typeof SOURCES)[number];
 export type Scope = Source | 'managed' | 'flag' | 'plugin';
 
 export interface HookHandler extends JsonObject {
@@ -15,6 +13,12 @@ export interface HookHandler extends JsonObject {
 }
 
 export type HookSettings = Record<string, { matcher?: string; hooks: HookHandler[] }[]>;
+
+export interface ServerPattern {
+  serverName?: string;
+  serverCommand?: string[];
+  serverUrl?: string;
+}
 
 export interface Settings {
   model?: string;
@@ -31,6 +35,7 @@ export interface Settings {
   claudeMdExcludes?: string[];
   language?: string;
   agent?: string;
+  preferredNotifChannel?: string;
   env?: Record<string, string>;
   apiKeyHelper?: string;
   passCredentialToChildren?: boolean;
@@ -40,7 +45,7 @@ export interface Settings {
     deny?: string[];
     defaultMode?: string;
     additionalDirectories?: string[];
-    disableBypassPermissionsMode?: string;
+    disableBypassPermissionsMode?: string | boolean;
     blockReadsOutsideWorkingDirectories?: boolean;
     blockWritesOutsideWorkingDirectories?: boolean;
     denyInsteadOfPrompting?: boolean;
@@ -51,10 +56,57 @@ export interface Settings {
   disableAllHooks?: boolean;
   allowManagedHooksOnly?: boolean;
   statusLine?: { type: string; command: string; padding?: number };
-  enabledMcpjsonServers?: string[];
   disabledMcpjsonServers?: string[];
+  allowedMcpServers?: ServerPattern[];
+  deniedMcpServers?: ServerPattern[];
   disableSkillShellExecution?: boolean;
 }
+
+const STRINGS = ['string'] as const;
+const SERVER_PATTERNS = [{ serverName: 'string', serverCommand: STRINGS, serverUrl: 'string' }] as const;
+
+export const SETTINGS_SHAPE = {
+  model: 'string',
+  fallbackModel: 'string or array',
+  effortLevel: 'string',
+  alwaysThinkingEnabled: 'boolean',
+  contextWindow: 'number',
+  maxOutputTokens: 'number',
+  promptLayout: 'string',
+  promptCaching: 'boolean',
+  autoCompactEnabled: 'boolean',
+  autoMemoryEnabled: 'boolean',
+  claudeMdExcludes: STRINGS,
+  language: 'string',
+  agent: 'string',
+  preferredNotifChannel: 'string',
+  env: { '*': 'string or number or boolean' },
+  apiKeyHelper: 'string',
+  passCredentialToChildren: 'boolean',
+  permissions: {
+    allow: STRINGS,
+    ask: STRINGS,
+    deny: STRINGS,
+    defaultMode: 'string',
+    additionalDirectories: STRINGS,
+    disableBypassPermissionsMode: 'string or boolean',
+    blockReadsOutsideWorkingDirectories: 'boolean',
+    blockWritesOutsideWorkingDirectories: 'boolean',
+    denyInsteadOfPrompting: 'boolean',
+  },
+  allowManagedPermissionRulesOnly: 'boolean',
+  sandbox: { enabled: 'boolean' },
+  hooks: {
+    '*': [{ matcher: 'string', hooks: [{ type: 'string', command: 'string', args: STRINGS, timeout: 'number' }] }],
+  },
+  disableAllHooks: 'boolean',
+  allowManagedHooksOnly: 'boolean',
+  statusLine: { type: 'string', command: 'string', padding: 'number' },
+  disabledMcpjsonServers: STRINGS,
+  allowedMcpServers: SERVER_PATTERNS,
+  deniedMcpServers: SERVER_PATTERNS,
+  disableSkillShellExecution: 'boolean',
+} as const satisfies Record<keyof Settings, Shape>;
 
 /** One file's settings, less whatever needs a trust that has not been given. */
 export interface Layer {
@@ -66,21 +118,34 @@ export interface Layer {
   settings: Settings;
 }
 
-/** Weakest first. */
-export function loadLayers(options: Options, home: string, sources: ReadonlySet<Source>): Layer[] {
-  const layers: Layer[] = [];
-  const userFile = join(home, '.claude', 'settings.json');
-  if (sources.has('user') && existsSync(userFile)) {
-    const settings = JSON.parse(readText(userFile)) as Settings;
-    layers.push({ scope: 'user', origin: userFile, root: join(home, '.claude'), settings });
-  }
-  if (options.settings) {
-    const text = options.settings.startsWith('{') ? options.settings : readText(resolve(options.cwd, options.settings));
-    layers.push({ scope: 'flag', origin: '--settings', root: options.cwd, settings: JSON.parse(text) as Settings });
-  }
-  return layers;
+/** The stronger layer's single values win, objects merge by key, and lists add up. */
+export function mergeLayers(layers: readonly Layer[]): Settings {
+  return layers.reduce<unknown>((merged, { settings }) => merge(merged, settings), {}) as Settings;
 }
 
-export function mergeLayers(layers: readonly Layer[]): Settings {
-  return Object.assign({}, ...layers.map((layer) => layer.settings)) as Settings;
+function merge(weak: unknown, strong: unknown, key?: string): unknown {
+  if (Array.isArray(weak) && Array.isArray(strong) && key !== 'fallbackModel') {
+    return [...new Map([...weak, ...strong].map((item) => [JSON.stringify(item), item])).values()];
+  }
+  if (!isObject(weak) || !isObject(strong)) return strong;
+  const merged = Object.entries(strong).map(([name, value]) => [name, merge(weak[name], value, name)]);
+  return { ...weak, ...Object.fromEntries(merged) };
+}
+
+/** Keeps the values and list items that `keep` accepts. Paths are dotted, as in `permissions.allow`. */
+export function filterSettings(settings: Settings, keep: (path: string, value: unknown) => boolean): Settings {
+  const filter = (value: unknown, path: string): unknown => {
+    if (Array.isArray(value)) return value.filter((item) => keep(path, item));
+    if (!isObject(value) || path === 'statusLine') return keep(path, value) ? value : undefined;
+    const entries = Object.entries(value).map(([key, inner]) => [key, filter(inner, path ? `${path}.${key}` : key)]);
+    return Object.fromEntries(entries.filter(([, inner]) => inner !== undefined));
+  };
+  return filter(settings, '') as Settings;
+}
+
+/** Each single value and list item, with its dotted path. */
+export function listSettings(settings: Settings): [string, unknown][] {
+  const values: [string, unknown][] = [];
+  filterSettings(settings, (path, value) => values.push([path, value]) > 0);
+  return values;
 }

@@ -1,4 +1,88 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { counted, printable } from '../core/text.ts';
+import { displayPath, isInside, realPath } from '../host/files.ts';
+import { shortHash } from '../host/hash.ts';
 import type { Config } from './config.ts';
+import { readJsonFile, updateJsonFile } from './json-file.ts';
+import type { Places } from './places.ts';
+
+/** Something that the project could run or widen. */
+export interface Power {
+  /** A countable noun, such as "hook". */
+  kind: string;
+  /** The file that asks for it. */
+  origin: string;
+  description: string;
+  /** What the trust covers, where the description hides a part of it. */
+  content?: unknown;
+}
+
+/** The user trusts each power as it was shown to them, so a new or changed one is off and the rest stay on. */
+export class Trust {
+  /** The powers asked about so far, by their answer. */
+  readonly granted: Power[] = [];
+  readonly withheld: Power[] = [];
+  readonly #places: Places;
+  readonly #everything: boolean;
+  readonly #path: string;
+  readonly #saved: Set<string>;
+  readonly #asked = new Set<string>();
+
+  constructor(places: Places, everything = false) {
+    this.#places = places;
+    this.#everything = everything;
+    this.#path = join(places.projectStateDir, 'trust.json');
+    this.#saved = new Set(readJsonFile(this.#path, { powers: ['string'] })?.powers as string[] | undefined);
+  }
+
+  allows(power: Power): boolean {
+    const fingerprint = this.#fingerprint(power);
+    const allowed = this.#everything || this.#saved.has(fingerprint);
+    if (!this.#asked.has(fingerprint)) {
+      this.#asked.add(fingerprint);
+      const description = printable(power.description).replaceAll('\n', '␊');
+      (allowed ? this.granted : this.withheld).push({
+        ...power,
+        description,
+        content: power.content ?? power.description,
+      });
+    }
+    return allowed;
+  }
+
+  /** Whether the project's file `origin` may bring in `path`, by an import or by being a link. */
+  allowsPath(origin: string, path = origin): boolean {
+    const target = realPath(path);
+    if (isInside(this.#places.projectRoot, target)) return true;
+    return this.allows({ kind: 'outside file', origin, description: `read ${target}, outside the project` });
+  }
+
+  /** Holds from the next start. */
+  async save(powers: readonly Power[]): Promise<void> {
+    const added = powers.map((power) => this.#fingerprint(power));
+    await updateJsonFile(this.#path, ['powers'], (saved) => [...new Set([...((saved ?? []) as string[]), ...added])]);
+  }
+
+  revoke(): void {
+    rmSync(this.#path, { force: true });
+  }
+
+  #fingerprint({ kind, origin, description, content }: Power): string {
+    const { projectRoot, mainRoot } = this.#places;
+    const file = displayPath(isInside(projectRoot, origin) ? projectRoot : mainRoot, origin);
+    return shortHash(JSON.stringify([kind, file, content ?? description]));
+  }
+}
 
 /** Records that the user trusts the project's powers as they are now. */
-export async function trustProject(_config: Config): Promise<void> {}
+export function trustProject({ trust }: Config): Promise<void> {
+  return trust.save(trust.withheld);
+}
+
+/** As in "2 hooks, 1 MCP server". */
+export function countPowers(powers: readonly Power[]): string {
+  const counts = new Map<string, number>();
+  for (const { kind } of powers) counts.set(kind, (counts.get(kind) ?? 0) + 1);
+  return [...counts].map(([kind, count]) => counted(count, kind)).join(', ');
+}

@@ -1,0 +1,121 @@
+import { dirname, join } from 'node:path';
+import type { JsonObject } from '../core/blocks.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Options } from '../core/options.ts';
+import { listConfigFolder, readJsonFile, readJsonFlag } from './json-file.ts';
+import { isUserFolder, type Places, projectConfigFolders } from './places.ts';
+import { describeValue } from './secrets.ts';
+import { filterSettings, type Layer, SETTINGS_SHAPE, type Settings, type Source } from './settings.ts';
+import type { Power } from './trust.ts';
+
+export interface SettingsFile extends Omit<Layer, 'settings'> {
+  scope: Source;
+  /** It lies in the project, so anybody may have written it. That goes for settings.local.json too. */
+  needsTrust?: boolean;
+}
+
+/** The files that may hold the user's and the project's settings, weakest first. */
+export function settingsFiles(places: Places): SettingsFile[] {
+  const { claudeDir, stateDir, cwd } = places;
+  const shared = projectConfigFolders(places);
+  const personal = [...new Set([join(places.mainRoot, '.claude'), ...shared])].filter(
+    (folder) => !isUserFolder(places, folder),
+  );
+  const inProject = (scope: Source, folder: string, name: string): SettingsFile => ({
+    scope,
+    origin: join(folder, name),
+    root: scope === 'local' ? cwd : dirname(folder),
+    needsTrust: true,
+  });
+  const userNames = join(cwd, '.claude') === claudeDir ? ['settings.json', 'settings.local.json'] : ['settings.json'];
+  return [
+    ...userNames.map((name): SettingsFile => ({ scope: 'user', origin: join(claudeDir, name), root: claudeDir })),
+    { scope: 'user', origin: join(stateDir, 'settings.json'), root: stateDir },
+    ...shared.map((folder) => inProject('project', folder, 'settings.json')),
+    ...personal.map((folder) => inProject('local', folder, 'settings.local.json')),
+    { scope: 'local', origin: join(places.projectStateDir, 'settings.json'), root: cwd },
+  ];
+}
+
+export function readSettings(path: string): Settings | undefined {
+  const json = readJsonFile(path, SETTINGS_SHAPE);
+  return json && asSettings(json, path);
+}
+
+/** Checks what a shape cannot say. */
+export function asSettings(json: JsonObject, origin: string): Settings {
+  const settings = json as Settings;
+  const refuse = (problem: string): never => {
+    throw new UsageError(`${origin}: ${problem}. Correct it and try again.`);
+  };
+  for (const key of ['deny', 'ask']) if (key in json) refuse(`"${key}" belongs inside "permissions"`);
+  for (const key of ['contextWindow', 'maxOutputTokens'] as const) {
+    const count = settings[key] ?? 1;
+    if (!Number.isInteger(count) || count < 1) refuse(`${key} must be a whole number above 0`);
+  }
+  if ([settings.fallbackModel ?? []].flat().some((name) => typeof name !== 'string')) {
+    refuse('fallbackModel must list names of models');
+  }
+  for (const [event, groups] of Object.entries(settings.hooks ?? {})) {
+    if (groups.some((group) => !group.hooks)) refuse(`each entry of hooks.${event} needs a "hooks" list`);
+  }
+  const variables = Object.entries<unknown>(settings.env ?? {}).map(([name, value]) => [name, String(value)]);
+  return settings.env ? { ...settings, env: Object.fromEntries(variables) } : settings;
+}
+
+/** `--settings`, then the administrator's files. No choice of sources leaves these out. */
+export function imposedLayers({ settings: flag }: Options, { cwd, managedDirs }: Places): Layer[] {
+  const layers: Layer[] = [];
+  if (flag) {
+    const { origin, root, json } = readJsonFlag('--settings', flag, cwd, SETTINGS_SHAPE);
+    layers.push({ scope: 'flag', origin, root, settings: asSettings(json, origin) });
+  }
+  for (const root of managedDirs) {
+    const dropIns = listConfigFolder(join(root, 'managed-settings.d')).filter((name) => name.endsWith('.json'));
+    for (const name of ['managed-settings.json', ...dropIns.map((dropIn) => join('managed-settings.d', dropIn))]) {
+      const origin = join(root, name);
+      const settings = readSettings(origin);
+      if (settings) layers.push({ scope: 'managed', origin, root, settings });
+    }
+  }
+  return layers;
+}
+
+/** Switches that narrow what may happen while they are on. */
+const RESTRICTION = /^(permissions\.(disable|block|denyInstead)|sandbox\.enabled$|allowManaged|disableSkillShell)/;
+
+const POWER_KINDS: [RegExp, string][] = [
+  [/^hooks\./, 'hook'],
+  [/^permissions\.allow$/, 'allow rule'],
+  [/^permissions\.additionalDirectories$/, 'extra folder'],
+  [/^permissions\.defaultMode$/, 'permission mode'],
+  [/^env\./, 'variable'],
+  [/^statusLine$/, 'status line'],
+  [/^apiKeyHelper$/, 'key helper'],
+  [/^(passCredentialToChildren|disableAllHooks|allowedMcpServers)$/, 'setting'],
+];
+
+/** The power that one value in a project's settings asks for, if any. */
+export function powerOf(origin: string, path: string, value: unknown): Power | undefined {
+  if (path === 'permissions.defaultMode' && value === 'plan') return undefined;
+  const lifts = RESTRICTION.test(path) && value !== true && value !== 'disable';
+  const kind = lifts ? 'setting' : POWER_KINDS.find(([pattern]) => pattern.test(path))?.[1];
+  if (!kind) return undefined;
+  return { kind, origin, description: `${path}: ${describeValue(path, value)}`, content: [path, value] };
+}
+
+const CONNECTION =
+  /^(apiKeyHelper|env\.(ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|API_TIMEOUT_MS|(https?|no)_proxy))$/i;
+const ENDPOINT_TRAITS = /^(model|env\.ANTHROPIC_MODEL|contextWindow|maxOutputTokens|promptCaching)$/;
+
+/** What still holds under `--system-prompt`. A file that names an endpoint also keeps its model for that endpoint. */
+export function restrictionsAndConnection(settings: Settings): Settings {
+  return filterSettings(
+    settings,
+    (path) =>
+      /^(permissions\.(deny|ask)|deniedMcpServers)$/.test(path) ||
+      RESTRICTION.test(path) ||
+      CONNECTION.test(path) ||
+      (ENDPOINT_TRAITS.test(path) && settings.env?.ANTHROPIC_BASE_URL !== undefined),
+  );
+}

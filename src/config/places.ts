@@ -1,0 +1,92 @@
+import { statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import type { Options } from '../core/options.ts';
+import { findRepositoryRoot, foldersDownTo, isInside, readText, realPath } from '../host/files.ts';
+import { shortHash } from '../host/hash.ts';
+
+export interface Places {
+  cwd: string;
+  projectRoot: string;
+  /** The project's root, or in a git worktree that of its main checkout. Worktrees share trust and memory. */
+  mainRoot: string;
+  home: string;
+  /** `~/.claude`, or `CLAUDE_CONFIG_DIR`. Only ever read. */
+  claudeDir: string;
+  /** `~/.mini-agent`, or `MINI_AGENT_HOME`. */
+  stateDir: string;
+  /** This project's place in the state folder. */
+  projectStateDir: string;
+  managedDir: string;
+  /** `MINI_AGENT_MANAGED_DIR` if it is set, then the system's folder, which nothing turns off. */
+  managedDirs: string[];
+  /** Personal memory for this project. The model writes here without a prompt. */
+  memoryDir: string;
+}
+
+/** Names a folder's own place in the state folder. The hash keeps `a-b` and `a/b` apart. */
+export function folderKey(folder: string): string {
+  return `${basename(folder)
+    .replace(/[^\w-]+/g, '-')
+    .slice(0, 40)}-${shortHash(folder)}`;
+}
+
+export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>): Places {
+  const cwd = realPath(resolve(givenCwd));
+  const home = env.HOME || homedir();
+  const repository = findRepositoryRoot(cwd);
+  // A repository of dotfiles does not make one project of the whole home folder.
+  const projectRoot = repository && repository !== realPath(home) ? repository : cwd;
+  const mainRoot = findMainCheckout(projectRoot) ?? projectRoot;
+  const folderNamed = (path: string): string =>
+    resolve(
+      cwd,
+      path.replace(/^~(?=\/|$)/, () => home),
+    );
+  const stateDir = folderNamed(env.MINI_AGENT_HOME || '~/.mini-agent');
+  const projectStateDir = join(stateDir, 'projects', folderKey(mainRoot));
+  const managedDir = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+  return {
+    cwd,
+    projectRoot,
+    mainRoot,
+    home,
+    stateDir,
+    projectStateDir,
+    claudeDir: folderNamed(env.CLAUDE_CONFIG_DIR || '~/.claude'),
+    managedDir,
+    managedDirs: env.MINI_AGENT_MANAGED_DIR ? [folderNamed(env.MINI_AGENT_MANAGED_DIR), managedDir] : [managedDir],
+    memoryDir: join(projectStateDir, 'memory'),
+  };
+}
+
+function findMainCheckout(root: string): string | undefined {
+  const pointer = join(root, '.git');
+  if (!statSync(pointer, { throwIfNoEntry: false })?.isFile()) return undefined;
+  try {
+    const gitDir = realPath(resolve(root, readText(pointer).replace('gitdir:', '').trim()));
+    const main = /^(.+)\/\.git\/worktrees\/[^/]+$/.exec(gitDir)?.[1];
+    // Any folder can claim to be a worktree of a trusted repository, so the repository has to agree.
+    return main && realPath(resolve(gitDir, readText(join(gitDir, 'gitdir')).trim())) === pointer ? main : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** From the project's root down to the cwd. */
+export function projectFolders({ cwd, projectRoot }: Places): string[] {
+  return foldersDownTo(cwd).filter((folder) => isInside(projectRoot, folder));
+}
+
+/** True for the user's own configuration folders, which never count as a project's, even from the home folder. */
+export function isUserFolder({ home, claudeDir, stateDir }: Places, folder: string): boolean {
+  const place = join(realPath(dirname(folder)), basename(folder));
+  return place === join(realPath(home), '.claude') || [claudeDir, stateDir].some((own) => realPath(own) === place);
+}
+
+/** The project's `.claude` folders, from its root down to the cwd. */
+export function projectConfigFolders(places: Places): string[] {
+  return projectFolders(places)
+    .map((folder) => join(folder, '.claude'))
+    .filter((folder) => !isUserFolder(places, folder));
+}

@@ -1,0 +1,29 @@
+import { isObject } from './json-file.ts';
+
+const SECRET_NAME = /key|token|secret|passw|credential|auth|cookie|headers/i;
+
+/** Enough to tell two long secrets apart, and no more. */
+export function mask(secret: string): string {
+  return secret.length >= 24 ? `****${secret.slice(-4)}` : '****';
+}
+
+/** Hides the passwords in URLs, and values that follow a name such as `token=` or `--api-key`. */
+export function maskInText(text: string): string {
+  return text
+    .replace(/(?<=:\/\/)[^\s/@"]{1,500}@/g, '****@')
+    .replace(/(?<=Bearer )[\w.~+/=-]+/gi, '****')
+    .replace(
+      /(?<=(?:key|token|secret|password)=|--[\w-]{0,30}(?:key|token|secret|password)(?: |","))[\w.~+/=-]+/gi,
+      '****',
+    );
+}
+
+/** One line about a value, for the person who has to judge it: only what is named like a secret is hidden. */
+export function describeValue(name: string, value: unknown): string {
+  const hide = (key: string, inner: unknown): unknown => {
+    if (key === 'headers' && isObject(inner)) return Object.keys(inner);
+    return typeof inner === 'string' && key !== 'apiKeyHelper' && SECRET_NAME.test(key) ? mask(inner) : inner;
+  };
+  const shown = hide(name, value);
+  return maskInText(typeof shown === 'string' ? shown : JSON.stringify(shown, hide));
+}
