@@ -13,6 +13,8 @@ export interface Command extends CommandInfo {
   aliases?: string[];
   /** Safe while a turn runs. Any other command waits for the turn's end. */
   instant?: boolean;
+  /** Only makes a prompt and changes nothing, so the inspector may run it. */
+  expands?: boolean;
   /** Returns the prompt to send, if it has one. What it throws is shown as an error. */
   run(invocation: Invocation): Promise<Omit<Prompt, 'typed'> | void> | void;
 }

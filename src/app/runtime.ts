@@ -54,6 +54,7 @@ export async function createRuntime(config: Config, bus: Bus): Promise<Runtime> 
     tuning: chooseTuning(config, persona),
     pipeline: createPipeline({
       ...sources,
+      ...{ warn },
       persona: persona && { id: persona.name, origin: persona.origin, text: persona.prompt },
     }),
   };
