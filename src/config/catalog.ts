@@ -1,38 +1,8 @@
 import type { Skipped } from '../core/section.ts';
 import type { Config } from './config.ts';
+import type { AgentType, Skill } from './definitions.ts';
 
-/** A skill or a command file. */
-export interface Skill {
-  name: string;
-  description: string;
-  origin: string;
-  body: string;
-  argumentHint?: string;
-  modelInvocable: boolean;
-  userInvocable: boolean;
-  allowedTools: string[];
-  model?: string;
-  /** With `context: fork`, the agent type that runs it. */
-  forkAgent?: string;
-}
-
-export interface AgentType {
-  name: string;
-  description: string;
-  origin: string;
-  prompt: string;
-  /** Absent: every tool. */
-  tools?: string[];
-  disallowedTools?: string[];
-  model?: string;
-  effort?: string;
-  permissionMode?: string;
-  maxTurns?: number;
-  skills?: string[];
-  background?: boolean;
-  isolation?: 'worktree';
-  omitClaudeMd?: boolean;
-}
+export type { AgentType, Skill } from './definitions.ts';
 
 /** Each method returns the same array until a file behind it changes, and is cheap enough for every step. */
 export interface Catalog {
@@ -41,7 +11,25 @@ export interface Catalog {
   skipped(): readonly Skipped[];
 }
 
-export function createCatalog(_config: Config, builtInAgents: readonly AgentType[]): Catalog {
-  const none: never[] = [];
-  return { skills: () => none, agentTypes: () => builtInAgents, skipped: () => none };
+export function createCatalog({ discovery }: Config, builtInAgents: readonly AgentType[]): Catalog {
+  const withBuiltIn = remembering((found: AgentType[]) => [
+    ...builtInAgents.filter(({ name }) => !found.some((type) => type.name === name)),
+    ...found,
+  ]);
+  const joined = remembering((...lists: Skipped[][]) => lists.flat());
+  return {
+    skills: () => discovery.skills().found,
+    agentTypes: () => withBuiltIn(discovery.agentTypes().found),
+    skipped: () => joined(discovery.skills().skipped, discovery.agentTypes().skipped),
+  };
+}
+
+function remembering<Inputs extends unknown[], Output>(
+  make: (...inputs: Inputs) => Output,
+): (...inputs: Inputs) => Output {
+  let last: { inputs: Inputs; output: Output } | undefined;
+  return (...inputs) => {
+    if (!last?.inputs.every((input, index) => input === inputs[index])) last = { inputs, output: make(...inputs) };
+    return last.output;
+  };
 }

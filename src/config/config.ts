@@ -4,8 +4,9 @@ import { oneOf } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { displayPath, foldersDownTo } from '../host/files.ts';
 import { type Connection, childEnvironment, resolveConnection } from './connection.ts';
+import { type Discovery, discover } from './discovery.ts';
 import { imposedLayers, powerOf, readSettings, restrictionsAndConnection, settingsFiles } from './layers.ts';
-import { mcpFileFor } from './mcp-servers.ts';
+import { findMcpServers, mcpFileFor } from './mcp-servers.ts';
 import { findPlaces, type Places } from './places.ts';
 import { loadPlugin, type Plugin, pluginLayers } from './plugins.ts';
 import {
@@ -32,6 +33,7 @@ export interface Config extends Places {
   /** What stays off until the user trusts the project. It grows as files are looked at. */
   untrusted: Power[];
   plugins: Plugin[];
+  discovery: Discovery;
   /** Weakest first. */
   layers: Layer[];
   settings: Settings;
@@ -72,7 +74,7 @@ export function loadConfig(options: Options): Config {
     childEnv.PATH = childEnv.PATH ? childEnv.PATH + delimiter + folder : folder;
   }
   const connection = resolveConnection(options, layers, childEnv);
-  return {
+  const config: Config = {
     ...places,
     options,
     sources,
@@ -80,6 +82,7 @@ export function loadConfig(options: Options): Config {
     trusted: options.trustProject ?? false,
     untrusted: trust.withheld,
     plugins,
+    discovery: discover({ ...places, options, sources, trust, plugins }),
     layers,
     settings,
     connection,
@@ -91,6 +94,15 @@ export function loadConfig(options: Options): Config {
       );
     },
   };
+  surveyPowers(config);
+  return config;
+}
+
+/** Has each source ask about its powers, so that `untrusted` lists them all. */
+export function surveyPowers(config: Config): void {
+  findMcpServers(config);
+  config.discovery.skills();
+  config.discovery.agentTypes();
 }
 
 /** What a default run would have found. */
