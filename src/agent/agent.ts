@@ -49,6 +49,16 @@ export function tuningOf(agent: Agent): Tuning {
   return agent.turnModel ? { ...agent.tuning, model: agent.turnModel } : agent.tuning;
 }
 
+/** Corrects the model in use by what its endpoint has said about it. */
+export function amendModel(agent: Agent, facts: Partial<ModelInfo>): void {
+  if (agent.turnModel) agent.turnModel = { ...agent.turnModel, ...facts };
+  else agent.tuning = { ...agent.tuning, model: { ...agent.tuning.model, ...facts } };
+}
+
+export function warn(agent: Agent, text: string): void {
+  agent.emit({ type: 'notice', level: 'warning', text });
+}
+
 export function situationOf(agent: Agent, newTurn: boolean): Situation {
   return {
     newTurn,

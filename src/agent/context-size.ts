@@ -1,13 +1,58 @@
-import { promptTokens } from '../core/blocks.ts';
+import { type Block, promptTokens, type ToolDefinition } from '../core/blocks.ts';
 import { folded } from '../core/chain.ts';
+import type { Chain } from '../core/entry.ts';
+import type { ModelInfo } from '../core/models.ts';
 import { estimateTokens } from '../prompt/tokens.ts';
 
-/** The size of the next request: the API's last count, plus an estimate of what was added since. */
-export const contextTokensOf = folded(
-  () => 0,
-  (tokens, entry) => {
-    if (entry.type === 'assistant') return promptTokens(entry.usage) + entry.usage.output_tokens;
-    if (entry.type === 'user') return entry.parts.reduce((sum, { block }) => sum + estimateTokens(block), tokens);
-    return tokens;
+interface Size {
+  tokens: number;
+  /** The baseline's own share, by estimate. */
+  fixed: number;
+  /** The size at the first reply since the history began, which no compaction would get far below. */
+  floor?: number;
+  summary: number;
+}
+
+/** Left free for the reply, or for a summary. */
+const RESERVE = { share: 0.2, tokens: 64_000 };
+/** The share of the window that a history must have gained to be worth compacting. */
+const MIN_GAIN = 0.1;
+
+export function estimateParts(parts: readonly { block: Block | ToolDefinition }[]): number {
+  return parts.reduce((sum, { block }) => sum + estimateTokens(block), 0);
+}
+
+export const sizeOf = folded<Size>(
+  () => ({ tokens: 0, fixed: 0, summary: 0 }),
+  (size, entry) => {
+    if (entry.type === 'baseline') {
+      const fixed = estimateParts([...entry.tools, ...entry.system, ...entry.opening, ...entry.systemMessage]);
+      if (entry.reason === 'change') return { ...size, fixed, tokens: Math.max(size.tokens - size.fixed, 0) + fixed };
+      return { fixed, tokens: fixed + (entry.reason === 'compact' ? size.summary : 0), summary: 0 };
+    }
+    if (entry.type === 'user' && entry.kind === 'summary') size.summary = estimateParts(entry.parts);
+    else if (entry.type === 'user') size.tokens += estimateParts(entry.parts);
+    else if (entry.type === 'assistant') {
+      // Some endpoints report no usage.
+      const prompt = promptTokens(entry.usage) || size.tokens;
+      size.floor ??= Math.min(prompt, size.tokens);
+      size.tokens = prompt + (entry.usage.output_tokens || estimateParts(entry.content.map((block) => ({ block }))));
+    }
+    return size;
   },
 );
+
+/** The size of the next request: the API's last count, plus an estimate of what was added since. */
+export function contextTokensOf(chain: Chain): number {
+  return sizeOf(chain).tokens;
+}
+
+/** The size at which the history is compacted. */
+export function compactionThreshold({ contextWindow }: ModelInfo): number {
+  return Math.round(contextWindow - Math.min(contextWindow * RESERVE.share, RESERVE.tokens));
+}
+
+export function isNearlyFull(chain: Chain, model: ModelInfo): boolean {
+  const { tokens, floor = tokens } = sizeOf(chain);
+  return tokens > compactionThreshold(model) && tokens - floor > model.contextWindow * MIN_GAIN;
+}

@@ -2,14 +2,19 @@ import { type JsonObject, type ToolCall, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { TurnResult } from '../core/event.ts';
 import type { Effect } from '../core/tool.ts';
+import { UNREADABLE_INPUT } from '../model/failure.ts';
 import type { Agent } from './agent.ts';
 import { type Approved, type Attempt, approve, hookFields, planCall, Refusal } from './approval.ts';
+import { unlessAborted } from './interrupt.ts';
+import { Repeats } from './repeats.ts';
 import { type Finished, failure, recordResult, say } from './results.ts';
 import { toolContext } from './tool-context.ts';
 
 export type Ending = Pick<TurnResult, 'outcome' | 'error'>;
 
 const MAX_PARALLEL_CALLS = 20;
+/** After an interrupt, a tool has this long to stop and hand in what it has. */
+const WIND_DOWN_MS = 500;
 
 function runsInParallel(effect: Effect): boolean {
   return effect.kind === 'external' ? effect.readOnly : ['read', 'fetch', 'invoke'].includes(effect.kind);
@@ -19,10 +24,16 @@ function runsInParallel(effect: Effect): boolean {
  * Gives every call exactly one result, in order. Neighbours that only read run side by side; any other call
  * runs alone. Resolves to an ending when the turn must not go on.
  */
-export async function runCalls(agent: Agent, calls: ToolCall[], signal: AbortSignal): Promise<Ending | undefined> {
+export async function runCalls(
+  agent: Agent,
+  calls: ToolCall[],
+  signal: AbortSignal,
+  repeats = new Repeats(),
+): Promise<Ending | undefined> {
   let ending: Ending | undefined;
   let finalAnswer = false;
   const recorded: Promise<void>[] = [];
+  const acting = new Set<ToolCall>();
   const stop = (reason: Ending | undefined): void => {
     ending ??= reason;
   };
@@ -30,14 +41,19 @@ export async function runCalls(agent: Agent, calls: ToolCall[], signal: AbortSig
   async function start(call: ToolCall): Promise<{ finished: Promise<Finished> | Finished; alone?: boolean }> {
     let attempt: Attempt | undefined;
     try {
-      attempt = await planCall(agent, call.name, call.input as JsonObject, toolContext(agent, call.id, signal));
+      const input = call.input as JsonObject;
+      if (UNREADABLE_INPUT in input) throw new Refusal(say('unreadable-input'));
+      attempt = await unlessAborted(planCall(agent, call.name, input, toolContext(agent, call.id, signal)), signal);
       const alone = !attempt.planned.effects.every(runsInParallel);
       await recorded.at(alone ? -1 : -MAX_PARALLEL_CALLS);
       if (ending || signal.aborted) throw new Refusal(say('not-started'));
-      return { finished: run(agent, await approve(agent, attempt), stop), alone };
+      const approved = await unlessAborted(approve(agent, attempt), signal);
+      if (approved.planned.effects.some(({ kind }) => kind !== 'read')) acting.add(call);
+      return { finished: run(agent, approved, stop), alone };
     } catch (error) {
       if (error instanceof Refusal) stop(error.ends);
-      return { finished: { ...failure(messageOf(error)), name: attempt?.tool.name, title: attempt?.planned.title } };
+      const text = signal.aborted ? say('not-started') : messageOf(error);
+      return { finished: { ...failure(text), name: attempt?.tool.name, title: attempt?.planned.title } };
     }
   }
 
@@ -46,6 +62,8 @@ export async function runCalls(agent: Agent, calls: ToolCall[], signal: AbortSig
     const recording = Promise.all([finished, recorded.at(-1)]).then(([output]) => {
       finalAnswer ||= output.endsTurn ?? false;
       recordResult(agent, call, output);
+      if (output.isError) repeats.failed(call, textOf(output.content));
+      else if (acting.has(call)) repeats.reset();
     });
     // A failure to log surfaces at the next await of this chain, not as an unhandled rejection.
     recording.catch(() => {});
@@ -53,7 +71,8 @@ export async function runCalls(agent: Agent, calls: ToolCall[], signal: AbortSig
     if (alone) await recording;
   }
   await recorded.at(-1);
-  return ending ?? (finalAnswer ? { outcome: 'completed' } : undefined);
+  if (signal.aborted) return { outcome: 'interrupted' };
+  return ending ?? (finalAnswer ? { outcome: 'completed' } : repeats.endRound(agent));
 }
 
 async function run(agent: Agent, approved: Approved, stop: (ending: Ending) => void): Promise<Finished> {
@@ -61,11 +80,15 @@ async function run(agent: Agent, approved: Approved, stop: (ending: Ending) => v
   const { signal, callId } = context;
   const view = { name: tool.name, title: planned.title };
   agent.emit({ type: 'tool-start', callId, ...view });
-  if (!readOnly) await agent.checkpoints.beforeChange(planned.effects);
-  if (signal.aborted) return { ...failure(say('not-started')), ...view };
+  try {
+    if (!readOnly) await unlessAborted(agent.checkpoints.beforeChange(planned.effects), signal);
+    signal.throwIfAborted();
+  } catch (error) {
+    return { ...failure(signal.aborted ? say('not-started') : messageOf(error)), ...view };
+  }
 
   const startedAt = Date.now();
-  const output = await (async () => planned.run())().catch((error: unknown) =>
+  const output = await unlessAborted((async () => planned.run())(), signal, WIND_DOWN_MS).catch((error: unknown) =>
     failure(signal.aborted ? say('interrupted') : messageOf(error)),
   );
   const text = textOf(output.content);

@@ -1,33 +1,59 @@
 import { callsOf, type Reply, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { TurnResult } from '../core/event.ts';
-import { counted } from '../core/text.ts';
+import { counted, reminderPart } from '../core/text.ts';
 import { ModelError } from '../model/failure.ts';
-import { buildRequest } from '../prompt/request.ts';
 import { type Agent, record, tuningOf } from './agent.ts';
+import { explainCacheMiss } from './cache-miss.ts';
 import { type Ending, runCalls } from './executor.ts';
-import { closeOpenCalls, say } from './results.ts';
-import { send } from './send.ts';
+import { nextReply, type Room } from './next-reply.ts';
+import { Repeats } from './repeats.ts';
+import { closeOpenCalls, note, recordReply } from './results.ts';
+import { MAX_PAUSES } from './send.ts';
 import { stage } from './stage.ts';
 
-interface Turn extends Omit<TurnResult, keyof Ending> {
-  /** Replies in a row that were cut or empty. */
-  nudges: number;
+interface Turn extends Omit<TurnResult, keyof Ending>, Room {
+  /** Replies in a row that were cut, empty or paused. */
+  unfinished: number;
+  /** The next reply's text continues `text`. */
+  continued: boolean;
   stopHookRounds: number;
+  repeats: Repeats;
 }
 
 const MAX_NUDGES = 3;
 const MAX_STOP_HOOK_ROUNDS = 8;
+/** Replies whose content must be thrown away. */
+const UNUSABLE = ['refusal', 'schema_enforcement_failed'];
 
 /** The one loop: answers what waits in the inbox, step by step, until the model is done. It never rejects. */
 export async function runTurn(agent: Agent, signal: AbortSignal): Promise<TurnResult> {
-  const turn: Turn = { text: '', steps: 0, apiMs: 0, nudges: 0, stopHookRounds: 0 };
+  const turn: Turn = {
+    text: '',
+    steps: 0,
+    apiMs: 0,
+    unfinished: 0,
+    continued: false,
+    stopHookRounds: 0,
+    repeats: new Repeats(),
+    windowFull: false,
+    compactionFailed: false,
+  };
+  const entriesBefore = agent.log.chain.length;
   let ending: Ending | undefined;
   try {
     while (!ending) ending = limitReached(agent, turn) ?? (await step(agent, turn, signal));
   } catch (error) {
     if (error instanceof ModelError) turn.apiStatus = error.details.status;
-    ending = signal.aborted ? { outcome: 'interrupted' } : { outcome: 'failed', error: messageOf(error) };
+    ending = signal.aborted ? { outcome: 'interrupted' } : failed(messageOf(error));
+  }
+  try {
+    if (ending.outcome === 'interrupted' && agent.log.chain.length > entriesBefore) {
+      record(agent, { type: 'user', kind: 'reminder', parts: [reminderPart(note('interrupted-turn'))] });
+    }
+    if (!agent.subagent) agent.meter.store(agent.log);
+  } catch (error) {
+    ending = failed(messageOf(error));
   }
   agent.turnModel = undefined;
   agent.gate.endTurn();
@@ -37,17 +63,20 @@ export async function runTurn(agent: Agent, signal: AbortSignal): Promise<TurnRe
 
 async function step(agent: Agent, turn: Turn, signal: AbortSignal): Promise<Ending | undefined> {
   signal.throwIfAborted();
-  if (turn.stopReason !== 'pause_turn') await stage(agent, turn.steps === 0);
+  // Nothing may follow a paused reply.
+  if (turn.stopReason !== 'pause_turn') await stage(agent, turn.steps === 0, signal);
   const startedAt = Date.now();
-  const reply = await send(agent, buildRequest(agent.log.chain, tuningOf(agent)).body, signal, true);
+  const reply = await nextReply(agent, turn, signal);
+  if (UNUSABLE.includes(reply.stopReason)) reply.content = [];
   turn.apiMs += Date.now() - startedAt;
   turn.steps++;
-  turn.text = (turn.stopReason === 'max_tokens' ? turn.text : '') + textOf(reply.content);
+  turn.text = (turn.continued ? turn.text : '') + textOf(reply.content);
+  turn.continued = false;
   turn.stopReason = reply.stopReason;
-  if (reply.stopReason === 'refusal' || reply.stopReason === 'schema_enforcement_failed') {
-    return { outcome: 'failed', error: `The model gave no usable answer (${reply.stopReason}). Rephrase the request.` };
-  }
-  record(agent, { type: 'assistant', ...reply });
+  turn.windowFull = reply.stopReason === 'model_context_window_exceeded';
+  const cacheMiss = explainCacheMiss(agent.log.chain, reply, startedAt);
+  recordReply(agent, reply);
+  if (cacheMiss && agent.tuning.caching) agent.emit({ type: 'notice', level: 'info', text: cacheMiss });
   return actOn(reply, agent, turn, signal);
 }
 
@@ -58,25 +87,35 @@ async function actOn(reply: Reply, agent: Agent, turn: Turn, signal: AbortSignal
     case 'tool_use':
     case 'end_turn':
     case 'stop_sequence':
-      if (calls.length === 0)
-        return reply.content.length ? finish(agent, turn, signal) : nudge(agent, turn, 'empty-reply');
-      turn.nudges = 0;
-      return runCalls(agent, calls, signal);
+      if (calls.length === 0 && !turn.text) {
+        return goOn(agent, turn, 'empty-reply', 'The replies keep coming back empty. Try again, or another model.');
+      }
+      turn.unfinished = 0;
+      return calls.length > 0 ? runCalls(agent, calls, signal, turn.repeats) : finish(agent, turn, signal);
     case 'pause_turn':
-      return undefined;
+      turn.continued = true;
+      return ++turn.unfinished > MAX_PAUSES ? failed(`The model paused ${turn.unfinished} times in a row.`) : undefined;
     case 'max_tokens':
+    case 'model_context_window_exceeded': {
       closeOpenCalls(agent, 'cut-call');
-      return nudge(agent, turn, 'cut-reply');
+      turn.continued = calls.length === 0;
+      const nudge = calls.length > 0 ? undefined : textOf(reply.content) ? 'cut-reply' : 'cut-thinking';
+      return goOn(agent, turn, nudge, 'The replies keep hitting the output limit. Ask for less at a time.');
+    }
+    case 'refusal': {
+      const category = reply.stopDetails?.category;
+      const cause = typeof category === 'string' ? ` (${category})` : '';
+      return failed(`The model refused to answer${cause}. Take the request back with /rewind, or try another model.`);
+    }
     default:
       closeOpenCalls(agent, 'not-started');
-      return { outcome: 'failed', error: `The model stopped early (${reply.stopReason}).` };
+      return failed(`The model stopped without a usable answer (${reply.stopReason}). Try again.`);
   }
 }
 
-function nudge(agent: Agent, turn: Turn, phrase: string): Ending | undefined {
-  if (++turn.nudges > MAX_NUDGES)
-    return { outcome: 'failed', error: 'The replies keep coming back empty or cut short.' };
-  agent.inbox.remind({ section: 'conversation', origin: 'prompts/loop.md', text: say(phrase) });
+function goOn(agent: Agent, turn: Turn, nudge: string | undefined, givingUp: string): Ending | undefined {
+  if (++turn.unfinished > MAX_NUDGES) return failed(givingUp);
+  if (nudge) agent.inbox.remind(note(nudge));
   return undefined;
 }
 
@@ -91,13 +130,14 @@ async function finish(agent: Agent, turn: Turn, signal: AbortSignal): Promise<En
   return undefined;
 }
 
-function limitReached({ limits, meter }: Agent, turn: Turn): Ending | undefined {
-  if (limits.maxTurns !== undefined && turn.steps >= limits.maxTurns) {
+function limitReached(agent: Agent, turn: Turn): Ending | undefined {
+  if (turn.steps >= (agent.limits.maxTurns ?? Infinity)) {
     return { outcome: 'max-turns', error: `Stopped after ${counted(turn.steps, 'turn')}. Raise --max-turns to go on.` };
   }
-  if (!meter.overBudget()) return undefined;
-  return {
-    outcome: 'max-budget',
-    error: `The budget of $${meter.budgetDollars} is spent. Raise --max-budget-usd to go on.`,
-  };
+  const error = agent.meter.objection(tuningOf(agent).model);
+  return error === undefined ? undefined : { outcome: 'max-budget', error };
+}
+
+function failed(error: string): Ending {
+  return { outcome: 'failed', error };
 }

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import loopTexts from '../../prompts/loop.md';
-import { callsOf, type ToolCall, type ToolResult } from '../core/blocks.ts';
+import { callsOf, type Piece, type Reply, type ToolCall, type ToolResult } from '../core/blocks.ts';
+import { folded } from '../core/chain.ts';
 import { asPlainBlocks, asPlainText } from '../core/text.ts';
 import type { ToolOutput } from '../core/tool.ts';
 import { phrases } from '../core/wording.ts';
-import { historyOf } from '../prompt/history.ts';
+import { historyOf, openCalls } from '../prompt/history.ts';
 import { type Agent, record } from './agent.ts';
 
 export const say = phrases(loopTexts);
@@ -37,11 +39,28 @@ export function recordResult(agent: Agent, call: ToolCall, finished: Finished): 
 
 /** Gives a result to each call of the last reply that has none. */
 export function closeOpenCalls(agent: Agent, why: 'lost' | 'cut-call' | 'not-started'): void {
-  const history = historyOf(agent.log.chain);
-  const replyIndex = history.findLastIndex(({ role }) => role === 'assistant');
-  const answers = history[replyIndex + 1]?.wire.content ?? [];
-  const answered = new Set(answers.map((block) => block.type === 'tool_result' && block.tool_use_id));
-  for (const call of callsOf(history[replyIndex]?.wire.content ?? [])) {
-    if (!answered.has(call.id)) recordResult(agent, call, failure(say(why)));
+  for (const call of openCalls(historyOf(agent.log.chain))) recordResult(agent, call, failure(say(why)));
+}
+
+/** A text from `prompts/loop.md`, as a reminder. */
+export function note(name: string, values?: Record<string, string | number>): Piece {
+  return { section: 'conversation', origin: 'prompts/loop.md', text: say(name, values) };
+}
+
+const callIdsOf = folded(
+  () => new Set<string>(),
+  (ids, entry) => {
+    if (entry.type === 'assistant') for (const { id } of callsOf(entry.content)) ids.add(id);
+    return ids;
+  },
+);
+
+/** Logs a reply. Some compatible endpoints send call ids that repeat, or that others reject; those are replaced. */
+export function recordReply(agent: Agent, reply: Reply): void {
+  const ids = callIdsOf(agent.log.chain);
+  for (const call of callsOf(reply.content)) {
+    if (!/^[\w-]+$/.test(call.id ?? '') || ids.has(call.id)) call.id = `call_${randomUUID().slice(-12)}`;
+    ids.add(call.id);
   }
+  record(agent, { type: 'assistant', ...reply });
 }

@@ -1,7 +1,9 @@
-import type { Limits } from '../agent/agent.ts';
+import type { Agent, Limits } from '../agent/agent.ts';
+import { keptTuningOf } from '../agent/kept-tuning.ts';
 import type { AgentType } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { oneOf } from '../core/errors.ts';
+import { splitList } from '../core/lists.ts';
 import { DEFAULT_MODEL, EFFORTS, findModel, type ModelInfo } from '../core/models.ts';
 import type { Tuning } from '../prompt/request.ts';
 
@@ -18,14 +20,28 @@ export function modelNamed({ settings }: Config, name: string): ModelInfo {
 export function chooseTuning(config: Config, persona: AgentType | undefined): Tuning {
   const { options, settings, env, connection } = config;
   const personaModel = persona?.model === 'inherit' ? undefined : persona?.model;
-  const effort = options.effort || persona?.effort || settings.effortLevel;
+  const model = modelNamed(
+    config,
+    options.model || personaModel || env.ANTHROPIC_MODEL || settings.model || DEFAULT_MODEL,
+  );
+  // A standing setting was made for Claude. Any other model gets an effort only when this run asks for one.
+  const effort = options.effort || persona?.effort || (model.thinks ? settings.effortLevel : undefined);
   return {
-    model: modelNamed(config, options.model || personaModel || env.ANTHROPIC_MODEL || settings.model || DEFAULT_MODEL),
+    model,
     effort: effort ? oneOf(EFFORTS, effort, 'effort level') : undefined,
     thinking: settings.alwaysThinkingEnabled ?? true,
     caching: settings.promptCaching ?? true,
     diagnostics: connection.firstParty,
   };
+}
+
+/** A resumed conversation keeps its model and effort, and so its cache, unless this run names others. */
+export function resumeTuning(config: Config, agent: Agent): void {
+  const { options, env } = config;
+  const kept = keptTuningOf(agent.log.chain);
+  if (!kept || options.model || options.agent || env.ANTHROPIC_MODEL) return;
+  const effort = options.effort ? agent.tuning.effort : kept.effort;
+  agent.tuning = { ...agent.tuning, model: modelNamed(config, kept.model), effort };
 }
 
 export function chooseLimits(config: Config): Limits {
@@ -37,6 +53,7 @@ export function chooseLimits(config: Config): Limits {
     autoCompact: settings.autoCompactEnabled ?? true,
     fallbackModels: [options.fallbackModel ?? settings.fallbackModel ?? []]
       .flat()
+      .flatMap(splitList)
       .map((name) => modelNamed(config, name)),
   };
 }

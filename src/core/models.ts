@@ -14,14 +14,15 @@ export interface ModelInfo {
   price?: readonly [number, number, number];
   /** Every price is multiplied once the prompt passes this size. */
   longPrompt?: { tokens: number; factor: number };
-  /** Takes adaptive thinking and an effort level. */
+  /** Takes adaptive thinking. */
   thinks: boolean;
+  takesEffort: boolean;
   systemMessages: boolean;
 }
 
-const current = { contextWindow: 1_000_000, maxOutput: 128_000, thinks: true, systemMessages: true };
-const older = { contextWindow: 200_000, maxOutput: 64_000, thinks: true, systemMessages: false };
-const cautious = { contextWindow: 128_000, maxOutput: 8192, thinks: false, systemMessages: false };
+const current = { contextWindow: 1_000_000, maxOutput: 128_000, thinks: true, takesEffort: true, systemMessages: true };
+const older = { ...current, contextWindow: 200_000, maxOutput: 64_000, systemMessages: false };
+const cautious = { ...older, contextWindow: 128_000, maxOutput: 8192, thinks: false };
 
 export const MODELS: readonly ModelInfo[] = [
   { ...current, id: 'claude-opus-5-6', alias: 'opus', price: [4, 20, 0.2] },
@@ -44,7 +45,7 @@ export const MODELS: readonly ModelInfo[] = [
   { ...older, id: 'claude-opus-4-7', price: [5, 25, 0.5] },
   { ...older, id: 'claude-opus-4-6', price: [5, 25, 0.5] },
   { ...older, id: 'claude-sonnet-4-6', price: [3, 15, 0.3] },
-  { ...older, id: 'claude-haiku-4-5', price: [1, 5, 0.1], thinks: false },
+  { ...older, id: 'claude-haiku-4-5', price: [1, 5, 0.1], thinks: false, takesEffort: false },
 ];
 
 /** Takes an alias or an id. An id that is not in the table gets cautious limits and no price. */
@@ -53,8 +54,9 @@ export function findModel(name: string): ModelInfo {
   const id = name.replace(/\[1m\]$/i, '');
   const aliased = MODELS.find((model) => model.alias === id);
   if (aliased) return aliased;
-  const undated = id.replace(/-\d{8}$/, '');
-  return { ...(MODELS.find((model) => model.id === undated) ?? cautious), id };
+  // Gateways have their own spellings, such as `anthropic/claude-sonnet-5.5`.
+  const plain = id.replace(/^.*anthropic[/.]|-\d{8}$/g, '').replaceAll('.', '-');
+  return { ...(MODELS.find((model) => model.id === plain) ?? cautious), id };
 }
 
 const WEB_SEARCH_DOLLARS = 0.01;

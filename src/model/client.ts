@@ -5,12 +5,29 @@ import type { Reply, StreamEvent } from '../core/blocks.ts';
 import type { RequestBody } from '../core/request.ts';
 import { endpointFetch } from '../host/fetch.ts';
 import { ReplyCollector } from './collect.ts';
+import { BodyEncoder } from './encode.ts';
 import { explainFailure, notTheApi } from './explain.ts';
 import { ModelError } from './failure.ts';
 
+export interface StreamOptions {
+  /** The conversation's own, which has most of this request already written. */
+  encoder?: BodyEncoder;
+  onEvent?(event: StreamEvent): void;
+  /** Gets the text and the usage of a reply that did not reach its end. */
+  onBroken?(partial: Reply): void;
+}
+
+interface Attempt extends StreamOptions {
+  headers: Record<string, string | null>;
+  collector: ReplyCollector;
+}
+
+/** How long a stream may stay open after its last event. */
+const LINGER_MS = 1000;
+
 export interface ModelClient {
   /** One attempt. It resolves only with a complete reply, and rejects with a ModelError or the signal's reason. */
-  stream(body: RequestBody, signal: AbortSignal, onEvent?: (event: StreamEvent) => void): Promise<Reply>;
+  stream(body: RequestBody, signal: AbortSignal, options?: StreamOptions): Promise<Reply>;
 }
 
 /** The SDK with nothing taken from the host: no profile, no header from the environment. */
@@ -34,27 +51,48 @@ export function createModelClient(connection: Connection, env: Record<string, st
     timeout: Number(env.API_TIMEOUT_MS) || 600_000,
     streamIdleTimeout: Number(env.MINI_AGENT_STREAM_IDLE_MS) || 300_000,
   });
+  let workedBefore = false;
+
+  async function receive(body: RequestBody, signal: AbortSignal, options: Attempt): Promise<Reply> {
+    const { collector, encoder = new BodyEncoder(), onEvent } = options;
+    const { data: events, response } = await sdk
+      .post<Stream<StreamEvent>>('/v1/messages', {
+        body: encoder.encode(body),
+        headers: options.headers,
+        signal,
+        stream: true,
+      })
+      .withResponse();
+    let lingering: NodeJS.Timeout | undefined;
+    try {
+      for await (const event of events) {
+        workedBefore = true;
+        collector.add(event);
+        onEvent?.(event);
+        // Reading on to the end keeps the connection for the next request.
+        if (collector.complete) lingering ??= setTimeout(() => events.controller.abort(), LINGER_MS);
+      }
+    } catch (error) {
+      if (!collector.complete) throw error;
+    } finally {
+      clearTimeout(lingering);
+    }
+    if (collector.complete) return collector.reply();
+    const contentType = response.headers.get('content-type') ?? 'no content type';
+    if (!workedBefore && !contentType.includes('event-stream')) throw notTheApi(connection, contentType);
+    throw new ModelError('transient', 'The reply ended before it was complete.');
+  }
+
   return {
-    async stream(body, signal, onEvent) {
-      const headers = await headersFor(connection);
+    async stream(body, signal, options = {}) {
+      const headers = { ...(await headersFor(connection)), ...connection.headers, 'content-type': 'application/json' };
+      const collector = new ReplyCollector(body.model);
       try {
-        const { data: events, response } = await sdk
-          .post<Stream<StreamEvent>>('/v1/messages', { body, headers, signal, stream: true })
-          .withResponse();
-        const collector = new ReplyCollector(body.model);
-        for await (const event of events) {
-          collector.add(event);
-          onEvent?.(event);
-        }
-        signal.throwIfAborted();
-        const reply = collector.finish();
-        if (reply) return reply;
-        const contentType = response.headers.get('content-type') ?? 'no content type';
-        if (!collector.started && !contentType.includes('event-stream')) throw notTheApi(connection, contentType);
-        throw new ModelError('transient', 'The reply ended before it was complete.');
+        return await receive(body, signal, { ...options, headers, collector });
       } catch (error) {
+        if (collector.started) options.onBroken?.(collector.textSoFar());
         signal.throwIfAborted();
-        throw explainFailure(error, connection, body.model);
+        throw explainFailure(error, connection, body, workedBefore);
       }
     },
   };

@@ -1,5 +1,6 @@
 import { type Block, emptyUsage, type JsonObject, type Reply, type StreamEvent } from '../core/blocks.ts';
-import { ModelError } from './failure.ts';
+import { clip } from '../core/text.ts';
+import { UNREADABLE_INPUT } from './failure.ts';
 
 type Delta = Extract<StreamEvent, { type: 'content_block_delta' }>['delta'];
 
@@ -11,7 +12,7 @@ interface OpenBlock {
 /** Builds a reply from raw events. The SDK's own helper would turn cut-off tool input into a plausible object. */
 export class ReplyCollector {
   started = false;
-  #stopped = false;
+  complete = false;
   readonly #blocks = new Map<number, OpenBlock>();
   readonly #reply: Reply;
 
@@ -24,6 +25,8 @@ export class ReplyCollector {
     this.started = true;
     if (event.type === 'message_start') {
       reply.id = event.message.id;
+      // A local server or a gateway may answer with another model, which has another price.
+      reply.model = event.message.model || reply.model;
       reply.cacheMiss = event.message.diagnostics?.cache_miss_reason?.type;
       this.#addUsage(event.message.usage);
     } else if (event.type === 'content_block_start') {
@@ -36,34 +39,21 @@ export class ReplyCollector {
       if (event.delta.stop_details) reply.stopDetails = { ...event.delta.stop_details };
       this.#addUsage(event.usage);
     } else if (event.type === 'message_stop') {
-      this.#stopped = true;
+      this.complete = true;
     }
   }
 
-  /** Undefined unless the stream reached its end. */
-  finish(): Reply | undefined {
-    if (!this.#stopped) return undefined;
-    const content = [...this.#blocks.values()].flatMap((open) => this.#close(open));
+  reply(): Reply {
+    const content = [...this.#blocks.values()].flatMap(close);
+    // Thinking that was cut has no signature, so it could never be sent back.
+    const last = content.at(-1);
+    if (last?.type === 'thinking' && !last.signature) content.pop();
     return { ...this.#reply, content };
   }
 
-  #close({ block, inputJson }: OpenBlock): Block[] {
-    if (block.type === 'text') {
-      block.text = String(block.text).toWellFormed();
-      if (!String(block.text).trim()) return [];
-    }
-    if (inputJson) block.input = this.#parseInput(inputJson);
-    return [block as unknown as Block];
-  }
-
-  #parseInput(json: string): unknown {
-    try {
-      return JSON.parse(json, (_key, value: unknown) => (typeof value === 'string' ? value.toWellFormed() : value));
-    } catch {
-      // A call in a reply that was cut short is kept for the record and never run.
-      if (!['tool_use', 'end_turn'].includes(this.#reply.stopReason)) return {};
-      throw new ModelError('transient', 'The model sent a tool call that is not valid JSON.');
-    }
+  textSoFar(): Reply {
+    const content = [...this.#blocks.values()].filter(({ block }) => block.type === 'text').flatMap(close);
+    return { ...this.#reply, content, stopReason: 'interrupted' };
   }
 
   /** Counts are cumulative, and some endpoints leave them out or null. */
@@ -73,6 +63,28 @@ export class ReplyCollector {
       Object.fromEntries(Object.entries(usage ?? {}).filter(([, value]) => value !== null)),
     );
   }
+}
+
+function close({ block, inputJson }: OpenBlock): Block[] {
+  if (block.type === 'text') {
+    block.text = ((block.text as string | undefined) ?? '').toWellFormed();
+    if (!String(block.text).trim()) return [];
+  }
+  if (inputJson) block.input = parseInput(inputJson);
+  else if (block.type === 'tool_use') block.input = parseInput(JSON.stringify(block.input ?? {}));
+  return [block as unknown as Block];
+}
+
+function parseInput(json: string): unknown {
+  try {
+    const input: unknown = JSON.parse(json, (_key, value: unknown) =>
+      typeof value === 'string' ? value.toWellFormed() : value,
+    );
+    if (input && typeof input === 'object' && !Array.isArray(input)) return input;
+  } catch {
+    // Reported to the model as the call's result.
+  }
+  return { [UNREADABLE_INPUT]: clip(json, 500) };
 }
 
 function applyDelta(open: OpenBlock, delta: Delta): void {

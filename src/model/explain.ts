@@ -1,50 +1,99 @@
 import { APIConnectionError, APIError } from '@anthropic-ai/sdk/core/error';
 import type { Connection } from '../config/connection.ts';
 import { codeOf, messageOf } from '../core/errors.ts';
+import type { RequestBody } from '../core/request.ts';
 import { clip } from '../core/text.ts';
-import { ModelError } from './failure.ts';
+import { type FailureKind, ModelError } from './failure.ts';
+import { readRejection } from './rejection.ts';
 
-const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EPROTO|ERR_TLS|ERR_SSL|HPE_)|CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
+const UNREACHABLE =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO|ERR_TLS|ERR_SSL|HPE_|UND_ERR_(CONNECT|PRX))|CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
+const OUT_OF_FUNDS = /spend_limit_reached|insufficient_quota|billing_error|credit balance/i;
+const NO_SUCH_MODEL = /model\b.{0,80}(not found|not exist)|(unknown|invalid|not a valid|no such) model\b/i;
 
-export function notTheApi({ baseUrl, source }: Connection, answer: string): ModelError {
-  return new ModelError(
-    'fatal',
-    `${baseUrl.href} answered with ${answer}, not the Messages API. Check the base URL (${source}).`,
-  );
+/** An error that arrives inside a stream has a type but no status. */
+const STATUS_OF_TYPE: Record<string, number> = { invalid_request_error: 400, authentication_error: 401 };
+
+export function notTheApi({ baseUrl, source }: Connection, answer: string, status?: number): ModelError {
+  const address = baseUrl.origin + baseUrl.pathname;
+  const message = `${address} answered with ${answer}, not the Messages API. Check the base URL (${source}).`;
+  return new ModelError('fatal', message, { status });
 }
 
-/** Names the cause and the remedy, and says whether another try can succeed. */
-export function explainFailure(error: unknown, connection: Connection, model: string): ModelError {
+/**
+ * Names the cause and the remedy, and says whether another try can succeed. `workedBefore` tells an outage,
+ * which may pass, from a wrong address, which will not.
+ */
+export function explainFailure(
+  error: unknown,
+  connection: Connection,
+  body: RequestBody,
+  workedBefore: boolean,
+): ModelError {
   if (error instanceof ModelError) return error;
-  const { baseUrl, source, credential } = connection;
-  if (error instanceof APIConnectionError || !(error instanceof APIError)) {
-    const code = rootCode(error);
-    if (!code || !UNREACHABLE.test(code)) return new ModelError('transient', messageOf(error));
-    return new ModelError(
-      'fatal',
-      `Cannot reach ${baseUrl.origin} (${code}). Check that it is running, the base URL (${source}) and any proxy.`,
-    );
+  if (error instanceof APIError && !(error instanceof APIConnectionError)) {
+    return explainAnswer(error as APIError, connection, body, workedBefore);
   }
-  const { status, headers, apiMessage } = error as APIError;
-  const said = clip(apiMessage ?? error.message, 500);
-  const fatal = (message: string): ModelError => new ModelError('fatal', message, { status });
-  if (status === undefined || status === 408 || status === 409 || status === 429 || status >= 500) {
-    const retryAfterMs =
-      Number(headers?.get('retry-after-ms')) || Number(headers?.get('retry-after')) * 1000 || undefined;
-    return new ModelError('transient', said, { status, retryAfterMs });
+  const code = rootCode(error);
+  if (workedBefore || !code || !UNREACHABLE.test(code)) return new ModelError('transient', sentence(messageOf(error)));
+  const { baseUrl, source } = connection;
+  const remedy = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)
+    ? 'If a private authority signed its certificate, name that in NODE_EXTRA_CA_CERTS.'
+    : `Check that it is running, the base URL (${source}) and any proxy.`;
+  return new ModelError('fatal', `Cannot reach ${baseUrl.origin} (${code}). ${remedy}`);
+}
+
+function explainAnswer(error: APIError, connection: Connection, body: RequestBody, workedBefore: boolean): ModelError {
+  const { baseUrl, credential } = connection;
+  const { headers } = error;
+  const status = error.status ?? STATUS_OF_TYPE[error.type ?? ''];
+  const isHtml = headers?.get('content-type')?.includes('html');
+  const whole = isHtml ? '' : error.error ? JSON.stringify(error.error) : error.message;
+  const said = sentence(clip(error.apiMessage || whole || 'an HTML page', 500));
+  const failure = (kind: FailureKind, message: string): ModelError => new ModelError(kind, message, { status });
+  const refused = `${baseUrl.host} refused the request (${status}): ${said}`;
+
+  if (status === 413) return failure('too-large', refused);
+  if (status === 402 || OUT_OF_FUNDS.test(whole)) return failure('fatal', `${refused} Check the account's billing.`);
+  if (status === 407) return failure('fatal', 'The proxy wants a login. Give it as http://user:password@host:port.');
+  if (status === 400 || status === 422 || status === 500) {
+    const rejection = readRejection(whole, body);
+    // Local servers report some rejections as their own failure, but a real failure must not cost any content.
+    if (rejection && (status < 500 || ['too-long', 'system-role'].includes(rejection.kind))) {
+      return new ModelError(rejection.kind, refused, { status, ...rejection });
+    }
+  }
+  const shouldRetry = error.status === undefined ? undefined : headers?.get('x-should-retry');
+  const busy = status === undefined || status === 429 || (status >= 500 && status !== 501);
+  if (shouldRetry === 'true' || (shouldRetry !== 'false' && (busy || status === 408 || status === 409))) {
+    const message = status ? `${baseUrl.host} answered ${status}: ${said}` : said;
+    return new ModelError('transient', message, { status, busy, retryAfterMs: retryAfterMs(headers) });
   }
   if (status === 401) {
-    return fatal(
+    return failure(
+      'fatal',
       credential
-        ? `${baseUrl.host} rejected the key from ${credential.source}: ${said}. Set a valid key there.`
+        ? `${baseUrl.host} rejected the key from ${credential.source}: ${said} Set a valid key there.`
         : `${baseUrl.host} needs a key. Set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN.`,
     );
   }
-  if (status < 400) return notTheApi(connection, `a redirect to ${headers?.get('location')}`);
-  if (headers?.get('content-type')?.includes('html')) return notTheApi(connection, `an HTML page (status ${status})`);
-  if (status === 404 && !/model/i.test(said)) return notTheApi(connection, 'status 404');
-  if (status === 404) return fatal(`${baseUrl.host} has no model "${model}". Choose another with --model.`);
-  return fatal(`The API refused the request (${status}): ${said}`);
+  if (status && status < 400) return notTheApi(connection, `a redirect to ${headers?.get('location')}`, status);
+  if (isHtml && !workedBefore) return notTheApi(connection, `an HTML page (status ${status})`, status);
+  if (NO_SUCH_MODEL.test(whole) || (status === 404 && /model/i.test(whole))) {
+    return failure('no-model', `${baseUrl.host} has no model "${body.model}". Choose another with --model or /model.`);
+  }
+  if (status === 404 || status === 405) return notTheApi(connection, `status ${status}`, status);
+  return new ModelError('fatal', refused, { status, busy });
+}
+
+function retryAfterMs(headers: Headers | undefined): number | undefined {
+  const after = headers?.get('retry-after') ?? '';
+  const ms = Number(headers?.get('retry-after-ms')) || Number(after) * 1000 || Date.parse(after) - Date.now();
+  return ms > 0 ? ms : undefined;
+}
+
+function sentence(text: string): string {
+  return text.trim().replace(/(?<![.!?…])$/, '.');
 }
 
 function rootCode(error: unknown): string | undefined {

@@ -1,6 +1,8 @@
-import { type Block, isThinking, type Traced } from '../core/blocks.ts';
+import loopTexts from '../../prompts/loop.md';
+import { type Block, callsOf, isThinking, type ToolCall, type Traced } from '../core/blocks.ts';
 import { folded } from '../core/chain.ts';
-import type { Entry } from '../core/entry.ts';
+import type { Baseline, Chain, Entry, SetAside } from '../core/entry.ts';
+import { phrases } from '../core/wording.ts';
 
 export interface Message {
   role: 'user' | 'assistant';
@@ -14,50 +16,123 @@ interface Part extends Traced {
   isChange?: boolean;
 }
 
+interface Past {
+  messages: Message[];
+  baseline?: Baseline;
+  /** Counts only once its baseline follows, so a kill between the two entries leaves the history as it was. */
+  summary?: readonly Part[];
+}
+
+const say = phrases(loopTexts);
+const REPAIR = { section: 'conversation', origin: 'prompts/loop.md' };
+
 export function toMessage(role: Message['role'], parts: readonly Part[]): Message {
   return { role, parts, wire: { role, content: parts.map((part) => part.block) } };
 }
 
-/** The messages since the history began, without the baseline's own blocks. */
-export const historyOf: (chain: readonly Entry[]) => readonly Message[] = folded<Message[]>(() => [], addEntry);
+const pastOf = folded<Past>(() => ({ messages: [] }), addEntry);
 
-function addEntry(history: Message[], entry: Entry): Message[] {
-  switch (entry.type) {
-    case 'baseline':
-      return entry.reason === 'change' ? keepOnly(history, (part) => !part.isChange && !isThinking(part.block)) : [];
-    case 'user':
-      return add(
-        history,
-        'user',
-        entry.kind === 'change' ? entry.parts.map((part) => ({ ...part, isChange: true })) : entry.parts,
-      );
-    case 'assistant':
-      return add(
-        history,
-        'assistant',
-        entry.content.map((block) => ({ section: 'conversation', origin: entry.model, block })),
-      );
-    case 'set-aside':
-      return keepOnly(history, (part) => !isThinking(part.block));
-    default:
-      return history;
+/** The messages since the history began, without the baseline's own blocks. A damaged log gives valid ones too. */
+export function historyOf(chain: Chain): readonly Message[] {
+  return pastOf(chain).messages;
+}
+
+/** The calls of the last reply that have no result. */
+export function openCalls(messages: readonly Message[]): ToolCall[] {
+  const replyIndex = messages.findLastIndex(({ role }) => role === 'assistant');
+  const answers = messages[replyIndex + 1]?.wire.content ?? [];
+  const answered = new Set(answers.map((block) => block.type === 'tool_result' && block.tool_use_id));
+  return callsOf(messages[replyIndex]?.wire.content ?? []).filter(({ id }) => !answered.has(id));
+}
+
+export function isMedia({ type }: { type: string }): boolean {
+  return type === 'image' || type === 'document';
+}
+
+function addEntry(past: Past, entry: Entry): Past {
+  const { messages } = past;
+  if (entry.type === 'baseline') {
+    if (entry.reason === 'change') return { baseline: entry, messages: without(messages, isOutdated) };
+    const summary = entry.reason === 'compact' ? past.summary : undefined;
+    return { baseline: entry, messages: add([], 'user', summary ?? []) };
   }
+  if (entry.type === 'set-aside') {
+    past.messages = entry.what === 'media' ? withoutMedia(past, entry) : without(messages, isThought);
+  } else if (entry.type === 'assistant') {
+    addReply(messages, entry.content, entry.model);
+  } else if (entry.type === 'user' && entry.kind === 'summary') {
+    past.summary = entry.parts;
+  } else if (entry.type === 'user') {
+    const isWanted = ({ block }: Part): boolean =>
+      block.type !== 'tool_result' || openCalls(messages).some(({ id }) => id === block.tool_use_id);
+    const parts = entry.parts.filter(isWanted);
+    add(messages, 'user', entry.kind === 'change' ? parts.map((part) => ({ ...part, isChange: true })) : parts);
+  }
+  return past;
+}
+
+function addReply(messages: Message[], content: Block[], origin: string): void {
+  // Thinking that led to nothing is left out from the start, since a message may not end with it.
+  const blocks = content.slice(0, content.findLastIndex((block) => !isThinking(block)) + 1);
+  if (blocks.length === 0) return;
+  const lost = ({ id }: ToolCall): Part => ({
+    ...REPAIR,
+    block: { type: 'tool_result', tool_use_id: id, content: say('lost'), is_error: true },
+  });
+  if (messages.length === 0) add(messages, 'user', [{ ...REPAIR, block: { type: 'text', text: say('gap') } }]);
+  add(messages, 'user', openCalls(messages).map(lost));
+  add(
+    messages,
+    'assistant',
+    blocks.map((block) => ({ section: 'conversation', origin, block })),
+  );
 }
 
 /** Neighbours of one role join, as the API would join them. Tool results must lead their message. */
-function add(history: Message[], role: Message['role'], added: readonly Part[]): Message[] {
-  if (added.length === 0) return history;
-  const earlier = history.at(-1)?.role === role ? (history.pop()?.parts ?? []) : [];
+function add(messages: Message[], role: Message['role'], parts: readonly Part[]): Message[] {
+  const added = parts.filter(({ block }) => block.type !== 'text' || /\S/.test(block.text));
+  if (added.length === 0) return messages;
+  const earlier = messages.at(-1)?.role === role ? (messages.pop()?.parts ?? []) : [];
   const rank = (part: Part): number => (part.block.type === 'tool_result' ? 0 : 1);
-  history.push(
-    toMessage(
-      role,
-      [...earlier, ...added].sort((a, b) => rank(a) - rank(b)),
-    ),
-  );
-  return history;
+  const joined = [...earlier, ...added].sort((a, b) => rank(a) - rank(b));
+  messages.push(toMessage(role, joined));
+  return messages;
 }
 
-function keepOnly(history: Message[], keep: (part: Part) => boolean): Message[] {
-  return history.reduce<Message[]>((kept, { role, parts }) => add(kept, role, parts.filter(keep)), []);
+function isThought({ block }: Part): boolean {
+  return isThinking(block);
+}
+
+function isOutdated(part: Part): boolean {
+  return part.isChange || isThought(part);
+}
+
+function without(messages: Message[], drop: (part: Part) => boolean): Message[] {
+  const keep = (part: Part): boolean => !drop(part);
+  return messages.reduce<Message[]>((kept, { role, parts }) => add(kept, role, parts.filter(keep)), []);
+}
+
+function withoutMedia({ messages, baseline }: Past, { at, note = say('media-set-aside') }: SetAside): Message[] {
+  let firstChanged = messages.length;
+  const swapped = messages.map(({ role, parts }, index) => {
+    // `at` counts as the request does, which also holds the baseline's opening and system message.
+    const message = index > 0 && baseline?.systemMessage.length ? index + 1 : index;
+    const offset = index === 0 ? (baseline?.opening.length ?? 0) : 0;
+    const swap = <Kind extends { type: string }>(block: Kind, ...place: number[]): Kind => {
+      const isNamed = at?.some((path) => path.every((step, depth) => step === place[depth])) ?? true;
+      if (!isMedia(block) || !isNamed) return block;
+      firstChanged = Math.min(firstChanged, index);
+      return { type: 'text', text: note } as unknown as Kind;
+    };
+    const swapIn = (block: Block, position: number): Block =>
+      block.type === 'tool_result' && Array.isArray(block.content)
+        ? { ...block, content: block.content.map((inner, depth) => swap(inner, message, position, depth)) }
+        : swap(block, message, position);
+    return toMessage(
+      role,
+      parts.map((part, position) => ({ ...part, block: swapIn(part.block, position + offset) })),
+    );
+  });
+  // A signature covers all that came before it, and thinking must be sent back as one unbroken run.
+  return swapped.slice(firstChanged).some(({ parts }) => parts.some(isThought)) ? without(swapped, isThought) : swapped;
 }

@@ -4,7 +4,7 @@ import type { Baseline, Chain } from '../core/entry.ts';
 import type { Effort, ModelInfo } from '../core/models.ts';
 import type { Request, RequestBlock, RequestBody } from '../core/request.ts';
 import { asPlainText } from '../core/text.ts';
-import { historyOf, toMessage } from './history.ts';
+import { historyOf } from './history.ts';
 
 /** The fields of a request that may change without breaking its prefix. */
 export interface Tuning {
@@ -23,6 +23,17 @@ interface Placed {
 }
 
 const MAX_TOKENS = 64_000;
+/** Besides the first message, only this many of the last can hold a breakpoint. */
+const MARKED_TAIL = 3;
+
+const markedBlocks = new WeakMap<object, object>();
+
+/** The same object each time, so that the encoder sees that it has not changed. */
+function marked(block: object): object {
+  const copy = markedBlocks.get(block) ?? { ...block, cache_control: { type: 'ephemeral' } };
+  markedBlocks.set(block, copy);
+  return copy;
+}
 
 /** The next request: a pure function of the log. */
 export function buildRequest(chain: Chain, tuning: Tuning): Request {
@@ -31,17 +42,19 @@ export function buildRequest(chain: Chain, tuning: Tuning): Request {
   const messages = placeMessages(baseline, chain);
   const boundary = [...baseline.system, ...baseline.opening].findLast((part) => part.section !== 'environment');
   const breakpoints = new Set(tuning.caching ? placeBreakpoints(baseline, boundary, messages) : []);
-  const toWire = (part: Traced<object>): object =>
-    breakpoints.has(part) ? { ...part.block, cache_control: { type: 'ephemeral' } } : part.block;
+  const toWire = (part: Traced<object>): object => (breakpoints.has(part) ? marked(part.block) : part.block);
   const lastReply = chain.findLast((entry) => entry.type === 'assistant');
   const body = {
     ...tuningFields(tuning),
-    ...(tuning.diagnostics && { diagnostics: { previous_message_id: lastReply?.id ?? null } }),
     ...(baseline.tools.length > 0 && { tools: baseline.tools.map(toWire) }),
     ...(baseline.system.length > 0 && { system: baseline.system.map(toWire) }),
-    messages: messages.map(({ role, parts, wire }) =>
-      wire && !parts.some((part) => breakpoints.has(part)) ? wire : { role, content: parts.map(toWire) },
+    messages: messages.map(({ role, parts, wire }, index) =>
+      wire && index > 0 && index < messages.length - MARKED_TAIL ? wire : { role, content: parts.map(toWire) },
     ),
+    // An id from another endpoint, as after a resume, means nothing to this one.
+    ...(tuning.diagnostics && {
+      diagnostics: { previous_message_id: lastReply?.id?.startsWith('msg_') ? lastReply.id : null },
+    }),
   } as RequestBody;
   const list = (
     path: string,
@@ -76,14 +89,19 @@ export function buildSideRequest(text: string, serverTools: ToolDefinition[], tu
   };
 }
 
+/** Some servers count the reply's room against the window, so a small window leaves most to the prompt. */
+function maxTokensFor({ maxOutput, contextWindow }: ModelInfo): number {
+  return Math.min(maxOutput, MAX_TOKENS, Math.ceil(contextWindow / 3));
+}
+
 function tuningFields({ model, effort, thinking }: Tuning): Omit<RequestBody, 'messages'> {
   return {
     model: model.id,
-    max_tokens: Math.min(model.maxOutput, MAX_TOKENS),
+    max_tokens: maxTokensFor(model),
     stream: true,
     // Narration between tool calls arrives as thinking, whose text is empty unless it is asked for.
     ...(thinking && model.thinks && { thinking: { type: 'adaptive', display: 'summarized' } }),
-    ...(effort && { output_config: { effort } }),
+    ...(effort && model.takesEffort && { output_config: { effort } }),
   };
 }
 
@@ -92,7 +110,7 @@ function placeMessages({ opening, systemMessage }: Baseline, chain: Chain): Plac
   const first = history[0]?.role === 'user' ? history[0] : undefined;
   // The system message stays behind all unanswered user text, since no user message may follow it.
   const head: Placed[] = [
-    toMessage('user', [...opening, ...(first?.parts ?? [])]),
+    { role: 'user', parts: [...opening, ...(first?.parts ?? [])] },
     { role: 'system', parts: systemMessage },
   ];
   return [...head.filter((message) => message.parts.length > 0), ...history.slice(first ? 1 : 0)];

@@ -1,3 +1,121 @@
-import type { Command } from '../command.ts';
+import type { Agent } from '../../agent/agent.ts';
+import { contextTokensOf } from '../../agent/context-size.ts';
+import { rememberTuning } from '../../agent/kept-tuning.ts';
+import { emptyUsage, promptTokens } from '../../core/blocks.ts';
+import { oneOf, UsageError } from '../../core/errors.ts';
+import type { Spend } from '../../core/event.ts';
+import { EFFORTS, MODELS, type ModelInfo, priceOf } from '../../core/models.ts';
+import type { ChoiceQuestion } from '../../core/question.ts';
+import { historyOf } from '../../prompt/history.ts';
+import type { Tuning } from '../../prompt/request.ts';
+import type { Command, Invocation } from '../command.ts';
+import { lacksKey, NO_KEY_ADVICE } from '../runtime.ts';
+import { modelNamed } from '../tuning.ts';
 
-export const modelCommands: Command[] = [];
+const EFFORT_CHOICES = ['default', ...EFFORTS] as const;
+
+export const modelCommands: Command[] = [
+  { name: 'compact', description: 'Replace the conversation with a summary', argumentHint: '[focus]', run: compactNow },
+  { name: 'cost', aliases: ['usage', 'stats'], description: 'Show tokens and cost', instant: true, run: showCost },
+  { name: 'model', description: 'Change the model', argumentHint: '[name]', run: chooseModel },
+  { name: 'effort', description: 'Change how hard the model thinks', argumentHint: '[level]', run: chooseEffort },
+];
+
+async function compactNow({ runtime: { agent, config }, args, signal }: Invocation): Promise<void> {
+  if (!historyOf(agent.log.chain).some(({ role }) => role === 'assistant')) {
+    throw new UsageError('There is nothing to compact yet.');
+  }
+  if (lacksKey(config)) throw new UsageError(NO_KEY_ADVICE);
+  const { compact } = await import('../../agent/compact/compact.ts');
+  try {
+    await compact(agent, { trigger: 'manual', focus: args }, signal);
+  } finally {
+    agent.meter.store(agent.log);
+  }
+}
+
+function showCost({ runtime: { agent }, print }: Invocation): void {
+  const { meter, log } = agent;
+  const whole = meter.wholeConversation(log);
+  const lines = [`This run: ${describeSpend(meter.total)}`];
+  for (const [model, spend] of meter.byModel) {
+    lines.push(`  ${model}${meter.byModel.size > 1 ? `: ${describeSpend(spend)}` : ''}`);
+  }
+  if (promptTokens(whole) !== promptTokens(meter.total)) lines.push(`This conversation: ${describeSpend(whole)}`);
+  if (meter.budgetDollars !== undefined) lines.push(`Budget for this run: $${meter.budgetDollars}`);
+  print(lines.join('\n'));
+}
+
+function describeSpend(spend: Spend): string {
+  const input = promptTokens(spend);
+  const cached = Math.round((100 * spend.cache_read_input_tokens) / (input || 1));
+  return `${describeDollars(spend.dollars)}, ${input} tokens in (${cached}% from the cache), ${spend.output_tokens} out`;
+}
+
+function describeDollars(dollars: number | undefined): string {
+  return dollars === undefined ? 'price unknown' : `$${dollars.toFixed(dollars < 1 ? 4 : 2)}`;
+}
+
+async function chooseModel(invocation: Invocation): Promise<void> {
+  const { agent, config } = invocation.runtime;
+  const current = agent.tuning.model;
+  const options = MODELS.filter(({ id, alias }) => alias || id === current.id).map(({ id, price }) => ({
+    value: id,
+    label: id,
+    description: price && `$${price[0]} in, $${price[1]} out per million tokens`,
+  }));
+  const name = await choose(invocation, { title: `The model is ${current.id}.`, options, freeText: true });
+  if (!name) return;
+  if (/\s/.test(name)) throw new UsageError('Give one model, by its alias or id, as in: /model sonnet');
+  const model = modelNamed(config, name);
+  if (model.id === current.id) return invocation.print(`The model is already ${model.id}.`);
+  const caution = model.price
+    ? ''
+    : ` It is not a known model, so its window is taken to be ${model.contextWindow} tokens.`;
+  invocation.print(`The model is now ${model.id}.${caution}${cacheCost(agent, model)}`);
+  retune(agent, { model });
+}
+
+async function chooseEffort(invocation: Invocation): Promise<void> {
+  const { agent } = invocation.runtime;
+  const { model, effort: current = 'default' } = agent.tuning;
+  if (!model.takesEffort) throw new UsageError(`${model.id} takes no effort level. /model chooses another model.`);
+  const options = EFFORT_CHOICES.map((value) => ({ value, label: value }));
+  const name = await choose(invocation, { title: `The effort is ${current}.`, options });
+  if (!name) return;
+  const level = oneOf(EFFORT_CHOICES, name.toLowerCase(), 'effort level');
+  if (level === current) return invocation.print(`The effort is already ${level}.`);
+  invocation.print(`The effort is now ${level}.${cacheCost(agent, model)}`);
+  retune(agent, { effort: level === 'default' ? undefined : level });
+}
+
+/** The argument, or else the user's pick. With nobody to ask, it prints the choices. */
+async function choose(
+  { runtime: { agent, config }, args, signal, print }: Invocation,
+  question: Omit<ChoiceQuestion, 'kind'>,
+): Promise<string | undefined> {
+  if (args) return args;
+  if (config.options.audience === 'repl' && agent.ask) {
+    const body = hasCache(agent) ? 'After a change, the next request is not read from the cache.' : undefined;
+    return (await agent.ask({ kind: 'choice', ...question, body }, signal))?.[0]?.trim();
+  }
+  print(`${question.title} The choices are: ${question.options.map(({ value }) => value).join(', ')}.`);
+  return undefined;
+}
+
+function hasCache({ log, tuning }: Agent): boolean {
+  return tuning.caching && log.chain.some((entry) => entry.type === 'assistant');
+}
+
+function cacheCost(agent: Agent, model: ModelInfo): string {
+  if (!hasCache(agent)) return '';
+  const tokens = contextTokensOf(agent.log.chain);
+  const dollars = priceOf(model, { ...emptyUsage(), cache_creation_input_tokens: tokens });
+  return ` The next request is not read from the cache: about ${tokens} tokens, ${describeDollars(dollars)}.`;
+}
+
+function retune(agent: Agent, change: Partial<Tuning>): void {
+  agent.tuning = { ...agent.tuning, ...change };
+  if (agent.log.chain.length > 0) rememberTuning(agent);
+  agent.emit({ type: 'status' });
+}

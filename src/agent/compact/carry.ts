@@ -1,0 +1,104 @@
+import { type Block, callsOf, type Trace, type Traced, textOf } from '../../core/blocks.ts';
+import { tasksOf } from '../../core/chain.ts';
+import type { Chain, UserContent } from '../../core/entry.ts';
+import { reminderPart, textPart } from '../../core/text.ts';
+import { estimateTokens } from '../../prompt/tokens.ts';
+import type { Agent } from '../agent.ts';
+import { fairShare, fit, SUMMARY_TRACE, shorten } from './shorten.ts';
+import { say, WORDING_TRACE } from './summarize.ts';
+
+/** What each kind may take of the room that the baseline leaves: a share, and a number of tokens at most. */
+const ALLOWANCES = {
+  summary: [0.2, 20_000],
+  words: [0.1, 20_000],
+  skills: [0.15, 25_000],
+  request: [0.25, 100_000],
+} as const;
+
+export function allowance(kind: keyof typeof ALLOWANCES, room: number): number {
+  return Math.min(room * ALLOWANCES[kind][0], ALLOWANCES[kind][1]);
+}
+
+interface Latest {
+  /** The request that is not finished, and the reminders that no reply has followed. */
+  entries: UserContent[];
+  /** No reply has followed its prompt, so none of it may be cut. */
+  unanswered: boolean;
+}
+
+function isSpoken(entry: Chain[number]): entry is Chain[number] & UserContent {
+  return entry.type === 'user' && (entry.kind === 'prompt' || entry.kind === 'steer');
+}
+
+export function latestOf(chain: Chain): Latest {
+  const prompt = chain.findLastIndex((entry) => entry.type === 'user' && entry.kind === 'prompt');
+  const replyIndex = chain.findLastIndex((entry) => entry.type === 'assistant' && entry.content.length > 0);
+  const reply = chain[replyIndex];
+  const answered = reply?.type === 'assistant' && reply.stopReason === 'end_turn' && !callsOf(reply.content).length;
+  const openFrom = answered ? Math.max(prompt, replyIndex) : prompt;
+  const entries = chain.flatMap((entry, index) => {
+    if (entry.type !== 'user') return [];
+    return (entry.kind === 'reminder' ? index > replyIndex : index >= openFrom && isSpoken(entry)) ? [entry] : [];
+  });
+  return { entries, unanswered: prompt > replyIndex };
+}
+
+/** All that the new history starts with. It is taken from the log, so it does not fade over many compactions. */
+export function carriedParts(agent: Agent, summary: string, room: number): Traced[] {
+  const { chain, path } = agent.log;
+  const latest = latestOf(chain);
+  const earlier = chain.filter((entry) => entry.type === 'user').filter((entry) => !latest.entries.includes(entry));
+  const tasks = tasksOf(chain).map(
+    ({ id, status, subject, description }) => `${id}. [${status}] ${subject}${description ? `: ${description}` : ''}`,
+  );
+  const jobs = agent.background.running().map(({ id, kind, title }) => `${id} (${kind}): ${title}`);
+  const words = earlierWords(earlier.filter(isSpoken), allowance('words', room));
+  const tell = (name: string, values = {}, trace: Trace = WORDING_TRACE): Traced =>
+    reminderPart({ ...trace, text: say(name, values) });
+  const request = latest.entries.flatMap(({ parts }) => parts);
+  return [
+    tell('summary', { summary: shorten(summary, allowance('summary', room)) }, SUMMARY_TRACE),
+    ...(path ? [tell('log', { path })] : []),
+    ...(words ? [tell('earlier-words', { words })] : []),
+    ...skillsInUse(earlier, allowance('skills', room)).map(({ body, ...trace }) => tell('skill', { body }, trace)),
+    ...(tasks.length > 0 ? [tell('tasks', { tasks: tasks.join('\n') })] : []),
+    ...(jobs.length > 0 ? [tell('jobs', { jobs: jobs.join('\n') })] : []),
+    ...(latest.entries.some(({ kind }) => kind !== 'reminder') ? [tell('open-request')] : []),
+    ...(latest.unanswered ? request : fitParts(request, allowance('request', room))),
+  ];
+}
+
+function earlierWords(entries: UserContent[], tokens: number): string {
+  const texts = entries.map(({ parts, typed = textOf(parts.map(({ block }) => block)) }) =>
+    /^[/!]/.test(typed) ? say('finished', { typed }) : typed,
+  );
+  // The last one comes first in the budget, however many there were before it.
+  const last = texts.splice(-1).map((text) => shorten(text, tokens));
+  return [...fit(texts, tokens), ...last].map((text) => `<said>${text}</said>`).join('\n');
+}
+
+/** The latest text of each skill, whether the user or the model loaded it. */
+function skillsInUse(entries: UserContent[], tokens: number): (Trace & { body: string })[] {
+  const bodies = new Map<string, string>();
+  for (const { section, origin, block } of entries.flatMap(({ kind, parts }) => (kind === 'summary' ? [] : parts))) {
+    if (section !== 'skill' || (block.type === 'tool_result' && block.is_error)) continue;
+    bodies.delete(origin);
+    bodies.set(origin, textIn(block).replace(/^<system-reminder>\n|\n<\/system-reminder>$/g, ''));
+  }
+  const kept = fit([...bodies.values()], tokens);
+  const origins = [...bodies.keys()].slice(bodies.size - kept.length);
+  return origins.map((origin, index) => ({ section: 'skill', origin, body: kept[index] ?? '' }));
+}
+
+/** Large attachments give way first, so the typed words stay whole. */
+function fitParts(parts: Traced[], tokens: number): Traced[] {
+  const sizeOf = ({ block }: Traced): number => estimateTokens(block);
+  const share = fairShare(parts.map(sizeOf), tokens);
+  return parts.map((part) =>
+    sizeOf(part) <= share ? part : textPart(part, shorten(textIn(part.block) || `(${part.block.type})`, share)),
+  );
+}
+
+function textIn(block: Block): string {
+  return textOf(block.type === 'tool_result' ? block.content : [block]);
+}

@@ -1,0 +1,102 @@
+import { messageOf } from '../../core/errors.ts';
+import { ModelError } from '../../model/failure.ts';
+import { historyOf } from '../../prompt/history.ts';
+import { takeBaseline } from '../../prompt/look.ts';
+import { type Agent, record, situationOf, tuningOf, warn } from '../agent.ts';
+import { contextTokensOf, estimateParts, sizeOf } from '../context-size.ts';
+import { unlessAborted } from '../interrupt.ts';
+import { closeOpenCalls } from '../results.ts';
+import { allowance, carriedParts, latestOf } from './carry.ts';
+import { transcriptOf } from './shorten.ts';
+import { learnWindow, say, summarize } from './summarize.ts';
+
+/** What is carried over is never squeezed into less than this, even if the baseline leaves no room. */
+const MIN_ROOM_TOKENS = 2000;
+
+interface Occasion {
+  trigger: 'manual' | 'auto';
+  focus?: string;
+  /** The endpoint has rejected the history for its size, so the conversation cannot go on as it is. */
+  overflow?: ModelError;
+}
+
+/** Replaces the history with a summary. When it throws, the history is as it was. */
+export async function compact(agent: Agent, occasion: Occasion, signal: AbortSignal): Promise<void> {
+  const { trigger, focus = '', overflow } = occasion;
+  const hook = await agent.hooks.run('PreCompact', { trigger, custom_instructions: focus }, agent, signal);
+  const objection = hook.stop ?? hook.block?.text;
+  if (objection !== undefined) throw new Error(`A PreCompact hook blocked the compaction. ${objection}`);
+  closeOpenCalls(agent, 'lost');
+  const { tokens: tokensBefore, fixed } = sizeOf(agent.log.chain);
+  agent.emit({ type: 'compact-start' });
+
+  const wishes = [focus, ...hook.context.map(({ text }) => text)].join('\n').trim();
+  const answer = await summarize(agent, wishes, signal, overflow !== undefined);
+  if ('failure' in answer && answer.failure === 'useless' && !overflow) {
+    throw new Error('The model gave no summary, so the conversation was kept as it is.');
+  }
+  // An error that names no limit shows only that the present size is too much.
+  const limit = overflow && !overflow.details.limit ? tokensBefore : Infinity;
+  const room = Math.max(Math.min(tuningOf(agent).model.contextWindow, limit) - fixed, MIN_ROOM_TOKENS);
+  const summary =
+    'text' in answer
+      ? answer.text
+      : say('digest', { record: transcriptOf(historyOf(agent.log.chain), allowance('summary', room) * 0.9) });
+  const { content: baseline } = await unlessAborted(
+    takeBaseline(agent.pipeline, situationOf(agent, true), 'compact'),
+    signal,
+  );
+
+  // The baseline puts the summary into effect, so a kill between these two loses nothing.
+  record(agent, { type: 'user', kind: 'summary', parts: carriedParts(agent, summary, room), typed: summary });
+  record(agent, baseline);
+  if ('failure' in answer) warn(agent, 'No summary could be had, so the conversation was shortened without one.');
+  agent.emit({ type: 'compact-end', trigger, tokensBefore, tokensAfter: contextTokensOf(agent.log.chain), summary });
+  if (agent.subagent) return;
+  const start = await agent.hooks.run(
+    'SessionStart',
+    { source: 'compact', model: agent.tuning.model.id },
+    agent,
+    signal,
+  );
+  agent.inbox.remind(...start.context);
+}
+
+/**
+ * Compacts during a turn. Without an `overflow` the turn can go on either way, and this resolves to whether it
+ * worked. With one it throws when there is no way on; `again` says that a compaction has not cured it.
+ */
+export async function makeRoom(
+  agent: Agent,
+  signal: AbortSignal,
+  overflow: ModelError | undefined,
+  again: boolean,
+): Promise<boolean> {
+  if (overflow) learnWindow(agent, overflow);
+  const hopeless = whyNoRoom(agent, overflow !== undefined && again);
+  if (overflow) {
+    const remedy = hopeless ?? (agent.limits.autoCompact ? undefined : 'Run /compact, or /clear to start afresh.');
+    if (remedy) throw new ModelError('fatal', `${overflow.message} ${remedy}`, overflow.details);
+  } else if (hopeless) return false;
+  try {
+    await compact(agent, { trigger: 'auto', overflow }, signal);
+    return true;
+  } catch (error) {
+    if (overflow || signal.aborted) throw error;
+    warn(agent, `Could not compact. ${messageOf(error)}`);
+    return false;
+  }
+}
+
+/** A compaction keeps the baseline and a new prompt whole, so it cannot help when those are what is too large. */
+function whyNoRoom(agent: Agent, tried: boolean): string | undefined {
+  const { chain } = agent.log;
+  const { fixed } = sizeOf(chain);
+  const { entries, unanswered } = latestOf(chain);
+  const prompt = unanswered ? estimateParts(entries.flatMap(({ parts }) => parts)) : 0;
+  const isFirst = unanswered && chain.filter((entry) => entry.type === 'user' && entry.kind === 'prompt').length === 1;
+  if (!tried && !isFirst && fixed + prompt < tuningOf(agent).model.contextWindow) return undefined;
+  return prompt > fixed
+    ? `The prompt alone is about ${prompt} tokens. Save it in a file, and ask for that to be searched or read in parts.`
+    : `The tools and instructions alone are about ${fixed} tokens. Give the model a larger window, or see with /context what to leave out.`;
+}

@@ -1,0 +1,42 @@
+import type { RequestBody } from '../core/request.ts';
+import type { FailureDetails, FailureKind } from './failure.ts';
+
+// Most rejections have no error code, so they are told apart by their wording, which differs between endpoints.
+
+const TOO_LONG =
+  /prompt is too long|input is too long|exceed_context_size|context[ _](length|size|window|limit)|model token limit/i;
+const THINKING_BLOCK =
+  /bound to a different conversation|signature|thinking`? blocks?|content\.\d+\.thinking|redacted_thinking/i;
+const MEDIA = /\b(images?|pdfs?|documents?|media|multimodal|vision)(\b|_)/i;
+
+/** Reads what an endpoint objects to from the whole body of its error. */
+export function readRejection(said: string, body: RequestBody): ({ kind: FailureKind } & FailureDetails) | undefined {
+  if (TOO_LONG.test(said)) return { kind: 'too-long', ...readSizes(said) };
+  if (/max_(completion_|output_)?tokens/.test(said)) return { kind: 'max-tokens', limit: readOutputLimit(said, body) };
+  if (said.includes('cache_control')) return { kind: 'cache-field' };
+  if (body.diagnostics && said.includes('diagnostics')) return { kind: 'diagnostics-field' };
+  if (THINKING_BLOCK.test(said)) return { kind: 'thinking-block' };
+  if (body.output_config && /output_config|effort/i.test(said)) return { kind: 'effort-field' };
+  if (body.thinking && /thinking|adaptive/i.test(said)) return { kind: 'thinking-field' };
+  if (body.messages.some(({ role }) => role === 'system') && /system|\brole\b/i.test(said)) {
+    return { kind: 'system-role' };
+  }
+  if (!MEDIA.test(said)) return undefined;
+  const paths = [...said.matchAll(/messages\.(\d+)\.content\.(\d+)(?:(?:\.tool_result)?\.content\.(\d+))?/g)];
+  return { kind: 'media', at: paths.map((path) => path.slice(1).filter(Boolean).map(Number)) };
+}
+
+function readSizes(said: string): FailureDetails {
+  const number = (pattern: RegExp): number | undefined =>
+    Number(pattern.exec(said)?.slice(1).find(Boolean)) || undefined;
+  return {
+    tokens: number(/(\d+) tokens >|"n_prompt_tokens":(\d+)|(?:requested|resulted in|has)\D{1,8}(\d+)/),
+    limit: number(/> (\d+)|"n_ctx":(\d+)|(?:context (?:length|size|window)|token limit)\D{1,10}(\d{3,})/i),
+  };
+}
+
+/** The largest plausible number in the message that is below what was asked for. */
+function readOutputLimit(said: string, { max_tokens: asked }: RequestBody): number | undefined {
+  const numbers = [...said.matchAll(/(?<![\w-])\d{4,6}(?![\w-])/g)].map(Number);
+  return Math.max(0, ...numbers.filter((number) => number < asked)) || undefined;
+}
