@@ -63,7 +63,7 @@ try {
   const tarball = join(scratch, packed.trim().split('\n').at(-1));
   await checkCommand('tarball', [tarball]);
   checkLibrary(tarball);
-  const gitUrl = `git+${pathToFileURL(REPOSITORY)}#${execute('git', ['rev-parse', 'HEAD'], REPOSITORY).trim()}`;
+  const gitUrl = `git+${pathToFileURL(REPOSITORY).href}#${execute('git', ['rev-parse', 'HEAD'], REPOSITORY).trim()}`;
   await checkCommand('git', [gitUrl]);
   await checkCommand('git-with-install-links', ['--install-links', gitUrl]);
 } finally {

@@ -93,7 +93,8 @@ export class Turns {
   }
 
   async #work(): Promise<void> {
-    const { emit } = this.#runtime.agent;
+    const { agent } = this.#runtime;
+    const { emit } = agent;
     for (let next = this.#waiting.shift(); next; next = this.#waiting.shift()) {
       const { input, done } = next;
       this.#controller = new AbortController();
@@ -101,6 +102,9 @@ export class Turns {
       setMaxListeners(0, signal);
       emit({ type: 'status' });
       await this.#reporting(signal, () => this.#answer(input, signal));
+      // A skill's model and tools must not outlast a prompt that never became a turn.
+      agent.gate.endTurn();
+      agent.turnModel = undefined;
       done();
     }
     this.#controller = undefined;

@@ -32,5 +32,6 @@ async function settleTrust(config: Config): Promise<Config | undefined> {
   });
   if (answer?.[0] !== 'yes') return answer && config;
   await trustProject(config);
-  return loadConfig(config.options);
+  // A link that is now trusted may lead to more.
+  return settleTrust(loadConfig(config.options));
 }

@@ -95,6 +95,8 @@ export interface Tool<Input = JsonObject> {
   description: string;
   /** JSON Schema. The executor checks the input against it before `plan`. */
   schema: JsonObject;
+  /** The input is checked again where it is sent, as by an MCP server. */
+  checksInput?: boolean;
   /** Absent for a built-in tool. */
   origin?: string;
   /** Left out of the request until the model finds it with ToolSearch. */

@@ -25,7 +25,7 @@ export function initMessage(app: App, commands: CommandInfo[]): InitMessage {
     slash_commands: commands.map((command) => command.name),
     skills: catalog.skills().map((skill) => skill.name),
     agents: catalog.agentTypes().map((type) => type.name),
-    plugins: [],
+    plugins: config.plugins.map(({ name, root }) => ({ name, path: root })),
     output_style: 'default',
     apiKeySource: config.connection.credential?.source ?? 'none',
     mini_agent_version: VERSION,
