@@ -1,8 +1,7 @@
 import { openApp } from '../app/app.ts';
 import { inspect } from '../app/inspect.ts';
 import { loadConfig } from '../config/config.ts';
-import { writeOut } from '../print/streams.ts';
-import { reportOnStderr } from '../print/text.ts';
+import { reportOnStderr, writeOut } from '../print/streams.ts';
 import { commandLine, optionsFrom, type RunFlags, withRunFlags } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
 

@@ -14,17 +14,23 @@ export interface Item {
   id: string;
   origin: string;
   text: string;
+  /** Logged and compared in place of the text, where that is long or beside the point. */
+  version?: string;
 }
 
 export interface Skipped {
   path: string;
   reason: string;
+  /** Probably a mistake, so a normal run warns of it once. */
+  needsFix?: boolean;
 }
 
 export interface Look {
   items: Item[];
   /** Ids that cannot be read now. They keep their last value, unlike ids that are simply absent. */
   unavailable?: string[];
+  /** Like items, but only ever told as a change: never in a baseline, and not missed once absent. */
+  news?: Item[];
   skipped?: Skipped[];
 }
 
@@ -38,6 +44,8 @@ export interface Moment {
   tools: readonly Tool[];
   /** The tools that the request does not declare; they are reached through ToolSearch. */
   undeclared: readonly Tool[];
+  /** What the model has been told of the section that looks: item id, then its text or version. */
+  told: Readonly<Record<string, string | null>>;
   canRead(path: string): boolean;
 }
 
@@ -46,4 +54,6 @@ export interface Section {
   /** Looked at for a baseline only, so that an upgrade tells a resumed conversation nothing. */
   fixed?: boolean;
   look(moment: Moment): Look | Promise<Look>;
+  /** Joins items into blocks within a budget: all for a baseline, or the changed ones. By default each is a block. */
+  arrange?(items: readonly Item[], isChange: boolean): Omit<Item, 'id'>[];
 }

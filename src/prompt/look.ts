@@ -1,17 +1,14 @@
-import changeTexts from '../../prompts/changes.md';
-import type { Piece, TextBlock, Traced } from '../core/blocks.ts';
+import type { TextBlock, Traced } from '../core/blocks.ts';
 import { baselineOf, folded } from '../core/chain.ts';
 import type { Baseline, Seen, UserContent } from '../core/entry.ts';
 import type { Look, Moment, Section, Skipped } from '../core/section.ts';
 import { asPlainText, reminderPart, textPart } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
-import { phrases } from '../core/wording.ts';
+import { changesIn, NEWS } from './changes.ts';
 import { LAYOUTS, type Place } from './layout.ts';
-import { layoutFor, type Pipeline } from './pipeline.ts';
+import { LAYOUT_CHOICE, layoutFor, type Pipeline } from './pipeline.ts';
 
-const say = phrases(changeTexts);
-
-export type Situation = Omit<Moment, 'undeclared'>;
+export type Situation = Omit<Moment, 'undeclared' | 'told'>;
 
 export interface Findings {
   /** What to log: a baseline, the changes since the last look, or nothing. */
@@ -34,11 +31,16 @@ const seenOf = folded<Seen>(
 /** Looks at every source and says what the log must gain before the next request. It logs nothing itself. */
 export async function lookAtSources(pipeline: Pipeline, situation: Situation): Promise<Findings> {
   const baseline = baselineOf(situation.chain);
-  if (!baseline) return takeBaseline(pipeline, situation, 'start');
-  const changed = Object.keys(pipeline.choices).find(
-    (name) => name in baseline.choices && baseline.choices[name] !== pipeline.choices[name],
+  if (!baseline) {
+    // A damaged log may have lost its baseline, and must not lose its history too.
+    const hasHistory = situation.chain.some(({ type }) => type === 'assistant');
+    return takeBaseline(pipeline, situation, hasHistory ? 'change' : 'start');
+  }
+  const cause = Object.keys(pipeline.choices).find((name) =>
+    name === LAYOUT_CHOICE
+      ? baseline.layout !== layoutFor(pipeline, situation.model, baseline)
+      : name in baseline.choices && baseline.choices[name] !== pipeline.choices[name],
   );
-  const cause = changed ?? (baseline.layout === layoutFor(pipeline, situation.model) ? undefined : 'prompt layout');
   if (!cause) return findChanges(pipeline, situation, baseline);
   const notice = `The ${cause} differs from this conversation's, so the next request is not read from the cache.`;
   return { ...(await takeBaseline(pipeline, situation, 'change')), notice };
@@ -49,63 +51,69 @@ export async function takeBaseline(
   situation: Situation,
   reason: Baseline['reason'],
 ): Promise<Findings & { content: Baseline }> {
-  const layout = layoutFor(pipeline, situation.model);
+  const layout = layoutFor(pipeline, situation.model, baselineOf(situation.chain));
   const undeclared = situation.tools.filter((tool) => tool.deferred);
-  const looks = await lookAt(pipeline.sections, { ...situation, undeclared });
+  const looks = await lookAt(pipeline.sections, situation, undeclared);
   const places: Record<Place, Traced<TextBlock>[]> = { system: [], opening: [], systemMessage: [] };
   const seen: Seen = {};
-  for (const [{ name }, { items }] of looks) {
-    const place = LAYOUTS[layout][name];
-    seen[name] = Object.fromEntries(items.map((item) => [item.id, item.text]));
-    for (const { origin, text } of items) {
+  for (const [section, { items }] of looks) {
+    const { name } = section;
+    const listed = LAYOUTS[layout][name];
+    const place = listed === 'system' && name !== 'core' && pipeline.ownSystemPrompt ? 'opening' : listed;
+    if (!section.fixed) seen[name] = Object.fromEntries(items.map(({ id, text, version }) => [id, version ?? text]));
+    for (const { origin, text } of section.arrange?.(items, false) ?? items) {
       const piece = { section: name, origin, text };
-      const plain = name === 'core' ? text.toWellFormed() : asPlainText(text);
+      // Some endpoints join blocks with nothing between them.
+      const gap = places[place].length > 0 ? '\n' : '';
+      const plain = name === 'core' ? text.toWellFormed() : gap + asPlainText(text);
       places[place].push(place === 'opening' ? reminderPart(piece) : textPart(piece, plain));
     }
   }
   const tools = situation.tools.filter((tool) => !tool.deferred).map(declare);
   return {
     content: { type: 'baseline', reason, layout, choices: pipeline.choices, tools, ...places, seen },
-    skipped: looks.flatMap(([, look]) => look.skipped ?? []),
+    skipped: reportSkipped(pipeline, looks),
   };
 }
 
 async function findChanges(pipeline: Pipeline, situation: Situation, baseline: Baseline): Promise<Findings> {
   const declared = new Set(baseline.tools.map(({ block }) => ('name' in block ? block.name : '')));
   const undeclared = situation.tools.filter((tool) => !declared.has(tool.name));
-  const looks = await lookAt(
-    pipeline.sections.filter((section) => !section.fixed),
-    { ...situation, undeclared },
-  );
-  const pieces: Piece[] = [];
+  const live = pipeline.sections.filter((section) => !section.fixed);
+  const looks = await lookAt(live, situation, undeclared);
+  const parts: Traced[] = [];
   const seen: Seen = {};
-  for (const [{ name: section }, { items, unavailable = [] }] of looks) {
-    const before = seenOf(situation.chain)[section] ?? {};
-    const tell = (id: string, origin: string, text: string, now: string | null): void => {
-      pieces.push({ section, origin, text });
-      seen[section] = { ...seen[section], [id]: now };
-    };
-    for (const { id, origin, text } of items) {
-      if (before[id] !== text) tell(id, origin, before[id] ? say('changed', { text }) : text, text);
-    }
-    const present = new Set([...items.map((item) => item.id), ...unavailable]);
-    for (const [id, text] of Object.entries(before)) {
-      if (text && !present.has(id)) tell(id, id, say('gone', { id }), null);
-    }
+  for (const [section, look] of looks) {
+    const changes = await changesIn(section, look, seenOf(situation.chain)[section.name] ?? {});
+    if (!changes) continue;
+    parts.push(...changes.pieces.map(reminderPart));
+    seen[section.name] = changes.seen;
   }
   return {
-    content: pieces.length ? { type: 'user', kind: 'change', parts: pieces.map(reminderPart), seen } : undefined,
-    skipped: looks.flatMap(([, look]) => look.skipped ?? []),
+    content: parts.length > 0 ? { type: 'user', kind: 'change', parts, seen } : undefined,
+    skipped: reportSkipped(pipeline, looks),
   };
 }
 
-function lookAt(sections: readonly Section[], moment: Moment): Promise<[Section, Look][]> {
-  return Promise.all(
-    sections.map(async (section): Promise<[Section, Look]> => {
-      const look = await section.look(moment);
-      return [section, { ...look, items: look.items.filter((item) => item.text.trim()) }];
-    }),
-  );
+export async function lookAt(
+  sections: readonly Section[],
+  situation: Situation,
+  undeclared: readonly Tool[] = [],
+): Promise<[Section, Look][]> {
+  const seen = seenOf(situation.chain);
+  // Last first, so that git is at work while the files are read.
+  const looking = sections.toReversed().map(async (section): Promise<[Section, Look]> => {
+    const look = await section.look({ ...situation, undeclared, told: seen[section.name] ?? {} });
+    const news = look.news?.map((item) => ({ ...item, id: NEWS + item.id }));
+    return [section, { ...look, news, items: look.items.filter((item) => item.text.trim()) }];
+  });
+  return Promise.all(looking.reverse());
+}
+
+function reportSkipped(pipeline: Pipeline, looks: [Section, Look][]): Skipped[] {
+  const skipped = looks.flatMap(([, look]) => look.skipped ?? []);
+  pipeline.report(skipped);
+  return skipped;
 }
 
 function declare({ name, description, schema, origin }: Tool): Baseline['tools'][number] {

@@ -1,8 +1,17 @@
 import type { Catalog } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
+import type { Baseline } from '../core/entry.ts';
 import { oneOf } from '../core/errors.ts';
 import type { ModelInfo } from '../core/models.ts';
-import { type Item, LAYOUT_NAMES, type LayoutName, SECTION_NAMES, type Section } from '../core/section.ts';
+import {
+  type Item,
+  LAYOUT_NAMES,
+  type LayoutName,
+  SECTION_NAMES,
+  type Section,
+  type Skipped,
+} from '../core/section.ts';
+import { displayPath } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { coreSection } from './sections/core.ts';
 import { environmentSection } from './sections/environment.ts';
@@ -18,6 +27,10 @@ export interface Pipeline {
   /** Set by the user, or to `portable` once the endpoint has rejected a system message. */
   layout: LayoutName | undefined;
   firstParty: boolean;
+  /** The user gave the system prompt, so no other section may join it in `system`. */
+  ownSystemPrompt: boolean;
+  /** Tells the user, once each, of the files that need a fix. */
+  report(skipped: readonly Skipped[]): void;
 }
 
 export interface PipelineSources {
@@ -26,35 +39,59 @@ export interface PipelineSources {
   mcpInstructions(): Item[];
   /** An agent type's prompt, in place of the core prompt. */
   persona?: Item;
-  /** Sections to leave out besides the user's, as for a subagent. */
+  /** Given for a subagent: the sections to leave out besides the user's. */
   omit?: string[];
+  warn?: (text: string) => void;
 }
 
-export function createPipeline({ config, catalog, mcpInstructions, persona, omit = [] }: PipelineSources): Pipeline {
+export const LAYOUT_CHOICE = 'prompt layout';
+
+const MAX_WARNINGS = 5;
+
+export function createPipeline({ config, catalog, mcpInstructions, persona, omit, warn }: PipelineSources): Pipeline {
   const { systemPrompt, appendSystemPrompt, omitSections = [], tools, promptLayout } = config.options;
   for (const name of omitSections) oneOf(SECTION_NAMES, name, 'section');
   const layout = promptLayout ?? config.settings.promptLayout;
+  const own =
+    systemPrompt === undefined || omit ? undefined : { id: 'core', origin: '--system-prompt', text: systemPrompt };
   const sections = [
-    coreSection(config, persona),
-    toolsSection(mcpInstructions),
+    coreSection(config.options, own ?? persona),
+    toolsSection(mcpInstructions, !own),
     skillsSection(catalog),
-    memorySection(config),
+    memorySection(config, !omit),
     instructionsSection(config),
-    environmentSection(),
+    environmentSection(config),
   ];
+  const reported = new Set<string>();
   return {
-    sections: sections.filter(({ name }) => !omitSections.includes(name) && !omit.includes(name)),
+    sections: sections.filter(({ name }) => !omitSections.includes(name) && !omit?.includes(name)),
     choices: {
       'system prompt': shortHash(JSON.stringify([systemPrompt, appendSystemPrompt, persona?.id])),
       'choice of sections': omitSections.toSorted().join(),
       'choice of tools': tools?.toSorted().join() ?? 'default',
       'choice of setting sources': [...config.sources].sort().join(),
+      [LAYOUT_CHOICE]: layout ?? '',
     },
-    layout: layout === undefined ? undefined : oneOf(LAYOUT_NAMES, layout, 'prompt layout'),
+    layout: layout === undefined ? undefined : oneOf(LAYOUT_NAMES, layout, LAYOUT_CHOICE),
     firstParty: config.connection.firstParty,
+    ownSystemPrompt: own !== undefined,
+    report(skipped) {
+      for (const { path, reason, needsFix } of skipped) {
+        if (!needsFix || reported.has(path)) continue;
+        reported.add(path);
+        if (reported.size <= MAX_WARNINGS) warn?.(`Skipped ${displayPath(config.cwd, path)}: ${reason}`);
+        if (reported.size === MAX_WARNINGS + 1) warn?.('More files were skipped. `mini-agent prompt` lists them.');
+      }
+    },
   };
 }
 
-export function layoutFor(pipeline: Pipeline, model: ModelInfo): LayoutName {
-  return pipeline.layout ?? (pipeline.firstParty && model.systemMessages ? 'native' : 'portable');
+/** A conversation keeps its layout unless the user asks for another, or the model cannot take it. */
+export function layoutFor({ layout, firstParty }: Pipeline, model: ModelInfo, logged?: Baseline): LayoutName {
+  const askedBefore = logged?.choices[LAYOUT_CHOICE];
+  // Native was asked for then too, so the endpoint has rejected it.
+  if (logged?.layout === 'portable' && (!layout || layout === askedBefore)) return 'portable';
+  if (layout) return layout;
+  if (logged?.systemMessage.length === 0) return 'native';
+  return model.systemMessages && (firstParty || askedBefore === 'native') ? 'native' : 'portable';
 }

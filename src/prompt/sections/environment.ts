@@ -1,15 +1,63 @@
-import type { Section } from '../../core/section.ts';
-import { findRepositoryRoot } from '../../host/files.ts';
-import { gitSummary } from '../../host/git.ts';
+import { dirname } from 'node:path';
+import type { Config } from '../../config/config.ts';
+import { knownFilesOf } from '../../core/chain.ts';
+import type { Item, Moment, Section } from '../../core/section.ts';
+import { displayPath, findRepositoryRoot, GONE, stampOf } from '../../host/files.ts';
+import { GIT_IDS, gitSummary } from '../git-summary.ts';
+import { firstLines, say } from '../listing.ts';
 
-export function environmentSection(): Section {
+/** Each user turn checks every file that the model knows; a step within it checks the latest ones. */
+const FILES_PER_STEP = 100;
+const BLOCK_BYTES = 4000;
+
+/** One item a line, so that a change is told without the rest. */
+export function environmentSection({ childEnv }: Config): Section {
+  let repository: { root: string; summary: ReturnType<typeof gitSummary> } | undefined;
   return {
     name: 'environment',
-    async look({ workspace, model, mode, newTurn }) {
-      const facts = `Date: ${new Date().toDateString()}\nWorking directory: ${workspace.cwd}\nPlatform: ${process.platform}\nModel: ${model.id}\nPermission mode: ${mode}`;
-      const items = [{ id: 'environment', origin: 'this machine', text: facts }];
-      const git = newTurn && findRepositoryRoot(workspace.cwd) ? await gitSummary(workspace.cwd).catch(() => '') : '';
-      return git ? { items: [...items, { id: 'git', origin: 'git', text: git }] } : { items, unavailable: ['git'] };
+    async look(moment) {
+      const { cwd } = moment.workspace;
+      const root = moment.newTurn || !repository ? findRepositoryRoot(cwd) : repository.root;
+      if (root !== repository?.root) repository = root ? { root, summary: gitSummary(root, childEnv) } : undefined;
+      const rootItem = { id: 'git root', origin: 'git', text: root && root !== cwd ? say('git-root', { root }) : '' };
+      const git = (await repository?.summary(moment.newTurn)) ?? [];
+      return {
+        items: [...factsOf(moment), rootItem, ...git],
+        unavailable: root ? GIT_IDS : [],
+        news: changedFiles(moment),
+      };
+    },
+    arrange(items) {
+      const origins = [...new Set(items.map(({ origin }) => origin))];
+      const lines = items.map(({ text }) => text);
+      return origins.length > 0 ? [{ origin: origins.join(', '), text: firstLines(lines, BLOCK_BYTES) }] : [];
     },
   };
+}
+
+function factsOf({ workspace, model, mode, tools }: Moment): Item[] {
+  const planPhrase = tools.some(({ name }) => name === 'ExitPlanMode') ? 'plan-mode' : 'read-only-mode';
+  const facts = {
+    date: say('date', { date: localDate(new Date()) }),
+    cwd: say('cwd', { cwd: workspace.cwd }),
+    platform: say('platform', { platform: process.platform }),
+    model: say('model', { model: model.id }),
+    mode: say(mode === 'plan' ? planPhrase : 'mode', { mode }),
+  };
+  return Object.entries(facts).map(([id, text]) => ({ id, origin: 'this run', text }));
+}
+
+function localDate(now: Date): string {
+  return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+}
+
+/** Told once for each reading of a file. Its stamp stays as it was, so an edit still needs a fresh read. */
+function changedFiles({ chain, newTurn, workspace }: Moment): Item[] {
+  return [...knownFilesOf(chain)].slice(newTurn ? 0 : -FILES_PER_STEP).flatMap(([path, known]) => {
+    const stamp = stampOf(path);
+    if (stamp === known || dirname(path) === workspace.outputDir) return [];
+    const phrase = stamp === GONE ? 'file-deleted' : 'file-changed';
+    const text = say(phrase, { path: displayPath(workspace.cwd, path) });
+    return { id: path, origin: 'changed files', text, version: `${phrase} ${known}` };
+  });
 }

@@ -1,18 +1,88 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, relative } from 'node:path';
 import type { Config } from '../../config/config.ts';
-import type { Section } from '../../core/section.ts';
-import { foldersDownTo, readText } from '../../host/files.ts';
+import {
+  type Candidate,
+  candidatesIn,
+  gather,
+  type Instruction,
+  type Refusal,
+  standingCandidates,
+  type Where,
+} from '../../config/instructions.ts';
+import { oncePer, TextFiles } from '../../config/text-files.ts';
+import { knownFilesOf } from '../../core/chain.ts';
+import type { Item, Look, Moment, Section, Skipped } from '../../core/section.ts';
+import type { Workspace } from '../../core/tool.ts';
+import { displayPath, isInside } from '../../host/files.ts';
+import { say } from '../listing.ts';
+import { type Matcher, matcherFor, type Rule, ruleOf } from '../rules.ts';
 
-export function instructionsSection({ sources, claudeDir, cwd }: Config): Section {
-  const folders = [...(sources.has('user') ? [claudeDir] : []), ...(sources.has('project') ? foldersDownTo(cwd) : [])];
-  return {
-    name: 'instructions',
-    look: () => ({
-      items: folders
-        .map((folder) => join(folder, 'CLAUDE.md'))
-        .filter((path) => existsSync(path))
-        .map((path) => ({ id: path, origin: path, text: `Instructions from ${path}:\n${readText(path)}` })),
-    }),
-  };
+const NAME_IN_FOLDER = /\/(?:\.claude\/rules\/.*|(?:\.claude\/)?(?:CLAUDE|CLAUDE\.local|AGENTS)\.md)$/;
+
+export function instructionsSection(config: Config): Section {
+  const files = new TextFiles();
+  const whereFor = oncePer(({ cwd, projectRoot }: Workspace): Where => ({ ...config, cwd, projectRoot }));
+  const excludes = (config.settings.claudeMdExcludes ?? []).map((glob) => glob.replace(/^~(?=\/)/, () => config.home));
+  let excluding: Promise<Matcher> | undefined;
+
+  async function look(moment: Moment): Promise<Look> {
+    const where = whereFor(moment.workspace);
+    const touched = [...knownFilesOf(moment.chain).keys()];
+    const deeper = deeperFolders(where, touched, moment.told).flatMap((folder) => candidatesIn(folder, where));
+    const rules = new Map<string, Rule>();
+    const waiting: Skipped[] = [];
+    const due: Candidate[] = [];
+    for (const candidate of [...standingCandidates(where), ...deeper]) {
+      const { path, folder, isRule } = candidate;
+      const file = isRule ? files.read(path) : undefined;
+      const rule = file && (await ruleOf(file));
+      if (rule) rules.set(path, rule);
+      const waits = rule?.patterns.length && !moment.told[path] && !touched.some((known) => rule.covers(folder, known));
+      if (waits) waiting.push({ path, reason: `it waits for a file that matches ${rule.patterns.join(', ')}` });
+      else due.push(candidate);
+    }
+    const isExcluded = await (excluding ??= matcherFor(excludes));
+    const refuse: Refusal = (path, { scope }, indirect) => {
+      if (scope === 'managed') return undefined;
+      if (isExcluded(path)) return 'claudeMdExcludes covers it';
+      return indirect && !moment.canRead(path) ? 'a permission rule covers it' : undefined;
+    };
+    const { instructions, skipped, unavailable } = gather(due, files, where, refuse);
+    const items = instructions.map((instruction) => toItem(instruction, rules.get(instruction.path), where.cwd));
+    return { items: [...languageItem(config), ...items], skipped: [...skipped, ...waiting], unavailable };
+  }
+
+  return { name: 'instructions', look };
+}
+
+/**
+ * The project's folders, off the way to the cwd, that hold a file that the model has touched. One whose
+ * instructions it was given stays, so that they outlive a compaction.
+ */
+function deeperFolders({ cwd, projectRoot }: Where, touched: string[], told: Moment['told']): string[] {
+  const toldFiles = Object.keys(told).filter((id) => told[id] && NAME_IN_FOLDER.test(id));
+  const starts = [...touched.map((path) => dirname(path)), ...toldFiles.map((id) => id.replace(NAME_IN_FOLDER, ''))];
+  const folders = new Set<string>();
+  for (let folder of new Set(starts)) {
+    if (!folder.startsWith(`${projectRoot}/`) || folder.includes('/node_modules', projectRoot.length)) continue;
+    for (; !`${cwd}/`.startsWith(`${folder}/`); folder = dirname(folder)) folders.add(folder);
+  }
+  return [...folders].sort();
+}
+
+function toItem({ path, text, root, importer }: Instruction, rule: Rule | undefined, cwd: string): Item {
+  function scope(): string {
+    if (importer) return say('scope-import', { importer: displayPath(cwd, importer) });
+    if (rule?.patterns.length) return say('scope-paths', { patterns: rule.patterns.join(', ') });
+    if (isInside(root.folder, cwd)) return say(`scope-${root.scope}`);
+    return say('scope-nested', { folder: relative(cwd, root.folder) });
+  }
+  const body = (rule?.bodyOf(text) ?? text).trim();
+  const labelled = body && say('instructions', { path: displayPath(cwd, path), scope: scope(), text: body });
+  return { id: path, origin: path, text: labelled };
+}
+
+function languageItem({ settings: { language }, layers }: Config): Item[] {
+  const origin = layers.findLast(({ settings }) => settings.language)?.origin ?? 'settings';
+  return language ? [{ id: 'the language setting', origin, text: say('language', { language }) }] : [];
 }

@@ -1,16 +1,47 @@
-import fastGlob from 'fast-glob';
+import { dirname, relative } from 'node:path';
 import type { Config } from '../../config/config.ts';
-import type { Section } from '../../core/section.ts';
-import { readText } from '../../host/files.ts';
+import type { Item, Section } from '../../core/section.ts';
+import { counted } from '../../core/text.ts';
+import { firstLines, listLine, say } from '../listing.ts';
+import { loadsMemory, type Memory, memoryReader, splitByBudget } from '../memories.ts';
 
-export function memorySection(config: Config): Section {
+export const MEMORY_GUIDE = 'saving memories';
+
+const LIST_BYTES = 12_000;
+
+/** `guides`: the model is told how to save memories, if it has the tool for that. */
+export function memorySection(config: Config, guides: boolean): Section {
+  const read = memoryReader(config);
+  const text = say('memory-guide', { folder: config.memoryDir });
+  const guide = { id: MEMORY_GUIDE, origin: 'prompts/sections.md', text };
   return {
     name: 'memory',
-    look() {
-      const paths = config.sources.has('user') ? fastGlob.sync('*.md', { cwd: config.memoryDir, absolute: true }) : [];
-      return {
-        items: paths.map((path) => ({ id: path, origin: path, text: `Memory in ${path}:\n${readText(path)}` })),
-      };
+    look(moment) {
+      const found = read(moment);
+      const canSave = guides && loadsMemory(config, false) && moment.tools.some(({ name }) => name === 'Write');
+      return canSave ? { ...found, items: [guide, ...found.items] } : found;
+    },
+    arrange(items, isChange) {
+      const { whole, listed } = splitByBudget(items.filter((item): item is Memory => item.id !== MEMORY_GUIDE));
+      const bodies = whole.map((memory) => ({
+        origin: memory.origin,
+        text: say(isChange ? 'memory-updated' : 'memory', { path: memory.shownPath, text: memory.text }),
+      }));
+      return [...items.filter(({ id }) => id === MEMORY_GUIDE), ...bodies, ...listsOf(listed)];
     },
   };
+}
+
+function listsOf(memories: readonly Memory[]): Omit<Item, 'id'>[] {
+  const groups = [false, true]
+    .map((shared) => memories.filter((memory) => memory.shared === shared))
+    .filter((group) => group.length > 0);
+  return groups.map((group) => {
+    const folder = group.map(({ shownPath }) => dirname(shownPath)).reduce((a, b) => (b.length < a.length ? b : a));
+    const lines = group.map(({ shownPath, description }) => listLine(relative(folder, shownPath), description));
+    return {
+      origin: `${counted(group.length, 'older memory', 'older memories')}, by description`,
+      text: `${say('memory-list', { folder })}\n${firstLines(lines, LIST_BYTES / groups.length)}`,
+    };
+  });
 }

@@ -1,28 +1,48 @@
 import guidance from '../../../prompts/tool-guidance.md';
 import type { Item, Section } from '../../core/section.ts';
+import type { Tool } from '../../core/tool.ts';
 import { phrases } from '../../core/wording.ts';
+import { firstLines } from '../listing.ts';
 
 const say = phrases(guidance);
 
-export function toolsSection(mcpInstructions: () => Item[]): Section {
+const DEFERRED = 'deferred tools';
+const BYTES_PER_SERVER = 1500;
+
+/** `guides` is false under a system prompt of the user's own, which leaves only what tools cannot work without. */
+export function toolsSection(mcpInstructions: () => Item[], guides: boolean): Section {
   return {
     name: 'tools',
     look({ tools, undeclared }) {
-      const names = new Set(tools.map((tool) => tool.name));
-      const lines = [
-        tools.length > 0 && say('parallel'),
-        names.has('Bash') && names.has('Edit') && say('prefer-file-tools'),
-      ];
-      const deferred = undeclared.length
-        ? say('deferred', { names: undeclared.map((tool) => tool.name).join(', ') })
-        : '';
+      const has = (wanted: string): boolean => tools.some(({ name }) => name === wanted);
+      const advice = [tools.length > 0 && say('parallel'), has('Bash') && has('Edit') && say('prefer-file-tools')];
       return {
         items: [
-          { id: 'guidance', origin: 'prompts/tool-guidance.md', text: lines.filter(Boolean).join('\n') },
-          { id: 'deferred tools', origin: 'deferred tools', text: deferred },
+          { id: 'guidance', origin: 'prompts/tool-guidance.md', text: guides ? advice.filter(Boolean).join(' ') : '' },
+          ...(has('ToolSearch') ? deferredItems(undeclared) : []),
           ...mcpInstructions(),
         ],
       };
     },
+    arrange(items) {
+      const lines = items.filter(({ origin }) => origin === DEFERRED).map(({ text }) => text);
+      const others = items.filter(({ origin }) => origin !== DEFERRED);
+      return lines.length ? [...others, { origin: DEFERRED, text: [say('deferred'), ...lines].join('\n') }] : others;
+    },
   };
+}
+
+/** One item a server, so that a late one is announced alone. */
+function deferredItems(tools: readonly Tool[]): Item[] {
+  const servers = new Map<string, string[]>();
+  for (const { name } of tools) {
+    const prefix = /^mcp__.+?__/.exec(name)?.[0] ?? '';
+    const names = servers.get(prefix) ?? [];
+    names.push(name.slice(prefix.length));
+    servers.set(prefix, names);
+  }
+  return [...servers].map(([prefix, names]) => {
+    const list = firstLines(names, BYTES_PER_SERVER).replaceAll('\n', ', ');
+    return { id: `the tools ${prefix}*`, origin: DEFERRED, text: prefix ? `${prefix}{${list}}` : list };
+  });
 }

@@ -1,0 +1,58 @@
+import changeTexts from '../../prompts/changes.md';
+import type { Piece } from '../core/blocks.ts';
+import type { Item, Look, Moment, Section } from '../core/section.ts';
+import { clip } from '../core/text.ts';
+import { phrases } from '../core/wording.ts';
+
+const say = phrases(changeTexts);
+
+/** A shorter text is clearer told whole than as a patch. */
+const PATCH_FROM_CHARACTERS = 600;
+
+export interface Changes {
+  pieces: Piece[];
+  /** What the log must remember as told. */
+  seen: Record<string, string | null>;
+}
+
+/** How one section differs from what the model was told, in words for the model. */
+export async function changesIn(section: Section, look: Look, told: Moment['told']): Promise<Changes | undefined> {
+  const { items, news = [], unavailable = [] } = look;
+  const changed = [...items, ...news].filter(({ id, text, version }) => told[id] !== (version ?? text));
+  const present = new Set(unavailable);
+  for (const { id } of items) present.add(id);
+  const gone = Object.keys(told).filter((id) => told[id] && !present.has(id) && !id.startsWith(NEWS));
+  if (changed.length === 0 && gone.length === 0) return undefined;
+
+  const blocks =
+    section.arrange?.(changed, true) ?? (await Promise.all(changed.map((item) => retell(item, told[item.id]))));
+  const ids = clip(gone.join(', '), 1000);
+  const notices = gone.length > 0 ? [{ origin: ids, text: say('gone', { ids }) }] : [];
+  return {
+    pieces: [...notices, ...blocks].map(({ origin, text }) => ({ section: section.name, origin, text })),
+    seen: Object.fromEntries([
+      ...gone.map((id) => [id, null]),
+      ...changed.map(({ id, text, version }) => [id, version ?? text]),
+    ]) as Changes['seen'],
+  };
+}
+
+/** Starts the logged id of a news item. */
+export const NEWS = 'news:';
+
+async function retell(item: Item, before: string | null | undefined): Promise<Item> {
+  if (!before) return item;
+  const patch = item.text.length < PATCH_FROM_CHARACTERS ? undefined : await patchBetween(before, item.text);
+  const isBrief = patch && patch.length < item.text.length / 2;
+  return {
+    ...item,
+    text: isBrief ? say('patched', { origin: item.origin, patch }) : say('changed', { text: item.text }),
+  };
+}
+
+async function patchBetween(before: string, after: string): Promise<string | undefined> {
+  const { structuredPatch } = await import('diff');
+  const patch = structuredPatch('', '', `${before}\n`, `${after}\n`, '', '', { context: 1, maxEditLength: 400 });
+  const brief = (line: string): string => (line.startsWith(' ') ? clip(line, 100) : line);
+  return patch?.hunks.map(({ lines }) => ['@@', ...lines.map(brief)].join('\n')).join('\n');
+}

@@ -1,0 +1,70 @@
+import type { Item } from '../core/section.ts';
+import { clip, printable } from '../core/text.ts';
+import { stampOf } from '../host/files.ts';
+import { headFile, readGit } from '../host/git.ts';
+import { say } from './listing.ts';
+
+export const GIT_IDS = ['git branch', 'git status', 'git commits'];
+
+const PATIENCE_MS = 750;
+/** Once git has proved slow here, waiting in full at every turn would gain nothing. */
+const SHORT_PATIENCE_MS = 50;
+const MAX_OUTPUT = 256 * 1024;
+const MAX_CHANGES = 15;
+
+const STATUS = 'status --porcelain --branch --no-renames --untracked-files=normal --ignore-submodules=all'.split(' ');
+const LOG = ['log', '-3', '--format=%h %s', '--no-color', '--encoding=UTF-8'];
+
+/** Asks git at each user turn and when HEAD moves. An answer that comes late is given at a later step. */
+export function gitSummary(root: string, env: Record<string, string>): (newTurn: boolean) => Promise<Item[]> {
+  const repository = { root, env, maxOutput: MAX_OUTPUT, inBackground: true };
+  const head = headFile(root);
+  let headStamp = '';
+  let status: Item[] = [];
+  let commits: Item[] = [];
+  let asking = false;
+  let patience = PATIENCE_MS;
+
+  async function ask(): Promise<void> {
+    const startedAt = Date.now();
+    [asking, status, commits] = [true, [], []];
+    await Promise.allSettled([
+      readGit(repository, STATUS).then((output) => (status = output ? statusItems(output) : [])),
+      readGit(repository, LOG).then((output) => (commits = output ? [commitsItem(output)] : [])),
+    ]);
+    patience = Date.now() - startedAt > PATIENCE_MS ? SHORT_PATIENCE_MS : PATIENCE_MS;
+    asking = false;
+  }
+
+  return async (newTurn) => {
+    const stamp = stampOf(head);
+    if (!asking && (newTurn || stamp !== headStamp)) {
+      headStamp = stamp;
+      let timer: NodeJS.Timeout | undefined;
+      await Promise.race([ask(), new Promise((done) => (timer = setTimeout(done, patience)))]);
+      clearTimeout(timer);
+    }
+    return [...status, ...commits];
+  };
+}
+
+const linesOf = (output: string): string[] => output.split('\n').slice(0, -1);
+const plainLine = (line: string): string => clip(printable(line), 100);
+
+function statusItems(output: string): Item[] {
+  const [heading = '', ...changes] = linesOf(output);
+  const lines = changes.slice(0, MAX_CHANGES).map(plainLine);
+  const left = changes.length - lines.length;
+  if (left > 0) lines.push(say('more', { count: output.length < MAX_OUTPUT ? left : `Over ${left}` }));
+  const branch = plainLine(heading.slice('## '.length).replace('HEAD (no branch)', 'detached HEAD'));
+  const status = say(lines.length ? 'git-status' : 'git-clean', { lines: lines.join('\n') });
+  return [
+    { id: 'git branch', origin: 'git', text: say('git-branch', { branch }) },
+    { id: 'git status', origin: 'git', text: status },
+  ];
+}
+
+function commitsItem(output: string): Item {
+  const lines = linesOf(output).map(plainLine).join('\n');
+  return { id: 'git commits', origin: 'git', text: say('git-commits', { lines }) };
+}
