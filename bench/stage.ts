@@ -1,0 +1,68 @@
+import assert from 'node:assert/strict';
+import { createSandbox } from '../test/support/sandbox.ts';
+import { openRepl } from './repl.ts';
+import { startServer } from './server.ts';
+
+export const DONE = 'BENCH-FINISHED';
+
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+export const moduleName = (index) => `src/part${index % 100}/module${index}.js`;
+
+export function sourceFiles(count, lines = 40) {
+  const source = (index) =>
+    `export const marker = 'before-${index}';\n${times(lines, (line) => `export const value${line} = compute(${index}, ${line});\n`).join('')}`;
+  return Object.fromEntries(times(count, (index) => [moduleName(index), source(index)]));
+}
+
+/** One agent's scratch home, git repository and server. The home lasts, so each agent keeps its own caches. */
+export async function setStage(agent, files) {
+  let script;
+  const server = await startServer((index) => script(index));
+  const sandbox = createSandbox(server.url);
+  sandbox.write({ 'CLAUDE.md': 'Keep changes small.\n', ...files, ...agent.files(server.url, sandbox.project) });
+  for (const args of [['init'], ['add', '.'], ['-c', 'gc.auto=0', 'commit', '-qm', 'Start']]) sandbox.git(...args);
+
+  function cue(steps) {
+    server.requests.length = 0;
+    script = typeof steps === 'function' ? steps : (index) => [steps[index] ?? { type: 'text', text: DONE }].flat();
+  }
+
+  /** Runs a command to its end and checks that it gave the last reply. */
+  async function measure(command, args, input) {
+    const startedAt = performance.now();
+    const memoryFile = sandbox.path('~/peak-memory');
+    const result = await sandbox.run(['-f', '%M', '-o', memoryFile, command, ...args], {
+      command: '/usr/bin/time',
+      env: agent.env,
+      input,
+    });
+    const wallMs = performance.now() - startedAt;
+    assert.ok(
+      result.code === 0 && result.stdout.includes(DONE),
+      `${agent.name} failed: ${result.stderr}${result.stdout.slice(-500)}`,
+    );
+    return {
+      wallMs,
+      arrivalMs: server.requests[0].arrivedAt - startedAt,
+      peakMb: Number(sandbox.read(memoryFile)) / 1024,
+    };
+  }
+
+  return {
+    ...sandbox,
+    agent,
+    cue,
+    measure,
+    requests: server.requests,
+    print(steps, extraArgs = []) {
+      cue(steps);
+      return measure(agent.command, ['-p', 'go', ...agent.args, ...extraArgs]);
+    },
+    openRepl: (extraArgs = []) => openRepl(agent, sandbox, extraArgs),
+    remove() {
+      server.close();
+      sandbox.remove();
+    },
+  };
+}
