@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { Prompt } from '../agent/inbox.ts';
 import { runTurn } from '../agent/loop.ts';
 import { type Block, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
@@ -76,7 +77,7 @@ export class Turns {
     const typed = textOf(input);
     const found = await findCommand(this.#runtime, typed);
     if (typed.startsWith('!') || (found && !found.command.instant)) return void this.#enqueue(input);
-    const prompt = await readInput(this.#runtime, input, signal);
+    const prompt = await this.#admit(input, signal);
     if (!prompt) return;
     this.#runtime.agent.inbox.prompts.push(prompt);
     // In case the turn ends before its next step.
@@ -112,12 +113,10 @@ export class Turns {
   }
 
   async #answer(input: Input | undefined, signal: AbortSignal): Promise<void> {
-    const { agent, config, starting } = this.#runtime;
+    const { agent, starting } = this.#runtime;
     await starting;
-    const prompt = input === undefined ? undefined : await readInput(this.#runtime, input, signal);
+    const prompt = input === undefined ? undefined : await this.#admit(input, signal);
     if (!prompt && (input !== undefined || !agent.inbox.needsAnswer())) return;
-    requireKey(config);
-    signal.throwIfAborted();
     if (prompt) agent.inbox.prompts.push(prompt);
     this.#inTurn = true;
     agent.emit({ type: 'turn-start' });
@@ -130,6 +129,21 @@ export class Turns {
     if (result.outcome !== 'completed') this.#returnUnsent();
     await agent.checkpoints.endTurn();
     agent.emit({ type: 'turn-end', result });
+  }
+
+  /** Words that never reach the model go back to the input box. */
+  async #admit(input: Input, signal: AbortSignal): Promise<Prompt | undefined> {
+    try {
+      const prompt = await readInput(this.#runtime, input, signal);
+      if (!prompt) return undefined;
+      requireKey(this.#runtime.config);
+      signal.throwIfAborted();
+      return prompt;
+    } catch (error) {
+      const text = textOf(input);
+      if (!/^[/!]/.test(text)) this.#runtime.agent.emit({ type: 'draft', text });
+      throw error;
+    }
   }
 
   #returnUnsent(): void {

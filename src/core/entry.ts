@@ -29,7 +29,8 @@ export interface UserContent {
   type: 'user';
   /**
    * `prompt` starts a turn and `steer` is typed during one. `result` answers one tool call. `change` reports
-   * a changed source, `summary` stands for compacted history, and `reminder` is anything else.
+   * a changed source, and `reminder` is anything else. A `summary` stands for the history before it, but only
+   * once the `compact` baseline that follows it is logged.
    */
   kind: 'prompt' | 'steer' | 'result' | 'change' | 'summary' | 'reminder';
   parts: Traced[];
