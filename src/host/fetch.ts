@@ -1,8 +1,11 @@
 import type { IncomingMessage } from 'node:http';
-import { Readable } from 'node:stream';
+import { Headers } from './headers.ts';
 
 type Environment = Record<string, string | undefined>;
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
+
+/** Callers set their own, and a slow model may need longer than undici's five minutes. */
+const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 
 export function isLoopback(url: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
@@ -22,8 +25,8 @@ function proxiesIn(env: Environment): { httpProxy: string; httpsProxy: string; n
 export function fullFetch(env: Environment): Fetch {
   const loading = import('undici').then(({ fetch, Agent, EnvHttpProxyAgent }) => ({
     fetch: fetch as unknown as (url: unknown, init: unknown) => Promise<Response>,
-    direct: new Agent(),
-    proxied: new EnvHttpProxyAgent({ ...proxiesIn(env), proxyTunnel: false }),
+    direct: new Agent(NO_TIMEOUTS),
+    proxied: new EnvHttpProxyAgent({ ...NO_TIMEOUTS, ...proxiesIn(env), proxyTunnel: false }),
   }));
   return async (url, init) => {
     const { fetch, direct, proxied } = await loading;
@@ -42,19 +45,19 @@ export function endpointFetch(env: Environment, endpoint: URL): Fetch {
   return (url, init) => fetch(url, { ...init, redirect: 'manual' });
 }
 
+/** Resolves to as much of a Response as the SDK reads. */
 async function directFetch(target: string | URL | Request, init: RequestInit = {}): Promise<Response> {
   const url = urlOf(target);
   const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
-  const headers = Object.fromEntries(new Headers(init.headers));
-  const incoming = await new Promise<IncomingMessage>((resolve, reject) => {
+  const headers = Object.fromEntries(init.headers as Iterable<[string, string]>);
+  const body = await new Promise<IncomingMessage>((resolve, reject) => {
     request(url, { method: init.method, headers, signal: init.signal ?? undefined }, resolve)
       .on('error', reject)
       .end(init.body);
   });
-  return new Response(Readable.toWeb(incoming) as ReadableStream, {
-    status: incoming.statusCode,
-    headers: incoming.headers as Record<string, string>,
-  });
+  const status = body.statusCode ?? 0;
+  const text = async (): Promise<string> => Buffer.concat(await body.toArray()).toString();
+  return { status, ok: status < 300, headers: new Headers(body.headers), body, text } as unknown as Response;
 }
 
 function urlOf(target: string | URL | Request): URL {

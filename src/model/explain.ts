@@ -7,7 +7,7 @@ import { type FailureKind, ModelError } from './failure.ts';
 import { readRejection } from './rejection.ts';
 
 const UNREACHABLE =
-  /^(ECONNREFUSED|ENOTFOUND|EAI_|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO|ERR_TLS|ERR_SSL|HPE_|UND_ERR_(CONNECT|PRX))|CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
+  /^(ECONNREFUSED|ENOTFOUND|EAI_|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO|ERR_TLS|ERR_SSL|ERR_INVALID|HPE_|UND_ERR_(CONNECT|PRX))|CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
 const OUT_OF_FUNDS = /spend_limit_reached|insufficient_quota|billing_error|credit balance/i;
 const NO_SUCH_MODEL = /model\b.{0,80}(not found|not exist)|(unknown|invalid|not a valid|no such) model\b/i;
 
