@@ -1,0 +1,136 @@
+import type { App } from '../app/handle.ts';
+import { loadedSources } from '../app/inspect.ts';
+import { messageOf } from '../core/errors.ts';
+import type { AgentEvent } from '../core/event.ts';
+import { clip } from '../core/text.ts';
+import { Dialogs } from './dialogs/dialogs.ts';
+import type { Editor } from './input/editor.ts';
+import { Activity } from './output/activity.ts';
+import { isCommand, Transcript } from './output/transcript.ts';
+import { sourceLines } from './start-screen.ts';
+import { StatusCommand } from './status-command.ts';
+import { oneLine } from './terminal/cells.ts';
+import { copyToClipboard, editFile, editText } from './terminal/desktop.ts';
+import type { Screen } from './terminal/screen.tsx';
+import { rule, style } from './terminal/style.ts';
+
+export interface Host {
+  app: App;
+  screen: Screen;
+  draft: Editor;
+  /** Asks for a new frame soon. */
+  changed(): void;
+  leave(): void;
+}
+
+const LONG_TURN_MS = 10_000;
+const CAUSES = { clear: 'New conversation', resume: 'Resumed', rewind: 'Rewound' };
+
+/** All of the REPL that follows the agent's events. It loads after the input box is on the screen. */
+export class Conversation {
+  readonly transcript: Transcript;
+  readonly activity = new Activity();
+  readonly dialogs: Dialogs;
+  readonly statusCommand: StatusCommand;
+  readonly #host: Host;
+  #turnStartedAt: number | undefined;
+
+  constructor(host: Host) {
+    this.#host = host;
+    this.transcript = new Transcript(() => host.screen.room.columns);
+    this.dialogs = new Dialogs(host.app, this.transcript, host.draft);
+    this.statusCommand = new StatusCommand(host.app, host.changed);
+  }
+
+  async start(): Promise<void> {
+    const { app, screen } = this.#host;
+    const sources = await loadedSources(app.runtime).catch(() => []);
+    this.transcript.append(sourceLines(app.runtime, sources, screen.room.columns));
+    this.transcript.replay(app.history());
+    app.subscribe((event) => this.#handle(event));
+    this.statusCommand.refresh();
+  }
+
+  send(text: string): void {
+    const { app } = this.#host;
+    // A message for a running turn shows as queued, and is printed where the model reads it.
+    if (!app.status().busy || isCommand(text)) this.transcript.echo(text);
+    void app.send(text);
+  }
+
+  async editDraft(): Promise<void> {
+    const { app, draft } = this.#host;
+    await this.#lendScreen(async () => draft.set(await editText(app.runtime.config, draft.text)));
+  }
+
+  #handle(event: AgentEvent): void {
+    this.transcript.handle(event);
+    this.activity.handle(event);
+    if (event.type === 'question') this.#ask(event);
+    else if (event.type === 'question-closed') this.dialogs.close(event.id);
+    else if (!event.parentCallId) this.#act(event);
+    this.#host.changed();
+  }
+
+  #act(event: AgentEvent): void {
+    const { app, screen, draft } = this.#host;
+    switch (event.type) {
+      case 'turn-start':
+        this.#turnStartedAt = Date.now();
+        return;
+      case 'turn-end': {
+        const wasLong = Date.now() - (this.#turnStartedAt ?? Date.now()) >= LONG_TURN_MS;
+        if (wasLong && event.result.outcome !== 'interrupted') this.#notify('The turn has ended');
+        this.#turnStartedAt = undefined;
+        return this.statusCommand.refresh(event.result.apiMs);
+      }
+      case 'status':
+        if (!app.status().busy) this.activity.rest();
+        return this.statusCommand.refresh();
+      case 'entry':
+        return this.statusCommand.refresh();
+      case 'draft':
+        return draft.set(draft.text ? `${event.text}\n${draft.text}` : event.text);
+      case 'conversation':
+        this.transcript.print([style.dim(`${rule(2)} ${CAUSES[event.cause]} ${rule(12)}`)]);
+        return this.transcript.replay(app.history());
+      case 'copy':
+        screen.signal(`\x1b]52;c;${Buffer.from(event.text).toString('base64')}\x07`);
+        return void copyToClipboard(app.runtime.config, event.text);
+      case 'exit':
+        return this.#host.leave();
+    }
+  }
+
+  #ask({ id, question, parentCallId }: Extract<AgentEvent, { type: 'question' }>): void {
+    const { app } = this.#host;
+    if (question.kind === 'edit') {
+      void this.#lendScreen(() => editFile(app.runtime.config, question.path)).then((edited) =>
+        app.answer(id, edited || undefined),
+      );
+      return;
+    }
+    const unbidden = question.kind === 'permission' || Boolean(question.call ?? parentCallId ?? this.#turnStartedAt);
+    if (unbidden && !this.dialogs.asking)
+      this.#notify(question.kind === 'permission' ? `Allow ${question.tool}?` : question.title);
+    this.dialogs.open(id, question, unbidden);
+  }
+
+  async #lendScreen(work: () => Promise<void>): Promise<boolean> {
+    try {
+      await this.#host.screen.lend(work);
+      return true;
+    } catch (error) {
+      this.transcript.notice('error', messageOf(error));
+      this.#host.changed();
+      return false;
+    }
+  }
+
+  #notify(text: string): void {
+    const { app, screen } = this.#host;
+    const channel = app.runtime.config.settings.preferredNotifChannel ?? '';
+    if (channel.startsWith('iterm2')) screen.signal(`\x1b]9;mini-agent: ${oneLine(clip(text, 100))}\x1b\\`);
+    if (channel !== 'iterm2' && channel !== 'notifications_disabled') screen.signal('\x07');
+  }
+}

@@ -1,0 +1,40 @@
+import type { Status } from '../app/handle.ts';
+import { promptTokens } from '../core/blocks.ts';
+import type { Mode } from '../core/permission.ts';
+import { counted } from '../core/text.ts';
+import { oneLine, widthOf } from './terminal/cells.ts';
+import { dotted, style } from './terminal/style.ts';
+
+const MODE_LABELS: Record<Mode, string> = {
+  default: style.dim('default mode'),
+  acceptEdits: style.magenta('accept edits'),
+  plan: style.cyan('plan mode'),
+  dontAsk: style.yellow("don't ask"),
+  bypassPermissions: style.red('bypass permissions'),
+};
+
+const NEARLY_FULL_PERCENT = 80;
+
+export function contextPercent({ contextTokens, contextWindow }: Status): number {
+  return Math.min(100, Math.round((100 * contextTokens) / contextWindow));
+}
+
+/** The status line, on two rows where one is too narrow. `custom` is the output of the `statusLine` command. */
+export function footerRows(status: Status, columns: number, custom: string[]): string[] {
+  const { mode, model, effort, spend, backgroundJobs } = status;
+  const separator = style.dim(' · ');
+  const jobs = backgroundJobs > 0 ? [style.cyan(counted(backgroundJobs, 'background job'))] : [];
+  if (custom.length > 0) return [...custom, `  ${[MODE_LABELS[mode], ...jobs].join(separator)}`];
+  const sent = promptTokens(spend);
+  const percent = contextPercent(status);
+  const setUp = [MODE_LABELS[mode], style.dim(oneLine(effort ? `${model} ${effort}` : model)), ...jobs].join(separator);
+  const usage = (percent >= NEARLY_FULL_PERCENT ? style.yellow : style.dim)(
+    dotted(
+      `${percent}% context`,
+      sent && `${Math.floor((100 * spend.cache_read_input_tokens) / sent)}% cached`,
+      spend.dollars !== undefined && `$${spend.dollars.toFixed(2)}`,
+    ),
+  );
+  const row = `  ${setUp}${separator}${usage}`;
+  return widthOf(row) <= columns ? [row] : [`  ${setUp}`, `  ${usage}`];
+}

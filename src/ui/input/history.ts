@@ -1,0 +1,59 @@
+import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { type Config, folderKey } from '../../config/config.ts';
+
+const MAX_ENTRIES = 1000;
+
+/** What was sent in this project, one JSON string a line. The file is read when it is first needed. */
+export class History {
+  readonly #path: string;
+  readonly #saves: boolean;
+  readonly #sent: string[] = [];
+  #earlier: string[] | undefined;
+
+  constructor({ stateDir, projectRoot, options }: Config) {
+    this.#path = join(stateDir, 'history', `${folderKey(projectRoot)}.jsonl`);
+    this.#saves = options.sessionPersistence !== false;
+  }
+
+  /** Newest first, each text once. */
+  entries(): string[] {
+    this.#earlier ??= this.#read();
+    return [...new Set([...this.#earlier, ...this.#sent].reverse())].slice(0, MAX_ENTRIES);
+  }
+
+  add(text: string): void {
+    this.#sent.push(text);
+    if (!this.#saves) return;
+    try {
+      mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
+      // The line break comes first, so that a line torn by a crash spoils no other.
+      appendFileSync(this.#path, `\n${JSON.stringify(text)}`, { mode: 0o600 });
+    } catch {
+      // The text is still recalled until this run ends.
+    }
+  }
+
+  #read(): string[] {
+    try {
+      const lines = readFileSync(this.#path, 'utf8').split('\n');
+      const kept = lines.slice(-MAX_ENTRIES);
+      if (lines.length > 2 * MAX_ENTRIES) {
+        writeFileSync(`${this.#path}.${process.pid}`, kept.join('\n'), { mode: 0o600 });
+        renameSync(`${this.#path}.${process.pid}`, this.#path);
+      }
+      return kept.flatMap(parseLine);
+    } catch {
+      return [];
+    }
+  }
+}
+
+function parseLine(line: string): string[] {
+  try {
+    const text: unknown = JSON.parse(line);
+    return typeof text === 'string' ? [text] : [];
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,39 @@
+import { counted } from '../../core/text.ts';
+import type { DiffHunk } from '../../core/tool.ts';
+import { outputLines, revealed } from '../terminal/cells.ts';
+import { style } from '../terminal/style.ts';
+
+function paintChange(sign: string | undefined, text: string): string {
+  return sign === '+' ? style.green(text) : sign === '-' ? style.red(text) : text;
+}
+
+/** A removed line has its old number, any other its new one. */
+export function renderHunks(hunks: DiffHunk[], indent: string): string[] {
+  const highest = hunks.reduce((most, hunk) => Math.max(most, hunk.oldStart, hunk.newStart + hunk.lines.length), 0);
+  const digits = String(highest).length;
+  return hunks.flatMap(({ oldStart: oldLine, newStart: newLine, lines }, index) => {
+    const rows = lines.map((line) => {
+      const sign = line[0];
+      if (sign === '\\') return indent + style.dim(revealed(line));
+      const number = String(sign === '-' ? oldLine : newLine).padStart(digits);
+      if (sign !== '+') oldLine++;
+      if (sign !== '-') newLine++;
+      const text = revealed(`${sign ?? ' '} ${line.slice(1).replace(/\r$/, '')}`).replaceAll('\t', '    ');
+      return `${indent}${style.dim(number)} ${paintChange(sign, text.replaceAll('\n', '␊'))}`;
+    });
+    return index === 0 ? rows : [indent + style.dim('⋮'.padStart(digits)), ...rows];
+  });
+}
+
+export function describeHunks(hunks: DiffHunk[]): string {
+  const count = (sign: string): number => hunks.flatMap(({ lines }) => lines.filter((line) => line[0] === sign)).length;
+  return `${counted(count('+'), 'line')} added, ${count('-')} removed`;
+}
+
+/** Colours a unified diff and changes nothing else, so that it still applies when copied. */
+export function renderPatch(patch: string): string[] {
+  return outputLines(patch).map((line) => {
+    if (/^(diff |\+\+\+ |--- )/.test(line)) return style.bold(line);
+    return line.startsWith('@@') ? style.cyan(line) : paintChange(line[0], line);
+  });
+}

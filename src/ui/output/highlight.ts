@@ -1,0 +1,84 @@
+import hljs from 'highlight.js/lib/core';
+import bash from 'highlight.js/lib/languages/bash';
+import c from 'highlight.js/lib/languages/c';
+import cpp from 'highlight.js/lib/languages/cpp';
+import csharp from 'highlight.js/lib/languages/csharp';
+import css from 'highlight.js/lib/languages/css';
+import diff from 'highlight.js/lib/languages/diff';
+import dockerfile from 'highlight.js/lib/languages/dockerfile';
+import go from 'highlight.js/lib/languages/go';
+import ini from 'highlight.js/lib/languages/ini';
+import java from 'highlight.js/lib/languages/java';
+import javascript from 'highlight.js/lib/languages/javascript';
+import json from 'highlight.js/lib/languages/json';
+import kotlin from 'highlight.js/lib/languages/kotlin';
+import lua from 'highlight.js/lib/languages/lua';
+import makefile from 'highlight.js/lib/languages/makefile';
+import php from 'highlight.js/lib/languages/php';
+import python from 'highlight.js/lib/languages/python';
+import ruby from 'highlight.js/lib/languages/ruby';
+import rust from 'highlight.js/lib/languages/rust';
+import sql from 'highlight.js/lib/languages/sql';
+import swift from 'highlight.js/lib/languages/swift';
+import typescript from 'highlight.js/lib/languages/typescript';
+import xml from 'highlight.js/lib/languages/xml';
+import yaml from 'highlight.js/lib/languages/yaml';
+import { style } from '../terminal/style.ts';
+
+type Paint = (text: string) => string;
+
+// biome-ignore format: a plain list
+const LANGUAGES = {
+  bash, c, cpp, csharp, css, diff, dockerfile, go, ini, java, javascript, json,
+  kotlin, lua, makefile, php, python, ruby, rust, sql, swift, typescript, xml, yaml,
+};
+
+const PAINTS: [scope: RegExp, paint: Paint][] = [
+  [/^(keyword|name|selector-tag)/, style.magenta],
+  [/^(string|regexp|addition)/, style.green],
+  [/^(number|literal|symbol|variable)/, style.yellow],
+  [/^(built_in|type|attr|title|section|selector)/, style.cyan],
+  [/^(comment|meta)/, style.dim],
+  [/^deletion/, style.red],
+];
+
+const ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&#x27;': "'" };
+const MAX_CONTEXT = 2000;
+
+function isKnown(language: string): boolean {
+  if (hljs.listLanguages().length === 0) {
+    for (const [name, grammar] of Object.entries(LANGUAGES)) hljs.registerLanguage(name, grammar);
+    hljs.registerAliases(['shell', 'console'], { languageName: 'bash' });
+  }
+  return hljs.getLanguage(language) !== undefined;
+}
+
+/** Colours one block of code line by line, as its lines arrive. */
+export function createHighlighter(language: string): Paint {
+  if (style.level === 0 || !language || !isKnown(language)) return (line) => line;
+  /** The lines since a comment or string began that is still open. */
+  let open = '';
+  return (line) => {
+    if (open.length + line.length > MAX_CONTEXT) open = '';
+    if (line.length > MAX_CONTEXT) return line;
+    const source = `${open}${line}\n`;
+    const html = hljs.highlight(source, { language, ignoreIllegals: true }).value;
+    open = html.endsWith('\n') ? '' : source;
+    return paintLines(html).at(-2) ?? line;
+  };
+}
+
+function paintLines(html: string): string[] {
+  const paints: (Paint | undefined)[] = [];
+  return html
+    .replace(/<span class="(?:hljs-)?([^"]*)">|<\/span>|([^<\n]+)/g, (_, scope?: string, escaped?: string) => {
+      if (escaped) {
+        const text = escaped.replace(/&[^;]+;/g, (entity) => ENTITIES[entity] ?? entity);
+        return paints.findLast(Boolean)?.(text) ?? text;
+      }
+      if (scope === undefined) paints.pop();
+      else paints.push(PAINTS.find(([pattern]) => pattern.test(scope))?.[1]);
+      return '';
+    })
+    .split('\n');
+}

@@ -1,0 +1,131 @@
+import { printable } from '../../core/text.ts';
+import { cut, widthOf } from '../terminal/cells.ts';
+import { rule, style } from '../terminal/style.ts';
+import { createHighlighter } from './highlight.ts';
+import { inline, wrapInline } from './inline.ts';
+import { renderTable } from './table.ts';
+
+interface Fence {
+  marker: string;
+  indent: number;
+  highlight(line: string): string;
+}
+
+const FENCE = /^(\s*)((?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})\s*(\S*)/;
+const LIST_ITEM = /^(\s*)([-*+]|\d{1,9}[.)]) +(\[[ xX]\] )?(.*)/;
+const MAX_PENDING_LENGTH = 3000;
+const MAX_PENDING_TABLE_ROWS = 12;
+
+/**
+ * Renders Markdown as it streams. A line is final once it ends, so each is looked at once; only a table waits
+ * for its last row. Prose is wrapped beside a mark. Code is left as it is, so that it copies clean.
+ */
+export class MarkdownStream {
+  #open = '';
+  #fence: Fence | undefined;
+  #table: string[] = [];
+  #started = false;
+  #blankIsDue = false;
+  #inList = false;
+
+  constructor(
+    readonly columns: () => number,
+    readonly mark = '',
+    readonly paint = (line: string): string => line,
+  ) {}
+
+  /** Returns the lines that are now final. */
+  push(text: string): string[] {
+    const lines = text.split('\n');
+    lines[0] = this.#open + lines[0];
+    this.#open = lines.pop() ?? '';
+    return lines.flatMap((line) => this.#finish(printable(line.replace(/\r$/, '')))).map(this.paint);
+  }
+
+  end(): string[] {
+    return [...(this.#open ? this.push('\n') : []), ...this.#endTable().map(this.paint)];
+  }
+
+  /** The rows that are still being written. */
+  pending(): string[] {
+    const open = printable(this.#open.slice(-MAX_PENDING_LENGTH));
+    if (this.#fence) return open ? cut(this.paint(open), this.columns()) : [];
+    const table = [...this.#table.slice(0, 2), ...this.#table.slice(2).slice(-MAX_PENDING_TABLE_ROWS)];
+    const isText = open.trim() && !/^\s*(\||```)/.test(open);
+    const rows = table.length > 0 ? renderTable(table, this.#width) : isText ? this.#prose(open) : [];
+    return this.#placed(rows).flatMap((row) => cut(this.paint(row), this.columns()));
+  }
+
+  get #width(): number {
+    return this.columns() - widthOf(this.mark);
+  }
+
+  #finish(line: string): string[] {
+    if (this.#fence) return [this.#code(line, this.#fence)];
+    if (!line.trimStart().startsWith('|')) return [...this.#endTable(), ...this.#block(line)];
+    this.#table.push(line);
+    return [];
+  }
+
+  #block(line: string): string[] {
+    if (!line.trim()) {
+      this.#blankIsDue = this.#started;
+      return [];
+    }
+    const [, indent = '', item = '', marker, language = ''] = FENCE.exec(line) ?? [];
+    if (marker) {
+      this.#fence = { marker, indent: indent.length + item.length, highlight: createHighlighter(language) };
+      return this.#commit([style.dim(`${item}── ${language}`.trimEnd())], this.#started);
+    }
+    if (!this.#inList && /^( {4}|\t)/.test(line)) return this.#commit([line], true);
+    this.#inList = LIST_ITEM.test(line) || (this.#inList && /^\s/.test(line));
+    return this.#commit(this.#prose(line));
+  }
+
+  #code(line: string, { marker, indent, highlight }: Fence): string {
+    const depth = line.search(/\S|$/);
+    const closes = depth < indent + 4 && line.startsWith(marker, depth) && /^(`+|~+)$/.test(line.trim());
+    if (!closes) return highlight(line.slice(Math.min(indent, depth)));
+    this.#fence = undefined;
+    return style.dim('──');
+  }
+
+  #endTable(): string[] {
+    return this.#table.length > 0 ? this.#commit(renderTable(this.#table.splice(0), this.#width)) : [];
+  }
+
+  #prose(raw: string): string[] {
+    const line = raw.replaceAll('\t', '    ').trimEnd();
+    const width = this.#width;
+    if (/^ *([-*_])( *\1){2,}$/.test(line)) return [style.dim(rule(Math.min(width, 40)))];
+    const [, level, heading = ''] = /^ {0,3}(#{1,6}) +(.*)/.exec(line) ?? [];
+    if (level) {
+      const paint = level.length === 1 ? style.bold.underline : style.bold;
+      return wrapInline('', style.level > 0 ? inline(heading) : line, width).map((row) => paint(row));
+    }
+    const [, quoted] = /^ *> ?(.*)/.exec(line) ?? [];
+    if (quoted !== undefined) return wrapInline('', inline(quoted), width - 2).map((row) => style.dim('│ ') + row);
+    const [, indent, bullet = '', box = '', item = ''] = LIST_ITEM.exec(line) ?? [];
+    if (indent === undefined) return wrapInline(' '.repeat(line.search(/\S/)), inline(line.trimStart()), width);
+    return wrapInline(`${indent}${bullet.length === 1 ? '•' : bullet} ${box}`, inline(item), width);
+  }
+
+  #placed(rows: string[], atEdge = false): string[] {
+    if (rows.length === 0) return rows;
+    const indent = ' '.repeat(widthOf(this.mark));
+    const placed = atEdge ? rows : rows.map((row, index) => (index > 0 || this.#started ? indent : this.mark) + row);
+    return this.#blankIsDue ? ['', ...placed] : placed;
+  }
+
+  #commit(rows: string[], atEdge = false): string[] {
+    const placed = this.#placed(rows, atEdge);
+    this.#started = true;
+    this.#blankIsDue = false;
+    return placed;
+  }
+}
+
+export function renderMarkdown(text: string, columns: number, mark = ''): string[] {
+  const stream = new MarkdownStream(() => columns, mark);
+  return [...stream.push(text), ...stream.end()];
+}

@@ -1,0 +1,78 @@
+import type { App } from '../app/handle.ts';
+import { lacksKey, NO_KEY_ADVICE, type Runtime } from '../app/runtime.ts';
+import type { Config } from '../config/config.ts';
+import type { Trace } from '../core/blocks.ts';
+import { VERSION } from '../core/version.ts';
+import { displayPath, isInside } from '../host/files.ts';
+import { hanging, oneLine } from './terminal/cells.ts';
+import { style } from './terminal/style.ts';
+
+const LABEL_WIDTH = 14;
+const MAX_NAMED = 5;
+
+function fact(label: string, values: string[], columns: number): string[] {
+  if (values.length === 0) return [];
+  const more = values.length > MAX_NAMED ? [`${values.length - MAX_NAMED} more`] : [];
+  return hanging(
+    style.dim(label.padEnd(LABEL_WIDTH)),
+    oneLine([...values.slice(0, MAX_NAMED), ...more].join(', ')),
+    columns,
+  );
+}
+
+function fromHome({ home }: Config, path: string): string {
+  return path.startsWith('/') && isInside(home, path) ? `~${path.slice(home.length)}` : path;
+}
+
+function shortPath(config: Config, path: string): string {
+  return path.startsWith('/') && config.cwd !== config.home && isInside(config.cwd, path)
+    ? displayPath(config.cwd, path)
+    : fromHome(config, path);
+}
+
+/** What is known at once. */
+export function headerLines(app: App, columns: number): string[] {
+  const { config } = app.runtime;
+  const { firstParty, baseUrl } = config.connection;
+  return [
+    `${style.bold.cyan('mini-agent')} ${style.dim(VERSION)}`,
+    ...fact('model', [app.status().model + (firstParty ? '' : ` at ${baseUrl.host}`)], columns),
+    ...fact('folder', [fromHome(config, config.cwd)], columns),
+  ];
+}
+
+/** What was loaded from where, and how to begin. */
+export function sourceLines({ config, mcp }: Runtime, sources: Trace[], columns: number): string[] {
+  const origins = (wanted: string): string[] =>
+    sources.flatMap(({ section, origin }) => (section === wanted ? [shortPath(config, origin)] : []));
+  const layers = config.layers.map(({ origin, settings }) => ({ origin: shortPath(config, origin), settings }));
+  const facts = {
+    instructions: origins('instructions'),
+    memory: origins('memory'),
+    skills: countedByFolder(origins('skills')),
+    agents: countedByFolder(origins('agents')),
+    settings: layers.map(({ origin, settings }) => origin + (settings.hooks ? ' (hooks)' : '')),
+    'MCP servers': mcp?.status().map(({ name }) => name) ?? [],
+  };
+  const advice = lacksKey(config)
+    ? adviceLines(columns)
+    : hanging('', '/help lists commands and keys. /context shows what the model sees.', columns).map((row) =>
+        style.dim(row),
+      );
+  return [...Object.entries(facts).flatMap(([label, values]) => fact(label, values, columns)), '', ...advice];
+}
+
+/** The command in the advice gets a line of its own, unbroken, so that it can be copied. */
+function adviceLines(columns: number): string[] {
+  const [prose = '', ...commands] = NO_KEY_ADVICE.split(/ (?=mini-agent -)/);
+  return [...hanging('', prose.replaceAll('\n', ' '), columns).map((row) => style.yellow(row)), ...commands];
+}
+
+function countedByFolder(paths: string[]): string[] {
+  const counts = new Map<string, number>();
+  for (const path of paths) {
+    const folder = path.replace(/\/[^/]+(\/SKILL)?\.md$/, '');
+    counts.set(folder, (counts.get(folder) ?? 0) + 1);
+  }
+  return [...counts].map(([folder, count]) => `${count} in ${folder}`);
+}

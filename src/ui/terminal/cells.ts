@@ -1,0 +1,122 @@
+import { stripVTControlCharacters } from 'node:util';
+import stringWidth from 'string-width';
+import { printable } from '../../core/text.ts';
+import { RESET } from './style.ts';
+
+// Measures and shapes text in terminal cells. The only escape codes that it expects are colours.
+
+export const COLOUR_CODE = /\x1b\[[\d;]*m/g;
+const AROUND_COLOUR_CODES = /(\x1b\[[\d;]*m)/;
+/** One cell for each code unit, which spares most text the slow Unicode tables. */
+const NARROW = /^[\x20-\x7e\xa0-\xac\xae-\u02ff\u2010-\u2027\u2190-\u21ff\u2500-\u25fc\u2713\u276f]*$/;
+const MAX_SEGMENTED = 500;
+
+let segmenter: Intl.Segmenter | undefined;
+const characterWidths = new Map<string, number>();
+
+/** The characters as a reader counts them. */
+export function graphemes(text: string): string[] {
+  if (NARROW.test(text)) return text.split('');
+  segmenter ??= new Intl.Segmenter();
+  const found: string[] = [];
+  // The segmenter takes quadratic time, so it gets short pieces, each starting at the last character found.
+  for (let start = 0; start < text.length; ) {
+    const end = start + MAX_SEGMENTED + ((text.codePointAt(start + MAX_SEGMENTED - 1) ?? 0) > 0xffff ? 1 : 0);
+    for (const { segment } of segmenter.segment((found.pop() ?? '') + text.slice(start, end))) found.push(segment);
+    start = end;
+  }
+  return found;
+}
+
+export function characterWidth(character: string): number {
+  let width = characterWidths.get(character);
+  if (width === undefined) characterWidths.set(character, (width = stringWidth(character)));
+  return width;
+}
+
+export function widthOf(styled: string): number {
+  const text = styled.replace(COLOUR_CODE, '');
+  return NARROW.test(text) ? text.length : graphemes(text).reduce((sum, next) => sum + characterWidth(next), 0);
+}
+
+/** Breaks one line at the last cell of each row. A row opens with the colours that were on before it. */
+export function cut(line: string, columns: number, maxRows = Infinity): string[] {
+  const text = line.replaceAll('\t', '    ');
+  if (text.length <= columns * 4 && widthOf(text) <= columns) return [text];
+  const rows: string[] = [];
+  let row = '';
+  let used = 0;
+  let codes: string[] = [];
+  for (const [index, part] of text.split(AROUND_COLOUR_CODES).entries()) {
+    if (index % 2 === 1) {
+      row += part;
+      codes = [...codes.filter((code) => code !== part), part];
+      continue;
+    }
+    for (const character of graphemes(part)) {
+      const width = characterWidth(character);
+      if (used + width > columns && used > 0) {
+        if (rows.push(codes.length > 0 ? row + RESET : row) >= maxRows) return rows;
+        row = codes.join('');
+        used = 0;
+      }
+      row += character;
+      used += width;
+    }
+  }
+  return [...rows, row];
+}
+
+/** One row at most, with an ellipsis where it was shortened. */
+export function fit(line: string, columns: number): string {
+  const [first = '', second] = cut(line, columns, 2);
+  return second === undefined ? first : `${cut(first, columns - 1, 1)[0]}…`;
+}
+
+/** Breaks at spaces. A word longer than a row, such as a URL, stays whole so that it can be copied. */
+export function wrap(line: string, columns: number): string[] {
+  const [first = '', ...words] = line.split(' ');
+  const rows = [first];
+  let used = widthOf(first);
+  for (const word of words) {
+    const width = widthOf(word);
+    const fits = used + 1 + width <= columns || used === 0 || width === 0;
+    rows.push(fits ? `${rows.pop()} ${word}` : word);
+    used = fits ? used + 1 + width : width;
+  }
+  // Chinese and Japanese have no spaces to break at.
+  return rows.flatMap((row) => (/[\u3000-\u9fff]/.test(row) ? cut(row, columns) : row));
+}
+
+/** Wraps each line of `text`, with `mark` before the first row and blanks under it. */
+export function hanging(mark: string, text: string, columns: number): string[] {
+  const indent = widthOf(mark);
+  return text
+    .split('\n')
+    .flatMap((line) => wrap(line, Math.max(10, columns - indent)))
+    .map((row, index) => (index === 0 ? mark : ' '.repeat(indent)) + row);
+}
+
+export function padded(text: string, columns: number): string {
+  return text + ' '.repeat(Math.max(0, columns - widthOf(text)));
+}
+
+export function oneLine(text: string): string {
+  return printable(text.trim().replace(/\s*\n\s*/g, ' '));
+}
+
+/** A program's output without its colours, and with only the last state of a line that it redrew. */
+export function outputLines(text: string): string[] {
+  return stripVTControlCharacters(text)
+    .trimEnd()
+    .split('\n')
+    .map((line) => printable(line.split('\r').findLast(Boolean) ?? ''));
+}
+
+/** For text that the user approves: characters without a shape show too. */
+export function revealed(text: string): string {
+  return printable(text.replaceAll('\r', '␍')).replace(
+    /(?!\ufe0f)[\p{Default_Ignorable_Code_Point}\p{Zl}\p{Zp}]/gu,
+    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  );
+}
