@@ -37,6 +37,14 @@ const { outputFiles, metafile } = await build({
   external: ['@vscode/ripgrep', 'react-devtools-core'],
   define: { 'process.env.NODE_ENV': '"production"' },
   plugins: [
+    // The global Headers would load Node's whole fetch. See src/host/headers.ts.
+    {
+      name: 'light headers',
+      setup: (bundler) =>
+        bundler.onLoad({ filter: /@anthropic-ai[\\/]sdk[\\/](client|internal[\\/]headers)\.mjs$/ }, ({ path }) => ({
+          contents: `import { Headers } from ${JSON.stringify(resolve('src/host/headers.ts'))};${readFileSync(path, 'utf8')}`,
+        })),
+    },
     {
       name: 'layout engine',
       setup: (bundler) =>

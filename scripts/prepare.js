@@ -1,5 +1,5 @@
 import { execSync } from 'node:child_process';
-import { existsSync, lstatSync, mkdirSync, realpathSync, unlinkSync } from 'node:fs';
+import { cpSync, existsSync, lstatSync, mkdirSync, realpathSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 
 // `npm install -g <git URL>` prepares its temporary clone with `--global` still set. So npm installs no
@@ -19,5 +19,7 @@ if (isGlobal && prefix && root.includes('git-clone')) {
   if (lstatSync(installed, { throwIfNoEntry: false })?.isSymbolicLink() && realpathSync(installed) === root) {
     unlinkSync(installed);
     mkdirSync(installed);
+    // npm installs no dependencies for what it takes to be a link, so ripgrep travels inside the package.
+    cpSync(join(root, 'node_modules/@vscode'), join(root, 'dist/node_modules/@vscode'), { recursive: true });
   }
 }
