@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Skipped } from '../core/section.ts';
-import { foldersDownTo, isInside, realPath } from '../host/files.ts';
+import { displayPath, foldersDownTo, isInside, realPath } from '../host/files.ts';
 import type { Config } from './config.ts';
 import { type Markdown, scanMarkdown } from './markdown.ts';
 import { isUserFolder, type Places } from './places.ts';
 import type { Source } from './settings.ts';
-import { markdownUnder, oncePer, type TextFile, TextFiles } from './text-files.ts';
+import { isThere, markdownUnder, NOT_A_FILE, oncePer, type TextFile, TextFiles } from './text-files.ts';
 
 /** The configuration, with the cwd and project root of the agent that looks. */
 export type Where = Places & Pick<Config, 'sources' | 'trust'>;
@@ -50,7 +50,7 @@ export const NEEDS_TRUST = 'it leads outside the project, and is not trusted';
 export function standingCandidates(where: Where): Candidate[] {
   const { managedDirs, claudeDir, stateDir, projectRoot: folder, mainRoot, cwd, sources } = where;
   const own = (scope: Candidate['scope'], place: string, rules: string): Candidate[] => [
-    { path: `${place}/CLAUDE.md`, scope, folder },
+    ...[`${place}/CLAUDE.md`].filter(isThere).map((path) => ({ path, scope, folder })),
     ...markdownUnder(`${place}/${rules}`).map((path) => ({ path, scope, folder, isRule: true })),
   ];
   // The way down to a worktree may lead through the main checkout, which has the same files.
@@ -77,7 +77,7 @@ export function candidatesIn(folder: string, where: Where): Candidate[] {
   if (own.folders.includes(folder) || (folder === own.home && folder !== projectRoot && !sources.has('user')))
     return [];
   const prefix = folder === '/' ? '' : folder;
-  const existing = (...names: string[]): string[] => names.map((name) => `${prefix}/${name}`).filter(existsSync);
+  const existing = (...names: string[]): string[] => names.map((name) => `${prefix}/${name}`).filter(isThere);
   const bound = folder.length < projectRoot.length ? folder : projectRoot;
   const found = (scope: Source, paths: string[], more?: Partial<Candidate>): Candidate[] =>
     sources.has(scope) ? paths.map((path) => ({ path, scope, folder, bound, ...more })) : [];
@@ -92,6 +92,7 @@ export function candidatesIn(folder: string, where: Where): Candidate[] {
   ];
 }
 
+const isFile = (file: TextFile | undefined): boolean => file !== undefined && file.problem !== NOT_A_FILE;
 const markdownOf = oncePer((file: TextFile): Markdown => scanMarkdown(file.text));
 
 /** Reads the candidates and all that they import, each file once, an import after its importer. */
@@ -117,17 +118,19 @@ export function gather(candidates: readonly Candidate[], files: TextFiles, where
     const targets = names.map((name) =>
       name.startsWith('~/') ? join(where.home, name.slice(2)) : resolve(base, name),
     );
-    const target = targets.find((possible) => files.read(possible));
+    const target = targets.find((possible) => isFile(files.read(possible)));
     if (target) return load(target, root, hops, importer);
     const [name = '', path = ''] = [names[0], targets[0]];
     // An import from the home folder is how a shared file offers an optional personal one.
     const needsFix = /^[^~].*\.md$/.test(name);
-    if (LOOKS_LIKE_A_PATH.test(name)) found.skipped.push({ path, reason: 'it is imported, but is no file', needsFix });
+    const reason = `${displayPath(where.cwd, importer)} imports it, but there is no such file`;
+    if (LOOKS_LIKE_A_PATH.test(name)) found.skipped.push({ path, reason, needsFix });
   }
 
   function load(path: string, root: Candidate, hops: number, importer?: string): void {
     const file = files.read(path);
-    if (!file || loaded.has(file.real)) return;
+    if (!file) return void found.skipped.push({ path, reason: 'its link leads nowhere', needsFix: true });
+    if (loaded.has(file.real)) return;
     const objection =
       hops > MAX_HOPS
         ? { path, reason: `it is more than ${MAX_HOPS} imports deep`, needsFix: true }

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { lstatSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, messageOf } from '../core/errors.ts';
 import { readText, realPath } from '../host/files.ts';
@@ -12,17 +12,21 @@ export interface TextFile {
   problem?: string;
 }
 
+/** A folder, a device or a pipe, which is never opened. */
+export const NOT_A_FILE = 'it cannot be read as a file';
+
 const MAX_KILOBYTES = 512;
 
 /** Reads files that are looked at again at every step. An unchanged file costs one `stat`, and is the same object. */
 export class TextFiles {
   readonly #known = new Map<string, { file: TextFile; ino: number; size: number; changed: number }>();
 
-  /** Undefined when no regular file is there. */
+  /** Undefined when nothing is there. */
   read(path: string): TextFile | undefined {
     try {
       const stats = statSync(path, { throwIfNoEntry: false });
-      if (!stats?.isFile()) return undefined;
+      if (!stats) return undefined;
+      if (!stats.isFile()) return { real: path, modified: 0, text: '', problem: NOT_A_FILE };
       const { ino, size, ctimeMs: changed, mtimeMs: modified } = stats;
       const known = this.#known.get(path);
       if (known?.changed === changed && known.ino === ino && known.size === size) return known.file;
@@ -44,7 +48,10 @@ function contentOf(path: string, size: number): Pick<TextFile, 'text' | 'problem
 
 const MAX_FOLDERS = 1000;
 
-/** The `.md` files in a folder and below it, in name order. Links are followed, each folder once. */
+/**
+ * The `.md` files in a folder and below it, in name order. Links are followed, each folder once.
+ * A folder that cannot be listed stands for its files, so that reading it reports the problem.
+ */
 export function markdownUnder(folder: string, visited = new Set<number>()): string[] {
   try {
     const stats = statSync(folder, { throwIfNoEntry: false });
@@ -56,8 +63,17 @@ export function markdownUnder(folder: string, visited = new Set<number>()): stri
         if (name.startsWith('.')) return [];
         return /\.md$/i.test(name) ? `${folder}/${name}` : markdownUnder(join(folder, name), visited);
       });
+  } catch (error) {
+    return codeOf(error) === 'ENOTDIR' ? [] : [folder];
+  }
+}
+
+/** Unlike `existsSync`, true for a link that leads nowhere. */
+export function isThere(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
   } catch {
-    return [];
+    return false;
   }
 }
 

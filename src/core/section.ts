@@ -27,7 +27,7 @@ export interface Skipped {
 
 export interface Look {
   items: Item[];
-  /** Ids that cannot be read now. They keep their last value, unlike ids that are simply absent. */
+  /** Ids, or folders of them, that cannot be read now. They keep their last value, unlike ids that are simply absent. */
   unavailable?: string[];
   /** Like items, but only ever told as a change: never in a baseline, and not missed once absent. */
   news?: Item[];

@@ -9,6 +9,9 @@ const say = phrases(changeTexts);
 /** A shorter text is clearer told whole than as a patch. */
 const PATCH_FROM_CHARACTERS = 600;
 
+/** Starts the logged id of a news item. */
+const NEWS = 'news:';
+
 export interface Changes {
   pieces: Piece[];
   /** What the log must remember as told. */
@@ -17,11 +20,12 @@ export interface Changes {
 
 /** How one section differs from what the model was told, in words for the model. */
 export async function changesIn(section: Section, look: Look, told: Moment['told']): Promise<Changes | undefined> {
-  const { items, news = [], unavailable = [] } = look;
+  const { items, unavailable = [] } = look;
+  const news = look.news?.map((item) => ({ ...item, id: `${NEWS}/${item.id}` })) ?? [];
   const changed = [...items, ...news].filter(({ id, text, version }) => told[id] !== (version ?? text));
-  const present = new Set(unavailable);
-  for (const { id } of items) present.add(id);
-  const gone = Object.keys(told).filter((id) => told[id] && !present.has(id) && !id.startsWith(NEWS));
+  const present = new Set(items.map(({ id }) => id));
+  const isKept = (id: string): boolean => [NEWS, ...unavailable].some((kept) => `${id}/`.startsWith(`${kept}/`));
+  const gone = Object.keys(told).filter((id) => !present.has(id) && told[id] && !isKept(id));
   if (changed.length === 0 && gone.length === 0) return undefined;
 
   const blocks =
@@ -36,9 +40,6 @@ export async function changesIn(section: Section, look: Look, told: Moment['told
     ]) as Changes['seen'],
   };
 }
-
-/** Starts the logged id of a news item. */
-export const NEWS = 'news:';
 
 async function retell(item: Item, before: string | null | undefined): Promise<Item> {
   if (!before) return item;

@@ -4,7 +4,7 @@ import type { Baseline, Seen, UserContent } from '../core/entry.ts';
 import type { Look, Moment, Section, Skipped } from '../core/section.ts';
 import { asPlainText, reminderPart, textPart } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
-import { changesIn, NEWS } from './changes.ts';
+import { changesIn } from './changes.ts';
 import { LAYOUTS, type Place } from './layout.ts';
 import { LAYOUT_CHOICE, layoutFor, type Pipeline } from './pipeline.ts';
 
@@ -104,8 +104,7 @@ export async function lookAt(
   // Last first, so that git is at work while the files are read.
   const looking = sections.toReversed().map(async (section): Promise<[Section, Look]> => {
     const look = await section.look({ ...situation, undeclared, told: seen[section.name] ?? {} });
-    const news = look.news?.map((item) => ({ ...item, id: NEWS + item.id }));
-    return [section, { ...look, news, items: look.items.filter((item) => item.text.trim()) }];
+    return [section, { ...look, items: look.items.filter((item) => item.text.trim()) }];
   });
   return Promise.all(looking.reverse());
 }

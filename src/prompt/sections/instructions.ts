@@ -9,7 +9,7 @@ import {
   standingCandidates,
   type Where,
 } from '../../config/instructions.ts';
-import { oncePer, TextFiles } from '../../config/text-files.ts';
+import { isThere, oncePer, TextFiles } from '../../config/text-files.ts';
 import { knownFilesOf } from '../../core/chain.ts';
 import type { Item, Look, Moment, Section, Skipped } from '../../core/section.ts';
 import type { Workspace } from '../../core/tool.ts';
@@ -49,6 +49,8 @@ export function instructionsSection(config: Config): Section {
     };
     const { instructions, skipped, unavailable } = gather(due, files, where, refuse);
     const items = instructions.map((instruction) => toItem(instruction, rules.get(instruction.path), where.cwd));
+    // What an unreadable file imports is unknown, so nothing that still exists is taken back meanwhile.
+    if (unavailable.some((path) => moment.told[path])) unavailable.push(...Object.keys(moment.told).filter(isThere));
     return { items: [...languageItem(config), ...items], skipped: [...skipped, ...waiting], unavailable };
   }
 

@@ -1,0 +1,153 @@
+import { type Block, type ToolDefinition, textOf } from '../core/blocks.ts';
+import type { Request, RequestBlock } from '../core/request.ts';
+import type { Skipped } from '../core/section.ts';
+import { clip, counted, printable } from '../core/text.ts';
+import { estimateTokens } from './tokens.ts';
+
+export interface ShownBlock extends RequestBlock {
+  tokens: number;
+  /** Not yet in the conversation. Absent when there is no conversation yet. */
+  new?: boolean;
+}
+
+export interface ReportStyle {
+  /** `folded` joins the conversation's blocks by kind; `full` adds each block's text. */
+  detail: 'folded' | 'blocks' | 'full';
+  width: number;
+  shortPath(path: string): string;
+}
+
+export interface Subject {
+  blocks: ShownBlock[];
+  skipped: readonly Skipped[];
+  title: string;
+  contextWindow: number;
+}
+
+interface Row extends ShownBlock {
+  place: string;
+  label: string;
+}
+
+const BAR_CELLS = 12;
+const EIGHTHS = ' ▏▎▍▌▋▊▉';
+
+/** `logged` is the request as the log stands. What follows the part that both share is new. */
+export function showBlocks(request: Request, logged: Request | undefined): ShownBlock[] {
+  const before = logged?.blocks();
+  const blocks = request.blocks();
+  const firstNew = blocks.findIndex(
+    ({ block }, index) => JSON.stringify(block) !== JSON.stringify(before?.[index]?.block),
+  );
+  return blocks.map((block, index) => ({
+    ...block,
+    tokens: estimateTokens(block.block),
+    ...(before && { new: firstNew >= 0 && index >= firstNew }),
+  }));
+}
+
+/** The request as a table in reading order, then its totals and the files that were left out. */
+export function report({ blocks, skipped, title, contextWindow }: Subject, style: ReportStyle): string {
+  const everyRow = blocks.map((block) => ({ ...block, place: placeOf(block), label: labelOf(block, style) }));
+  const rows = style.detail === 'folded' ? foldConversation(everyRow) : everyRow;
+  const largest = rows.reduce((most, { tokens }) => Math.max(most, tokens), 1);
+  const lines = [title];
+  if (style.detail !== 'full') lines.push('', `  ${'SECTION'.padEnd(15)}TOKENS${' '.repeat(BAR_CELLS + 2)}ORIGIN`);
+  for (const [index, row] of rows.entries()) {
+    if (row.place !== rows[index - 1]?.place) lines.push(...(index > 0 && lines.at(-1) ? [''] : []), row.place);
+    const mark = row.new ? '+' : ' ';
+    const start = `${mark} ${figures(row.section, row.tokens, largest)} `;
+    const heading = `${mark} ━━ ${row.section}: ${row.label}, ${counted(row.tokens, 'token')} `;
+    if (style.detail === 'full') lines.push(heading.padEnd(style.width, '━'), fullText(row.block).trim(), '');
+    else lines.push(start + elide(row.label, style.width - start.length));
+    if (row.breakpoint) lines.push('  --- cache breakpoint ---');
+    if (row.boundary) lines.push('  === DYNAMIC_BOUNDARY ===');
+  }
+  lines.push('', ...totals(blocks, contextWindow));
+  if (skipped.length > 0) lines.push('', 'Skipped');
+  for (const { path, reason } of skipped) {
+    const name = style.shortPath(path);
+    lines.push(`  ${name}:${name.length + reason.length + 4 > style.width ? '\n    ' : ' '}${reason}`);
+  }
+  return printable(lines.join('\n'));
+}
+
+function placeOf({ path, role }: RequestBlock): string {
+  return path.startsWith('messages') ? `${path.replace(/\..*/, '')}, ${role}` : role;
+}
+
+function labelOf({ block, role, origin, section }: RequestBlock, style: ReportStyle): string {
+  const source = style.shortPath(origin).replace(/\s+/g, ' ');
+  if (role === 'tools' && 'name' in block) return origin === 'built-in' ? block.name : `${block.name} (${source})`;
+  if (block.type === 'tool_use') return `${block.name} call`;
+  if (block.type === 'tool_result') return `${source} result`;
+  if (block.type !== 'text') return role === 'assistant' ? `${block.type}` : `${source}, ${block.type}`;
+  if (section !== 'conversation') return source;
+  const speaker = role === 'assistant' ? 'reply' : source;
+  const words = block.text.slice(0, 200).replace('<system-reminder>', '').replace(/\s+/g, ' ').trim();
+  return style.detail === 'blocks' ? clip(`${speaker}: ${words}`, style.width - 37) : speaker;
+}
+
+/** Everything from the first reply on, as one row for each kind of block. */
+function foldConversation(rows: Row[]): Row[] {
+  const start = rows.findIndex(({ role }) => role === 'assistant');
+  if (start < 0) return rows;
+  const kinds = new Map<string, { row: Row; count: number }>();
+  for (const row of rows.slice(start)) {
+    const key = `${row.section} ${row.label} ${row.new}`;
+    const { row: sum, count } = kinds.get(key) ?? { row: undefined, count: 0 };
+    const tokens = row.tokens + (sum?.tokens ?? 0);
+    kinds.set(key, { row: { ...row, tokens, place: 'later messages', breakpoint: false }, count: count + 1 });
+  }
+  const folded = [...kinds.values()].map(({ row, count }) =>
+    count > 1 ? { ...row, label: `${row.label} ×${count}` } : row,
+  );
+  return [...rows.slice(0, start), ...folded.sort((a, b) => b.tokens - a.tokens)];
+}
+
+function totals(blocks: readonly ShownBlock[], contextWindow: number): string[] {
+  const sum = (some: readonly ShownBlock[]): number => some.reduce((total, { tokens }) => total + tokens, 0);
+  const total = sum(blocks);
+  const share = ((100 * total) / contextWindow).toFixed(1);
+  const lines = [`About ${grouped(total)} tokens, ${share}% of the ${grouped(contextWindow)}-token window`];
+  for (const name of new Set(blocks.map(({ section }) => section))) {
+    lines.push(`  ${figures(name, sum(blocks.filter(({ section }) => section === name)), total)}`.trimEnd());
+  }
+  const added = blocks.filter((block) => block.new);
+  if (added.length > 0)
+    lines.push('', `+ is new: ${counted(added.length, 'block')}, about ${grouped(sum(added))} tokens`);
+  else if (blocks[0]?.new === false) lines.push('', 'Nothing is new since the last reply.');
+  return lines;
+}
+
+function figures(section: string, tokens: number, largest: number): string {
+  const eighths = Math.max(1, Math.round((BAR_CELLS * 8 * tokens) / largest));
+  const bar = '█'.repeat(Math.floor(eighths / 8)) + (EIGHTHS[eighths % 8] ?? '').trim();
+  return `${clip(section, 12).padEnd(12)} ${grouped(tokens).padStart(8)} ${bar.padEnd(BAR_CELLS)}`;
+}
+
+function grouped(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
+/** Cuts out a path's middle folders, since its start and its end say the most. */
+function elide(text: string, width: number): string {
+  if (text.length <= width) return text;
+  const start = /^[^/]{0,12}\//.exec(text)?.[0];
+  if (!start) return clip(text, width);
+  return `${start}…${text.slice(start.length + 1 - width).replace(/^[^/]*\//, '/')}`.toWellFormed();
+}
+
+function fullText(block: Block | ToolDefinition): string {
+  if (block.type === 'text') return block.text;
+  if (block.type === 'thinking') return block.thinking;
+  if (block.type === 'tool_use') return JSON.stringify(block.input);
+  if (block.type === 'tool_result') {
+    return Array.isArray(block.content)
+      ? block.content.map((inner) => fullText(inner as Block)).join('\n')
+      : textOf(block.content);
+  }
+  if (block.type === 'image' || block.type === 'document') return `[${block.type}]`;
+  if ('input_schema' in block) return `${block.description}\n${JSON.stringify(block.input_schema)}`;
+  return JSON.stringify(block);
+}
