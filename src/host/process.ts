@@ -1,9 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { closeSync, existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { codeOf, messageOf } from '../core/errors.ts';
+import { openPipe } from './process-pipe.ts';
 import { endTree, signalAll, treeOf, watchTree } from './process-tree.ts';
 
 export interface ProcessRun {
@@ -17,6 +18,8 @@ export interface ProcessRun {
   onOutput?(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
   /** How much of the start of each stream the result keeps. */
   keepBytes?: number;
+  /** Gives the program a stdout that it can also open as `/dev/stdout`. */
+  realPipe?: boolean;
 }
 
 export interface ProcessExit {
@@ -47,10 +50,15 @@ export function runShell(command: string, run: ProcessRun): Promise<ProcessExit>
  */
 export async function runProcess(file: string, args: string[], run: ProcessRun): Promise<ProcessExit> {
   if (run.signal?.aborted) return { code: 130, stdout: '', stderr: '', timedOut: false, aborted: true };
-  const child = await start(file, args, run);
+  const pipe = run.realPipe ? openPipe() : undefined;
+  const child = await start(file, args, run, pipe?.writer).catch((error: unknown) => {
+    pipe?.reader.destroy();
+    throw error;
+  });
   const leader = child.pid as number;
   const treeEnded = watchTree(leader);
-  const finishers = (['stdout', 'stderr'] as const).map((name) => collect(child[name] as Socket, name, run));
+  const stdout = collect((pipe?.reader ?? child.stdout) as Socket, 'stdout', run);
+  const stderr = collect(child.stderr as Socket, 'stderr', run);
   // A program need not read its input.
   child.stdin?.on('error', () => {}).end(run.input);
 
@@ -64,29 +72,28 @@ export async function runProcess(file: string, args: string[], run: ProcessRun):
   run.signal?.addEventListener('abort', abort);
   if (run.signal?.aborted) abort();
 
-  const closed = once(child, 'close');
   const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
   clearTimeout(timer);
   run.signal?.removeEventListener('abort', abort);
   await stopped?.ending;
-  const drained = await within(DRAIN_MS, closed);
+  const drained = await within(DRAIN_MS, Promise.all([stdout.closed, stderr.closed]));
   child.stdin?.destroy();
-  const [stdout = '', stderr = ''] = finishers.map((finish) => finish());
   const lingers = (!drained || signalAll([-leader], 0)) && !stopped && treeOf([leader]).length > 0;
   return {
     code: code ?? 128 + constants.signals[signal],
-    stdout,
-    stderr,
+    stdout: stdout.finish(),
+    stderr: stderr.finish(),
     timedOut: stopped?.why === 'timeout',
     aborted: stopped?.why === 'abort',
     leftover: lingers ? leftoverOf(leader, treeEnded) : undefined,
   };
 }
 
-async function start(file: string, args: string[], { cwd, env, input }: ProcessRun): Promise<ChildProcess> {
+async function start(file: string, args: string[], run: ProcessRun, stdout?: number): Promise<ChildProcess> {
+  const { cwd, env, input } = run;
   try {
     const stdin = input === undefined ? 'ignore' : 'pipe';
-    const child = spawn(file, args, { cwd, env, detached: true, stdio: [stdin, 'pipe', 'pipe'] });
+    const child = spawn(file, args, { cwd, env, detached: true, stdio: [stdin, stdout ?? 'pipe', 'pipe'] });
     if (child.pid === undefined) await once(child, 'spawn');
     return child;
   } catch (error) {
@@ -94,11 +101,18 @@ async function start(file: string, args: string[], { cwd, env, input }: ProcessR
     const missing = existsSync(cwd) ? 'it was not found' : `the folder ${cwd} does not exist`;
     const why = code === 'ENOENT' ? missing : code === 'E2BIG' ? 'the command is too long' : messageOf(error);
     throw Object.assign(new Error(`Cannot start ${file}: ${why}.`), { code });
+  } finally {
+    if (stdout !== undefined) closeSync(stdout);
   }
 }
 
-/** Returns the function that ends the collecting and gives the text. */
-function collect(stream: Socket, name: 'stdout' | 'stderr', run: ProcessRun): () => string {
+interface Collector {
+  closed: Promise<unknown>;
+  /** Ends the collecting and gives the text. */
+  finish(): string;
+}
+
+function collect(stream: Socket, name: 'stdout' | 'stderr', run: ProcessRun): Collector {
   const kept: Buffer[] = [];
   let room = run.keepBytes ?? KEEP_BYTES;
   stream.on('data', (chunk: Buffer) => {
@@ -106,13 +120,14 @@ function collect(stream: Socket, name: 'stdout' | 'stderr', run: ProcessRun): ()
     room -= chunk.length;
     run.onOutput?.(chunk, name);
   });
-  return () => {
+  const finish = (): string => {
     // A server left running would die of a closed pipe at its next log line.
     const limit = stream.bytesRead + DISCARD_BYTES;
     stream.removeAllListeners('data').on('data', () => stream.bytesRead > limit && stream.destroy());
     if (!stream.destroyed) stream.unref();
     return Buffer.concat(kept).toString();
   };
+  return { closed: new Promise((resolve) => stream.on('close', resolve)), finish };
 }
 
 function within(limitMs: number, event: Promise<unknown>): Promise<boolean> {

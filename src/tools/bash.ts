@@ -1,33 +1,30 @@
 import description from '../../prompts/tools/bash.md';
 import { defineTool } from '../core/tool.ts';
-import { runShell } from '../host/process.ts';
+import { BOOLEAN, objectOf, STRING } from './parameters.ts';
 
-export const bashTool = defineTool<{ command: string; timeout?: number; description?: string }>({
+export interface BashInput {
+  command: string;
+  timeout?: number;
+  description?: string;
+  run_in_background?: boolean;
+}
+
+export const bashTool = defineTool<BashInput>({
   name: 'Bash',
   description: description.trim(),
-  schema: {
-    type: 'object',
-    properties: { command: { type: 'string' }, timeout: { type: 'number' }, description: { type: 'string' } },
-    required: ['command'],
+  schema: objectOf(
+    { command: STRING },
+    { timeout: { type: 'number' }, description: STRING, run_in_background: BOOLEAN },
+  ),
+  plan(input, context) {
+    const { command } = input;
+    if (command.includes('\0')) throw new Error('A command cannot hold a NUL character.');
+    const cwd = context.workspace.shellCwd;
+    return {
+      title: command,
+      effects: [{ kind: 'run', command, cwd }],
+      preview: () => ({ kind: 'command', command, description: input.description }),
+      run: async () => (await import('./shell/command.ts')).runCommand(input, cwd, context),
+    };
   },
-  plan: ({ command, timeout = 120_000, description }, { workspace, signal, progress }) => ({
-    title: command,
-    effects: [{ kind: 'run', command, cwd: workspace.shellCwd }],
-    preview: () => ({ kind: 'command', command, description }),
-    async run() {
-      let output = '';
-      const onOutput = (chunk: Buffer): void => {
-        output = (output + chunk.toString()).slice(-30_000);
-        progress(output.slice(-1000));
-      };
-      const { code } = await runShell(command, {
-        cwd: workspace.shellCwd,
-        env: workspace.env,
-        signal,
-        timeoutMs: timeout,
-        onOutput,
-      });
-      return { content: code === 0 ? output : `${output}\nExit code ${code}`, isError: code !== 0 };
-    },
-  }),
 });

@@ -1,14 +1,21 @@
 import description from '../../prompts/tools/glob.md';
 import { defineTool } from '../core/tool.ts';
-import { planSearch } from './search.ts';
+import { objectOf, resolvePath, STRING } from './parameters.ts';
 
 export const globTool = defineTool<{ pattern: string; path?: string }>({
   name: 'Glob',
   description: description.trim(),
-  schema: {
-    type: 'object',
-    properties: { pattern: { type: 'string' }, path: { type: 'string' } },
-    required: ['pattern'],
+  schema: objectOf({ pattern: STRING }, { path: STRING }),
+  plan({ pattern, path = '.' }, context) {
+    const { workspace } = context;
+    // The folders that a pattern starts with are where the search really goes, so they are what is judged.
+    const [folders = ''] = /^(?:[^*?[{!(\\/]*\/)*/.exec(pattern) ?? [];
+    const root = resolvePath({ ...workspace, cwd: resolvePath(workspace, path) }, folders);
+    const glob = folders ? `/${pattern.slice(folders.length) || '**'}` : pattern;
+    return {
+      title: path === '.' ? pattern : `${pattern} in ${path}`,
+      effects: [{ kind: 'read', path: root }],
+      run: async () => (await import('./files/search.ts')).findFiles(root, glob, context),
+    };
   },
-  plan: ({ pattern, path = '.' }, context) => planSearch(pattern, path, ['--files', '--glob', pattern], context),
 });

@@ -1,16 +1,37 @@
 import type { Config } from '../config/config.ts';
 import type { Tool } from '../core/tool.ts';
+import { askUserTool } from './ask-user.ts';
 import { bashTool } from './bash.ts';
 import { editTool } from './edit.ts';
+import { exitPlanModeTool } from './exit-plan-mode.ts';
 import { globTool } from './glob.ts';
 import { grepTool } from './grep.ts';
+import { notebookEditTool } from './notebook-edit.ts';
 import { readTool } from './read.ts';
+import { taskStopTool } from './task-stop.ts';
+import { taskTools } from './tasks.ts';
+import { webFetchTool } from './web-fetch.ts';
+import { webSearchTool } from './web-search.ts';
 import { writeTool } from './write.ts';
 
-/** The tools that suit this endpoint and audience. */
-export function builtInTools(_config: Config): Tool[] {
-  return [readTool, writeTool, editTool, bashTool, globTool, grepTool];
-}
+export { deferralTools } from './deferral.ts';
 
-/** ToolSearch and its companion, which reach the tools that the request does not declare. */
-export const deferralTools: Tool[] = [];
+/** The tools that suit this endpoint and audience. */
+export function builtInTools({ options, connection, env }: Config): Tool[] {
+  const hasListener = ({ name }: Tool): boolean =>
+    options.audience !== 'none' || Boolean(options.tools?.includes(name));
+  return [
+    readTool,
+    writeTool,
+    editTool,
+    bashTool,
+    globTool,
+    grepTool,
+    notebookEditTool,
+    webFetchTool(env),
+    ...(connection.firstParty ? [webSearchTool] : []),
+    ...taskTools,
+    taskStopTool,
+    ...[askUserTool, exitPlanModeTool].filter(hasListener),
+  ];
+}

@@ -1,14 +1,15 @@
 import description from '../../prompts/tools/write.md';
 import { defineTool } from '../core/tool.ts';
-import { planChange } from './change-file.ts';
+import { objectOf, STRING } from './parameters.ts';
+import { planChange } from './plan-change.ts';
 
 export const writeTool = defineTool<{ file_path: string; content: string }>({
   name: 'Write',
   description: description.trim(),
-  schema: {
-    type: 'object',
-    properties: { file_path: { type: 'string' }, content: { type: 'string' } },
-    required: ['file_path', 'content'],
-  },
-  plan: (input, context) => planChange(input.file_path, context, () => input.content),
+  schema: objectOf({ file_path: STRING, content: STRING }),
+  plan: (input, context) =>
+    planChange(input.file_path, context, true, async () => {
+      const { writeText } = await import('./files/change.ts');
+      return (file) => writeText(file, input.content);
+    }),
 });

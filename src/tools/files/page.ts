@@ -1,0 +1,95 @@
+import { isUtf8 } from 'node:buffer';
+import { readSync } from 'node:fs';
+import { setImmediate as breathe } from 'node:timers/promises';
+import { characterStart, MB } from '../size.ts';
+import type { TextKind } from './kind.ts';
+
+export const PAGE_BYTES = 80_000;
+const LINE_BYTES = 4000;
+const CHUNK_BYTES = 256 * 1024;
+/** Lines are counted this far past the page. */
+const COUNT_BYTES = 16 * MB;
+
+export interface PageRequest {
+  first: number;
+  limit: number;
+  /** Bytes to skip in the first line. */
+  column: number;
+}
+
+export interface Line {
+  text: string;
+  /** For a line that goes on: the byte at which it was cut, and its whole length. */
+  cut?: { at: number; length: number };
+}
+
+export interface Page {
+  lines: Line[];
+  /** Unknown when much of the file lies beyond the page. */
+  totalLines: number | undefined;
+  validUtf8: boolean;
+}
+
+/** The file as UTF-8 without a BOM. Each chunk is overwritten by the next. */
+async function* chunksOf(fd: number, kind: TextKind, signal: AbortSignal): AsyncGenerator<Buffer> {
+  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  const decoder = kind === 'text' ? undefined : new TextDecoder(kind);
+  for (let position = 0, count = 1; ; count++) {
+    const chunk = buffer.subarray(0, readSync(fd, buffer, 0, CHUNK_BYTES, position));
+    if (chunk.length === 0) return;
+    if (decoder) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+    else yield position === 0 && chunk.toString('utf8', 0, 3) === '\ufeff' ? chunk.subarray(3) : chunk;
+    position += chunk.length;
+    if (count % 16 === 0) await breathe(undefined, { signal });
+  }
+}
+
+/** Holds one chunk and one page in memory, whatever the size of the file and of its lines. */
+export async function readPage(fd: number, kind: TextKind, wanted: PageRequest, signal: AbortSignal): Promise<Page> {
+  const page: Page = { lines: [], totalLines: undefined, validUtf8: true };
+  const lineLimit = wanted.limit === 1 ? PAGE_BYTES : LINE_BYTES;
+  // One byte more than is shown tells whether the cut splits a character.
+  const held = Buffer.allocUnsafe(lineLimit + 1);
+  let heldBytes = 0;
+  let number = 1;
+  let length = 0;
+  let room = PAGE_BYTES;
+  let bytesPastPage = 0;
+  const isFull = (): boolean => room <= 0 || page.lines.length >= wanted.limit;
+  const isWanted = (): boolean => number >= wanted.first && !isFull();
+  const skip = (): number => (number === wanted.first ? wanted.column : 0);
+
+  function keepLine(ended: boolean): void {
+    const isCut = heldBytes > lineLimit;
+    let end = isCut ? characterStart(held, lineLimit) : heldBytes;
+    if (ended && !isCut && held[end - 1] === 13) end--;
+    const bytes = held.subarray(0, end);
+    page.validUtf8 &&= skip() > 0 || isUtf8(bytes);
+    page.lines.push({ text: bytes.toString(), cut: isCut ? { at: skip() + end, length } : undefined });
+    room -= end;
+    heldBytes = 0;
+  }
+
+  for await (const chunk of chunksOf(fd, kind, signal)) {
+    if (isFull()) bytesPastPage += chunk.length;
+    if (bytesPastPage > COUNT_BYTES) return page;
+    for (let start = 0; start < chunk.length; ) {
+      const newline = chunk.indexOf(10, start);
+      const end = newline < 0 ? chunk.length : newline;
+      const keep = isWanted();
+      if (keep) heldBytes += chunk.copy(held, heldBytes, Math.min(start + Math.max(skip() - length, 0), end), end);
+      length += end - start;
+      if (newline < 0) break;
+      if (keep) keepLine(true);
+      number++;
+      length = 0;
+      start = end + 1;
+    }
+  }
+  if (length > 0 && isWanted()) keepLine(false);
+  return { ...page, totalLines: length > 0 ? number : number - 1 };
+}
+
+export function numbered(number: number, text: string): string {
+  return `${number}→${text}`;
+}

@@ -1,0 +1,79 @@
+import { closeSync, openSync, readdirSync, readFileSync, readSync } from 'node:fs';
+import { join } from 'node:path';
+import { counted } from '../../core/text.ts';
+import type { ToolContext, ToolOutput } from '../../core/tool.ts';
+import { stampOf } from '../../host/files.ts';
+import type { ReadInput } from '../read.ts';
+import { MB, refuseLarger, sizeText } from '../size.ts';
+import { kindOf, notFound, SNIFF_BYTES, statOrdinary } from './kind.ts';
+import { numbered, type Page, type PageRequest, readPage } from './page.ts';
+import { hasReminderTag } from './reminder-tags.ts';
+import { say } from './say.ts';
+
+const DEFAULT_LINES = 2000;
+const MAX_LINES = 10_000;
+const MAX_ENTRIES = 500;
+/** For images, PDFs and notebooks, which are held in memory. */
+const MAX_WHOLE_BYTES = 100 * MB;
+
+export async function readPath(path: string, input: ReadInput, context: ToolContext): Promise<ToolOutput> {
+  const stats = statOrdinary(path);
+  if (!stats) throw notFound(path, context);
+  const wanted: PageRequest = {
+    first: Math.max(input.offset ?? 1, 1),
+    limit: input.limit && input.limit > 0 ? Math.min(input.limit, MAX_LINES) : DEFAULT_LINES,
+    column: Math.max(input.column ?? 0, 0),
+  };
+  if (stats.isDirectory()) return listFolder(path, wanted, context);
+  // Taken first, so that a change during the read makes the file count as stale.
+  const files = { [path]: stampOf(path) };
+  const fd = openSync(path, 'r');
+  try {
+    const head = Buffer.allocUnsafe(SNIFF_BYTES);
+    const kind = kindOf(head.subarray(0, readSync(fd, head, 0, SNIFF_BYTES, 0)));
+    if (kind === 'binary') throw new Error(say('binary', { path, size: sizeText(stats.size) }));
+    if (kind === 'image' || kind === 'pdf') {
+      refuseLarger(stats.size, MAX_WHOLE_BYTES, 'Make a smaller copy.');
+      return await (await import('./media.ts')).showMedia(kind, readFileSync(fd), path, input.pages);
+    }
+    if (path.endsWith('.ipynb') && stats.size <= MAX_WHOLE_BYTES) {
+      const notebook = await (await import('./show-notebook.ts')).showNotebook(readFileSync(fd), path, wanted);
+      if (notebook) return { ...notebook, files };
+    }
+    return { ...showPage(path, await readPage(fd, kind, wanted, context.signal), wanted.first, stats.size), files };
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function showPage(filePath: string, { lines, totalLines, validUtf8 }: Page, first: number, size: number): ToolOutput {
+  const last = first + lines.length - 1;
+  const content = lines.map(({ text }) => text).join('\n');
+  const shown = lines.map(({ text, cut }, index) =>
+    numbered(first + index, cut ? text + say('line-cut', { line: first + index, ...cut }) : text),
+  );
+  const whole = totalLines === undefined ? `a file of ${sizeText(size)}` : totalLines;
+  if (totalLines === 0) shown.push('[The file is empty.]');
+  else if (lines.length === 0) shown.push(`[The file ends at line ${totalLines}.]`);
+  else if (last !== totalLines) shown.push(say('more', { what: 'Lines', first, last, whole, next: last + 1 }));
+  if (!validUtf8) shown.push(say('not-utf8'));
+  if (hasReminderTag(content)) shown.push(say('tag-shown'));
+  return {
+    content: shown.join('\n'),
+    summary: counted(lines.length, 'line'),
+    data: { type: 'text', file: { filePath, content, numLines: lines.length, startLine: first, totalLines } },
+  };
+}
+
+function listFolder(path: string, { first, limit }: PageRequest, { gate }: ToolContext): ToolOutput {
+  const names = readdirSync(path, { withFileTypes: true })
+    .filter(({ name }) => gate.canRead(join(path, name)))
+    .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name))
+    .sort();
+  const shown = names.slice(first - 1, first - 1 + Math.min(limit, MAX_ENTRIES));
+  const last = first + shown.length - 1;
+  if (last < names.length)
+    shown.push(say('more', { what: 'Entries', first, last, whole: names.length, next: last + 1 }));
+  const summary = counted(names.length, 'entry', 'entries');
+  return { content: [`[A folder with ${summary}.]`, ...shown].join('\n'), summary };
+}

@@ -1,0 +1,64 @@
+import type { EditInput } from '../edit.ts';
+import type { Change, TextFile } from './change.ts';
+import { countNewlines } from './hunks.ts';
+import { offsetsIn, splicerFor, withLf } from './line-ends.ts';
+import { describeMiss } from './nearest.ts';
+import { restoreTags } from './reminder-tags.ts';
+import { say } from './say.ts';
+
+/** In GBK, Big5 and Shift-JIS, the second byte of a character can look like ASCII. */
+const MAYBE_ONE_CHARACTER = /^[\x81-\xfe][0-9@-~]/;
+const MAX_LISTED = 10;
+
+export function writeText(file: TextFile, content: string): Change {
+  const [, wanted] = restoreTags(file.text, '', file.bom ? content.replace(/^\ufeff/, '') : content);
+  const end = file.text.length;
+  const splice = wanted.includes('\r\n') ? { start: 0, end, text: wanted } : splicerFor(file.text)(0, end, wanted);
+  return {
+    splices: [splice],
+    report: !file.bytes ? 'Created' : splice.text === wanted ? 'Replaced' : 'Kept the CRLF line ends, and replaced',
+    data: { type: file.bytes ? 'update' : 'create', content },
+  };
+}
+
+export function editText(file: TextFile, input: EditInput): Change {
+  const { old_string: oldString, new_string: newString, replace_all: replaceAll = false } = input;
+  if (oldString === newString) throw new Error('old_string and new_string are the same.');
+  if (!oldString && file.text) throw new Error('old_string is empty, but the file is not.');
+  if (!oldString.isWellFormed()) throw new Error('old_string holds half a character (a lone surrogate).');
+  if (file.encoding === 'unknown' && /[^\0-\x7f]/.test(oldString)) throw new Error(say('ascii-only'));
+  const plain = withLf(file.text);
+  const [sought, wanted] = restoreTags(plain, withLf(oldString), newString);
+  const matches = sought ? findMatches(plain, sought, replaceAll) : [0];
+  if (matches.length === 0) {
+    throw new Error(describeMiss(file.encoding === 'unknown' ? withLf(String(file.bytes)) : plain, sought));
+  }
+  const splitsCharacter = (at: number): boolean => at > 0 && MAYBE_ONE_CHARACTER.test(plain.slice(at - 1, at + 1));
+  if (file.encoding === 'unknown' && matches.some(splitsCharacter)) throw new Error(say('half-character'));
+
+  // Line ends are written as given only where they are what the call is about.
+  const isLiteral = sought === withLf(wanted) || (wanted.includes('\r\n') && !oldString.includes('\r\n'));
+  const offset = offsetsIn(file.text);
+  const splice = splicerFor(file.text);
+  return {
+    splices: matches.map((at) => {
+      const [start, end] = [offset(at), offset(at + sought.length)];
+      return isLiteral ? { start, end, text: wanted } : splice(start, end, withLf(wanted));
+    }),
+    report: matches.length > 1 ? `Made ${matches.length} replacements in` : 'Edited',
+    data: { oldString, newString, replaceAll, userModified: false },
+  };
+}
+
+function findMatches(text: string, sought: string, all: boolean): number[] {
+  const matches: number[] = [];
+  // Matches that overlap make a single edit ambiguous too.
+  const step = all ? sought.length : 1;
+  for (let at = text.indexOf(sought); at >= 0; at = text.indexOf(sought, at + step)) {
+    if (matches.push(at) > MAX_LISTED && !all) break;
+  }
+  if (all || matches.length < 2) return matches;
+  const lines = matches.slice(0, MAX_LISTED).map((at) => countNewlines(text.slice(0, at)) + 1);
+  const count = matches.length > MAX_LISTED ? `over ${MAX_LISTED}` : matches.length;
+  throw new Error(say('ambiguous', { count, lines: lines.join(', ') }));
+}

@@ -1,0 +1,97 @@
+import { basename, dirname, join, relative } from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
+import picomatch from 'picomatch';
+import type { ToolContext } from '../../core/tool.ts';
+import { findRepositoryRoot } from '../../host/files.ts';
+import { runRipgrep } from '../../host/ripgrep.ts';
+import { notFound, statOrdinary } from './kind.ts';
+
+const TIMEOUT_MS = 60_000;
+const MAX_HITS = 100_000;
+
+/** A file, with what ripgrep printed after its name. */
+export interface Hit {
+  path: string;
+  rest: string;
+}
+
+export interface Scan {
+  hits: Hit[];
+  /** Why there may be more. */
+  shortfall?: string;
+}
+
+export interface ScanRequest {
+  root: string;
+  args: string[];
+  /** As in a `.gitignore`: one with no slash matches at any depth, and `!` excludes. */
+  globs: string[];
+  /** Each record is a name alone, or a name and the rest of a line. */
+  records: 'names' | 'lines';
+}
+
+/** Runs ripgrep, and keeps only what the globs and the permission rules let through. */
+export async function scan({ root, args, globs, records }: ScanRequest, context: ToolContext): Promise<Scan> {
+  const { workspace, gate, signal } = context;
+  const stats = statOrdinary(root);
+  if (!stats) throw notFound(root, context);
+  const folder = stats.isDirectory() ? root : dirname(root);
+  const matches = matcherFor(globs, join(folder, '/').length, relative(workspace.cwd, folder));
+  const hits: Hit[] = [];
+  const full = new AbortController();
+  const decoder = new StringDecoder();
+  let unfinished = '';
+  let last = { path: root, wanted: true };
+
+  function take(record: string): void {
+    const [path = '', rest = ''] = record.split('\0', 2);
+    // The rest are notices about binary files, and pieces of names that hold a newline.
+    if (!path.startsWith(root) || (records === 'lines' && path === record)) return;
+    if (path !== last.path) last = { path, wanted: matches(path) && gate.canRead(path) };
+    if (last.wanted && hits.length < MAX_HITS) hits.push({ path, rest: rest.replace(/\r$/, '') });
+    else if (last.wanted) full.abort();
+  }
+
+  const common = ['--hidden', '--glob=!.{git,hg,svn,jj}', '--null', '--no-messages'];
+  // Inside a repository, this flag would bring in the ignore files of the folders above it.
+  if (!findRepositoryRoot(folder)) common.push('--no-require-git');
+  const exit = await runRipgrep([...common, ...args, '--', root], {
+    cwd: folder,
+    env: workspace.env,
+    signal: AbortSignal.any([signal, full.signal]),
+    timeoutMs: TIMEOUT_MS,
+    keepBytes: 2000,
+    onOutput(chunk, stream) {
+      if (stream !== 'stdout') return;
+      const pieces = (unfinished + decoder.write(chunk)).split(records === 'names' ? '\0' : '\n');
+      unfinished = pieces.pop() ?? '';
+      pieces.forEach(take);
+    },
+  });
+  signal.throwIfAborted();
+  if (full.signal.aborted) return { hits, shortfall: `The search stopped at ${MAX_HITS} results` };
+  if (exit.timedOut) return { hits, shortfall: `The search stopped after ${TIMEOUT_MS / 1000} s` };
+  if (exit.code > 1 && exit.stderr) throw new Error(exit.stderr.trim());
+  return { hits, shortfall: exit.code > 1 ? 'Some files could not be read' : undefined };
+}
+
+/** Ripgrep's own `--glob` would bring ignored files back. */
+function matcherFor(globs: string[], folderLength: number, folderFromCwd: string): (path: string) => boolean {
+  const compile = (glob: string): ((route: string) => boolean) => {
+    // Parentheses are part of folder names such as `(auth)`, unless they belong to `@(a|b)` and its like.
+    const literal = glob.replace(/(?<![?*+@!\\])\(([^()|]*)\)/g, '\\($1\\)').replace(/\/$/, '/**');
+    const test = picomatch(literal.replace(/^\.?\//, ''), { dot: true });
+    return (route) => (literal.includes('/') ? test(route) : test(basename(route)));
+  };
+  const included = globs.filter((glob) => !glob.startsWith('!')).map(compile);
+  const excluded = globs
+    .filter((glob) => glob.startsWith('!'))
+    .flatMap((glob) => [glob.slice(1), `${glob.includes('/') ? '' : '**/'}${glob.slice(1)}/**`].map(compile));
+  // A glob with folders may be meant from the search's folder or from the agent's.
+  const prefixes = folderFromCwd && !globs[0]?.startsWith('/') ? ['', `${folderFromCwd}/`] : [''];
+  return (path) => {
+    const fits = (test: (route: string) => boolean): boolean =>
+      prefixes.some((prefix) => test(prefix + path.slice(folderLength)));
+    return (included.length === 0 || included.some(fits)) && !excluded.some(fits);
+  };
+}

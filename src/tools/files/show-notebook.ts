@@ -1,0 +1,72 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { MediaBlock, TextBlock } from '../../core/blocks.ts';
+import { messageOf } from '../../core/errors.ts';
+import { clip, counted } from '../../core/text.ts';
+import type { ToolOutput } from '../../core/tool.ts';
+import { decodeText } from '../../host/files.ts';
+import { fitImage } from '../../host/images.ts';
+import { type Cell, cellId, joined, type Output, parseNotebook } from './notebook.ts';
+import { PAGE_BYTES, type PageRequest } from './page.ts';
+import { say } from './say.ts';
+
+const OUTPUT_CHARACTERS = 4000;
+const MAX_OUTPUTS = 20;
+/** An image takes as much of a page as this much text. */
+const IMAGE_WEIGHT = 8000;
+
+type Shown = TextBlock | MediaBlock;
+const textBlock = (text: string): TextBlock => ({ type: 'text', text });
+
+/** Pages by cell. Undefined for a file that is no notebook after all. */
+export async function showNotebook(
+  bytes: Buffer,
+  filePath: string,
+  wanted: PageRequest,
+): Promise<ToolOutput | undefined> {
+  const cells = parseNotebook(decodeText(bytes))?.cells;
+  if (!cells) return undefined;
+  const { first, limit } = wanted;
+  const content: Shown[] = [textBlock(`[A notebook with ${counted(cells.length, 'cell')}.]`)];
+  let room = PAGE_BYTES;
+  let last = first - 1;
+  for (const cell of cells.slice(last, last + limit)) {
+    if (room <= 0) break;
+    for (const block of await showCell(cell, last++)) {
+      room -= block.type === 'text' ? block.text.length : IMAGE_WEIGHT;
+      const previous = content.at(-1);
+      if (block.type === 'text' && previous?.type === 'text') previous.text += `\n${block.text}`;
+      else content.push(block);
+    }
+  }
+  if (last < cells.length) {
+    content.push(textBlock(say('more', { what: 'Cells', first, last, whole: cells.length, next: last + 1 })));
+  }
+  const shown = cells.slice(first - 1, last);
+  return {
+    content,
+    summary: counted(shown.length, 'cell'),
+    data: { type: 'notebook', file: { filePath, cells: shown } },
+  };
+}
+
+async function showCell(cell: Cell, index: number): Promise<Shown[]> {
+  const outputs = cell.outputs ?? [];
+  const source = clip(joined(cell.source), PAGE_BYTES);
+  return [
+    textBlock(`<cell id="${cellId(cell, index)}" type="${cell.cell_type}">\n${source}\n</cell>`),
+    ...(outputs.length > MAX_OUTPUTS ? [textBlock(`[The last ${MAX_OUTPUTS} of ${outputs.length} outputs:]`)] : []),
+    ...(await Promise.all(outputs.slice(-MAX_OUTPUTS).map(showOutput))),
+  ];
+}
+
+async function showOutput({ data = {}, text, traceback }: Output): Promise<Shown> {
+  const image = data['image/png'] ?? data['image/jpeg'];
+  if (image) {
+    return fitImage(Buffer.from(joined(image), 'base64')).then(
+      ({ block }) => block,
+      (error: unknown) => textBlock(`[An image that cannot be shown: ${messageOf(error)}]`),
+    );
+  }
+  const words = traceback?.join('\n') ?? joined(text ?? data['text/plain'] ?? `[${Object.keys(data).join(', ')}]`);
+  return textBlock(`<output>\n${clip(stripVTControlCharacters(words).trimEnd(), OUTPUT_CHARACTERS)}\n</output>`);
+}

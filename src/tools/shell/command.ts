@@ -1,0 +1,147 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import texts from '../../../prompts/tools/bash-notes.md';
+import { messageOf } from '../../core/errors.ts';
+import { clip } from '../../core/text.ts';
+import type { ToolContext, ToolOutput } from '../../core/tool.ts';
+import { phrases } from '../../core/wording.ts';
+import { type ProcessExit, type ProcessRun, runShell } from '../../host/process.ts';
+import type { BashInput } from '../bash.ts';
+import { MB, sizeText } from '../size.ts';
+import { Output } from './output.ts';
+
+const say = phrases(texts);
+
+const DEFAULT_TIMEOUT_MS = 120_000;
+const MAX_TIMEOUT_MS = 600_000;
+const MAX_OUTPUT_BYTES = 1024 * MB;
+const PROGRESS_MS = 100;
+const GLIMPSE_BYTES = 2000;
+
+const NON_INTERACTIVE = {
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  EDITOR: 'true',
+  VISUAL: 'true',
+  GIT_EDITOR: 'true',
+  GIT_TERMINAL_PROMPT: '0',
+  // With it, `cd` could go somewhere other than the folder that was judged.
+  CDPATH: undefined,
+};
+
+/**
+ * The command comes through stdin, so it has no limit of length and `pkill -f` cannot find it in its own shell.
+ * Its two streams are merged to keep their order, which frees stderr to report the final folder.
+ */
+const script = (last: string): string =>
+  `LC_ALL=C IFS= read -r -d '' __command || exit; exec </dev/null 9>&2 2>&1; eval "$__command" 9>&-; ` +
+  `{ __status=$?; set +x; ${last}; } 2>/dev/null; exit $__status`;
+
+interface Command extends BashInput {
+  id: string;
+  cwd: string;
+  output: Output;
+}
+
+export async function runCommand(input: BashInput, cwd: string, context: ToolContext): Promise<ToolOutput> {
+  const { workspace } = context;
+  // Meant for one folder, the command could do harm in another.
+  if (!existsSync(cwd)) throw new Error(`The command was not run. ${moveTo(cwd, context)}`);
+  const id = `b${randomUUID().slice(0, 6)}`;
+  const command = { ...input, id, cwd, output: new Output(join(workspace.outputDir, `${id}.log`)) };
+  return input.run_in_background ? startInBackground(command, context) : runInForeground(command, context);
+}
+
+async function runInForeground(command: Command, context: ToolContext): Promise<ToolOutput> {
+  const { env } = context.workspace;
+  const { output, timeout = 0 } = command;
+  const usual = Number(env.BASH_DEFAULT_TIMEOUT_MS) || DEFAULT_TIMEOUT_MS;
+  const longest = Math.max(Number(env.BASH_MAX_TIMEOUT_MS) || MAX_TIMEOUT_MS, usual);
+  const timeoutMs = timeout > 0 ? Math.min(timeout, longest) : usual;
+  let shownBytes = 0;
+  const ticker = setInterval(() => {
+    if (output.size > shownBytes) context.progress(output.tail(GLIMPSE_BYTES));
+    shownBytes = output.size;
+  }, PROGRESS_MS);
+  const exit = await execute(command, 'builtin pwd -P >&9', { signal: context.signal, timeoutMs }, context).finally(
+    () => clearInterval(ticker),
+  );
+  const stdout = output.text().replace(/\n+$/, '');
+  const failure = failureOf(exit, output, timeoutMs);
+  // Bash may have warned of something, such as a missing locale, before the script took over its stderr.
+  const finalCwd = /(?:^|\n)(\/.*)\n$/.exec(exit.stderr)?.[1] ?? command.cwd;
+  const notes = [failure, exit.leftover && say('leftover', { id: command.id }), moveTo(finalCwd, context)];
+  return {
+    content: [stdout, ...notes].filter(Boolean).join('\n'),
+    isError: Boolean(failure),
+    data: { stdout, stderr: '', interrupted: exit.aborted || exit.timedOut },
+  };
+}
+
+function startInBackground(command: Command, context: ToolContext): ToolOutput {
+  const { id, output } = command;
+  const stopping = new AbortController();
+  const title = command.description ?? command.command;
+  output.startFile();
+  const done = execute({ ...command, id: `${id}-rest` }, 'wait', { signal: stopping.signal }, context)
+    .then((exit) => failureOf(exit, output) ?? 'Exit code 0', messageOf)
+    .then((ending) => {
+      if (stopping.signal.aborted) return;
+      const values = { id, title: clip(title, 200), ending, path: output.path, tail: output.tail(GLIMPSE_BYTES) };
+      context.remind({ section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() });
+    });
+  context.background.add({ id, kind: 'command', title, done, stop: () => stopping.abort() });
+  return {
+    content: say('started', { id, path: output.path }),
+    summary: `running in the background as ${id}`,
+    data: { stdout: '', stderr: '', interrupted: false, backgroundTaskId: id },
+  };
+}
+
+async function execute(
+  { id, command, cwd, output }: Command,
+  lastStep: string,
+  limits: Pick<ProcessRun, 'timeoutMs'> & { signal: AbortSignal },
+  { workspace, background }: ToolContext,
+): Promise<ProcessExit> {
+  const stopping = new AbortController();
+  const stop = (): void => stopping.abort();
+  limits.signal.addEventListener('abort', stop);
+  if (limits.signal.aborted) stop();
+  try {
+    const exit = await runShell(script(lastStep), {
+      cwd,
+      env: { ...workspace.env, ...NON_INTERACTIVE, PWD: cwd },
+      input: `${command}\0`,
+      timeoutMs: limits.timeoutMs,
+      signal: stopping.signal,
+      realPipe: true,
+      keepBytes: 8192,
+      onOutput(chunk, stream) {
+        if (stream === 'stdout') output.add(chunk);
+        if (output.size > MAX_OUTPUT_BYTES) stop();
+      },
+    });
+    if (exit.leftover) background.add({ id, kind: 'command', title: command, ...exit.leftover });
+    return exit;
+  } finally {
+    limits.signal.removeEventListener('abort', stop);
+    output.close();
+  }
+}
+
+function failureOf({ code, timedOut, aborted }: ProcessExit, output: Output, timeoutMs = 0): string | undefined {
+  if (output.size > MAX_OUTPUT_BYTES) return say('flood', { size: sizeText(MAX_OUTPUT_BYTES) });
+  if (timedOut) return say('timeout', { seconds: timeoutMs / 1000 });
+  if (aborted) return say('interrupted');
+  return code === 0 ? undefined : `Exit code ${code}`;
+}
+
+/** Returns what the model must be told, if anything. */
+function moveTo(folder: string, { workspace }: ToolContext): string | undefined {
+  const before = workspace.shellCwd;
+  workspace.shellCwd = existsSync(folder) ? folder : workspace.cwd;
+  if (workspace.shellCwd !== folder) return say('cwd-gone', { gone: folder, cwd: workspace.cwd });
+  return folder === before ? undefined : say('cwd', { cwd: folder });
+}

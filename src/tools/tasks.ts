@@ -1,0 +1,122 @@
+import texts from '../../prompts/tools/tasks.md';
+import type { JsonObject } from '../core/blocks.ts';
+import { folded, TASKS_KEY, type Task, tasksOf } from '../core/chain.ts';
+import type { Log } from '../core/entry.ts';
+import { defineTool, type Tool, type ToolOutput } from '../core/tool.ts';
+import { phrases } from '../core/wording.ts';
+import { objectOf, STRING, STRINGS } from './parameters.ts';
+
+type KeptTask = Task & { metadata?: JsonObject };
+type Fields = Partial<Pick<KeptTask, 'subject' | 'description' | 'activeForm' | 'owner' | 'metadata'>>;
+
+interface Update extends Fields {
+  taskId: string;
+  status?: Task['status'] | 'deleted';
+  addBlocks?: string[];
+  addBlockedBy?: string[];
+}
+
+const describe = phrases(texts);
+const DETAILS = { description: STRING, activeForm: STRING };
+
+/** A deleted task's id is never given again. */
+const lastIdOf = folded(
+  () => 0,
+  (last, entry) =>
+    entry.type === 'state' && entry.key === TASKS_KEY
+      ? Math.max(last, Number((entry.value as Task[]).at(-1)?.id ?? 0))
+      : last,
+);
+
+function taskTool<Input>(
+  name: string,
+  schema: JsonObject,
+  title: (input: Input) => string,
+  run: (input: Input, tasks: readonly KeptTask[], log: Log) => ToolOutput,
+): Tool {
+  return defineTool<Input>({
+    name,
+    description: describe(name),
+    schema,
+    plan: (input, { log }) => ({ title: title(input), effects: [], run: () => run(input, tasksOf(log.chain), log) }),
+  });
+}
+
+function find(tasks: readonly KeptTask[], wanted: string): KeptTask {
+  const task = tasks.find(({ id }) => id === wanted.replace(/^#/, ''));
+  if (!task)
+    throw new Error(`There is no task ${wanted}. The ids are: ${tasks.map(({ id }) => id).join(', ') || 'none'}.`);
+  return task;
+}
+
+function lineFor({ id, status, subject, owner, blockedBy = [] }: Task, tasks: readonly Task[]): string {
+  const waits = blockedBy.filter((other) => find(tasks, other).status !== 'completed');
+  return `#${id} [${status}] ${subject}${owner ? ` (${owner})` : ''}${waits.length > 0 ? ` [blocked by ${waits.join(', ')}]` : ''}`;
+}
+
+function create(input: Fields & { subject: string }, tasks: readonly KeptTask[], log: Log): ToolOutput {
+  const { subject, description = '', activeForm, metadata } = input;
+  const id = String(lastIdOf(log.chain) + 1);
+  const task: KeptTask = { id, subject, description, status: 'pending', activeForm, metadata };
+  log.append({ type: 'state', key: TASKS_KEY, value: [...tasks, task] });
+  return { content: `Created task ${id}.`, data: { task: { id, subject } } };
+}
+
+function update(input: Update, before: readonly KeptTask[], log: Log): ToolOutput {
+  // Logged entries never change, so the work is done on a copy.
+  let tasks = structuredClone(before);
+  const task = find(tasks, input.taskId);
+  const fields = (['subject', 'description', 'activeForm', 'owner', 'status'] as const).filter((key) => key in input);
+  Object.assign(task, Object.fromEntries(fields.map((key) => [key, input[key]])));
+  if (input.metadata) task.metadata = { ...task.metadata, ...input.metadata };
+  for (const id of input.addBlockedBy ?? []) block(task, find(tasks, id), tasks);
+  for (const id of input.addBlocks ?? []) block(find(tasks, id), task, tasks);
+  if (input.status === 'deleted') {
+    tasks = tasks.filter((other) => other !== task);
+    for (const other of tasks) other.blockedBy &&= other.blockedBy.filter((id) => id !== task.id);
+  }
+  log.append({ type: 'state', key: TASKS_KEY, value: tasks });
+  return { content: lineFor(task, [...tasks, task]), data: { success: true, taskId: task.id, updatedFields: fields } };
+}
+
+function block(task: Task, blocker: Task, tasks: readonly Task[]): void {
+  const earlier = new Set([blocker.id]);
+  for (const id of earlier) for (const next of find(tasks, id).blockedBy ?? []) earlier.add(next);
+  if (earlier.has(task.id)) throw new Error(`Task ${task.id} would then wait for itself.`);
+  task.blockedBy = [...new Set([...(task.blockedBy ?? []), blocker.id])];
+}
+
+function get({ taskId }: { taskId: string }, tasks: readonly KeptTask[]): ToolOutput {
+  const task = find(tasks, taskId);
+  const blocks = tasks.filter(({ blockedBy }) => blockedBy?.includes(task.id)).map(({ id }) => id);
+  const lines = [
+    lineFor(task, tasks),
+    task.description,
+    blocks.length > 0 && `Blocks: ${blocks.join(', ')}`,
+    task.metadata && JSON.stringify(task.metadata),
+  ];
+  return { content: lines.filter(Boolean).join('\n'), data: { task: { blockedBy: [], ...task, blocks } } };
+}
+
+function list(_input: unknown, tasks: readonly KeptTask[]): ToolOutput {
+  return { content: tasks.map((task) => lineFor(task, tasks)).join('\n') || 'There are no tasks.', data: { tasks } };
+}
+
+const updateSchema = objectOf(
+  { taskId: STRING },
+  {
+    status: { enum: ['pending', 'in_progress', 'completed', 'deleted'] },
+    subject: STRING,
+    ...DETAILS,
+    owner: STRING,
+    addBlocks: STRINGS,
+    addBlockedBy: STRINGS,
+  },
+);
+
+export const taskTools: Tool[] = [
+  taskTool('TaskCreate', objectOf({ subject: STRING }, DETAILS), ({ subject }) => subject, create),
+  taskTool('TaskUpdate', updateSchema, ({ taskId, status = '' }) => `${taskId} ${status}`.trim(), update),
+  taskTool('TaskGet', objectOf({ taskId: STRING }), ({ taskId }) => taskId, get),
+  taskTool('TaskList', objectOf({}), () => '', list),
+];
