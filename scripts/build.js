@@ -52,6 +52,8 @@ const { outputFiles, metafile } = await build({
     },
     // Ink's development tools load with a top-level await.
     patch(/ink[\\/]build[\\/](reconciler|ink)\.js$/, "process.env['DEV'] === 'true'", 'false'),
+    // The layout engine would load Node's whole fetch to read its own inlined code.
+    patch(/yoga-wasm-base64-esm\.js$/, '"function"!=typeof fetch', 'true'),
     // Compiling this pattern takes about 20 ms, so it waits for the first text that may be an emoji.
     patch(
       /string-width[\\/]index\.js$/,
