@@ -1,5 +1,70 @@
+import { createInterface } from 'node:readline';
+import { isatty } from 'node:tty';
+import { Option } from 'commander';
+import { findPlaces } from '../config/config.ts';
 import { UsageError } from '../core/errors.ts';
+import { writeError, writeOut } from '../print/streams.ts';
+import { oneLine } from '../session/log.ts';
+import { resume } from '../session/open.ts';
+import { describeOutcome, describePlan } from '../session/rewind/describe.ts';
+import { planRewind, pointsIn, rewind } from '../session/rewind/rewind.ts';
+import { findStored, latestHere } from '../session/stored.ts';
+import { commandLine } from './flags.ts';
+import type { Lifetime } from './lifetime.ts';
 
-export async function run(_args: string[]): Promise<number> {
-  throw new UsageError('mini-agent rewind is not available yet.');
+interface Flags {
+  yes?: boolean;
+  only?: 'files' | 'conversation';
+  force?: boolean;
+  undo?: boolean;
+}
+
+export async function run(args: string[], lifetime: Lifetime): Promise<number> {
+  const command = commandLine('mini-agent rewind', 'Take the files and the conversation back to before the last turn.')
+    .argument('[id-or-name]', 'the conversation; by default the latest one here')
+    .option('-y, --yes', 'do not ask')
+    .addOption(new Option('--only <part>', 'take back only this').choices(['files', 'conversation']))
+    .option('--force', 'also restore files that were edited since')
+    .addOption(new Option('--undo', 'take back the last rewind instead').conflicts('only'))
+    .parse(args, { from: 'user' });
+  const { yes, only, force, undo } = command.opts<Flags>();
+  const [wanted] = command.args;
+  const places = findPlaces({ cwd: process.cwd(), env: process.env });
+  const stored = wanted ? findStored(places, wanted) : latestHere(places);
+  const { log, notices } = await resume({ ...places, options: {} }, stored, 'Use /rewind there, or close it first.');
+  lifetime.atEnd(() => log.close());
+  for (const notice of notices) writeError(notice);
+
+  const points = pointsIn(log.chain);
+  const point = points.find(({ prompt }) => (prompt === undefined) === Boolean(undo));
+  if (!point) throw new UsageError(`The conversation ${log.id} has no ${undo ? 'rewind' : 'turn'} to take back.`);
+  const plan = await planRewind(places, log, point.time);
+  const choice = { conversation: only !== 'files', files: only !== 'conversation', force };
+  const later = points.slice(0, points.indexOf(point)).filter(({ prompt }) => prompt !== undefined);
+  const lines = [
+    `Back to before ${point.prompt === undefined ? 'the last rewind' : `"${oneLine(point.prompt, 70)}"`}`,
+    ...later.map(({ prompt = '' }) => `This also takes back "${oneLine(prompt, 70)}"`),
+    ...(choice.files ? [describePlan(places.cwd, plan)] : []),
+  ];
+  if (choice.files && plan.steps.some((step) => step.conflict))
+    lines.push(
+      force ? 'Files in conflict are restored too.' : 'Files in conflict stay as they are; --force restores them too.',
+    );
+  writeOut(`${lines.join('\n')}\n`);
+
+  if (!yes && !isatty(0)) throw new UsageError('Nothing was changed. Add --yes to go ahead.');
+  if (!yes && !(await confirm())) {
+    writeError('Nothing was changed.');
+    return 1;
+  }
+  const outcome = rewind(places, log, point, plan, choice);
+  writeOut(`${describeOutcome(places.cwd, outcome, choice.conversation)}\n`);
+  if (!undo) writeOut(`\`mini-agent rewind ${wanted ? `${log.id} ` : ''}--undo\` undoes this.\n`);
+  return outcome.failed.size > 0 || outcome.conflicts.length > 0 ? 1 : 0;
+}
+
+async function confirm(): Promise<boolean> {
+  process.stderr.write('Go ahead? [y/N] ');
+  for await (const line of createInterface({ input: process.stdin })) return /^y(es)?$/i.test(line.trim());
+  return false;
 }

@@ -1,5 +1,71 @@
+import { findPlaces } from '../config/config.ts';
 import { UsageError } from '../core/errors.ts';
+import { writeError, writeOut } from '../print/streams.ts';
+import { ageOf, deleteConversation, labelOf, type Summary, search, summarize } from '../session/browse.ts';
+import { branchTo, readContents } from '../session/format.ts';
+import { saveExport, toMarkdown } from '../session/markdown.ts';
+import { findStored, type Stored, storedAnywhere, storedHere } from '../session/stored.ts';
+import { commandLine } from './flags.ts';
 
-export async function run(_args: string[]): Promise<number> {
-  throw new UsageError('mini-agent sessions is not available yet.');
+interface ListFlags {
+  all?: boolean;
+  json?: boolean;
+}
+
+export async function run(args: string[]): Promise<number> {
+  const places = findPlaces({ cwd: process.cwd(), env: process.env });
+  const stored = ({ all }: ListFlags): Stored[] => (all ? storedAnywhere(places) : storedHere(places));
+  const command = commandLine('mini-agent sessions', 'List, search, export and delete stored conversations.');
+  const listing = (usage: string, isDefault = false): typeof command =>
+    command
+      .command(usage, { isDefault })
+      .option('-a, --all', 'of every folder, not only this one')
+      .option('--json', 'print a JSON array');
+
+  listing('list', true)
+    .description('list them, newest first')
+    .allowExcessArguments()
+    .action((flags: ListFlags, { args: [word] }: typeof command) => {
+      if (word) throw new UsageError(`mini-agent sessions has no "${word}". Use list, search, export or delete.`);
+      show(stored(flags).map(summarize), flags);
+    });
+  listing('search <text...>')
+    .description('list those in which the text occurs')
+    .action((words: string[], flags: ListFlags) => show(search(stored(flags), words.join(' ')), flags));
+  command
+    .command('export <id-or-name> [file]')
+    .description('print one as Markdown, or write it to a new file')
+    .action((wanted: string, file: string | undefined) => {
+      const { path, name, title } = summarize(findStored(places, wanted));
+      const markdown = toMarkdown(name ?? title, branchTo(readContents(path).entries).chain);
+      if (file) saveExport(file, markdown);
+      else writeOut(markdown);
+    });
+  command
+    .command('delete <id-or-name...>')
+    .description('delete them, with their checkpoints')
+    .action(async (wanted: string[]) => {
+      for (const summary of wanted.map((one) => summarize(findStored(places, one)))) {
+        await deleteConversation(places, summary);
+        writeOut(`Deleted ${summary.id}  ${labelOf(summary)}\n`);
+      }
+    });
+  await command.parseAsync(args, { from: 'user' });
+  return 0;
+}
+
+function show(summaries: Summary[], { all, json }: ListFlags): void {
+  if (json) {
+    const rows = summaries.map(({ modifiedMs, ...rest }) => ({ ...rest, modified: new Date(modifiedMs) }));
+    return writeOut(`${JSON.stringify(rows, null, 2)}\n`);
+  }
+  if (summaries.length === 0)
+    return writeError(
+      all ? 'No conversation was found.' : 'No conversation was found in this folder. --all looks in every folder.',
+    );
+  const lines = summaries.flatMap((summary) => [
+    `${summary.id}  ${ageOf(summary).padEnd(8)}  ${labelOf(summary)}${all && summary.cwd ? `  (${summary.cwd})` : ''}`,
+    ...(summary.excerpt ? [`    ${summary.excerpt}`] : []),
+  ]);
+  writeOut(`${lines.join('\n')}\n`);
 }

@@ -2,6 +2,9 @@ import type { Config } from '../config/config.ts';
 import type { Log } from '../core/entry.ts';
 import type { Emit } from '../core/event.ts';
 import type { Effect } from '../core/tool.ts';
+import { isPrompt } from './log.ts';
+import { causeOf } from './log-file.ts';
+import type { OpenTurn } from './rewind/turn.ts';
 
 /** Subagents share their parent's. Neither method rejects. */
 export interface Checkpoints {
@@ -10,6 +13,54 @@ export interface Checkpoints {
   endTurn(): Promise<void>;
 }
 
-export function createCheckpoints(_config: Config, _currentLog: () => Log, _emit: Emit): Checkpoints {
-  return { beforeChange: async () => {}, endTurn: async () => {} };
+function mayChangeFiles(effect: Effect): boolean {
+  return effect.kind === 'external' ? !effect.readOnly : effect.kind === 'write' || effect.kind === 'run';
+}
+
+/** Loads and stores nothing until a call may change a file. */
+export function createCheckpoints(config: Config, currentLog: () => Log, emit: Emit): Checkpoints {
+  let open: { turn: OpenTurn; prompt: string | undefined } | undefined;
+  let queue = Promise.resolve();
+  const warned = new Set<string>();
+
+  function warnOnce(text: string): void {
+    if (!warned.has(text)) emit({ type: 'notice', level: 'warning', text });
+    warned.add(text);
+  }
+
+  /** Subagents call side by side, and none may change a file while another's snapshot is being taken. */
+  function inOrder(work: () => Promise<void>): Promise<void> {
+    queue = queue
+      .then(work)
+      .catch((error: unknown) =>
+        warnOnce(`A checkpoint failed (${causeOf(error)}), so a rewind may miss this turn's changes.`),
+      );
+    return queue;
+  }
+
+  async function close(): Promise<void> {
+    const turn = open?.turn;
+    open = undefined;
+    await turn?.close();
+  }
+
+  async function cover(effects: readonly Effect[]): Promise<void> {
+    const { path, chain } = currentLog();
+    if (!path) return;
+    const prompt = chain.findLast(isPrompt)?.uuid;
+    // A background subagent may have opened one since the last turn ended.
+    if (open && (open.prompt !== prompt || open.turn.logPath !== path)) await close();
+    if (!open) {
+      const { OpenTurn, recoverTurn } = await import('./rewind/turn.ts');
+      await recoverTurn(config, path);
+      open = { turn: new OpenTurn(config, path), prompt };
+    }
+    if (await open.turn.cover(effects))
+      warnOnce('This folder is too large to snapshot whole, so a rewind may miss what commands change in parts of it.');
+  }
+
+  return {
+    beforeChange: (effects) => (effects.some(mayChangeFiles) ? inOrder(() => cover(effects)) : Promise.resolve()),
+    endTurn: () => inOrder(close),
+  };
 }

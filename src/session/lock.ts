@@ -13,7 +13,7 @@ export interface Lock {
   release(): void;
 }
 
-export class InUse extends UsageError {}
+class InUse extends Error {}
 
 const CLAIM = /^writer-(\d+)-(\d+)-/;
 const ATTEMPTS = 5;
@@ -58,9 +58,7 @@ export function takeLock(folder: string): Lock {
     if (!pid || name === own) continue;
     if (isAlive(Number(pid), Number(birth))) {
       remove(path);
-      throw new InUse(
-        `That conversation is open in another mini-agent (process ${pid}). Close it there, or resume a copy with --fork-session.`,
-      );
+      throw new InUse(`it is open in another mini-agent (process ${pid})`);
     }
     remove(join(folder, name));
   }
@@ -68,12 +66,13 @@ export function takeLock(folder: string): Lock {
 }
 
 /** Two that ask at the same instant both step back, so each tries again after a random pause. */
-export async function awaitLock(folder: string): Promise<Lock> {
+export async function awaitLock(folder: string, remedy: string): Promise<Lock> {
   for (let attempt = 1; ; attempt++) {
     try {
       return takeLock(folder);
     } catch (error) {
-      if (!(error instanceof InUse) || attempt === ATTEMPTS) throw error;
+      if (!(error instanceof InUse)) throw error;
+      if (attempt === ATTEMPTS) throw new UsageError(`Cannot use that conversation: ${error.message}. ${remedy}`);
       await new Promise((resolve) => setTimeout(resolve, Math.random() * 40));
     }
   }

@@ -11,6 +11,10 @@ export function nameFileOf(logPath: string): string {
   return `${folderOf(logPath)}.name`;
 }
 
+export function checkpointsOf(logPath: string): string {
+  return `${folderOf(logPath)}/checkpoints`;
+}
+
 export function causeOf(error: unknown): string {
   return ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '') ? 'the disk is full' : messageOf(error);
 }

@@ -38,6 +38,8 @@ interface Start {
   name?: string;
   /** For a log that is not on disk yet: what its header will say. */
   fresh?: Pick<Header, 'cwd' | 'forkedFrom'>;
+  /** Called with the path once such a log is on disk. */
+  onStored?(path: string): void;
 }
 
 export class Conversation implements Log {
@@ -49,14 +51,16 @@ export class Conversation implements Log {
   readonly missing: string[];
   readonly #entries: Entry[];
   readonly #file: LogFile | undefined;
+  readonly #onStored: Start['onStored'];
   #fresh: Start['fresh'];
 
-  constructor({ id, file, entries = [], name, fresh }: Start) {
+  constructor({ id, file, entries = [], name, fresh, onStored }: Start) {
     this.id = id;
     this.path = file?.path;
     this.name = name;
     this.#file = file;
     this.#fresh = fresh;
+    this.#onStored = onStored;
     this.#entries = [...entries];
     ({ chain: this.chain, missing: this.missing } = branchTo(entries));
   }
@@ -94,6 +98,7 @@ export class Conversation implements Log {
     this.#file.write([header, ...entries].map(toLine).join(''));
     this.#fresh = undefined;
     if (this.name) this.rename(this.name);
+    this.#onStored?.(this.#file.path);
   }
 
   close(): void {
@@ -107,6 +112,11 @@ export class Conversation implements Log {
     this.#entries.push(entry);
     return entry;
   }
+}
+
+export function asConversation(log: Log): Conversation {
+  if (log instanceof Conversation) return log;
+  throw new Error('This log cannot be named or rewound.');
 }
 
 /** With no path, the log lives in memory. The file is made once somebody has said something. */

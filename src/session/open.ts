@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Config } from '../config/config.ts';
 import { stateOf } from '../core/chain.ts';
@@ -8,7 +9,7 @@ import { counted } from '../core/text.ts';
 import { branchTo, type Contents, readContents, readHeader, refuseNewer } from './format.ts';
 import { awaitLock } from './lock.ts';
 import { Conversation, checkedName, createLog } from './log.ts';
-import { folderOf, LogFile } from './log-file.ts';
+import { checkpointsOf, folderOf, LogFile } from './log-file.ts';
 import { findStored, latestHere, projectFolder, type Stored, storedAnywhere, type Where } from './stored.ts';
 
 export interface Opened {
@@ -20,6 +21,7 @@ export interface Opened {
 type Setting = Where & { options: Pick<Config['options'], 'sessionPersistence'> };
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+const FORK_ADVICE = 'Close it there, or resume a copy with --fork-session.';
 const GAPS_KEY = 'gaps';
 
 /** The conversation that the options ask for. */
@@ -33,7 +35,7 @@ export async function openConversation(config: Config): Promise<Opened> {
 
   let opened: Opened;
   if (!stored) opened = { log: newConversation(config, id), source: 'startup', notices: [] };
-  else opened = options.forkSession ? await fork(config, stored, id) : await resume(config, stored);
+  else opened = options.forkSession ? fork(config, stored, id) : await resume(config, stored);
   if (name) opened.log.rename(name);
   return opened;
 }
@@ -55,9 +57,9 @@ export function newConversation(setting: Setting, id: string = randomUUID()): Co
   return new Conversation({ id, file: newFile(setting, id), fresh: { cwd: setting.cwd } });
 }
 
-export async function resume(setting: Setting, { id, path, name }: Stored): Promise<Opened> {
+export async function resume(setting: Setting, { id, path, name }: Stored, ifInUse = FORK_ADVICE): Promise<Opened> {
   refuseNewer(readHeader(path), path);
-  const lock = setting.options.sessionPersistence === false ? undefined : await awaitLock(folderOf(path));
+  const lock = setting.options.sessionPersistence === false ? undefined : await awaitLock(folderOf(path), ifInUse);
   try {
     const contents = readContents(path);
     const file = lock && new LogFile(path, { lock, endsMidLine: contents.endsMidLine });
@@ -69,13 +71,17 @@ export async function resume(setting: Setting, { id, path, name }: Stored): Prom
   }
 }
 
-async function fork(setting: Setting, original: Stored, id: string = randomUUID()): Promise<Opened> {
+export function fork(setting: Setting, original: Stored, id: string = randomUUID()): Opened {
   const contents = readContents(original.path);
   const log = new Conversation({
     id,
     file: newFile(setting, id),
     entries: branchTo(contents.entries).chain,
     fresh: { cwd: setting.cwd, forkedFrom: original.id },
+    onStored(path) {
+      const checkpoints = checkpointsOf(original.path);
+      if (existsSync(checkpoints)) cpSync(checkpoints, checkpointsOf(path), { recursive: true });
+    },
   });
   return { log, source: 'fork', notices: takeStock(setting, log, contents) };
 }

@@ -1,0 +1,89 @@
+import { join } from 'node:path';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import type { Config } from '../../config/config.ts';
+import { clip, counted } from '../../core/text.ts';
+import { decodeText, displayPath, findRepositoryRoot } from '../../host/files.ts';
+import { readGit } from '../../host/git.ts';
+import { asConversation } from '../../session/log.ts';
+import { describeGaps } from '../../session/rewind/describe.ts';
+import { Journal } from '../../session/rewind/journal.ts';
+import { planRewind } from '../../session/rewind/rewind.ts';
+import { hasContent, isFileOrLink, readContent, statOf } from '../../session/rewind/version.ts';
+import type { Invocation } from '../command.ts';
+
+const MAX_SHOWN_LENGTH = 200_000;
+const MAX_PATCH_MS = 200;
+
+/** A patch, and the files that still need one, each with its earlier content. */
+interface Changes {
+  patch: string;
+  files: { path: string; before?: () => Buffer }[];
+  notes: string[];
+  /** What to say when there are none. */
+  none: string;
+}
+
+export async function showDiff(invocation: Invocation): Promise<void> {
+  const { runtime, print } = invocation;
+  const { config } = runtime;
+  const { patch, files, notes, none } = (await uncommitted(config)) ?? (await sinceFirstPrompt(invocation));
+  let shown = patch;
+  for (const [index, { path, before }] of files.entries()) {
+    if (shown.length > MAX_SHOWN_LENGTH) {
+      notes.push(`Not shown: ${counted(files.length - index, 'more file')}.`);
+      break;
+    }
+    shown += patchFor(displayPath(config.projectRoot, path), path, before?.());
+  }
+  if (shown.length > MAX_SHOWN_LENGTH) notes.unshift(`The diff is cut at ${MAX_SHOWN_LENGTH} characters.`);
+  if (shown) print(clip(shown, MAX_SHOWN_LENGTH).trimEnd(), 'diff');
+  else notes.unshift(none);
+  if (notes.length > 0) print(notes.join('\n'));
+}
+
+/** Undefined without git. */
+async function uncommitted({ cwd, childEnv: env }: Config): Promise<Changes | undefined> {
+  const root = findRepositoryRoot(cwd);
+  if (!root) return undefined;
+  const git = (...args: string[]): Promise<string | undefined> =>
+    readGit({ root, env, maxOutput: MAX_SHOWN_LENGTH + 1 }, args);
+  const hasCommit = await git('rev-parse', '--verify', 'HEAD');
+  const [patch, newFiles] = await Promise.all([
+    // Unlike `git diff`, this never refreshes the user's index.
+    hasCommit
+      ? git('diff-index', '-p', '-M', '--no-ext-diff', '--no-textconv', '--ignore-submodules=all', 'HEAD', '--')
+      : '',
+    git('ls-files', '-z', '--others', '--exclude-standard', ...(hasCommit ? [] : ['--cached'])),
+  ]);
+  if (patch === undefined || newFiles === undefined) return undefined;
+  const names = newFiles.split('\0').slice(0, -1);
+  return {
+    patch,
+    files: names.map((name) => ({ path: join(root, name) })),
+    notes: [],
+    none: 'Nothing has changed since the last commit.',
+  };
+}
+
+async function sinceFirstPrompt({ runtime: { config, agent } }: Invocation): Promise<Changes> {
+  if (!agent.log.path) throw new Error('Outside git, /diff needs checkpoints, and this conversation is not stored.');
+  await agent.checkpoints.endTurn();
+  const plan = await planRewind(config, asConversation(agent.log), 0);
+  const journal = new Journal(agent.log.path);
+  const files = plan.steps.flatMap(({ path, now, to }) => {
+    if (hasContent(to)) return { path, before: () => journal.content(to.hash) };
+    return hasContent(now) ? { path } : [];
+  });
+  return { patch: '', files, notes: describeGaps(config.cwd, plan), none: 'This conversation has changed no file.' };
+}
+
+function patchFor(name: string, path: string, before: Buffer | undefined): string {
+  const stats = statOf(path);
+  const [from, to] = [before ? `a/${name}` : '/dev/null', stats ? `b/${name}` : '/dev/null'];
+  const unshown = `--- ${from}\n+++ ${to}\nNot shown: binary, large or not a file.\n`;
+  if (stats && (!isFileOrLink(stats) || stats.size > MAX_SHOWN_LENGTH)) return unshown;
+  const [old, now] = [before ?? Buffer.alloc(0), (stats && readContent(path, stats)?.bytes) ?? Buffer.alloc(0)];
+  if (old.includes(0) || now.includes(0)) return unshown;
+  const options = { context: 3, timeout: MAX_PATCH_MS, headerOptions: FILE_HEADERS_ONLY };
+  return createTwoFilesPatch(from, to, decodeText(old), decodeText(now), undefined, undefined, options) ?? unshown;
+}

@@ -1,0 +1,72 @@
+import { UsageError } from '../../core/errors.ts';
+import type { ChoiceQuestion } from '../../core/question.ts';
+import { asConversation, oneLine } from '../../session/log.ts';
+import { fenced } from '../../session/markdown.ts';
+import { describeOutcome, describePlan } from '../../session/rewind/describe.ts';
+import type { Plan } from '../../session/rewind/plan.ts';
+import { type Choice, type Point, planRewind, pointsIn, rewind } from '../../session/rewind/rewind.ts';
+import type { Invocation } from '../command.ts';
+
+const MAX_PREVIEW_LINES = 40;
+
+const CHOICES: Record<string, Choice & { label: string }> = {
+  both: { label: 'The files and the conversation', conversation: true, files: true },
+  conversation: { label: 'Only the conversation', conversation: true, files: false },
+  files: { label: 'Only the files', conversation: false, files: true },
+  force: { label: 'Both, and overwrite the files in conflict', conversation: true, files: true, force: true },
+};
+
+function labelOf({ prompt }: Point): string {
+  return prompt === undefined ? '(the rewind: undo it)' : oneLine(prompt, 70);
+}
+
+function optionsFor(point: Point, { steps }: Plan): ChoiceQuestion['options'] {
+  const hasConflicts = steps.some((step) => step.conflict);
+  const withFiles = [
+    'both',
+    ...(point.prompt === undefined ? [] : ['conversation', 'files']),
+    ...(hasConflicts ? ['force'] : []),
+  ];
+  const options = (steps.length > 0 ? withFiles : ['conversation']).map((value) => ({
+    value,
+    label: CHOICES[value]?.label ?? value,
+    ...(hasConflicts &&
+      (value === 'both' || value === 'files') && { description: 'files in conflict stay as they are' }),
+  }));
+  return [...options, { value: 'nothing', label: 'Nothing' }];
+}
+
+export async function chooseRewind({ runtime: { config, agent }, signal, print }: Invocation): Promise<void> {
+  const log = asConversation(agent.log);
+  const points = pointsIn(log.chain);
+  if (!agent.ask) throw new UsageError('/rewind asks questions. In a script, use `mini-agent rewind --yes`.');
+  if (points.length === 0) return print('There is nothing to rewind yet.');
+  if (agent.background.running().some((job) => job.kind === 'agent'))
+    throw new UsageError('A subagent is still working. Wait for it, or stop it with /tasks stop <id>.');
+
+  const options = points.map((point) => ({ value: point.uuid, label: labelOf(point) }));
+  const picked = await agent.ask(
+    { kind: 'choice', title: 'Rewind to before which prompt?', options, searchable: true },
+    signal,
+  );
+  const point = points.find(({ uuid }) => uuid === picked?.[0]);
+  if (!point) return;
+
+  await agent.checkpoints.endTurn();
+  const plan = await planRewind(config, log, point.time);
+  const preview = log.path
+    ? describePlan(config.cwd, plan, MAX_PREVIEW_LINES)
+    : 'This conversation is not stored, so it has no checkpoints of files.';
+  const title = `Take what back to before ${point.prompt === undefined ? 'the rewind' : `"${labelOf(point)}"`}?`;
+  const answer = await agent.ask(
+    { kind: 'choice', title, body: fenced(preview), options: optionsFor(point, plan) },
+    signal,
+  );
+  const choice = CHOICES[answer?.[0] ?? ''];
+  if (!choice) return;
+
+  const outcome = rewind(config, log, point, plan, choice);
+  if (choice.conversation) agent.emit({ type: 'conversation', cause: 'rewind' });
+  print(describeOutcome(config.cwd, outcome, choice.conversation));
+  if (choice.conversation && point.prompt) agent.emit({ type: 'draft', text: point.prompt });
+}

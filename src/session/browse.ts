@@ -1,0 +1,79 @@
+import { readFileSync, rmSync } from 'node:fs';
+import type { Entry } from '../core/entry.ts';
+import { clip } from '../core/text.ts';
+import { FORMAT, readContents, readHeader } from './format.ts';
+import { awaitLock } from './lock.ts';
+import { oneLine } from './log.ts';
+import { folderOf, nameFileOf } from './log-file.ts';
+import { wordsOf } from './markdown.ts';
+import { cacheFolder } from './rewind/pack.ts';
+import { attempt } from './rewind/version.ts';
+import type { Stored, Where } from './stored.ts';
+
+export interface Summary extends Stored {
+  title: string;
+  cwd: string | undefined;
+  /** The text around the first match of a search. */
+  excerpt?: string;
+}
+
+const AGES: [unit: string, minutes: number][] = [
+  ['d', 24 * 60],
+  ['h', 60],
+  ['m', 1],
+];
+const EXCERPT_MARGIN = 40;
+
+/** Reads the first line only. */
+export function summarize(stored: Stored): Summary {
+  const header = attempt(() => readHeader(stored.path));
+  if (header && header.format !== FORMAT) return { ...stored, title: '(needs a newer mini-agent)', cwd: undefined };
+  return { ...stored, title: header?.title || '(untitled)', cwd: header?.cwd };
+}
+
+export function labelOf({ name, title }: Summary): string {
+  return clip(name ? `[${name}] ${title}` : title, 80);
+}
+
+export function ageOf({ modifiedMs }: Stored): string {
+  const elapsed = (Date.now() - modifiedMs) / 60_000;
+  const [unit, minutes] = AGES.find(([, minutes]) => elapsed >= minutes) ?? [];
+  return minutes ? `${Math.floor(elapsed / minutes)}${unit} ago` : 'just now';
+}
+
+function patternFor(text: string): RegExp {
+  return new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'i');
+}
+
+function excerptFrom(entries: Entry[], pattern: RegExp): string | undefined {
+  for (const entry of entries) {
+    const words = wordsOf(entry);
+    const match = pattern.exec(words);
+    if (!match) continue;
+    const start = Math.max(0, match.index - EXCERPT_MARGIN);
+    return oneLine(words.slice(start, match.index + match[0].length + EXCERPT_MARGIN).toWellFormed());
+  }
+  return undefined;
+}
+
+/** Looks through all that was said, in every branch and before every compaction, whatever the case. */
+export function search(conversations: Stored[], text: string): Summary[] {
+  const [pattern, asStored] = [patternFor(text), patternFor(JSON.stringify(text).slice(1, -1))];
+  return conversations.flatMap((stored) => {
+    // Only a log whose raw text matches is parsed.
+    const excerpt = attempt(() =>
+      asStored.test(readFileSync(stored.path, 'utf8'))
+        ? excerptFrom(readContents(stored.path).entries, pattern)
+        : undefined,
+    );
+    return excerpt || pattern.test(stored.name ?? '') ? { ...summarize(stored), excerpt } : [];
+  });
+}
+
+/** With its subagents' logs, its checkpoints, and the cached copy of the folder that it worked in. */
+export async function deleteConversation({ stateDir }: Where, { path, cwd }: Summary): Promise<void> {
+  await awaitLock(folderOf(path), 'Close it there first.');
+  const caches = cwd ? [cacheFolder({ stateDir, cwd })] : [];
+  for (const part of [path, nameFileOf(path), folderOf(path), ...caches])
+    rmSync(part, { recursive: true, force: true });
+}

@@ -1,0 +1,87 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { shortHash } from '../../host/hash.ts';
+import { checkpointsOf } from '../log-file.ts';
+import { namesIn } from '../stored.ts';
+import { type Omission, statOf, type Version } from './version.ts';
+
+export interface Change {
+  path: string;
+  before: Version;
+  after: Version;
+  /** Made after the turn was killed, so perhaps by the user. */
+  late?: boolean;
+}
+
+/** Some paths of a list that may be long. */
+export interface Sample {
+  paths: string[];
+  count: number;
+}
+
+/** What one turn, or one rewind, did to the files. */
+export interface Checkpoint {
+  time: number;
+  changes: Change[];
+  /** Seen to change, with no way back. */
+  missed?: Sample;
+  /** Where a command's changes would not have been seen. */
+  omitted?: Partial<Record<Omission, Sample>>;
+  /** Why a snapshot failed. */
+  failures?: string[];
+}
+
+/**
+ * A conversation's checkpoints, and the contents that they name. Files have one history whatever branch the
+ * conversation is on, so these are ordered by time and kept beside the log.
+ */
+export class Journal {
+  readonly folder: string;
+
+  constructor(logPath: string) {
+    this.folder = checkpointsOf(logPath);
+  }
+
+  readonly keep = (hash: string, bytes: Buffer): void => {
+    const path = join(this.folder, 'contents', hash);
+    if (statOf(path)?.size === bytes.length) return;
+    mkdirSync(join(this.folder, 'contents'), { recursive: true, mode: 0o700 });
+    writeFileSync(path, bytes, { mode: 0o600 });
+  };
+
+  content(hash: string): Buffer {
+    const path = join(this.folder, 'contents', hash);
+    const bytes = statOf(path) && readFileSync(path);
+    if (!bytes || shortHash(bytes) !== hash) throw new Error('its saved copy is missing or damaged');
+    return bytes;
+  }
+
+  has(time: number): boolean {
+    return statOf(this.#pathFor(time)) !== undefined;
+  }
+
+  save(checkpoint: Checkpoint): void {
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    writeFileSync(join(this.folder, 'draft'), JSON.stringify(checkpoint), { mode: 0o600 });
+    renameSync(join(this.folder, 'draft'), this.#pathFor(checkpoint.time));
+  }
+
+  /** Oldest first. */
+  since(start: number): Checkpoint[] {
+    const times = namesIn(this.folder).map((name) => Number.parseInt(name, 10));
+    return times
+      .filter((time) => time >= start)
+      .sort((a, b) => a - b)
+      .map((time) => {
+        try {
+          return JSON.parse(readFileSync(this.#pathFor(time), 'utf8')) as Checkpoint;
+        } catch {
+          return { time, changes: [], failures: [`${this.#pathFor(time)} is damaged`] };
+        }
+      });
+  }
+
+  #pathFor(time: number): string {
+    return join(this.folder, `${time}.json`);
+  }
+}

@@ -1,0 +1,114 @@
+import { randomUUID } from 'node:crypto';
+import {
+  closeSync,
+  fstatSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { folderKey } from '../../config/config.ts';
+import { namesIn, type Where } from '../stored.ts';
+import type { Snapshot } from './scan.ts';
+import { MEGABYTE, type Sighting, statOf } from './version.ts';
+
+// A snapshot's contents lie end to end in one file, the pack, and an index says where. All conversations in a
+// folder share the latest pair as a cache, so a turn copies only what has changed. An open turn holds both by
+// hard links, so the cache can be replaced or deleted at any time.
+
+const SLACK_BYTES = 32 * MEGABYTE;
+const CACHE_LIFE_MS = 14 * 24 * 3600 * 1000;
+
+interface Index {
+  pack: string;
+  roots: string[];
+  paths: [string, Sighting][];
+}
+
+export function cacheFolder({ stateDir, cwd }: Where): string {
+  return join(stateDir, 'snapshots', folderKey(cwd));
+}
+
+export function readIndex(folder: string): Index {
+  return JSON.parse(readFileSync(join(folder, 'index.json'), 'utf8')) as Index;
+}
+
+export function readSpan(turnFolder: string, [offset, length]: [number, number]): Buffer {
+  const file = openSync(join(turnFolder, 'pack'), 'r');
+  try {
+    const bytes = Buffer.allocUnsafe(length);
+    return bytes.subarray(0, readSync(file, bytes, 0, length, offset));
+  } finally {
+    closeSync(file);
+  }
+}
+
+export class Pack {
+  /** What the pack held when the turn began. */
+  readonly cached: Snapshot;
+  readonly #name: string;
+  readonly #file: number;
+
+  constructor(
+    readonly cache: string,
+    readonly turnFolder: string,
+  ) {
+    const index = this.#adoptCache();
+    this.cached = new Map(index?.paths);
+    this.#name = index?.pack ?? `${randomUUID()}.pack`;
+    this.#file = openSync(join(turnFolder, 'pack'), 'a', 0o600);
+    if (!index) this.#replaceCache();
+  }
+
+  readonly add = (bytes: Buffer): [number, number] => {
+    // Another process may append at the same moment, which leaves the offset in doubt.
+    for (;;) {
+      const offset = fstatSync(this.#file).size;
+      writeFileSync(this.#file, bytes);
+      if (fstatSync(this.#file).size === offset + bytes.length) return [offset, bytes.length];
+    }
+  };
+
+  saveIndex(roots: string[], snapshot: Snapshot): void {
+    const [draft, saved] = [join(this.turnFolder, 'draft'), join(this.turnFolder, 'index.json')];
+    const index: Index = { pack: this.#name, roots, paths: [...snapshot] };
+    writeFileSync(draft, JSON.stringify(index), { mode: 0o600 });
+    renameSync(draft, saved);
+    linkSync(saved, draft);
+    mkdirSync(this.cache, { recursive: true, mode: 0o700 });
+    renameSync(draft, join(this.cache, 'index.json'));
+  }
+
+  close(): void {
+    closeSync(this.#file);
+  }
+
+  /** Passes over a cache that is missing, damaged or mostly old versions. */
+  #adoptCache(): Index | undefined {
+    try {
+      const index = readIndex(this.cache);
+      const liveBytes = index.paths.reduce((sum, [, { span }]) => sum + (span?.[1] ?? 0), 0);
+      const { size } = statSync(join(this.cache, index.pack));
+      if (size < liveBytes || size > 2 * liveBytes + SLACK_BYTES) return undefined;
+      linkSync(join(this.cache, index.pack), join(this.turnFolder, 'pack'));
+      return index;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #replaceCache(): void {
+    const caches = namesIn(dirname(this.cache)).map((name) => join(dirname(this.cache), name));
+    const unused = caches.filter((cache) => (statOf(cache)?.mtimeMs ?? 0) < Date.now() - CACHE_LIFE_MS);
+    const outdated = namesIn(this.cache).map((name) => join(this.cache, name));
+    for (const path of [...unused, ...outdated]) rmSync(path, { recursive: true, force: true });
+    mkdirSync(this.cache, { recursive: true, mode: 0o700 });
+    linkSync(join(this.turnFolder, 'pack'), join(this.cache, this.#name));
+  }
+}

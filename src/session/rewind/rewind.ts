@@ -1,0 +1,89 @@
+import rewindTexts from '../../../prompts/rewind.md';
+import type { Places } from '../../config/config.ts';
+import type { Chain } from '../../core/entry.ts';
+import { reminderPart } from '../../core/text.ts';
+import { phrases } from '../../core/wording.ts';
+import { type Conversation, isPrompt } from '../log.ts';
+import { listPaths } from './describe.ts';
+import { Journal } from './journal.ts';
+import { type Plan, planFiles, type Step } from './plan.ts';
+import { type Restored, restore } from './restore.ts';
+import { recoverTurn } from './turn.ts';
+
+const say = phrases(rewindTexts);
+const REWIND_KEY = 'rewind';
+
+/** The first entry of the branch that a rewind starts. */
+interface Marker {
+  /** The last entry of the branch that it left. */
+  from: string | null;
+  /** Of its checkpoint. */
+  time: number;
+  undo?: boolean;
+}
+
+/** A moment to go back to: just before a prompt, or just before a rewind. */
+export interface Point {
+  /** The entry that stands for it. */
+  uuid: string;
+  /** Absent for a rewind. */
+  prompt?: string;
+  /** The entry to go on from. */
+  head: string | null;
+  time: number;
+}
+
+export interface Choice {
+  conversation: boolean;
+  files: boolean;
+  /** Also restores the files that somebody else has edited. */
+  force?: boolean;
+}
+
+export interface Outcome extends Restored {
+  conflicts: Step[];
+}
+
+/** Newest first. */
+export function pointsIn(chain: Chain): Point[] {
+  const points = chain.flatMap((entry): Point | [] => {
+    const { uuid, parent } = entry;
+    if (isPrompt(entry)) return { uuid, prompt: entry.typed ?? '', head: parent, time: Date.parse(entry.time) };
+    const marker = entry.type === 'state' && entry.key === REWIND_KEY ? (entry.value as Marker) : undefined;
+    return marker && !marker.undo ? { uuid, head: marker.from, time: marker.time } : [];
+  });
+  return points.reverse();
+}
+
+/** The caller holds the conversation's lock, and no turn is open. */
+export async function planRewind(places: Places, log: Conversation, since: number): Promise<Plan> {
+  if (!log.path) return { steps: [], blocked: [], checkpoints: [] };
+  // A fork gets its checkpoints when it is stored.
+  log.store();
+  await recoverTurn(places, log.path);
+  return planFiles(new Journal(log.path), since);
+}
+
+export function rewind({ cwd }: Places, log: Conversation, point: Point, plan: Plan, choice: Choice): Outcome {
+  const from = log.chain.at(-1)?.uuid ?? null;
+  const marker: Marker = { from, time: Date.now(), undo: point.prompt === undefined || undefined };
+  // First, so that a rewind which is killed halfway can be undone.
+  log.branch(choice.conversation ? point.head : from, { type: 'state', key: REWIND_KEY, value: marker });
+  const conflicts = choice.files && !choice.force ? plan.steps.filter((step) => step.conflict) : [];
+  const steps = choice.files ? plan.steps.filter((step) => choice.force || !step.conflict) : [];
+  const restored: Restored =
+    log.path && steps.length > 0 ? restore(new Journal(log.path), steps, marker.time) : { done: [], failed: new Map() };
+
+  // Where the files and the conversation part ways, the model would otherwise trust a wrong picture.
+  const done = new Set(restored.done);
+  const surprising = plan.steps.filter((step) => done.has(step) !== choice.conversation);
+  const paths = surprising
+    .filter(({ now, to }) => now.kind !== 'folder' && to.kind !== 'folder')
+    .map(({ path }) => path);
+  if (paths.length > 0) {
+    const text = say(choice.conversation ? 'files-kept' : 'files-restored', { paths: listPaths(cwd, paths) });
+    const part = reminderPart({ section: 'conversation', origin: 'prompts/rewind.md', text });
+    log.append({ type: 'user', kind: 'reminder', parts: [part] });
+  }
+  return { ...restored, conflicts };
+}

@@ -1,0 +1,122 @@
+import { readdirSync, type Stats } from 'node:fs';
+import { dirname } from 'node:path';
+import { setImmediate as breathe } from 'node:timers/promises';
+import { isInside } from '../../host/files.ts';
+import { isIgnoredFolder, isRepositoryData, type Rules, rulesAbove, rulesIn } from './ignored.ts';
+import {
+  ABSENT,
+  attempt,
+  hasContent,
+  isFileOrLink,
+  MAX_FILE_BYTES,
+  MEGABYTE,
+  modeOf,
+  type Omission,
+  readContent,
+  type Sighting,
+  stampFrom,
+  statOf,
+} from './version.ts';
+
+/** By absolute path. A folder is in it only with all its children. */
+export type Snapshot = Map<string, Sighting>;
+
+export const LIMITS = { seconds: 2, paths: 200_000, totalBytes: 512 * MEGABYTE, fileBytes: 20 * MEGABYTE };
+
+/** The coarsest clock of a file system in common use. */
+const STAMP_GRAIN_MS = 2000;
+const PATHS_PER_BREATH = 2000;
+
+export interface Scan {
+  roots: string[];
+  home: string;
+  stateDir: string;
+  /** Spares reading the files whose stamps have not changed. */
+  earlier: Snapshot;
+  /** Paths that need no second look. */
+  skip?: Snapshot;
+  /** Stores a content. Without it the scan only compares, and keeps to the ground that `earlier` covers. */
+  keep?(bytes: Buffer): [number, number];
+}
+
+/** Undefined where the snapshot cannot tell, which differs from `absent`. */
+export function lookUp(snapshot: Snapshot, path: string): Sighting | undefined {
+  const seen = snapshot.get(path);
+  if (seen || dirname(path) === path) return seen;
+  const above = lookUp(snapshot, dirname(path));
+  return above && above.kind !== 'omitted' ? ABSENT : undefined;
+}
+
+/** Goes level by level, so that a limit costs the deepest files. It follows no link. */
+export async function scan({ roots, home, stateDir, earlier, skip, keep }: Scan): Promise<Snapshot> {
+  const snapshot: Snapshot = new Map();
+  const startedAt = Date.now();
+  // The comparison gets more room, so that it reaches all that the snapshot did.
+  const room = keep ? 1 : 3;
+  let totalBytes = 0;
+  const isSpent = (): boolean =>
+    snapshot.size >= LIMITS.paths * room || Date.now() - startedAt > LIMITS.seconds * 1000 * room;
+
+  function seeFile(path: string, stats: Stats, known: Sighting | undefined): Sighting {
+    const stamp = stampFrom(stats);
+    const omit = (why: Omission): Sighting => ({ kind: 'omitted', why, stamp });
+    if (!isFileOrLink(stats)) return omit('special');
+    if (stats.size > (!keep && hasContent(known) ? MAX_FILE_BYTES : LIMITS.fileBytes)) return omit('large');
+    if (totalBytes + stats.size > LIMITS.totalBytes * room) return omit('limit');
+    totalBytes += stats.size;
+    if (hasContent(known) && known.stamp === stamp && !known.recent) return known;
+    const read = readContent(path, stats);
+    if (!read) return omit('unreadable');
+    const span = hasContent(known) && known.hash === read.content.hash ? known.span : keep?.(read.bytes);
+    return { ...read.content, stamp, span, recent: stats.ctimeMs > startedAt - STAMP_GRAIN_MS || undefined };
+  }
+
+  function whyNotEnter(path: string, rules: Rules): Omission | undefined {
+    // Other programs write all over a home folder, and their changes are not the turn's to undo.
+    if (roots.includes(dirname(path)) && isInside(dirname(path), home)) return 'home';
+    if (!keep && earlier.get(path)?.kind === 'folder') return undefined;
+    return isIgnoredFolder(path, rules) ? 'ignored' : undefined;
+  }
+
+  /** Returns the folders to go on with. */
+  async function list(folder: string, outer: Rules): Promise<[string, Rules][]> {
+    const [names, folderStats] = [attempt(() => readdirSync(folder)), statOf(folder)];
+    if (!names || !folderStats?.isDirectory()) {
+      snapshot.set(folder, folderStats ? { kind: 'omitted', why: 'unreadable' } : ABSENT);
+      return [];
+    }
+    snapshot.set(folder, { kind: 'folder', mode: modeOf(folderStats) });
+    const rules = rulesIn(folder, outer, (name) => names.includes(name));
+    const inner: [string, Rules][] = [];
+    for (const name of names) {
+      const path = folder === '/' ? `/${name}` : `${folder}/${name}`;
+      if (skip?.has(path) || snapshot.has(path)) continue;
+      if (snapshot.size % PATHS_PER_BREATH === 0) await breathe();
+      const known = earlier.get(path);
+      const spent = isSpent();
+      const stats = spent ? undefined : statOf(path);
+      // Git touches its own folder even to read, so only its coming and going counts.
+      if (isRepositoryData(name) || path === stateDir)
+        snapshot.set(path, { kind: 'omitted', why: 'special', stamp: name });
+      else if (!stats) snapshot.set(path, { kind: 'omitted', why: spent ? 'limit' : 'unreadable' });
+      else if (!keep && known?.kind === 'omitted')
+        snapshot.set(path, { ...known, stamp: known.stamp && stampFrom(stats) });
+      else if (!stats.isDirectory()) snapshot.set(path, seeFile(path, stats, known));
+      else {
+        const why = whyNotEnter(path, rules);
+        snapshot.set(path, { kind: 'omitted', why: why ?? 'limit', stamp: stampFrom(stats) });
+        if (!why) inner.push([path, rules]);
+      }
+    }
+    return inner;
+  }
+
+  for (const root of roots) {
+    const queue: [string, Rules][] = [[root, rulesAbove(root)]];
+    for (const [folder, rules] of queue) {
+      if (folder !== root && isSpent()) break;
+      for (const next of await list(folder, rules)) queue.push(next);
+    }
+  }
+  return snapshot;
+}

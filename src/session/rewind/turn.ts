@@ -1,0 +1,163 @@
+import { appendFileSync, mkdirSync, readFileSync, rmSync, utimes, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Config, Places } from '../../config/config.ts';
+import type { Effect } from '../../core/tool.ts';
+import { isInside, realPath } from '../../host/files.ts';
+import { shortHash } from '../../host/hash.ts';
+import { causeOf, folderOf } from '../log-file.ts';
+import { type Before, compare } from './compare.ts';
+import { isRepositoryData } from './ignored.ts';
+import { Journal } from './journal.ts';
+import { cacheFolder, Pack, readIndex, readSpan } from './pack.ts';
+import { lookUp, type Snapshot, scan } from './scan.ts';
+import { attempt, hasContent, lookAt, type Sighting, stampFrom, statOf } from './version.ts';
+
+/** One line of an open turn's notes. With the index and the pack, they let another process finish its checkpoint. */
+interface Note {
+  time?: number;
+  written?: [string, Sighting];
+  failure?: string;
+}
+
+const HEARTBEAT_MS = 200;
+
+function turnFolderOf(logPath: string): string {
+  return join(folderOf(logPath), 'turn');
+}
+
+function groundOf({ home, stateDir }: Places): Pick<Places, 'home' | 'stateDir'> {
+  return { home: realPath(home), stateDir: realPath(stateDir) };
+}
+
+/** A turn from its first change to its end. */
+export class OpenTurn {
+  readonly #before: Before = { time: Date.now(), written: new Map(), scanned: new Map(), roots: [], failures: [] };
+  readonly #tried = new Set<string>();
+  readonly #folder: string;
+  readonly #heartbeat: NodeJS.Timeout;
+  #pack: Pack | undefined;
+
+  constructor(
+    readonly config: Config,
+    readonly logPath: string,
+  ) {
+    this.#folder = turnFolderOf(logPath);
+    const notes = join(this.#folder, 'notes');
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    writeFileSync(notes, JSON.stringify({ time: this.#before.time }), { mode: 0o600 });
+    // After a kill, the notes' time tells the turn's changes from later ones.
+    this.#heartbeat = setInterval(() => utimes(notes, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
+  }
+
+  /** Resolves to true when a limit kept part of a folder out. */
+  async cover(effects: readonly Effect[]): Promise<boolean> {
+    let isPartial = false;
+    try {
+      for (const effect of effects) {
+        if (effect.kind === 'write') this.#coverFile(realPath(effect.path));
+        for (const root of this.#rootsFor(effect)) if (await this.#coverFolder(root)) isPartial = true;
+      }
+      return isPartial;
+    } catch (error) {
+      this.#before.failures.push(causeOf(error));
+      this.#note({ failure: causeOf(error) });
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#heartbeat);
+    this.#pack?.close();
+    await finish(this.config, this.logPath, this.#before);
+  }
+
+  /** The rest of a monorepo is other people's work, so it is scanned only for a command that may reach it. */
+  #rootsFor(effect: Effect): string[] {
+    const { cwd, projectRoot, options, settings } = this.config;
+    if (effect.kind === 'external' && !effect.readOnly) return [cwd];
+    if (effect.kind !== 'run') return [];
+    const added = [...(options.addDir ?? []), ...(settings.permissions?.additionalDirectories ?? [])];
+    const others = [projectRoot, ...added.map((folder) => realPath(resolve(cwd, folder)))];
+    const words = effect.command.replaceAll(`${cwd}/`, '');
+    const mayLeave = /(^|[^.\w])\.\.([^.\w]|$)|\bgit\s/.test(words) || !isInside(cwd, effect.cwd);
+    return [cwd, ...others.filter((root) => mayLeave || words.includes(root))];
+  }
+
+  /** A failure is not tried again: by then the files are no longer as the turn found them. */
+  #isFirstTry(key: string): boolean {
+    return this.#tried.size < this.#tried.add(key).size;
+  }
+
+  #coverFile(path: string): void {
+    if (!this.#isFirstTry(`file ${path}`)) return;
+    const scanned = lookUp(this.#before.scanned, path);
+    const stats = statOf(path);
+    let seen: Sighting;
+    if (path.split('/').some(isRepositoryData))
+      seen = { kind: 'omitted', why: 'special', stamp: stats && stampFrom(stats) };
+    else seen = scanned && scanned.kind !== 'omitted' ? scanned : lookAt(path, new Journal(this.logPath).keep);
+    this.#note({ written: [path, seen] });
+    this.#before.written.set(path, seen);
+    if (seen.kind === 'absent' && !statOf(dirname(path))) this.#coverFile(dirname(path));
+  }
+
+  async #coverFolder(root: string): Promise<boolean> {
+    const before = this.#before;
+    if (!this.#isFirstTry(`folder ${root}`) || before.scanned.get(root)?.kind === 'folder') return false;
+    const pack = (this.#pack ??= new Pack(cacheFolder(this.config), this.#folder));
+    const found = await scan({
+      ...groundOf(this.config),
+      roots: [root],
+      earlier: pack.cached,
+      skip: before.scanned,
+      keep: pack.add,
+    });
+    const scanned: Snapshot = before.scanned.size > 0 ? new Map([...before.scanned, ...found]) : found;
+    pack.saveIndex([...before.roots, root], scanned);
+    before.scanned = scanned;
+    before.roots.push(root);
+    return [...found.values()].some((seen) => seen.kind === 'omitted' && seen.why === 'limit');
+  }
+
+  #note(note: Note): void {
+    appendFileSync(join(this.#folder, 'notes'), `\n${JSON.stringify(note)}`);
+  }
+}
+
+/** Turns what a turn found at its start into a checkpoint of what has changed since. */
+async function finish(places: Places, logPath: string, before: Before): Promise<void> {
+  const [journal, folder] = [new Journal(logPath), turnFolderOf(logPath)];
+  const after = await scan({ ...groundOf(places), roots: before.roots, earlier: before.scanned });
+  const checkpoint = compare(before, after, (earlier) => {
+    if (!earlier.span || !hasContent(earlier)) return true;
+    const bytes = readSpan(folder, earlier.span);
+    const isIntact = shortHash(bytes) === earlier.hash;
+    if (isIntact) journal.keep(earlier.hash, bytes);
+    else rmSync(cacheFolder(places), { recursive: true, force: true });
+    return isIntact;
+  });
+  const { changes, missed, omitted = {}, failures } = checkpoint;
+  if (changes.length || missed?.count || failures?.length || Object.keys(omitted).length) journal.save(checkpoint);
+  rmSync(folder, { recursive: true, force: true });
+}
+
+/** Finishes the checkpoint of a turn whose process was killed, if there is one. */
+export async function recoverTurn(places: Places, logPath: string): Promise<void> {
+  const folder = turnFolderOf(logPath);
+  const lastBeat = statOf(join(folder, 'notes'))?.mtimeMs;
+  if (lastBeat === undefined) return rmSync(folder, { recursive: true, force: true });
+  const lines = readFileSync(join(folder, 'notes'), 'utf8').split('\n');
+  const notes = lines.map((line) => attempt(() => JSON.parse(line) as Note) ?? {});
+  const time = notes[0]?.time;
+  if (!time || new Journal(logPath).has(time)) return rmSync(folder, { recursive: true, force: true });
+  const index = attempt(() => readIndex(folder));
+  const isDamaged = !index && statOf(join(folder, 'index.json'));
+  await finish(places, logPath, {
+    time,
+    written: new Map(notes.flatMap(({ written }) => (written ? [written] : []))),
+    scanned: new Map(index?.paths),
+    roots: index?.roots ?? [],
+    failures: [...notes.flatMap(({ failure }) => failure ?? []), ...(isDamaged ? ['its index is damaged'] : [])],
+    aliveUntil: lastBeat + 2 * HEARTBEAT_MS,
+  });
+}
