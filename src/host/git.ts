@@ -23,8 +23,10 @@ const INERT = ['core.fsmonitor=', 'core.hooksPath=/dev/null', 'core.quotePath=fa
  * enter submodules or make a diff needs `--ignore-submodules=all`, `--no-ext-diff` and `--no-textconv`.
  */
 export async function readGit(repository: Repository, args: string[]): Promise<string | undefined> {
-  const overrides = hasPlainConfig(join(repository.root, '.git')) ? [] : await filterOverrides(repository);
-  return overrides && git(repository, args, overrides);
+  // A log never looks at the working files, so no filter could run.
+  const needsNoLookup = args[0] === 'log' || hasPlainConfig(join(repository.root, '.git'));
+  const settings = needsNoLookup ? INERT : await inertSettings(repository);
+  return settings && git(repository, args, settings);
 }
 
 /** The file that changes when the branch is switched. */
@@ -49,18 +51,19 @@ function hasPlainConfig(gitDir: string): boolean {
   }
 }
 
-/** Settings that switch off each filter, which git would run on touched files. Undefined: none would do. */
-async function filterOverrides(repository: Repository): Promise<string[] | undefined> {
-  const listing = await git(repository, ['config', '--list', '--name-only', '-z'], []);
+/** The `key=value` settings that switch off those programs, each filter among them. Undefined: none would do. */
+export async function inertSettings(repository: Repository): Promise<string[] | undefined> {
+  const listing = await git(repository, ['config', '--list', '--name-only', '-z'], INERT);
   if (listing === undefined || listing.length >= repository.maxOutput) return undefined;
   const filters = [...new Set(listing.split('\0').flatMap((key) => /^filter\..*\./s.exec(key)?.[0] ?? []))];
   if (filters.some((filter) => !/^[\w .-]+$/.test(filter))) return undefined;
-  return filters.flatMap((filter) => ['clean=', 'smudge=', 'process=', 'required=false'].map((key) => filter + key));
+  const keys = ['clean=', 'smudge=', 'process=', 'required=false'];
+  return [...INERT, ...filters.flatMap((filter) => keys.map((key) => filter + key))];
 }
 
 function git(repository: Repository, args: string[], settings: string[]): Promise<string | undefined> {
   const { root, env, maxOutput, inBackground } = repository;
-  const options = [...INERT, ...settings].flatMap((setting) => ['-c', setting]);
+  const options = settings.flatMap((setting) => ['-c', setting]);
   const child = spawn('git', ['--no-pager', '--no-optional-locks', ...options, ...args], {
     cwd: root,
     stdio: ['ignore', 'pipe', 'ignore'],

@@ -51,13 +51,12 @@ export function report({ blocks, skipped, title, contextWindow }: Subject, style
   const everyRow = blocks.map((block) => ({ ...block, place: placeOf(block), label: labelOf(block, style) }));
   const rows = style.detail === 'folded' ? foldConversation(everyRow) : everyRow;
   const largest = rows.reduce((most, { tokens }) => Math.max(most, tokens), 1);
-  const lines = [title];
-  if (style.detail !== 'full') lines.push('', `  ${'SECTION'.padEnd(15)}TOKENS${' '.repeat(BAR_CELLS + 2)}ORIGIN`);
+  const lines = [title, ''];
+  if (style.detail !== 'full') lines.push(`  ${'SECTION'.padEnd(15)}TOKENS${' '.repeat(BAR_CELLS + 2)}ORIGIN`);
   for (const [index, row] of rows.entries()) {
     if (row.place !== rows[index - 1]?.place) lines.push(...(index > 0 && lines.at(-1) ? [''] : []), row.place);
-    const mark = row.new ? '+' : ' ';
-    const start = `${mark} ${figures(row.section, row.tokens, largest)} `;
-    const heading = `${mark} ━━ ${row.section}: ${row.label}, ${counted(row.tokens, 'token')} `;
+    const start = `${row.new ? '+' : ' '} ${figures(row.section, row.tokens, largest)} `;
+    const heading = `${row.new ? '+ ' : ''}━━ ${row.section}: ${row.label}, ${counted(row.tokens, 'token')} `;
     if (style.detail === 'full') lines.push(heading.padEnd(style.width, '━'), fullText(row.block).trim(), '');
     else lines.push(start + elide(row.label, style.width - start.length));
     if (row.breakpoint) lines.push('  --- cache breakpoint ---');
