@@ -36,7 +36,7 @@ export async function planCall(agent: Agent, name: string, input: JsonObject, co
     const names = tools.flatMap((known) => (known.deferred ? [] : known.name)).join(', ');
     throw new Refusal(say('unknown-tool', { name, names }));
   }
-  const problem = schemaProblem(tool.schema, input);
+  const problem = schemaProblem(tool.schema, input, tool.checksInput);
   if (problem) throw new Refusal(say('bad-input', { name, problem }));
   const target = tool.redirect?.(input);
   if (target) return planCall(agent, target.name, target.input, context);
@@ -54,22 +54,45 @@ export async function approve(agent: Agent, original: Attempt): Promise<Approved
   const decision = await decide(agent, attempt, before.decision);
   if (decision.behavior === 'allow') return { ...attempt, readOnly: decision.readOnly ?? false };
 
-  const request = await runHook(agent, 'PermissionRequest', attempt);
+  const request = await runHook(agent, 'PermissionRequest', attempt, suggestionsFor(decision));
   if (request.decision?.behavior === 'deny') throw deny(agent, attempt, request.decision.reason);
-  const updatedInput =
-    request.decision?.behavior === 'allow' ? request.updatedInput : await askUser(agent, attempt, decision);
+  // A guard that asked for a person, or that failed, is not answered by another script.
+  const isSettled = request.decision?.behavior === 'allow' && before.decision?.behavior !== 'ask';
+  const updatedInput = isSettled ? request.updatedInput : await askUser(agent, attempt, decision);
   const final = await replan(agent, attempt, updatedInput);
   // An approval may change the input, but not into something that a rule denies.
-  if (final !== attempt) await decide(agent, final);
-  return { ...final, readOnly: false };
+  const { readOnly = false } = final === attempt ? decision : await decide(agent, final);
+  return { ...final, readOnly };
+}
+
+function suggestionsFor({ grant }: Decision): JsonObject {
+  const rules = (grant?.rules ?? []).map((rule) => {
+    const [, toolName, ruleContent] = /^([^(]*)(?:\((.*)\))?$/s.exec(rule) ?? [];
+    return { toolName, ruleContent };
+  });
+  const suggestions = [
+    ...(rules.length > 0 ? [{ type: 'addRules', rules, behavior: 'allow', destination: 'localSettings' }] : []),
+    ...(grant?.mode ? [{ type: 'setMode', mode: grant.mode, destination: 'session' }] : []),
+  ];
+  return { permission_suggestions: suggestions };
 }
 
 async function runHook(
   agent: Agent,
   event: 'PreToolUse' | 'PermissionRequest',
   attempt: Attempt,
+  more?: JsonObject,
 ): Promise<HookOutcome> {
-  const outcome = await agent.hooks.run(event, hookFields(attempt), agent, attempt.context.signal);
+  const { signal } = attempt.context;
+  const outcome = await agent.hooks.run(
+    event,
+    { ...hookFields(attempt), ...more },
+    agent,
+    signal,
+    attempt.planned.effects,
+  );
+  // An interrupted guard has approved nothing.
+  if (signal.aborted) throw new Refusal(say('not-started'));
   agent.inbox.remind(...outcome.context);
   if (outcome.stop === undefined) return outcome;
   throw new Refusal(say('not-started'), { outcome: 'hook-stopped', error: outcome.stop });
@@ -91,6 +114,8 @@ async function askUser(agent: Agent, attempt: Attempt, { reason, grant }: Decisi
   const { tool, input, planned, context } = attempt;
   if (!agent.ask) throw deny(agent, attempt, reason, new Refusal(say('nobody-to-ask', { reason })));
   const preview = await planned.preview?.();
+  const message = `mini-agent needs your permission to use ${tool.name}`;
+  void agent.hooks.run('Notification', { message, notification_type: 'permission_prompt' }, agent);
   const answer = await agent.ask(
     {
       kind: 'permission',

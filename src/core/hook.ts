@@ -2,7 +2,7 @@ import type { JsonObject, Piece } from './blocks.ts';
 import type { Log } from './entry.ts';
 import type { Emit } from './event.ts';
 import type { Decision, Gate } from './permission.ts';
-import type { Workspace } from './tool.ts';
+import type { Effect, Workspace } from './tool.ts';
 
 export const HOOK_EVENTS = [
   'SessionStart',
@@ -52,6 +52,12 @@ export interface HookCallback {
 }
 
 export interface Hooks {
-  /** `fields` are the event's own stdin fields, such as `tool_name`. Never rejects. */
-  run(event: HookEvent, fields: JsonObject, scope: HookScope, signal?: AbortSignal): Promise<HookOutcome>;
+  /** `fields` are the event's own stdin fields, such as `tool_name`; `effects` are its tool call's. Never rejects. */
+  run(
+    event: HookEvent,
+    fields: JsonObject,
+    scope: HookScope,
+    signal?: AbortSignal,
+    effects?: Effect[],
+  ): Promise<HookOutcome>;
 }

@@ -21,6 +21,13 @@ export interface Decision {
   grant?: Grant;
 }
 
+export interface RuleEntry {
+  behavior: Decision['behavior'];
+  text: string;
+  /** The file, flag or skill. */
+  origin: string;
+}
+
 export interface GatedCall {
   tool: string;
   input: JsonObject;
@@ -34,11 +41,21 @@ export interface Gate {
   mode: Mode;
   /** The modes that Shift+Tab cycles through. */
   readonly cycle: readonly Mode[];
+  /** Every rule in force. */
+  readonly rules: readonly RuleEntry[];
+  /** The project and the added folders. */
+  readonly directories: readonly string[];
   decide(call: GatedCall): Promise<Decision>;
   /** False when a deny or ask rule covers the file. For search results and imports, where nobody is asked. */
   canRead(path: string): boolean;
   /** True when a deny rule names the whole tool. */
   hides(tool: string): boolean;
+  /** Whether a rule may cover the call, for a hook's `if`. */
+  matches(rule: string, call: GatedCall): Promise<boolean>;
+  /** Saves rules to the project's personal settings, and resolves to that file. They hold at once. */
+  saveRules(behavior: RuleEntry['behavior'], rules: string[]): Promise<string>;
+  /** Takes a rule out of its file too. */
+  removeRule(rule: RuleEntry): Promise<void>;
   remember(grant: Grant): Promise<void>;
   /** A skill's `allowed-tools` and `disallowed-tools`, until `endTurn`. */
   addTurnRules(rules: { allow?: string[]; deny?: string[] }, origin: string): void;

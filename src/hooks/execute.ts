@@ -1,0 +1,115 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync } from 'node:fs';
+import type { Config } from '../config/config.ts';
+import type { JsonObject } from '../core/blocks.ts';
+import { messageOf } from '../core/errors.ts';
+import type { HookCallback, HookEvent, HookScope } from '../core/hook.ts';
+import { runProcess, runShell } from '../host/process.ts';
+import { type Hook, SUBJECT_FIELDS } from './list.ts';
+
+/** One occurrence of an event. */
+export interface Firing {
+  event: HookEvent;
+  fields: JsonObject;
+  scope: HookScope;
+  signal?: AbortSignal;
+  envFile?: string;
+}
+
+export interface HookResult {
+  hook: Hook;
+  stdout: string;
+  stderr: string;
+  exitCode?: number;
+  /** Why it gave no answer. */
+  failure?: string;
+}
+
+type Output = Omit<HookResult, 'hook'>;
+
+const DEFAULT_SECONDS = 600;
+export const SECONDS_FOR = { UserPromptSubmit: 30, SessionEnd: 1.5 };
+const MAX_TIMER_MS = 2 ** 31 - 1;
+/** How node and python, which exit with 1, say that the script could not be loaded. */
+const NOT_LOADED = /\b(ERR_)?MODULE_NOT_FOUND\b|^(ModuleNotFoundError|SyntaxError):/m;
+
+/** Runs one hook between its two events. Never rejects. */
+export async function execute(config: Config, hook: Hook, firing: Firing): Promise<HookResult> {
+  const { event, fields, scope } = firing;
+  if (hook.off) return { hook, stdout: '', stderr: '', failure: `cannot run, since ${hook.off}` };
+  const input: JsonObject = {
+    session_id: scope.log.id,
+    transcript_path: scope.log.path ?? '',
+    cwd: scope.workspace.shellCwd,
+    hook_event_name: event,
+    permission_mode: scope.gate.mode,
+    ...(scope.subagent && { agent_id: scope.subagent.id, agent_type: scope.subagent.type }),
+    ...(event === 'SubagentStop' && { agent_transcript_path: scope.log.path ?? '' }),
+    ...fields,
+  };
+  const subject = input[SUBJECT_FIELDS[event] ?? ''];
+  const about = { id: randomUUID(), name: typeof subject === 'string' ? `${event}:${subject}` : event, event };
+  const { timeout = 0 } = hook.handler;
+  const seconds = timeout > 0 ? timeout : ((SECONDS_FOR as Record<string, number>)[event] ?? DEFAULT_SECONDS);
+  scope.emit({ type: 'hook-start', ...about });
+  const running = hook.callback
+    ? callBack(hook.callback, input, seconds, firing.signal)
+    : runCommand(config, hook, input, seconds, firing);
+  const output = await running.catch(
+    (error: unknown): Output => ({ stdout: '', stderr: messageOf(error), failure: 'could not run' }),
+  );
+  scope.emit({ type: 'hook-end', ...about, stdout: output.stdout, stderr: output.stderr, exitCode: output.exitCode });
+  return { hook, ...output };
+}
+
+async function runCommand(
+  config: Config,
+  { handler, layer }: Hook,
+  input: JsonObject,
+  seconds: number,
+  { scope, signal, envFile }: Firing,
+): Promise<Output> {
+  // Never the shell's folder: after a `cd`, a relative hook must still be found.
+  const cwd = layer?.scope === 'project' ? layer.root : config.projectRoot;
+  const plugin = config.plugins.find(({ root }) => layer?.scope === 'plugin' && root === layer.root);
+  const variables: Record<string, string> = { CLAUDE_PROJECT_DIR: cwd, ...plugin?.variables };
+  if (variables.CLAUDE_PLUGIN_DATA) mkdirSync(variables.CLAUDE_PLUGIN_DATA, { recursive: true, mode: 0o700 });
+  const env = { ...scope.workspace.env, ...variables, CLAUDE_ENV_FILE: envFile };
+  const run = { cwd, env, signal, timeoutMs: seconds * 1000, input: `${JSON.stringify(input)}\n` };
+  const { command = '', args } = handler;
+  const expand = (text: string): string => text.replace(/\$\{(\w+)\}/g, (all, name: string) => variables[name] ?? all);
+  const { code, stdout, stderr, timedOut } = await (Array.isArray(args)
+    ? runProcess(expand(command), args.map(String).map(expand), run)
+    : runShell(command, run));
+  if (timedOut) return { stdout, stderr, failure: `timed out after ${seconds} s` };
+  const cannotStart = code === 126 || code === 127 || (code === 1 && NOT_LOADED.test(stderr));
+  const failure = cannotStart ? 'could not start' : code > 128 && code < 160 ? 'was killed' : undefined;
+  return { stdout, stderr, exitCode: code, failure };
+}
+
+async function callBack(
+  callback: HookCallback,
+  input: JsonObject,
+  seconds: number,
+  outer?: AbortSignal,
+): Promise<Output> {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  const timer = setTimeout(abort, Math.min(seconds * 1000, MAX_TIMER_MS));
+  outer?.addEventListener('abort', abort);
+  try {
+    const late = new Promise<Output>((resolve) => {
+      const failure = `timed out after ${seconds} s`;
+      controller.signal.addEventListener('abort', () => resolve({ stdout: '', stderr: '', failure }));
+    });
+    if (outer?.aborted) abort();
+    const answer = async (): Promise<Output> => {
+      const json = await callback.call(input, controller.signal);
+      return { stdout: JSON.stringify(json ?? {}), stderr: '', exitCode: 0 };
+    };
+    return await Promise.race([late, answer()]);
+  } finally {
+    clearTimeout(timer);
+    outer?.removeEventListener('abort', abort);
+  }
+}

@@ -1,0 +1,105 @@
+import type { Config } from '../config/config.ts';
+import type { HookHandler, Layer } from '../config/settings.ts';
+import { HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
+
+export interface Hook {
+  event: string;
+  matcher: string;
+  /** The settings file or plugin. */
+  origin: string;
+  /** The command, or what stands in its place. */
+  label: string;
+  /** Why it will not run. */
+  off?: string;
+  /** It is off against the user's wish, so as a guard it approves nothing. */
+  broken?: boolean;
+  handler: HookHandler;
+  layer?: Layer;
+  callback?: HookCallback;
+}
+
+/** The stdin field that an event's matcher looks at. */
+export const SUBJECT_FIELDS: Record<string, string> = {
+  PreToolUse: 'tool_name',
+  PermissionRequest: 'tool_name',
+  PostToolUse: 'tool_name',
+  PostToolUseFailure: 'tool_name',
+  SessionStart: 'source',
+  SessionEnd: 'reason',
+  SubagentStart: 'agent_type',
+  SubagentStop: 'agent_type',
+  PreCompact: 'trigger',
+  Notification: 'notification_type',
+};
+
+const EXACT_NAMES = /^[\w\s,|-]+$/;
+/** Older names that matchers still use. */
+const ALIASES: Record<string, string> = { Agent: 'Task' };
+
+export function matcherCovers(matcher: string, subject: string): boolean {
+  if (matcher === '' || matcher === '*') return true;
+  const names = [subject, ALIASES[subject] ?? subject];
+  if (EXACT_NAMES.test(matcher)) return matcher.split(/[,|]/).some((name) => names.includes(name.trim()));
+  return !isPattern(matcher) || names.some((name) => new RegExp(matcher).test(name));
+}
+
+function isPattern(matcher: string): boolean {
+  try {
+    return matcher === '*' || Boolean(new RegExp(matcher));
+  } catch {
+    return false;
+  }
+}
+
+/** Every hook in the settings and from the controlling program, those that will not run included. */
+export function listHooks(config: Config): Hook[] {
+  const configured = config.layers.flatMap((layer) =>
+    Object.entries(layer.settings.hooks ?? {}).flatMap(([event, groups]) =>
+      [groups].flat().flatMap((group) => {
+        const matcher = typeof group?.matcher === 'string' ? group.matcher.trim() : '';
+        const handlers = Array.isArray(group?.hooks) ? group.hooks : [{ type: '' }];
+        return handlers.map((handler) => describe(config, layer, event, matcher, handler ?? { type: '' }));
+      }),
+    ),
+  );
+  const callbacks = (config.options.hookCallbacks ?? []).map((callback) => ({
+    event: callback.event,
+    matcher: callback.matcher ?? '',
+    origin: 'the controlling program',
+    label: 'callback',
+    handler: { type: 'callback', timeout: callback.timeoutSeconds },
+    callback,
+  }));
+  return [...configured, ...callbacks];
+}
+
+function describe(config: Config, layer: Layer, event: string, matcher: string, handler: HookHandler): Hook {
+  const args = Array.isArray(handler.args) ? handler.args : [];
+  const label =
+    typeof handler.command === 'string' ? [handler.command, ...args].join(' ') : `(${handler.type || 'none'})`;
+  const switchedOff = switchFor(config, layer);
+  const flaw = switchedOff ? undefined : flawOf(event, matcher, handler);
+  return { event, matcher, origin: layer.origin, label, off: switchedOff ?? flaw, broken: !!flaw, handler, layer };
+}
+
+/** Only the managed settings can turn their own hooks off. */
+function switchFor({ layers }: Config, { scope }: Layer): string | undefined {
+  const managed = layers.filter((layer) => layer.scope === 'managed');
+  const deciding = (scope === 'managed' ? managed : layers).findLast(
+    ({ settings }) => settings.disableAllHooks !== undefined,
+  );
+  if (deciding?.settings.disableAllHooks) return `disableAllHooks is set in ${deciding.origin}`;
+  const exclusive = scope !== 'managed' && managed.find(({ settings }) => settings.allowManagedHooksOnly);
+  return exclusive ? `allowManagedHooksOnly is set in ${exclusive.origin}` : undefined;
+}
+
+function flawOf(event: string, matcher: string, handler: HookHandler): string | undefined {
+  const { type, command, shell } = handler;
+  if (!HOOK_EVENTS.some((known) => known === event)) return `the event ${event} is not supported`;
+  if (!type) return 'it must look like { "hooks": [{ "type": "command", "command": "…" }] }';
+  if (type !== 'command') return `hooks of the type ${type} are not supported`;
+  if (typeof command !== 'string' || !command.trim()) return 'it has no command';
+  if (shell !== undefined && shell !== 'bash') return `the shell ${JSON.stringify(shell)} is not supported`;
+  if (handler.if && SUBJECT_FIELDS[event] !== 'tool_name') return `"if" works only with the events of a tool call`;
+  return isPattern(matcher) ? undefined : `its matcher ${matcher} is not a regular expression`;
+}

@@ -1,0 +1,65 @@
+import type { Decision, GatedCall } from '../core/permission.ts';
+import type { Effect } from '../core/tool.ts';
+import { followLinks, isMemory, judgePath, type Policy } from './paths.ts';
+import { coversCall, restricts, verdictOf } from './rules.ts';
+import type { Unsupported } from './unsupported.ts';
+import { type Judgement, joinGrants, ruleGrant, strongest, type Verdict } from './verdict.ts';
+
+/** Hook, deny rules, ask rules, mode, allow rules: the first that speaks decides. */
+export async function decide(policy: Policy, call: GatedCall, unsupported: Unsupported[]): Promise<Decision> {
+  const { mode } = policy;
+  const { hook } = call;
+  if (hook?.behavior === 'deny') return hook;
+  const judgements = await Promise.all(call.effects.map((effect) => judgeEffect(policy, call.tool, effect)));
+  const changes = new Set(judgements.map((judgement) => judgement.changes));
+  const readOnly = judgements.every((judgement) => judgement.changes === 'nothing');
+  const runs = call.effects.some(({ kind }) => kind === 'run');
+  const covering = policy.rules.filter((rule) => coversCall(rule, call));
+
+  const verdicts: Verdict[] = [
+    ...covering.filter(restricts).map(verdictOf),
+    ...judgements.flatMap((judgement) => judgement.verdicts),
+    ...unsupported.filter(({ covers }) => runs || (covers === 'changes' && !readOnly)),
+  ];
+  if (hook?.behavior === 'ask') verdicts.push({ level: 'confirm', reason: hook.reason });
+  if (mode === 'plan' && (changes.has('files') || (changes.has('unknown') && !runs))) {
+    verdicts.push({ level: 'deny', reason: 'plan mode changes nothing' });
+  } else if (mode === 'plan' && changes.has('unknown')) {
+    verdicts.push({ level: 'confirm', reason: 'plan mode is on, and the command is not known to be read-only' });
+  }
+
+  const { level, reason } = strongest(verdicts) ?? { level: 'allow', reason: 'it needs no permission' };
+  if (level === 'allow' || level === 'deny') return { behavior: level, reason, readOnly };
+  if (level !== 'confirm' && mode === 'bypassPermissions') {
+    return { behavior: 'allow', reason: 'bypassPermissions mode', readOnly };
+  }
+  if (level !== 'unapproved') return { behavior: 'ask', reason, readOnly };
+  const rule = covering.find((candidate) => !restricts(candidate));
+  const approval = rule ? verdictOf(rule) : hook;
+  if (approval) return { behavior: 'allow', reason: approval.reason, readOnly };
+  return { behavior: 'ask', reason, readOnly, grant: joinGrants(verdicts) };
+}
+
+async function judgeEffect(policy: Policy, tool: string, effect: Effect): Promise<Judgement> {
+  const needs = (rule: string): Verdict[] => [
+    { level: 'unapproved', reason: `no rule allows ${rule}`, grant: ruleGrant(rule) },
+  ];
+  switch (effect.kind) {
+    case 'read':
+      return { verdicts: [judgePath(policy, 'read', effect.path)], changes: 'nothing' };
+    case 'write':
+      return {
+        verdicts: [judgePath(policy, 'write', effect.path)],
+        changes: isMemory(policy.config, followLinks(effect.path)) ? 'memory' : 'files',
+      };
+    case 'run':
+      return (await import('./shell/judge.ts')).judgeCommand(policy, effect.command, effect.cwd);
+    case 'fetch':
+      return { verdicts: needs(`WebFetch(domain:${effect.host})`), changes: 'nothing' };
+    case 'external':
+      return { verdicts: needs(tool), changes: effect.readOnly ? 'nothing' : 'unknown' };
+    case 'invoke':
+    case 'converse':
+      return { verdicts: [], changes: 'nothing' };
+  }
+}

@@ -1,0 +1,165 @@
+import { readlinkSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { type Config, folderKey } from '../config/config.ts';
+import type { Grant, Mode } from '../core/permission.ts';
+import { displayPath, realPath } from '../host/files.ts';
+import { below, patternFor } from './patterns.ts';
+import { type Rule, restricts, verdictOf } from './rules.ts';
+import { ruleGrant, strongest, type Verdict } from './verdict.ts';
+
+export type Access = 'read' | 'write';
+
+/** All that a judgement depends on, at one moment. */
+export interface Policy {
+  config: Config;
+  mode: Mode;
+  rules: readonly Rule[];
+  /** Real paths. */
+  directories: readonly string[];
+  outputDir: string;
+  /** A subagent's checkout. A file in it is judged as the project's file of the same name. */
+  worktree?: string;
+}
+
+const PROTECTED_FOLDER =
+  /(^|\/)(\.(git|vscode|idea|husky|cargo|devcontainer|yarn|mvn|mini-agent)|\.config\/git|\.claude(?!\/worktrees\/[^/]+\/))(\/|$)/i;
+const PROTECTED_FILES = new Set(
+  `.gitconfig .gitmodules .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .zshrc .zshenv .zprofile .zlogin
+  .zlogout .profile .envrc .npmrc .yarnrc .yarnrc.yml .pnp.cjs .pnp.loader.mjs .pnpmfile.cjs bunfig.toml .bunfig.toml
+  .bazelrc .bazelversion .bazeliskrc .pre-commit-config.yaml lefthook.yml lefthook.yaml .lefthook.yml .lefthook.yaml
+  gradle-wrapper.properties maven-wrapper.properties .devcontainer.json .ripgreprc pyrightconfig.json .mcp.json
+  .claude.json`.split(/\s+/),
+);
+const ACCEPT_EDITS: Grant = { label: 'edits in the project, for this run', mode: 'acceptEdits' };
+const MAX_LINKS = 40;
+
+/** Where the system would end up: `..` counts after a link is followed, and a dangling link leads to its target. */
+export function followLinks(path: string, links = 0): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    if (dirname(path) === path) return path;
+  }
+  const folder = followLinks(dirname(path), links);
+  const entry = join(folder, basename(path));
+  try {
+    const target = readlinkSync(entry);
+    return links < MAX_LINKS ? followLinks(isAbsolute(target) ? target : `${folder}/${target}`, links + 1) : entry;
+  } catch {
+    return entry;
+  }
+}
+
+function inProject({ worktree, config }: Policy, path: string): string {
+  const rest = worktree && below(worktree, path);
+  return rest === undefined ? path : join(config.projectRoot, rest);
+}
+
+export function pathRules({ rules }: Policy, access: Access): Rule[] {
+  // What may not be read may not be changed either, since an edit shows it.
+  return rules.filter(
+    (rule) => restricts(rule) && (rule.kind === access || (rule.kind === 'read' && rule.behavior === 'deny')),
+  );
+}
+
+/** The verdict of the deny and ask rules among `rules` that cover any of a file's names. */
+export function restriction(policy: Policy, rules: readonly Rule[], ...paths: string[]): Verdict | undefined {
+  const names = [...new Set(paths.flatMap((path) => [path, inProject(policy, path)]))];
+  return strongest(rules.filter(({ path }) => !path || names.some((name) => path.matches(name))).map(verdictOf));
+}
+
+/** The one policy for a file that a tool, a mention or a shell command reads or writes. `path` is absolute. */
+export function judgePath(policy: Policy, access: Access, path: string): Verdict {
+  const { config, mode } = policy;
+  const names = [resolve(path), followLinks(path)] as const;
+  const restricted = restriction(policy, pathRules(policy, access), ...names);
+  if (restricted?.level === 'deny') return restricted;
+  const [given, real] = [inProject(policy, names[0]), inProject(policy, names[1])];
+  const shown = displayPath(config.cwd, given) + (given === real ? '' : ` (really ${real})`);
+  const isInside = policy.directories.some((folder) => below(folder, real) !== undefined);
+
+  if (access === 'write' ? isMemory(config, real) : !isInside && isOwn(policy, given, real)) {
+    return restricted ?? { level: 'allow', reason: "it is one of the agent's own files" };
+  }
+  const block = isInside ? undefined : outsideBlock(config, access);
+  if (block) return { level: 'deny', reason: `${shown} is outside the working folders, and ${block}` };
+  if (restricted) return restricted;
+  if (access === 'write' && (isProtected(config, given) || isProtected(config, real))) {
+    return { level: 'protected', reason: `${shown} is a protected path` };
+  }
+  if (isInside && access === 'read') return { level: 'allow', reason: 'it reads inside the working folders' };
+  if (isInside && mode === 'acceptEdits') return { level: 'allow', reason: 'acceptEdits mode' };
+  const allowed = policy.rules.find(
+    (rule) =>
+      !restricts(rule) &&
+      (rule.kind === access || rule.kind === 'write') &&
+      rule.path?.matches(given) &&
+      rule.path.matches(real),
+  );
+  if (allowed) return verdictOf(allowed);
+  if (isInside) return { level: 'unapproved', reason: `no rule allows changing ${shown}`, grant: ACCEPT_EDITS };
+  const grant = given === real ? outsideGrant(config, access, real) : undefined;
+  return { level: 'unapproved', reason: `${shown} is outside the working folders`, grant };
+}
+
+export function outsideBlock({ layers }: Config, access: Access): string | undefined {
+  const key = access === 'read' ? 'blockReadsOutsideWorkingDirectories' : 'blockWritesOutsideWorkingDirectories';
+  const layer = layers.find(({ settings }) => settings.permissions?.[key]);
+  return layer && `${key} is set in ${layer.origin}`;
+}
+
+/** For a read, the file's folder, unless that holds the home folder or the project. */
+function outsideGrant({ home, projectRoot }: Config, access: Access, path: string): Grant | undefined {
+  const isWide = (folder: string): boolean => [home, projectRoot].some((held) => below(folder, held) !== undefined);
+  if (isWide(path)) return undefined;
+  if (access === 'write') return ruleGrant(`Edit(${patternFor(path, home)})`);
+  return ruleGrant(`Read(${patternFor(isDirectory(path) || isWide(dirname(path)) ? path : dirname(path), home)})`);
+}
+
+export function isDirectory(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** A Markdown file in the memory folder. */
+export function isMemory({ memoryDir }: Config, real: string): boolean {
+  return real.endsWith('.md') && Boolean(below(realPath(memoryDir), real));
+}
+
+/** What the agent is pointed to outside the project: output, memory, this project's conversations, skills. */
+function isOwn({ config, outputDir }: Policy, given: string, real: string): boolean {
+  const { stateDir, claudeDir, managedDirs, cwd } = config;
+  const skillHomes = [
+    ...(config.sources.has('user') ? [claudeDir, stateDir] : []),
+    ...managedDirs.map((folder) => join(folder, '.claude')),
+  ];
+  const skills = skillHomes.flatMap((home) => {
+    // A skill's folder may be a link that the user made.
+    const name = below(join(home, 'skills'), given)?.split('/')[0];
+    return [join(home, 'skills'), ...(name ? [join(home, 'skills', name)] : [])];
+  });
+  return [
+    outputDir,
+    config.memoryDir,
+    ...(real.endsWith('.jsonl') ? [join(stateDir, 'projects', folderKey(cwd))] : []),
+    ...skills,
+    ...config.plugins.map(({ root }) => root),
+  ].some((folder) => below(realPath(folder), real) !== undefined);
+}
+
+/** Files that make some program, this one included, run code or change its rules. */
+function isProtected({ projectRoot, stateDir, claudeDir, managedDirs, layers }: Config, path: string): boolean {
+  const isInProject = below(projectRoot, path) !== undefined;
+  // A project that itself lies in such a folder, as a worktree may, is not protected as a whole.
+  const holdsIt = (folder: string): boolean =>
+    below(folder, path) !== undefined && !(isInProject && below(folder, projectRoot));
+  return (
+    PROTECTED_FILES.has(basename(path).toLowerCase()) ||
+    PROTECTED_FOLDER.test(isInProject ? path.slice(dirname(projectRoot).length) : path) ||
+    [stateDir, claudeDir, ...managedDirs].some((folder) => holdsIt(realPath(folder))) ||
+    layers.some(({ origin }) => isAbsolute(origin) && realPath(origin) === path)
+  );
+}

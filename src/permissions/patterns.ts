@@ -1,0 +1,96 @@
+import { join, resolve } from 'node:path';
+import ignore, { type Ignore } from 'ignore';
+import { realPath } from '../host/files.ts';
+
+/** `*` stands for any text. No regular expression, so no pattern can take long. */
+export function matchesWildcards(pattern: string, text: string): boolean {
+  const [first = '', ...middle] = pattern.split('*');
+  const last = middle.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let position = first.length;
+  for (const piece of middle) {
+    position = text.indexOf(piece, position);
+    if (position < 0) return false;
+    position += piece.length;
+  }
+  return text.length - last.length >= position && text.endsWith(last);
+}
+
+/** A trailing ` *` also matches the bare command. */
+export function matchesCommand(pattern: string, command: string): boolean {
+  return (
+    matchesWildcards(pattern, command) || (pattern.endsWith(' *') && matchesWildcards(pattern.slice(0, -2), command))
+  );
+}
+
+export function matchesHost(pattern: string, host: string): boolean {
+  const [wanted = [], labels = []] = [pattern, host].map((name) => name.toLowerCase().replace(/\.$/, '').split('.'));
+  const anySubdomain = wanted[0] === '*' && labels.length >= wanted.length;
+  if (!anySubdomain && labels.length !== wanted.length) return false;
+  return labels.slice(-wanted.length).every((label, index) => matchesWildcards(wanted[index] ?? '', label));
+}
+
+/** The way from `folder` to `path`, both absolute and normal. Undefined when `path` is outside. */
+export function below(folder: string, path: string): string | undefined {
+  if (folder === path) return '';
+  const prefix = folder.endsWith('/') ? folder : `${folder}/`;
+  return path.startsWith(prefix) ? path.slice(prefix.length) : undefined;
+}
+
+export interface Anchors {
+  home: string;
+  cwd: string;
+  projectRoot: string;
+  /** What `/path` is relative to. */
+  root: string;
+}
+
+/** The gitignore pattern of a Read or Edit rule. A deny or ask rule is `wide`: of two readings it takes the larger. */
+export class PathPattern {
+  /** Every match lies in one of these. The first that holds a path is where the pattern applies from. */
+  readonly bases: string[];
+  readonly #wide: boolean;
+  readonly #matcher: Ignore | undefined;
+  readonly #relative: boolean;
+
+  constructor(text: string, anchors: Anchors, wide: boolean) {
+    const [, anchor = '', pattern = ''] = /^(\/\/|~\/|~$|\/|\.\/)?(.*)$/s.exec(text) ?? [];
+    const start = { '//': '/', '~/': anchors.home, '~': anchors.home, '/': anchors.root }[anchor] ?? anchors.cwd;
+    const isEverything = /^[*/]*$/.test(pattern);
+    const isBareName = /^(\*\*\/.*|[^/]+\/?)$/.test(pattern) && !isEverything;
+    this.#wide = wide;
+    this.#relative = (anchor === '' || anchor === './') && !/^\.\.?(\/|$)|^$/.test(pattern);
+    let glob: string;
+    if (this.#relative && (wide || (isBareName && anchor === ''))) {
+      this.bases = wide && !isEverything ? [anchors.projectRoot, ...(isBareName ? ['/'] : [])] : [start];
+      glob = `**/${pattern}`;
+    } else {
+      const segments = pattern.split('/');
+      const firstWild = segments.findIndex((segment) => /[*?[\\]/.test(segment));
+      const base = resolve(join(start, ...segments.splice(0, firstWild < 0 ? segments.length : firstWild)));
+      this.bases = [base, realPath(base)];
+      glob = segments.length > 0 ? `/${segments.join('/')}` : '';
+    }
+    this.#matcher = glob ? ignore({ ignoreCase: wide, allowRelativePaths: true }).add(glob) : undefined;
+  }
+
+  /** A later `!pattern` in the same list. */
+  except(pattern: string): void {
+    if (this.#relative) this.#matcher?.add(`!${pattern.replace(/^\.\//, '')}`);
+  }
+
+  matches(path: string): boolean {
+    for (const base of this.bases) {
+      const rest = this.#wide ? below(base.toLowerCase(), path.toLowerCase()) : below(base, path);
+      if (rest !== undefined) return !this.#matcher || (rest !== '' && this.#matcher.ignores(rest));
+    }
+    return false;
+  }
+}
+
+/** The pattern that matches one path and all below it. */
+export function patternFor(path: string, home: string): string {
+  const inHome = below(home, path);
+  return (inHome ? `~/${inHome}` : `/${path}`).replace(/[*?[\]\\]/g, '\\$&');
+}

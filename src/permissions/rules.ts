@@ -1,0 +1,142 @@
+import type { Config } from '../config/config.ts';
+import { UsageError } from '../core/errors.ts';
+import type { GatedCall, RuleEntry } from '../core/permission.ts';
+import type { Effect } from '../core/tool.ts';
+import { type Anchors, matchesCommand, matchesHost, matchesWildcards, PathPattern } from './patterns.ts';
+import type { Verdict } from './verdict.ts';
+
+export interface Rule extends RuleEntry {
+  tool: string;
+  /** What the parentheses hold. Absent when the rule names the whole tool. */
+  pattern?: string;
+  /** The kind of effect that the pattern is about. */
+  kind?: Effect['kind'];
+  path?: PathPattern;
+  /** Why it is not understood. Such a deny or ask rule makes all that it might have meant ask. */
+  flaw?: string;
+}
+
+const KINDS: Record<string, Effect['kind']> = {
+  bash: 'run',
+  read: 'read',
+  grep: 'read',
+  glob: 'read',
+  edit: 'write',
+  write: 'write',
+  multiedit: 'write',
+  notebookedit: 'write',
+  webfetch: 'fetch',
+  agent: 'invoke',
+  skill: 'invoke',
+};
+
+export const BEHAVIORS = ['deny', 'ask', 'allow'] as const;
+const PARAMETER = /^(\w+):(.*)$/s;
+
+export function parseRule(entry: RuleEntry, anchors: Anchors): Rule {
+  const [, name = '', rest = ''] = /^([\w*.:-]*)(.*)$/s.exec(entry.text.trim()) ?? [];
+  const tool = name === 'Task' ? 'Agent' : name;
+  const kind = KINDS[tool.toLowerCase()];
+  const wide = entry.behavior !== 'allow';
+  const given = /^\s*\((.*)\)$/s.exec(rest)?.[1]?.trim();
+  const flawed = (flaw: string): Rule => ({ ...entry, tool, kind, flaw });
+  if (!tool || (rest && given === undefined && !kind && !rest.startsWith('('))) {
+    return { ...flawed('write it as Tool or Tool(pattern), such as Bash(git push *)'), tool: '' };
+  }
+  if (rest && !given) return flawed('it needs a pattern between two parentheses');
+  if (!wide && tool.includes('*') && !/^mcp__[^*]+__/.test(tool)) return flawed('an allow rule must name its tool');
+  if (!given || given === '*') return { ...entry, tool };
+
+  if (kind === 'read' || kind === 'write') {
+    return { ...entry, tool, kind, pattern: given, path: new PathPattern(given, anchors, wide) };
+  }
+  if (kind === 'run' || kind === 'invoke') return { ...entry, tool, kind, pattern: given };
+  if (kind === 'fetch' && /^domain:\s*([^\s/:]+|\[[\da-f:]+\])$/i.test(given)) {
+    return { ...entry, tool, kind, pattern: given };
+  }
+  if (wide && PARAMETER.test(given) && !/^(domain|https?):/.test(given)) return { ...entry, tool, pattern: given };
+  return flawed(kind ? 'write it as WebFetch(domain:example.com)' : `${tool} takes no such pattern`);
+}
+
+/** One source's list. Throws for a deny or ask rule that names no tool, since nothing could stand in for it. */
+export function parseRules(
+  texts: readonly string[] | undefined,
+  source: Omit<RuleEntry, 'text'>,
+  anchors: Anchors,
+): Rule[] {
+  const rules: Rule[] = [];
+  for (const text of texts ?? []) {
+    const rule = parseRule({ ...source, text: typeof text === 'string' ? text : JSON.stringify(text) }, anchors);
+    if (!rule.tool && rule.behavior !== 'allow') throw new UsageError(describeFlaw(rule));
+    if (!rule.path || !rule.pattern?.startsWith('!')) rules.push(rule);
+    else for (const earlier of rules) if (earlier.kind === rule.kind) earlier.path?.except(rule.pattern.slice(1));
+  }
+  return rules;
+}
+
+export function anchorsOf({ home, cwd, projectRoot }: Config, root = cwd): Anchors {
+  return { home, cwd, projectRoot, root };
+}
+
+export function configuredRules(config: Config): Rule[] {
+  const { layers, options } = config;
+  const anchors = anchorsOf(config);
+  return [
+    ...layers.flatMap(({ settings, origin, root }) =>
+      BEHAVIORS.flatMap((behavior) =>
+        parseRules(settings.permissions?.[behavior], { behavior, origin }, anchorsOf(config, root)),
+      ),
+    ),
+    ...parseRules(options.disallowedTools, { behavior: 'deny', origin: '--disallowedTools' }, anchors),
+    ...parseRules(options.allowedTools, { behavior: 'allow', origin: '--allowedTools' }, anchors),
+  ];
+}
+
+export function describeRule({ behavior, text, origin }: RuleEntry): string {
+  return `the ${behavior} rule ${text} in ${origin}`;
+}
+
+export function describeFlaw(rule: Rule): string {
+  return `T${describeRule(rule).slice(1)} is not understood: ${rule.flaw}.`;
+}
+
+export function verdictOf(rule: Rule): Verdict {
+  if (rule.flaw) return { level: 'confirm', reason: `${describeRule(rule)} is not understood` };
+  return { level: rule.behavior === 'ask' ? 'confirm' : rule.behavior, reason: describeRule(rule) };
+}
+
+export function restricts(rule: Rule): boolean {
+  return rule.behavior !== 'allow';
+}
+
+export function namesTool(rule: Rule, tool: string): boolean {
+  const name = /^mcp__(?!.*__)/.test(rule.tool) ? `${rule.tool}__*` : rule.tool;
+  return [rule.tool, name].some((pattern) =>
+    restricts(rule) ? matchesWildcards(pattern.toLowerCase(), tool.toLowerCase()) : matchesWildcards(pattern, tool),
+  );
+}
+
+/** The older `:*` means the same as ` *`. */
+export function commandPattern({ pattern = '*' }: Rule): string {
+  return pattern.replace(/\s*:\*$/, ' *');
+}
+
+/** Whether the rule covers the call by its tool, a parameter, a host or a name. Paths and commands are judged apart. */
+export function coversCall(rule: Rule, { tool, input, effects }: GatedCall): boolean {
+  const { pattern } = rule;
+  if (!namesTool(rule, tool)) return false;
+  if (pattern === undefined) return true;
+  const [, parameter = '', wanted = ''] = PARAMETER.exec(pattern) ?? [];
+  const value = input[parameter];
+  const isScalar = typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
+  if (restricts(rule) && isScalar && matchesWildcards(wanted.trim(), String(value))) return true;
+  return effects.some((effect) => {
+    if (effect.kind !== rule.kind) return false;
+    if (effect.kind === 'fetch') return matchesHost(wanted.trim(), effect.host);
+    if (effect.kind !== 'invoke') return false;
+    const lines = typeof input.args === 'string' ? [effect.name, `${effect.name} ${input.args}`] : [effect.name];
+    return lines.some((line) =>
+      [pattern, commandPattern(rule)].some((form) => matchesCommand(form.toLowerCase(), line.toLowerCase())),
+    );
+  });
+}

@@ -1,0 +1,50 @@
+import type { Word } from './script.ts';
+
+export interface Arguments {
+  operands: Word[];
+  /** Each flag as `-x` or `--name`, with its values. */
+  flags: Map<string, string[]>;
+  /** False when a flag is not among the known ones. */
+  known: boolean;
+}
+
+/**
+ * Sorts arguments as getopt does. `short` lists letters and `long` names; `:` or `=` after one says that it takes
+ * a value, and `#` in `short` admits a count such as `-20`.
+ */
+export function readArguments(args: readonly Word[], short: string, long = ''): Arguments {
+  const names = long.split(/\s+/);
+  const result: Arguments = { operands: [], flags: new Map(), known: true };
+  const note = (flag: string, value = ''): void => {
+    result.flags.set(flag, [...(result.flags.get(flag) ?? []), value]);
+  };
+  for (let index = 0; index < args.length; index++) {
+    const word = args[index] as Word;
+    const { text } = word;
+    if (text === '--') {
+      result.operands.push(...args.slice(index + 1));
+      break;
+    }
+    if (text.startsWith('--')) {
+      const [, name = '', value] = /^--([^=]*)(?:=(.*))?$/s.exec(text) ?? [];
+      const takesValue = names.includes(`${name}=`);
+      result.known &&= takesValue || (name !== '' && names.includes(name));
+      note(`--${name}`, value ?? (takesValue ? args[++index]?.text : ''));
+    } else if (!/^-./s.test(text)) {
+      result.operands.push(word);
+    } else if (!(short.includes('#') && /^-\d+$/.test(text))) {
+      for (let position = 1; position < text.length; position++) {
+        const letter = text[position] as string;
+        const takesValue = short.includes(`${letter}:`);
+        result.known &&= /\w/.test(letter) && short.includes(letter);
+        note(`-${letter}`, takesValue ? text.slice(position + 1) || args[++index]?.text : '');
+        if (takesValue) break;
+      }
+    }
+  }
+  return result;
+}
+
+export function hasFlag({ flags }: Arguments, names: string): boolean {
+  return names.split(' ').some((name) => flags.has(name));
+}

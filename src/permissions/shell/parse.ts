@@ -1,0 +1,156 @@
+import { resolve } from 'node:path';
+import type { AndOr, Assignment, Command, Redirection, Word as SourceWord, SyntaxNode, WordPart } from 'unbash';
+import { forEachChild, parse } from 'unbash';
+import { followLinks } from '../paths.ts';
+import { literal, type Part, pathOf, type Script, type Word } from './script.ts';
+
+const MAX_FOLDERS = 16;
+const STREAMS = /^\/dev\/(null|stdin|stdout|stderr)$/;
+const SIMPLE_BRACES = /^([\w./~-]*)\{([\w./-]*(?:,[\w./-]*)+)\}([\w./-]*)$/;
+
+/** Lists every simple command, wherever it is nested, with the folders that `cd` may have led it to. */
+export function parseScript(source: string, startCwds: string[], home: string): Script {
+  const script: Script = { parts: [] };
+  let cwds = startCwds;
+  let loops = 0;
+  const doubt = (why: string): void => {
+    script.doubt ??= why;
+  };
+
+  function visit(node: SyntaxNode): void {
+    switch (node.type) {
+      case 'Script':
+        if (node.errors?.length) script.hidden ??= `it cannot be parsed (${node.errors[0]?.message})`;
+        break;
+      case 'AndOr':
+        return visitChain(node);
+      case 'Command':
+        return void visitCommand(node);
+      case 'Redirected':
+        script.parts.push(partOf([], node.redirects));
+        break;
+      case 'For':
+      case 'While':
+        if (node.type === 'For') {
+          script.parts.push({ ...partOf([], []), assignments: [{ name: node.name.value, value: literal('') }] });
+        }
+        loops++;
+        forEachChild(node, visit);
+        loops--;
+        return;
+      case 'CommandExpansion':
+      case 'ProcessSubstitution':
+        if (!node.script) script.hidden ??= 'a substitution in it cannot be parsed';
+        break;
+      default:
+        if (evaluatesText(node)) doubt(`the shell evaluates text in it as it runs`);
+    }
+    forEachChild(node, visit);
+  }
+
+  /** After `cd x &&`, the rest of the chain runs in x and nowhere else. */
+  function visitChain({ commands, operators }: AndOr): void {
+    const reached = new Set(cwds);
+    let isCertain = true;
+    for (const [index, command] of commands.entries()) {
+      if (operators[index - 1] === '||') [isCertain, cwds] = [false, [...reached]];
+      const targets = command.type === 'Command' ? visitCommand(command) : visit(command);
+      for (const cwd of cwds) reached.add(cwd);
+      if (targets && isCertain) cwds = targets;
+    }
+    cwds = [...reached];
+  }
+
+  /** For a `cd`, returns where it leads. */
+  function visitCommand(node: Command): string[] | undefined {
+    forEachChild(node, visit);
+    const part = partOf(node.name ? [node.name, ...node.args] : [], node.redirects);
+    for (const item of node.prefix) {
+      if (item.type !== 'Assignment') continue;
+      part.assignments.push({ name: item.name, value: wordOf(item.value.type === 'Word' ? item.value : item) });
+    }
+    script.parts.push(part);
+    const start = part.words.findIndex(({ text }) => text !== 'command' && text !== 'builtin');
+    const [program, ...args] = part.words.slice(start);
+    if (!program || !/^(cd|pushd|popd)$/.test(program.text)) return undefined;
+    const target = args.at(-1) ?? literal('~');
+    const paths = cwds.map((cwd) => pathOf(target, cwd, home));
+    // `cd` takes `..` by the letter where it can, and through links otherwise.
+    const targets = [...new Set(paths.flatMap((path) => [resolve(path), followLinks(path)]))];
+    const isKnown = program.text === 'cd' && !target.dynamic && !target.glob && target.text !== '-' && loops === 0;
+    if (!isKnown || cwds.length + targets.length > MAX_FOLDERS) doubt('it changes to a folder that is not known');
+    cwds = [...new Set([...cwds, ...targets])].slice(0, MAX_FOLDERS);
+    return targets.slice(0, MAX_FOLDERS);
+  }
+
+  function partOf(words: readonly (SourceWord | Assignment)[], redirections: readonly Redirection[]): Part {
+    const part: Part = { assignments: [], words: words.flatMap(expandBraces), redirects: [], cwds };
+    for (const redirection of redirections) {
+      if (redirection.type === 'HereDoc') part.input = literal(redirection.body.text);
+      if (redirection.type === 'HereDoc' || !redirection.target) continue;
+      const { operator } = redirection;
+      const target = wordOf(redirection.target);
+      const isDescriptor = (operator === '>&' || operator === '<&') && /^([012]|-)$/.test(target.raw);
+      if (operator === '<<<') part.input = target;
+      else if (!isDescriptor && !STREAMS.test(target.text)) {
+        part.redirects.push({ access: operator === '<' ? 'read' : 'write', target });
+      }
+    }
+    return part;
+  }
+
+  if (/[^\P{Cc}\n\t]/u.test(source)) doubt('it holds control characters');
+  try {
+    visit(parse(source));
+  } catch {
+    script.hidden ??= 'it is nested too deeply to check';
+  }
+  return script;
+}
+
+/** Arithmetic, subscripts and indirection run commands that a variable's value spells. The rest redefine the shell. */
+function evaluatesText(node: SyntaxNode): boolean {
+  switch (node.type) {
+    case 'ArithmeticExpansion':
+      return !/^\$\(\([\d\s()*/%+-]*\)\)$/.test(node.text);
+    case 'ParameterExpansion':
+      return !/^\$\{#?\w+((:?[-+?]|[#%/^,]).*)?\}$/s.test(node.text);
+    case 'Assignment':
+      return node.index !== undefined || node.value.type === 'ArrayValue';
+    case 'ArithmeticCommand':
+    case 'ArithmeticFor':
+    case 'TestCommand':
+    case 'Function':
+    case 'Coproc':
+    case 'Select':
+    case 'FileDescriptorVariable':
+      return true;
+    default:
+      return false;
+  }
+}
+
+function expandBraces(source: SourceWord | Assignment): Word[] {
+  const [, before, choices, after] = (source.text.length < 1000 && SIMPLE_BRACES.exec(source.text)) || [];
+  const texts = choices?.split(',').map((choice) => before + choice + after);
+  if (!texts) return [wordOf(source)];
+  return texts.filter(Boolean).map((text) => ({ ...literal(text), dynamic: /^~[^/]/.test(text) }));
+}
+
+function wordOf(source: SourceWord | Assignment): Word {
+  const raw = source.text;
+  if (source.type === 'Assignment') return { raw, text: raw, dynamic: /[^\w=./:-]/.test(raw) };
+  const parts = source.parts ?? [];
+  return {
+    raw,
+    text: source.value,
+    dynamic: /^~[^/]/.test(raw) || !parts.every(isFixed),
+    glob: parts.some(({ type }) => type === 'Glob'),
+  };
+}
+
+function isFixed(part: WordPart): boolean {
+  if (part.type === 'DoubleQuoted' || part.type === 'Glob') return part.parts?.every(isFixed) ?? true;
+  if (part.type === 'AnsiCQuoted') return /^\$'([^\\]|\\[nt])*'$/.test(part.text);
+  return part.type === 'Literal' || part.type === 'SingleQuoted';
+}

@@ -1,0 +1,206 @@
+import { basename } from 'node:path';
+import { type Arguments, hasFlag, readArguments } from './options.ts';
+import { literal, textsOf, type Word } from './script.ts';
+
+/** What a program does with the files that its arguments name. */
+export interface Usage {
+  /** True when that is all it does. */
+  known: boolean;
+  reads?: Word[];
+  writes?: Word[];
+  /** It goes on into the folders among them, to every file whose name passes. */
+  descends?: (name: string, isFolder: boolean) => boolean;
+  /** A folder or file that gets the entries with these names. */
+  destination?: { target: Word; names: string[] };
+  /** It runs git there. With `shows`, it prints what tracked files hold. */
+  git?: { folder: Word; shows: boolean };
+}
+
+type Reader = (args: Word[]) => Usage;
+
+const HERE = literal('.');
+export const EVERY_FILE = (): boolean => true;
+
+function reader(short: string, long = '', usage: (found: Arguments) => Partial<Usage> = () => ({})): Reader {
+  return (args) => {
+    const found = readArguments(args, short, long);
+    const { known = true, ...rest } = usage(found);
+    return { reads: found.operands, ...rest, known: known && found.known };
+  };
+}
+
+const orHere = (words: Word[]): Word[] => (words.length > 0 ? words : [HERE]);
+const lister = ({ operands }: Arguments): Partial<Usage> => ({ reads: orHere(operands) });
+const noFiles = (): Partial<Usage> => ({ reads: [] });
+const bare = ({ operands }: Arguments): Partial<Usage> => ({ known: operands.length === 0 });
+const writer = ({ operands }: Arguments): Partial<Usage> => ({ reads: [], writes: operands });
+
+function searched(found: Arguments): Word[] {
+  const patternFiles = [...(found.flags.get('-f') ?? []), ...(found.flags.get('--file') ?? [])].map(literal);
+  const files = found.operands.slice(hasFlag(found, '-e --regexp -f --file --files') ? 0 : 1);
+  return [...patternFiles, ...files];
+}
+
+const grep = reader(
+  '#EFGPiyvwxcLloqsbHhnTZzaIUre:m:A:B:C:',
+  `extended-regexp fixed-strings perl-regexp ignore-case invert-match word-regexp line-regexp count color colour
+  files-with-matches files-without-match only-matching quiet silent no-messages with-filename no-filename line-number
+  null text recursive line-buffered regexp= max-count= include= exclude= exclude-dir= binary-files= after-context=
+  before-context= context`,
+  (found) => {
+    if (!hasFlag(found, '-r -R -d --recursive --dereference-recursive --directories'))
+      return { reads: searched(found) };
+    const wanted = found.flags.get('--include');
+    const endings = wanted?.every((glob) => /^\*[\w.]+$/.test(glob)) && !found.flags.has('--exclude') ? wanted : ['*'];
+    const skipped = found.flags.get('--exclude-dir') ?? [];
+    return {
+      reads: orHere(searched(found)),
+      descends: (name, isFolder) =>
+        isFolder ? !skipped.includes(name) : endings.some((glob) => name.endsWith(glob.slice(1))),
+    };
+  },
+);
+
+const ripgrep = reader(
+  'iSsFvwxclnNoqHIUPuap0e:g:t:T:m:A:B:C:M:d:r:',
+  `files files-with-matches files-without-match count count-matches hidden no-ignore ignore-case smart-case
+  case-sensitive fixed-strings invert-match word-regexp line-number no-line-number only-matching no-heading heading
+  with-filename no-filename multiline multiline-dotall pcre2 json stats trim vimgrep column no-messages quiet regexp=
+  glob= iglob= type= type-not= max-count= max-depth= max-columns= after-context= before-context= context= color= sort=
+  replace=`,
+  (found) => {
+    const seesHidden = hasFlag(found, '--hidden -. -u --unrestricted -g --glob --iglob -t --type');
+    return { reads: orHere(searched(found)), descends: (name) => seesHidden || !name.startsWith('.') };
+  },
+);
+
+const FIND_SWITCH = /^([()!]|-(a|and|o|or|not|print0?|prune|quit|empty|depth|xdev|ls|true|false|readable|executable))$/;
+const FIND_TEST =
+  /^-(i?(name|path|regex|wholename)|regextype|type|(max|min)depth|size|[acm](time|min)|perm|user|printf)$/;
+
+function find(args: Word[]): Usage {
+  const firstTest = args.findIndex(({ text }) => /^[-(!]/.test(text));
+  const tests = firstTest < 0 ? [] : textsOf(args.slice(firstTest));
+  let known = true;
+  for (let index = 0; index < tests.length; index++) {
+    if (FIND_TEST.test(tests[index] as string)) index++;
+    else known &&= FIND_SWITCH.test(tests[index] as string);
+  }
+  return { known, reads: orHere(args.slice(0, args.length - tests.length)) };
+}
+
+/** Printing, deleting, quitting and substituting: none of sed's commands that read, write or run something. */
+function isPlainSed(script: string): boolean {
+  const pattern = (end: string): string =>
+    String.raw`(?:[^${end}\\\n[]|\\.|\[\^?[^\]^${end}\\\n[][^\]${end}\\\n[]*\])*`;
+  const address = String.raw`(?:\d+|\$|/${pattern('/')}/)`;
+  const substitutions = ['/', '|', '#'].map(
+    (end) => String.raw`s[${end}]${pattern(end)}[${end}](?:[^${end}\\\n]|\\.)*[${end}][gIip\d]*`,
+  );
+  const command = String.raw`(?:${address}(?:,(?:${address}|\+\d+))?)?!?(?:[pdq=]|${substitutions.join('|')})`;
+  return script.length < 2000 && new RegExp(`^${command}(?:; *${command})*;?$`).test(script);
+}
+
+function sed(args: Word[]): Usage {
+  const rest = args.filter(({ text }) => text !== '-i' && text !== '--in-place');
+  const found = readArguments(rest, 'nErsze:', 'quiet silent regexp-extended expression=');
+  const given = [...(found.flags.get('-e') ?? []), ...(found.flags.get('--expression') ?? [])];
+  const scripts = given.length > 0 ? given : textsOf(found.operands.splice(0, 1));
+  const inPlace = rest.length < args.length || hasFlag(found, '-i --in-place');
+  // BSD sed takes the word after -i as a suffix.
+  const known = found.known && scripts.every(isPlainSed) && (!inPlace || process.platform === 'linux');
+  return inPlace ? { known, writes: found.operands } : { known, reads: found.operands };
+}
+
+function transfer(moves: boolean): (found: Arguments) => Partial<Usage> {
+  return ({ operands }) => {
+    const sources = operands.slice(0, -1);
+    const names = sources.map(({ text }) => basename(text));
+    return {
+      // `folder/.` and, on BSD, `folder/` pour out entries that are not named here.
+      known: sources.length > 0 && !sources.some(({ text, glob }) => glob || (!moves && /(^|\/)\.{0,2}$/.test(text))),
+      reads: sources,
+      writes: moves ? sources : [],
+      descends: EVERY_FILE,
+      destination: { target: operands.at(-1) ?? HERE, names },
+    };
+  };
+}
+
+const ends = reader('#qvzn:c:', 'quiet verbose lines= bytes=');
+const checksum = reader('bt', 'tag');
+const test: Reader = (args) => ({
+  known: args.length === 2 && /^-[edfrswxL]$/.test(args[0]?.text ?? ''),
+  reads: args.slice(1, 2),
+});
+
+/** Only flags that are listed pass, since programs gain flags and accept abbreviations. */
+export const PROGRAMS = new Map<string, Reader>(
+  Object.entries({
+    cat: reader('AbeEnstTuv', 'number show-all squeeze-blank'),
+    tac: reader(''),
+    head: ends,
+    tail: ends,
+    nl: reader('b:n:s:v:w:'),
+    wc: reader('clmwL', 'bytes chars lines words'),
+    cut: reader('sb:c:d:f:', 'complement delimiter= fields= characters='),
+    sort: reader('bdfghiMnrRsuVzk:t:', 'reverse unique numeric-sort human-numeric-sort version-sort key='),
+    // A second operand is where uniq writes.
+    uniq: reader('cdiuf:s:', 'count', ({ operands }) => ({ known: operands.length < 2 && !operands[0]?.glob })),
+    comm: reader('123'),
+    cmp: reader('bls'),
+    diff: reader('abBciNqsuwyU:', 'brief unified color side-by-side ignore-all-space', () => ({
+      descends: EVERY_FILE,
+    })),
+    column: reader('ts:'),
+    od: reader('bcdxA:t:N:j:'),
+    file: reader('bi', 'brief mime mime-type'),
+    stat: reader('Lc:', 'format='),
+    md5sum: checksum,
+    sha1sum: checksum,
+    sha256sum: checksum,
+    realpath: reader('ems'),
+    readlink: reader('efmn'),
+    jq: reader('cejnrsSCMR', 'raw-output compact-output slurp sort-keys tab', ({ operands }) => ({
+      known: !/(?<![.\w])(env|import|include)\b|\$ENV/.test(operands[0]?.text ?? ''),
+      reads: operands.slice(1),
+    })),
+    ls: reader('1aAcCdFgGhilmnopqrRsStuUvxX', 'all almost-all color human-readable group-directories-first', lister),
+    tree: reader('adfFhipsCL:I:P:', 'dirsfirst noreport gitignore prune', lister),
+    du: reader('achkmsxd:', 'summarize human-readable apparent-size max-depth= exclude=', lister),
+    cd: reader('', '', ({ operands }) => ({ reads: operands.length > 0 ? operands : [literal('~')] })),
+    grep,
+    egrep: grep,
+    fgrep: grep,
+    rg: ripgrep,
+    find,
+    sed,
+    test,
+    '[': (args) => test(args.slice(0, -1)),
+    echo: (args) => ({ known: true, reads: args.filter(({ glob }) => glob) }),
+    // -v and %n assign to a variable.
+    printf: (args) => ({ known: /^(?!-)([^%]|%[-\d.]*[sdfx%])*$/.test(args[0]?.text ?? '') }),
+    tr: reader('cdsC', '', noFiles),
+    basename: reader('as:', '', noFiles),
+    dirname: reader('', '', noFiles),
+    which: reader('a', '', noFiles),
+    type: reader('aptP', '', noFiles),
+    seq: reader('ws:', '', noFiles),
+    sleep: reader('', '', noFiles),
+    date: reader('uR', '', ({ operands }) => ({ known: operands.every(({ text }) => text[0] === '+'), reads: [] })),
+    pwd: reader('LP', '', bare),
+    uname: reader('amnrsv', '', bare),
+    whoami: reader('', '', bare),
+    nproc: reader('', '', bare),
+    true: reader('', '', bare),
+    false: reader('', '', bare),
+
+    mkdir: reader('pv', 'parents', writer),
+    touch: reader('acm', '', writer),
+    tee: reader('a', 'append', writer),
+    rmdir: reader('v', '', writer),
+    rm: reader('dfrRv', 'force recursive', (found) => ({ ...writer(found), descends: EVERY_FILE })),
+    cp: reader('afnprRv', 'recursive', transfer(false)),
+    mv: reader('fnv', 'force', transfer(true)),
+  } satisfies Record<string, Reader>),
+);
