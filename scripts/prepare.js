@@ -15,11 +15,11 @@ await import('./build.js');
 
 const { npm_config_global: isGlobal, npm_config_global_prefix: prefix } = process.env;
 if (isGlobal && prefix && root.includes('git-clone')) {
+  // npm installs no dependencies for what it takes to be a link, so ripgrep travels inside the package.
+  cpSync(join(root, 'node_modules/@vscode'), join(root, 'dist/node_modules/@vscode'), { recursive: true });
   const installed = join(prefix, process.platform === 'win32' ? '' : 'lib', 'node_modules', 'mini-agent');
   if (lstatSync(installed, { throwIfNoEntry: false })?.isSymbolicLink() && realpathSync(installed) === root) {
     unlinkSync(installed);
     mkdirSync(installed);
-    // npm installs no dependencies for what it takes to be a link, so ripgrep travels inside the package.
-    cpSync(join(root, 'node_modules/@vscode'), join(root, 'dist/node_modules/@vscode'), { recursive: true });
   }
 }
