@@ -1,8 +1,11 @@
 import type { App } from '../app/handle.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
-import type { CanUseTool } from '../core/public.ts';
+import type { CanUseTool, PermissionResult } from '../core/public.ts';
 import type { Answer, ChoiceQuestion, Question } from '../core/question.ts';
+
+/** One call may hold several questions, and the host answers them all at once. */
+const verdicts = new WeakMap<JsonObject, PermissionResult>();
 
 /** Lets a program answer the questions that a person would. */
 export function answerWith(app: App, canUseTool: CanUseTool): void {
@@ -40,8 +43,12 @@ async function choose(
   signal: AbortSignal,
 ): Promise<string[] | undefined> {
   if (!call) return undefined;
-  const result = await canUseTool(call.tool, structuredClone(call.input), { toolUseID: call.id, signal });
-  if (result.behavior !== 'allow') return undefined;
-  const answer = (result.updatedInput?.answers as JsonObject | undefined)?.[title];
-  return answer === undefined ? options.slice(0, 1).map((option) => option.value) : [answer as string].flat();
+  const result =
+    verdicts.get(call.input) ??
+    (await canUseTool(call.tool, structuredClone(call.input), { toolUseID: call.id, signal }));
+  verdicts.set(call.input, result);
+  if (result.behavior !== 'allow') return result.message && !result.interrupt ? [result.message] : undefined;
+  if (!('questions' in call.input)) return options.slice(0, 1).map((option) => option.value);
+  const answer = (result.updatedInput?.answers as Record<string, string | string[]> | undefined)?.[title];
+  return answer === undefined ? undefined : [answer].flat();
 }

@@ -3,9 +3,10 @@ import { tasksOf } from '../../core/chain.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Command, Invocation } from '../command.ts';
 
-const KEYS = `Enter sends; \\ Enter or Ctrl+J starts a new line. Esc interrupts; Esc Esc rewinds.
+const KEYS = `Enter sends; \\ Enter, Ctrl+J or Alt+Enter starts a new line.
+Esc interrupts; Esc Esc rewinds. Shift+Tab changes the mode.
 @ attaches a file, ! runs a shell command, / lists commands and skills.
-Shift+Tab changes the mode. Ctrl+O shows full output, Ctrl+R searches history, Ctrl+G opens $EDITOR.`;
+Ctrl+O shows full output, Ctrl+R searches history, Ctrl+G opens $EDITOR.`;
 
 const TASK_MARKS = { pending: '[ ]', in_progress: '[~]', completed: '[x]' };
 
