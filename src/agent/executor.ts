@@ -93,14 +93,11 @@ async function run(agent: Agent, approved: Approved, stop: (ending: Ending) => v
   );
   const text = textOf(output.content);
   const fields = { ...hookFields(approved), duration_ms: Date.now() - startedAt };
-  const hook = output.isError
-    ? await agent.hooks.run(
-        'PostToolUseFailure',
-        { ...fields, error: text, is_interrupt: signal.aborted },
-        agent,
-        signal,
-      )
-    : await agent.hooks.run('PostToolUse', { ...fields, tool_response: output.data ?? text }, agent, signal);
+  const outcome = output.isError
+    ? { error: text, is_interrupt: signal.aborted }
+    : { tool_response: output.data ?? text };
+  const event = output.isError ? 'PostToolUseFailure' : 'PostToolUse';
+  const hook = await agent.hooks.run(event, { ...fields, ...outcome }, agent, signal, planned.effects);
   agent.inbox.remind(...hook.context, ...(hook.block ? [hook.block] : []));
   if (hook.stop !== undefined) stop({ outcome: 'hook-stopped', error: hook.stop });
   return { ...output, ...view, content: hook.updatedOutput ?? output.content };

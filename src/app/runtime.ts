@@ -20,7 +20,7 @@ import { createCheckpoints } from '../session/checkpoints.ts';
 import { openConversation } from '../session/open.ts';
 import type { Bus } from './bus.ts';
 import { createToolbox } from './toolbox.ts';
-import { chooseLimits, chooseTuning, modelNamed } from './tuning.ts';
+import { chooseLimits, chooseTuning, modelNamed, resumeTuning } from './tuning.ts';
 
 /** The parts of a running conversation, wired together. */
 export interface Runtime {
@@ -54,7 +54,7 @@ export async function createRuntime(config: Config, bus: Bus): Promise<Runtime> 
     tuning: chooseTuning(config, persona),
     pipeline: createPipeline({
       ...sources,
-      ...{ warn },
+      warn,
       persona: persona && { id: persona.name, origin: persona.origin, text: persona.prompt },
     }),
   };
@@ -81,6 +81,7 @@ export async function createRuntime(config: Config, bus: Bus): Promise<Runtime> 
     inbox: new Inbox(),
     meter: new Meter(options.maxBudgetUsd),
   };
+  resumeTuning(config, agent);
   return { config, catalog, nursery, mcp, agent, starting: runSessionStart(agent, source) };
 }
 
@@ -90,6 +91,7 @@ export async function switchConversation(runtime: Runtime, log: Log, cause: 'cle
   await runtime.starting;
   await endConversation(agent, cause);
   agent.log = log;
+  resumeTuning(runtime.config, agent);
   agent.inbox.reminders = [];
   agent.inbox.urgent = false;
   agent.emit({ type: 'conversation', cause });
@@ -99,6 +101,7 @@ export async function switchConversation(runtime: Runtime, log: Log, cause: 'cle
 export async function endConversation(agent: Agent, reason: string): Promise<void> {
   await agent.background.stopAll();
   await agent.hooks.run('SessionEnd', { reason }, agent);
+  agent.meter.store(agent.log);
   agent.log.close();
 }
 

@@ -1,17 +1,15 @@
 import type { IncomingMessage } from 'node:http';
+import type { createFetch, Proxies } from './full-fetch.ts';
 import { Headers } from './headers.ts';
 
 type Environment = Record<string, string | undefined>;
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
-/** Callers set their own, and a slow model may need longer than undici's five minutes. */
-const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
-
 export function isLoopback(url: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
 }
 
-function proxiesIn(env: Environment): { httpProxy: string; httpsProxy: string; noProxy: string } {
+function proxiesIn(env: Environment): Proxies {
   const variable = (name: string): string => env[name.toLowerCase()] || env[name] || '';
   const withScheme = (proxy: string): string => (!proxy || proxy.includes('://') ? proxy : `http://${proxy}`);
   return {
@@ -23,14 +21,11 @@ function proxiesIn(env: Environment): { httpProxy: string; httpsProxy: string; n
 
 /** A complete fetch that obeys the proxy variables. Loopback addresses never go through a proxy. */
 export function fullFetch(env: Environment): Fetch {
-  const loading = import('undici').then(({ fetch, Agent, EnvHttpProxyAgent }) => ({
-    fetch: fetch as unknown as (url: unknown, init: unknown) => Promise<Response>,
-    direct: new Agent(NO_TIMEOUTS),
-    proxied: new EnvHttpProxyAgent({ ...NO_TIMEOUTS, ...proxiesIn(env), proxyTunnel: false }),
-  }));
-  return async (url, init) => {
-    const { fetch, direct, proxied } = await loading;
-    return fetch(url, { ...init, dispatcher: isLoopback(urlOf(url)) ? direct : proxied });
+  let loading: Promise<ReturnType<typeof createFetch>> | undefined;
+  return async (target, init) => {
+    loading ??= import('./full-fetch.ts').then(({ createFetch }) => createFetch(proxiesIn(env)));
+    const url = urlOf(target);
+    return (await loading)(url, init, isLoopback(url)) as Promise<Response>;
   };
 }
 

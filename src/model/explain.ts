@@ -7,7 +7,7 @@ import { type FailureKind, ModelError } from './failure.ts';
 import { readRejection } from './rejection.ts';
 
 const UNREACHABLE =
-  /^(ECONNREFUSED|ENOTFOUND|EAI_|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO|ERR_TLS|ERR_SSL|ERR_INVALID|HPE_|UND_ERR_(CONNECT|PRX))|CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
+  /^(ECONNREFUSED|ENOTFOUND|EAI_|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO|ERR_TLS|ERR_SSL|ERR_INVALID|HPE_|UND_ERR_(CONNECT|PRX|INVALID))|CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
 const OUT_OF_FUNDS = /spend_limit_reached|insufficient_quota|billing_error|credit balance/i;
 const NO_SUCH_MODEL = /model\b.{0,80}(not found|not exist)|(unknown|invalid|not a valid|no such) model\b/i;
 
@@ -34,7 +34,15 @@ export function explainFailure(
   if (error instanceof APIError && !(error instanceof APIConnectionError)) {
     return explainAnswer(error as APIError, connection, body, workedBefore);
   }
-  const code = rootCode(error);
+  const causes = causesOf(error);
+  const proxyStatus = /Proxy (?:response|Authentication Required) \((\d+)\)/.exec(causes.map(messageOf).join())?.[1];
+  if (proxyStatus) {
+    const advice =
+      proxyStatus === '407' ? 'Give its login, as in http://user:password@host:port' : 'Check the base URL';
+    const message = `The proxy answered ${proxyStatus} for ${connection.baseUrl.host}. ${advice}, and see HTTPS_PROXY, HTTP_PROXY and NO_PROXY.`;
+    return new ModelError(workedBefore ? 'transient' : 'fatal', message);
+  }
+  const code = causes.map(codeOf).findLast((code) => typeof code === 'string');
   if (workedBefore || !code || !UNREACHABLE.test(code)) return new ModelError('transient', sentence(messageOf(error)));
   const { baseUrl, source } = connection;
   const remedy = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)
@@ -55,7 +63,6 @@ function explainAnswer(error: APIError, connection: Connection, body: RequestBod
 
   if (status === 413) return failure('too-large', refused);
   if (status === 402 || OUT_OF_FUNDS.test(whole)) return failure('fatal', `${refused} Check the account's billing.`);
-  if (status === 407) return failure('fatal', 'The proxy wants a login. Give it as http://user:password@host:port.');
   if (status === 400 || status === 422 || status === 500) {
     const rejection = readRejection(whole, body);
     // Local servers report some rejections as their own failure, but a real failure must not cost any content.
@@ -96,6 +103,6 @@ function sentence(text: string): string {
   return text.trim().replace(/(?<![.!?…])$/, '.');
 }
 
-function rootCode(error: unknown): string | undefined {
-  return error instanceof Error ? (rootCode(error.cause) ?? codeOf(error)) : undefined;
+function causesOf(error: unknown): Error[] {
+  return error instanceof Error ? [error, ...causesOf(error.cause)] : [];
 }

@@ -26,7 +26,7 @@ interface Past {
 const say = phrases(loopTexts);
 const REPAIR = { section: 'conversation', origin: 'prompts/loop.md' };
 
-export function toMessage(role: Message['role'], parts: readonly Part[]): Message {
+function toMessage(role: Message['role'], parts: readonly Part[]): Message {
   return { role, parts, wire: { role, content: parts.map((part) => part.block) } };
 }
 
@@ -52,9 +52,9 @@ export function isMedia({ type }: { type: string }): boolean {
 function addEntry(past: Past, entry: Entry): Past {
   const { messages } = past;
   if (entry.type === 'baseline') {
-    if (entry.reason === 'change') return { baseline: entry, messages: without(messages, isOutdated) };
+    if (entry.reason === 'start') return { baseline: entry, messages: [] };
     const summary = entry.reason === 'compact' ? past.summary : undefined;
-    return { baseline: entry, messages: add([], 'user', summary ?? []) };
+    return { baseline: entry, messages: summary ? add([], 'user', summary) : without(messages, isOutdated) };
   }
   if (entry.type === 'set-aside') {
     past.messages = entry.what === 'media' ? withoutMedia(past, entry) : without(messages, isThought);

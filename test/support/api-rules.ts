@@ -84,6 +84,11 @@ function orderViolation(messages) {
   if (last.role === 'assistant' && !blocksOf(last.content).some(({ type }) => type === 'server_tool_use')) {
     return 'This model does not support assistant message prefill';
   }
+  const ids = messages.flatMap(({ content }) =>
+    blocksOf(content).flatMap(({ type, id }) => (type === 'tool_use' ? id : [])),
+  );
+  if (new Set(ids).size < ids.length) return 'messages: tool_use ids must be unique';
+  if (ids.some((id) => !/^[\w-]+$/.test(id))) return 'messages: a tool_use id does not match the pattern';
   for (const [index, { role, content }] of messages.entries()) {
     const blocks = blocksOf(content);
     if (blocks.length === 0) return `messages.${index}: content must be non-empty`;

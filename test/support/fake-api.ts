@@ -34,11 +34,14 @@ export async function startFakeApi(...steps) {
   const api = {
     url: '',
     otherwise: undefined,
+    /** A longer prompt is rejected, and takes no step of the script. */
+    contextWindow: Infinity,
     /** `{ body, headers, bytes, usage, text, results }`: `text` is the raw body, `results` its newest tool results. */
     requests: [],
     violations: [],
     /** The requests that do not start with an earlier one. */
     baselines: [],
+    expireCache: () => cache.clear(),
     script: (...more) => void steps.push(...more),
     close() {
       server.closeAllConnections();
@@ -59,6 +62,11 @@ export async function startFakeApi(...steps) {
       results: newestResults(body),
     };
     api.requests.push(request);
+    const { tokens } = prompt.at(-1);
+    if (tokens > api.contextWindow) {
+      const message = `prompt is too long: ${tokens} tokens > ${api.contextWindow} maximum`;
+      return sendError(response, { status: 400, message });
+    }
     const violation =
       findViolation(body, prompt, rawBody) ?? (steps.length || api.otherwise ? undefined : 'the script has ended');
     if (violation) {
