@@ -1,21 +1,22 @@
 import type { Config } from '../config/config.ts';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
-import type { Block } from '../core/blocks.ts';
+import { UsageError } from '../core/errors.ts';
 import type { Emit } from '../core/event.ts';
 import type { Item } from '../core/section.ts';
+import { clip } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
+import { say } from './content.ts';
+import { type McpPrompt, promptOf } from './prompts.ts';
+import { resourceTools } from './resources.ts';
+import { Server, type ServerState } from './server.ts';
+import { MAX_DESCRIPTION, offerOf } from './tools.ts';
 
 export interface McpStatus {
   name: string;
-  status: 'pending' | 'connected' | 'failed' | 'needs-auth';
+  status: ServerState;
   error?: string;
-}
-
-export interface McpPrompt {
-  /** `mcp__server__prompt`. */
-  name: string;
-  description: string;
-  expand(args: string): Promise<Block[]>;
+  origin: string;
+  tools: { name: string; deferred: boolean }[];
 }
 
 export interface McpHub {
@@ -26,17 +27,99 @@ export interface McpHub {
   status(): McpStatus[];
   /** Resolves when every server has connected, failed or run out of time. */
   settled(): Promise<void>;
+  reconnect(name: string): Promise<void>;
   close(): Promise<void>;
 }
 
+/** What the declared tools of all servers may weigh together, in characters of JSON. */
+const DECLARED_BUDGET = 10_000;
+
 /** Returns at once; the servers connect in the background. */
-export function startMcp(_config: Config, _servers: McpServerEntry[], _emit: Emit): McpHub {
+export function startMcp(config: Config, entries: McpServerEntry[], emit: Emit): McpHub {
+  const offers = new Map<Server, { tools: Tool[]; json: string }>();
+  const warned = new Set<string>();
+  let tools: Tool[] = [];
+
+  function warn(text: string): void {
+    if (!warned.has(text)) emit({ type: 'notice', level: 'warning', text });
+    warned.add(text);
+  }
+
+  function changed(server: Server): void {
+    const offer = offerOf(server);
+    const json = JSON.stringify(offer.tools.sort(byName));
+    const before = offers.get(server);
+    for (const notice of offer.notices) warn(notice);
+    offers.set(server, { tools: offer.tools, json });
+    tools = gather();
+    if (before?.tools.length && before.json !== json) {
+      warn(
+        `MCP server ${server.name} changed its tools. The model reaches new ones through ToolSearch, so the cache holds.`,
+      );
+    }
+    emit({ type: 'status' });
+  }
+
+  /** Whole servers are declared, the lightest first. The calling program's own tools always are. */
+  function gather(): Tool[] {
+    const named = new Map<string, Tool>();
+    const weighed = servers.map((server) => {
+      const offered = offers.get(server)?.tools ?? [];
+      const declared = offered.flatMap(({ name, description, schema, deferred }) =>
+        deferred ? [] : [[name, description, schema]],
+      );
+      return { server, offered, weight: 'exchange' in server.source ? 0 : JSON.stringify(declared).length };
+    });
+    let room = DECLARED_BUDGET;
+    for (const { server, offered, weight } of weighed.sort((a, b) => a.weight - b.weight)) {
+      room -= weight;
+      for (const tool of offered) {
+        if (named.has(tool.name))
+          warn(`MCP server ${server.name}: another server has ${tool.name}. Rename one of them.`);
+        else named.set(tool.name, room < 0 ? { ...tool, deferred: true } : tool);
+      }
+    }
+    return [...[...named.values()].sort(byName), ...(servers.some((server) => server.hasResources) ? resources : [])];
+  }
+
+  const own = config.options.inProcessServers ?? [];
+  const servers = [...own, ...entries.filter(({ name }) => !own.some((server) => server.name === name))]
+    .sort(byName)
+    .map((source) => new Server(source, config, { changed, warn }));
+  const resources = resourceTools(servers);
+  const started = Promise.all(servers.map((server) => server.start()));
+
   return {
-    tools: () => [],
-    instructions: () => [],
-    prompts: () => [],
-    status: () => [],
-    settled: async () => {},
-    close: async () => {},
+    tools: () => tools,
+    instructions: () =>
+      servers
+        .filter((server) => server.instructions.trim())
+        .map(({ name, origin, instructions }) => ({
+          id: `instructions of the MCP server ${name}`,
+          origin: `MCP server ${name} (${origin})`,
+          text: say('instructions', { server: name, text: clip(instructions.trim(), MAX_DESCRIPTION) }),
+        })),
+    prompts: () => servers.flatMap((server) => server.prompts.map((prompt) => promptOf(server, prompt))),
+    status() {
+      const declared = new Set(tools.filter((tool) => !tool.deferred).map((tool) => tool.name));
+      return servers.map((server) => ({
+        name: server.name,
+        status: server.state,
+        error: server.error,
+        origin: server.origin,
+        tools: (offers.get(server)?.tools ?? []).map(({ name }) => ({ name, deferred: !declared.has(name) })),
+      }));
+    },
+    settled: async () => void (await started),
+    async reconnect(name) {
+      const server = servers.find((known) => known.name === name);
+      if (!server) throw new UsageError(`There is no MCP server "${name}". /mcp lists them.`);
+      await server.restart();
+    },
+    close: async () => void (await Promise.all(servers.map((server) => server.close()))),
   };
+}
+
+function byName(a: { name: string }, b: { name: string }): number {
+  return a.name < b.name ? -1 : Number(a.name > b.name);
 }

@@ -1,0 +1,87 @@
+import { checkShape } from '../config/json-file.ts';
+import type { McpServerEntry } from '../config/mcp-servers.ts';
+import { oneOf, UsageError } from '../core/errors.ts';
+
+type Variables = Record<string, string>;
+
+export interface StdioDefinition {
+  type: 'stdio';
+  command: string;
+  args: string[];
+  env: Variables;
+  cwd: string | undefined;
+}
+
+export interface RemoteDefinition {
+  type: 'http' | 'sse';
+  url: URL;
+  headers: Variables;
+}
+
+export type Definition = (StdioDefinition | RemoteDefinition) & { timeout?: number };
+
+interface Written {
+  type?: string;
+  command?: string;
+  args?: unknown[];
+  env?: object;
+  cwd?: string;
+  url?: string;
+  headers?: object;
+  timeout?: number;
+}
+
+const SCALAR = 'string or number or boolean';
+const SHAPE = {
+  type: 'string',
+  command: 'string',
+  args: [SCALAR],
+  env: { '*': SCALAR },
+  cwd: 'string',
+  url: 'string',
+  headers: { '*': SCALAR },
+  timeout: 'number',
+} as const;
+
+/** Checks an entry and fills in its variables. An error quotes the entry as written, so it shows no secret. */
+export function readDefinition(
+  { definition, origin }: Pick<McpServerEntry, 'definition' | 'origin'>,
+  variables: Variables,
+  onUnset: (name: string) => void,
+): Definition {
+  const written: Written = checkShape(definition, origin, SHAPE);
+  const expand = (value: unknown): string =>
+    String(value).replace(/\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g, (slot, name: string, fallback?: string) => {
+      const set = Object.hasOwn(variables, name) ? variables[name] : undefined;
+      if (fallback !== undefined) return set || fallback;
+      if (set === undefined) onUnset(name);
+      return set ?? slot;
+    });
+  const expandAll = (table: object = {}): Variables =>
+    Object.fromEntries(Object.entries(table).map(([name, value]) => [name, expand(value)]));
+
+  const { command, args = [], env, cwd, url = '', timeout } = written;
+  const given = written.type?.replace(/^streamable[-_]?http$/i, 'http') ?? (url && !command ? 'http' : 'stdio');
+  const type = oneOf(['stdio', 'http', 'sse'], given, 'server type');
+  if (type === 'stdio') {
+    if (!command) throw new UsageError(`Its entry in ${origin} needs a "command" or a "url".`);
+    return {
+      type,
+      command: expand(command),
+      args: args.map(expand),
+      env: expandAll(env),
+      cwd: cwd && expand(cwd),
+      timeout,
+    };
+  }
+  const address = expand(url);
+  if (!/^https?:\/\/[^@/]+(\/|$)/i.test(address) || !URL.canParse(address)) {
+    throw new UsageError(`Its "url" in ${origin} must be an http or https URL. A password goes in "headers".`);
+  }
+  const headers = expandAll(written.headers);
+  for (const [name, value] of Object.entries(headers)) {
+    if (/^[\w.-]+$/.test(name) && /^[\t\x20-\x7e]*$/.test(value.trim())) continue;
+    throw new UsageError(`Its header "${name}" in ${origin} holds a character that no header can.`);
+  }
+  return { type, url: new URL(address), headers, timeout };
+}

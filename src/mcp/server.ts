@@ -1,0 +1,259 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client, Prompt, RequestOptions, Transport } from '@modelcontextprotocol/client';
+import type { Config } from '../config/config.ts';
+import type { McpServerEntry } from '../config/mcp-servers.ts';
+import { maskInText } from '../config/secrets.ts';
+import type { JsonObject } from '../core/blocks.ts';
+import { messageOf } from '../core/errors.ts';
+import type { InProcessServer } from '../core/options.ts';
+import { clip } from '../core/text.ts';
+import { VERSION } from '../core/version.ts';
+import { readDefinition } from './definition.ts';
+import { inProcessTransport, remoteTransport, StdioTransport } from './transports.ts';
+
+export type ServerState = 'pending' | 'connected' | 'failed' | 'needs-auth';
+
+export interface Listener {
+  changed(server: Server): void;
+  warn(text: string): void;
+}
+
+const START_LIMIT_MS = 30_000;
+const CALL_LIMIT_MS = 600_000;
+const MAX_PAGES = 1000;
+/** Keeps a server that announces changes without end from using a whole core. */
+const RELIST_PAUSE_MS = 250;
+const NEEDS_AUTH = `It asks for authorization. OAuth sign-in is not supported yet: put a valid token in its "headers", \
+or reach it through a stdio bridge that signs in.`;
+
+export function positiveOr(value: string | number | undefined, otherwise: number): number {
+  return Number(value) > 0 ? Math.min(Number(value), 2 ** 31 - 1) : otherwise;
+}
+
+/** One server's connection and what it offers. Its lists outlive a lost connection, which the next call renews. */
+export class Server {
+  readonly name: string;
+  readonly origin: string;
+  state: ServerState = 'pending';
+  error: string | undefined;
+  /** As listed, unchecked: one odd tool must not cost the others. */
+  tools: JsonObject[] = [];
+  prompts: Prompt[] = [];
+  instructions = '';
+  hasResources = false;
+
+  #connection: Promise<Client> | undefined;
+  #transport: Transport | undefined;
+  #callLimit: number | undefined;
+  #relisting: Promise<void> = Promise.resolve();
+  #relistWaits = false;
+  #listedAt = 0;
+  #closed = false;
+
+  constructor(
+    readonly source: McpServerEntry | InProcessServer,
+    private readonly config: Config,
+    private readonly listener: Listener,
+  ) {
+    this.name = source.name;
+    this.origin = 'origin' in source ? source.origin : 'the calling program';
+  }
+
+  /** Never rejects: a failure shows in `state` and as a warning. */
+  async start(): Promise<void> {
+    await this.#connected().catch(() => {
+      if (!this.#closed) this.listener.warn(`MCP server ${this.name} is not available. ${this.error}`);
+    });
+  }
+
+  async restart(): Promise<void> {
+    await this.#connection?.catch(() => {});
+    await this.#disconnect();
+    await this.start();
+  }
+
+  close(): Promise<void> {
+    this.#closed = true;
+    return this.#disconnect();
+  }
+
+  /** Sends one request, under the server's time limit. */
+  async ask<Result>(
+    signal: AbortSignal,
+    send: (client: Client, options: RequestOptions) => Promise<Result>,
+    mayRepeat = true,
+  ): Promise<Result> {
+    const timeout = positiveOr(this.#callLimit ?? this.config.env.MCP_TOOL_TIMEOUT, CALL_LIMIT_MS);
+    const connection = this.#connected();
+    const transport = this.#transport;
+    try {
+      const request = connection.then((client) => send(client, { signal, timeout, resetTimeoutOnProgress: true }));
+      const result = await unlessAborted(request, signal);
+      // A call that changes the list should find it changed at the next step.
+      await Promise.race([this.#relisting, sleep(1000, undefined, { ref: false })]);
+      return result;
+    } catch (error) {
+      // The server has forgotten the session, so it did not act on the request.
+      if (mayRepeat && transport?.sessionId && isLostSession(error)) {
+        if (this.#connection === connection) void this.#disconnect();
+        return this.ask(signal, send, false);
+      }
+      throw new Error(`MCP server ${this.name}: ${explain(error, transport)}`);
+    }
+  }
+
+  /** Every page of a list. */
+  async list(client: Client, method: string, key: string, options?: RequestOptions): Promise<JsonObject[]> {
+    const { z } = await import('./sdk.ts');
+    const pages: JsonObject[][] = [];
+    const cursors = new Set<unknown>();
+    let cursor: unknown;
+    do {
+      cursors.add(cursor);
+      const page = await client.request({ method, params: cursor ? { cursor } : {} }, z.looseObject({}), options);
+      pages.push(z.array(z.looseObject({}).catch({})).catch([]).parse(page[key]));
+      cursor = page.nextCursor;
+    } while (cursor && !cursors.has(cursor) && pages.length < MAX_PAGES);
+    return pages.flat();
+  }
+
+  #connected(): Promise<Client> {
+    this.#connection ??= this.#connect();
+    return this.#connection;
+  }
+
+  async #connect(): Promise<Client> {
+    const limit = positiveOr(this.config.env.MCP_TIMEOUT, START_LIMIT_MS);
+    const deadline = AbortSignal.timeout(limit);
+    this.state = 'pending';
+    try {
+      const client = await unlessAborted(this.#handshake({ signal: deadline, timeout: limit }), deadline);
+      const transport = this.#transport;
+      client.onclose = () => this.#lost(transport);
+      this.#settle('connected', undefined);
+      return client;
+    } catch (error) {
+      const late = `It did not answer within ${limit / 1000} s. MCP_TIMEOUT sets that limit, in milliseconds.`;
+      const cause = deadline.aborted ? late : explain(error, this.#transport);
+      void this.#disconnect();
+      this.#settle(cause === NEEDS_AUTH ? 'needs-auth' : 'failed', cause);
+      throw new Error(cause);
+    }
+  }
+
+  async #handshake(options: RequestOptions): Promise<Client> {
+    const opening = this.#open();
+    const [{ transport, probes }, { Client }] = await Promise.all([opening, import('./sdk.ts')]);
+    if (this.#closed) throw new Error('The agent is closing.');
+    const onList = { autoRefresh: false, debounceMs: 0, onChanged: () => this.#relist(client) };
+    const client: Client = new Client(
+      { name: 'mini-agent', version: VERSION },
+      {
+        logger: {},
+        listChanged: { tools: onList, prompts: onList },
+        versionNegotiation: { mode: probes ? 'auto' : 'legacy' },
+      },
+    );
+    await client.connect(transport, options);
+    this.instructions = client.getInstructions() ?? '';
+    this.hasResources = Boolean(client.getServerCapabilities()?.resources);
+    await this.#readLists(client, options);
+    return client;
+  }
+
+  /** Only streamable HTTP is probed for a newer protocol: some stdio servers exit at a request they do not know. */
+  async #open(): Promise<{ transport: Transport; probes: boolean }> {
+    const { source, config } = this;
+    if ('exchange' in source) return { transport: (this.#transport = inProcessTransport(source)), probes: false };
+    const definition = readDefinition(
+      source,
+      { ...config.childEnv, CLAUDE_PROJECT_DIR: config.projectRoot },
+      (name) => {
+        const why = name in config.env ? 'is kept from servers (see passCredentialToChildren)' : 'is not set';
+        this.listener.warn(`MCP server ${this.name}: ${name} ${why}, so \${${name}} stays as written.`);
+      },
+    );
+    this.#callLimit = definition.timeout;
+    this.#transport =
+      definition.type === 'stdio' ? new StdioTransport(definition, config) : await remoteTransport(definition, config);
+    return { transport: this.#transport, probes: definition.type === 'http' };
+  }
+
+  async #readLists(client: Client, options?: RequestOptions): Promise<void> {
+    const offers = client.getServerCapabilities();
+    const [tools, prompts] = await Promise.all([
+      offers?.tools ? this.list(client, 'tools/list', 'tools', options) : [],
+      offers?.prompts &&
+        client.listPrompts(undefined, options).catch((error: unknown) => {
+          this.listener.warn(`MCP server ${this.name} did not list its prompts. ${explain(error)}`);
+        }),
+    ]);
+    this.tools = tools;
+    this.prompts = prompts ? prompts.prompts : [];
+  }
+
+  #relist(client: Client): void {
+    if (this.#relistWaits) return;
+    this.#relistWaits = true;
+    this.#relisting = this.#relisting
+      .then(async () => {
+        await this.#connection;
+        await sleep(Math.max(0, this.#listedAt + RELIST_PAUSE_MS - Date.now()));
+        this.#relistWaits = false;
+        this.#listedAt = Date.now();
+        await this.#readLists(client);
+        this.listener.changed(this);
+      })
+      .catch(() => {
+        // The last lists stay.
+        this.#relistWaits = false;
+      });
+  }
+
+  #lost(transport: Transport | undefined): void {
+    if (transport !== this.#transport) return;
+    this.#transport = this.#connection = undefined;
+    this.#settle('failed', explain('The connection closed.', transport));
+    this.listener.warn(`MCP server ${this.name} went away, and its next call starts it again. ${this.error}`);
+  }
+
+  #settle(state: ServerState, error: string | undefined): void {
+    this.state = state;
+    this.error = error;
+    this.listener.changed(this);
+  }
+
+  async #disconnect(): Promise<void> {
+    const transport: (Transport & { terminateSession?(): Promise<void> }) | undefined = this.#transport;
+    this.#transport = this.#connection = undefined;
+    await Promise.race([transport?.terminateSession?.().catch(() => {}), sleep(500, undefined, { ref: false })]);
+    await transport?.close().catch(() => {});
+  }
+}
+
+function statusOf(error: unknown): unknown {
+  const { status, code } = error as JsonObject;
+  return status ?? code;
+}
+
+/** The protocol says 404; servers made from the official examples say 400. */
+function isLostSession(error: unknown): boolean {
+  return statusOf(error) === 404 || (statusOf(error) === 400 && /session/i.test(messageOf(error)));
+}
+
+function explain(error: unknown, transport?: Transport): string {
+  if (transport instanceof StdioTransport && transport.failure) return maskInText(transport.failure);
+  if (statusOf(error) === 401 || /^(Unauthorized|InsufficientScope)/.test((error as Error).name)) return NEEDS_AUTH;
+  const causes = [];
+  for (let cause = error; cause && causes.length < 4; cause = (cause as Error).cause) causes.push(messageOf(cause));
+  return clip(maskInText([...new Set(causes)].join(': ')), 2000);
+}
+
+function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener('abort', abort);
+    if (signal.aborted) abort();
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

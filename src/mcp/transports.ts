@@ -1,0 +1,117 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
+import type { Config } from '../config/config.ts';
+import { codeOf, messageOf } from '../core/errors.ts';
+import type { InProcessServer } from '../core/options.ts';
+import { fullFetch } from '../host/fetch.ts';
+import { endTree, watchTree } from '../host/process-tree.ts';
+import type { RemoteDefinition, StdioDefinition } from './definition.ts';
+
+const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
+const STDERR_TAIL = 600;
+/** How long a server has to leave by itself once its input is closed. */
+const GOODBYE_MS = 200;
+
+/** The package's own stdio transport ends only the process that it started, which leaves what `npx` runs behind. */
+export class StdioTransport implements Transport {
+  onclose?: Transport['onclose'];
+  onmessage?: Transport['onmessage'];
+  /** Why the server ended. */
+  failure: string | undefined;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #ended: Promise<unknown>;
+  #closing: Promise<void> | undefined;
+
+  constructor({ command, args, env, cwd: folder = '.' }: StdioDefinition, config: Config) {
+    const cwd = resolve(config.cwd, folder);
+    if (!existsSync(cwd)) throw new Error(`Its folder ${cwd} does not exist.`);
+    const child = spawn(command, args, { cwd, env: { ...config.childEnv, ...env }, detached: true });
+    this.#child = child;
+    if (child.pid) void watchTree(child.pid);
+    let stderr = '';
+    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      stderr = (stderr + text).slice(-STDERR_TAIL);
+    });
+    child.stdin.on('error', () => {});
+    this.#ended = once(child, 'exit').then(
+      async ([code, signal]) => {
+        // Its last words may still be in the pipes, which a child of its own can hold open.
+        await Promise.race([once(child, 'close'), sleep(100)]);
+        this.failure ??= `It exited with ${signal ?? `code ${code}`}. ${stderr.trim()}`.trim();
+      },
+      (error: unknown) => {
+        this.failure = codeOf(error) === 'ENOENT' ? `The command ${command} was not found.` : messageOf(error);
+      },
+    );
+    void this.#ended.then(() => this.close());
+  }
+
+  async start(): Promise<void> {
+    const { ReadBuffer } = await import('./sdk.ts');
+    if (this.#closing) throw new Error('The server has ended.');
+    const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
+    this.#child.stdout.on('data', (chunk: Buffer) => {
+      try {
+        buffer.append(chunk);
+      } catch {
+        this.failure ??= 'It sent a message of more than 64 MiB.';
+        return void this.close();
+      }
+      for (;;) {
+        try {
+          const message = buffer.readMessage();
+          if (!message) return;
+          this.onmessage?.(message);
+        } catch {
+          // A log line in JSON, which some servers print among their messages.
+        }
+      }
+    });
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.#child.stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#end();
+    return this.#closing;
+  }
+
+  async #end(): Promise<void> {
+    const { stdin, stdout, stderr, pid } = this.#child;
+    stdin.end();
+    await Promise.race([this.#ended, sleep(GOODBYE_MS)]);
+    this.onclose?.();
+    if (pid) await endTree(pid);
+    for (const stream of [stdin, stdout, stderr]) stream.destroy();
+  }
+}
+
+export async function remoteTransport({ type, url, headers }: RemoteDefinition, config: Config): Promise<Transport> {
+  const sdk = await import('./sdk.ts');
+  const options = { fetch: fullFetch(config.env), requestInit: { headers } };
+  if (type === 'http') return new sdk.StreamableHTTPClientTransport(url, options);
+  const transport = new sdk.SSEClientTransport(url, options);
+  // The session ends with its stream. Left alone, the stream would come back as a session that nobody has opened.
+  transport.onerror = (error) => {
+    if (error instanceof sdk.SseError) setImmediate(() => void transport.close());
+  };
+  return transport;
+}
+
+export function inProcessTransport(server: InProcessServer): Transport {
+  const transport: Transport = {
+    start: async () => {},
+    close: async () => transport.onclose?.(),
+    async send(message) {
+      const response = await server.exchange({ ...message });
+      if (response) transport.onmessage?.(response as JSONRPCMessage);
+    },
+  };
+  return transport;
+}
