@@ -58,7 +58,7 @@ export function createChild(parent: Agent, nursery: Nursery, { id, type, callId,
   };
 }
 
-function chooseModel(nursery: Nursery, name: string | undefined, inherited: ModelInfo): ModelInfo {
+export function chooseModel(nursery: Nursery, name: string | undefined, inherited: ModelInfo): ModelInfo {
   if (!name || name === 'inherit') return inherited;
   // Agent files also hold display names, such as "Claude Sonnet 4.5".
   const isDisplayName = name.includes(' ');

@@ -97,7 +97,8 @@ async function converse(run: Run, worktree: Worktree | undefined, signal: AbortS
     if (worktree) child.inbox.remind({ ...WORDING, text: say('worktree', { path: worktree.root }) });
     preloadSkills(child, run);
     const words = textPart({ section: 'conversation', origin: 'parent agent' }, asPlainText(errand.prompt));
-    child.inbox.prompts.push({ typed: errand.prompt, parts: [words] });
+    const { parts = [], files } = errand.attached ?? {};
+    child.inbox.prompts.push({ typed: errand.prompt, parts: [...parts, words], files });
     return reportOf(child, await runTurn(child, signal));
   } finally {
     await child.background.stopAll();

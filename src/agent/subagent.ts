@@ -6,6 +6,7 @@ import { defineTool, type Tool, type ToolContext, type ToolOutput } from '../cor
 import { phrases } from '../core/wording.ts';
 import type { Pipeline } from '../prompt/pipeline.ts';
 import type { Agent } from './agent.ts';
+import type { Prompt } from './inbox.ts';
 
 export const say = phrases(texts);
 
@@ -41,6 +42,8 @@ export interface Errand {
   description: string;
   prompt: string;
   model?: string;
+  /** Files that go before the prompt. */
+  attached?: Omit<Prompt, 'typed'>;
   /** Absent: as the agent type says. */
   background?: boolean;
   isolation?: 'worktree';

@@ -41,7 +41,7 @@ export async function readInput(
   const print = (text: string, format?: 'markdown' | 'diff'): void => agent.emit({ type: 'output', text, format });
   const content = found
     ? await found.command.run({ runtime, args: found.args, signal, print })
-    : await attachMentions(agent, typed, signal);
+    : await attachMentions(agent, typed, signal, config.options.audience === 'repl');
   if (!content) return undefined;
 
   const blocks: Block[] = typeof input === 'string' ? [{ type: 'text', text: input }] : input;
