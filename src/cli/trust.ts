@@ -1,5 +1,44 @@
-import { UsageError } from '../core/errors.ts';
+import { Option } from 'commander';
+import { type Config, loadConfig } from '../config/config.ts';
+import { findPlaces } from '../config/places.ts';
+import { listPowers, Trust, trustProject } from '../config/trust.ts';
+import { writeOut } from '../print/streams.ts';
+import { commandLine } from './flags.ts';
 
-export async function run(_args: string[]): Promise<number> {
-  throw new UsageError('mini-agent trust is not available yet.');
+export async function run(args: string[]): Promise<number> {
+  const flags = commandLine('mini-agent trust', 'Turn on what this project can run or allow, as it is now.')
+    .option('--show', 'list it and change nothing')
+    .addOption(new Option('--revoke', 'turn it all off again').conflicts('show'))
+    .parse(args, { from: 'user' })
+    .opts<{ show?: boolean; revoke?: boolean }>();
+  const options = { cwd: process.cwd(), env: process.env, audience: 'none' } as const;
+  if (flags.revoke) {
+    const places = findPlaces(options);
+    Trust.revoke(places);
+    writeOut(`Nothing in ${places.mainRoot} is trusted now.\n`);
+    return 0;
+  }
+  let config = loadConfig(options);
+  if (flags.show || config.untrusted.length === 0) {
+    writeOut(describeTrust(config));
+    return 0;
+  }
+  // A link that is now trusted may lead to more.
+  for (; config.untrusted.length > 0; config = loadConfig(options)) {
+    await trustProject(config);
+    writeOut(`${listPowers(config, config.untrusted)}\n`);
+  }
+  writeOut(
+    `\nThese are now trusted in ${config.mainRoot}, each until it changes. \`mini-agent trust --revoke\` undoes it.\n`,
+  );
+  return 0;
+}
+
+function describeTrust(config: Config): string {
+  const { granted, withheld } = config.trust;
+  const parts = [
+    granted.length > 0 && `Trusted:\n${listPowers(config, granted)}\n`,
+    withheld.length > 0 && `Off until you run \`mini-agent trust\`:\n${listPowers(config, withheld)}\n`,
+  ];
+  return parts.filter(Boolean).join('\n') || `Nothing in ${config.projectRoot} needs trust.\n`;
 }

@@ -1,6 +1,8 @@
 import type { Skipped } from '../core/section.ts';
 import type { Config } from './config.ts';
 import type { AgentType, Skill } from './definitions.ts';
+import { surveyMcpServers } from './mcp-servers.ts';
+import { oncePer } from './text-files.ts';
 
 export type { AgentType, Skill } from './definitions.ts';
 
@@ -11,25 +13,17 @@ export interface Catalog {
   skipped(): readonly Skipped[];
 }
 
-export function createCatalog({ discovery }: Config, builtInAgents: readonly AgentType[]): Catalog {
-  const withBuiltIn = remembering((found: AgentType[]) => [
+export function createCatalog(config: Config, builtInAgents: readonly AgentType[]): Catalog {
+  const { discovery } = config;
+  const servers = surveyMcpServers(config).skipped.map(({ path, reason }) => ({ path, reason }));
+  const withBuiltIn = oncePer((found: AgentType[]) => [
     ...builtInAgents.filter(({ name }) => !found.some((type) => type.name === name)),
     ...found,
   ]);
-  const joined = remembering((...lists: Skipped[][]) => lists.flat());
+  const joined = oncePer((first: Skipped[]) => oncePer((second: Skipped[]) => [...first, ...second, ...servers]));
   return {
     skills: () => discovery.skills().found,
     agentTypes: () => withBuiltIn(discovery.agentTypes().found),
-    skipped: () => joined(discovery.skills().skipped, discovery.agentTypes().skipped),
-  };
-}
-
-function remembering<Inputs extends unknown[], Output>(
-  make: (...inputs: Inputs) => Output,
-): (...inputs: Inputs) => Output {
-  let last: { inputs: Inputs; output: Output } | undefined;
-  return (...inputs) => {
-    if (!last?.inputs.every((input, index) => input === inputs[index])) last = { inputs, output: make(...inputs) };
-    return last.output;
+    skipped: () => joined(discovery.skills().skipped)(discovery.agentTypes().skipped),
   };
 }

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, isAbsolute, join } from 'node:path';
 import { oneOf } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { displayPath, foldersDownTo } from '../host/files.ts';
 import { type Connection, childEnvironment, resolveConnection } from './connection.ts';
 import { type Discovery, discover } from './discovery.ts';
+import { surveyInstructions } from './instructions.ts';
 import { imposedLayers, powerOf, readSettings, restrictionsAndConnection, settingsFiles } from './layers.ts';
 import { findMcpServers, mcpFileFor } from './mcp-servers.ts';
 import { findPlaces, type Places } from './places.ts';
@@ -28,8 +29,6 @@ export interface Config extends Places {
   /** Where files may be discovered. */
   sources: ReadonlySet<Source>;
   trust: Trust;
-  /** @deprecated Ask `trust` about the power itself. */
-  trusted: boolean;
   /** What stays off until the user trusts the project. It grows as files are looked at. */
   untrusted: Power[];
   plugins: Plugin[];
@@ -79,10 +78,9 @@ export function loadConfig(options: Options): Config {
     options,
     sources,
     trust,
-    trusted: options.trustProject ?? false,
     untrusted: trust.withheld,
     plugins,
-    discovery: discover({ ...places, options, sources, trust, plugins }),
+    discovery: discover({ ...places, options, sources, trust, plugins, settings }),
     layers,
     settings,
     connection,
@@ -94,15 +92,12 @@ export function loadConfig(options: Options): Config {
       );
     },
   };
-  surveyPowers(config);
-  return config;
-}
-
-/** Has each source ask about its powers, so that `untrusted` lists them all. */
-export function surveyPowers(config: Config): void {
+  // Each source asks about its powers, so that `untrusted` lists them all.
+  surveyInstructions(config);
   findMcpServers(config);
   config.discovery.skills();
   config.discovery.agentTypes();
+  return config;
 }
 
 /** What a default run would have found. */
@@ -123,6 +118,7 @@ function discoverableFiles(places: Places): string[] {
 
 /** A path as the user would type it. */
 export function shortPath({ cwd, home }: Places, path: string): string {
+  if (!isAbsolute(path)) return path;
   const near = displayPath(cwd, path);
   return near === path && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : near;
 }

@@ -136,9 +136,10 @@ export function agentFrom(name: string, origin: string, fields: Fields, body: st
   };
 }
 
-const SHELL_LINE = /^[ \t]*```![ \t]*\n([\s\S]*?)\n[ \t]*```[ \t]*$|(?<=^|\s)!`([^`\n]+)`/gm;
+const SHELL_LINE = /^[ \t]*```![ \t]*\n([\s\S]*?)\n[ \t]*```|(?<=^|\s)!`([^`\n]+)`/gm;
 
 /** A skill's body as text and commands in turn: the odd places hold the commands. */
 export function splitShellLines(body: string): string[] {
+  if (!body.includes('!`') && !body.includes('```!')) return [body];
   return body.split(SHELL_LINE).filter((piece) => piece !== undefined);
 }

@@ -18,7 +18,7 @@ export interface Discovery {
   agentTypes(): { found: AgentType[]; skipped: Skipped[] };
 }
 
-type Context = Places & Pick<Config, 'options' | 'sources' | 'trust' | 'plugins'>;
+type Context = Places & Pick<Config, 'options' | 'sources' | 'trust' | 'plugins' | 'settings'>;
 
 /** A folder that holds `skills`, `commands` and `agents`. */
 interface Root {
@@ -53,7 +53,14 @@ export function discover(context: Context): Discovery {
     skills: rescanning((scan) => {
       const roots = options.disableSlashCommands ? [] : [...managed, ...user, ...project, ...plugins];
       const skills = roots.flatMap((root) => skillsIn(root, scan));
-      return firstOfEachName([...skills, ...roots.flatMap((root) => commandsIn(root, scan))], scan);
+      const commands = roots.flatMap((root) => commandsIn(root, scan));
+      return firstOfEachName([...skills, ...commands], scan).flatMap((skill) => {
+        const override = context.settings.skillOverrides?.[skill.name];
+        if (override === 'user-invocable-only') return { ...skill, modelInvocable: false };
+        if (override !== 'off') return override === 'name-only' ? { ...skill, description: '' } : skill;
+        scan.skip(skill.origin, 'skillOverrides turns it off');
+        return [];
+      });
     }),
     agentTypes: rescanning((scan) => {
       const inRoots = (roots: Root[]): AgentType[] => roots.flatMap((root) => agentsIn(root, scan));

@@ -76,17 +76,17 @@ function parseFieldByField(lines: string[]): Omit<Document, 'body'> {
     }
     const parsed = parseYaml(`value: ${text}`);
     const isWhole = isObject(parsed) && Object.keys(parsed).length === 1;
-    fields.set(key, isWhole ? parsed.value : unquoted(text, key));
+    fields.set(key, isWhole ? parsed.value : looseValue(text, key));
   }
   return { fields: Object.fromEntries(fields), problem };
 }
 
-function unquoted(text: string, key: string): string {
+/** A value that YAML refuses, such as `Use when: x`, or a list of bare globs. */
+function looseValue(text: string, key: string): string | string[] {
   // A commented-out tool must stay out.
   const kept = RESTRICTIONS.test(plainKey(key)) ? text.replace(/(^|\s)#.*/g, '') : text;
-  return kept
-    .trim()
-    .replace(/^[>|][+-]?\n/, '')
-    .replace(/^(["'])(.*)\1$/s, '$2')
-    .trim();
+  const unquoted = (value: string): string => value.trim().replace(/^(["'])(.*)\1$/s, '$2');
+  const [first = '', ...items] = kept.split(/\n[ \t]*- /);
+  if (!first.trim() && items.length > 0) return items.map(unquoted);
+  return unquoted(kept.replace(/^[ \t]*[>|][+-]?[ \t]*\n/, ''));
 }

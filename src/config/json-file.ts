@@ -12,7 +12,9 @@ import {
 } from 'jsonc-parser';
 import type { JsonObject } from '../core/blocks.ts';
 import { codeOf, messageOf, UsageError } from '../core/errors.ts';
+import type { Options } from '../core/options.ts';
 import { decodeText, readText, realPath } from '../host/files.ts';
+import { oncePer } from './text-files.ts';
 
 /** JSON type names joined by "or"; a list of one shape; or an object's keys, where `*` stands for any other. */
 export type Shape = string | readonly [Shape] | { readonly [key: string]: Shape };
@@ -36,8 +38,8 @@ function unlessAbsent<Value>(path: string, read: () => Value): Value | undefined
 export function readConfigFile(path: string): string | undefined {
   return unlessAbsent(path, () => {
     const stats = statSync(path, { throwIfNoEntry: false });
-    if (stats && !stats.isFile()) throw new Error('it is not a regular file.');
-    if (stats && stats.size > MAX_FILE_BYTES) throw new Error('it is larger than 4 MiB.');
+    if (stats && !stats.isFile()) throw new Error('it is not a regular file');
+    if (stats && stats.size > MAX_FILE_BYTES) throw new Error('it is larger than 4 MiB');
     return stats && readText(path);
   });
 }
@@ -51,18 +53,23 @@ export function readJsonFile(path: string, shape?: Shape): JsonObject | undefine
   return text === undefined ? undefined : parseJson(text, path, shape);
 }
 
+/** A flag may name a pipe, as in <(jq ...), which has its text only once. */
+const flagFilesOf = oncePer((_options: Options) => new Map<string, string>());
+
 /** A flag's value, which is JSON text or the name of a file. `root` is what its paths are relative to. */
 export function readJsonFlag(
   flag: string,
   value: string,
-  cwd: string,
+  options: Options,
   shape?: Shape,
 ): { origin: string; root: string; json: JsonObject } {
+  const cwd = realPath(resolve(options.cwd));
   if (value.trimStart().startsWith('{')) return { origin: flag, root: cwd, json: parseJson(value, flag, shape) };
   const path = resolve(cwd, value);
   try {
-    // The user named it, so it may be a pipe, as in <(jq ...).
-    return { origin: path, root: dirname(path), json: parseJson(readText(path), path, shape) };
+    const text = flagFilesOf(options).get(path) ?? readText(path);
+    flagFilesOf(options).set(path, text);
+    return { origin: path, root: dirname(path), json: parseJson(text, path, shape) };
   } catch (error) {
     if (error instanceof UsageError) throw error;
     throw new UsageError(`${flag} takes a file or a JSON object, and cannot read ${path}: ${messageOf(error)}`);
@@ -123,11 +130,14 @@ export async function updateJsonFile(
   keys: string[],
   update: (current: unknown) => unknown,
 ): Promise<void> {
-  const [{ lock }, { writeFileSync }] = await Promise.all([import('proper-lockfile'), import('atomically')]);
+  const [{ default: lockfile }, { writeFileSync }] = await Promise.all([
+    import('proper-lockfile'),
+    import('atomically'),
+  ]);
   const target = realPath(path);
   mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
   const retries = { retries: 200, minTimeout: 5, maxTimeout: 100, randomize: true };
-  const release = await lock(target, { realpath: false, retries, onCompromised: () => {} });
+  const release = await lockfile.lock(target, { realpath: false, retries, onCompromised: () => {} });
   try {
     const exists = readJsonFile(target) !== undefined;
     const text = exists ? decodeText(readFileSync(target)) : '{}\n';

@@ -64,10 +64,10 @@ export function asSettings(json: JsonObject, origin: string): Settings {
 }
 
 /** `--settings`, then the administrator's files. No choice of sources leaves these out. */
-export function imposedLayers({ settings: flag }: Options, { cwd, managedDirs }: Places): Layer[] {
+export function imposedLayers(options: Options, { managedDirs }: Places): Layer[] {
   const layers: Layer[] = [];
-  if (flag) {
-    const { origin, root, json } = readJsonFlag('--settings', flag, cwd, SETTINGS_SHAPE);
+  if (options.settings) {
+    const { origin, root, json } = readJsonFlag('--settings', options.settings, options, SETTINGS_SHAPE);
     layers.push({ scope: 'flag', origin, root, settings: asSettings(json, origin) });
   }
   for (const root of managedDirs) {
@@ -75,7 +75,11 @@ export function imposedLayers({ settings: flag }: Options, { cwd, managedDirs }:
     for (const name of ['managed-settings.json', ...dropIns.map((dropIn) => join('managed-settings.d', dropIn))]) {
       const origin = join(root, name);
       const settings = readSettings(origin);
-      if (settings) layers.push({ scope: 'managed', origin, root, settings });
+      if (!settings) continue;
+      const login = ['forceLoginMethod', 'forceLoginOrgUUID'].find((key) => key in settings);
+      if (login)
+        throw new UsageError(`${origin} sets ${login}, which mini-agent cannot enforce. Ask your administrator.`);
+      layers.push({ scope: 'managed', origin, root, settings });
     }
   }
   return layers;
@@ -92,13 +96,15 @@ const POWER_KINDS: [RegExp, string][] = [
   [/^env\./, 'variable'],
   [/^statusLine$/, 'status line'],
   [/^apiKeyHelper$/, 'key helper'],
-  [/^(passCredentialToChildren|disableAllHooks|allowedMcpServers)$/, 'setting'],
+  [/^(passCredentialToChildren|disableAllHooks|allowedMcpServers|availableModels)$/, 'setting'],
 ];
 
 /** The power that one value in a project's settings asks for, if any. */
 export function powerOf(origin: string, path: string, value: unknown): Power | undefined {
   if (path === 'permissions.defaultMode' && value === 'plan') return undefined;
-  const lifts = RESTRICTION.test(path) && value !== true && value !== 'disable';
+  const lifts =
+    (RESTRICTION.test(path) && value !== true && value !== 'disable') ||
+    (path.startsWith('skillOverrides.') && value !== 'off');
   const kind = lifts ? 'setting' : POWER_KINDS.find(([pattern]) => pattern.test(path))?.[1];
   if (!kind) return undefined;
   return { kind, origin, description: `${path}: ${describeValue(path, value)}`, content: [path, value] };

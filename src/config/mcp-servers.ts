@@ -50,11 +50,11 @@ export function surveyMcpServers(config: Config): McpSurvey {
 
 /** Strongest first. */
 function declaredServers(config: Config): McpServerEntry[] {
-  const { options, sources, cwd } = config;
+  const { options, sources } = config;
   const inFiles = (scope: Scope, paths: string[]): McpServerEntry[] =>
     paths.flatMap((path) => entriesOf(scope, path, readJsonFile(path, SHAPE) ?? {}));
   const given = (options.mcpConfig ?? []).filter(Boolean).flatMap((value) => {
-    const { origin, json } = readJsonFlag('--mcp-config', value, cwd, SHAPE);
+    const { origin, json } = readJsonFlag('--mcp-config', value, options, SHAPE);
     return entriesOf('flag', origin, json);
   });
   const managed = inFiles(

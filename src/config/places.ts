@@ -17,7 +17,6 @@ export interface Places {
   stateDir: string;
   /** This project's place in the state folder. */
   projectStateDir: string;
-  managedDir: string;
   /** `MINI_AGENT_MANAGED_DIR` if it is set, then the system's folder, which nothing turns off. */
   managedDirs: string[];
   /** Personal memory for this project. The model writes here without a prompt. */
@@ -54,7 +53,6 @@ export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>)
     stateDir,
     projectStateDir,
     claudeDir: folderNamed(env.CLAUDE_CONFIG_DIR || '~/.claude'),
-    managedDir,
     managedDirs: env.MINI_AGENT_MANAGED_DIR ? [folderNamed(env.MINI_AGENT_MANAGED_DIR), managedDir] : [managedDir],
     memoryDir: join(projectStateDir, 'memory'),
   };

@@ -1,16 +1,16 @@
 import { isObject } from './json-file.ts';
 
-const SECRET_NAME = /key|token|secret|passw|credential|auth|cookie|headers/i;
+const SECRET_NAME = /key|token|secret|passw|credential|auth|cookie|headers$/i;
 
 /** Enough to tell two long secrets apart, and no more. */
 export function mask(secret: string): string {
   return secret.length >= 24 ? `****${secret.slice(-4)}` : '****';
 }
 
-/** Hides the passwords in URLs, and values that follow a name such as `token=` or `--api-key`. */
+/** Hides passwords in URLs and values after a name such as `token=`, but never a character that a shell acts on. */
 export function maskInText(text: string): string {
   return text
-    .replace(/(?<=:\/\/)[^\s/@"]{1,500}@/g, '****@')
+    .replace(/(?<=:\/\/)[\w.~%:+=!*-]{1,500}@/g, '****@')
     .replace(/(?<=Bearer )[\w.~+/=-]+/gi, '****')
     .replace(
       /(?<=(?:key|token|secret|password)=|--[\w-]{0,30}(?:key|token|secret|password)(?: |","))[\w.~+/=-]+/gi,

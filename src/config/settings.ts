@@ -23,6 +23,7 @@ export interface ServerPattern {
 export interface Settings {
   model?: string;
   fallbackModel?: string | string[];
+  availableModels?: string[];
   effortLevel?: string;
   alwaysThinkingEnabled?: boolean;
   /** For a model that the table does not know. */
@@ -59,7 +60,10 @@ export interface Settings {
   disabledMcpjsonServers?: string[];
   allowedMcpServers?: ServerPattern[];
   deniedMcpServers?: ServerPattern[];
+  allowManagedMcpServersOnly?: boolean;
   disableSkillShellExecution?: boolean;
+  /** A skill's name, then `off`, `user-invocable-only`, `name-only` or `on`. */
+  skillOverrides?: Record<string, string>;
 }
 
 const STRINGS = ['string'] as const;
@@ -68,6 +72,7 @@ const SERVER_PATTERNS = [{ serverName: 'string', serverCommand: STRINGS, serverU
 export const SETTINGS_SHAPE = {
   model: 'string',
   fallbackModel: 'string or array',
+  availableModels: STRINGS,
   effortLevel: 'string',
   alwaysThinkingEnabled: 'boolean',
   contextWindow: 'number',
@@ -105,7 +110,9 @@ export const SETTINGS_SHAPE = {
   disabledMcpjsonServers: STRINGS,
   allowedMcpServers: SERVER_PATTERNS,
   deniedMcpServers: SERVER_PATTERNS,
+  allowManagedMcpServersOnly: 'boolean',
   disableSkillShellExecution: 'boolean',
+  skillOverrides: { '*': 'string' },
 } as const satisfies Record<keyof Settings, Shape>;
 
 /** One file's settings, less whatever needs a trust that has not been given. */
@@ -120,7 +127,15 @@ export interface Layer {
 
 /** The stronger layer's single values win, objects merge by key, and lists add up. */
 export function mergeLayers(layers: readonly Layer[]): Settings {
-  return layers.reduce<unknown>((merged, { settings }) => merge(merged, settings), {}) as Settings;
+  const all = (chosen: readonly Layer[]): Settings =>
+    chosen.reduce<unknown>((merged, { settings }) => merge(merged, settings), {}) as Settings;
+  // Nobody adds to what an administrator has made available.
+  const { availableModels, allowedMcpServers } = all(layers.filter(({ scope }) => scope === 'managed'));
+  return {
+    ...all(layers),
+    ...(availableModels && { availableModels }),
+    ...(allowedMcpServers && { allowedMcpServers }),
+  };
 }
 
 function merge(weak: unknown, strong: unknown, key?: string): unknown {

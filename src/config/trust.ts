@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import type { ChoiceQuestion } from '../core/question.ts';
 import { counted, printable } from '../core/text.ts';
 import { displayPath, isInside, realPath } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
@@ -18,6 +19,10 @@ export interface Power {
   content?: unknown;
 }
 
+function trustFile({ projectStateDir }: Places): string {
+  return join(projectStateDir, 'trust.json');
+}
+
 /** The user trusts each power as it was shown to them, so a new or changed one is off and the rest stay on. */
 export class Trust {
   /** The powers asked about so far, by their answer. */
@@ -32,7 +37,7 @@ export class Trust {
   constructor(places: Places, everything = false) {
     this.#places = places;
     this.#everything = everything;
-    this.#path = join(places.projectStateDir, 'trust.json');
+    this.#path = trustFile(places);
     this.#saved = new Set(readJsonFile(this.#path, { powers: ['string'] })?.powers as string[] | undefined);
   }
 
@@ -64,8 +69,8 @@ export class Trust {
     await updateJsonFile(this.#path, ['powers'], (saved) => [...new Set([...((saved ?? []) as string[]), ...added])]);
   }
 
-  revoke(): void {
-    rmSync(this.#path, { force: true });
+  static revoke(places: Places): void {
+    rmSync(trustFile(places), { force: true });
   }
 
   #fingerprint({ kind, origin, description, content }: Power): string {
@@ -85,4 +90,25 @@ export function countPowers(powers: readonly Power[]): string {
   const counts = new Map<string, number>();
   for (const { kind } of powers) counts.set(kind, (counts.get(kind) ?? 0) + 1);
   return [...counts].map(([kind, count]) => counted(count, kind)).join(', ');
+}
+
+/** The powers under the files that ask for them. */
+export function listPowers({ projectRoot }: Places, powers: readonly Power[]): string {
+  const byFile = new Map<string, string>();
+  for (const { origin, description } of powers) byFile.set(origin, `${byFile.get(origin) ?? ''}\n  ${description}`);
+  return [...byFile].map(([origin, lines]) => printable(displayPath(projectRoot, origin)) + lines).join('\n');
+}
+
+/** Its answer is `yes` or `no`. */
+export function trustQuestion(places: Places, powers: readonly Power[]): ChoiceQuestion {
+  return {
+    kind: 'choice',
+    title: `Trust this project? It asks for ${countPowers(powers)}.`,
+    // As indented code, which nothing in the project's text can end.
+    body: listPowers(places, powers).replace(/^/gm, '    '),
+    options: [
+      { value: 'no', label: 'No, go on without them' },
+      { value: 'yes', label: 'Yes, trust each until it changes' },
+    ],
+  };
 }

@@ -1,0 +1,166 @@
+import { type Config, shortPath } from '../config/config.ts';
+import { surveyMcpServers } from '../config/mcp-servers.ts';
+import { describeValue, mask, maskInText } from '../config/secrets.ts';
+import { type Layer, listSettings, SETTINGS_SHAPE } from '../config/settings.ts';
+import { countPowers } from '../config/trust.ts';
+import { printable } from '../core/text.ts';
+import { listHooks } from '../hooks/list.ts';
+import type { Runtime } from './runtime.ts';
+
+export type Row = string[];
+
+const WIDEST_COLUMN = 44;
+/** The variables whose values are shown. Any other may hold a secret. */
+const OPEN_VARIABLES = /^ANTHROPIC_(BASE_URL|(DEFAULT_\w+_)?MODEL)$/;
+/** The options that stand for a setting. */
+const FLAGS = {
+  fallbackModel: 'fallbackModel',
+  promptLayout: 'promptLayout',
+  agent: 'agent',
+  model: 'model',
+  effort: 'effortLevel',
+  permissionMode: 'permissions.defaultMode',
+  allowedTools: 'permissions.allow',
+  disallowedTools: 'permissions.deny',
+  addDir: 'permissions.additionalDirectories',
+} as const;
+
+export function table(title: string, rows: Row[]): string {
+  const cells = rows.map((row) => row.map((cell) => printable(cell).replaceAll('\n', '␊')));
+  const widths: number[] = [];
+  for (const row of cells) {
+    for (const [column, { length }] of row.entries()) {
+      if (length <= WIDEST_COLUMN) widths[column] = Math.max(widths[column] ?? 0, length);
+    }
+  }
+  const lines = cells.map((row) =>
+    `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ')}`.trimEnd(),
+  );
+  return [title, ...(lines.length > 0 ? lines : ['  none'])].join('\n');
+}
+
+export function connectionRows(config: Config): Row[] {
+  const { baseUrl, source, credential, headers } = config.connection;
+  const shorten = (text: string): string => text.replace(/\/.*/, (path) => shortPath(config, path));
+  return [
+    ['endpoint', baseUrl.origin + baseUrl.pathname.replace(/\/$/, ''), shorten(source)],
+    ['credential', credential?.masked ?? 'none', shorten(credential?.source ?? '')],
+    ...Object.keys(headers).map((name) => ['header', `${name}: ****`, 'ANTHROPIC_CUSTOM_HEADERS in the settings']),
+  ];
+}
+
+export function isKnownSetting(path: string): boolean {
+  const [key = '', inner = ''] = path.split('.');
+  if (key === 'permissions' || key === 'sandbox') return Object.hasOwn(SETTINGS_SHAPE[key], inner);
+  return Object.hasOwn(SETTINGS_SHAPE, key);
+}
+
+function showVariable(name: string, value: string): string {
+  return OPEN_VARIABLES.test(name) ? maskInText(value) : mask(value);
+}
+
+/** Each value in force, with what set it. A list shows one item a row, since lists add up. */
+function settingRows(config: Config): Row[] {
+  const { options, layers } = config;
+  const rows = new Map<string, Row>();
+  const add = (path: string, value: unknown, origin: string): void => {
+    if (!isKnownSetting(path))
+      return void rows.set(path.split('.', 2).join('.'), [path.split('.', 2).join('.'), '(not used)', origin]);
+    const shown = path.startsWith('env.') ? showVariable(path.slice(4), String(value)) : describeValue('', value);
+    const addsUp =
+      /^(permissions\.(allow|ask|deny|additionalDirectories)|claudeMdExcludes|availableModels|\w+Servers)$/.test(path);
+    rows.set(addsUp ? `${path} ${shown}` : path, [path, shown, origin]);
+  };
+  const addLayers = (chosen: Layer[]): void => {
+    for (const { settings, origin } of chosen) {
+      const { hooks: _shownApart, fallbackModel, ...rest } = settings;
+      if (fallbackModel) add('fallbackModel', fallbackModel, shortPath(config, origin));
+      for (const [path, value] of listSettings(rest)) add(path, value, shortPath(config, origin));
+    }
+  };
+  addLayers(layers);
+  if (config.env.ANTHROPIC_MODEL) add('model', config.env.ANTHROPIC_MODEL, 'ANTHROPIC_MODEL');
+  for (const [option, path] of Object.entries(FLAGS)) {
+    const given = options[option as keyof typeof FLAGS];
+    const flag = `--${option.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+    for (const value of option === 'fallbackModel' ? [given] : [given].flat()) if (value) add(path, value, flag);
+  }
+  return [...rows.values()].sort(([a = ''], [b = '']) => Number(a > b) - Number(a < b));
+}
+
+function inheritedRows({ options, connection }: Config): Row[] {
+  const used = [connection.source, connection.credential?.source, 'ANTHROPIC_MODEL'];
+  return Object.entries(options.env).flatMap(([name, value]) =>
+    name.startsWith('ANTHROPIC_') && value
+      ? [[name, showVariable(name, value), used.includes(name) ? '' : 'not used']]
+      : [],
+  );
+}
+
+function hookRows(config: Config): Row[] {
+  return listHooks(config).map(({ event, matcher, label, origin, off }) => [
+    matcher ? `${event}(${matcher})` : event,
+    maskInText(label),
+    shortPath(config, origin),
+    off ? `off: ${off}` : '',
+  ]);
+}
+
+function serverRows(config: Config): Row[] {
+  const { servers, skipped } = surveyMcpServers(config);
+  return [
+    ...servers.map(({ name, origin, definition: { command, args, url, env, headers } }) => {
+      const hidden = [env, headers].flatMap((values) => Object.keys(values ?? {})).map((key) => `${key}=****`);
+      const target = typeof url === 'string' ? url.replace(/\?.*/, '?****') : [command, args].flat().join(' ').trim();
+      return [name, [maskInText(target), ...hidden].join(' '), shortPath(config, origin)];
+    }),
+    ...skipped.map(({ name, path, reason }) => [
+      name,
+      reason.replace(`MCP server ${name}`, 'off'),
+      shortPath(config, path),
+    ]),
+  ];
+}
+
+export function trustSummary({ trust, options }: Config): string {
+  const parts = [
+    trust.granted.length > 0 && `on${options.trustProject ? ' by --trust-project' : ''}: ${countPowers(trust.granted)}`,
+    trust.withheld.length > 0 && `off: ${countPowers(trust.withheld)} (see \`mini-agent trust --show\`)`,
+  ];
+  return parts.filter(Boolean).join('; ') || 'nothing needs it';
+}
+
+/** All that can be told from the files, flags and variables alone. */
+export function describeConfig(config: Config): string {
+  const sources: Row[] = [
+    ['project', config.projectRoot],
+    ['state folder', shortPath(config, config.stateDir)],
+    ['discovered', [...config.sources].join(', ') || 'nothing'],
+    ['trust', trustSummary(config)],
+    ...config.layers.flatMap(({ scope, origin }) =>
+      scope === 'plugin' ? [] : [[`${scope} settings`, shortPath(config, origin)]],
+    ),
+    ...config.plugins.map(({ name, root }) => [`plugin ${name}`, shortPath(config, root)]),
+  ];
+  return [
+    table('Sources', sources),
+    table('Connection', connectionRows(config)),
+    table('Inherited variables', inheritedRows(config)),
+    table('Settings', settingRows(config)),
+    table('Hooks', hookRows(config)),
+    table('MCP servers', serverRows(config)),
+  ].join('\n\n');
+}
+
+/** What the settings come to. */
+export function describeAgent({ agent }: Runtime): string {
+  const tools = agent.toolsFor(agent);
+  const names = (deferred: boolean): string =>
+    tools.flatMap((tool) => (Boolean(tool.deferred) === deferred ? tool.name : [])).join(', ') || 'none';
+  return table('In effect', [
+    ['model', agent.tuning.model.id],
+    ['mode', agent.gate.mode],
+    ['tools', names(false)],
+    ['deferred tools', names(true)],
+  ]);
+}
