@@ -1,23 +1,61 @@
+import texts from '../../../prompts/skills.md';
 import type { Agent } from '../../agent/agent.ts';
 import type { Nursery } from '../../agent/subagent.ts';
+import type { Skill } from '../../config/catalog.ts';
 import type { Config } from '../../config/config.ts';
 import { defineTool, type Tool } from '../../core/tool.ts';
+import { phrases } from '../../core/wording.ts';
 
-export function skillTool(_agent: Agent, _config: Config, { catalog }: Nursery): Tool {
+export const say = phrases(texts);
+
+const DESCRIPTION = say('tool');
+const SCHEMA = {
+  type: 'object',
+  properties: { skill: { type: 'string' }, args: { type: 'string' } },
+  required: ['skill'],
+};
+
+/** A plugin's skill also answers to its name without the plugin's. */
+export function shortNameOf({ name, variables }: Skill): string | undefined {
+  return variables && name.slice(name.indexOf(':') + 1);
+}
+
+function findSkill(skills: readonly Skill[], name: string): Skill {
+  const skill = skills.find((known) => known.name === name) ?? skills.find((known) => shortNameOf(known) === name);
+  if (skill?.modelInvocable) return skill;
+  if (skill) throw new Error(`Only the user can start /${name}.`);
+  const similar = skills.filter((known) => known.modelInvocable && known.name.includes(name.toLowerCase()));
+  const names = similar.slice(0, 20).map((known) => known.name);
+  throw new Error(`There is no skill named ${name}.${names.length > 0 ? ` Similar: ${names.join(', ')}.` : ''}`);
+}
+
+export function skillTool(agent: Agent, config: Config, nursery: Nursery): Tool {
   return defineTool<{ skill: string; args?: string }>({
     name: 'Skill',
-    description: 'Loads a listed skill.',
-    schema: {
-      type: 'object',
-      properties: { skill: { type: 'string' }, args: { type: 'string' } },
-      required: ['skill'],
+    description: DESCRIPTION,
+    schema: SCHEMA,
+    plan({ skill: name, args = '' }, context) {
+      const skill = findSkill(nursery.catalog.skills(), name.trim().replace(/^\//, ''));
+      return {
+        title: `${skill.name} ${args}`.trim(),
+        effects: [{ kind: 'invoke', name: skill.name }],
+        async run() {
+          const { expandSkill, runForked } = await import('./invoke.ts');
+          const use = { agent, config, nursery, skill, args: args.trim(), context };
+          const expansion = await expandSkill(use);
+          if (skill.forkAgent) return runForked(use, skill.forkAgent, expansion);
+          const { text, attached } = expansion;
+          const files = attached.parts.flatMap(({ block }) =>
+            block.type === 'text' || block.type === 'image' || block.type === 'document' ? [block] : [],
+          );
+          return {
+            content: [{ type: 'text', text }, ...files],
+            files: attached.files,
+            summary: 'loaded',
+            trace: { section: 'skill', origin: skill.origin },
+          };
+        },
+      };
     },
-    plan: ({ skill: name }) => ({
-      title: name,
-      effects: [{ kind: 'invoke', name }],
-      run: () => ({
-        content: catalog.skills().find((skill) => skill.name === name)?.body ?? `There is no skill named ${name}.`,
-      }),
-    }),
   });
 }
