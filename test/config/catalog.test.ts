@@ -1,0 +1,139 @@
+import { execFileSync } from 'node:child_process';
+import { rmSync, symlinkSync } from 'node:fs';
+import { basename } from 'node:path';
+import { expect, test } from 'vitest';
+import { createCatalog } from '../../src/config/catalog.ts';
+import { findMcpServers } from '../../src/config/mcp-servers.ts';
+import { scenario } from '../support/scenario.ts';
+import { configIn, hook } from './support.ts';
+
+async function catalogOf(files, options, builtIn = []) {
+  const box = await scenario([], { files });
+  return { ...box, ...createCatalog(configIn(box, options), builtIn) };
+}
+
+test.each([
+  ['---\ndescription: Use when: x\n---\nBody', 'Use when: x'],
+  ['---\ndescription: >\n  Use\n  it\n---\nBody', 'Use it'],
+  ['\ufeff\r\n---  \r\ndescription: "Use it"\r\n---  \r\nBody', 'Use it'],
+  ['---\nargument-hint: [a] | [b]\ndescription: |\n  Use\n  it\n---\nBody', 'Use it'],
+  [
+    '---\ndescription: Use it. Example:\nuser: "go"\nassistant: fine\nmodel: opus\n---\nBody',
+    'Use it. Example: user: "go" assistant: fine',
+  ],
+  ['---\nDescription: 用于部署\nwhen_to_use: 上线时\n---\nBody', '用于部署 上线时'],
+  ['---\ndescription: `make` it\\nnow\n---\nBody', '`make` it now'],
+  ['---\n---\nBody', 'Body'],
+  [Buffer.from('\ufeff---\ndescription: Wide\n---\nBody', 'utf16le'), 'Wide'],
+])('frontmatter as people write it loads: %j', async (text, description) => {
+  const { skills } = await catalogOf({ '~/.claude/skills/one/SKILL.md': text });
+  expect(skills()).toMatchObject([{ name: 'one', description, body: 'Body' }]);
+});
+
+test.each([
+  ['description: Use when: x\ntools: Read, Grep', ['Read', 'Grep']],
+  ['description: a: b\nuser: hi\ntools:\n- Read\n# - Bash\n- Grep', ['Read', 'Grep']],
+  ['description: a: b\n  tools: Read', ['Read']],
+  ['tools: [Read, "Bash(git log:*)" # Edit', ['Read', 'Bash(git log:*)']],
+  ['tools: Read # not Bash', ['Read']],
+  ['description: d\nTools:Read', ['Read']],
+  ['description: "never closed\ntools: Read\ncolor: "red"', ['Read']],
+  ['tools:\n  Read: true\n  Bash: false', ['Read']],
+  ['allowed_tools: Read', ['Read']],
+  ['tools: []', []],
+  ['tools:', []],
+  ['tools: *', undefined],
+])("a parse problem never widens an agent's tools: %j", async (fields, tools) => {
+  const { agentTypes } = await catalogOf({ '.claude/agents/a.md': `---\nname: a\n${fields}\n---\nBody` });
+  expect(agentTypes().map((type) => type.tools)).toEqual([tools]);
+});
+
+test('a file that cannot be used is named, and the rest load', async () => {
+  const { skills, agentTypes, skipped, path } = await catalogOf({
+    '.claude/agents/twice.md': '---\nname: twice\ntools: Read\ntools: Bash\n---\n',
+    '.claude/agents/README.md': 'Our agents.',
+    '.claude/skills/empty/notes.txt': '',
+    '.claude/commands/huge.md': 'x'.repeat(5 * 1024 * 1024),
+    '.claude/commands/fine.md': '---\n\nA rule, then text.',
+  });
+  execFileSync('mkfifo', [path('.claude/commands/pipe.md')]);
+  symlinkSync('.', path('.claude/commands/loop'));
+  expect([skills().map(({ name }) => name), agentTypes()]).toEqual([['fine'], []]);
+  expect(Object.fromEntries(skipped().map(({ path, reason }) => [basename(path), reason]))).toEqual({
+    empty: 'a skill is a folder that holds SKILL.md',
+    'huge.md': 'it is larger than 4 MiB',
+    'pipe.md': 'it is not a regular file',
+    'README.md': 'an agent needs frontmatter with a name and a description',
+    'twice.md': 'its frontmatter sets tools twice',
+  });
+});
+
+test("the user's skill and the project's agent win, and a skill beats a command", async () => {
+  const agent = (name, prompt) => `---\nname: ${name}\ndescription: d\n---\n${prompt}`;
+  const { skills, agentTypes } = await catalogOf(
+    {
+      '~/.claude/skills/a/SKILL.md': 'user',
+      '.claude/skills/a/SKILL.md': 'project',
+      '~/.claude/commands/b.md': 'command',
+      '.claude/skills/b/SKILL.md': 'skill',
+      '.claude/commands/git/push now.md': 'nested',
+      '.claude/commands/hidden.md': 'hidden',
+      '~/.claude/agents/x.md': agent('x', 'user'),
+      '.claude/agents/team/any.md': agent('x', 'project'),
+      '.claude/agents/y.md': agent('y', 'project'),
+    },
+    { agents: { y: { description: 'd', prompt: 'flag' } }, settings: '{"skillOverrides":{"hidden":"off"}}' },
+    [{ name: 'x' }, { name: 'z', prompt: 'built-in' }],
+  );
+  expect(skills().map(({ name, body }) => `${name}=${body}`)).toEqual(['a=user', 'b=skill', 'git:push-now=nested']);
+  expect(agentTypes().map(({ name, prompt }) => `${name}=${prompt}`)).toEqual(['z=built-in', 'x=project', 'y=flag']);
+});
+
+test('the list stays the same object until a file is added, changed or removed', async () => {
+  const { skills, write, path } = await catalogOf({ '.claude/skills/a/notes.txt': '' });
+  expect(skills()).toBe(skills());
+  const bodies = () => skills().map(({ body }) => body);
+  write({ '.claude/skills/a/SKILL.md': 'one' });
+  expect(bodies()).toEqual(['one']);
+  write({ '.claude/skills/a/SKILL.md': 'three', '.claude/commands/b/c.md': 'two' });
+  expect(bodies()).toEqual(['three', 'two']);
+  rmSync(path('.claude/skills/a/SKILL.md'));
+  expect(bodies()).toEqual(['two']);
+});
+
+test("a plugin's parts load under its name, even with --bare", async () => {
+  const box = await scenario([], {
+    files: {
+      'kit/.claude-plugin/plugin.json': { name: 'ops', commands: ['./extra/up.md'], hooks: { Stop: hook('inline') } },
+      'kit/skills/dir/SKILL.md': '---\nname: deploy\nallowed-tools: Bash\n---\n',
+      'kit/extra/up.md': 'Up.',
+      'kit/agents/sre.md': '---\ndescription: d\npermissionMode: bypassPermissions\n---\n',
+      'kit/hooks/hooks.json': { description: 'd', hooks: { Stop: hook('file') } },
+      'kit/.mcp.json': { db: { command: '${CLAUDE_PLUGIN_ROOT}/db', args: ['${HOME}'] } },
+    },
+  });
+  const config = configIn(box, { bare: true, pluginDir: ['kit'] });
+  const { skills, agentTypes } = createCatalog(config, []);
+  expect(skills()).toMatchObject([{ name: 'ops:deploy', allowedTools: ['Bash'] }, { name: 'ops:up' }]);
+  expect(agentTypes()).toMatchObject([{ name: 'ops:sre', permissionMode: undefined }]);
+  expect(config.settings.hooks.Stop).toEqual([...hook('file'), ...hook('inline')]);
+  expect(findMcpServers(config)).toMatchObject([
+    { name: 'plugin_ops_db', definition: { command: box.path('kit/db'), args: ['${HOME}'] } },
+  ]);
+});
+
+test('the strongest scope names a server, and the settings can keep one off', async () => {
+  const servers = (command, ...names) => ({ mcpServers: Object.fromEntries(names.map((name) => [name, { command }])) });
+  const box = await scenario([], {
+    files: { '~/.mini-agent/mcp.json': servers('user', 'a', 'b', 'c'), '.mcp.json': servers('project', 'a', 'b') },
+  });
+  const found = (options) =>
+    findMcpServers(configIn(box, { mcpConfig: [JSON.stringify(servers('flag', 'a'))], ...options })).map(
+      ({ name, definition }) => [name, definition.command].join('='),
+    );
+  expect(found({ trustProject: true })).toEqual(['a=flag', 'b=project', 'c=user']);
+  expect(found()).toEqual(['a=flag', 'b=user', 'c=user']);
+  expect(found({ strictMcpConfig: true })).toEqual(['a=flag']);
+  expect(found({ settings: '{"deniedMcpServers":[{"serverCommand":["user"]}]}' })).toEqual(['a=flag']);
+  expect(found({ settings: '{"allowedMcpServers":[{"serverName":"c"}]}' })).toEqual(['c=user']);
+});
