@@ -7,7 +7,7 @@ import { openSubagentLog } from '../session/open.ts';
 import { deferralTools } from '../tools/deferral.ts';
 import { type Agent, tuningOf } from './agent.ts';
 import { Inbox } from './inbox.ts';
-import type { Nursery } from './subagent.ts';
+import { type Nursery, offersTool } from './subagent.ts';
 import type { Worktree } from './worktree.ts';
 
 export interface Birth {
@@ -21,7 +21,6 @@ export interface Birth {
 
 /** Only the main agent talks with the user and leaves plan mode. */
 const MAIN_ONLY = new Set(['AskUserQuestion', 'EnterPlanMode', 'ExitPlanMode']);
-const RENAMED: Record<string, string> = { Task: 'Agent', MultiEdit: 'Edit' };
 
 /** An agent with its own history and no power that its parent lacks. It shares the meter, hooks and connection. */
 export function createChild(parent: Agent, nursery: Nursery, { id, type, callId, model, worktree }: Birth): Agent {
@@ -69,19 +68,12 @@ export function chooseModel(nursery: Nursery, name: string | undefined, inherite
   return inherited.id.includes('claude') ? nursery.modelNamed(alias) : inherited;
 }
 
-function toolsOfType({ tools: wanted }: AgentType, offered: readonly Tool[]): Tool[] {
+function toolsOfType(type: AgentType, offered: readonly Tool[]): Tool[] {
   const tools = offered.filter(({ name }) => !MAIN_ONLY.has(name));
-  if (!wanted) return tools;
-  const kept = tools.filter(
-    (tool) => !deferralTools.includes(tool) && wanted.some((entry) => covers(entry, tool.name)),
-  );
-  const needsSearch = kept.some((tool) => tool.deferred);
-  return needsSearch ? [...kept, ...tools.filter((tool) => deferralTools.includes(tool))] : kept;
-}
-
-/** An entry of `tools:` is a name, a rule such as `Bash(git *)`, a whole MCP server, or a prefix and `*`. */
-function covers(entry: string, tool: string): boolean {
-  const name = entry.replace(/\(.*/s, '');
-  if (name.endsWith('*')) return tool.startsWith(name.slice(0, -1));
-  return tool === (RENAMED[name] ?? name) || tool.startsWith(`${name}__`);
+  if (!type.tools) return tools;
+  const kept = tools
+    .filter((tool) => !deferralTools.includes(tool) && offersTool(type, tool.name))
+    // A built-in tool that the type names is wanted now, so it is not left to a search.
+    .map((tool) => (tool.deferred && !tool.origin ? { ...tool, deferred: false } : tool));
+  return kept.some((tool) => tool.origin) ? [...kept, ...tools.filter((tool) => deferralTools.includes(tool))] : kept;
 }

@@ -73,6 +73,17 @@ export function findAgentType({ catalog }: Nursery, name: string): AgentType {
   throw new Error(`There is no agent type "${name}". Use one of: ${types.map((known) => known.name).join(', ')}.`);
 }
 
+const RENAMED: Record<string, string> = { Task: 'Agent', MultiEdit: 'Edit' };
+
+/** An entry of `tools:` is a name, a rule such as `Bash(git *)`, a whole MCP server, or a prefix and `*`. */
+export function offersTool({ tools = ['*'] }: AgentType, tool: string): boolean {
+  return tools.some((entry) => {
+    const name = entry.replace(/\(.*/s, '');
+    if (name.endsWith('*')) return tool.startsWith(name.slice(0, -1));
+    return tool === (RENAMED[name] ?? name) || tool.startsWith(`${name}__`);
+  });
+}
+
 interface AgentInput extends Pick<Errand, 'description' | 'prompt' | 'model' | 'isolation'> {
   subagent_type?: string;
   run_in_background?: boolean;

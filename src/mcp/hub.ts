@@ -9,7 +9,7 @@ import { say } from './content.ts';
 import { type McpPrompt, promptOf } from './prompts.ts';
 import { resourceTools } from './resources.ts';
 import { Server, type ServerState } from './server.ts';
-import { MAX_DESCRIPTION, offerOf } from './tools.ts';
+import { byName, MAX_DESCRIPTION, toolsOf } from './tools.ts';
 
 export interface McpStatus {
   name: string;
@@ -36,7 +36,7 @@ const DECLARED_BUDGET = 10_000;
 
 /** Returns at once; the servers connect in the background. */
 export function startMcp(config: Config, entries: McpServerEntry[], emit: Emit): McpHub {
-  const offers = new Map<Server, { tools: Tool[]; json: string }>();
+  const offers = new Map<Server, Tool[]>();
   const warned = new Set<string>();
   let tools: Tool[] = [];
 
@@ -45,18 +45,20 @@ export function startMcp(config: Config, entries: McpServerEntry[], emit: Emit):
     warned.add(text);
   }
 
+  function warnOf(server: Server, what: string, names: string[]): void {
+    if (names.length > 0) warn(`MCP server ${server.name}: ${what}: ${clip(names.join(', '), 400)}`);
+  }
+
   function changed(server: Server): void {
-    const offer = offerOf(server);
-    const json = JSON.stringify(offer.tools.sort(byName));
-    const before = offers.get(server);
-    for (const notice of offer.notices) warn(notice);
-    offers.set(server, { tools: offer.tools, json });
-    tools = gather();
-    if (before?.tools.length && before.json !== json) {
+    const before = offers.get(server) ?? [];
+    const now = toolsOf(server, (names) => warnOf(server, 'skipped, for want of a usable name or schema', names));
+    if (before.length > 0 && JSON.stringify(before) !== JSON.stringify(now)) {
       warn(
         `MCP server ${server.name} changed its tools. The model reaches new ones through ToolSearch, so the cache holds.`,
       );
     }
+    offers.set(server, now);
+    tools = gather();
     emit({ type: 'status' });
   }
 
@@ -64,18 +66,16 @@ export function startMcp(config: Config, entries: McpServerEntry[], emit: Emit):
   function gather(): Tool[] {
     const named = new Map<string, Tool>();
     const weighed = servers.map((server) => {
-      const offered = offers.get(server)?.tools ?? [];
-      const declared = offered.flatMap(({ name, description, schema, deferred }) =>
-        deferred ? [] : [[name, description, schema]],
-      );
-      return { server, offered, weight: 'exchange' in server.source ? 0 : JSON.stringify(declared).length };
+      const offered = offers.get(server) ?? [];
+      return { server, offered, weight: 'exchange' in server.source ? 0 : weightOf(offered) };
     });
     let room = DECLARED_BUDGET;
     for (const { server, offered, weight } of weighed.sort((a, b) => a.weight - b.weight)) {
       room -= weight;
+      const odd = room < 0 ? [] : offered.filter((tool) => tool.deferred).map((tool) => tool.name);
+      warnOf(server, 'the API may reject these names or schemas, so they are left to ToolSearch', odd);
       for (const tool of offered) {
-        if (named.has(tool.name))
-          warn(`MCP server ${server.name}: another server has ${tool.name}. Rename one of them.`);
+        if (named.has(tool.name)) warnOf(server, 'skipped, since another server has the same name', [tool.name]);
         else named.set(tool.name, room < 0 ? { ...tool, deferred: true } : tool);
       }
     }
@@ -87,7 +87,10 @@ export function startMcp(config: Config, entries: McpServerEntry[], emit: Emit):
     .sort(byName)
     .map((source) => new Server(source, config, { changed, warn }));
   const resources = resourceTools(servers);
-  const started = Promise.all(servers.map((server) => server.start()));
+  const forAll = async (act: (server: Server) => Promise<void>): Promise<void> => {
+    await Promise.all(servers.map(act));
+  };
+  const started = forAll((server) => server.start());
 
   return {
     tools: () => tools,
@@ -107,19 +110,20 @@ export function startMcp(config: Config, entries: McpServerEntry[], emit: Emit):
         status: server.state,
         error: server.error,
         origin: server.origin,
-        tools: (offers.get(server)?.tools ?? []).map(({ name }) => ({ name, deferred: !declared.has(name) })),
+        tools: (offers.get(server) ?? []).map(({ name }) => ({ name, deferred: !declared.has(name) })),
       }));
     },
-    settled: async () => void (await started),
+    settled: () => started,
     async reconnect(name) {
       const server = servers.find((known) => known.name === name);
       if (!server) throw new UsageError(`There is no MCP server "${name}". /mcp lists them.`);
       await server.restart();
     },
-    close: async () => void (await Promise.all(servers.map((server) => server.close()))),
+    close: () => forAll((server) => server.close()),
   };
 }
 
-function byName(a: { name: string }, b: { name: string }): number {
-  return a.name < b.name ? -1 : Number(a.name > b.name);
+function weightOf(tools: Tool[]): number {
+  const declared = tools.filter((tool) => !tool.deferred);
+  return JSON.stringify(declared.map(({ name, description, schema }) => [name, description, schema])).length;
 }

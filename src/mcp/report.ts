@@ -11,6 +11,10 @@ export function describeServers(servers: McpStatus[], skipped: McpSurvey['skippe
     const count = `, ${counted(tools.length, 'tool')}${deferred ? ` (${deferred} behind ToolSearch)` : ''}`;
     return `${name}: ${STATES[status]}${status === 'connected' ? count : ''}  (${origin})${error ? `\n  ${error}` : ''}`;
   });
-  lines.push(...skipped.map(({ name, path, reason }) => `${name}: off  (${path})\n  ${reason}`));
+  lines.push(
+    ...skipped.map(
+      ({ name, path, reason }) => `${name}: off  (${path})\n  ${reason.replace(`MCP server ${name}: `, '')}`,
+    ),
+  );
   return lines.join('\n') || 'No MCP servers. Add one with: mini-agent mcp add <name> -- <command>';
 }

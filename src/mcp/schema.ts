@@ -17,7 +17,6 @@ const CHECKS: [keyword: RegExp, check: Check][] = [
   [/^required$/, (value) => isSet(value, (name) => typeof name === 'string')],
   [/^(enum|examples)$/, (value) => Array.isArray(value)],
   [/^(title|description|format|pattern)$/, (value) => typeof value === 'string'],
-  [/^\$ref$/, (value) => typeof value === 'string' && value.startsWith('#')],
   [/^(uniqueItems|deprecated|readOnly|writeOnly|nullable)$/, (value) => typeof value === 'boolean'],
   [/^(m(in|ax)(imum|Length|Items|Properties)|exclusiveM(in|ax)imum|multipleOf)$/, (value) => typeof value === 'number'],
   [/^(items|additionalProperties|propertyNames|not)$/, (value, isSchema) => isSchema(value)],
@@ -26,24 +25,28 @@ const CHECKS: [keyword: RegExp, check: Check][] = [
     (value, isSchema) => Array.isArray(value) && value.length > 0 && value.every(isSchema),
   ],
   [/^(properties|\$defs|definitions)$/, (value, isSchema) => isObject(value) && Object.values(value).every(isSchema)],
-  [/^(default|const|x-.*)$/, () => true],
+  [/^(default|const|example|x-.*)$/, () => true],
 ];
 
-function isPlain(schema: unknown, depth: number): boolean {
+function isPlain(schema: unknown, references: Set<unknown>, depth = 0): boolean {
   if (!isObject(schema) || depth > MAX_NESTING) return typeof schema === 'boolean';
-  const isSchema = (inner: unknown): boolean => isPlain(inner, depth + 1);
+  const isSchema = (inner: unknown): boolean => isPlain(inner, references, depth + 1);
   return Object.entries(schema).every(([key, value]) =>
-    CHECKS.find(([keyword]) => keyword.test(key))?.[1](value, isSchema),
+    key === '$ref' ? references.has(value) : CHECKS.find(([keyword]) => keyword.test(key))?.[1](value, isSchema),
   );
 }
 
 /** Whether a request can safely declare this as a tool's input schema. */
 export function isDeclarable(schema: JsonObject): boolean {
+  const references = ['$defs', 'definitions'].flatMap((table) =>
+    Object.keys(schema[table] ?? {}).map((name) => `#/${table}/${name}`),
+  );
   return (
     schema.type === 'object' &&
     !['anyOf', 'oneOf', 'allOf', 'not', 'enum', '$ref'].some((keyword) => keyword in schema) &&
     Object.keys(schema.properties ?? {}).every((name) => PROPERTY_NAME.test(name)) &&
-    JSON.stringify(schema).search(/\\ud[89a-f]/) < 0 &&
-    isPlain(schema, 0)
+    // Half of a character.
+    !/\\ud[89a-f]/.test(JSON.stringify(schema)) &&
+    isPlain(schema, new Set(references))
   );
 }

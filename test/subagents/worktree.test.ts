@@ -1,0 +1,68 @@
+import { expect, test } from 'vitest';
+import { call, scenario } from '../support/scenario.ts';
+
+const COMMIT = 'git -c user.name=Test -c user.email=test@example.com commit -qam work';
+const isolated = (prompt) => call('Agent', { description: 'a task', prompt, isolation: 'worktree' });
+
+async function repository(steps, baselines = 1) {
+  const sandbox = await scenario(steps, { files: { 'sub/a.txt': 'old\n', '.gitignore': '*.local\n' }, baselines });
+  sandbox.git('init');
+  sandbox.git('add', '.');
+  sandbox.git('commit', '-m', 'First');
+  return sandbox;
+}
+
+test('isolated subagents leave the main checkout clean, and only the worktree with work stays', async () => {
+  const { run, api, git, read, exists } = await repository([['write', 'a', 'b', 'c', 'd'].map(isolated)], 6);
+  api.otherwise = ({ body: { messages } }) =>
+    messages.length === 1 && messages[0].content.at(-1).text === 'write'
+      ? call('Write', { file_path: 'new.txt', content: 'new' })
+      : 'Done.';
+  await run(['-p', 'go', '--permission-mode', 'acceptEdits']);
+  const [kept, ...rest] = api.requests.at(-1).results.map(({ text }) => text);
+  expect(read(`${/Kept the worktree (\S+),/.exec(kept)[1]}/new.txt`)).toBe('new');
+  expect(rest).toEqual(Array(4).fill('Done.'));
+  expect(exists('new.txt')).toBe(false);
+  expect(git('status', '--porcelain')).toBe('');
+  expect(git('branch', '--list', 'worktree-*').trim().split('\n')).toHaveLength(1);
+});
+
+test.each([
+  ['echo new > a.txt', 'uncommitted changes'],
+  ['git config status.showUntrackedFiles no; touch b.txt', 'uncommitted changes'],
+  ['touch notes.local', 'files that git ignores'],
+  [`echo new > a.txt; ${COMMIT}`, 'commits that are not merged'],
+  [`git checkout -q --detach; echo new > a.txt; ${COMMIT}`, 'commits that are not merged'],
+  [`echo new > a.txt; ${COMMIT}; git checkout -q --detach HEAD~`, 'commits that are not merged'],
+])('--worktree is kept after: %s', async (command, work) => {
+  const { run, read, exists } = await repository([call('Bash', { command }), 'Done.']);
+  const { stderr } = await run(['-p', 'go', '-w', 'try', '--dangerously-skip-permissions'], { cwd: 'sub' });
+  expect(stderr).toContain(`on the branch worktree-try. It holds ${work}.`);
+  expect(exists('.claude/worktrees/try/sub/a.txt')).toBe(true);
+  expect(read('sub/a.txt')).toBe('old\n');
+});
+
+test('an unused worktree leaves nothing behind, and a kept one is entered again', async () => {
+  const steps = [
+    'Done.',
+    call('Write', { file_path: 'b.txt', content: 'kept' }),
+    'Done.',
+    call('Read', { file_path: 'b.txt' }),
+    'Done.',
+  ];
+  const { run, api, git, exists } = await repository(steps, 3);
+  expect((await run(['-p', 'go', '-w'])).stderr).toBe('');
+  expect([exists('.claude'), git('branch', '--list', 'worktree-*')]).toEqual([false, '']);
+  await run(['-p', 'go', '-w', 'again', '--permission-mode', 'acceptEdits']);
+  await run(['-p', 'go', '-w', 'again']);
+  expect(api.requests.at(-1).results[0].text).toContain('kept');
+});
+
+test('a bad name or a folder with no commit is refused with the cause', async () => {
+  const { run, git } = await scenario();
+  const refusal = (cause) => ({ code: 2, stderr: expect.stringContaining(cause) });
+  expect(await run(['-p', 'go', '-w', '../out'])).toMatchObject(refusal('cannot name a worktree'));
+  expect(await run(['-p', 'go', '-w'])).toMatchObject(refusal('needs a git repository'));
+  git('init');
+  expect(await run(['-p', 'go', '-w'])).toMatchObject(refusal('at least one commit'));
+});
