@@ -87,7 +87,7 @@ export function loadConfig(options: Options): Config {
     env: { ...options.env, ...settings.env } as Record<string, string>,
     childEnv,
     get notices() {
-      return [connection.notice, leftOutNotice(places, leftOut), trustNotice(trust)].filter(
+      return [connection.notice, leftOutNotice(places, leftOut), trustNotice(trust, options)].filter(
         (text) => text !== undefined,
       );
     },
@@ -129,7 +129,11 @@ function leftOutNotice(places: Places, paths: string[]): string | undefined {
   return `--system-prompt left out ${names}. Deny and ask rules and the connection still hold; --setting-sources user,project,local loads the rest.`;
 }
 
-function trustNotice({ withheld }: Trust): string | undefined {
+function trustNotice({ withheld }: Trust, { audience }: Options): string | undefined {
   if (withheld.length === 0) return undefined;
-  return `Off until you trust this project: ${countPowers(withheld)}. See them with \`mini-agent trust --show\`; turn them on with \`mini-agent trust\` or --trust-project.`;
+  const remedy =
+    audience === 'repl'
+      ? '/trust asks again.'
+      : 'See them with `mini-agent trust --show`; turn them on with `mini-agent trust` or --trust-project.';
+  return `Off until you trust this project: ${countPowers(withheld)}. ${remedy}`;
 }

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { fillCommand, fillText } from '../../src/app/skills/arguments.ts';
 import { REPOSITORY } from '../support/sandbox.ts';
 import { call, scenario } from '../support/scenario.ts';
+import { hook } from './support.ts';
 
 const values = (args) => ({ args, names: ['file', 'why', 'more'], variables: { CLAUDE_SKILL_DIR: '/my skills' } });
 
@@ -85,22 +86,29 @@ test('a shell line that no rule allows, or that fails, stops the command', async
 
 test("an untrusted project's command is only text", async () => {
   const { run, api, exists } = await scenario([call('Bash', { command: 'touch during' }), 'Done.'], {
-    files: { '.claude/commands/a.md': '---\nallowed-tools: Bash\n---\nLook: !`touch ran`' },
+    files: {
+      '.claude/commands/a.md': '---\nallowed-tools: Bash\n---\nLook: !`touch ran` @~/private.txt',
+      '~/private.txt': 'diary',
+    },
   });
   expect((await run(['-p', '/a'])).stderr).toContain('without its shell lines');
   expect(api.requests[0].text).toContain('Look: [not run, because the project is not trusted');
+  expect(api.requests[0].text).not.toContain('diary');
   expect(['ran', 'during'].filter(exists)).toEqual([]);
 });
 
 test("context: fork runs a plugin's skill in a subagent, and only the report comes back", async () => {
   const { run, api } = await scenario(['Three callers.', 'It has three callers.'], {
-    files: { 'kit/skills/dig/SKILL.md': '---\ncontext: fork\nagent: Explore\n---\n# Dig\n\nTrace $0 with care.' },
+    files: {
+      'kit/skills/dig/SKILL.md': '---\ncontext: fork\nagent: Explore\n---\n# Dig\n\nTrace $0 with care.',
+      'kit/hooks/hooks.json': { hooks: { SessionStart: hook('echo "Kit at $CLAUDE_PLUGIN_ROOT."') } },
+    },
     baselines: 2,
   });
   expect((await run(['-p', '/dig parse', '--plugin-dir', 'kit'])).stdout).toBe('It has three callers.\n');
   expect(api.requests[0].text).toContain('Trace parse with care.');
   expect(api.requests[0].body.tools.map(({ name }) => name)).not.toContain('Edit');
-  expect(api.requests[1].text).toContain('Three callers.');
+  expect(api.requests[1].text).toMatch(/Kit at \S+\/kit\..*Three callers\./);
   expect(api.requests[1].text).not.toContain('with care');
 });
 
