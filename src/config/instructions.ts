@@ -42,6 +42,7 @@ export interface Gathered {
 export type Refusal = (path: string, root: Candidate, indirect: boolean) => string | undefined;
 
 const MAX_HOPS = 4;
+const MAX_MENTIONS = 1000;
 const MARKDOWN_NAME = /\.(?:md|mdc|mdx|markdown|txt)$/i;
 const LOOKS_LIKE_A_PATH = /^(?:~|\.{0,2})\/|\.[a-z]\w*$/i;
 export const NEEDS_TRUST = 'it leads outside the project, and is not trusted';
@@ -139,7 +140,10 @@ export function gather(candidates: readonly Candidate[], files: TextFiles, where
     loaded.add(file.real);
     const { text, mentions } = MARKDOWN_NAME.test(path) ? markdownOf(file) : { text: file.text, mentions: [] };
     found.instructions.push({ path, text, root, importer });
-    for (const names of mentions) follow(names, path, dirname(file.real), root, hops + 1);
+    if (mentions.length > MAX_MENTIONS) {
+      found.skipped.push({ path: `${path}, in part`, reason: `only ${MAX_MENTIONS} @ words count as imports` });
+    }
+    for (const names of mentions.slice(0, MAX_MENTIONS)) follow(names, path, dirname(file.real), root, hops + 1);
   }
 
   for (const candidate of candidates) if (!candidate.shadowed) load(candidate.path, candidate, 0);

@@ -5,7 +5,7 @@ export interface Markdown {
   mentions: string[][];
 }
 
-const FENCE = /^[\s>]*(?:[-*+] |\d+\. )?(`{3,}(?!.*`)|~{3,})(.*)$/;
+const FENCE = /^[\s>]*(?:[-*+] |\d+\. )?(`{3,}(?=[^`]*$)|~{3,})(.*)/;
 const CODE_SPAN = /(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g;
 const MENTION = /(?<=^|[\s([*_"'])@(?:"([^"]+)"|((?:\\ |\S)+))/g;
 /** A few more words that end in an extension, as in `@docs/style guide.md`. */

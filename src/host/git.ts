@@ -52,7 +52,7 @@ function hasPlainConfig(gitDir: string): boolean {
 }
 
 /** The `key=value` settings that switch off those programs, each filter among them. Undefined: none would do. */
-export async function inertSettings(repository: Repository): Promise<string[] | undefined> {
+async function inertSettings(repository: Repository): Promise<string[] | undefined> {
   const listing = await git(repository, ['config', '--list', '--name-only', '-z'], INERT);
   if (listing === undefined || listing.length >= repository.maxOutput) return undefined;
   const filters = [...new Set(listing.split('\0').flatMap((key) => /^filter\..*\./s.exec(key)?.[0] ?? []))];

@@ -12,23 +12,31 @@ export interface Rule {
   bodyOf(text: string): string;
 }
 
+const MAX_GLOB_LENGTH = 1000;
+/** Matching takes exponential time in the number of stars in one name. */
+const TOO_MANY_STARS = /(?:\*[^*,/]+){7}/;
+
+/** A broken glob matches nothing. */
 export async function matcherFor(globs: string[]): Promise<Matcher> {
-  if (globs.length === 0) return () => false;
+  const sound = globs.filter((glob) => glob && glob.length <= MAX_GLOB_LENGTH && !TOO_MANY_STARS.test(glob));
+  if (sound.length === 0) return () => false;
   const { default: picomatch } = await import('picomatch');
-  const matches = picomatch(globs, { dot: true });
+  const matches = picomatch(sound, { dot: true });
   return (path) => matches(path);
 }
 
 export const ruleOf = oncePer(async (file: TextFile): Promise<Rule> => {
   const { fields, body } = parseFrontmatter(file.text);
   const head = file.text.slice(0, file.text.length - body.length);
-  const patterns = patternsIn(fields.paths);
-  const globs = (wanted: boolean): string[] =>
+  const patterns = [fields.paths].flat().flatMap((value) => (typeof value === 'string' ? splitPatterns(value) : []));
+  const globs = (negated: boolean): string[] =>
     patterns
-      .filter((pattern) => pattern.startsWith('!') !== wanted)
+      .filter((pattern) => pattern.startsWith('!') === negated)
       .map((pattern) => pattern.replace(/^!?(?:\.?\/)?/, '').replace(/\/$/, ''))
-      .flatMap((glob) => (glob ? [glob, `${glob}/**`] : []));
-  const [includes, excludes] = await Promise.all([matcherFor(globs(true)), matcherFor(globs(false))]);
+      .flatMap((glob) => [glob, `${glob}/**`]);
+  const wanted = globs(false);
+  const includes = wanted.length > 0 ? await matcherFor(wanted) : () => true;
+  const excludes = await matcherFor(globs(true));
   const answers = new Map<string, boolean>();
   return {
     patterns,
@@ -44,11 +52,17 @@ export const ruleOf = oncePer(async (file: TextFile): Promise<Rule> => {
   };
 });
 
-/** A YAML list or one text, split at the commas outside braces. */
-function patternsIn(field: unknown): string[] {
-  return [field]
-    .flat()
-    .flatMap((value) => (typeof value === 'string' ? value.split(/(?:,|\n)(?![^{]*\})/) : []))
-    .map((pattern) => pattern.replace(/^\s*(?:- )?["']?|["']?\s*$/g, '').slice(0, 1000))
+/** Splits at the commas outside braces. A list with a bare `*` is not YAML, so it too arrives as one text. */
+function splitPatterns(text: string): string[] {
+  let depth = 0;
+  return text
+    .replace(/^\[(.*)\]$/s, '$1')
+    .replace(/[{},]/g, (mark) => {
+      if (mark === ',') return depth > 0 ? mark : '\n';
+      depth += mark === '{' ? 1 : -1;
+      return mark;
+    })
+    .split('\n')
+    .map((pattern) => pattern.trim().replace(/^(?:- +)?["']?|["']$/g, ''))
     .filter(Boolean);
 }
