@@ -115,9 +115,11 @@ export function gather(candidates: readonly Candidate[], files: TextFiles, where
     return { path, reason: file.problem, needsFix: true };
   }
 
-  function follow(names: string[], importer: string, base: string, root: Candidate, hops: number): void {
-    const targets = names.map((name) =>
-      name.startsWith('~/') ? join(where.home, name.slice(2)) : resolve(base, name),
+  function follow(names: string[], importer: string, file: TextFile, root: Candidate, hops: number): void {
+    // The author of a linked file may think of either of its folders.
+    const bases = [...new Set([dirname(file.real), dirname(importer)])];
+    const targets = names.flatMap((name) =>
+      name.startsWith('~/') ? join(where.home, name.slice(2)) : bases.map((base) => resolve(base, name)),
     );
     const target = targets.find((possible) => isFile(files.read(possible)));
     if (target) return load(target, root, hops, importer);
@@ -143,7 +145,7 @@ export function gather(candidates: readonly Candidate[], files: TextFiles, where
     if (mentions.length > MAX_MENTIONS) {
       found.skipped.push({ path: `${path}, in part`, reason: `only ${MAX_MENTIONS} @ words count as imports` });
     }
-    for (const names of mentions.slice(0, MAX_MENTIONS)) follow(names, path, dirname(file.real), root, hops + 1);
+    for (const names of mentions.slice(0, MAX_MENTIONS)) follow(names, path, file, root, hops + 1);
   }
 
   for (const candidate of candidates) if (!candidate.shadowed) load(candidate.path, candidate, 0);

@@ -1,5 +1,4 @@
 import { lstatSync, readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { codeOf, messageOf } from '../core/errors.ts';
 import { readText, realPath } from '../host/files.ts';
 
@@ -57,11 +56,13 @@ export function markdownUnder(folder: string, visited = new Set<number>()): stri
     const stats = statSync(folder, { throwIfNoEntry: false });
     if (!stats?.isDirectory() || visited.has(stats.ino) || visited.size >= MAX_FOLDERS) return [];
     visited.add(stats.ino);
-    return readdirSync(folder)
-      .sort()
-      .flatMap((name) => {
-        if (name.startsWith('.')) return [];
-        return /\.md$/i.test(name) ? `${folder}/${name}` : markdownUnder(join(folder, name), visited);
+    return readdirSync(folder, { withFileTypes: true })
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .flatMap((entry) => {
+        const path = `${folder}/${entry.name}`;
+        if (entry.name.startsWith('.')) return [];
+        if (/\.md$/i.test(entry.name) && !entry.isDirectory()) return path;
+        return entry.isFile() ? [] : markdownUnder(path, visited);
       });
   } catch (error) {
     return codeOf(error) === 'ENOTDIR' ? [] : [folder];

@@ -48,6 +48,10 @@ test.each(['config', 'included'])(
     git('-C', 'inner', 'commit', '-m', 'inner');
     git('init');
     commit('first');
+    const signature = 'gpgsig -----BEGIN PGP SIGNATURE-----\n x\n -----END PGP SIGNATURE-----';
+    write({ '../signed': git('cat-file', 'commit', 'HEAD').replace('\n\n', `\n${signature}\n\n`) });
+    git('update-ref', 'HEAD', git('hash-object', '-t', 'commit', '-w', '../signed').trim());
+    git('config', 'log.showSignature', 'true');
     git('-C', 'inner', 'config', 'filter.three.clean', path('../program'));
     if (file === 'included') git('config', 'include.path', 'included');
     for (const key of ['core.fsmonitor', 'core.pager', 'gpg.program', 'filter.one.clean', 'filter.two.process']) {
@@ -60,6 +64,9 @@ test.each(['config', 'included'])(
 
     expect(exists('../ran')).toBe(false);
     expect(readFileSync(path('.git/index'))).toEqual(index);
+    // Plain git does run the program.
+    git('log', '-1');
+    expect(exists('../ran')).toBe(true);
   },
 );
 

@@ -121,6 +121,16 @@ test('a file loads once, also through a link', async () => {
   expect((await inspect()).markers).toEqual(['ONCE']);
 });
 
+test("a linked file imports from its own folder or from the link's", async () => {
+  const { inspect, link } = await project({
+    '~/dotfiles/CLAUDE.md': '@a.md @b.md',
+    '~/dotfiles/a.md': 'M_A',
+    '~/.claude/b.md': 'M_B',
+  });
+  link('~/.claude/CLAUDE.md', '~/dotfiles/CLAUDE.md');
+  expect((await inspect()).markers).toEqual(['A', 'B']);
+});
+
 test("a worktree inside its repository gets its own copy of a file, and the main checkout's other files", async () => {
   const { inspect, git, commit, write } = await project({ 'CLAUDE.md': 'M_MAIN' });
   git('init');
@@ -205,4 +215,18 @@ test('the language setting is an instruction', async () => {
   const { inspect, path } = await project({ '~/.claude/settings.json': { language: 'Japanese' } });
   const [{ origin, block }] = (await inspect()).of('instructions');
   expect([origin, block.text.trim()]).toEqual([path('~/.claude/settings.json'), 'Reply in Japanese.']);
+});
+
+test("a deeper folder's file and a path rule outlive a compaction", async () => {
+  const { turn, api, run } = await project(
+    { '.claude/rules/a.md': '---\npaths: src/**\n---\nM_RULE', 'src/CLAUDE.md': 'M_SRC', 'src/a.txt': 'x' },
+    { baselines: 2 },
+  );
+  await turn([reading('src/a.txt')]);
+  api.script(`<summary>${'The file was read and nothing is left to do. '.repeat(10)}</summary>`);
+  expect((await run(['-p', '/compact', '-c'])).code).toBe(0);
+  await turn([nothing], ['-c']);
+  expect(api.baselines).toHaveLength(2);
+  expect(markersIn(api.requests.at(-1).text)).toEqual(['RULE', 'SRC']);
+  expect(api.requests.at(-1).text).not.toContain('No longer applies');
 });

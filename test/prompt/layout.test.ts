@@ -97,6 +97,14 @@ test.each(['native', 'portable'])(
   },
 );
 
+test('after an endpoint has rejected the native layout, a resumed conversation does not try it again', async () => {
+  const { turn, api, run } = await project(FILES, { baselines: 2 });
+  api.script({ status: 400, message: "role 'system' is not supported on this model" }, 'Done.');
+  expect((await run(['-p', 'go', '--prompt-layout', 'native'])).stderr).toContain('portable');
+  expect((await turn([], ['-c', '--prompt-layout', 'native'])).stderr).toBe('');
+  expect(api.requests.at(-1).body.messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'user']);
+});
+
 const numbered = (count, entry) => Object.fromEntries(Array.from({ length: count }, (_, index) => entry(index)));
 
 test('the first request is small', async () => {
