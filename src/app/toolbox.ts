@@ -1,5 +1,5 @@
 import type { Agent } from '../agent/agent.ts';
-import { type Nursery, subagentTools } from '../agent/subagent.ts';
+import { type Nursery, offersTool, subagentTools } from '../agent/subagent.ts';
 import type { AgentType } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import type { Tool } from '../core/tool.ts';
@@ -20,14 +20,12 @@ export function createToolbox(
   // A tool that the user names is wanted now, so it is not left to a search.
   const declareIfNamed = (tool: Tool): Tool =>
     tool.deferred && chosen?.includes(tool.name) ? { ...tool, deferred: false } : tool;
-  const suitsPersona = ({ name }: Tool): boolean =>
-    (persona?.tools?.includes(name) ?? true) && !persona?.disallowedTools?.includes(name);
   return (agent) => {
     const builtIn = [...standard, skillTool(agent, config, nursery), ...subagentTools(agent, nursery)]
       .filter((tool) => isChosen(tool) && !customTools.some((custom) => custom.name === tool.name))
       .map(declareIfNamed);
     const tools = [...builtIn, ...customTools, ...(mcp?.tools() ?? [])].filter(
-      (tool) => suitsPersona(tool) && !agent.gate.hides(tool.name),
+      (tool) => (!persona || offersTool(persona, tool.name)) && !agent.gate.hides(tool.name),
     );
     return mcp || tools.some((tool) => tool.deferred) ? [...tools, ...deferralTools] : tools;
   };

@@ -1,6 +1,6 @@
 import { openApp } from '../app/app.ts';
 import { type Config, loadConfig } from '../config/config.ts';
-import { trustProject } from '../config/trust.ts';
+import { trustProject, trustQuestion } from '../config/trust.ts';
 import type { Options } from '../core/options.ts';
 import { loadRepl } from '../ui/load.ts';
 import type { Lifetime } from './lifetime.ts';
@@ -19,17 +19,7 @@ export async function runInteractive(options: Options, firstInput: string, lifet
 /** Resolves to nothing when the user leaves instead of answering. */
 async function settleTrust(config: Config): Promise<Config | undefined> {
   if (config.untrusted.length === 0) return config;
-  const answer = await (await loadRepl()).askOnce({
-    kind: 'choice',
-    title: 'Trust this project? It asks for the following.',
-    body: ['````', ...config.untrusted.map(({ origin, description }) => `${description}  (${origin})`), '````'].join(
-      '\n',
-    ),
-    options: [
-      { value: 'no', label: 'No, go on without them' },
-      { value: 'yes', label: 'Yes, trust it until these change' },
-    ],
-  });
+  const answer = await (await loadRepl()).askOnce(trustQuestion(config, config.untrusted));
   if (answer?.[0] !== 'yes') return answer && config;
   await trustProject(config);
   // A link that is now trusted may lead to more.
