@@ -53,12 +53,12 @@ export function createGate(config: Config, workspace: Workspace, notify: (text: 
     shared.directories.push(folderNamed(config, folder));
   }
   for (const { notice } of shared.unsupported) notify(notice);
-  for (const rule of shared.rules.filter(({ flaw }) => flaw)) {
-    const effect = restricts(rule)
-      ? `Until it is corrected, every ${rule.tool} call needs approval.`
-      : 'It is left out.';
-    notify(`${describeFlaw(rule)} ${effect}`);
+  const flawed = shared.rules.filter(({ flaw }) => flaw);
+  for (const rule of flawed.filter(restricts)) {
+    notify(`${describeFlaw(rule)} Until it is corrected, every ${rule.tool} call needs approval.`);
   }
+  const [useless, ...more] = flawed.filter((rule) => !restricts(rule));
+  if (useless) notify(`${describeFlaw(useless)} It is left out${more.length > 0 ? `, like ${more.length} more` : ''}.`);
   if (shared.rules.some((rule) => !rule.flaw && !counts(shared, rule))) {
     notify('The managed settings have allowManagedPermissionRulesOnly, so only their allow rules count.');
   }

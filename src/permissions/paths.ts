@@ -113,7 +113,8 @@ function outsideGrant({ home, projectRoot }: Config, access: Access, path: strin
   const isWide = (folder: string): boolean => [home, projectRoot].some((held) => below(folder, held) !== undefined);
   if (isWide(path)) return undefined;
   if (access === 'write') return ruleGrant(`Edit(${patternFor(path, home)})`);
-  return ruleGrant(`Read(${patternFor(isDirectory(path) || isWide(dirname(path)) ? path : dirname(path), home)})`);
+  const folder = isDirectory(path) ? path : dirname(path);
+  return ruleGrant(isWide(folder) ? `Read(${patternFor(path, home)})` : `Read(${patternFor(folder, home)}/**)`);
 }
 
 export function isDirectory(path: string): boolean {

@@ -38,6 +38,12 @@ export function below(folder: string, path: string): string | undefined {
   return path.startsWith(prefix) ? path.slice(prefix.length) : undefined;
 }
 
+/** Gitignore has no `{a,b}`, but people write it. */
+function alternatives(glob: string): string[] {
+  const [, before, choices, after] = /^(.*?)(?<!\\)\{([^{}]*,[^{}]*)\}(.*)$/s.exec(glob) ?? [];
+  return choices ? choices.split(',').flatMap((choice) => alternatives(before + choice + after)) : [glob];
+}
+
 export interface Anchors {
   home: string;
   cwd: string;
@@ -55,7 +61,8 @@ export class PathPattern {
   readonly #relative: boolean;
 
   constructor(text: string, anchors: Anchors, wide: boolean) {
-    const [, anchor = '', pattern = ''] = /^(\/\/|~\/|~$|\/|\.\/)?(.*)$/s.exec(text) ?? [];
+    const [, anchor = '', pattern = ''] =
+      /^(\/\/|~\/|~$|\/|\.\/)?(.*)$/s.exec(text.replace(/^\$(HOME|\{HOME\})\//, '~/')) ?? [];
     const start = { '//': '/', '~/': anchors.home, '~': anchors.home, '/': anchors.root }[anchor] ?? anchors.cwd;
     const isEverything = /^[*/]*$/.test(pattern);
     const isBareName = /^(\*\*\/.*|[^/]+\/?)$/.test(pattern) && !isEverything;
@@ -67,12 +74,24 @@ export class PathPattern {
       glob = `**/${pattern}`;
     } else {
       const segments = pattern.split('/');
-      const firstWild = segments.findIndex((segment) => /[*?[\\]/.test(segment));
-      const base = resolve(join(start, ...segments.splice(0, firstWild < 0 ? segments.length : firstWild)));
-      this.bases = [base, realPath(base)];
-      glob = segments.length > 0 ? `/${segments.join('/')}` : '';
+      const firstWild = segments.findIndex((segment) => /[*?[{\\]/.test(segment));
+      const fixed = segments.splice(0, firstWild < 0 ? segments.length : firstWild);
+      // `/etc/passwd` means a path under the settings' folder, but whoever denies it often means the real one.
+      const asAbsolute = resolve(join('/', ...fixed));
+      const mayBeAbsolute =
+        wide &&
+        anchor === '/' &&
+        (below(asAbsolute, anchors.projectRoot) === undefined ||
+          (asAbsolute === anchors.projectRoot && fixed.length > 1));
+      const bases = [resolve(join(start, ...fixed)), ...(mayBeAbsolute ? [asAbsolute] : [])];
+      this.bases = bases.flatMap((base) => [base, realPath(base)]);
+      glob = /^(\*\*)?$/.test(segments.join('/')) ? '' : `/${segments.join('/')}`;
     }
-    this.#matcher = glob ? ignore({ ignoreCase: wide, allowRelativePaths: true }).add(glob) : undefined;
+    // `[id]` may be a folder's real name.
+    const globs = [glob, ...(wide && glob.includes('[') ? [glob.replace(/(?<!\\)[[\]]/g, '\\$&')] : [])].flatMap(
+      alternatives,
+    );
+    this.#matcher = glob ? ignore({ ignoreCase: wide, allowRelativePaths: true }).add(globs) : undefined;
   }
 
   /** A later `!pattern` in the same list. */
@@ -92,5 +111,5 @@ export class PathPattern {
 /** The pattern that matches one path and all below it. */
 export function patternFor(path: string, home: string): string {
   const inHome = below(home, path);
-  return (inHome ? `~/${inHome}` : `/${path}`).replace(/[*?[\]\\]/g, '\\$&');
+  return (inHome ? `~/${inHome}` : `/${path}`).replace(/[*?[\]{\\]/g, '\\$&');
 }

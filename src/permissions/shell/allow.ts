@@ -60,7 +60,8 @@ export function allows(fullPattern: string, part: Part): boolean {
 function needsExactRule(words: Word[], pattern: string): boolean {
   const program = programOf(words);
   const risky = textsOf(words).flatMap((text) => RISKY_FLAGS.get(program)?.exec(text)?.[0] ?? []);
-  return RUNS_ANYTHING.test(program) || risky.some((flag) => !pattern.includes(` ${flag}`));
+  const mayHideFlag = program === 'find' && words.some(({ dynamic }) => dynamic);
+  return RUNS_ANYTHING.test(program) || mayHideFlag || risky.some((flag) => !pattern.includes(` ${flag}`));
 }
 
 const HAS_SUBCOMMANDS =

@@ -3,7 +3,8 @@ import { join, resolve } from 'node:path';
 import type { Config } from '../../config/config.ts';
 import { foldersDownTo } from '../../host/files.ts';
 import { runProcess } from '../../host/process.ts';
-import { isDirectory } from '../paths.ts';
+import { followLinks, isDirectory, type Policy } from '../paths.ts';
+import { below } from '../patterns.ts';
 import { type Arguments, hasFlag, readArguments } from './options.ts';
 import type { Usage } from './programs.ts';
 import { literal, type Word } from './script.ts';
@@ -34,7 +35,7 @@ const SUBCOMMANDS = new Map<string, [string, string, ((found: Arguments) => bool
     'check-ignore': ['vq', 'verbose'],
     describe: ['', 'tags always long all abbrev'],
     branch: ['arvl', 'all remotes verbose list show-current merged no-merged contains sort= format=', onlyLists],
-    tag: ['ln', 'list merged contains points-at sort=', onlyLists],
+    tag: ['ln', 'list merged contains points-at sort=', (found) => onlyLists(found) || hasFlag(found, '-l')],
     remote: ['v', 'verbose', ({ operands }) => operands.length === 0],
     stash: ['', '', ({ operands }) => operands.length === 1 && operands[0]?.text === 'list'],
     worktree: ['', 'porcelain', ({ operands }) => operands.length === 1 && operands[0]?.text === 'list'],
@@ -78,20 +79,27 @@ export function gitUsage(words: Word[]): Usage | undefined {
 
 /** Settings that start no program and point to no other file. */
 const INERT_SETTING =
-  /^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|quotepath|longpaths|untrackedcache|sparsecheckout(cone)?|hookspath|sshcommand|editor)|remote\.(url|pushurl|fetch|push|tagopt|prune|gh-resolved|pushdefault)|submodule\.(url|active)|extensions\.(objectformat|refstorage|worktreeconfig)|(user|branch|pull|push|fetch|init|commit|tag|merge|rebase|rerere|lfs|gui|gc|color|advice|alias|credential|http|maintenance)\.[\w-]+)$/;
+  /^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|quotepath|longpaths|untrackedcache|sparsecheckout(cone)?|hookspath|sshcommand|editor)|remote\.(url|pushurl|fetch|push|tagopt|prune|gh-resolved|pushdefault)|submodule\.(url|active)|lfs\.(repositoryformatversion|access|locksverify|url)|extensions\.(objectformat|refstorage|worktreeconfig)|(user|branch|pull|push|fetch|init|commit|tag|merge|rebase|rerere|gui|gc|color|advice|alias|credential|http|maintenance)\.[\w-]+)$/;
 /** How the index marks a nested repository, whose own configuration `git status` would use. */
 const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
 
 /** Why even a reading git command could run a program that this folder's repository chose, if it could. */
-export async function gitHazard(config: Config, cwd: string): Promise<string | undefined> {
+export async function gitHazard(policy: Policy, cwd: string): Promise<string | undefined> {
+  const { config, directories, worktree } = policy;
   const root = foldersDownTo(cwd).findLast((folder) => ['.git', 'HEAD'].some((name) => existsSync(join(folder, name))));
-  if (!root) return 'it is not in a repository';
-  if (config.options.trustProject && root === config.projectRoot) return undefined;
+  if (!root) return undefined;
+  const folders = worktree ? [...directories, worktree] : directories;
+  if (folders.every((folder) => below(folder, root) === undefined)) return `the repository is all of ${root}`;
+  if (config.trusted && root === config.projectRoot) return undefined;
   try {
     const link = join(root, '.git');
     const gitDir = isDirectory(link) ? link : resolve(root, readFileSync(link, 'utf8').replace('gitdir:', '').trim());
     const commonDir = resolve(gitDir, readIfThere(join(gitDir, 'commondir')).toString().trim());
-    if (!existsSync(join(gitDir, 'HEAD'))) return `${gitDir} is not a repository`;
+    // Git passes over a folder that only looks like a repository, and takes another.
+    const hasHead = /^(ref: refs\/|[\da-f]{40})/.test(readIfThere(join(gitDir, 'HEAD')).toString());
+    if (!hasHead || !['objects', 'refs'].every((name) => isDirectory(join(commonDir, name)))) {
+      return `${gitDir} is not a repository`;
+    }
     const hookFolders = [join(commonDir, 'hooks')];
     for (const file of [join(commonDir, 'config'), join(gitDir, 'config.worktree')]) {
       for (const [key, value] of settingsIn(readIfThere(file).toString())) {
@@ -106,7 +114,8 @@ export async function gitHazard(config: Config, cwd: string): Promise<string | u
     const isSplit = readdirSync(gitDir).some((name) => name.startsWith('sharedindex.'));
     if (!isSplit && !readIfThere(join(gitDir, 'index')).includes(GITLINK_MODE)) return undefined;
     for (const { path, isRepository } of await trackedFiles(config, root)) {
-      const hazard = isRepository && existsSync(join(path, '.git')) && (await gitHazard(config, path));
+      const isNested = isRepository && existsSync(join(path, '.git')) && below(root, followLinks(path));
+      const hazard = isNested && (await gitHazard(policy, path));
       if (hazard) return hazard;
     }
     return undefined;
@@ -131,9 +140,21 @@ function* settingsIn(text: string): Generator<[string, string]> {
   }
 }
 
-/** All that the index of the repository around `cwd` holds. */
-export async function trackedFiles(config: Config, cwd: string): Promise<{ path: string; isRepository: boolean }[]> {
-  const args = ['-c', 'core.fsmonitor=false', 'ls-files', '--stage', '-z', '--', ':/'];
+/** What the index holds under `paths`, or else in the whole repository. */
+export async function trackedFiles(
+  config: Config,
+  cwd: string,
+  paths: string[] = [],
+): Promise<{ path: string; isRepository: boolean }[]> {
+  const args = [
+    '-c',
+    'core.fsmonitor=false',
+    'ls-files',
+    '--stage',
+    '-z',
+    '--',
+    ...(paths.length > 0 ? paths : [':/']),
+  ];
   const { stdout, code } = await runProcess('git', args, {
     cwd,
     env: config.childEnv,

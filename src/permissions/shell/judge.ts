@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { basename, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { clip } from '../../core/text.ts';
 import { type Access, followLinks, isDirectory, isMemory, judgePath, type Policy, pathRules } from '../paths.ts';
 import { below, matchesCommand } from '../patterns.ts';
@@ -64,7 +64,7 @@ function ruleVerdicts(policy: Policy, command: string, { parts, hidden }: Script
     .flatMap((rule): Verdict | Verdict[] => {
       const pattern = commandPattern(rule);
       const found = parts.map((part) => spells(pattern, part));
-      const spansParts = /[|;&<>]/.test(pattern) && matchesCommand(pattern, command.trim());
+      const spansParts = /^\*|[|;&<>]/.test(pattern) && matchesCommand(pattern, command.trim());
       if (spansParts || found.includes(true)) return verdictOf(rule);
       const why = hidden ?? (found.includes('maybe') && 'a word in it is known only when it runs');
       return why ? { level: 'confirm', reason: `${describeRule(rule)} may cover the command: ${why}` } : [];
@@ -108,7 +108,6 @@ function usageTouches(policy: Policy, cwds: string[], { reads, writes, destinati
 
 /** What the path policy holds against a command, whichever rule allows the command itself. */
 async function fileRestrictions(policy: Policy, part: Part): Promise<Verdict[]> {
-  const { config } = policy;
   const args = part.words.slice(1);
   const usage = usageOf(programOf(part.words), args);
   const touches = usage ? usageTouches(policy, part.cwds, usage) : [];
@@ -125,21 +124,35 @@ async function fileRestrictions(policy: Policy, part: Part): Promise<Verdict[]> 
       path && existsSync(path) ? [resolve(path), followLinks(path)] : [],
     );
     verdicts.push(restrictedAmong(policy, 'read', files));
-    for (const cwd of usage?.git?.shows ? part.cwds : []) {
-      const folder = followLinks(pathOf(usage?.git?.folder as Word, cwd, config.home));
-      const tracked = await trackedFiles(config, folder).catch(() => []);
-      verdicts.push(
-        restrictedAmong(
-          policy,
-          'read',
-          tracked.map(({ path }) => path),
-        ),
-      );
-    }
+    if (usage?.git?.shows)
+      verdicts.push(...(await trackedRestrictions(policy, part.cwds, usage.git.folder, usage.reads)));
   }
   return verdicts.filter(
     (verdict): verdict is Verdict => !!verdict && !['allow', 'unapproved'].includes(verdict.level),
   );
+}
+
+function trackedRestrictions(
+  policy: Policy,
+  cwds: string[],
+  folder: Word,
+  named: Word[] = [],
+): Promise<(Verdict | undefined)[]> {
+  const { config } = policy;
+  const check = async (cwd: string): Promise<Verdict | undefined> => {
+    const root = followLinks(pathOf(folder, cwd, config.home));
+    const paths = named.filter((word) => word !== folder);
+    const limits = paths.some(({ text, dynamic }) => dynamic || /^:|[*?[]/.test(text))
+      ? []
+      : paths.map((word) => pathOf(word, cwd, config.home)).filter((path) => existsSync(path));
+    const tracked = await trackedFiles(config, root, limits).catch(() => []);
+    return restrictedAmong(
+      policy,
+      'read',
+      tracked.map(({ path }) => path),
+    );
+  };
+  return Promise.all(cwds.map(check));
 }
 
 /** `arrivals` collects where earlier parts copy or move things, since what lies there cannot be looked at yet. */
@@ -174,8 +187,8 @@ async function judgePart(policy: Policy, part: Part, arrivals: string[]): Promis
 }
 
 /** Why a program with known flags might still do more than its usage says. Empty when that needs no telling. */
-async function obstacleTo({ config }: Policy, part: Part, words: Word[], usage: Usage): Promise<string | undefined> {
-  const { home, childEnv } = config;
+async function obstacleTo(policy: Policy, part: Part, words: Word[], usage: Usage): Promise<string | undefined> {
+  const { home, childEnv } = policy.config;
   const program = words[0]?.text;
   // A new lower-case variable means nothing to any program.
   const isLocal = ({ name }: { name: string }): boolean =>
@@ -186,16 +199,16 @@ async function obstacleTo({ config }: Policy, part: Part, words: Word[], usage: 
   for (const cwd of part.cwds) {
     for (const word of words.filter(({ glob }) => glob)) {
       // A file's name could turn into a flag, a script or a pattern.
-      const isPath = usage.git || usage.reads?.includes(word) || usage.writes?.includes(word);
+      const isPath = usage.reads?.includes(word) || usage.writes?.includes(word);
       const matches = expandGlob(word, cwd, home);
       if (!matches || matches.some((path) => !isPath || path.startsWith(`${cwd}/-`))) return '';
     }
     // Given folders, diff follows the links in them; cp and mv merge into a folder that is already there.
     const [merged, compared] = [usage.destination, program === 'diff' ? usage.reads : undefined];
     const target = merged && pathOf(merged.target, cwd, home);
-    if (merged?.names.some((name) => isDirectory(`${target}/${basename(name)}`))) return '';
+    if (merged?.names.some((name) => isDirectory(`${target}/${name}`))) return '';
     if (compared?.some((word) => word.glob || isDirectory(pathOf(word, cwd, home)))) return '';
-    const hazard = usage.git && (await gitHazard(config, followLinks(pathOf(usage.git.folder, cwd, home))));
+    const hazard = usage.git && (await gitHazard(policy, followLinks(pathOf(usage.git.folder, cwd, home))));
     if (hazard) return hazard;
   }
   return undefined;

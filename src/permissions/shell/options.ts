@@ -16,7 +16,7 @@ export function readArguments(args: readonly Word[], short: string, long = ''): 
   const names = long.split(/\s+/);
   const result: Arguments = { operands: [], flags: new Map(), known: true };
   const note = (flag: string, value = ''): void => {
-    result.flags.set(flag, [...(result.flags.get(flag) ?? []), value]);
+    if (!result.flags.get(flag)?.push(value)) result.flags.set(flag, [value]);
   };
   for (let index = 0; index < args.length; index++) {
     const word = args[index] as Word;

@@ -5,7 +5,7 @@ import { followLinks } from '../paths.ts';
 import { literal, type Part, pathOf, type Script, type Word } from './script.ts';
 
 const MAX_FOLDERS = 16;
-const STREAMS = /^\/dev\/(null|stdin|stdout|stderr)$/;
+const SINKS = /^\/dev\/(null|stdout|stderr)$/;
 const SIMPLE_BRACES = /^([\w./~-]*)\{([\w./-]*(?:,[\w./-]*)+)\}([\w./-]*)$/;
 
 /** Lists every simple command, wherever it is nested, with the folders that `cd` may have led it to. */
@@ -43,7 +43,7 @@ export function parseScript(source: string, startCwds: string[], home: string): 
         if (!node.script) script.hidden ??= 'a substitution in it cannot be parsed';
         break;
       default:
-        if (evaluatesText(node)) doubt(`the shell evaluates text in it as it runs`);
+        if (evaluatesText(node)) doubt('the shell evaluates text in it as it runs');
     }
     forEachChild(node, visit);
   }
@@ -86,14 +86,20 @@ export function parseScript(source: string, startCwds: string[], home: string): 
   function partOf(words: readonly (SourceWord | Assignment)[], redirections: readonly Redirection[]): Part {
     const part: Part = { assignments: [], words: words.flatMap(expandBraces), redirects: [], cwds };
     for (const redirection of redirections) {
-      if (redirection.type === 'HereDoc') part.input = literal(redirection.body.text);
-      if (redirection.type === 'HereDoc' || !redirection.target) continue;
-      const { operator } = redirection;
-      const target = wordOf(redirection.target);
-      const isDescriptor = (operator === '>&' || operator === '<&') && /^([012]|-)$/.test(target.raw);
-      if (operator === '<<<') part.input = target;
-      else if (!isDescriptor && !STREAMS.test(target.text)) {
-        part.redirects.push({ access: operator === '<' ? 'read' : 'write', target });
+      if (redirection.type === 'HereDoc') {
+        const { text, parts = [] } = redirection.body;
+        part.input = { ...literal(text), dynamic: !parts.every(isFixed) };
+      } else if (redirection.target) {
+        const { operator, descriptor } = redirection;
+        const target = wordOf(redirection.target);
+        // A file opened as an output stream can be opened again for writing, through /dev/stdout.
+        const reads = operator === '<' && !descriptor;
+        if (operator === '<<<') part.input = target;
+        else if (
+          operator === '>&' ? !/^[12-]$/.test(target.raw) : !(reads ? /^\/dev\/null$/ : SINKS).test(target.text)
+        ) {
+          part.redirects.push({ access: reads ? 'read' : 'write', target });
+        }
       }
     }
     return part;

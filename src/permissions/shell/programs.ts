@@ -19,7 +19,7 @@ export interface Usage {
 type Reader = (args: Word[]) => Usage;
 
 const HERE = literal('.');
-export const EVERY_FILE = (): boolean => true;
+const EVERY_FILE = (): boolean => true;
 
 function reader(short: string, long = '', usage: (found: Arguments) => Partial<Usage> = () => ({})): Reader {
   return (args) => {
@@ -128,6 +128,7 @@ function transfer(moves: boolean): (found: Arguments) => Partial<Usage> {
 }
 
 const ends = reader('#qvzn:c:', 'quiet verbose lines= bytes=');
+const tree = reader('adfFhipsCL:I:P:', 'dirsfirst noreport gitignore prune', lister);
 const checksum = reader('bt', 'tag');
 const test: Reader = (args) => ({
   known: args.length === 2 && /^-[edfrswxL]$/.test(args[0]?.text ?? ''),
@@ -162,11 +163,12 @@ export const PROGRAMS = new Map<string, Reader>(
     realpath: reader('ems'),
     readlink: reader('efmn'),
     jq: reader('cejnrsSCMR', 'raw-output compact-output slurp sort-keys tab', ({ operands }) => ({
-      known: !/(?<![.\w])(env|import|include)\b|\$ENV/.test(operands[0]?.text ?? ''),
+      known: !/(?<![.\w])(env|import|include)\b|\bENV\b/.test(operands[0]?.text ?? ''),
       reads: operands.slice(1),
     })),
     ls: reader('1aAcCdFgGhilmnopqrRsStuUvxX', 'all almost-all color human-readable group-directories-first', lister),
-    tree: reader('adfFhipsCL:I:P:', 'dirsfirst noreport gitignore prune', lister),
+    // tree reads on after a flag that takes a value, so `-Lo` holds an -o.
+    tree: (args) => ({ ...tree(args), ...(args.some(({ text }) => /^-\w*[LIP]\D/.test(text)) && { known: false }) }),
     du: reader('achkmsxd:', 'summarize human-readable apparent-size max-depth= exclude=', lister),
     cd: reader('', '', ({ operands }) => ({ reads: operands.length > 0 ? operands : [literal('~')] })),
     grep,
@@ -188,6 +190,7 @@ export const PROGRAMS = new Map<string, Reader>(
     seq: reader('ws:', '', noFiles),
     sleep: reader('', '', noFiles),
     date: reader('uR', '', ({ operands }) => ({ known: operands.every(({ text }) => text[0] === '+'), reads: [] })),
+    set: (args) => ({ known: /^-(?:[eu]+|[eu]*o pipefail)$/.test(textsOf(args).join(' ')) }),
     pwd: reader('LP', '', bare),
     uname: reader('amnrsv', '', bare),
     whoami: reader('', '', bare),

@@ -45,16 +45,17 @@ function wrapped(words: Word[]): Word[][] {
   const program = programOf(words);
   const texts = textsOf(words);
   if (program === 'find') {
-    return texts.flatMap((text, index) => {
-      const end = texts.findIndex((later, at) => at > index && (later === ';' || later === '+'));
-      return /^-(exec|ok)(dir)?$/.test(text) ? [words.slice(index + 1, end < 0 ? undefined : end)] : [];
+    const starts = texts.flatMap((text, index) => (/^-(exec|ok)(dir)?$/.test(text) ? index + 1 : []));
+    return starts.slice(0, MAX_WRAPPERS).map((start) => {
+      const end = texts.findIndex((text, index) => index >= start && (text === ';' || text === '+'));
+      return words.slice(start, end < 0 ? undefined : end);
     });
   }
   const first = RUNNERS.test(`${program} ${texts[1]}`) ? 2 : 1;
   if (first === 1 && (!WRAPPERS.test(program) || (program === 'command' && /^-[vV]$/.test(texts[1] ?? '')))) return [];
   const starts: Word[][] = [];
   let operands = program === 'flock' ? 2 : 1;
-  for (let index = first; index < words.length && operands > 0; index++) {
+  for (let index = first; index < words.length && operands > 0 && starts.length < MAX_WRAPPERS; index++) {
     if (/^(-|\w+=|[\d.]+[smhd]?$)/.test(texts[index] as string)) continue;
     starts.push(words.slice(index));
     if (index === first || !/^-(\w|-[\w-]+)$/.test(texts[index - 1] as string)) operands--;
@@ -66,72 +67,71 @@ function wrapped(words: Word[]): Word[][] {
 function codeIn(words: Word[], { input }: Part): Word[] | 'unseen' | undefined {
   const program = programOf(words);
   const args = words.slice(1);
-  const operands = args.filter(({ text }) => !/^[-+]/.test(text));
+  const isOperand = ({ text }: Word): boolean => !/^[-+]/.test(text);
+  const operands = args.filter(isOperand);
   if (program === 'eval') return args;
   if (program === 'trap') return operands.slice(0, 1);
   if (program === 'watch' || program === 'env')
     return operands.filter(({ text }) => /^[^=\s]+\s/.test(text)).slice(0, 1);
   if (!SHELLS.test(program)) return undefined;
   const flag = args.findIndex(({ text }) => /^-[a-z]*c[a-z]*$/.test(text));
-  if (flag >= 0) return operands.filter((word) => args.indexOf(word) > flag).slice(0, 1);
+  if (flag >= 0) return args.slice(flag).filter(isOperand).slice(0, 1);
   const readsStdin = args.some(({ text }) => text === '-s') || args.every(({ text }) => /^-(?!-version)/.test(text));
   if (operands[0]?.raw.startsWith('<(')) return 'unseen';
   return readsStdin ? (input ? [input] : 'unseen') : undefined;
 }
 
 const SAME_FLAGS: Record<string, string> = { '--force': '-f', '--recursive': '-r', '-R': '-r' };
+const isFlag = (text: string): boolean => /^-./.test(text) && text !== '--';
 
-function flagsIn(texts: string[], program: string): string[] {
-  return texts
-    .filter((text) => /^-./.test(text) && text !== '--')
-    .flatMap((flag) =>
-      program !== 'find' && /^-[a-z]{2,5}$/i.test(flag)
-        ? flag
-            .slice(1)
-            .split('')
-            .map((letter) => `-${letter}`)
-        : flag,
-    )
-    .map((flag) => SAME_FLAGS[flag] ?? flag);
+/** `-fR` and `--force --recursive` come out the same. find's one-dash words are not groups of letters. */
+function plainFlags(flag: string, program: string): string[] {
+  const isGroup = program !== 'find' && /^-[a-z]{2,5}$/i.test(flag);
+  const flags = isGroup ? Array.from(flag.slice(1), (letter) => `-${letter}`) : [flag];
+  return flags.map((one) => SAME_FLAGS[one] ?? one);
 }
 
 /**
  * Whether a command is a spelling of the pattern: by any path, with flags in any order or form, and with options
- * before the subcommand. It is `maybe` when a word known only at run time stands where the pattern has a name.
+ * before the subcommand. It is `maybe` when the subcommand is known only at run time.
  */
 export function spells(pattern: string, { words, assignments }: Part): boolean | 'maybe' {
   const program = programOf(words);
   const args = textsOf(words.slice(1));
   const written = [...assignments.map(({ name, value }) => `${name}=${value.raw}`), ...words.map(({ raw }) => raw)];
   const lines = [[program, ...args], textsOf(words), written].map((line) => line.join(' '));
-  if (words.length > 0 && lines.some((line) => matchesCommand(pattern, line))) return true;
+  if (written.length > 0 && lines.some((line) => matchesCommand(pattern, line))) return true;
 
-  const [wantedProgram = '', ...wanted] = pattern.split(/\s+/);
-  if (wantedProgram.includes('*') || wantedProgram !== program) return false;
-  const flags = flagsIn(args, program);
-  const hasFlags = flagsIn(wanted, program).every((flag) => flags.some((given) => matchesWildcards(flag, given)));
-  if (!hasFlags) return false;
+  const [wantedProgram, ...wanted] = pattern.split(/\s+/);
+  if (wantedProgram !== program) return false;
+  const given = new Set(args.filter(isFlag).flatMap((flag) => plainFlags(flag.split('=')[0] as string, program)));
+  const isGiven = (flag: string): boolean =>
+    args.some((text) => matchesWildcards(flag, text)) ||
+    plainFlags(flag.replace(/\*$/, ''), program).every((one) => given.has(one));
+  if (!wanted.filter(isFlag).every(isGiven)) return false;
 
-  const names = wanted.filter((token) => !/^-./.test(token));
+  const names = wanted.filter((token) => !isFlag(token));
+  if (pattern.endsWith('*') && names.at(-1) !== '*') names.push('*');
+  if (fitsOperands(names, args)) return true;
+  return /^\w+$/.test(names[0] ?? '') && Boolean(words[1]?.dynamic) && /^[$`]/.test(args[0] ?? '') && 'maybe';
+}
+
+/** A lone `*` takes any number of operands. A word after a flag may be its value, and so may be passed over. */
+function fitsOperands(names: string[], args: string[]): boolean {
   // The positions in `names` that the operands so far may have led to.
   let reached = new Set([0]);
-  let maybe = false;
-  for (const [index, word] of words.slice(1).entries()) {
-    if (/^-./.test(word.text)) continue;
-    const mayBeValue = /^-[^=]+$/.test(args[index - 1] ?? '') && args[index - 1] !== '--';
+  for (const [index, text] of args.entries()) {
+    if (isFlag(text) || text === '--') continue;
+    const before = args[index - 1] ?? '';
+    const mayBeValue = isFlag(before) && !before.includes('=');
     const next = new Set<number>();
     for (const start of reached) {
       const position = names[start] === '*' ? start + 1 : start;
       const name = names[position];
       if (names[start] === '*' || (mayBeValue && name !== undefined)) next.add(start);
-      if (name === undefined) continue;
-      if (matchesWildcards(name, word.text))
-        next.add(name.endsWith('*') && position === names.length - 1 ? -1 : position + 1);
-      else
-        maybe ||= Boolean(word.dynamic) && start === 0 && !mayBeValue && /^\w+$/.test(name) && /^[$`]/.test(word.text);
+      if (name !== undefined && matchesWildcards(name, text)) next.add(position + 1);
     }
-    if (next.has(-1)) return true;
     reached = next;
   }
-  return [...reached].some((position) => names.slice(position).every((name) => name === '*')) || (maybe && 'maybe');
+  return [...reached].some((position) => names.slice(position).every((name) => name === '*'));
 }
