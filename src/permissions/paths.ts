@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync, statSync } from 'node:fs';
+import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { type Config, folderKey } from '../config/config.ts';
 import type { Grant, Mode } from '../core/permission.ts';
@@ -32,21 +32,39 @@ const PROTECTED_FILES = new Set(
 );
 const ACCEPT_EDITS: Grant = { label: 'edits in the project, for this run', mode: 'acceptEdits' };
 const MAX_LINKS = 40;
+const MAX_PATH_LENGTH = 4096;
 
 /** Where the system would end up: `..` counts after a link is followed, and a dangling link leads to its target. */
-export function followLinks(path: string, links = 0): string {
+export function followLinks(path: string): string {
   try {
     return realpathSync.native(path);
   } catch {
-    if (dirname(path) === path) return path;
+    // A part of it does not exist, so it is walked name by name.
   }
-  const folder = followLinks(dirname(path), links);
-  const entry = join(folder, basename(path));
+  const pending = path.split('/').reverse();
+  let reached = '/';
+  let links = 0;
+  for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+    const entry = join(reached, name);
+    // What is too long to look at counts as outside every folder.
+    if (entry.length > MAX_PATH_LENGTH) return '/…';
+    const target = links < MAX_LINKS ? linkTarget(entry) : undefined;
+    if (target === undefined) {
+      reached = entry;
+    } else {
+      links++;
+      pending.push(...target.split('/').reverse());
+      if (isAbsolute(target)) reached = '/';
+    }
+  }
+  return reached;
+}
+
+function linkTarget(path: string): string | undefined {
   try {
-    const target = readlinkSync(entry);
-    return links < MAX_LINKS ? followLinks(isAbsolute(target) ? target : `${folder}/${target}`, links + 1) : entry;
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
   } catch {
-    return entry;
+    return undefined;
   }
 }
 

@@ -30,7 +30,6 @@ function agentWith(options, answer) {
   return {
     events,
     path,
-    read,
     attempt: async (command) => approve(agent, await planCall(agent, 'Bash', { command }, context)),
   };
 }

@@ -14,6 +14,7 @@ test('a read-only pipeline runs under -p, and its writing variants are denied wi
   expect(rest.map(({ text }) => text)).toEqual(
     rest.map(() => expect.stringMatching(/^Permission denied: no rule allows/)),
   );
+  expect(rest[0].text).toContain('no rule allows touch y, and');
   expect(exists('y')).toBe(false);
 });
 

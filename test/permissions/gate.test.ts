@@ -114,7 +114,7 @@ test('an allow rule is read narrowly, and must match the link and its target', a
 test('links are followed: existing, dangling, looping and before ..', async () => {
   const { change, read } = gateFor({
     permissionMode: 'acceptEdits',
-    links: { out: '../outside', dangling: '../outside/new/x', near: 'src', config: '.git/config', loop: 'loop' },
+    links: { out: '../outside', dangling: '../outside/new/x', near: 'src', config: '.git/config', loop: 'loop/loop' },
   });
   expect(await each(change, ['out/new.txt', 'dangling', 'out/../x', 'config'])).toEqual(['ask', 'ask', 'ask', 'ask']);
   expect(await each(change, ['near/new/x', 'loop'])).toEqual(['allow', 'allow']);

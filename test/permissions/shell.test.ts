@@ -93,6 +93,7 @@ test('what writes, executes, evaluates or cannot be parsed asks and is not read-
     'cat <<EOF\n`touch y`\nEOF',
     'cat <<EOF\n$TOKEN\nEOF',
     'ls\ntouch y',
+    `${'nice '.repeat(10_000)}ls`,
     `echo ${'$('.repeat(5000)}ls${')'.repeat(5000)}`,
   ];
   expect(await otherThan('ask', commands)).toEqual([]);
@@ -280,7 +281,7 @@ test.each([
     const { bash, git } = gateFor({ git: true, trustProject });
     git('config', key, value);
     expect(await bash('git status')).toMatchObject(
-      trustProject ? { behavior: 'allow' } : { behavior: 'ask', reason: expect.stringContaining('not trusted') },
+      trustProject ? { behavior: 'allow' } : { behavior: 'ask', reason: expect.stringContaining(key) },
     );
   }
 });

@@ -11,6 +11,7 @@ const HARMLESS_VARIABLE =
   /^(CI|NODE_ENV|LANG|LC_[A-Z]+|TZ|TERM|COLUMNS|NO_COLOR|FORCE_COLOR|RUST_(LOG|BACKTRACE)|GO(OS|ARCH)|CGO_ENABLED|PYTHON(UNBUFFERED|DONTWRITEBYTECODE))$/;
 const HARMLESS_WRAPPER =
   /^(timeout [\d.]+[smhd]?|nice( -n -?\d+)?|stdbuf( -[ioe]\w+)+|time|nohup|command|builtin|noglob|xargs) (?!-)/;
+const MAX_WRAPPERS = 8;
 const FROM_STDIN: Word = { raw: '…', text: '…', dynamic: true };
 
 /** Flags that make an everyday program write or run something. A wildcard does not stand for them. */
@@ -30,16 +31,12 @@ export function unsafeAssignments({ assignments }: Part): Part['assignments'] {
   return assignments.filter(({ name, value }) => !HARMLESS_VARIABLE.test(name) || !/^[\w.,=:-]*$/.test(value.text));
 }
 
-export function unwrap(words: Word[]): Word[] {
-  const wrapper = HARMLESS_WRAPPER.exec(
-    `${words
-      .slice(0, 6)
-      .map(({ raw }) => raw)
-      .join(' ')}`,
-  )?.[1];
-  if (!wrapper) return words;
+export function unwrap(words: Word[], depth = 0): Word[] {
+  const start = words.slice(0, 6).map(({ raw }) => raw);
+  const wrapper = HARMLESS_WRAPPER.exec(start.join(' '))?.[1];
+  if (!wrapper || depth >= MAX_WRAPPERS) return words;
   const rest = words.slice(wrapper.split(' ').length);
-  return unwrap(wrapper === 'xargs' ? [...rest, FROM_STDIN] : rest);
+  return unwrap(wrapper === 'xargs' ? [...rest, FROM_STDIN] : rest, depth + 1);
 }
 
 export function allows(fullPattern: string, part: Part): boolean {

@@ -4,7 +4,7 @@ import type { Config } from '../../config/config.ts';
 import { foldersDownTo } from '../../host/files.ts';
 import { runProcess } from '../../host/process.ts';
 import { followLinks, isDirectory, type Policy } from '../paths.ts';
-import { below } from '../patterns.ts';
+import { below, matchesWildcards } from '../patterns.ts';
 import { type Arguments, hasFlag, readArguments } from './options.ts';
 import type { Usage } from './programs.ts';
 import { literal, type Word } from './script.ts';
@@ -77,9 +77,14 @@ export function gitUsage(words: Word[]): Usage | undefined {
   };
 }
 
-/** Settings that start no program and point to no other file. */
-const INERT_SETTING =
-  /^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|quotepath|longpaths|untrackedcache|sparsecheckout(cone)?|hookspath|sshcommand|editor)|remote\.(url|pushurl|fetch|push|tagopt|prune|gh-resolved|pushdefault)|submodule\.(url|active)|lfs\.(repositoryformatversion|access|locksverify|url)|extensions\.(objectformat|refstorage|worktreeconfig)|(user|branch|pull|push|fetch|init|commit|tag|merge|rebase|rerere|gui|gc|color|advice|alias|credential|http|maintenance)\.[\w-]+)$/;
+/** Settings that start no program while git only reads. */
+const INERT_SETTINGS = `core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase
+  core.precomposeunicode core.symlinks core.autocrlf core.eol core.quotepath core.longpaths core.untrackedcache
+  core.sparsecheckout* core.hookspath core.sshcommand core.editor remote.url remote.pushurl remote.fetch remote.push
+  remote.tagopt remote.prune remote.gh-resolved remote.pushdefault submodule.url submodule.active extensions.objectformat
+  extensions.refstorage extensions.worktreeconfig lfs.repositoryformatversion lfs.access lfs.locksverify lfs.url gpg.format
+  diff.algorithm diff.renames diff.colormoved user.* branch.* pull.* push.* fetch.* init.* commit.* tag.* merge.* rebase.*
+  rerere.* gui.* gc.* color.* advice.* alias.* credential.* http.* maintenance.*`.split(/\s+/);
 /** How the index marks a nested repository, whose own configuration `git status` would use. */
 const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
 
@@ -90,7 +95,7 @@ export async function gitHazard(policy: Policy, cwd: string): Promise<string | u
   if (!root) return undefined;
   const folders = worktree ? [...directories, worktree] : directories;
   if (folders.every((folder) => below(folder, root) === undefined)) return `the repository is all of ${root}`;
-  if (config.trusted && root === config.projectRoot) return undefined;
+  if (config.options.trustProject && root === config.projectRoot) return undefined;
   try {
     const link = join(root, '.git');
     const gitDir = isDirectory(link) ? link : resolve(root, readFileSync(link, 'utf8').replace('gitdir:', '').trim());
@@ -105,12 +110,13 @@ export async function gitHazard(policy: Policy, cwd: string): Promise<string | u
       for (const [key, value] of settingsIn(readIfThere(file).toString())) {
         if (key === 'core.worktree' && resolve(gitDir, value) === root) continue;
         const isPlainPath = key !== 'core.hookspath' || /^[\w./-]+$/.test(value);
-        if (!INERT_SETTING.test(key) || !isPlainPath) return `${file} sets ${key}, and the repository is not trusted`;
+        const isInert = isPlainPath && INERT_SETTINGS.some((inert) => matchesWildcards(inert, key));
+        if (!isInert) return `${file} sets ${key}, which may run a program`;
         if (key === 'core.hookspath') hookFolders.push(resolve(root, value));
       }
     }
     const hook = hookFolders.map((folder) => join(folder, 'post-index-change')).find(existsSync);
-    if (hook) return `git would run ${hook}, and the repository is not trusted`;
+    if (hook) return `git would run ${hook}`;
     const isSplit = readdirSync(gitDir).some((name) => name.startsWith('sharedindex.'));
     if (!isSplit && !readIfThere(join(gitDir, 'index')).includes(GITLINK_MODE)) return undefined;
     for (const { path, isRepository } of await trackedFiles(config, root)) {

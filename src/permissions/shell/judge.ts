@@ -175,7 +175,7 @@ async function judgePart(policy: Policy, part: Part, arrivals: string[]): Promis
   let verdict: Verdict | undefined =
     isUnderstood && mayChange
       ? (strongest(touches.map(judgeTouch)) ?? { level: 'allow', reason: 'it only reads' })
-      : { ...unapproved(`no rule allows ${shown}${obstacle && ` (${obstacle})`}`), grant: grantFor(part) };
+      : { ...unapproved(`no rule allows ${shown}${obstacle ? ` (${obstacle})` : ''}`), grant: grantFor(part) };
   if (verdict.level === 'unapproved') {
     const rule = commandRules(policy).find((known) => !restricts(known) && allows(commandPattern(known), part));
     if (rule) verdict = verdictOf(rule);
