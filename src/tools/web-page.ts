@@ -1,10 +1,13 @@
+import iconv from 'iconv-lite';
 import { textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
+import type { Decision } from '../core/permission.ts';
 import { clip } from '../core/text.ts';
 import type { ToolContext, ToolOutput } from '../core/tool.ts';
 import { VERSION } from '../core/version.ts';
 import type { Fetch } from '../host/fetch.ts';
 import { kindOf } from './files/kind.ts';
+import { htmlToMarkdown } from './html.ts';
 import { MB, sizeText } from './size.ts';
 import { say, type WebFetchInput, webUrl } from './web-fetch.ts';
 
@@ -46,7 +49,7 @@ export async function fetchPage(
   if (response.ok && (kind === 'image' || kind === 'pdf')) {
     return (await import('./files/media.ts')).showMedia(kind, bytes, url.href);
   }
-  const text = kind === 'binary' ? `[${sizeText(bytes.length)} of binary data]` : await toMarkdown(got);
+  const text = kind === 'binary' ? `[${sizeText(bytes.length)} of binary data]` : await readable(got, context.signal);
   if (!response.ok) throw new Error(`${url.href} answered ${code} ${codeText}\n${clip(text, 2000)}`);
   const result = await excerpt(text, input, context);
   return {
@@ -58,6 +61,8 @@ export async function fetchPage(
 
 /** A redirect to another site is handed back, so that rules, hooks and the user see it as a call of its own. */
 async function download(start: URL, fetch: Fetch, signal: AbortSignal, { gate }: ToolContext): Promise<Download | URL> {
+  const judge = ({ href, hostname }: URL): Promise<Decision> =>
+    gate.decide({ tool: 'WebFetch', input: { url: href }, effects: [{ kind: 'fetch', host: hostname }] });
   let url = start;
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const response = await fetch(url, { redirect: 'manual', headers: HEADERS, signal });
@@ -66,8 +71,9 @@ async function download(start: URL, fetch: Fetch, signal: AbortSignal, { gate }:
     await response.body?.cancel();
     const next = webUrl(location, url);
     if (next.host !== url.host || (next.protocol === 'http:' && url.protocol === 'https:')) return next;
-    const effects = [{ kind: 'fetch' as const, host: next.hostname }];
-    if ((await gate.decide({ tool: 'WebFetch', input: { url: next.href }, effects })).behavior === 'deny') return next;
+    // The approval of the first URL covers the next, unless another rule speaks against that one.
+    const [approved, decision] = await Promise.all([judge(start), judge(next)]);
+    if (decision.behavior !== 'allow' && decision.reason !== approved.reason) return next;
     url = next;
   }
   throw new Error(`It redirects more than ${MAX_REDIRECTS} times.`);
@@ -84,19 +90,13 @@ async function readBody({ body }: Response): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-async function toMarkdown({ response, bytes }: Download): Promise<string> {
+async function readable({ response, bytes }: Download, signal: AbortSignal): Promise<string> {
   const type = response.headers.get('content-type') ?? '';
   const head = bytes.toString('latin1', 0, 2048);
   const isHtml = type ? /html/i.test(type) : /^\s*<(!doctype )?html/i.test(head);
   const charset = /charset=["']?([\w-]+)/i.exec(isHtml ? `${type} ${head}` : type)?.[1] ?? 'utf-8';
-  const { default: iconv } = await import('iconv-lite');
   const text = iconv.decode(bytes, iconv.encodingExists(charset) ? charset : 'utf-8');
-  if (!isHtml) return text;
-  const { NodeHtmlMarkdown } = await import('node-html-markdown');
-  return NodeHtmlMarkdown.translate(text.replace(/^\s*<!doctype[^>]*>/i, ''), {
-    ignore: ['svg'],
-    maxConsecutiveNewlines: 2,
-  });
+  return isHtml ? htmlToMarkdown(text, signal) : text;
 }
 
 /** A page that fits is given whole. For a longer one, a request on the side answers the prompt, if there is one. */

@@ -8,7 +8,8 @@ const MAX_LINE_LENGTH = 400;
 const MAX_PLACES = 8;
 const MAX_SEARCHED = 5e6;
 
-const wordsOf = (line: string): Set<string> => new Set(line.toLowerCase().match(/[\p{L}\p{N}_]+/gu));
+/** In scripts that have no spaces, each character counts as a word. */
+const wordsOf = (line: string): Set<string> => new Set(line.toLowerCase().match(/[\w\u00c0-\u1fff]+|[\u3040-\ud7ff]/g));
 
 /** Shows the lines that the model probably meant, so that its next try can copy them. */
 export function describeMiss(text: string, sought: string): string {
@@ -60,7 +61,7 @@ function bestStart(lines: string[], wanted: string[]): number | undefined {
 
 /** Quoted, with tabs, odd spaces, curly quotes and combining marks as escapes. */
 function spelledOut(line: string): string {
-  return JSON.stringify(clip(line, MAX_LINE_LENGTH)).replace(
+  return JSON.stringify(clip(line, 10 * MAX_LINE_LENGTH)).replace(
     /[\u0300-\u036f\u00a0\u00ad\u2000-\u206f\u3000\ufeff]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );

@@ -38,6 +38,9 @@ const script = (last: string): string =>
   `LC_ALL=C IFS= read -r -d '' __command || exit; exec </dev/null 9>&2 2>&1; eval "$__command" 9>&-; ` +
   `{ __status=$?; set +x; ${last}; } 2>/dev/null; exit $__status`;
 
+/** The second form still works in a folder that the command has deleted. */
+const REPORT_CWD = 'builtin pwd -P >&9 || builtin echo "$PWD" >&9';
+
 interface Command extends BashInput {
   id: string;
   cwd: string;
@@ -64,8 +67,8 @@ async function runInForeground(command: Command, context: ToolContext): Promise<
     if (output.size > shownBytes) context.progress(output.tail(GLIMPSE_BYTES));
     shownBytes = output.size;
   }, PROGRESS_MS);
-  const exit = await execute(command, 'builtin pwd -P >&9', { signal: context.signal, timeoutMs }, context).finally(
-    () => clearInterval(ticker),
+  const exit = await execute(command, REPORT_CWD, { signal: context.signal, timeoutMs }, context).finally(() =>
+    clearInterval(ticker),
   );
   const stdout = output.text().replace(/\n+$/, '');
   const failure = failureOf(exit, output, timeoutMs);
