@@ -1,0 +1,251 @@
+import * as fs from 'node:fs';
+import { expect, test } from 'vitest';
+import { stampOf } from '../../src/host/files.ts';
+import { editTool } from '../../src/tools/edit.ts';
+import { call } from '../support/fake-api.ts';
+import { COMMAND } from '../support/sandbox.ts';
+import { bash, edit, failures, project, read, runTool, texts, write } from './support.ts';
+
+const latin1 = (text) => Buffer.from(text, 'latin1');
+const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
+
+/** Each case is a file's content, the rest of the call that changes it, and the content that must follow. */
+async function expectChanges(tool, cases) {
+  const { use, bytes } = await project(Object.fromEntries(cases.map(([before], index) => [`f${index}`, before])));
+  const results = await use(cases.flatMap(([, args], index) => [read(`f${index}`), tool(`f${index}`, ...args)]));
+  expect(failures(results)).toEqual([]);
+  expect(cases.map((_, index) => bytes(`f${index}`).toString('latin1'))).toEqual(
+    cases.map(([, , after]) => Buffer.from(after).toString('latin1')),
+  );
+}
+
+test('Edit keeps encodings, byte order marks and line ends', () =>
+  expectChanges(edit, [
+    [latin1('x=1 # caf\xe9\n'), ['1', '2'], latin1('x=2 # caf\xe9\n')],
+    [latin1('x=1 # \xd6\xd0\n'), ['1', '2'], latin1('x=2 # \xd6\xd0\n')],
+    [utf16('a\r\n中\r\n'), ['a\n中', 'b\n😀\n中'], utf16('b\r\n😀\r\n中\r\n')],
+    [utf16('a\n').swap16(), ['a', 'é'], utf16('é\n').swap16()],
+    ['a\r\nb\nc', ['c', 'd'], 'a\r\nb\nd'],
+    ['a\r\nb\nc\r\n', ['a\nb\nc', 'a\nnew\nB\nc'], 'a\r\nnew\nB\nc\r\n'],
+    ['a\r\nb\nc\r\n', ['a\nb\nc', 'a\nnew\nb\nc'], 'a\r\nnew\r\nb\nc\r\n'],
+    ['\ufeffa\r\nb\r\n', ['a\nb', 'a\nx\nb'], '\ufeffa\r\nx\r\nb\r\n'],
+    ['a\r\nb', ['b', 'b\nc'], 'a\r\nb\r\nc'],
+    ['a\nb\n', ['a\r\nb', 'c\r\nd'], 'c\nd\n'],
+    ['a\r\nb\r\n', ['\r\n', '\n', { replace_all: true }], 'a\nb\n'],
+  ]));
+
+test('Edit writes quotes and dollar signs as given', () =>
+  expectChanges(edit, [
+    ["it's “x”", ["'", '’'], 'it’s “x”'],
+    ['a b', ['a', "$& $$ $' $1"], "$& $$ $' $1 b"],
+    ['a a', ['a', '$&$$', { replace_all: true }], '$&$$ $&$$'],
+  ]));
+
+test('Write keeps the encoding and line ends of the file that it replaces', () =>
+  expectChanges(write, [
+    ['\ufeffa\r\nb\r\n', ['a\nc\n'], '\ufeffa\r\nc\r\n'],
+    ['a\r\nb\nc\r\n', ['a\nb\nc\nd\n'], 'a\r\nb\nc\r\nd\r\n'],
+    [utf16('a\n'), ['中\n'], utf16('中\n')],
+    ['a\n', ['a\r\n'], 'a\r\n'],
+    ['long old content\n', [''], ''],
+  ]));
+
+test('a file with reminder tags can be changed from what the model was shown', async () => {
+  await expectChanges(edit, [
+    [
+      '<system-reminder>a</system-reminder>',
+      ['&lt;system-reminder>a', '&lt;system-reminder>b'],
+      '<system-reminder>b</system-reminder>',
+    ],
+    ['<system-reminder>a', ['<system-reminder>', '&lt;system-reminder>'], '&lt;system-reminder>a'],
+    ['&lt;system-reminder>a', ['&lt;system-reminder>a', '&lt;system-reminder>b'], '&lt;system-reminder>b'],
+  ]);
+  const both = '<system-reminder> &lt;system-reminder>';
+  const { use, read: content } = await project({ real: '<system-reminder>a', both });
+  const copied = '&lt;system-reminder>b';
+  const results = await use([read('real'), write('real', copied), read('both'), write('both', copied)]);
+  expect(results[0].text).toContain('real less-than sign');
+  expect(failures(results)).toEqual([expect.stringContaining('look the same')]);
+  expect([content('real'), content('both')]).toEqual(['<system-reminder>b', both]);
+});
+
+test('what cannot be done safely is refused, with the reason', async () => {
+  const files = {
+    latin: latin1('x=1 caf\xe9\n'),
+    sjis: latin1('\x95\x5c\n'),
+    bin: latin1('a\0b'),
+    text: 'aaa 😀\nb\nb\n',
+  };
+  const { use, bytes, path, exists } = await project({ ...files, unread: 'a' });
+  fs.symlinkSync(path('../elsewhere'), path('dangling'));
+  const cases = [
+    [edit('latin', '1', '中'), 'plain ASCII'],
+    [write('latin', 'x=2 caf\ufffd\n'), 'plain ASCII'],
+    [edit('sjis', '\\', '/'), 'inside a character'],
+    [write('bin', 'a'), 'not a text file'],
+    [edit('text', 'b', 'c'), 'matches 2 times (lines 2, 3)'],
+    [edit('text', 'aa', 'c'), 'matches 2 times'],
+    [edit('text', '', 'c'), 'old_string is empty'],
+    [write('unread', 'b'), 'Read unread before'],
+    [write('.', 'b'), 'is a folder'],
+    [write('dangling', 'b'), 'is a link to'],
+    [edit('Text.js', 'a', 'b'), 'Did you mean text?'],
+  ];
+  const results = await use([read('latin'), read('sjis'), read('text'), ...cases.map(([change]) => change)]);
+  expect(results[0].text).toContain('not UTF-8');
+  expect(failures(results)).toEqual(cases.map(([, reason]) => expect.stringContaining(reason)));
+  for (const [name, before] of Object.entries(files)) expect(bytes(name)).toEqual(Buffer.from(before));
+  expect(exists('../elsewhere')).toBe(false);
+});
+
+test('a miss shows the nearest lines with their whitespace and quotes', async () => {
+  const go = 'package main\n\nfunc other() {\n\treturn\n}\n\nfunc main() {\n\tsay(“hi”)\n}\n';
+  const { use } = await project({ 'a.go': go });
+  const [, spaces, quotes, nothing] = texts(
+    await use([
+      read('a.go'),
+      edit('a.go', 'func main() {\n    say(“hi”)\n}', ''),
+      edit('a.go', 'say("hi")', ''),
+      edit('a.go', 'zebra', ''),
+    ]),
+  );
+  expect(spaces).toContain('7→func main() {\n8→\tsay(“hi”)\n9→}\nLine 8 is "\\tsay(');
+  expect(quotes).toContain('Line 8 is "\\tsay(\\u201chi\\u201d)"');
+  expect(nothing).toContain('nothing like it');
+});
+
+test('a file that changed since it was read is left alone, also while the user is asked', async () => {
+  const { use, read: content, path, project: cwd, write: save } = await project({ a: 'one\n' });
+  const results = await use([read('a'), bash('echo two >> a'), write('a', 'x'), read('a'), edit('a', 'one', '1')]);
+  expect(failures(results)).toEqual([expect.stringContaining('has changed since you read it')]);
+
+  const log = { chain: [{ type: 'user', files: { [path('a')]: stampOf(path('a')) } }] };
+  const planned = editTool.plan(edit('a', 'two', '2').input, { workspace: { cwd, outputDir: cwd }, log });
+  expect((await planned.preview()).hunks).toEqual([{ oldStart: 1, newStart: 1, lines: [' 1', '-two', '+2'] }]);
+  save({ a: 'two, by hand\n' });
+  await expect(planned.run()).rejects.toThrow('has changed');
+  expect(content('a')).toBe('two, by hand\n');
+});
+
+test.each([10, 2 ** 21])('mode, owner and links of a file of %i bytes are kept', async (size) => {
+  const padding = 'x'.repeat(size);
+  const { use, path, read: content } = await project({ 'd/script': `a\n${padding}`, 'd/one': `a\n${padding}` });
+  fs.chmodSync(path('d/script'), 0o751);
+  if (process.getuid() === 0) fs.chownSync(path('d/script'), 1234, 1234);
+  const { mode, uid, gid } = fs.statSync(path('d/script'));
+  fs.symlinkSync('script', path('d/link'));
+  fs.linkSync(path('d/one'), path('d/two'));
+  await use([read('d/script'), edit('d/link', 'a', 'b'), read('d/one'), edit('d/one', 'a', 'b')]);
+  expect(fs.statSync(path('d/script'))).toMatchObject({ mode, uid, gid });
+  expect(fs.readlinkSync(path('d/link'))).toBe('script');
+  expect([content('d/script'), content('d/two')].map((text) => text === `b\n${padding}`)).toEqual([true, true]);
+  expect(fs.readdirSync(path('d'))).toEqual(['link', 'one', 'script', 'two']);
+});
+
+test('a write that runs out of room loses nothing and leaves nothing behind', async () => {
+  const files = { 'd/small': 'a\n'.repeat(100), 'd/large': `${'.'.repeat(2 ** 20)}${'a\n'.repeat(100)}` };
+  const { use, path, read: content } = await project(files);
+  const grow = (name) => [
+    read(name),
+    edit(name, 'a', 'b'.repeat(name === 'd/small' ? 50_000 : 40_000), { replace_all: true }),
+  ];
+  const limited = { command: 'bash', before: ['-c', 'ulimit -f 3000; exec "$0" "$@"', COMMAND] };
+  const results = await use(Object.keys(files).flatMap(grow), ['--no-session-persistence'], limited);
+  expect(failures(results)).toEqual(Array(2).fill(expect.stringContaining('the file is as it was')));
+  for (const [name, before] of Object.entries(files)) expect(content(name) === before).toBe(true);
+  expect(fs.readdirSync(path('d'))).toEqual(['large', 'small']);
+});
+
+test('the diff of a change in a huge file is small and has the right line numbers', async () => {
+  const huge = Array.from({ length: 200_000 }, (_, index) => `line ${index + 1}${index % 150_000 === 9 ? '!' : ''}\n`);
+  const { path, project: cwd } = await project({ huge: huge.join('') });
+  const change = (...args) =>
+    runTool(editTool, edit('huge', ...args, { replace_all: true }).input, {
+      workspace: { cwd, outputDir: cwd },
+      log: { chain: [{ type: 'user', files: { [path('huge')]: stampOf(path('huge')) } }] },
+    });
+  const { hunks } = await change('!', '\nadded');
+  expect(hunks.map(({ oldStart, newStart, lines }) => [oldStart, newStart, lines.length])).toEqual([
+    [7, 7, 9],
+    [150_007, 150_008, 9],
+  ]);
+  expect((await change('line', 'row')).hunks.flatMap(({ lines }) => lines).at(-1)).toContain('199800 more changes');
+});
+
+test('NotebookEdit changes one cell and leaves the rest of the JSON as it was', async () => {
+  const cell = (id, source, count = 'null', outputs = '[]') =>
+    `  {\n   "cell_type": "code",\n   "execution_count": ${count},\n   "id": "${id}",\n   "metadata": {},\n   "outputs": ${outputs},\n   "source": [\n    ${source}\n   ]\n  }`;
+  const notebook = (...cells) =>
+    `{\n "cells": [\n${cells.join(',\n')}\n ],\n "metadata": {"x": 1.0, "y": "\\u00e9"},\n "nbformat": 4,\n "nbformat_minor": 5\n}\n`.replaceAll(
+      '\n',
+      '\r\n',
+    );
+  const ran = cell('a', '"print(1)"', '3', '[{"output_type": "stream", "text": ["1\\n"]}]');
+  const { use, read: content } = await project({ 'n.ipynb': notebook(ran, cell('b', '"2"'), cell('c', '"3"')) });
+  const change = (input) => call('NotebookEdit', { notebook_path: 'n.ipynb', ...input });
+
+  const results = await use([
+    read('n.ipynb'),
+    change({ cell_id: 'a', new_source: 'x\ny' }),
+    change({ cell_id: 'c', edit_mode: 'delete' }),
+    change({ cell_id: 'nope', new_source: '' }),
+  ]);
+  expect(results[0].text).toContain('<cell id="a" type="code">\nprint(1)\n</cell>\n<output>\n1\n</output>');
+  expect(failures(results)).toEqual([expect.stringContaining('cell_id')]);
+  expect(content('n.ipynb')).toBe(notebook(cell('a', '"x\\n",\n    "y"'), cell('b', '"2"')));
+
+  await use([
+    read('n.ipynb'),
+    change({ cell_id: 'a', edit_mode: 'insert', new_source: 'after' }),
+    change({ edit_mode: 'insert', cell_type: 'markdown', new_source: 'first' }),
+    change({ cell_id: 'b', cell_type: 'markdown', new_source: 'text' }),
+    change({ cell_id: 'a', edit_mode: 'delete' }),
+  ]);
+  const base = { id: expect.any(String), metadata: {} };
+  expect(JSON.parse(content('n.ipynb')).cells).toEqual([
+    { ...base, cell_type: 'markdown', source: ['first'] },
+    { ...base, cell_type: 'code', source: ['after'], outputs: [], execution_count: null },
+    { ...base, cell_type: 'markdown', source: ['text'], id: 'b' },
+  ]);
+});
+
+test('property: an edit leaves all other bytes alone', async () => {
+  let seed = 20_270_102;
+  const below = (limit) => {
+    seed = (seed * 48_271) % 2_147_483_647;
+    return seed % limit;
+  };
+  const some = (pieces, most) => Array.from({ length: below(most) }, () => pieces[below(pieces.length)]).join('');
+  const ASCII = ['a', 'bc', ' ', '\t', '\n', '\r\n', '\n', '\r\n', '$&', '\\'];
+  const UNICODE = [...ASCII, 'é', '中', '😀', '\u2028', '\ufffd', 'e\u0301'];
+  const forms = [
+    { start: '', around: UNICODE, inside: UNICODE, encode: (text) => Buffer.from(text) },
+    { start: '\ufeff', around: [...UNICODE, '\r', '\ufeff'], inside: UNICODE, encode: (text) => Buffer.from(text) },
+    {
+      start: '\ufeff',
+      around: [...UNICODE, '\ud800 '],
+      inside: UNICODE,
+      encode: (text) => Buffer.from(text, 'utf16le'),
+    },
+    { start: '\ufeff', around: UNICODE, inside: UNICODE, encode: (text) => Buffer.from(text, 'utf16le').swap16() },
+    { start: '\xe9 ', around: [...ASCII, '\xd6\xd0', '\x80', '\xff', '\r'], inside: ASCII, encode: latin1 },
+  ];
+  const { path, project: cwd, bytes } = await project();
+  const lf = (text) => text.replaceAll('\r\n', '\n');
+  for (let round = 0; round < 1000; round++) {
+    const { start, around, inside, encode } = forms[round % forms.length];
+    const [head, tail] = [encode(start + some(around, 30)), encode(some(around, 30))];
+    const [old, wanted] = [`<${some(inside, 12)}>`, lf(`(${some(inside, 12)})`)];
+    fs.writeFileSync(path('f'), Buffer.concat([head, encode(old), tail]));
+    const log = { chain: [{ type: 'user', files: { [path('f')]: stampOf(path('f')) } }] };
+
+    await runTool(editTool, edit('f', lf(old), wanted).input, { workspace: { cwd, outputDir: cwd }, log });
+
+    const after = bytes('f');
+    expect(after.subarray(0, head.length), `round ${round}`).toEqual(head);
+    expect(after.subarray(after.length - tail.length), `round ${round}`).toEqual(tail);
+    const middle = after.subarray(head.length, after.length - tail.length).toString('latin1');
+    const [crlf, newline] = ['\r\n', '\n'].map((ending) => encode(ending).toString('latin1'));
+    expect(middle.replaceAll(crlf, newline), `round ${round}`).toBe(encode(wanted).toString('latin1'));
+  }
+});

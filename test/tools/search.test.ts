@@ -1,0 +1,100 @@
+import { utimesSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { call } from '../support/fake-api.ts';
+import { failures, project, texts } from './support.ts';
+
+const glob = (pattern, path) => call('Glob', { pattern, path });
+const grep = (pattern, more) => call('Grep', { pattern, ...more });
+const sorted = (results) => texts(results).map((text) => text.split('\n').sort().join(' '));
+
+const FILES = {
+  '.gitignore': 'built/\nignored.ts\n',
+  '.hidden/a.ts': 'needle',
+  'built/b.ts': 'needle',
+  'ignored.ts': 'needle',
+  'src/c.ts': 'one\r\nneedle\r\nthree\r\n',
+  'src/(auth)/[id]/d.tsx': 'Needle',
+  'top.md': '--flag',
+};
+
+test.each([true, false])(
+  'ignore files hold and hidden files are searched (in a repository: %s)',
+  async (isRepository) => {
+    const { use, git, path } = await project({ ...FILES, '~/rg': '--no-ignore\n' });
+    if (isRepository) git('init');
+    const calls = [
+      glob('**/*'),
+      glob('*.ts'),
+      grep('needle'),
+      grep('needle', { glob: '*.ts' }),
+      grep('needle', { glob: '**/*' }),
+    ];
+    expect(sorted(await use(calls, [], { env: { RIPGREP_CONFIG_PATH: path('~/rg') } }))).toEqual([
+      '.gitignore .hidden/a.ts src/(auth)/[id]/d.tsx src/c.ts top.md',
+      ...Array(4).fill('.hidden/a.ts src/c.ts'),
+    ]);
+  },
+);
+
+test('globs work as people write them', async () => {
+  const { use, path } = await project({ ...FILES, '~/notes/n.md': '' });
+  const cases = [
+    [glob('src/*'), 'src/c.ts'],
+    [glob('./src/**/*.{ts,tsx}'), 'src/(auth)/[id]/d.tsx src/c.ts'],
+    [glob('src/(auth)/[id]/*'), 'src/(auth)/[id]/d.tsx'],
+    [glob(path('src/*.ts')), 'src/c.ts'],
+    [glob('*.ts', 'built'), 'built/b.ts'],
+    [glob('~/notes/*.md'), path('~/notes/n.md')],
+    [grep('needle', { '-i': true, glob: '!*.ts' }), 'src/(auth)/[id]/d.tsx'],
+    [grep('needle', { glob: '!src' }), '.hidden/a.ts'],
+    [grep('needle', { path: 'src', glob: 'src/*.ts' }), 'src/c.ts'],
+  ];
+  expect(sorted(await use(cases.map(([search]) => search)))).toEqual(cases.map(([, found]) => found));
+});
+
+test('Grep has its modes, and says what is wrong with a pattern', async () => {
+  const { use } = await project(FILES);
+  const results = await use([
+    grep('needle$', { path: 'src', output_mode: 'content', '-B': 1 }),
+    grep('e', { path: 'src/c.ts', output_mode: 'count' }),
+    grep('one.*needle', { multiline: true, type: 'ts' }),
+    grep('(?<=--)flag', { output_mode: 'content', '-o': true }),
+    grep('--flag'),
+    grep('absent'),
+    grep('a('),
+    grep('a', { path: '/dev/zero' }),
+  ]);
+  expect(texts(results).slice(0, 6)).toEqual([
+    'src/c.ts:1-one\nsrc/c.ts:2:needle',
+    'src/c.ts:3',
+    'src/c.ts',
+    'top.md:1:flag',
+    'top.md',
+    expect.stringMatching(/^No matches/),
+  ]);
+  expect(failures(results)).toEqual([expect.stringContaining('unclosed group'), expect.stringContaining('device')]);
+});
+
+test('caps say what they left out', async () => {
+  const many = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`f${1000 + index}`, 'hit\n']));
+  const { use, path } = await project({ ...many, minified: `wide${'x'.repeat(1e6)}` });
+  utimesSync(path('f1200'), 4e9, 4e9);
+  const content = { output_mode: 'content' };
+  const [files, lines, rest, wide] = texts(
+    await use([glob('f*'), grep('hit', content), grep('hit', { ...content, offset: 298 }), grep('wide', content)]),
+  );
+  expect(files).toMatch(/^f1200\n[^]*The 100 newest of 300 files/);
+  expect(lines).toMatch(/f1249:1:hit\n\[Results 1-250 of 300\. .*offset=250/);
+  expect(rest).toBe('f1298:1:hit\nf1299:1:hit');
+  expect(wide.length).toBeLessThan(600);
+});
+
+test('a file that a rule denies shows in no result, not even as a count', async () => {
+  const { use } = await project({ '.env': 'SECRET=dummy', open: 'text' });
+  const searches = ['content', 'count', 'files_with_matches'].map((output_mode) => grep('SECRET', { output_mode }));
+  const [all, absent, ...denied] = texts(
+    await use([glob('*'), grep('absent'), ...searches], ['--disallowedTools', 'Read(.env)']),
+  );
+  expect(all).toBe('open');
+  expect(denied).toEqual([absent, absent, absent]);
+});

@@ -1,0 +1,129 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { gzipSync } from 'node:zlib';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { htmlToMarkdown } from '../../src/tools/html.ts';
+import { webFetchTool } from '../../src/tools/web-fetch.ts';
+import { webSearchTool } from '../../src/tools/web-search.ts';
+import { call } from '../support/fake-api.ts';
+import { failures, project, runTool, texts, UNATTENDED } from './support.ts';
+
+const fetch = (url, more) => call('WebFetch', { url, ...more });
+
+/** Each route is a status, headers and body. Any other path never answers. */
+async function site(routes) {
+  const visits = [];
+  const server = createServer(({ url }, response) => {
+    visits.push(url);
+    const [status, headers, body] = routes[url] ?? [];
+    if (status) response.writeHead(status, headers).end(body);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, visits };
+}
+
+test('pages come as Markdown in their own charset, within limits', async () => {
+  const html =
+    '<!DOCTYPE html><meta charset="windows-1252"><script>hidden()</script><h1>Caf\xe9 \x80</h1><a href="/b">b</a>';
+  const { url } = await site({
+    '/page': [200, { 'content-type': 'text/html' }, Buffer.from(html, 'latin1')],
+    '/json': [200, { 'content-type': 'application/json' }, '{"a":"<b>"}'],
+    '/binary': [200, {}, Buffer.from([1, 0])],
+    '/missing': [404, {}, 'No such page'],
+    '/huge': [200, { 'content-encoding': 'gzip' }, gzipSync(Buffer.alloc(11 * 2 ** 20, 'a'))],
+    '/loop': [302, { location: '/loop' }],
+  });
+  const { use } = await project();
+  const paths = ['page', 'json', 'binary', 'missing', 'huge', 'loop'];
+  const results = await use([
+    ...paths.map((path) => fetch(`${url}/${path}`, { prompt: 'Summarise' })),
+    fetch('file:///a'),
+  ]);
+  expect(texts(results).slice(0, 3)).toEqual(['# Café €\n\n[b](/b)', '{"a":"<b>"}', '[2 bytes of binary data]']);
+  expect(failures(results)).toEqual(
+    ['404 Not Found\nNo such page', 'larger than 10 MB', 'more than 10 times', 'not an http'].map((reason) =>
+      expect.stringContaining(reason),
+    ),
+  );
+});
+
+test('a domain needs approval, and a redirect to another site is not followed', async () => {
+  const other = await site({});
+  const { url, visits } = await site({
+    '/near': [301, { location: '/page' }],
+    '/page': [200, {}, 'here'],
+    '/far': [302, { location: `${other.url}/x` }],
+  });
+  const { api, run } = await project();
+  api.script(fetch(`${url}/near`), 'Done.', [fetch(`${url}/near`), fetch(`${url}/far`)], 'Done.');
+  await run(['-p', 'go']);
+  expect(visits).toEqual([]);
+  await run(['-p', 'go', '--allowedTools', 'WebFetch(domain:127.0.0.1)']);
+  expect(texts(api.requests.at(-1).results)).toEqual([
+    `[Redirected to ${url}/page]\nhere`,
+    expect.stringContaining(`redirects to ${other.url}/x`),
+  ]);
+  expect(other.visits).toEqual([]);
+});
+
+test('a long page is paged, or read on the side for a prompt', async () => {
+  const { url } = await site({ '/': [200, {}, `${'a'.repeat(40_000)}end`] });
+  const { api, run } = await project();
+  api.script(
+    [fetch(url), fetch(url, { offset: 40_000 }), fetch(url, { prompt: 'How does it end?' })],
+    'With end.',
+    'Done.',
+  );
+  await run(UNATTENDED);
+  expect(api.requests[1].text).toMatch(/aend.*How does it end\?/);
+  expect(texts(api.requests[2].results)).toEqual([
+    expect.stringContaining('offset=40000'),
+    'end',
+    expect.stringMatching(/^With end\.\n\[A model wrote this/),
+  ]);
+});
+
+test('a large page keeps its Markdown to the end, and a hopeless one its text', async () => {
+  const { signal } = new AbortController();
+  const section = '<h2>Title</h2><p>Some <b>text</b></p><pre><code>a\n  b</code></pre>';
+  const markdown = '## Title\n\nSome **text**\n\n```\na\n  b\n```';
+  expect(await htmlToMarkdown(section.repeat(1000), signal)).toBe(Array(1000).fill(markdown).join('\n\n'));
+  expect(await htmlToMarkdown(`${'<b>'.repeat(20_000)}deep${'</b>'.repeat(20_000)}`, signal)).toContain('deep');
+});
+
+test('tables of data stay tables, and tables of layout do not', async () => {
+  const { signal } = new AbortController();
+  const table = (cell) => `<table><tr><th>Name</th></tr><tr><td>${cell}</td></tr></table>`;
+  expect(await htmlToMarkdown(table('a long value'), signal)).toBe('| Name |\n| --- |\n| a long value |');
+  expect(await htmlToMarkdown(table(table('<h1>Title</h1>')), signal)).toBe('Name\n\nName\n\n# Title');
+});
+
+test('a silent server is given up on', async () => {
+  const { url, visits } = await site({});
+  const timers = vi.spyOn(globalThis, 'setTimeout');
+  onTestFinished(() => timers.mockRestore());
+  const fetching = runTool(webFetchTool({}), { url }, {});
+  await expect.poll(() => visits).toEqual(['/']);
+  timers.mock.calls.find(([, delay]) => delay === 30_000)[0]();
+  await expect(fetching).rejects.toThrow('No complete answer came in 30 s');
+});
+
+test('WebSearch returns findings and sources, or the failure', async () => {
+  const search = (content) => ({ type: 'web_search_tool_result', content });
+  const page = { type: 'web_search_result', title: 'Docs', url: 'https://example.com/a', encrypted_content: 'bulk' };
+  const consult = vi
+    .fn()
+    .mockResolvedValueOnce({
+      content: [search([page, page]), { type: 'text', text: 'It is ' }, { type: 'text', text: '4.' }],
+    })
+    .mockResolvedValueOnce({ content: [search({ error_code: 'too_many_requests' })] });
+  const input = { query: 'latest version', allowed_domains: ['example.com'], blocked_domains: [] };
+  expect((await runTool(webSearchTool, input, { consult })).content).toBe(
+    'It is 4.\n\nSources:\n- Docs: https://example.com/a',
+  );
+  expect(consult).toHaveBeenCalledWith(expect.stringContaining('latest version'), [
+    { type: 'web_search_20250305', name: 'web_search', max_uses: 5, allowed_domains: ['example.com'] },
+  ]);
+  await expect(runTool(webSearchTool, input, { consult })).rejects.toThrow('too_many_requests');
+});
