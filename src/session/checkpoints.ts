@@ -21,19 +21,15 @@ function mayChangeFiles(effect: Effect): boolean {
 export function createCheckpoints(config: Config, currentLog: () => Log, emit: Emit): Checkpoints {
   let open: { turn: OpenTurn; prompt: string | undefined } | undefined;
   let queue = Promise.resolve();
-  const warned = new Set<string>();
-
-  function warnOnce(text: string): void {
-    if (!warned.has(text)) emit({ type: 'notice', level: 'warning', text });
-    warned.add(text);
-  }
+  let toldOfLimit = false;
+  const warn = (text: string): void => emit({ type: 'notice', level: 'warning', text });
 
   /** Subagents call side by side, and none may change a file while another's snapshot is being taken. */
   function inOrder(work: () => Promise<void>): Promise<void> {
     queue = queue
       .then(work)
       .catch((error: unknown) =>
-        warnOnce(`A checkpoint failed (${causeOf(error)}), so a rewind may miss this turn's changes.`),
+        warn(`A checkpoint failed (${causeOf(error)}), so a rewind may miss this turn's changes.`),
       );
     return queue;
   }
@@ -55,8 +51,9 @@ export function createCheckpoints(config: Config, currentLog: () => Log, emit: E
       await recoverTurn(config, path);
       open = { turn: new OpenTurn(config, path), prompt };
     }
-    if (await open.turn.cover(effects))
-      warnOnce('This folder is too large to snapshot whole, so a rewind may miss what commands change in parts of it.');
+    if (!(await open.turn.cover(effects)) || toldOfLimit) return;
+    toldOfLimit = true;
+    warn('This folder is too large to snapshot whole, so a rewind may miss what commands change in parts of it.');
   }
 
   return {

@@ -11,8 +11,8 @@ const MAX_PREVIEW_LINES = 40;
 
 const CHOICES: Record<string, Choice & { label: string }> = {
   both: { label: 'The files and the conversation', conversation: true, files: true },
-  conversation: { label: 'Only the conversation', conversation: true, files: false },
-  files: { label: 'Only the files', conversation: false, files: true },
+  conversation: { label: 'The conversation, and no file', conversation: true, files: false },
+  files: { label: 'The files, and not the conversation', conversation: false, files: true },
   force: { label: 'Both, and overwrite the files in conflict', conversation: true, files: true, force: true },
 };
 

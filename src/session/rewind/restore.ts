@@ -35,7 +35,11 @@ export function restore(journal: Journal, steps: Step[], time: number): Restored
     const current = lookAt(path, journal.keep);
     if (current.kind === 'omitted' || !isSame(current, now)) throw new Error('it changed after the preview');
   });
-  record();
+  try {
+    record();
+  } catch (error) {
+    return { done: [], failed: new Map(steps.map(({ path }) => [path, causeOf(error)])) };
+  }
   pending.reverse();
   forEach(clear);
   pending.reverse();

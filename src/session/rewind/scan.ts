@@ -21,7 +21,7 @@ import {
 /** By absolute path. A folder is in it only with all its children. */
 export type Snapshot = Map<string, Sighting>;
 
-export const LIMITS = { seconds: 2, paths: 200_000, totalBytes: 512 * MEGABYTE, fileBytes: 20 * MEGABYTE };
+export const LIMITS = { seconds: 5, paths: 200_000, totalBytes: 512 * MEGABYTE, fileBytes: 20 * MEGABYTE };
 
 /** The coarsest clock of a file system in common use. */
 const STAMP_GRAIN_MS = 2000;
