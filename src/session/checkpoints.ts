@@ -17,8 +17,13 @@ function mayChangeFiles(effect: Effect): boolean {
   return effect.kind === 'external' ? !effect.readOnly : effect.kind === 'write' || effect.kind === 'run';
 }
 
-/** Loads and stores nothing until a call may change a file. */
-export function createCheckpoints(config: Config, currentLog: () => Log, emit: Emit): Checkpoints {
+/** Loads and stores nothing until a call may change a file. `folders` are the project and the added ones. */
+export function createCheckpoints(
+  config: Config,
+  currentLog: () => Log,
+  emit: Emit,
+  folders = (): readonly string[] => [config.projectRoot],
+): Checkpoints {
   let open: { turn: OpenTurn; prompt: string | undefined } | undefined;
   let queue = Promise.resolve();
   let toldOfLimit = false;
@@ -51,7 +56,7 @@ export function createCheckpoints(config: Config, currentLog: () => Log, emit: E
       await recoverTurn(config, path);
       open = { turn: new OpenTurn(config, path), prompt };
     }
-    if (!(await open.turn.cover(effects)) || toldOfLimit) return;
+    if (!(await open.turn.cover(effects, folders())) || toldOfLimit) return;
     toldOfLimit = true;
     warn('This folder is too large to snapshot whole, so a rewind may miss what commands change in parts of it.');
   }

@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync, readFileSync, rmSync, utimes, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import type { Config, Places } from '../../config/config.ts';
+import { dirname, join } from 'node:path';
+import type { Places } from '../../config/config.ts';
 import type { Effect } from '../../core/tool.ts';
 import { isInside, realPath } from '../../host/files.ts';
 import { shortHash } from '../../host/hash.ts';
@@ -38,7 +38,7 @@ export class OpenTurn {
   #pack: Pack | undefined;
 
   constructor(
-    readonly config: Config,
+    readonly places: Places,
     readonly logPath: string,
   ) {
     this.#folder = turnFolderOf(logPath);
@@ -50,12 +50,12 @@ export class OpenTurn {
   }
 
   /** Resolves to true when a limit kept part of a folder out. */
-  async cover(effects: readonly Effect[]): Promise<boolean> {
+  async cover(effects: readonly Effect[], folders: readonly string[]): Promise<boolean> {
     let isPartial = false;
     try {
       for (const effect of effects) {
         if (effect.kind === 'write') this.#coverFile(realPath(effect.path));
-        for (const root of this.#rootsFor(effect)) if (await this.#coverFolder(root)) isPartial = true;
+        for (const root of this.#rootsFor(effect, folders)) if (await this.#coverFolder(root)) isPartial = true;
       }
       return isPartial;
     } catch (error) {
@@ -68,19 +68,17 @@ export class OpenTurn {
   async close(): Promise<void> {
     clearInterval(this.#heartbeat);
     this.#pack?.close();
-    await finish(this.config, this.logPath, this.#before);
+    await finish(this.places, this.logPath, this.#before);
   }
 
   /** The rest of a monorepo is other people's work, so it is scanned only for a command that may reach it. */
-  #rootsFor(effect: Effect): string[] {
-    const { cwd, projectRoot, options, settings } = this.config;
+  #rootsFor(effect: Effect, folders: readonly string[]): string[] {
+    const { cwd } = this.places;
     if (effect.kind === 'external' && !effect.readOnly) return [cwd];
     if (effect.kind !== 'run') return [];
-    const added = [...(options.addDir ?? []), ...(settings.permissions?.additionalDirectories ?? [])];
-    const others = [projectRoot, ...added.map((folder) => realPath(resolve(cwd, folder)))];
     const words = effect.command.replaceAll(`${cwd}/`, '');
     const mayLeave = /(^|[^.\w])\.\.([^.\w]|$)|\bgit\s/.test(words) || !isInside(cwd, effect.cwd);
-    return [cwd, ...others.filter((root) => mayLeave || words.includes(root))];
+    return [cwd, ...folders.filter((root) => mayLeave || words.includes(root)).map(realPath)];
   }
 
   /** A failure is not tried again: by then the files are no longer as the turn found them. */
@@ -104,9 +102,9 @@ export class OpenTurn {
   async #coverFolder(root: string): Promise<boolean> {
     const before = this.#before;
     if (!this.#isFirstTry(`folder ${root}`) || before.scanned.get(root)?.kind === 'folder') return false;
-    const pack = (this.#pack ??= new Pack(cacheFolder(this.config), this.#folder));
+    const pack = (this.#pack ??= new Pack(cacheFolder(this.places), this.#folder));
     const found = await scan({
-      ...groundOf(this.config),
+      ...groundOf(this.places),
       roots: [root],
       earlier: pack.cached,
       skip: before.scanned,
