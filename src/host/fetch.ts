@@ -5,6 +5,8 @@ import { Headers } from './headers.ts';
 type Environment = Record<string, string | undefined>;
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
+const BATCH = { ms: 30, bytes: 8192 };
+
 export function isLoopback(url: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
 }
@@ -52,7 +54,31 @@ async function directFetch(target: string | URL | Request, init: RequestInit = {
   });
   const status = body.statusCode ?? 0;
   const text = async (): Promise<string> => Buffer.concat(await body.toArray()).toString();
-  return { status, ok: status < 300, headers: new Headers(body.headers), body, text } as unknown as Response;
+  return {
+    status,
+    ok: status < 300,
+    headers: new Headers(body.headers),
+    body: inBatches(body),
+    text,
+  } as unknown as Response;
+}
+
+/** Hands over a trickling body a few pieces at a time, which costs far less than one by one. Its end never waits. */
+async function* inBatches(body: IncomingMessage): AsyncGenerator<Buffer> {
+  let wake = (): void => {};
+  const isDue = (): boolean => body.complete || body.readableLength >= BATCH.bytes;
+  body.on('readable', () => isDue() && wake());
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    yield chunk;
+    if (isDue()) continue;
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, BATCH.ms);
+      wake = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
 }
 
 function urlOf(target: string | URL | Request): URL {
