@@ -6,11 +6,12 @@ import { estimateTokens } from '../prompt/tokens.ts';
 
 interface Size {
   tokens: number;
+  uncounted: { block: Block }[];
   /** The baseline's own share, by estimate. */
   fixed: number;
   /** The size at the first reply since the history began, which no compaction would get far below. */
   floor?: number;
-  summary: number;
+  summary: { block: Block }[];
 }
 
 /** Left free for the reply, or for a summary. */
@@ -22,25 +23,36 @@ export function estimateParts(parts: readonly { block: Block | ToolDefinition }[
   return parts.reduce((sum, { block }) => sum + estimateTokens(block), 0);
 }
 
-export const sizeOf = folded<Size>(
-  () => ({ tokens: 0, fixed: 0, summary: 0 }),
+/** Estimates are put off, since the API's next count makes most of them needless, as on a resume. */
+function settled(size: Size): Size {
+  size.tokens += estimateParts(size.uncounted.splice(0));
+  return size;
+}
+
+const runningSizeOf = folded<Size>(
+  () => ({ tokens: 0, uncounted: [], fixed: 0, summary: [] }),
   (size, entry) => {
     if (entry.type === 'baseline') {
       const fixed = estimateParts([...entry.tools, ...entry.system, ...entry.opening, ...entry.systemMessage]);
       if (entry.reason === 'change') return { ...size, fixed, tokens: Math.max(size.tokens - size.fixed, 0) + fixed };
-      return { fixed, tokens: fixed + (entry.reason === 'compact' ? size.summary : 0), summary: 0 };
+      return { fixed, tokens: fixed, uncounted: entry.reason === 'compact' ? [...size.summary] : [], summary: [] };
     }
-    if (entry.type === 'user' && entry.kind === 'summary') size.summary = estimateParts(entry.parts);
-    else if (entry.type === 'user') size.tokens += estimateParts(entry.parts);
+    if (entry.type === 'user' && entry.kind === 'summary') size.summary = entry.parts;
+    else if (entry.type === 'user') size.uncounted.push(...entry.parts);
     else if (entry.type === 'assistant') {
       // Some endpoints report no usage.
-      const prompt = promptTokens(entry.usage) || size.tokens;
-      size.floor ??= Math.min(prompt, size.tokens);
-      size.tokens = prompt + (entry.usage.output_tokens || estimateParts(entry.content.map((block) => ({ block }))));
+      const prompt = promptTokens(entry.usage) || settled(size).tokens;
+      size.floor ??= Math.min(prompt, settled(size).tokens);
+      size.tokens = prompt + entry.usage.output_tokens;
+      size.uncounted = entry.usage.output_tokens ? [] : entry.content.map((block) => ({ block }));
     }
     return size;
   },
 );
+
+export function sizeOf(chain: Chain): Size {
+  return settled(runningSizeOf(chain));
+}
 
 /** The size of the next request: the API's last count, plus an estimate of what was added since. */
 export function contextTokensOf(chain: Chain): number {

@@ -3,7 +3,9 @@ import type { RequestBody } from '../core/request.ts';
 import { counted } from '../core/text.ts';
 import type { ModelError } from '../model/failure.ts';
 import { isMedia } from '../prompt/history.ts';
+import { maxTokensFor } from '../prompt/request.ts';
 import { type Agent, amendModel, record, tuningOf, warn } from './agent.ts';
+import { contextTokensOf } from './context-size.ts';
 import { say } from './results.ts';
 import { nextFallback } from './send.ts';
 
@@ -17,11 +19,13 @@ export function recover(agent: Agent, error: ModelError, body: RequestBody): boo
   return change !== undefined;
 }
 
-function mend(agent: Agent, { kind, details }: ModelError, body: RequestBody): string | undefined {
+function mend(agent: Agent, { kind, message, details }: ModelError, body: RequestBody): string | undefined {
   switch (kind) {
     case 'media':
     case 'too-large':
-      return setAsideMedia(agent, body, details.at);
+      return setAsideMedia(agent, body, details.at ?? [], kind === 'too-large' || /\bmany\b/i.test(message));
+    case 'too-long':
+      return /requested|max_\w*tokens/.test(message) ? askForLess(agent, body, details.limit) : undefined;
     case 'thinking-block':
       if (!body.messages.some(({ content }) => (content as Block[]).some(isThinking))) return undefined;
       record(agent, { type: 'set-aside', what: 'thinking' });
@@ -61,8 +65,20 @@ function fallBack(agent: Agent): string | undefined {
   return `Using ${fallback.id} in place of ${id} for the rest of this turn.`;
 }
 
-/** Takes out the blocks that the error names. If it names none: the newest ones, or the rest once those are gone. */
-function setAsideMedia(agent: Agent, body: RequestBody, named: number[][] = []): string | undefined {
+/** Some servers count the room for the reply as well, and then a short history needs no compaction. */
+function askForLess(agent: Agent, body: RequestBody, contextWindow: number | undefined): string | undefined {
+  if (!contextWindow) return undefined;
+  const maxTokens = maxTokensFor({ ...tuningOf(agent).model, contextWindow });
+  if (maxTokens >= body.max_tokens || contextTokensOf(agent.log.chain) + maxTokens > contextWindow) return undefined;
+  amendModel(agent, { contextWindow });
+  return `Going on with a window of ${contextWindow} tokens; the contextWindow setting makes that last.`;
+}
+
+/**
+ * Takes out the blocks that the error names. If it names none, the newest are at fault, unless there are simply
+ * `tooMany`, when the older ones give way. What is left goes at the next rejection.
+ */
+function setAsideMedia(agent: Agent, body: RequestBody, named: number[][], tooMany: boolean): string | undefined {
   const places = body.messages.flatMap(({ content }, message) =>
     (content as Block[]).flatMap((block, position) => {
       if (block.type !== 'tool_result' || !Array.isArray(block.content))
@@ -73,7 +89,7 @@ function setAsideMedia(agent: Agent, body: RequestBody, named: number[][] = []):
   const lastReply = body.messages.findLastIndex(({ role }) => role === 'assistant');
   const at = [
     places.filter((place) => named.some((path) => path.every((step, depth) => step === place[depth]))),
-    places.filter(([message = 0]) => message > lastReply),
+    places.filter(([message = 0]) => (tooMany ? message < lastReply : message > lastReply)),
     places,
   ].find((choice) => choice.length > 0);
   if (!at) return undefined;

@@ -2,14 +2,20 @@ import type { Agent, Limits } from '../agent/agent.ts';
 import { keptTuningOf } from '../agent/kept-tuning.ts';
 import type { AgentType } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
-import { oneOf } from '../core/errors.ts';
+import { oneOf, UsageError } from '../core/errors.ts';
 import { splitList } from '../core/lists.ts';
 import { DEFAULT_MODEL, EFFORTS, findModel, type ModelInfo } from '../core/models.ts';
 import type { Tuning } from '../prompt/request.ts';
 
 /** A model by alias or id, with the limits that the settings give. */
-export function modelNamed({ settings }: Config, name: string): ModelInfo {
-  const model = findModel(name === 'default' ? DEFAULT_MODEL : name);
+export function modelNamed(config: Config, name: string): ModelInfo {
+  const { settings } = config;
+  const model = resolveName(config, name === 'default' ? defaultName(config) : name);
+  if (!isAvailable(config, model.id)) {
+    throw new UsageError(
+      `The availableModels setting rules out ${model.id}. Use one of: ${settings.availableModels?.join(', ')}.`,
+    );
+  }
   return {
     ...model,
     contextWindow: settings.contextWindow ?? model.contextWindow,
@@ -17,13 +23,25 @@ export function modelNamed({ settings }: Config, name: string): ModelInfo {
   };
 }
 
+/** An alias in `availableModels` stands for its whole family. */
+export function isAvailable(config: Config, id: string): boolean {
+  const allows = (name: string): boolean => resolveName(config, name).id === id || id.startsWith(`claude-${name}-`);
+  return config.settings.availableModels?.some(allows) ?? true;
+}
+
+function defaultName(config: Config): string {
+  return isAvailable(config, DEFAULT_MODEL) ? DEFAULT_MODEL : (config.settings.availableModels?.[0] ?? DEFAULT_MODEL);
+}
+
+/** Gateways tell their users to map the aliases with these variables. */
+function resolveName({ env }: Config, name: string): ModelInfo {
+  return findModel(env[`ANTHROPIC_DEFAULT_${name.toUpperCase()}_MODEL`] || name);
+}
+
 export function chooseTuning(config: Config, persona: AgentType | undefined): Tuning {
   const { options, settings, env, connection } = config;
   const personaModel = persona?.model === 'inherit' ? undefined : persona?.model;
-  const model = modelNamed(
-    config,
-    options.model || personaModel || env.ANTHROPIC_MODEL || settings.model || DEFAULT_MODEL,
-  );
+  const model = modelNamed(config, options.model || personaModel || env.ANTHROPIC_MODEL || settings.model || 'default');
   // A standing setting was made for Claude. Any other model gets an effort only when this run asks for one.
   const effort = options.effort || persona?.effort || (model.thinks ? settings.effortLevel : undefined);
   return {
@@ -39,7 +57,7 @@ export function chooseTuning(config: Config, persona: AgentType | undefined): Tu
 export function resumeTuning(config: Config, agent: Agent): void {
   const { options, env } = config;
   const kept = keptTuningOf(agent.log.chain);
-  if (!kept || options.model || options.agent || env.ANTHROPIC_MODEL) return;
+  if (!kept || options.model || options.agent || env.ANTHROPIC_MODEL || !isAvailable(config, kept.model)) return;
   const effort = options.effort ? agent.tuning.effort : kept.effort;
   agent.tuning = { ...agent.tuning, model: modelNamed(config, kept.model), effort };
 }

@@ -50,9 +50,9 @@ export const MODELS: readonly ModelInfo[] = [
 
 /** Takes an alias or an id. An id that is not in the table gets cautious limits and no price. */
 export function findModel(name: string): ModelInfo {
-  // Claude Code's settings may hold a window suffix, as in `opus[1m]`.
-  const id = name.replace(/\[1m\]$/i, '');
-  const aliased = MODELS.find((model) => model.alias === id);
+  // Claude Code's settings may hold a window suffix, as in `opus[1m]`, or `opusplan`.
+  const id = name.replace(/\[1m\]$/i, '').replace(/^opusplan$/, 'opus');
+  const aliased = MODELS.find((model) => model.alias === id.toLowerCase());
   if (aliased) return aliased;
   // Gateways have their own spellings, such as `anthropic/claude-sonnet-5.5`.
   const plain = id.replace(/^.*anthropic[/.]|-\d{8}$/g, '').replaceAll('.', '-');

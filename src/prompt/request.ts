@@ -90,7 +90,7 @@ export function buildSideRequest(text: string, serverTools: ToolDefinition[], tu
 }
 
 /** Some servers count the reply's room against the window, so a small window leaves most to the prompt. */
-function maxTokensFor({ maxOutput, contextWindow }: ModelInfo): number {
+export function maxTokensFor({ maxOutput, contextWindow }: ModelInfo): number {
   return Math.min(maxOutput, MAX_TOKENS, Math.ceil(contextWindow / 3));
 }
 

@@ -52,7 +52,8 @@ export function carriedParts(agent: Agent, summary: string, room: number): Trace
     ({ id, status, subject, description }) => `${id}. [${status}] ${subject}${description ? `: ${description}` : ''}`,
   );
   const jobs = agent.background.running().map(({ id, kind, title }) => `${id} (${kind}): ${title}`);
-  const words = earlierWords(earlier.filter(isSpoken), allowance('words', room));
+  const isOpen = latest.entries.some(({ kind }) => kind !== 'reminder');
+  const words = earlierWords(earlier.filter(isSpoken), room, isOpen);
   const tell = (name: string, values = {}, trace: Trace = WORDING_TRACE): Traced =>
     reminderPart({ ...trace, text: say(name, values) });
   const request = latest.entries.flatMap(({ parts }) => parts);
@@ -63,18 +64,18 @@ export function carriedParts(agent: Agent, summary: string, room: number): Trace
     ...skillsInUse(earlier, allowance('skills', room)).map(({ body, ...trace }) => tell('skill', { body }, trace)),
     ...(tasks.length > 0 ? [tell('tasks', { tasks: tasks.join('\n') })] : []),
     ...(jobs.length > 0 ? [tell('jobs', { jobs: jobs.join('\n') })] : []),
-    ...(latest.entries.some(({ kind }) => kind !== 'reminder') ? [tell('open-request')] : []),
+    ...(isOpen ? [tell('open-request')] : []),
     ...(latest.unanswered ? request : fitParts(request, allowance('request', room))),
   ];
 }
 
-function earlierWords(entries: UserContent[], tokens: number): string {
+function earlierWords(entries: UserContent[], room: number, isOpen: boolean): string {
   const texts = entries.map(({ parts, typed = textOf(parts.map(({ block }) => block)) }) =>
     /^[/!]/.test(typed) ? say('finished', { typed }) : typed,
   );
-  // The last one comes first in the budget, however many there were before it.
-  const last = texts.splice(-1).map((text) => shorten(text, tokens));
-  return [...fit(texts, tokens), ...last].map((text) => `<said>${text}</said>`).join('\n');
+  // With no request in progress, the last finished one takes its place.
+  const last = isOpen ? [] : texts.splice(-1).map((text) => shorten(text, allowance('request', room)));
+  return [...fit(texts, allowance('words', room)), ...last].map((text) => `<said>${text}</said>`).join('\n');
 }
 
 /** The latest text of each skill, whether the user or the model loaded it. */

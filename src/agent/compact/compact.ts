@@ -20,8 +20,8 @@ interface Occasion {
   overflow?: ModelError;
 }
 
-/** Replaces the history with a summary. When it throws, the history is as it was. */
-export async function compact(agent: Agent, occasion: Occasion, signal: AbortSignal): Promise<void> {
+/** Replaces the history with a summary, and resolves to that. When it throws, the history is as it was. */
+export async function compact(agent: Agent, occasion: Occasion, signal: AbortSignal): Promise<string> {
   const { trigger, focus = '', overflow } = occasion;
   const hook = await agent.hooks.run('PreCompact', { trigger, custom_instructions: focus }, agent, signal);
   const objection = hook.stop ?? hook.block?.text;
@@ -52,7 +52,7 @@ export async function compact(agent: Agent, occasion: Occasion, signal: AbortSig
   record(agent, baseline);
   if ('failure' in answer) warn(agent, 'No summary could be had, so the conversation was shortened without one.');
   agent.emit({ type: 'compact-end', trigger, tokensBefore, tokensAfter: contextTokensOf(agent.log.chain), summary });
-  if (agent.subagent) return;
+  if (agent.subagent) return summary;
   const start = await agent.hooks.run(
     'SessionStart',
     { source: 'compact', model: agent.tuning.model.id },
@@ -60,6 +60,7 @@ export async function compact(agent: Agent, occasion: Occasion, signal: AbortSig
     signal,
   );
   agent.inbox.remind(...start.context);
+  return summary;
 }
 
 /**

@@ -9,8 +9,8 @@ import type { ChoiceQuestion } from '../../core/question.ts';
 import { historyOf } from '../../prompt/history.ts';
 import type { Tuning } from '../../prompt/request.ts';
 import type { Command, Invocation } from '../command.ts';
-import { lacksKey, NO_KEY_ADVICE } from '../runtime.ts';
-import { modelNamed } from '../tuning.ts';
+import { requireKey } from '../runtime.ts';
+import { isAvailable, modelNamed } from '../tuning.ts';
 
 const EFFORT_CHOICES = ['default', ...EFFORTS] as const;
 
@@ -21,14 +21,18 @@ export const modelCommands: Command[] = [
   { name: 'effort', description: 'Change how hard the model thinks', argumentHint: '[level]', run: chooseEffort },
 ];
 
-async function compactNow({ runtime: { agent, config }, args, signal }: Invocation): Promise<void> {
+async function compactNow({ runtime: { agent, config }, args, signal, print }: Invocation): Promise<void> {
   if (!historyOf(agent.log.chain).some(({ role }) => role === 'assistant')) {
     throw new UsageError('There is nothing to compact yet.');
   }
-  if (lacksKey(config)) throw new UsageError(NO_KEY_ADVICE);
+  requireKey(config);
+  const objection = agent.meter.objection(agent.tuning.model);
+  if (objection) throw new Error(objection);
   const { compact } = await import('../../agent/compact/compact.ts');
   try {
-    await compact(agent, { trigger: 'manual', focus: args }, signal);
+    const summary = await compact(agent, { trigger: 'manual', focus: args }, signal);
+    // The REPL shows every compaction by itself.
+    if (config.options.audience !== 'repl') print(summary, 'markdown');
   } finally {
     agent.meter.store(agent.log);
   }
@@ -59,11 +63,13 @@ function describeDollars(dollars: number | undefined): string {
 async function chooseModel(invocation: Invocation): Promise<void> {
   const { agent, config } = invocation.runtime;
   const current = agent.tuning.model;
-  const options = MODELS.filter(({ id, alias }) => alias || id === current.id).map(({ id, price }) => ({
-    value: id,
-    label: id,
-    description: price && `$${price[0]} in, $${price[1]} out per million tokens`,
-  }));
+  const options = MODELS.filter(({ id, alias }) => (alias || id === current.id) && isAvailable(config, id)).map(
+    ({ id, price }) => ({
+      value: id,
+      label: id,
+      description: price && `$${price[0]} in, $${price[1]} out per million tokens`,
+    }),
+  );
   const name = await choose(invocation, { title: `The model is ${current.id}.`, options, freeText: true });
   if (!name) return;
   if (/\s/.test(name)) throw new UsageError('Give one model, by its alias or id, as in: /model sonnet');
