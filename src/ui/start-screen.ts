@@ -1,9 +1,9 @@
 import type { App } from '../app/handle.ts';
 import { lacksKey, NO_KEY_ADVICE, type Runtime } from '../app/runtime.ts';
-import type { Config } from '../config/config.ts';
+import { shortPath } from '../config/config.ts';
 import type { Trace } from '../core/blocks.ts';
 import { VERSION } from '../core/version.ts';
-import { displayPath, isInside } from '../host/files.ts';
+import { isInside } from '../host/files.ts';
 import { hanging, oneLine } from './terminal/cells.ts';
 import { style } from './terminal/style.ts';
 
@@ -20,16 +20,6 @@ function fact(label: string, values: string[], columns: number): string[] {
   );
 }
 
-function fromHome({ home }: Config, path: string): string {
-  return path.startsWith('/') && isInside(home, path) ? `~${path.slice(home.length)}` : path;
-}
-
-function shortPath(config: Config, path: string): string {
-  return path.startsWith('/') && config.cwd !== config.home && isInside(config.cwd, path)
-    ? displayPath(config.cwd, path)
-    : fromHome(config, path);
-}
-
 /** What is known at once. */
 export function headerLines(app: App, columns: number): string[] {
   const { config } = app.runtime;
@@ -37,7 +27,11 @@ export function headerLines(app: App, columns: number): string[] {
   return [
     `${style.bold.cyan('mini-agent')} ${style.dim(VERSION)}`,
     ...fact('model', [app.status().model + (firstParty ? '' : ` at ${baseUrl.host}`)], columns),
-    ...fact('folder', [fromHome(config, config.cwd)], columns),
+    ...fact(
+      'folder',
+      [isInside(config.home, config.cwd) ? `~${config.cwd.slice(config.home.length)}` : config.cwd],
+      columns,
+    ),
   ];
 }
 

@@ -1,3 +1,4 @@
+import type { LanguageFn } from 'highlight.js';
 import hljs from 'highlight.js/lib/core';
 import bash from 'highlight.js/lib/languages/bash';
 import c from 'highlight.js/lib/languages/c';
@@ -28,9 +29,16 @@ import { style } from '../terminal/style.ts';
 type Paint = (text: string) => string;
 
 // biome-ignore format: a plain list
-const LANGUAGES = {
+const GRAMMARS: Record<string, LanguageFn> = {
   bash, c, cpp, csharp, css, diff, dockerfile, go, ini, java, javascript, json,
   kotlin, lua, makefile, php, python, ruby, rust, sql, swift, typescript, xml, yaml,
+};
+
+// biome-ignore format: a plain list
+const ALIASES: Record<string, string> = {
+  sh: 'bash', shell: 'bash', zsh: 'bash', console: 'bash', h: 'c', 'c++': 'cpp', cs: 'csharp', patch: 'diff',
+  toml: 'ini', js: 'javascript', jsx: 'javascript', mjs: 'javascript', jsonc: 'json', kt: 'kotlin', make: 'makefile',
+  py: 'python', rb: 'ruby', rs: 'rust', ts: 'typescript', tsx: 'typescript', html: 'xml', svg: 'xml', yml: 'yaml',
 };
 
 const PAINTS: [scope: RegExp, paint: Paint][] = [
@@ -45,17 +53,12 @@ const PAINTS: [scope: RegExp, paint: Paint][] = [
 const ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&#x27;': "'" };
 const MAX_CONTEXT = 2000;
 
-function isKnown(language: string): boolean {
-  if (hljs.listLanguages().length === 0) {
-    for (const [name, grammar] of Object.entries(LANGUAGES)) hljs.registerLanguage(name, grammar);
-    hljs.registerAliases(['shell', 'console'], { languageName: 'bash' });
-  }
-  return hljs.getLanguage(language) !== undefined;
-}
-
 /** Colours one block of code line by line, as its lines arrive. */
-export function createHighlighter(language: string): Paint {
-  if (style.level === 0 || !language || !isKnown(language)) return (line) => line;
+export function createHighlighter(label: string): Paint {
+  const language = ALIASES[label.toLowerCase()] ?? label.toLowerCase();
+  const grammar = Object.hasOwn(GRAMMARS, language) && GRAMMARS[language];
+  if (style.level === 0 || !grammar) return (line) => line;
+  if (!hljs.getLanguage(language)) hljs.registerLanguage(language, grammar);
   /** The lines since a comment or string began that is still open. */
   let open = '';
   return (line) => {

@@ -26,7 +26,8 @@ export class Transcript {
   /** Calls whose diff a dialog has printed. */
   readonly diffsShown = new Set<string>();
   #lines: string[] = [];
-  #block: { stream: MarkdownStream; printed: boolean } | undefined;
+  /** `arrived` is rendered when a frame is drawn, which is cheaper than piece by piece. */
+  #block: { stream: MarkdownStream; arrived: string; printed: boolean } | undefined;
   /** How far the reply that is on its way has come. */
   #reply: 'nothing' | 'streamed' | 'printed' = 'nothing';
   #echoed: string | undefined;
@@ -34,6 +35,7 @@ export class Transcript {
   constructor(readonly columns: () => number) {}
 
   take(): string[] {
+    this.#catchUp();
     return this.#lines.splice(0);
   }
 
@@ -165,16 +167,23 @@ export class Transcript {
       block.type === 'text'
         ? new MarkdownStream(this.columns, '● ')
         : new MarkdownStream(this.columns, '○ ', (line) => style.dim(line));
-    this.#block = { stream, printed: false };
+    this.#block = { stream, arrived: '', printed: false };
     this.#write(block.text ?? block.thinking ?? '');
   }
 
   #write(text: string): void {
     if (text && this.#reply === 'nothing') this.#reply = 'streamed';
-    this.#addToBlock(this.#block?.stream.push(text) ?? []);
+    if (this.#block) this.#block.arrived += text;
+  }
+
+  #catchUp(): void {
+    if (!this.#block?.arrived) return;
+    this.#addToBlock(this.#block.stream.push(this.#block.arrived));
+    this.#block.arrived = '';
   }
 
   #endBlock(): void {
+    this.#catchUp();
     this.#addToBlock(this.#block?.stream.end() ?? []);
     this.#block = undefined;
   }
