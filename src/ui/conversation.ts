@@ -85,7 +85,7 @@ export class Conversation {
         return this.statusCommand.refresh(event.result.apiMs);
       }
       case 'status':
-        if (!app.status().busy) this.activity.rest();
+        if (!app.status().busy) this.activity.rest(app.status());
         return this.statusCommand.refresh();
       case 'entry':
         return this.statusCommand.refresh();

@@ -21,15 +21,15 @@ test('fixes a failing test through the permission dialogs', async () => {
 });
 
 test('"always" spares the next question, and a reason for a no reaches the model', async () => {
-  const { terminal, api, exists } = await repl([touch('a'), touch('a'), call('Bash', { command: 'rm a' }), 'Kept.']);
+  const { terminal, api, exists } = await repl([touch('a'), touch('a'), touch('b'), 'Kept.']);
   await terminal.submit('go');
   await terminal.answer(/touch a[^]*2\. Yes, and/, '2');
-  await terminal.answer(/rm a[^]*3\. No/, '3');
+  await terminal.answer(/touch b[^]*3\. No/, '3');
   await terminal.waitFor('enter sends');
-  await terminal.submit('I need that file');
+  await terminal.submit('One is enough');
   await terminal.waitFor('Kept.');
-  expect(api.requests.at(-1).results[0].text).toContain('I need that file');
-  expect(exists('a')).toBe(true);
+  expect(api.requests.at(-1).results[0].text).toContain('One is enough');
+  expect([exists('a'), exists('b')]).toEqual([true, false]);
 });
 
 test('keys typed as a dialog opens go to the draft and answer nothing', async () => {
@@ -48,7 +48,7 @@ test('keys typed as a dialog opens go to the draft and answer nothing', async ()
   await terminal.waitFor(/see step x1y2 \(your draft\)[^]*Allow Bash\?/);
 
   terminal.type(KEYS.escape);
-  await terminal.waitFor(/Interrupted[^]*─\n❯ see step x1y2 *\n─/);
+  await terminal.waitFor(/Interrupted[^]*─\n❯ see step x1y2 *\n/);
   expect(exists('a')).toBe(false);
 });
 
@@ -89,7 +89,7 @@ test('Esc stops a silent reply at once, and gives queued words back', async () =
   await terminal.submit('and this');
   await terminal.waitFor('and this (queued)');
   terminal.type(KEYS.escape);
-  await terminal.waitFor(/Half a repl[^]*Interrupted[^]*─\n❯ and this *\n─/);
+  await terminal.waitFor(/Half a repl[^]*Interrupted[^]*─\n❯ and this *\n/);
   await terminal.waitFor(AT_REST);
   terminal.type(KEYS.enter);
   await terminal.waitFor('Next.');

@@ -106,7 +106,7 @@ test('Shift+Tab cycles the mode, and Ctrl+C clears before it leaves', async () =
     await terminal.waitFor(mode);
   }
   terminal.type(`words${ctrl('c')}`);
-  await terminal.waitFor(/❯ *\n─+\n +Ctrl\+C again/);
+  await terminal.waitFor(/❯ *\n\n +Ctrl\+C again/);
   terminal.type(ctrl('_'));
   await terminal.waitFor('❯ words');
   terminal.type(ctrl('c') + ctrl('c'));

@@ -62,11 +62,11 @@ test('six changes of size redraw only the live area', async () => {
     [70, 24],
   ]) {
     terminal.resize(columns, rows);
-    await expect.poll(terminal.screen).toMatch(new RegExp(`\n─{${columns}}\n❯ draft *\n─{${columns}}\n +default mode`));
+    await expect.poll(terminal.screen).toMatch(new RegExp(`\n─{${columns}}\n❯ draft *\n *\n +default mode`));
   }
 
   expect(terminal.copied().match(/(?<=<)\d+(?=>)/g)).toEqual(numbered(40, String));
-  expect(terminal.copied().match(/─+/g)).toHaveLength(2);
+  expect(terminal.copied().match(/─+/g)).toHaveLength(1);
   expect(count(terminal.copied(), 'an unfinished line')).toBe(1);
   expect(terminal.copied()).toContain('Interrupted');
   expect(terminal.raw).not.toMatch(CLEARS);

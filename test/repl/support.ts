@@ -14,6 +14,6 @@ export const count = (text, wanted) => text.split(wanted).length - 1;
 export const lastWords = ({ body }) => body.messages.findLast(({ role }) => role === 'user').content.at(-1).text;
 
 /** The input box is back, and nothing is running. */
-export const AT_REST = /^(?![^]*esc interrupts)[^]*\n─+\n❯.*\n─+\n/;
+export const AT_REST = /^(?![^]*esc interrupts)[^]*\n─+\n❯.*\n\n +\w/;
 
 export const CLEARS = /\x1b\[[23]J|\x1bc|\x1b\[\?1049h/;

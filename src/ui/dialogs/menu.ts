@@ -1,5 +1,5 @@
 import { Editor } from '../input/editor.ts';
-import { cut, fit, hanging, oneLine, widthOf } from '../terminal/cells.ts';
+import { cut, fit, hanging, oneLine, padded, widthOf } from '../terminal/cells.ts';
 import type { Key } from '../terminal/keys.ts';
 import type { Panel, Size } from '../terminal/screen.tsx';
 import { dotted, rule, style } from '../terminal/style.ts';
@@ -154,6 +154,10 @@ export class Menu {
     return { rows: [...rows, style.dim(hint)], caret };
   }
 
+  #widest(part: 'label' | 'description'): number {
+    return Math.max(...this.spec.options.map((option) => (option.description ? widthOf(option[part] ?? '') : 0)));
+  }
+
   #optionRows(option: Option, index: number, columns: number): string[] {
     const { searchable, multiple } = this.spec;
     const isSelected = index === this.#selected;
@@ -167,7 +171,9 @@ export class Menu {
     }
     const label = paragraph(mark, option.label, columns).map(paint);
     if (!description) return label;
-    if (widthOf(`${label.join('')}  ${description}`) <= columns) return [`${label[0]}  ${style.dim(description)}`];
+    const labelWidth = widthOf(mark) + this.#widest('label') + 2;
+    if (labelWidth + this.#widest('description') <= columns)
+      return [padded(label.join(''), labelWidth) + style.dim(description)];
     return [...label, ...paragraph(' '.repeat(widthOf(mark)), description, columns).map((row) => style.dim(row))];
   }
 }

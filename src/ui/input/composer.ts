@@ -75,7 +75,8 @@ export class Composer {
     const box = [
       paint((label + rule(columns)).slice(0, columns)),
       ...draft.rows.map((row, index) => (index === 0 ? `❯ ${row}${hint}` : `  ${row}`)),
-      paint(rule(columns)),
+      // No second rule: terminals disagree on where the cursor goes when a wide row under it is rewrapped.
+      '',
     ];
     if (this.#search) {
       const row = `  ${this.#search.found ? 'search history' : 'no match'}: ${oneLine(this.#search.query.text)}`;

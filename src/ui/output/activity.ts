@@ -1,5 +1,5 @@
 import type { Status } from '../../app/handle.ts';
-import type { StreamEvent } from '../../core/blocks.ts';
+import { callsOf, type StreamEvent } from '../../core/blocks.ts';
 import type { Task } from '../../core/chain.ts';
 import type { AgentEvent } from '../../core/event.ts';
 import { clip, counted } from '../../core/text.ts';
@@ -13,6 +13,8 @@ interface Running {
   /** A command's newest output, or a subagent's newest call. */
   tail: string;
   calls: number;
+  /** A subagent that works on after its call has ended. */
+  detached?: boolean;
 }
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
@@ -25,6 +27,7 @@ const CHARACTERS_PER_TOKEN = 4;
 /** What is going on right now: running calls, subagents, retries, tasks and queued messages. */
 export class Activity {
   readonly #running = new Map<string, Running>();
+  readonly #titles = new Map<string, string>();
   readonly #hooks = new Map<string, string>();
   #since: number | undefined;
   #doing: string | undefined;
@@ -69,9 +72,12 @@ export class Activity {
     }
   }
 
-  /** Forgets the turn, once nothing is left to do. */
-  rest(): void {
-    this.#running.clear();
+  /** Forgets the turn, once it is over. */
+  rest({ backgroundJobs }: Status): void {
+    if (backgroundJobs === 0) {
+      this.#running.clear();
+      this.#titles.clear();
+    }
     this.#since = this.#doing = this.#retry = undefined;
     this.#streamed = 0;
   }
@@ -88,14 +94,21 @@ export class Activity {
 
   #start(callId: string, title: string): Running {
     const running = { title, since: Date.now(), tail: '', calls: 0 };
+    this.#titles.set(callId, title);
     this.#running.set(callId, running);
     return running;
   }
 
   #fromSubagent(event: AgentEvent, parentCallId: string): void {
-    if (event.type === 'turn-end' && !this.#since) this.#running.delete(parentCallId);
-    const parent = this.#running.get(parentCallId);
-    if (!parent || event.type !== 'tool-start') return;
+    const isLastReply =
+      event.type === 'entry' && event.entry.type === 'assistant' && callsOf(event.entry.content).length === 0;
+    if (isLastReply && this.#running.get(parentCallId)?.detached) this.#running.delete(parentCallId);
+    if (event.type !== 'tool-start') return;
+    let parent = this.#running.get(parentCallId);
+    if (!parent) {
+      parent = this.#start(parentCallId, this.#titles.get(parentCallId) ?? style.bold('Subagent'));
+      parent.detached = true;
+    }
     parent.calls++;
     parent.tail = callTitle(event);
   }
@@ -114,9 +127,9 @@ export class Activity {
 
   #runningRows(columns: number): string[] {
     const tailLines = this.#running.size > 1 ? 1 : TAIL_LINES;
-    return [...this.#running.values()].flatMap(({ title, since, tail, calls }) => {
+    return [...this.#running.values()].flatMap(({ title, since, tail, calls, detached }) => {
       const elapsed = Date.now() - since;
-      const note = ` ${dotted(calls && counted(calls, 'call'), elapsed >= 1000 && duration(elapsed))}`;
+      const note = ` ${dotted(calls && counted(calls, 'call'), detached ? 'in the background' : elapsed >= 1000 && duration(elapsed))}`;
       const output = tail.trim() ? outputLines(tail).slice(-tailLines) : [];
       return [
         fit(`${style.dim('●')} ${title}`, columns - widthOf(note)) + style.dim(note),

@@ -46,6 +46,12 @@ export function renderCall(view: ToolView, result: ToolResult, columns: number, 
   return [...head, ...beneath(lines)];
 }
 
+/** The output of a `!` line, as the command printed it. */
+export function renderShellLine(result: ToolResult): string[] {
+  const lines = outputLines(textOf(result.content));
+  return result.is_error ? [...lines.slice(0, -1), style.red(lines.at(-1))] : lines;
+}
+
 /** The first line and the last ones, since a command gives its verdict at the end. */
 function excerpt(result: ToolResult, limit: number, width: number, paint: (text: string) => string): string[] {
   const lines = outputLines(textOf(result.content)).filter((line) => line.trim());

@@ -7,7 +7,7 @@ import { hanging, outputLines } from '../terminal/cells.ts';
 import { shortCount, style } from '../terminal/style.ts';
 import { renderPatch } from './diff.ts';
 import { MarkdownStream, renderMarkdown } from './markdown.ts';
-import { beneath, type FullOutput, fullOutputOf, moreLines, renderCall } from './tool-call.ts';
+import { beneath, type FullOutput, fullOutputOf, moreLines, renderCall, renderShellLine } from './tool-call.ts';
 
 const MAX_FULL_OUTPUTS = 100;
 const MAX_REPLAYED_ENTRIES = 150;
@@ -31,6 +31,7 @@ export class Transcript {
   /** How far the reply that is on its way has come. */
   #reply: 'nothing' | 'streamed' | 'printed' = 'nothing';
   #echoed: string | undefined;
+  #inTurn = false;
 
   constructor(readonly columns: () => number) {}
 
@@ -78,7 +79,12 @@ export class Transcript {
       case 'entry':
         return this.#logged(event.entry);
       case 'tool-end':
-        return this.#showCall(event.view, event.result);
+        // Outside a turn, the user ran the command in order to see its output.
+        if (this.#inTurn || event.parentCallId) return this.#showCall(event.view, event.result);
+        return this.append(renderShellLine(event.result));
+      case 'turn-start':
+        this.#inTurn = true;
+        return;
       case 'output':
         return this.print(this.#formatted(event.text, event.format));
       case 'compact-end':
@@ -203,6 +209,7 @@ export class Transcript {
   }
 
   #endTurn({ outcome, error }: TurnResult): void {
+    this.#inTurn = false;
     this.#endBlock();
     this.#reply = 'nothing';
     if (outcome === 'interrupted') this.notice('warning', 'Interrupted. What should happen instead?');

@@ -174,6 +174,8 @@ export class Screen {
     const rewrapped = [...this.#activity, ...rows.slice(0, caret?.y)].map((row) => widthOf(row.trimEnd()));
     // Not every terminal rewraps the cursor's own row, and erasing a row too many would lose text.
     if (caret && process.env.TMUX) rewrapped.push(caret.x + 1);
+    // This one also moves the cursor down for the rows under it.
+    if (caret && process.env.TERM_PROGRAM === 'vscode') rewrapped.push(...rows.slice(caret.y + 1).map(widthOf));
     stdout.cork();
     this.#erase(
       '',
