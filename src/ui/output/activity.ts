@@ -151,7 +151,7 @@ export class Activity {
       : `${hook ? `Running ${hook} hook` : (this.#doing ?? task?.activeForm ?? 'Working')}…`;
     const tokens = Math.round(this.#streamed / CHARACTERS_PER_TOKEN);
     const facts = dotted(
-      duration(now - this.#since),
+      !retry && duration(now - this.#since),
       tokens && columns >= 60 && `~${shortCount(tokens)} tokens`,
       'esc interrupts',
     );

@@ -8,7 +8,8 @@ import { RESET } from './style.ts';
 export const COLOUR_CODE = /\x1b\[[\d;]*m/g;
 const AROUND_COLOUR_CODES = /(\x1b\[[\d;]*m)/;
 /** One cell for each code unit, which spares most text the slow Unicode tables. */
-const NARROW = /^[\x20-\x7e\xa0-\xac\xae-\u02ff\u2010-\u2027\u2190-\u21ff\u2500-\u25fc\u2713\u276f]*$/;
+const NARROW =
+  /^[\x20-\x7e\xa0-\xac\xae-\u02ff\u2010-\u2027\u2190-\u21ff\u2500-\u25fc\u2713\u2717\u276f\u2800-\u28ff]*$/;
 const MAX_SEGMENTED = 500;
 
 let segmenter: Intl.Segmenter | undefined;

@@ -55,6 +55,8 @@ function PanelView({ panel, keys, connect }: PanelProps): ReactNode {
 const { stdout, stdin } = process;
 /** Ink leaves a row under its frame, and a row that has scrolled off the top can no longer be erased. */
 const SPARE_ROWS = 2;
+/** A frame for the wrong size leaves debris, so none is drawn while a window is dragged. tmux reports sizes 250 ms late. */
+const RESIZE_PAUSE_MS = process.env.TMUX ? 300 : 100;
 
 /** Draws frames on the terminal's own scrollback. What is live always stays shorter than the window. */
 export class Screen {
@@ -64,6 +66,7 @@ export class Screen {
   #activity: string[] = [];
   #panel: Panel = { rows: [] };
   #away = false;
+  #resizing: NodeJS.Timeout | undefined;
 
   /** `compose` is given the room that the live rows may take. */
   constructor(
@@ -89,7 +92,7 @@ export class Screen {
   }
 
   draw(): void {
-    if (!this.#away) this.#show(this.compose(this.room));
+    if (!this.#away && !this.#resizing) this.#show(this.compose(this.room));
   }
 
   /** For the bell and other codes that draw nothing. */
@@ -142,10 +145,10 @@ export class Screen {
       .slice(Math.max(0, frame.activity.length - (rows - panel.rows.length)))
       .map((row) => fit(row, columns));
     const samePanel = JSON.stringify(panel) === JSON.stringify(this.#panel);
-    const sameAbove = frame.finished.length === 0 && activity.join('\n') === this.#activity.join('\n');
+    const sameAbove = frame.finished.length === 0 && JSON.stringify(activity) === JSON.stringify(this.#activity);
     const above = sameAbove ? '' : eraseUp(this.#activity.length) + printed(frame.finished) + unwrapped(activity);
     this.#panel = panel;
-    if (above) this.#activity = activity;
+    this.#activity = activity;
     stdout.cork();
     if (samePanel && above) this.#controls?.write(above);
     else if (above) {
@@ -181,8 +184,12 @@ export class Screen {
       '',
       rewrapped.reduce((sum, width) => sum + Math.max(0, Math.ceil(width / columns) - 1), 0),
     );
-    this.draw();
     stdout.uncork();
+    clearTimeout(this.#resizing);
+    this.#resizing = setTimeout(() => {
+      this.#resizing = undefined;
+      this.draw();
+    }, RESIZE_PAUSE_MS);
   };
 }
 
@@ -204,5 +211,5 @@ function printed(lines: string[]): string {
 
 /** Each stays one row, even where the terminal takes an emoji for wider than it was measured. */
 function unwrapped(rows: string[]): string {
-  return rows.length > 0 ? `\x1b[?7l${printed(rows)}\x1b[?7h` : '';
+  return printed(rows.map((row) => (/[\u2600-\u27bf\ud83c-\ud83e]/.test(row) ? `\x1b[?7l${row}\x1b[?7h` : row)));
 }
