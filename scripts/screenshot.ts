@@ -48,7 +48,7 @@ function runsOf(line) {
       cell.isDim() ? ' opacity=".6"' : '',
     ].join('');
     const last = runs.at(-1);
-    const joins = /^[!-~]+$|^─+$/.test(last?.text + text) && last.column + last.text.length === column;
+    const joins = last && /^[!-~]+$|^─+$/.test(last.text + text) && last.column + last.text.length === column;
     if (joins && last.style === style) last.text += text;
     else if (text.trim()) runs.push({ column, text, style });
   }

@@ -21,10 +21,10 @@ test('fixes a failing test through the permission dialogs', async () => {
 });
 
 test('"always" spares the next question, and a reason for a no reaches the model', async () => {
-  const { terminal, api, exists } = await repl([touch('a'), touch('a'), touch('b'), 'Kept.']);
+  const { terminal, api, exists } = await repl([touch('a'), touch('a'), call('Bash', { command: 'mkdir b' }), 'Kept.']);
   await terminal.submit('go');
   await terminal.answer(/touch a[^]*2\. Yes, and/, '2');
-  await terminal.answer(/touch b[^]*3\. No/, '3');
+  await terminal.answer(/mkdir b[^]*3\. No/, '3');
   await terminal.waitFor('enter sends');
   await terminal.submit('One is enough');
   await terminal.waitFor('Kept.');

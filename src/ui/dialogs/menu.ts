@@ -41,9 +41,9 @@ export class Menu {
   constructor(readonly spec: MenuSpec) {}
 
   /** Whether typed text is meant for the dialog. */
-  takes({ text }: Key): boolean {
+  takes({ name, text }: Key): boolean {
     if (text === undefined || this.#typingFor || this.spec.searchable) return true;
-    return /^[1-9]$/.test(text) || (text === ' ' && Boolean(this.spec.multiple));
+    return name === 'text' && (/^[1-9]$/.test(text) || (text === ' ' && Boolean(this.spec.multiple)));
   }
 
   press(key: Key): void {

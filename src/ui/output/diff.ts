@@ -1,6 +1,6 @@
-import { counted } from '../../core/text.ts';
+import { counted, printable } from '../../core/text.ts';
 import type { DiffHunk } from '../../core/tool.ts';
-import { outputLines, revealed } from '../terminal/cells.ts';
+import { revealed } from '../terminal/cells.ts';
 import { style } from '../terminal/style.ts';
 
 function paintChange(sign: string | undefined, text: string): string {
@@ -32,8 +32,10 @@ export function describeHunks(hunks: DiffHunk[]): string {
 
 /** Colours a unified diff and changes nothing else, so that it still applies when copied. */
 export function renderPatch(patch: string): string[] {
-  return outputLines(patch).map((line) => {
-    if (/^(diff |\+\+\+ |--- )/.test(line)) return style.bold(line);
-    return line.startsWith('@@') ? style.cyan(line) : paintChange(line[0], line);
-  });
+  return printable(patch.replace(/\n$/, ''))
+    .split('\n')
+    .map((line) => {
+      if (/^(diff |\+\+\+ |--- )/.test(line)) return style.bold(line);
+      return line.startsWith('@@') ? style.cyan(line) : paintChange(line[0], line);
+    });
 }

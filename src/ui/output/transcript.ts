@@ -3,7 +3,7 @@ import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import type { AgentEvent, TurnResult } from '../../core/event.ts';
 import { counted, printable } from '../../core/text.ts';
 import type { ToolView } from '../../core/tool.ts';
-import { hanging, outputLines } from '../terminal/cells.ts';
+import { hanging } from '../terminal/cells.ts';
 import { shortCount, style } from '../terminal/style.ts';
 import { renderPatch } from './diff.ts';
 import { MarkdownStream, renderMarkdown } from './markdown.ts';
@@ -131,7 +131,7 @@ export class Transcript {
 
   #formatted(text: string, format: 'markdown' | 'diff' | undefined): string[] {
     if (format === 'markdown') return renderMarkdown(text, this.columns(), '  ');
-    return format === 'diff' ? renderPatch(text) : outputLines(text);
+    return format === 'diff' ? renderPatch(text) : printable(text.trimEnd()).split('\n');
   }
 
   #showPrompt(typed: string): void {
