@@ -49,7 +49,7 @@ export async function createRuntime(config: Config, bus: Bus): Promise<Runtime> 
   };
   // What can refuse the options comes first, so that a refusal leaves no lock or server behind.
   const checked = {
-    gate: createGate(config, workspace, warn),
+    gate: createGate(persona ? limitedBy(persona, config) : config, workspace, warn),
     hooks: createHooks(config, warn),
     tuning: chooseTuning(config, persona),
     pipeline: createPipeline({
@@ -76,7 +76,12 @@ export async function createRuntime(config: Config, bus: Bus): Promise<Runtime> 
     limits: chooseLimits(config),
     client: () => (client ??= connect(config)),
     toolsFor: createToolbox(config, nursery, mcp, persona),
-    checkpoints: createCheckpoints(config, () => agent.log, emit),
+    checkpoints: createCheckpoints(
+      config,
+      () => agent.log,
+      emit,
+      () => agent.gate.directories,
+    ),
     background: new Background(),
     inbox: new Inbox(),
     meter: new Meter(options.maxBudgetUsd),
@@ -100,6 +105,8 @@ export async function switchConversation(runtime: Runtime, log: Log, cause: 'cle
 
 export async function endConversation(agent: Agent, reason: string): Promise<void> {
   await agent.background.stopAll();
+  // A background subagent may have left a checkpoint open.
+  await agent.checkpoints.endTurn();
   await agent.hooks.run('SessionEnd', { reason }, agent);
   agent.meter.store(agent.log);
   agent.log.close();
@@ -124,6 +131,17 @@ export function requireKey(config: Config): void {
 async function connect(config: Config): Promise<ModelClient> {
   const { createModelClient } = await import('../model/client.ts');
   return createModelClient(config.connection, config.env);
+}
+
+/** An agent type's restrictions hold for `--agent` too. It can never widen anything. */
+function limitedBy({ disallowedTools: deny, permissionMode, origin }: AgentType, config: Config): Config {
+  const { options, layers } = config;
+  const mode = permissionMode === 'plan' || permissionMode === 'dontAsk' ? permissionMode : undefined;
+  return {
+    ...config,
+    options: { ...options, permissionMode: options.permissionMode ?? mode },
+    layers: [...layers, { scope: 'flag', origin, root: config.projectRoot, settings: { permissions: { deny } } }],
+  };
 }
 
 function findPersona(catalog: Catalog, name: string | undefined): AgentType | undefined {

@@ -22,14 +22,14 @@ test('neighbouring reads run together, a write runs alone, and results keep thei
   const secondRan = new Promise((resolve) => {
     release = resolve;
   });
-  const noting = (name, readOnly, work = () => {}) =>
+  const noting = (name, readOnly, work) =>
     tool(
       name,
       'A step',
       ANY,
       async () => {
         events.push(`+${name}`);
-        await work();
+        await work?.();
         events.push(`-${name}`);
         return name;
       },
@@ -107,4 +107,16 @@ test("unsigned thinking goes back to the endpoint that wrote it, and never to An
     return blocksIn({ body: request }).filter(({ type }) => type === 'thinking').length;
   };
   expect([await thoughts(env.ANTHROPIC_BASE_URL), await thoughts(undefined)]).toEqual([1, 0]);
+});
+
+test("--agent keeps its type's restrictions", async () => {
+  const bash = (command) => call('Bash', { command });
+  const agent = '---\nname: careful\ndescription: Careful\ndisallowedTools: Bash(touch b)\n---\nBe careful.';
+  const { run, exists } = await scenario([bash('touch a'), 'No.', [bash('touch b'), bash('touch c')], 'Half.'], {
+    files: { '.claude/agents/careful.md': agent },
+    baselines: 2,
+  });
+  await run(['-p', 'go', '--agent', 'Explore', '--allowedTools', 'Bash']);
+  await run(['-p', 'go', '--agent', 'careful', '--allowedTools', 'Bash']);
+  expect(['a', 'b', 'c'].map(exists)).toEqual([false, false, true]);
 });
