@@ -2,7 +2,7 @@ import { codeOf } from '../core/errors.ts';
 import { type ProcessExit, type ProcessRun, runProcess } from './process.ts';
 
 /** The ripgrep that ships with the package, or the one on the PATH where that optional package is missing. */
-export function ripgrepPath(): Promise<string> {
+function ripgrepPath(): Promise<string> {
   return import('@vscode/ripgrep').then(
     ({ rgPath }) => rgPath,
     () => 'rg',

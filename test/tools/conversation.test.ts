@@ -3,7 +3,8 @@ import { askUserTool } from '../../src/tools/ask-user.ts';
 import { exitPlanModeTool } from '../../src/tools/exit-plan-mode.ts';
 import { builtInTools } from '../../src/tools/index.ts';
 import { call } from '../support/fake-api.ts';
-import { failures, project, runTool, texts } from './support.ts';
+import { openTerminal } from '../support/terminal.ts';
+import { failures, project, runTool, texts, write } from './support.ts';
 
 test('the tools suit the endpoint and the audience, and stay within their share of the request', async () => {
   const { use, api } = await project();
@@ -56,6 +57,31 @@ test('AskUserQuestion asks in turn, and a dismissal keeps the answers so far', a
     multiple: true,
     call: { tool: 'AskUserQuestion', input },
   });
+});
+
+test('in the REPL, a question is answered and an approved plan ends plan mode', async () => {
+  const box = await project();
+  const options = [{ label: 'Tabs', description: 'One a level' }, { label: 'Spaces' }];
+  box.api.script(
+    call('AskUserQuestion', { questions: [{ question: 'Which indent?', options }] }),
+    call('ExitPlanMode', { plan: 'Write the file' }),
+    write('made', 'x'),
+    'Finished.',
+  );
+  const terminal = openTerminal(box, ['--permission-mode', 'plan', 'go']);
+  // A dialog ignores keys for a moment after it opens.
+  const choose = async (title, key, requests) => {
+    await terminal.waitFor(title);
+    await vi.waitUntil(() => box.api.requests.length >= requests || terminal.type(key), {
+      interval: 700,
+      timeout: 20_000,
+    });
+  };
+  await choose('Which indent?', '2', 2);
+  await choose('Go ahead with this plan?', '2', 3);
+  await terminal.waitFor('Finished.');
+  expect(box.api.requests[1].results[0].text).toBe('Which indent?\n→ Spaces');
+  expect(box.read('made')).toBe('x');
 });
 
 test.each([

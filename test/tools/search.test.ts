@@ -1,6 +1,7 @@
 import { utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { call } from '../support/fake-api.ts';
+import { COMMAND } from '../support/sandbox.ts';
 import { failures, project, texts } from './support.ts';
 
 const glob = (pattern, path) => call('Glob', { pattern, path });
@@ -73,6 +74,20 @@ test('Grep has its modes, and says what is wrong with a pattern', async () => {
     expect.stringMatching(/^No matches/),
   ]);
   expect(failures(results)).toEqual([expect.stringContaining('unclosed group'), expect.stringContaining('device')]);
+});
+
+test('a binary file is searched only by name', async () => {
+  const { use } = await project({ bin: 'a\0needle' });
+  const results = await use([undefined, 'bin'].map((path) => grep('needle', { path, output_mode: 'content' })));
+  expect(texts(results)).toEqual([expect.stringMatching(/^No matches/), 'bin: binary file matches']);
+});
+
+test('without ripgrep, the error names the remedy', async () => {
+  const { use, home } = await project();
+  // The package picks its binary by this variable.
+  const env = { npm_config_arch: 'none', PATH: home };
+  const results = await use([glob('*')], [], { env, command: process.execPath, before: [COMMAND] });
+  expect(failures(results)).toEqual([expect.stringContaining('ripgrep (rg) is not installed')]);
 });
 
 test('caps say what they left out', async () => {

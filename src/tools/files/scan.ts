@@ -45,7 +45,8 @@ export async function scan({ root, args, globs, records }: ScanRequest, context:
 
   function take(record: string): void {
     const [path = '', rest = ''] = record.split('\0', 2);
-    // The rest are notices about binary files, and pieces of names that hold a newline.
+    if (record.startsWith(`${root}: binary file matches`)) hits.push({ path: root, rest: ' binary file matches' });
+    // Skips other notices, and pieces of names that hold a newline.
     if (!path.startsWith(root) || (records === 'lines' && path === record)) return;
     if (path !== last.path) last = { path, wanted: matches(path) && gate.canRead(path) };
     if (last.wanted && hits.length < MAX_HITS) hits.push({ path, rest: rest.replace(/\r$/, '') });
