@@ -5,7 +5,7 @@ import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { HookCallback, HookEvent, HookScope } from '../core/hook.ts';
 import { runProcess, runShell } from '../host/process.ts';
-import { type Hook, SUBJECT_FIELDS } from './list.ts';
+import { folderFor, type Hook, SUBJECT_FIELDS } from './list.ts';
 
 /** One occurrence of an event. */
 export interface Firing {
@@ -69,18 +69,20 @@ async function runCommand(
   seconds: number,
   { scope, signal, envFile }: Firing,
 ): Promise<Output> {
-  // Never the shell's folder: after a `cd`, a relative hook must still be found.
-  const cwd = layer?.scope === 'project' ? layer.root : config.projectRoot;
+  const cwd = folderFor(config, layer);
   const plugin = config.plugins.find(({ root }) => layer?.scope === 'plugin' && root === layer.root);
   const variables: Record<string, string> = { CLAUDE_PROJECT_DIR: cwd, ...plugin?.variables };
   if (variables.CLAUDE_PLUGIN_DATA) mkdirSync(variables.CLAUDE_PLUGIN_DATA, { recursive: true, mode: 0o700 });
   const env = { ...scope.workspace.env, ...variables, CLAUDE_ENV_FILE: envFile };
   const run = { cwd, env, signal, timeoutMs: seconds * 1000, input: `${JSON.stringify(input)}\n` };
   const { command = '', args } = handler;
-  const expand = (text: string): string => text.replace(/\$\{(\w+)\}/g, (all, name: string) => variables[name] ?? all);
+  const expand = (text: string): string =>
+    text.replace(/\$\{(\w+)\}/g, (all, name: string) => (Object.hasOwn(variables, name) && variables[name]) || all);
+  // The shell expands these too, but not between single quotes. Only a plain value may be written into its text.
+  const isPlain = Object.values(variables).every((value) => /^[\w./-]+$/.test(value));
   const { code, stdout, stderr, timedOut } = await (Array.isArray(args)
     ? runProcess(expand(command), args.map(String).map(expand), run)
-    : runShell(command, run));
+    : runShell(isPlain ? expand(command) : command, run));
   if (timedOut) return { stdout, stderr, failure: `timed out after ${seconds} s` };
   const cannotStart = code === 126 || code === 127 || (code === 1 && NOT_LOADED.test(stderr));
   const failure = cannotStart ? 'could not start' : code > 128 && code < 160 ? 'was killed' : undefined;

@@ -2,7 +2,7 @@ import type { Config } from '../config/config.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import type { HookEvent, HookOutcome, HookScope, Hooks } from '../core/hook.ts';
 import type { Effect } from '../core/tool.ts';
-import { type Hook, listHooks, matcherCovers, SUBJECT_FIELDS } from './list.ts';
+import { folderFor, type Hook, listHooks, matcherCovers, SUBJECT_FIELDS } from './list.ts';
 import type { HookRunner } from './runner.ts';
 
 export function createHooks(config: Config, notify: (text: string) => void): Hooks {
@@ -23,7 +23,8 @@ export function createHooks(config: Config, notify: (text: string) => void): Hoo
   ): Promise<HookOutcome> {
     const chosen = new Map<unknown, Hook>();
     for (const hook of hooks) {
-      if (hook.event === event && (await applies(hook, fields, scope, effects))) chosen.set(identityOf(hook), hook);
+      if (hook.event === event && (await applies(hook, fields, scope, effects)))
+        chosen.set(identityOf(config, hook), hook);
     }
     if (chosen.size > 0) runner ??= import('./runner.ts').then(({ HookRunner }) => new HookRunner(config));
     return runner ? (await runner).run([...chosen.values()], { event, fields, scope, signal }) : { context: [] };
@@ -40,8 +41,8 @@ async function applies(hook: Hook, fields: JsonObject, scope: HookScope, effects
   return scope.gate.matches(rule, { tool: subject as string, input: fields.tool_input as JsonObject, effects });
 }
 
-/** The same command in several files runs once. In two plugins, the same words are two commands. */
-function identityOf({ callback, handler, layer, off }: Hook): unknown {
-  const plugin = layer?.scope === 'plugin' && layer.root;
-  return callback ?? JSON.stringify([handler.command, handler.args, handler.async, plugin, off]);
+/** The same command in several files runs once. In two plugins or folders, the same words are two commands. */
+function identityOf(config: Config, { callback, handler, layer, off }: Hook): unknown {
+  const place = layer?.scope === 'plugin' ? layer.root : folderFor(config, layer);
+  return callback ?? JSON.stringify([handler.command, handler.args, handler.async, place, off]);
 }

@@ -1,6 +1,7 @@
 import type { Config } from '../config/config.ts';
 import type { HookHandler, Layer } from '../config/settings.ts';
 import { HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
+import { isInside } from '../host/files.ts';
 
 export interface Hook {
   event: string;
@@ -49,6 +50,13 @@ function isPattern(matcher: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** Where a hook runs: the folder that holds its `.claude`, or the project's root. Never where `cd` has led. */
+export function folderFor({ projectRoot }: Config, layer: Layer | undefined): string {
+  const folder = /^(.*)\/\.claude\/[^/]+$/.exec(layer?.origin ?? '')?.[1];
+  const isProjects = layer?.scope === 'project' || layer?.scope === 'local';
+  return folder && isProjects && isInside(projectRoot, folder) ? folder : projectRoot;
 }
 
 /** Every hook in the settings and from the controlling program, those that will not run included. */

@@ -46,8 +46,7 @@ export function followLinks(path: string): string {
   let links = 0;
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
     const entry = join(reached, name);
-    // What is too long to look at counts as outside every folder.
-    if (entry.length > MAX_PATH_LENGTH) return '/…';
+    if (entry.length > MAX_PATH_LENGTH) return entry;
     const target = links < MAX_LINKS ? linkTarget(entry) : undefined;
     if (target === undefined) {
       reached = entry;
@@ -90,6 +89,9 @@ export function restriction(policy: Policy, rules: readonly Rule[], ...paths: st
 export function judgePath(policy: Policy, access: Access, path: string): Verdict {
   const { config, mode } = policy;
   const names = [resolve(path), followLinks(path)] as const;
+  if (names.some((name) => name.length > MAX_PATH_LENGTH)) {
+    return { level: 'confirm', reason: 'a path is too long to check' };
+  }
   const restricted = restriction(policy, pathRules(policy, access), ...names);
   if (restricted?.level === 'deny') return restricted;
   const [given, real] = [inProject(policy, names[0]), inProject(policy, names[1])];

@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { REPOSITORY } from '../support/sandbox.ts';
 import { call, scenario } from '../support/scenario.ts';
 
 const USER = '~/.claude/settings.json';
@@ -149,6 +151,47 @@ test('plugin hooks get their root, twins run once, and async hooks finish before
   const { run, read } = await withHooks(['Done.'], twin, files);
   await run(['-p', 'go', '--plugin-dir', '../kit', '--settings', JSON.stringify({ hooks: twin })]);
   expect([read('count'), read('marked')]).toEqual(['x\n', 'a b\n']);
+});
+
+test('a hook runs in the folder of its settings, which it can name between single quotes', async () => {
+  const hooks = { Stop: [on(`pwd > '\${CLAUDE_PROJECT_DIR}/where'`)] };
+  const files = { '.claude/settings.json': { hooks }, 'app/.claude/settings.local.json': { hooks } };
+  const { run, read, git, path } = await scenario(['Done.'], { files });
+  git('init', '-q');
+  await run(['-p', 'go', '--trust-project'], { cwd: 'app' });
+  expect([read('where'), read('app/where')]).toEqual([`${path('.')}\n`, `${path('app')}\n`]);
+});
+
+test('subagents and compaction fire their events', async () => {
+  const note = [on('cat >> seen')];
+  const hooks = {
+    SubagentStart: note,
+    SubagentStop: [on('cat >> seen', 'Explore')],
+    PreCompact: [on('echo Not now >&2; exit 2', 'manual')],
+  };
+  const errand = call('Agent', {
+    subagent_type: 'Explore',
+    description: 'Look',
+    prompt: 'Look',
+    run_in_background: false,
+  });
+  const { run, read } = await scenario([errand, 'Found.', 'Done.'], { files: { [USER]: { hooks } }, baselines: 2 });
+  await run(['-p', 'go']);
+  expect(read('seen').trim().split('\n').map(JSON.parse)).toMatchObject([
+    { hook_event_name: 'SubagentStart', agent_type: 'Explore' },
+    { hook_event_name: 'SubagentStop', last_assistant_message: 'Found.', agent_id: expect.any(String) },
+  ]);
+  expect((await run(['-p', '--continue', '/compact'])).stderr).toContain('Not now');
+});
+
+test('the example in the docs refuses a commit on main', async () => {
+  const example = /```json\n(.*?)```/s.exec(readFileSync(`${REPOSITORY}/docs/hooks.md`, 'utf8'))[1];
+  const { run, api, git } = await scenario([['git status', 'git -C . commit -m x'].map(bash), 'Done.'], {
+    files: { [USER]: example },
+  });
+  git('init', '-q');
+  await run(ALLOW_BASH);
+  expect(api.requests[1].results.map(({ text }) => text.includes('Make a branch first'))).toEqual([false, true]);
 });
 
 test.each([

@@ -281,7 +281,7 @@ test.each([
     const { bash, git } = gateFor({ git: true, trustProject });
     git('config', key, value);
     expect(await bash('git status')).toMatchObject(
-      trustProject ? { behavior: 'allow' } : { behavior: 'ask', reason: expect.stringContaining(key) },
+      trustProject ? { behavior: 'allow' } : { behavior: 'ask', reason: expect.stringContaining('may run a program') },
     );
   }
 });
