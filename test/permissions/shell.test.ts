@@ -10,6 +10,7 @@ test('everyday reading commands run unasked and count as read-only', async () =>
   const commands = [
     ...lines`
       ls -la
+      command -v node
       cat a.txt | head -20 | wc -l
       grep -rn "two words" src --include="*.ts" 2>/dev/null | sort | uniq -c
       grep -r --include=*.ts b .
@@ -311,6 +312,7 @@ test.each([
   ['python3 -c "print(1)"', undefined],
   ['curl -H "Authorization: abc" localhost', undefined],
   ['sudo make install', undefined],
+  ['cat $FILE', undefined],
   ['rm -r src', undefined],
   ['a; b; c; d; e; f', undefined],
 ])('"always allow" for %j', async (command, rules) => {

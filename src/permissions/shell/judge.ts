@@ -172,10 +172,15 @@ async function judgePart(policy: Policy, part: Part, arrivals: string[]): Promis
 
   const shown = clip(words.map(({ raw }) => raw).join(' ') || `setting ${part.assignments[0]?.name}`, 80);
   const mayChange = onlyMemory || policy.mode === 'acceptEdits' || !touches.some(({ access }) => access === 'write');
+  // A rule for `cat *` would open every file on the machine.
+  const isReader = usage?.reads?.length && !usage.git;
   let verdict: Verdict | undefined =
     isUnderstood && mayChange
       ? (strongest(touches.map(judgeTouch)) ?? { level: 'allow', reason: 'it only reads' })
-      : { ...unapproved(`no rule allows ${shown}${obstacle ? ` (${obstacle})` : ''}`), grant: grantFor(part) };
+      : {
+          ...unapproved(`no rule allows ${shown}${obstacle ? ` (${obstacle})` : ''}`),
+          grant: isReader ? undefined : grantFor(part),
+        };
   if (verdict.level === 'unapproved') {
     const rule = commandRules(policy).find((known) => !restricts(known) && allows(commandPattern(known), part));
     if (rule) verdict = verdictOf(rule);
@@ -195,7 +200,9 @@ async function obstacleTo(policy: Policy, part: Part, words: Word[], usage: Usag
     !program && /^[a-z][a-z_\d]*$/.test(name) && !(name in childEnv);
   if (!unsafeAssignments(part).every(isLocal) || (program === 'cd' && childEnv.CDPATH)) return '';
   const isPrintable = ({ raw }: Word): boolean => program === 'echo' && PRINTABLE.test(raw);
-  if ([...words, ...(part.input ? [part.input] : [])].some((word) => word.dynamic && !isPrintable(word))) return '';
+  if ([...words, ...(part.input ? [part.input] : [])].some((word) => word.dynamic && !isPrintable(word))) {
+    return 'a word in it is known only when it runs';
+  }
   for (const cwd of part.cwds) {
     for (const word of words.filter(({ glob }) => glob)) {
       // A file's name could turn into a flag, a script or a pattern.

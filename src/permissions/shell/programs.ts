@@ -185,6 +185,7 @@ export const PROGRAMS = new Map<string, Reader>(
     tr: reader('cdsC', '', noFiles),
     basename: reader('as:', '', noFiles),
     dirname: reader('', '', noFiles),
+    command: (args) => ({ known: args[0]?.text === '-v' }),
     which: reader('a', '', noFiles),
     type: reader('aptP', '', noFiles),
     seq: reader('ws:', '', noFiles),
