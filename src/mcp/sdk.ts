@@ -6,4 +6,3 @@ export {
   SseError,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
-export { z } from 'zod';

@@ -1,14 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client, Prompt, RequestOptions, Transport } from '@modelcontextprotocol/client';
+import type { Client, Prompt, RequestOptions, StandardSchemaV1, Transport } from '@modelcontextprotocol/client';
 import type { Config } from '../config/config.ts';
+import { isObject } from '../config/json-file.ts';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
-import { maskInText } from '../config/secrets.ts';
 import type { JsonObject } from '../core/blocks.ts';
-import { messageOf } from '../core/errors.ts';
 import type { InProcessServer } from '../core/options.ts';
-import { clip } from '../core/text.ts';
 import { VERSION } from '../core/version.ts';
 import { readDefinition } from './definition.ts';
+import { explain, isLostSession, NEEDS_AUTH } from './explain.ts';
 import { inProcessTransport, remoteTransport, StdioTransport } from './transports.ts';
 
 export type ServerState = 'pending' | 'connected' | 'failed' | 'needs-auth';
@@ -23,8 +22,10 @@ const CALL_LIMIT_MS = 600_000;
 const MAX_PAGES = 1000;
 /** Keeps a server that announces changes without end from using a whole core. */
 const RELIST_PAUSE_MS = 250;
-const NEEDS_AUTH = `It asks for authorization. OAuth sign-in is not supported yet: put a valid token in its "headers", \
-or reach it through a stdio bridge that signs in.`;
+
+const UNCHECKED: StandardSchemaV1<unknown, JsonObject> = {
+  '~standard': { version: 1, vendor: 'mini-agent', validate: (value) => ({ value: value as JsonObject }) },
+};
 
 export function positiveOr(value: string | number | undefined, otherwise: number): number {
   return Number(value) > 0 ? Math.min(Number(value), 2 ** 31 - 1) : otherwise;
@@ -104,14 +105,13 @@ export class Server {
 
   /** Every page of a list. */
   async list(client: Client, method: string, key: string, options?: RequestOptions): Promise<JsonObject[]> {
-    const { z } = await import('./sdk.ts');
     const pages: JsonObject[][] = [];
     const cursors = new Set<unknown>();
     let cursor: unknown;
     do {
       cursors.add(cursor);
-      const page = await client.request({ method, params: cursor ? { cursor } : {} }, z.looseObject({}), options);
-      pages.push(z.array(z.looseObject({}).catch({})).catch([]).parse(page[key]));
+      const page = await client.request({ method, params: cursor ? { cursor } : {} }, UNCHECKED, options);
+      pages.push([page[key]].flat().filter(isObject));
       cursor = page.nextCursor;
     } while (cursor && !cursors.has(cursor) && pages.length < MAX_PAGES);
     return pages.flat();
@@ -229,24 +229,6 @@ export class Server {
     await Promise.race([transport?.terminateSession?.().catch(() => {}), sleep(500, undefined, { ref: false })]);
     await transport?.close().catch(() => {});
   }
-}
-
-function statusOf(error: unknown): unknown {
-  const { status, code } = error as JsonObject;
-  return status ?? code;
-}
-
-/** The protocol says 404; servers made from the official examples say 400. */
-function isLostSession(error: unknown): boolean {
-  return statusOf(error) === 404 || (statusOf(error) === 400 && /session/i.test(messageOf(error)));
-}
-
-function explain(error: unknown, transport?: Transport): string {
-  if (transport instanceof StdioTransport && transport.failure) return maskInText(transport.failure);
-  if (statusOf(error) === 401 || /^(Unauthorized|InsufficientScope)/.test((error as Error).name)) return NEEDS_AUTH;
-  const causes = [];
-  for (let cause = error; cause && causes.length < 4; cause = (cause as Error).cause) causes.push(messageOf(cause));
-  return clip(maskInText([...new Set(causes)].join(': ')), 2000);
 }
 
 function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {

@@ -39,6 +39,6 @@ test('bad usage names the cause', async () => {
     [['add', 'a', '-e', 'TOKEN', 'x'], 'NAME=value'],
     [['remove', 'a'], 'There is no server "a"'],
   ]) {
-    expect(await run(['mcp', ...words])).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+    expect(await run(['mcp'].concat(words))).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
   }
 });

@@ -33,15 +33,10 @@ test('the REPL works before a server connects, and the late server leaves the to
   const terminal = openTerminal(sandbox, ['one', ...using({ late })]);
   await terminal.waitFor('First answer.');
   sandbox.write({ go: '' });
-  await expect
-    .poll(
-      async () => {
-        await terminal.submit('/mcp late');
-        return terminal.text();
-      },
-      { interval: 500 },
-    )
-    .toMatch('late: connected');
+  for (let asked = 1; !terminal.text().includes('late: connected'); asked++) {
+    await terminal.submit('/mcp late');
+    await expect.poll(() => terminal.text().match(/late: connect/g)?.length).toBe(asked);
+  }
   await terminal.submit('two');
   await terminal.waitFor('Second answer.');
   const [first, second, third] = sandbox.api.requests;

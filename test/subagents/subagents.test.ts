@@ -165,3 +165,11 @@ test('SubagentStart adds context, and SubagentStop fires in place of Stop', asyn
     last_assistant_message: 'Report.',
   });
 });
+
+test('--agents defines a type, and --agent runs the conversation as it', async () => {
+  const { run, api } = await scenario(['A verse.']);
+  const poet = { description: 'Writes verse', prompt: 'Answer in verse.', tools: ['Read'] };
+  await run(['--agents', JSON.stringify({ poet }), '--agent', 'poet', '-p', 'hello']);
+  expect(api.requests[0].body.system[0].text).toBe('Answer in verse.');
+  expect(toolNames(api.requests[0])).toEqual(['Read']);
+});
