@@ -29,7 +29,7 @@ test('/rewind shows conflicts, takes back several turns, offers the prompt again
     'did-one',
     bash('echo 2 > a; echo 2 > b'),
     'did-two',
-    'again',
+    'did-otherwise',
   ];
   const sandbox = await scenario(steps, { files: { a: 'a', b: 'b' } });
   const { run, write, read, api } = sandbox;
@@ -52,7 +52,7 @@ test('/rewind shows conflicts, takes back several turns, offers the prompt again
   await terminal.submit(' differently');
   await expect.poll(() => api.requests.at(-1).text).toContain('first-change differently');
   expect(api.requests.at(-1).text).not.toContain('did-one');
-  await terminal.waitFor('again');
+  await terminal.waitFor('did-otherwise');
   await terminal.submit('/exit');
   await terminal.exited;
   expect((await run(['rewind', '--undo', '--yes'])).stdout).toContain('also takes back "first-change differently"');
@@ -77,6 +77,7 @@ test('--resume offers a searchable list, and /clear starts afresh and lets go of
   expect(api.requests[2].text).toContain('red-reply');
 
   await terminal.submit('/clear');
+  await terminal.waitFor('New conversation');
   await terminal.submit('new topic');
   await terminal.waitFor('fourth-reply');
   expect(api.requests[3].text).not.toContain('red-reply');
@@ -113,4 +114,18 @@ test('/diff outside git shows what the conversation changed', async () => {
   const { run } = await scenario([bash('echo new > a; rm b'), 'done'], { files: { a: 'old\n', b: 'bye\n' } });
   await run(['-p', 'change', ...ALLOW]);
   expect((await run(['-p', '-c', '/diff'])).stdout).toMatch(/-old\n\+new\n--- a\/b\n\+\+\+ \/dev\/null\n.*\n-bye/);
+});
+
+test('mini-agent rewind asks in a terminal, and acts only on a yes', async () => {
+  const sandbox = await scenario([bash('echo 1 > a'), 'done'], { files: { a: 'a' } });
+  await sandbox.run(['-p', 'change', ...ALLOW]);
+  for (const [answer, code, content] of [
+    ['\r', 1, '1\n'],
+    ['y\r', 0, 'a'],
+  ]) {
+    const terminal = openTerminal(sandbox, ['rewind']);
+    await terminal.waitFor(/restore +a\nGo ahead/);
+    terminal.type(answer);
+    expect([await terminal.exited, sandbox.read('a')]).toEqual([code, content]);
+  }
 });
