@@ -22,7 +22,7 @@ export function createCheckpoints(
   config: Config,
   currentLog: () => Log,
   emit: Emit,
-  folders = (): readonly string[] => [config.projectRoot],
+  folders: () => readonly string[],
 ): Checkpoints {
   let open: { turn: OpenTurn; prompt: string | undefined } | undefined;
   let queue = Promise.resolve();

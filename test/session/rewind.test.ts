@@ -201,3 +201,11 @@ test('a turn that only reads stores no snapshot, and neither does one that is no
   await run(['-p', 'again', '--no-session-persistence', ...ALLOW]);
   expect(exists('~/.mini-agent/snapshots')).toBe(false);
 });
+
+test('an added folder is covered when a command reaches it', async () => {
+  const { run, read, path } = await scenario([bash('echo 1 > ../lib/a'), 'done'], { files: { '../lib/a': 'a' } });
+  await run(['-p', 'change things', ...ALLOW, '--add-dir', path('../lib')]);
+  expect(read('../lib/a')).toBe('1\n');
+  await run(['rewind', '--yes']);
+  expect(read('../lib/a')).toBe('a');
+});
