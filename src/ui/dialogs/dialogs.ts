@@ -43,6 +43,11 @@ export class Dialogs {
   }
 
   close(id: number): void {
+    const { question, menu } = this.#open.find((open) => open.id === id) ?? {};
+    // A plan is worth reading again while it is carried out.
+    if (question?.kind === 'choice' && question.call && !menu?.bodyIsPrinted) {
+      this.transcript.handle({ type: 'output', text: question.body ?? '', format: 'markdown' });
+    }
     this.#open = this.#open.filter((open) => open.id !== id);
   }
 

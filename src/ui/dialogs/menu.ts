@@ -37,8 +37,19 @@ export class Menu {
   #selected = 0;
   #body: { columns: number; rows: string[] } | undefined;
   #printedLines: number | undefined;
+  readonly #widest = { label: 0, description: 0 };
 
-  constructor(readonly spec: MenuSpec) {}
+  constructor(readonly spec: MenuSpec) {
+    for (const { label, description } of spec.options) {
+      if (!description) continue;
+      this.#widest.label = Math.max(this.#widest.label, widthOf(label));
+      this.#widest.description = Math.max(this.#widest.description, widthOf(description));
+    }
+  }
+
+  get bodyIsPrinted(): boolean {
+    return this.#printedLines !== undefined;
+  }
 
   /** Whether typed text is meant for the dialog. */
   takes({ name, text }: Key): boolean {
@@ -154,10 +165,6 @@ export class Menu {
     return { rows: [...rows, style.dim(hint)], caret };
   }
 
-  #widest(part: 'label' | 'description'): number {
-    return Math.max(...this.spec.options.map((option) => (option.description ? widthOf(option[part] ?? '') : 0)));
-  }
-
   #optionRows(option: Option, index: number, columns: number): string[] {
     const { searchable, multiple } = this.spec;
     const isSelected = index === this.#selected;
@@ -165,14 +172,15 @@ export class Menu {
     const mark = `${isSelected ? '❯' : ' '} ${searchable ? '' : `${index + 1}. `}${box}`;
     const paint = (row: string): string => (isSelected ? style.cyan(row) : row);
     const description = oneLine(option.description ?? '');
+    const labelWidth = widthOf(mark) + this.#widest.label + 2;
     if (searchable) {
-      const labelWidth = Math.max(Math.floor(columns / 2), columns - widthOf(description) - 2);
-      return [`${paint(fit(mark + oneLine(option.label), labelWidth))}  ${style.dim(description)}`];
+      const width = Math.min(labelWidth, Math.max(Math.floor(columns / 2), columns - this.#widest.description));
+      const row = mark + oneLine(option.label);
+      return [description ? paint(padded(fit(row, width - 2), width)) + style.dim(description) : paint(row)];
     }
     const label = paragraph(mark, option.label, columns).map(paint);
     if (!description) return label;
-    const labelWidth = widthOf(mark) + this.#widest('label') + 2;
-    if (labelWidth + this.#widest('description') <= columns)
+    if (labelWidth + this.#widest.description <= columns)
       return [padded(label.join(''), labelWidth) + style.dim(description)];
     return [...label, ...paragraph(' '.repeat(widthOf(mark)), description, columns).map((row) => style.dim(row))];
   }

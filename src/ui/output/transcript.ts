@@ -3,7 +3,7 @@ import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import type { AgentEvent, TurnResult } from '../../core/event.ts';
 import { counted, printable } from '../../core/text.ts';
 import type { ToolView } from '../../core/tool.ts';
-import { hanging } from '../terminal/cells.ts';
+import { hanging, wrap } from '../terminal/cells.ts';
 import { shortCount, style } from '../terminal/style.ts';
 import { renderPatch } from './diff.ts';
 import { MarkdownStream, renderMarkdown } from './markdown.ts';
@@ -12,6 +12,7 @@ import { beneath, type FullOutput, fullOutputOf, moreLines, renderCall, renderSh
 const MAX_FULL_OUTPUTS = 100;
 const MAX_REPLAYED_ENTRIES = 150;
 const MAX_ECHOED_LINES = 20;
+const MAX_ANSWER_LINES = 40;
 
 const NOTICES = {
   info: { mark: '· ', paint: style.dim },
@@ -131,7 +132,11 @@ export class Transcript {
 
   #formatted(text: string, format: 'markdown' | 'diff' | undefined): string[] {
     if (format === 'markdown') return renderMarkdown(text, this.columns(), '  ');
-    return format === 'diff' ? renderPatch(text) : printable(text.trimEnd()).split('\n');
+    if (format === 'diff') return renderPatch(text);
+    const lines = printable(text.trimEnd()).split('\n');
+    // Only the sentences of a short answer are wrapped. A listing or a prompt's text stays as it is.
+    if (lines.length > MAX_ANSWER_LINES) return lines;
+    return lines.flatMap((line) => (/^[A-Z].*\.$/.test(line) ? wrap(line, this.columns()) : line));
   }
 
   #showPrompt(typed: string): void {
