@@ -139,3 +139,12 @@ test('Ctrl+Z, Ctrl+D and a signal all give the shell its terminal back', async (
   await isRestored('killed');
   expect(terminal.text()).toMatch(/\n icanon\n/);
 });
+
+test('closing the window ends the program in order', async () => {
+  const hooks = { SessionEnd: [{ hooks: [{ type: 'command', command: 'touch ended' }] }] };
+  const { terminal, exists } = await repl([], { files: { '~/.claude/settings.json': { hooks } } });
+  const exit = new Promise((done) => terminal.pty.onExit(done));
+  terminal.pty.destroy();
+  expect((await exit).signal).toBe(0);
+  expect(exists('ended')).toBe(true);
+});

@@ -174,3 +174,29 @@ test('leaving says how to resume, and resuming shows the conversation again', as
 
   await openTerminal(sandbox, ['--resume', id]).waitFor(/❯ read it\n\n● Read\(a.txt\)\n.*\n\n● It says hello\./);
 });
+
+test("the task list and a subagent's progress show while they last", async () => {
+  const { terminal, write } = await repl(
+    [
+      [
+        call('TaskCreate', { subject: 'Survey the code', description: 'All of it' }),
+        call('Agent', { description: 'Look around', prompt: 'Look.', subagent_type: 'general-purpose' }),
+      ],
+      call('Bash', { command: 'until [ -e go-on ]; do sleep 0.05; done' }),
+      'The private report.',
+      'Done.',
+    ],
+    { args: ['--dangerously-skip-permissions'], baselines: 2 },
+  );
+  await terminal.submit('go');
+  await terminal.waitFor(/Agent\(Look around\) 1 call.*\n.*Bash\(until[^]*□ Survey the code/);
+  write({ 'go-on': '' });
+  await terminal.waitFor('Done.');
+  expect(terminal.text()).not.toMatch(/Bash\(until|private report/);
+});
+
+test('a ! line prints all of its output', async () => {
+  const { terminal } = await repl();
+  await terminal.submit('!seq 101 130');
+  await terminal.waitFor(numbered(30, (index) => 101 + index).join('\n'));
+});

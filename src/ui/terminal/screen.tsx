@@ -1,3 +1,5 @@
+import { closeSync } from 'node:fs';
+import { isatty } from 'node:tty';
 import { Box, type Instance, render, Text, useApp, useCursor, useInput, usePaste, useStdout } from 'ink';
 import type { ReactNode } from 'react';
 import { fit, widthOf } from './cells.ts';
@@ -76,6 +78,7 @@ export class Screen {
     this.#keys = new KeyReader(onKey);
     // Before Ink's own listener, which knows nothing of rows that the terminal has rewrapped.
     stdout.on('resize', this.#resized);
+    process.off('exit', dropClosedTerminal).on('exit', dropClosedTerminal);
     // Keys typed before now were echoed by the terminal.
     stdout.write('\r\x1b[K');
     this.#ink = render(this.#view(), {
@@ -191,6 +194,11 @@ export class Screen {
       this.draw();
     }, RESIZE_PAUSE_MS);
   };
+}
+
+/** Node aborts on its way out when it cannot restore a terminal whose window was closed. */
+function dropClosedTerminal(): void {
+  if (!isatty(0)) for (const descriptor of [0, 1, 2]) closeSync(descriptor);
 }
 
 function clamp({ rows, caret }: Panel, columns: number, height: number): Panel {
