@@ -55,7 +55,7 @@ export interface SetAside {
   note?: string;
 }
 
-/** Kept with the conversation and never sent: the task list, a checkpoint, a name. The last value holds. */
+/** Kept with the conversation and never sent: the task list, the chosen model, a rewind. The last value holds. */
 export interface State {
   type: 'state';
   key: string;
@@ -75,7 +75,7 @@ export interface Log {
   /** Absent when the conversation is not stored. */
   readonly path: string | undefined;
   readonly chain: Chain;
-  /** The entry is on disk when this returns. */
+  /** From the first prompt on, the entry is on disk when this returns. */
   append(content: EntryContent): Entry;
   close(): void;
 }

@@ -10,6 +10,8 @@ export function noticeFor(event: AgentEvent): string | undefined {
       return `denied ${event.denial.tool}(${clip(event.denial.title, 200)}): ${event.denial.reason}`;
     case 'retry':
       return `${event.error.replace(/\.?$/, '.')} Retry ${event.attempt} of ${event.maxAttempts} in ${Math.ceil(event.delayMs / 1000)} s.`;
+    case 'compact-end':
+      return `Compacted the conversation from about ${event.tokensBefore} to ${event.tokensAfter} tokens.`;
     case 'turn-end':
       return event.result.error;
     default:

@@ -1,1 +1,0 @@
-export { reportOnStderr } from './streams.ts';
