@@ -1,6 +1,7 @@
 import texts from '../../prompts/subagents.md';
 import type { AgentType, Catalog } from '../config/catalog.ts';
-import type { ModelInfo } from '../core/models.ts';
+import { UsageError } from '../core/errors.ts';
+import { MODELS, type ModelInfo } from '../core/models.ts';
 import type { Item } from '../core/section.ts';
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { phrases } from '../core/wording.ts';
@@ -64,24 +65,20 @@ export function depthOf(agent: Agent): number {
   return agent.subagent?.id.split('-').length ?? 0;
 }
 
-export function findAgentType({ catalog }: Nursery, name: string): AgentType {
+export function findAgentType({ catalog }: { catalog: Catalog }, name: string): AgentType {
   const types = catalog.agentTypes();
   const type =
     types.find((known) => known.name === name) ??
     types.find((known) => known.name.toLowerCase() === name.toLowerCase());
   if (type) return type;
-  throw new Error(`There is no agent type "${name}". Use one of: ${types.map((known) => known.name).join(', ')}.`);
+  throw new UsageError(`There is no agent type "${name}". Use one of: ${types.map((known) => known.name).join(', ')}.`);
 }
 
-const RENAMED: Record<string, string> = { Task: 'Agent', MultiEdit: 'Edit' };
-
-/** An entry of `tools:` is a name, a rule such as `Bash(git *)`, a whole MCP server, or a prefix and `*`. */
-export function offersTool({ tools = ['*'] }: AgentType, tool: string): boolean {
-  return tools.some((entry) => {
-    const name = entry.replace(/\(.*/s, '');
-    if (name.endsWith('*')) return tool.startsWith(name.slice(0, -1));
-    return tool === (RENAMED[name] ?? name) || tool.startsWith(`${name}__`);
-  });
+/** The alias or id that an agent file means, which may hold a display name such as "Claude Sonnet 4.5". */
+export function aliasIn(name = ''): string | undefined {
+  const words = name.toLowerCase().split(' ');
+  const alias = MODELS.find((model) => model.alias && words.includes(model.alias))?.alias;
+  return alias ?? (name && name !== 'inherit' && words.length === 1 ? name : undefined);
 }
 
 interface AgentInput extends Pick<Errand, 'description' | 'prompt' | 'model' | 'isolation'> {

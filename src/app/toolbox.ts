@@ -1,10 +1,11 @@
 import type { Agent } from '../agent/agent.ts';
-import { type Nursery, offersTool, subagentTools } from '../agent/subagent.ts';
+import { type Nursery, subagentTools } from '../agent/subagent.ts';
+import { declareIfNamed, narrowTools, toolNameIn } from '../agent/subagent-tools.ts';
 import type { AgentType } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
-import type { Tool } from '../core/tool.ts';
 import type { McpHub } from '../mcp/hub.ts';
-import { builtInTools, deferralTools } from '../tools/index.ts';
+import { deferralTools } from '../tools/deferral.ts';
+import { builtInTools } from '../tools/index.ts';
 import { skillTool } from './skills/tool.ts';
 
 /** Joins the tools of every source, less those that `--tools`, `--agent` or a deny rule leaves out. */
@@ -14,19 +15,26 @@ export function createToolbox(
   mcp: McpHub | undefined,
   persona: AgentType | undefined,
 ): Agent['toolsFor'] {
-  const { tools: chosen, customTools = [] } = config.options;
+  const { tools: listed = ['default'], customTools = [] } = config.options;
   const standard = builtInTools(config);
-  const isChosen = (tool: Tool): boolean => !chosen || chosen.includes('default') || chosen.includes(tool.name);
-  // A tool that the user names is wanted now, so it is not left to a search.
-  const declareIfNamed = (tool: Tool): Tool =>
-    tool.deferred && chosen?.includes(tool.name) ? { ...tool, deferred: false } : tool;
+  // A rule would not restrict the tool here, so it names none.
+  const chosen = listed.map((entry) => (entry.includes('(') ? entry : toolNameIn(entry)));
+  const known = [...standard.map((tool) => tool.name), 'Skill', 'Agent'];
+  const unknown = chosen.filter((name) => !['default', 'ToolSearch', ...known].includes(name));
+  const isWanted = (name: string): boolean =>
+    (chosen.includes('default') || chosen.includes(name)) && !customTools.some((custom) => custom.name === name);
+  // What the run itself adds, such as the tool for --json-schema, is needed whatever the agent type lists.
+  const personaTools = persona?.tools && [...persona.tools, ...customTools.map((tool) => tool.name)];
   return (agent) => {
+    if (unknown.length > 0) {
+      const text = `Left out of --tools: ${unknown.splice(0).join(', ')}. The built-in tools here are ${known.join(', ')}.`;
+      agent.emit({ type: 'notice', level: 'warning', text });
+    }
     const builtIn = [...standard, skillTool(agent, config, nursery), ...subagentTools(agent, nursery)]
-      .filter((tool) => isChosen(tool) && !customTools.some((custom) => custom.name === tool.name))
-      .map(declareIfNamed);
-    const tools = [...builtIn, ...customTools, ...(mcp?.tools() ?? [])].filter(
-      (tool) => (!persona || offersTool(persona, tool.name)) && !agent.gate.hides(tool.name),
-    );
-    return mcp || tools.some((tool) => tool.deferred) ? [...tools, ...deferralTools] : tools;
+      .filter((tool) => isWanted(tool.name))
+      .map((tool) => declareIfNamed(tool, chosen));
+    const tools = [...builtIn, ...customTools, ...(mcp?.tools() ?? [])].filter((tool) => !agent.gate.hides(tool.name));
+    const searches = mcp || tools.some((tool) => tool.deferred);
+    return narrowTools(searches ? [...tools, ...deferralTools] : tools, personaTools);
   };
 }

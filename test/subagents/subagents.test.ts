@@ -173,3 +173,24 @@ test('--agents defines a type, and --agent runs the conversation as it', async (
   expect(api.requests[0].body.system[0].text).toBe('Answer in verse.');
   expect(toolNames(api.requests[0])).toEqual(['Read']);
 });
+
+test("--agent declares the deferred tools that its type names, and keeps --json-schema's tool", async () => {
+  const { run, api } = await scenario([call('StructuredOutput', { n: 1 })]);
+  const reader = { description: 'Reads', prompt: 'Read.', tools: ['Read', 'NotebookEdit'] };
+  const flags = ['--agents', JSON.stringify({ reader }), '--agent', 'reader', '--json-schema', '{"type":"object"}'];
+  expect((await run(['-p', 'go', ...flags])).stdout).toBe('{"n":1}\n');
+  expect(toolNames(api.requests[0])).toEqual(['Read', 'NotebookEdit', 'StructuredOutput']);
+});
+
+test("a subagent cannot give the run's structured answer", async () => {
+  const { run, api } = await scenario([agent('x'), 'Report.', call('StructuredOutput', {})], { baselines: 2 });
+  await run(['-p', 'go', '--json-schema', '{"type":"object"}']);
+  expect(api.requests.map((request) => toolNames(request).includes('StructuredOutput'))).toEqual([true, false, true]);
+});
+
+test('--tools takes earlier names, and reports those that name nothing', async () => {
+  const { run, api } = await scenario(['Done.']);
+  const { stderr } = await run(['-p', 'go', '--tools', 'Task,Read,Wirte,Bash(git *)']);
+  expect(toolNames(api.requests[0])).toEqual(['Read', 'Agent']);
+  expect(stderr).toMatch(/^mini-agent: Left out of --tools: Wirte, Bash\(git \*\)\. .*Write.*\n$/);
+});
