@@ -15,8 +15,5 @@ export const editTool = defineTool<EditInput>({
   description: description.trim(),
   schema: objectOf({ file_path: STRING, old_string: STRING, new_string: STRING }, { replace_all: BOOLEAN }),
   plan: (input, context) =>
-    planChange(input.file_path, context, input.old_string === '', async () => {
-      const { editText } = await import('./files/change.ts');
-      return (file) => editText(file, input);
-    }),
+    planChange(input.file_path, context, async () => (await import('./files/replace.ts')).textEditor(input)),
 });

@@ -24,8 +24,5 @@ export const notebookEditTool = defineTool<NotebookEditInput>({
     },
   ),
   plan: (input, context) =>
-    planChange(input.notebook_path, context, false, async () => {
-      const { editNotebook } = await import('./files/edit-notebook.ts');
-      return (file) => editNotebook(file, input);
-    }),
+    planChange(input.notebook_path, context, async () => (await import('./files/edit-notebook.ts')).cellEditor(input)),
 });

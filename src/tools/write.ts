@@ -8,8 +8,5 @@ export const writeTool = defineTool<{ file_path: string; content: string }>({
   description: description.trim(),
   schema: objectOf({ file_path: STRING, content: STRING }),
   plan: (input, context) =>
-    planChange(input.file_path, context, true, async () => {
-      const { writeText } = await import('./files/change.ts');
-      return (file) => writeText(file, input.content);
-    }),
+    planChange(input.file_path, context, async () => (await import('./files/replace.ts')).textWriter(input.content)),
 });

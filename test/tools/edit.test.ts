@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { stampOf } from '../../src/host/files.ts';
 import { editTool } from '../../src/tools/edit.ts';
 import { call } from '../support/fake-api.ts';
-import { COMMAND } from '../support/sandbox.ts';
-import { bash, edit, failures, project, read, runTool, texts, write } from './support.ts';
+import { COMMAND, finished } from '../support/sandbox.ts';
+import { bash, edit, failures, project, read, runTool, texts, UNATTENDED, write } from './support.ts';
 
 const latin1 = (text) => Buffer.from(text, 'latin1');
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
@@ -88,6 +88,7 @@ test('what cannot be done safely is refused, with the reason', async () => {
     [edit('text', '', 'c'), 'old_string is empty'],
     [write('unread', 'b'), 'Read unread before'],
     [write('.', 'b'), 'is a folder'],
+    [write('new/', 'b'), 'names a folder'],
     [write('dangling', 'b'), 'is a link to'],
     [edit('Text.js', 'a', 'b'), 'Did you mean text?'],
   ];
@@ -130,13 +131,14 @@ test('a file that changed since it was read is left alone, also while the user i
 test.each([10, 2 ** 21])('mode, owner and links of a file of %i bytes are kept', async (size) => {
   const padding = 'x'.repeat(size);
   const { use, path, read: content } = await project({ 'd/script': `a\n${padding}`, 'd/one': `a\n${padding}` });
-  fs.chmodSync(path('d/script'), 0o751);
   if (process.getuid() === 0) fs.chownSync(path('d/script'), 1234, 1234);
-  const { mode, uid, gid } = fs.statSync(path('d/script'));
+  fs.chmodSync(path('d/script'), 0o2751);
+  // The ACL and the extended attributes belong to the inode.
+  const { mode, uid, gid, ino } = fs.statSync(path('d/script'));
   fs.symlinkSync('script', path('d/link'));
   fs.linkSync(path('d/one'), path('d/two'));
   await use([read('d/script'), edit('d/link', 'a', 'b'), read('d/one'), edit('d/one', 'a', 'b')]);
-  expect(fs.statSync(path('d/script'))).toMatchObject({ mode, uid, gid });
+  expect(fs.statSync(path('d/script'))).toMatchObject({ mode, uid, gid, ino });
   expect(fs.readlinkSync(path('d/link'))).toBe('script');
   expect([content('d/script'), content('d/two')].map((text) => text === `b\n${padding}`)).toEqual([true, true]);
   expect(fs.readdirSync(path('d'))).toEqual(['link', 'one', 'script', 'two']);
@@ -154,6 +156,61 @@ test('a write that runs out of room loses nothing and leaves nothing behind', as
   expect(failures(results)).toEqual(Array(2).fill(expect.stringContaining('the file is as it was')));
   for (const [name, before] of Object.entries(files)) expect(content(name) === before).toBe(true);
   expect(fs.readdirSync(path('d'))).toEqual(['large', 'small']);
+});
+
+test.each(['linkSync', 'renameSync', 'writeSync', 'ftruncateSync'])(
+  'a kill after %s leaves the whole old content under the name of the file',
+  async (step) => {
+    const killer = `const fs = require('fs'), step = fs.${step};
+      fs.${step} = (...args) => {
+        const result = step(...args);
+        if (fs.readdirSync('d').some((name) => name.endsWith('.new'))) process.kill(process.pid, 'SIGKILL');
+        return result;
+      };`;
+    const box = await project({ 'd/a': 'long old content', 'killer.cjs': killer });
+    box.api.script([read('d/a'), write('d/a', 'new')]);
+    const agent = box.start(UNATTENDED, { env: { NODE_OPTIONS: '--require ./killer.cjs' } });
+    await finished(agent);
+    expect([agent.signalCode, box.read('d/a')]).toEqual(['SIGKILL', 'long old content']);
+  },
+);
+
+test('an ordinary user can change a file in a read-only folder, but not a read-only file', async () => {
+  const box = await project({ 'locked/a': 'a', fixed: 'a', 'unlisted/a': '', marked: 'a' });
+  const modes = { locked: 0o555, fixed: 0o444, unlisted: 0o111, marked: 0o4755 };
+  // Without its capabilities, root is held to the modes like anyone else.
+  const asUser = process.getuid() === 0 && { command: 'setpriv', before: ['--bounding-set=-all', COMMAND] };
+  for (const [name, mode] of Object.entries(modes)) fs.chmodSync(box.path(name), mode);
+  const calls = ['locked/a', 'fixed', 'marked'].flatMap((name) => [read(name), edit(name, 'a', 'b')]);
+  const results = await box.use([...calls, write('locked/new', ''), read('unlisted/b')], [], asUser || {});
+  for (const folder of ['locked', 'unlisted']) fs.chmodSync(box.path(folder), 0o755);
+  expect(failures(results)).toEqual(
+    ['is read-only', 'permission denied', 'does not exist'].map((reason) => expect.stringContaining(reason)),
+  );
+  expect(['locked/a', 'fixed', 'marked'].map(box.read)).toEqual(['b', 'a', 'b']);
+  expect(fs.statSync(box.path('marked')).mode).toBe(0o104755);
+});
+
+test('Write replaces a file only once the model has seen all of it', async () => {
+  const lines = 'a\nb\nc\n';
+  const files = { part: lines, paged: lines, again: lines, edited: lines, gone: lines, wide: 'x'.repeat(5000) };
+  const { use, read: content } = await project(files);
+  const start = (name) => read(name, { limit: 1 });
+  const results = await use(
+    [
+      [start('part'), read('part', { offset: 3 }), write('part', 'new')],
+      [start('paged'), read('paged', { offset: 2 }), write('paged', 'new')],
+      [read('again'), bash('true'), start('again'), write('again', 'new')],
+      [start('edited'), edit('edited', 'a', 'A'), write('edited', 'new')],
+      [start('gone'), bash('rm gone'), write('gone', 'first'), write('gone', 'new')],
+      [read('wide'), write('wide', 'lost'), start('wide'), write('wide', 'new')],
+    ].flat(),
+  );
+  expect(failures(results)).toEqual(
+    [/part of part.*offset=2/, /part of edited.*offset=1/, /part of wide/].map((text) => expect.stringMatching(text)),
+  );
+  expect(Object.keys(files).map(content)).toEqual([lines, 'new', 'new', 'A\nb\nc\n', 'new', 'new']);
+  expect(failures(await use([write('part', 'new')], ['--continue']))).toEqual([expect.stringContaining('only part')]);
 });
 
 test('the diff of a change in a huge file is small and has the right line numbers', async () => {
@@ -207,6 +264,16 @@ test('NotebookEdit changes one cell and leaves the rest of the JSON as it was', 
     { ...base, cell_type: 'code', source: ['after'], outputs: [], execution_count: null },
     { ...base, cell_type: 'markdown', source: ['text'], id: 'b' },
   ]);
+});
+
+test('in a notebook without ids, a cell is never picked by a place that has shifted', async () => {
+  const cells = ['a', 'b', 'c'].map((source) => ({ cell_type: 'markdown', source }));
+  const { use, read: content } = await project({ 'n.ipynb': { cells } });
+  const remove = (cell_id) => call('NotebookEdit', { notebook_path: 'n.ipynb', cell_id, edit_mode: 'delete' });
+  const [, first, second] = await use([read('n.ipynb'), remove('cell-0'), remove('cell-1')]);
+  expect(first.text).toContain('have shifted');
+  expect(second.is_error).toBe(true);
+  expect(JSON.parse(content('n.ipynb')).cells).toEqual(cells.slice(1));
 });
 
 test('property: an edit leaves all other bytes alone', async () => {

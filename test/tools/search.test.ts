@@ -38,7 +38,7 @@ test.each([true, false])(
 );
 
 test('globs work as people write them', async () => {
-  const { use, path } = await project({ ...FILES, '~/notes/n.md': '' });
+  const { use, path } = await project({ ...FILES, '~/notes/n.md': '', 'my notes/文.md': 'spaced' });
   const cases = [
     [glob('src/*'), 'src/c.ts'],
     [glob('./src/**/*.{ts,tsx}'), 'src/(auth)/[id]/d.tsx src/c.ts'],
@@ -47,6 +47,9 @@ test('globs work as people write them', async () => {
     [glob('*.ts', 'built'), 'built/b.ts'],
     [glob('~/notes/*.md'), path('~/notes/n.md')],
     [grep('needle', { '-i': true, glob: '!*.ts' }), 'src/(auth)/[id]/d.tsx'],
+    [grep('spaced', { glob: 'my notes/*.md' }), 'my notes/文.md'],
+    [grep('flag|Needle', { glob: '*.md *.tsx' }), 'src/(auth)/[id]/d.tsx top.md'],
+    [grep('needle', { glob: path('src/*.ts') }), 'src/c.ts'],
     [grep('needle', { glob: '!src' }), '.hidden/a.ts'],
     [grep('needle', { path: 'src', glob: 'src/*.ts' }), 'src/c.ts'],
   ];
@@ -64,6 +67,8 @@ test('Grep has its modes, and says what is wrong with a pattern', async () => {
     grep('absent'),
     grep('a('),
     grep('a', { path: '/dev/zero' }),
+    grep('one\\s*\\nneedle'),
+    grep('absent[^\\n]*\\\\n'),
   ]);
   expect(texts(results).slice(0, 6)).toEqual([
     'src/c.ts:1-one\nsrc/c.ts:2:needle',
@@ -73,7 +78,9 @@ test('Grep has its modes, and says what is wrong with a pattern', async () => {
     'top.md',
     expect.stringMatching(/^No matches/),
   ]);
-  expect(failures(results)).toEqual([expect.stringContaining('unclosed group'), expect.stringContaining('device')]);
+  expect(failures(results)).toEqual(
+    ['unclosed group', 'device', 'multiline'].map((reason) => expect.stringContaining(reason)),
+  );
 });
 
 test('a binary file is searched only by name', async () => {

@@ -1,17 +1,15 @@
 import { isUtf8 } from 'node:buffer';
-import { readFileSync } from 'node:fs';
+import { accessSync, constants, readFileSync } from 'node:fs';
 import type { JsonObject } from '../../core/blocks.ts';
-import { knownFilesOf } from '../../core/chain.ts';
 import type { DiffHunk, ToolContext, ToolOutput } from '../../core/tool.ts';
 import { displayPath, stampOf } from '../../host/files.ts';
 import { MB, refuseLarger } from '../size.ts';
 import { hunksOf } from './hunks.ts';
 import { kindOf, notFound, statOrdinary } from './kind.ts';
+import { noteWriting, requireKnown } from './known.ts';
 import { applySplices, type Splice } from './line-ends.ts';
 import { createFile, replaceContent } from './save.ts';
 import { say } from './say.ts';
-
-export { editText, writeText } from './replace.ts';
 
 const MAX_BYTES = 100 * MB;
 /** A larger original is left out of the structured result. */
@@ -31,55 +29,58 @@ export interface Change {
   /** Goes before the file's name in the result. */
   report: string;
   data: JsonObject;
+  /** Why the model must read the file again before it changes more. */
+  outdates?: string;
 }
 
-export interface ChangeRequest {
-  path: string;
-  mayCreate: boolean;
+type PreparedChange = Change & { file: TextFile; hunks: DiffHunk[] };
+
+/** What one call of Edit, Write or NotebookEdit wants done. */
+export interface Changer {
+  mayCreate?: boolean;
+  replacesAll?: boolean;
   change(file: TextFile): Change;
 }
 
-export function previewChange(request: ChangeRequest, context: ToolContext): DiffHunk[] {
-  return prepare(request, context).hunks;
+/** Works out the change, and refuses one that is not safe. */
+export function prepareChange(path: string, changer: Changer, context: ToolContext): PreparedChange {
+  const file = load(path, changer, context);
+  const change = changer.change(file);
+  for (const { text } of change.splices) requireEncodable(file, text);
+  return { ...change, file, hunks: hunksOf(file.text, change.splices) };
 }
 
 /** Nothing is awaited between the check for a stale file and the write. */
-export function applyChange(request: ChangeRequest, context: ToolContext): ToolOutput {
-  const { path } = request;
-  const { file, change, hunks } = prepare(request, context);
-  const after = encode(file, applySplices(file.text, change.splices));
+export function applyChange(path: string, changer: Changer, context: ToolContext): ToolOutput {
+  const { workspace, log } = context;
+  const { file, splices, hunks, report, data, outdates } = prepareChange(path, changer, context);
+  const after = encode(file, applySplices(file.text, splices));
   if (!file.bytes) createFile(path, after);
-  else if (!after.equals(file.bytes)) replaceContent(path, file.bytes, after, context.workspace.outputDir);
-  const count = (lines: string[], signs: string): number =>
-    lines.filter((line) => signs.includes(line[0] ?? ' ')).length;
+  else if (!after.equals(file.bytes)) replaceContent(path, file.bytes, after, workspace.outputDir);
+  if (changer.replacesAll || !file.text) noteWriting(path, log);
   return {
-    content: `${change.report} ${displayPath(context.workspace.cwd, path)}.`,
+    content: `${report} ${displayPath(workspace.cwd, path)}.${outdates ? ` ${outdates}` : ''}`,
     hunks,
-    files: { [path]: stampOf(path) },
+    files: outdates ? undefined : { [path]: stampOf(path) },
     data: {
-      ...change.data,
+      ...data,
       filePath: path,
       originalFile: file.bytes && file.bytes.length <= MAX_ORIGINAL_BYTES ? file.text : null,
       structuredPatch: hunks.map((hunk) => ({
         ...hunk,
-        oldLines: count(hunk.lines, ' -'),
-        newLines: count(hunk.lines, ' +'),
+        oldLines: hunk.lines.filter((line) => line[0] !== '+').length,
+        newLines: hunk.lines.filter((line) => line[0] !== '-').length,
       })),
     },
   };
 }
 
-function prepare(request: ChangeRequest, context: ToolContext): { file: TextFile; change: Change; hunks: DiffHunk[] } {
-  const file = load(request, context);
-  const change = request.change(file);
-  for (const { text } of change.splices) {
-    if (file.encoding === 'unknown' && /[^\0-\x7f]/.test(text)) throw new Error(say('ascii-only'));
-    if (!text.isWellFormed()) throw new Error('The new text holds half a character (a lone surrogate).');
-  }
-  return { file, change, hunks: hunksOf(file.text, change.splices) };
+export function requireEncodable({ encoding }: TextFile, text: string): void {
+  if (encoding === 'unknown' && /[^\0-\x7f]/.test(text)) throw new Error(say('ascii-only'));
+  if (!text.isWellFormed()) throw new Error('The text holds half a character (a lone surrogate).');
 }
 
-function load({ path, mayCreate }: ChangeRequest, context: ToolContext): TextFile {
+function load(path: string, { mayCreate, replacesAll = false }: Changer, context: ToolContext): TextFile {
   const stats = statOrdinary(path);
   if (!stats && !mayCreate) throw notFound(path, context);
   if (!stats) return { text: '', encoding: 'utf8', bom: false };
@@ -87,11 +88,13 @@ function load({ path, mayCreate }: ChangeRequest, context: ToolContext): TextFil
   refuseLarger(stats.size, MAX_BYTES, 'Change it with a streaming command in Bash.');
   const file = decode(readFileSync(path));
   if (!file) throw new Error(`${path} is not a text file, so it was left alone.`);
-  const known = knownFilesOf(context.log.chain);
-  const stamp = stampOf(path);
-  // A stamp holds the inode, so a file that was read by another of its names counts.
-  if (stats.size === 0 || known.get(path) === stamp || [...known.values()].includes(stamp)) return file;
-  throw new Error(say(known.has(path) ? 'stale' : 'unread', { path: displayPath(context.workspace.cwd, path) }));
+  if (stats.size > 0) requireKnown(path, replacesAll, context);
+  try {
+    accessSync(path, constants.W_OK);
+  } catch {
+    throw new Error(say('read-only', { path }));
+  }
+  return file;
 }
 
 function decode(bytes: Buffer): TextFile | undefined {

@@ -1,17 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser';
 import type { NotebookEditInput } from '../notebook-edit.ts';
-import type { Change, TextFile } from './change.ts';
+import type { Change, Changer, TextFile } from './change.ts';
 import { type Splice, splicerFor } from './line-ends.ts';
 import { type Cell, cellId, joined, parseNotebook } from './notebook.ts';
 import { restoreTags } from './reminder-tags.ts';
+import { say } from './say.ts';
 
 const NOT_RUN = { execution_count: null, outputs: [] };
 const endOf = (node: Node): number => node.offset + node.length;
 const linesOf = (source: string): string[] => source.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
+export function cellEditor(input: NotebookEditInput): Changer {
+  return { change: (file) => editNotebook(file, input) };
+}
+
 /** Splices the JSON text, since writing it anew would change numbers, escapes and layout in other cells. */
-export function editNotebook({ text }: TextFile, input: NotebookEditInput): Change {
+function editNotebook({ text }: TextFile, input: NotebookEditInput): Change {
   const { cell_id: wantedId, edit_mode: mode = 'replace' } = input;
   const notebook = parseNotebook(text);
   if (!notebook) throw new Error('The file is not a valid notebook. Repair its JSON with Edit.');
@@ -64,9 +69,11 @@ export function editNotebook({ text }: TextFile, input: NotebookEditInput): Chan
   }
 
   const id = mode === 'insert' ? (newId ?? `cell-${index + 1}`) : wantedId;
+  const movesIds = mode !== 'replace' && notebook.cells.slice(index + 1).some((later) => !later.id);
   return {
     splices: mode === 'insert' || !cell || !node ? insert() : mode === 'delete' ? remove(node) : replace(cell, node),
     report: `${{ replace: 'Replaced', insert: 'Inserted', delete: 'Deleted' }[mode]} cell ${id} in`,
     data: { new_source: source, cell_id: id, cell_type: type, edit_mode: mode },
+    outdates: movesIds ? say('cells-moved') : undefined,
   };
 }

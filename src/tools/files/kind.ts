@@ -33,11 +33,18 @@ export function notFound(path: string, { workspace, gate }: ToolContext): Error 
   // macOS stores accents decomposed, and puts a narrow space in the names of screenshots.
   const stemOf = (name: string): string => parse(name).name.normalize('NFKC').toLowerCase();
   const stem = stemOf(path);
-  const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
-  const similar = names
+  const similar = namesIn(folder)
     .filter((name) => stemOf(name) === stem)
     .map((name) => join(folder, name))
     .find((other) => other !== path && gate.canRead(other));
   const hint = similar ? ` Did you mean ${displayPath(workspace.cwd, similar)}?` : '';
   return new Error(`${path} does not exist.${hint}`);
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
 }

@@ -6,6 +6,7 @@ import { stampOf } from '../../host/files.ts';
 import type { ReadInput } from '../read.ts';
 import { MB, refuseLarger, sizeText } from '../size.ts';
 import { kindOf, notFound, SNIFF_BYTES, statOrdinary } from './kind.ts';
+import { noteReading, type Reading } from './known.ts';
 import { numbered, type Page, type PageRequest, readPage } from './page.ts';
 import { hasReminderTag } from './reminder-tags.ts';
 import { say } from './say.ts';
@@ -26,7 +27,7 @@ export async function readPath(path: string, input: ReadInput, context: ToolCont
   };
   if (stats.isDirectory()) return listFolder(path, wanted, context);
   // Taken first, so that a change during the read makes the file count as stale.
-  const files = { [path]: stampOf(path) };
+  const stamp = stampOf(path);
   const fd = openSync(path, 'r');
   try {
     const head = Buffer.allocUnsafe(SNIFF_BYTES);
@@ -38,28 +39,31 @@ export async function readPath(path: string, input: ReadInput, context: ToolCont
     }
     if (path.endsWith('.ipynb') && stats.size <= MAX_WHOLE_BYTES) {
       const notebook = await (await import('./show-notebook.ts')).showNotebook(readFileSync(fd), path, wanted);
-      if (notebook) return { ...notebook, files };
+      if (notebook) return noteReading(path, stamp, notebook, context.log);
     }
-    return { ...showPage(path, await readPage(fd, kind, wanted, context.signal), wanted.first, stats.size), files };
+    const page = await readPage(fd, kind, wanted, context.signal);
+    return noteReading(path, stamp, showPage(path, page, wanted.first, stats.size), context.log);
   } finally {
     closeSync(fd);
   }
 }
 
-function showPage(filePath: string, { lines, totalLines, validUtf8 }: Page, first: number, size: number): ToolOutput {
+function showPage(filePath: string, { lines, totalLines, validUtf8 }: Page, first: number, size: number): Reading {
   const last = first + lines.length - 1;
   const content = lines.map(({ text }) => text).join('\n');
-  const shown = lines.map(({ text, cut }, index) =>
+  const rows = lines.map(({ text, cut }, index) =>
     numbered(first + index, cut ? text + say('line-cut', { line: first + index, ...cut }) : text),
   );
   const whole = totalLines === undefined ? `a file of ${sizeText(size)}` : totalLines;
-  if (totalLines === 0) shown.push('[The file is empty.]');
-  else if (lines.length === 0) shown.push(`[The file ends at line ${totalLines}.]`);
-  else if (last !== totalLines) shown.push(say('more', { what: 'Lines', first, last, whole, next: last + 1 }));
-  if (!validUtf8) shown.push(say('not-utf8'));
-  if (hasReminderTag(content)) shown.push(say('tag-shown'));
+  if (totalLines === 0) rows.push('[The file is empty.]');
+  else if (lines.length === 0) rows.push(`[The file ends at line ${totalLines}.]`);
+  else if (last !== totalLines) rows.push(say('more', { what: 'Lines', first, last, whole, next: last + 1 }));
+  if (!validUtf8) rows.push(say('not-utf8'));
+  if (hasReminderTag(content)) rows.push(say('tag-shown'));
+  const firstCut = lines.findIndex(({ cut }) => cut);
   return {
-    content: shown.join('\n'),
+    shown: { first, last: firstCut < 0 ? last : first + firstCut - 1, total: totalLines },
+    content: rows.join('\n'),
     summary: counted(lines.length, 'line'),
     data: { type: 'text', file: { filePath, content, numLines: lines.length, startLine: first, totalLines } },
   };

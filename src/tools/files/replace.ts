@@ -1,5 +1,5 @@
 import type { EditInput } from '../edit.ts';
-import type { Change, TextFile } from './change.ts';
+import { type Change, type Changer, requireEncodable, type TextFile } from './change.ts';
 import { countNewlines } from './hunks.ts';
 import { offsetsIn, splicerFor, withLf } from './line-ends.ts';
 import { describeMiss } from './nearest.ts';
@@ -10,23 +10,31 @@ import { say } from './say.ts';
 const MAYBE_ONE_CHARACTER = /^[\x81-\xfe][0-9@-~]/;
 const MAX_LISTED = 10;
 
-export function writeText(file: TextFile, content: string): Change {
+export function textWriter(content: string): Changer {
+  return { mayCreate: true, replacesAll: true, change: (file) => writeText(file, content) };
+}
+
+export function textEditor(input: EditInput): Changer {
+  return { mayCreate: input.old_string === '', change: (file) => editText(file, input) };
+}
+
+function writeText(file: TextFile, content: string): Change {
   const [, wanted] = restoreTags(file.text, '', file.bom ? content.replace(/^\ufeff/, '') : content);
   const end = file.text.length;
   const splice = wanted.includes('\r\n') ? { start: 0, end, text: wanted } : splicerFor(file.text)(0, end, wanted);
+  const replaced = splice.text === wanted ? 'Replaced' : 'Kept the CRLF line ends, and replaced';
   return {
     splices: [splice],
-    report: !file.bytes ? 'Created' : splice.text === wanted ? 'Replaced' : 'Kept the CRLF line ends, and replaced',
+    report: file.bytes ? replaced : 'Created',
     data: { type: file.bytes ? 'update' : 'create', content },
   };
 }
 
-export function editText(file: TextFile, input: EditInput): Change {
+function editText(file: TextFile, input: EditInput): Change {
   const { old_string: oldString, new_string: newString, replace_all: replaceAll = false } = input;
   if (oldString === newString) throw new Error('old_string and new_string are the same.');
   if (!oldString && file.text) throw new Error('old_string is empty, but the file is not.');
-  if (!oldString.isWellFormed()) throw new Error('old_string holds half a character (a lone surrogate).');
-  if (file.encoding === 'unknown' && /[^\0-\x7f]/.test(oldString)) throw new Error(say('ascii-only'));
+  requireEncodable(file, oldString);
   const plain = withLf(file.text);
   const [sought, wanted] = restoreTags(plain, withLf(oldString), newString);
   const matches = sought ? findMatches(plain, sought, replaceAll) : [0];

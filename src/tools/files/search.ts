@@ -9,6 +9,8 @@ import { type Hit, scan } from './scan.ts';
 const MAX_FILES = 100;
 const DEFAULT_RESULTS = 250;
 const MAX_CHARACTERS = 30_000;
+/** A real one, or a `\n` that is neither escaped nor within brackets. */
+const LINE_BREAK = /\n|(?<!\\)\\n(?![^[]*\])/;
 const MODE_ARGS = {
   files_with_matches: ['--files-with-matches'],
   count: ['--count'],
@@ -32,10 +34,11 @@ export async function findFiles(root: string, glob: string, context: ToolContext
 
 export async function findText(root: string, input: GrepInput, context: ToolContext): Promise<ToolOutput> {
   const { output_mode: mode = 'files_with_matches', head_limit: limit = DEFAULT_RESULTS } = input;
-  const globs = input.glob?.match(/(?:\{[^}]*\}|[^\s,])+/g) ?? [];
+  const globs = globsIn(input.glob ?? '', context.workspace.cwd);
   const records = mode === 'files_with_matches' ? 'names' : 'lines';
   const args = [...MODE_ARGS[mode], ...grepArgs(input, globs)];
   const { hits, shortfall } = await scan({ root, args, globs, records }, context);
+  if (hits.length === 0 && !input.multiline && LINE_BREAK.test(input.pattern)) throw new Error(say('needs-multiline'));
 
   // Ripgrep's threads finish in any order, and paging needs the same order each time.
   const sorted = records === 'names' ? newestFirst(hits) : hits.sort(byPath);
@@ -65,6 +68,13 @@ export async function findText(root: string, input: GrepInput, context: ToolCont
       ...(records === 'lines' && { content: lines.join('\n') }),
     },
   };
+}
+
+/** Commas and spaces part globs, outside braces. A space may also belong to a name, so both readings count. */
+function globsIn(list: string, cwd: string): string[] {
+  const relative = list.replaceAll(`${cwd}/`, './');
+  const parts = relative.match(/(?:\{[^}]*\}|[^\s,])+/g) ?? [];
+  return parts.length > 1 && relative.includes(' ') ? [...parts, relative] : parts;
 }
 
 function grepArgs(input: GrepInput, globs: string[]): string[] {

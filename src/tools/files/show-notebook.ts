@@ -2,9 +2,9 @@ import { stripVTControlCharacters } from 'node:util';
 import type { MediaBlock, TextBlock } from '../../core/blocks.ts';
 import { messageOf } from '../../core/errors.ts';
 import { clip, counted } from '../../core/text.ts';
-import type { ToolOutput } from '../../core/tool.ts';
 import { decodeText } from '../../host/files.ts';
 import { fitImage } from '../../host/images.ts';
+import type { Reading } from './known.ts';
 import { type Cell, cellId, joined, type Output, parseNotebook } from './notebook.ts';
 import { PAGE_BYTES, type PageRequest } from './page.ts';
 import { say } from './say.ts';
@@ -14,19 +14,15 @@ const MAX_OUTPUTS = 20;
 /** An image takes as much of a page as this much text. */
 const IMAGE_WEIGHT = 8000;
 
-type Shown = TextBlock | MediaBlock;
+type Block = TextBlock | MediaBlock;
 const textBlock = (text: string): TextBlock => ({ type: 'text', text });
 
 /** Pages by cell. Undefined for a file that is no notebook after all. */
-export async function showNotebook(
-  bytes: Buffer,
-  filePath: string,
-  wanted: PageRequest,
-): Promise<ToolOutput | undefined> {
+export async function showNotebook(bytes: Buffer, filePath: string, wanted: PageRequest): Promise<Reading | undefined> {
   const cells = parseNotebook(decodeText(bytes))?.cells;
   if (!cells) return undefined;
   const { first, limit } = wanted;
-  const content: Shown[] = [textBlock(`[A notebook with ${counted(cells.length, 'cell')}.]`)];
+  const content: Block[] = [textBlock(`[A notebook with ${counted(cells.length, 'cell')}.]`)];
   let room = PAGE_BYTES;
   let last = first - 1;
   for (const cell of cells.slice(last, last + limit)) {
@@ -43,13 +39,14 @@ export async function showNotebook(
   }
   const shown = cells.slice(first - 1, last);
   return {
+    shown: { first, last, total: cells.length },
     content,
     summary: counted(shown.length, 'cell'),
     data: { type: 'notebook', file: { filePath, cells: shown } },
   };
 }
 
-async function showCell(cell: Cell, index: number): Promise<Shown[]> {
+async function showCell(cell: Cell, index: number): Promise<Block[]> {
   const outputs = cell.outputs ?? [];
   const source = clip(joined(cell.source), PAGE_BYTES);
   return [
@@ -59,7 +56,7 @@ async function showCell(cell: Cell, index: number): Promise<Shown[]> {
   ];
 }
 
-async function showOutput({ data = {}, text, traceback }: Output): Promise<Shown> {
+async function showOutput({ data = {}, text, traceback }: Output): Promise<Block> {
   const image = data['image/png'] ?? data['image/jpeg'];
   if (image) {
     return fitImage(Buffer.from(joined(image), 'base64')).then(

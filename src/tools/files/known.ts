@@ -1,0 +1,50 @@
+import { knownFilesOf, stateOf } from '../../core/chain.ts';
+import type { Log } from '../../core/entry.ts';
+import type { ToolContext, ToolOutput } from '../../core/tool.ts';
+import { displayPath, realPath, stampOf } from '../../host/files.ts';
+import { say } from './say.ts';
+
+// What the model knows of a file. The log's results say which files it has read, and a state entry marks each
+// that it has seen only in part.
+
+export interface Reading extends ToolOutput {
+  /** The lines, or a notebook's cells, that were shown to their ends. A large file's total may be unknown. */
+  shown: { first: number; last: number; total: number | undefined };
+}
+
+/** The model has seen this version of the file from its start to the line `last`. */
+interface Part {
+  stamp: string;
+  last: number;
+}
+
+const partKey = (path: string): string => `read in part: ${realPath(path)}`;
+
+/** Gives the result of a Read that began when the file had `stamp`. */
+export function noteReading(path: string, stamp: string, { shown, ...output }: Reading, log: Log): ToolOutput {
+  const key = partKey(path);
+  const part = stateOf<Part | null>(log.chain, key);
+  const before = part?.stamp === stamp ? part.last : 0;
+  const last = shown.first <= before + 1 ? Math.max(before, shown.last) : before;
+  const isWhole = last === shown.total || (!part && knownFilesOf(log.chain).get(path) === stamp);
+  if (part || !isWhole) log.append({ type: 'state', key, value: isWhole ? null : { stamp, last } });
+  return { ...output, files: { [path]: stamp } };
+}
+
+/** The model wrote all of the file, so it knows all of it. */
+export function noteWriting(path: string, log: Log): void {
+  if (stateOf(log.chain, partKey(path))) log.append({ type: 'state', key: partKey(path), value: null });
+}
+
+/** Throws unless the model has read the file as it is now: some of it, or all if it is to be replaced. */
+export function requireKnown(path: string, replacesAll: boolean, { log, workspace }: ToolContext): void {
+  const known = knownFilesOf(log.chain);
+  const stamp = stampOf(path);
+  const name = displayPath(workspace.cwd, path);
+  // A stamp holds the inode, so a file that was read by another of its names counts.
+  if (known.get(path) !== stamp && ![...known.values()].includes(stamp)) {
+    throw new Error(say(known.has(path) ? 'stale' : 'unread', { path: name }));
+  }
+  const part = replacesAll && stateOf<Part | null>(log.chain, partKey(path));
+  if (part) throw new Error(say('read-in-part', { path: name, next: part.stamp === stamp ? part.last + 1 : 1 }));
+}
