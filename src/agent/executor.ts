@@ -80,13 +80,19 @@ async function run(agent: Agent, approved: Approved, stop: (ending: Ending) => v
   const { signal, callId } = context;
   const view = { name: tool.name, title: planned.title };
   agent.emit({ type: 'tool-start', callId, ...view });
+  const watch = agent.checkpoints.watch(readOnly ? [] : planned.effects);
   try {
-    if (!readOnly) await unlessAborted(agent.checkpoints.beforeChange(planned.effects), signal);
-    signal.throwIfAborted();
-  } catch (error) {
-    return { ...failure(signal.aborted ? say('not-started') : messageOf(error)), ...view };
+    await unlessAborted(watch.ready, signal).catch(() => {});
+    const output = signal.aborted ? failure(say('not-started')) : await runWithHooks(agent, approved, stop);
+    return { ...output, ...view };
+  } finally {
+    watch.end();
   }
+}
 
+async function runWithHooks(agent: Agent, approved: Approved, stop: (ending: Ending) => void): Promise<Finished> {
+  const { planned, context } = approved;
+  const { signal } = context;
   const startedAt = Date.now();
   const output = await unlessAborted((async () => planned.run())(), signal, WIND_DOWN_MS).catch((error: unknown) =>
     failure(signal.aborted ? say('interrupted') : messageOf(error)),
@@ -100,5 +106,5 @@ async function run(agent: Agent, approved: Approved, stop: (ending: Ending) => v
   const hook = await agent.hooks.run(event, { ...fields, ...outcome }, agent, signal, planned.effects);
   agent.inbox.remind(...hook.context, ...(hook.block ? [hook.block] : []));
   if (hook.stop !== undefined) stop({ outcome: 'hook-stopped', error: hook.stop });
-  return { ...output, ...view, content: hook.updatedOutput ?? output.content };
+  return { ...output, content: hook.updatedOutput ?? output.content };
 }

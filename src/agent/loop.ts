@@ -122,7 +122,10 @@ function goOn(agent: Agent, turn: Turn, nudge: string | undefined, givingUp: str
 async function finish(agent: Agent, turn: Turn, signal: AbortSignal): Promise<Ending | undefined> {
   if (agent.inbox.needsAnswer()) return undefined;
   const fields = { stop_hook_active: turn.stopHookRounds > 0, last_assistant_message: turn.text };
+  // What such a hook changes, as a formatter does, belongs to the turn.
+  const watch = agent.checkpoints.watch();
   const hook = await agent.hooks.run(agent.subagent ? 'SubagentStop' : 'Stop', fields, agent, signal);
+  watch.end();
   if (hook.stop !== undefined) return { outcome: 'hook-stopped', error: hook.stop };
   const reasons = [...hook.context, ...(hook.block ? [hook.block] : [])];
   if (reasons.length === 0 || ++turn.stopHookRounds > MAX_STOP_HOOK_ROUNDS) return { outcome: 'completed' };

@@ -4,11 +4,16 @@ import type { Emit } from '../core/event.ts';
 import type { Effect } from '../core/tool.ts';
 import { isPrompt } from './log.ts';
 import { causeOf } from './log-file.ts';
+import type { Period } from './rewind/compare.ts';
 import type { OpenTurn } from './rewind/turn.ts';
 
-/** Subagents share their parent's. Neither method rejects. */
+/** Subagents share their parent's. No promise here rejects. */
 export interface Checkpoints {
-  /** Called before each call that may change files. */
+  /**
+   * Brackets a call, which must wait for `ready`. What changes until `end` is the turn's own doing.
+   * Without `effects`, as for a hook, that holds too, but no snapshot is taken for it.
+   */
+  watch(effects?: readonly Effect[]): { ready: Promise<void>; end(): void };
   beforeChange(effects: readonly Effect[]): Promise<void>;
   endTurn(): Promise<void>;
 }
@@ -25,6 +30,7 @@ export function createCheckpoints(
   folders: () => readonly string[],
 ): Checkpoints {
   let open: { turn: OpenTurn; prompt: string | undefined } | undefined;
+  let calls: (Period & { effects?: readonly Effect[] })[] = [];
   let queue = Promise.resolve();
   let toldOfLimit = false;
   const warn = (text: string): void => emit({ type: 'notice', level: 'warning', text });
@@ -39,10 +45,13 @@ export function createCheckpoints(
     return queue;
   }
 
+  /** A background subagent's call may outlast the turn, and then goes on under a new checkpoint. */
   async function close(): Promise<void> {
     const turn = open?.turn;
     open = undefined;
-    await turn?.close();
+    await turn?.close(calls);
+    calls = calls.filter(({ to }) => to === Infinity);
+    for (const { effects } of calls) if (effects) await cover(effects);
   }
 
   async function cover(effects: readonly Effect[]): Promise<void> {
@@ -62,7 +71,22 @@ export function createCheckpoints(
   }
 
   return {
-    beforeChange: (effects) => (effects.some(mayChangeFiles) ? inOrder(() => cover(effects)) : Promise.resolve()),
+    watch(effects) {
+      if (effects && !effects.some(mayChangeFiles)) return { ready: Promise.resolve(), end: () => {} };
+      const call = { effects, from: Date.now(), to: Infinity };
+      calls.push(call);
+      return {
+        ready: effects ? inOrder(() => cover(effects)) : queue,
+        end() {
+          call.to = Date.now();
+        },
+      };
+    },
+    async beforeChange(effects) {
+      const watch = this.watch(effects);
+      await watch.ready;
+      watch.end();
+    },
     endTurn: () => inOrder(close),
   };
 }

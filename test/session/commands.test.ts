@@ -116,6 +116,12 @@ test('/diff outside git shows what the conversation changed', async () => {
   expect((await run(['-p', '-c', '/diff'])).stdout).toMatch(/-old\n\+new\n--- a\/b\n\+\+\+ \/dev\/null\n.*\n-bye/);
 });
 
+test('/diff before the first prompt stores no conversation', async () => {
+  const sandbox = await scenario();
+  expect((await sandbox.run(['-p', '/diff'])).stdout).toContain('changed no file');
+  expect(logsIn(sandbox)).toEqual([]);
+});
+
 test('mini-agent rewind asks in a terminal, and acts only on a yes', async () => {
   const sandbox = await scenario([bash('echo 1 > a'), 'done'], { files: { a: 'a' } });
   await sandbox.run(['-p', 'change', ...ALLOW]);

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { chmodSync, mkdirSync, readdirSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -208,4 +209,94 @@ test('an added folder is covered when a command reaches it', async () => {
   expect(read('../lib/a')).toBe('1\n');
   await run(['rewind', '--yes']);
   expect(read('../lib/a')).toBe('a');
+});
+
+test("what the user edits while the model is thinking is a conflict, and a Stop hook's work is not", async () => {
+  const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'echo formatted > a' }] }] };
+  const files = { a: 'a', b: 'b', '~/.claude/settings.json': { hooks } };
+  const { run, api, write, read } = await scenario([], { files });
+  api.script(bash('echo 1 > a'), async () => {
+    await sleep(1100);
+    write({ b: 'mine', fresh: 'mine' });
+    await sleep(1100);
+    return 'done';
+  });
+  await turn(run);
+  expect(read('a')).toBe('formatted\n');
+  expect((await run(['rewind', '--yes'])).stdout).toContain('conflict  b (edited during the turn');
+  expect(['a', 'b', 'fresh'].map(read)).toEqual(['a', 'mine', 'mine']);
+});
+
+test("subagents' changes are covered, side by side and in a command that outlasts the turn", async () => {
+  const { run, api, start, write, exists, read, project } = await scenario([], {
+    files: { a: 'a', b: 'b' },
+    baselines: 4,
+  });
+  const commands = {
+    first: 'echo 1 > a',
+    second: 'echo 1 > b',
+    slow: 'touch started; until [ -e ~/go ]; do sleep 0.02; done; echo 1 > late',
+  };
+  const errand = (name) =>
+    call('Agent', { description: name, prompt: `errand-${name}`, run_in_background: name === 'slow' });
+  api.script(Object.keys(commands).map(errand));
+  api.otherwise = async ({ body, results }) => {
+    const name = /errand-(\w+)/.exec(JSON.stringify(body.messages[0]))?.[1];
+    if (name) return results.length > 0 ? 'reported' : bash(commands[name]);
+    await expect.poll(() => exists('started')).toBe(true);
+    return 'done';
+  };
+  const before = treeOf(project);
+  const child = start(['-p', 'change things', ...ALLOW, '--output-format', 'stream-json', '--verbose']);
+  child.stdout.on('data', (lines) => String(lines).includes('"text":"done"') && setTimeout(write, 300, { '~/go': '' }));
+  await once(child, 'close');
+  expect(['a', 'b', 'late'].map(read)).toEqual(['1\n', '1\n', '1\n']);
+  await run(['rewind', '--yes']);
+  expect(treeOf(project)).toEqual(before);
+});
+
+test('what a skill changes before its prompt is sent belongs to that prompt', async () => {
+  const files = { a: 'a', b: 'b', '~/.claude/commands/bump.md': 'Bumped: !`echo 2 > b`' };
+  const { run, read } = await scenario([bash('echo 1 > a'), 'done', 'noted'], { files });
+  await turn(run);
+  await run(['-p', '-c', '/bump', ...ALLOW]);
+  expect(read('b')).toBe('2\n');
+  await run(['rewind', '--yes']);
+  expect([read('a'), read('b')]).toEqual(['1\n', 'b']);
+});
+
+test('a rewind goes back across a compaction, and the conversation resumes from there', async () => {
+  const steps = ['did-one', bash('echo 2 > a'), 'did-two', 'the-summary', 'ok'];
+  const { run, api, read } = await scenario(steps, { files: { a: 'a' } });
+  await run(['-p', 'one']);
+  for (const prompt of ['two', '/compact']) await run(['-p', '-c', prompt, ...ALLOW]);
+  await run(['rewind', '--yes']);
+  await run(['-p', '-c', 'three']);
+  expect(read('a')).toBe('a');
+  expect(api.requests.at(-1).text).toContain('did-one');
+  expect(api.requests.at(-1).text).not.toMatch(/did-two|the-summary/);
+});
+
+test('two conversations can snapshot one folder at once', async () => {
+  const { run, api, read } = await scenario([], { files: { a: 'a', b: 'b' }, baselines: 2 });
+  const names = ['a', 'b'];
+  api.otherwise = ({ text, results }) => (results.length > 0 ? 'done' : bash(`echo 1 > ${/edit-(.)/.exec(text)[1]}`));
+  const runs = await Promise.all(names.map((name) => run(['-p', `edit-${name}`, '--name', name, ...ALLOW])));
+  expect(runs.map(({ stderr }) => stderr)).toEqual(['', '']);
+  for (const name of names) await run(['rewind', name, '--yes']);
+  expect(names.map(read)).toEqual(names);
+});
+
+test('a checkpoint in a newer format is refused, and nothing changes', async () => {
+  const sandbox = await scenario([bash('echo 1 > a'), 'done'], { files: { a: 'a' } });
+  await turn(sandbox.run);
+  const folder = checkpointsIn(sandbox);
+  const path = join(
+    folder,
+    readdirSync(folder).find((name) => name.endsWith('.json')),
+  );
+  writeFileSync(path, sandbox.read(path).replace('"format":1', '"format":2'));
+  const result = await sandbox.run(['rewind', '--yes']);
+  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('needs a newer mini-agent') });
+  expect(sandbox.read('a')).toBe('1\n');
 });

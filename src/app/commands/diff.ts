@@ -10,6 +10,7 @@ import { Journal } from '../../session/rewind/journal.ts';
 import { planRewind } from '../../session/rewind/rewind.ts';
 import { hasContent, isFileOrLink, readContent, statOf } from '../../session/rewind/version.ts';
 import type { Invocation } from '../command.ts';
+import { settleCheckpoints } from './rewind.ts';
 
 const MAX_SHOWN_LENGTH = 200_000;
 const MAX_PATCH_MS = 200;
@@ -67,7 +68,7 @@ async function uncommitted({ cwd, childEnv: env }: Config): Promise<Changes | un
 
 async function sinceFirstPrompt({ runtime: { config, agent } }: Invocation): Promise<Changes> {
   if (!agent.log.path) throw new Error('Outside git, /diff needs checkpoints, and this conversation is not stored.');
-  await agent.checkpoints.endTurn();
+  await settleCheckpoints(agent);
   const plan = await planRewind(config, asConversation(agent.log), 0);
   const journal = new Journal(agent.log.path);
   const files = plan.steps.flatMap(({ path, now, to }) => {

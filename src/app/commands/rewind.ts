@@ -1,3 +1,4 @@
+import type { Agent } from '../../agent/agent.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { ChoiceQuestion } from '../../core/question.ts';
 import { asConversation, oneLine } from '../../session/log.ts';
@@ -36,13 +37,19 @@ function optionsFor(point: Point, { steps }: Plan): ChoiceQuestion['options'] {
   return [...options, { value: 'nothing', label: 'Nothing' }];
 }
 
+/** The checkpoints can be read only when nothing is adding to them. */
+export async function settleCheckpoints({ background, checkpoints }: Agent): Promise<void> {
+  if (background.running().some((job) => job.kind === 'agent'))
+    throw new UsageError('A subagent is still working. Wait for it, or stop it with /tasks stop <id>.');
+  await checkpoints.endTurn();
+}
+
 export async function chooseRewind({ runtime: { config, agent }, signal, print }: Invocation): Promise<void> {
   const log = asConversation(agent.log);
   const points = pointsIn(log.chain);
   if (!agent.ask) throw new UsageError('/rewind asks questions. In a script, use `mini-agent rewind --yes`.');
   if (points.length === 0) return print('There is nothing to rewind yet.');
-  if (agent.background.running().some((job) => job.kind === 'agent'))
-    throw new UsageError('A subagent is still working. Wait for it, or stop it with /tasks stop <id>.');
+  await settleCheckpoints(agent);
 
   const options = points.map((point) => ({ value: point.uuid, label: labelOf(point) }));
   const picked = await agent.ask(
@@ -52,7 +59,6 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
   const point = points.find(({ uuid }) => uuid === picked?.[0]);
   if (!point) return;
 
-  await agent.checkpoints.endTurn();
   const plan = await planRewind(config, log, point.time);
   const preview = log.path
     ? describePlan(config.cwd, plan, MAX_PREVIEW_LINES)

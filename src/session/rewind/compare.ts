@@ -12,13 +12,21 @@ export interface Before {
   scanned: Snapshot;
   roots: string[];
   failures: string[];
-  /** For a turn that was killed: when it was last alive. */
-  aliveUntil?: number;
 }
 
-const SAMPLE_SIZE = 8;
+export interface Period {
+  from: number;
+  to: number;
+}
 
-export function addTo(sample: Sample, path: string): void {
+/** When the turn itself may have changed files: during its calls or, if it was killed, until its last sign of life. */
+export type Activity = { calls: readonly Period[] } | { aliveUntil: number };
+
+const SAMPLE_SIZE = 8;
+/** A file system's clock may be coarse, or not quite this machine's. */
+const CLOCK_MARGIN_MS = 1000;
+
+function addTo(sample: Sample, path: string): void {
   if (sample.count++ < SAMPLE_SIZE) sample.paths.push(path);
 }
 
@@ -27,13 +35,29 @@ function changedAt(path: string): number {
   return statOf(path)?.ctimeMs ?? changedAt(dirname(path));
 }
 
+/** Why a change may be the work of the user or of another program. */
+function conflictAt(path: string, now: Sighting, start: number, activity: Activity): string | undefined {
+  if (now.kind === 'folder') return undefined;
+  const at = changedAt(path);
+  if ('aliveUntil' in activity) return at > activity.aliveUntil ? 'changed after the turn was killed' : undefined;
+  // A folder's time dates a deletion only roughly, and a file that moved with its folder keeps its old time.
+  if (now.kind === 'absent' || at < start) return undefined;
+  const isOwn = activity.calls.some(({ from, to }) => at > from - CLOCK_MARGIN_MS && at < to + CLOCK_MARGIN_MS);
+  return isOwn ? undefined : 'edited during the turn, but not by its calls';
+}
+
 function inodeOf({ stamp }: Sighting): number {
   return Number.parseInt(stamp ?? '', 10);
 }
 
 /** `secure` must put the earlier content of a changed file in the journal, and say whether it could. */
-export function compare(before: Before, after: Snapshot, secure: (earlier: Sighting) => boolean): Checkpoint {
-  const { time, written, scanned, failures, aliveUntil } = before;
+export function compare(
+  before: Before,
+  after: Snapshot,
+  activity: Activity,
+  secure: (earlier: Sighting) => boolean,
+): Checkpoint {
+  const { time, written, scanned, failures } = before;
   const changes: Change[] = [];
   const missed: Sample = { paths: [], count: 0 };
   let inodes: Set<number> | undefined;
@@ -53,8 +77,8 @@ export function compare(before: Before, after: Snapshot, secure: (earlier: Sight
     } else if (isSame(was, now)) return;
     else if (wasMovedIn(path, now) || !secure(was)) addTo(missed, path);
     else {
-      const late = aliveUntil !== undefined && now.kind !== 'folder' && changedAt(path) > aliveUntil;
-      changes.push({ path, before: versionOf(was), after: versionOf(now), ...(late && { late }) });
+      const conflict = conflictAt(path, now, time, activity);
+      changes.push({ path, before: versionOf(was), after: versionOf(now), conflict });
     }
   }
 

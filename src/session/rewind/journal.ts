@@ -1,16 +1,25 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { UsageError } from '../../core/errors.ts';
 import { shortHash } from '../../host/hash.ts';
 import { checkpointsOf } from '../log-file.ts';
 import { namesIn } from '../stored.ts';
-import { type Omission, statOf, type Version } from './version.ts';
+import { attempt, type Omission, statOf, type Version } from './version.ts';
+
+/** Of checkpoints, and of the files that an open turn leaves for finishing one. */
+export const CHECKPOINT_FORMAT = 1;
+
+export function requireKnownFormat(path: string, format = CHECKPOINT_FORMAT): void {
+  if (format === CHECKPOINT_FORMAT) return;
+  throw new UsageError(`${path} is in checkpoint format ${format}, which needs a newer mini-agent.`);
+}
 
 export interface Change {
   path: string;
   before: Version;
   after: Version;
-  /** Made after the turn was killed, so perhaps by the user. */
-  late?: boolean;
+  /** Why undoing it might also undo what somebody else did. */
+  conflict?: string;
 }
 
 /** Some paths of a list that may be long. */
@@ -62,7 +71,9 @@ export class Journal {
 
   save(checkpoint: Checkpoint): void {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    writeFileSync(join(this.folder, 'draft'), JSON.stringify(checkpoint), { mode: 0o600 });
+    writeFileSync(join(this.folder, 'draft'), JSON.stringify({ format: CHECKPOINT_FORMAT, ...checkpoint }), {
+      mode: 0o600,
+    });
     renameSync(join(this.folder, 'draft'), this.#pathFor(checkpoint.time));
   }
 
@@ -72,13 +83,14 @@ export class Journal {
     return times
       .filter((time) => time >= start)
       .sort((a, b) => a - b)
-      .map((time) => {
-        try {
-          return JSON.parse(readFileSync(this.#pathFor(time), 'utf8')) as Checkpoint;
-        } catch {
-          return { time, changes: [], failures: [`${this.#pathFor(time)} is damaged`] };
-        }
-      });
+      .map((time) => this.#read(time));
+  }
+
+  #read(time: number): Checkpoint {
+    const path = this.#pathFor(time);
+    const stored = attempt(() => JSON.parse(readFileSync(path, 'utf8')) as Checkpoint & { format: number });
+    requireKnownFormat(path, stored?.format);
+    return stored?.changes ? stored : { time, changes: [], failures: [`${path} is damaged`] };
   }
 
   #pathFor(time: number): string {

@@ -15,6 +15,7 @@ import {
 import { dirname, join } from 'node:path';
 import { folderKey } from '../../config/config.ts';
 import { namesIn, type Where } from '../stored.ts';
+import { CHECKPOINT_FORMAT } from './journal.ts';
 import type { Snapshot } from './scan.ts';
 import { MEGABYTE, type Sighting, statOf } from './version.ts';
 
@@ -26,6 +27,7 @@ const SLACK_BYTES = 32 * MEGABYTE;
 const CACHE_LIFE_MS = 14 * 24 * 3600 * 1000;
 
 interface Index {
+  format: number;
   pack: string;
   roots: string[];
   paths: [string, Sighting][];
@@ -77,7 +79,7 @@ export class Pack {
 
   saveIndex(roots: string[], snapshot: Snapshot): void {
     const [draft, saved] = [join(this.turnFolder, 'draft'), join(this.turnFolder, 'index.json')];
-    const index: Index = { pack: this.#name, roots, paths: [...snapshot] };
+    const index: Index = { format: CHECKPOINT_FORMAT, pack: this.#name, roots, paths: [...snapshot] };
     writeFileSync(draft, JSON.stringify(index), { mode: 0o600 });
     renameSync(draft, saved);
     linkSync(saved, draft);
@@ -93,6 +95,7 @@ export class Pack {
   #adoptCache(): Index | undefined {
     try {
       const index = readIndex(this.cache);
+      if (index.format !== CHECKPOINT_FORMAT) return undefined;
       const liveBytes = index.paths.reduce((sum, [, { span }]) => sum + (span?.[1] ?? 0), 0);
       const { size } = statSync(join(this.cache, index.pack));
       if (size < liveBytes || size > 2 * liveBytes + SLACK_BYTES) return undefined;

@@ -18,15 +18,12 @@ export interface Plan {
   checkpoints: Checkpoint[];
 }
 
-type Net = Change & { conflict?: string };
-
-function netChanges(checkpoints: Checkpoint[]): Net[] {
-  const net = new Map<string, Net>();
-  for (const { path, before, after, late } of checkpoints.flatMap(({ changes }) => changes)) {
+function netChanges(checkpoints: Checkpoint[]): Change[] {
+  const net = new Map<string, Change>();
+  for (const { path, before, after, conflict } of checkpoints.flatMap(({ changes }) => changes)) {
     const earlier = net.get(path);
-    const change: Net = { path, before: earlier?.before ?? before, after, conflict: earlier?.conflict };
+    const change = { path, before: earlier?.before ?? before, after, conflict: conflict ?? earlier?.conflict };
     if (earlier && !isSame(earlier.after, before)) change.conflict = 'edited between the turns';
-    if (late) change.conflict = 'changed after the turn was killed';
     if (isSame(change.before, after)) net.delete(path);
     else net.set(path, change);
   }

@@ -46,12 +46,20 @@ export interface Outcome extends Restored {
 
 /** Newest first. */
 export function pointsIn(chain: Chain): Point[] {
-  const points = chain.flatMap((entry): Point | [] => {
+  const points: Point[] = [];
+  let lastActive = 0;
+  for (const entry of chain) {
     const { uuid, parent } = entry;
-    if (isPrompt(entry)) return { uuid, prompt: entry.typed ?? '', head: parent, time: Date.parse(entry.time) };
+    const time = Date.parse(entry.time);
     const marker = entry.type === 'state' && entry.key === REWIND_KEY ? (entry.value as Marker) : undefined;
-    return marker && !marker.undo ? { uuid, head: marker.from, time: marker.time } : [];
-  });
+    if (marker && !marker.undo) points.push({ uuid, head: marker.from, time: marker.time });
+    if (isPrompt(entry)) {
+      const prompt = entry.typed ?? '';
+      // A skill runs its shell lines, or its own subagent, before its prompt is logged.
+      points.push({ uuid, prompt, head: parent, time: prompt.startsWith('/') ? lastActive + 1 : time });
+    }
+    if (marker || entry.type === 'assistant' || (entry.type === 'user' && entry.kind === 'result')) lastActive = time;
+  }
   return points.reverse();
 }
 
@@ -59,7 +67,7 @@ export function pointsIn(chain: Chain): Point[] {
 export async function planRewind(places: Places, log: Conversation, since: number): Promise<Plan> {
   if (!log.path) return { steps: [], blocked: [], checkpoints: [] };
   // A fork gets its checkpoints when it is stored.
-  log.store();
+  if (log.chain.some(isPrompt)) log.store();
   await recoverTurn(places, log.path);
   return planFiles(new Journal(log.path), since);
 }

@@ -5,21 +5,24 @@ import type { Effect } from '../../core/tool.ts';
 import { isInside, realPath } from '../../host/files.ts';
 import { shortHash } from '../../host/hash.ts';
 import { causeOf, folderOf } from '../log-file.ts';
-import { type Before, compare } from './compare.ts';
+import { type Activity, type Before, compare, type Period } from './compare.ts';
 import { isRepositoryData } from './ignored.ts';
-import { Journal } from './journal.ts';
+import { CHECKPOINT_FORMAT, Journal, requireKnownFormat } from './journal.ts';
 import { cacheFolder, Pack, readIndex, readSpan } from './pack.ts';
 import { lookUp, type Snapshot, scan } from './scan.ts';
 import { attempt, hasContent, lookAt, type Sighting, stampFrom, statOf } from './version.ts';
 
 /** One line of an open turn's notes. With the index and the pack, they let another process finish its checkpoint. */
 interface Note {
+  format?: number;
   time?: number;
   written?: [string, Sighting];
   failure?: string;
 }
 
 const HEARTBEAT_MS = 200;
+/** `..` as a step of a path, or git, which works on the whole repository. */
+const LEAVES_FOLDER = /(^|[^.\w])\.\.([^.\w]|$)|\bgit\s/;
 
 function turnFolderOf(logPath: string): string {
   return join(folderOf(logPath), 'turn');
@@ -44,7 +47,7 @@ export class OpenTurn {
     this.#folder = turnFolderOf(logPath);
     const notes = join(this.#folder, 'notes');
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    writeFileSync(notes, JSON.stringify({ time: this.#before.time }), { mode: 0o600 });
+    writeFileSync(notes, JSON.stringify({ format: CHECKPOINT_FORMAT, time: this.#before.time }), { mode: 0o600 });
     // After a kill, the notes' time tells the turn's changes from later ones.
     this.#heartbeat = setInterval(() => utimes(notes, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
   }
@@ -65,10 +68,10 @@ export class OpenTurn {
     }
   }
 
-  async close(): Promise<void> {
+  async close(calls: readonly Period[]): Promise<void> {
     clearInterval(this.#heartbeat);
     this.#pack?.close();
-    await finish(this.places, this.logPath, this.#before);
+    await finish(this.places, this.logPath, this.#before, { calls });
   }
 
   /** The rest of a monorepo is other people's work, so it is scanned only for a command that may reach it. */
@@ -77,13 +80,15 @@ export class OpenTurn {
     if (effect.kind === 'external' && !effect.readOnly) return [cwd];
     if (effect.kind !== 'run') return [];
     const words = effect.command.replaceAll(`${cwd}/`, '');
-    const mayLeave = /(^|[^.\w])\.\.([^.\w]|$)|\bgit\s/.test(words) || !isInside(cwd, effect.cwd);
+    const mayLeave = LEAVES_FOLDER.test(words) || !isInside(cwd, effect.cwd);
     return [cwd, ...folders.filter((root) => mayLeave || words.includes(root)).map(realPath)];
   }
 
   /** A failure is not tried again: by then the files are no longer as the turn found them. */
   #isFirstTry(key: string): boolean {
-    return this.#tried.size < this.#tried.add(key).size;
+    const isFirst = !this.#tried.has(key);
+    this.#tried.add(key);
+    return isFirst;
   }
 
   #coverFile(path: string): void {
@@ -123,10 +128,10 @@ export class OpenTurn {
 }
 
 /** Turns what a turn found at its start into a checkpoint of what has changed since. */
-async function finish(places: Places, logPath: string, before: Before): Promise<void> {
+async function finish(places: Places, logPath: string, before: Before, activity: Activity): Promise<void> {
   const [journal, folder] = [new Journal(logPath), turnFolderOf(logPath)];
   const after = await scan({ ...groundOf(places), roots: before.roots, earlier: before.scanned });
-  const checkpoint = compare(before, after, (earlier) => {
+  const checkpoint = compare(before, after, activity, (earlier) => {
     if (!earlier.span || !hasContent(earlier)) return true;
     const bytes = readSpan(folder, earlier.span);
     const isIntact = shortHash(bytes) === earlier.hash;
@@ -146,16 +151,17 @@ export async function recoverTurn(places: Places, logPath: string): Promise<void
   if (lastBeat === undefined) return rmSync(folder, { recursive: true, force: true });
   const lines = readFileSync(join(folder, 'notes'), 'utf8').split('\n');
   const notes = lines.map((line) => attempt(() => JSON.parse(line) as Note) ?? {});
-  const time = notes[0]?.time;
+  const { format, time } = notes[0] ?? {};
+  requireKnownFormat(folder, format);
   if (!time || new Journal(logPath).has(time)) return rmSync(folder, { recursive: true, force: true });
   const index = attempt(() => readIndex(folder));
   const isDamaged = !index && statOf(join(folder, 'index.json'));
-  await finish(places, logPath, {
+  const before: Before = {
     time,
     written: new Map(notes.flatMap(({ written }) => (written ? [written] : []))),
     scanned: new Map(index?.paths),
     roots: index?.roots ?? [],
     failures: [...notes.flatMap(({ failure }) => failure ?? []), ...(isDamaged ? ['its index is damaged'] : [])],
-    aliveUntil: lastBeat + 2 * HEARTBEAT_MS,
-  });
+  };
+  await finish(places, logPath, before, { aliveUntil: lastBeat + 2 * HEARTBEAT_MS });
 }
