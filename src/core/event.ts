@@ -29,6 +29,8 @@ export interface Spend extends Usage {
 }
 
 type Happening =
+  /** A line that the user sent is now dealt with. One that joins a running turn shows as its entry instead. */
+  | { type: 'input'; text: string }
   | { type: 'turn-start' }
   | { type: 'turn-end'; result: TurnResult }
   /** A request leaves. Whatever streamed since the last reply was logged is void. */
@@ -38,6 +40,15 @@ type Happening =
   | { type: 'tool-start'; callId: string; name: string; title: string }
   | { type: 'tool-progress'; callId: string; text: string }
   | { type: 'tool-end'; callId: string; view: ToolView; result: ToolResult; data?: unknown }
+  | { type: 'subagent-start'; id: string; callId: string; agentType: string; description: string; background: boolean }
+  | {
+      type: 'subagent-end';
+      id: string;
+      callId: string;
+      outcome: TurnResult['outcome'];
+      report: string;
+      logPath?: string;
+    }
   | { type: 'denied'; denial: Denial }
   | { type: 'retry'; attempt: number; maxAttempts: number; delayMs: number; status?: number; error: string }
   | { type: 'compact-start' }

@@ -40,6 +40,8 @@ export interface HookOutcome {
   /** From PreToolUse and PermissionRequest, a block included. */
   decision?: Decision;
   updatedInput?: JsonObject;
+  /** From PermissionRequest: rules, a mode or folders to add. */
+  updatedPermissions?: unknown[];
   updatedOutput?: string;
 }
 

@@ -18,6 +18,8 @@ export interface Options {
   model?: string;
   fallbackModel?: string[];
   effort?: string;
+  /** False turns thinking off, whatever the settings say. */
+  thinking?: boolean;
   baseUrl?: string;
   /** The library's own credential. */
   apiKey?: string;
@@ -60,6 +62,8 @@ export interface Options {
   /** Agent type, then its fields and `prompt`. */
   agents?: JsonObject;
   agent?: string;
+  /** Only these skills are offered. */
+  skills?: string[];
   disableSlashCommands?: boolean;
 
   customTools?: Tool[];

@@ -21,6 +21,8 @@ export interface PermissionAnswer {
   /** Ends the turn. */
   interrupt?: boolean;
   updatedInput?: JsonObject;
+  /** A program's form of `always`: rules, a mode or folders to add. */
+  updatedPermissions?: unknown[];
 }
 
 export interface ChoiceQuestion {

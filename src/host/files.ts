@@ -23,6 +23,12 @@ export function stampOf(path: string): string {
   }
 }
 
+/** True when two stamps differ at most by a change of mode, owner or links. */
+export function sameContent(one: string, other: string): boolean {
+  const withoutCtime = (stamp: string): string => stamp.replace(/:[^:]*$/, '');
+  return withoutCtime(one) === withoutCtime(other);
+}
+
 /** Follows links as far as the path exists. */
 export function realPath(path: string): string {
   try {

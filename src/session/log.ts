@@ -49,7 +49,8 @@ export class Conversation implements Log {
   name: string | undefined;
   /** The ids of the parents on the opened branch that the log has lost. */
   readonly missing: string[];
-  readonly #entries: Entry[];
+  /** Of every branch, in the order written. It only grows. */
+  readonly entries: Entry[];
   readonly #file: LogFile | undefined;
   readonly #onStored: Start['onStored'];
   #fresh: Start['fresh'];
@@ -61,7 +62,7 @@ export class Conversation implements Log {
     this.#file = file;
     this.#fresh = fresh;
     this.#onStored = onStored;
-    this.#entries = [...entries];
+    this.entries = [...entries];
     ({ chain: this.chain, missing: this.missing } = branchTo(entries));
   }
 
@@ -73,7 +74,7 @@ export class Conversation implements Log {
 
   /** Goes on from any earlier entry. What followed it stays in the log, on a branch of its own. */
   branch(parent: string | null, content: EntryContent): void {
-    const chain = parent === null ? [] : branchTo(this.#entries, parent).chain;
+    const chain = parent === null ? [] : branchTo(this.entries, parent).chain;
     this.chain = [...chain, this.#write(content, parent)];
   }
 
@@ -84,7 +85,7 @@ export class Conversation implements Log {
   }
 
   /** Puts a new log on disk, with the entries that have waited in memory. */
-  store(entries: Chain = this.#entries): void {
+  store(entries: Chain = this.entries): void {
     if (!this.#file || !this.#fresh) return;
     const header: Header = {
       type: 'header',
@@ -108,8 +109,8 @@ export class Conversation implements Log {
   #write(content: EntryContent, parent: string | null): Entry {
     const entry: Entry = { uuid: randomUUID(), parent, time: new Date().toISOString(), ...content };
     if (!this.#fresh) this.#file?.write(toLine(entry));
-    else if (isWorthStoring(entry)) this.store([...this.#entries, entry]);
-    this.#entries.push(entry);
+    else if (isWorthStoring(entry)) this.store([...this.entries, entry]);
+    this.entries.push(entry);
     return entry;
   }
 }
