@@ -8,7 +8,7 @@ const MAX_PIXELS = 100e6;
 
 type MediaType = (typeof MEDIA_TYPES)[keyof typeof MEDIA_TYPES];
 
-export interface FittedImage {
+interface FittedImage {
   block: { type: 'image'; source: { type: 'base64'; media_type: MediaType; data: string } };
   /** Such as "4000x3000, shown at 2000x1500". */
   size: string;

@@ -7,6 +7,8 @@ import { join } from 'node:path';
 // Node gives a child sockets for its output, and on Linux `echo > /dev/stderr` cannot open a socket.
 // A FIFO that has been unlinked is a real pipe, and it can be opened again and again through /proc.
 
+export type Pipe = { reader: Socket; writer: number };
+
 const READ = constants.O_RDONLY | constants.O_NONBLOCK;
 const idleFifos: number[] = [];
 
@@ -20,8 +22,8 @@ function makeFifo(): number {
   }
 }
 
-/** Undefined where a socket does as well, or must do. The caller closes `writer`. */
-export function openPipe(): { reader: Socket; writer: number } | undefined {
+/** Undefined off Linux, where a socket will do, and where no FIFO can be made. The caller closes `writer`. */
+export function openPipe(): Pipe | undefined {
   if (process.platform !== 'linux') return undefined;
   try {
     const fifo = idleFifos.pop() ?? makeFifo();

@@ -69,6 +69,7 @@ export async function endTree(leader: number): Promise<void> {
     living = treeOf([leader, ...living]);
   }
   signalAll([-leader, ...living], 'SIGKILL');
+  forget([leader]);
 }
 
 // Like the children themselves, this list belongs to the process, whichever agent in it started them.
@@ -82,16 +83,13 @@ for leader in $leaders; do kill -s KILL -- "-$leader"; pkill -KILL -s "$leader";
 
 function tellReaper(): void {
   if (!reaper) {
-    const forget = (): void => {
-      reaper = undefined;
-    };
     const child = spawn('/bin/sh', ['-c', REAPER], {
       cwd: '/',
       env: { PATH: '/usr/bin:/bin' },
       detached: true,
       stdio: ['pipe', 'ignore', 'ignore'],
     });
-    child.on('error', forget).on('exit', forget).unref();
+    for (const event of ['error', 'exit']) child.on(event, () => (reaper = undefined)).unref();
     reaper = (child.stdin as Socket | undefined)?.on('error', () => {}).unref();
   }
   reaper?.write(`${[...watched.keys()].join(' ')}\n`);
@@ -104,10 +102,14 @@ function killWatched(): void {
 
 /** A finished tree is forgotten soon, since its id may be given to a stranger. */
 function forgetFinished(): void {
-  const unsure = [...watched.keys()].filter((leader) => !signalAll([leader], 0));
-  if (unsure.length === 0) return;
+  const leaderless = [...watched.keys()].filter((leader) => !signalAll([leader], 0));
+  if (leaderless.length === 0) return;
   const table = processTable();
-  for (const leader of unsure.filter((pid) => treeOf([pid], table).length === 0)) {
+  forget(leaderless.filter((leader) => treeOf([leader], table).length === 0));
+}
+
+function forget(leaders: number[]): void {
+  for (const leader of leaders) {
     watched.get(leader)?.();
     watched.delete(leader);
   }
@@ -118,7 +120,7 @@ function forgetFinished(): void {
   process.off('exit', killWatched);
 }
 
-/** Makes the tree of a `detached` child end with this process. Resolves a little after the tree has ended. */
+/** Makes the tree of a `detached` child end with this process. Resolves once the tree is seen to have ended. */
 export function watchTree(leader: number): Promise<void> {
   if (!sweep) process.on('exit', killWatched);
   sweep ??= setInterval(forgetFinished, SWEEP_MS).unref();

@@ -4,7 +4,7 @@ import { closeSync, existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { codeOf, messageOf } from '../core/errors.ts';
-import { openPipe } from './process-pipe.ts';
+import { openPipe, type Pipe } from './process-pipe.ts';
 import { endTree, signalAll, treeOf, watchTree } from './process-tree.ts';
 
 export interface ProcessRun {
@@ -33,7 +33,10 @@ export interface ProcessExit {
   leftover?: { done: Promise<void>; stop(): void };
 }
 
+export const ABORTED: ProcessExit = { code: 130, stdout: '', stderr: '', timedOut: false, aborted: true };
+
 const KEEP_BYTES = 16 * 2 ** 20;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** How long output may still arrive after the exit, when something left running holds the pipes open. */
 const DRAIN_MS = 100;
 /** What is left running may print this much more, unread, before its pipe is closed. */
@@ -49,12 +52,9 @@ export function runShell(command: string, run: ProcessRun): Promise<ProcessExit>
  * Rejects only when the program cannot start.
  */
 export async function runProcess(file: string, args: string[], run: ProcessRun): Promise<ProcessExit> {
-  if (run.signal?.aborted) return { code: 130, stdout: '', stderr: '', timedOut: false, aborted: true };
+  if (run.signal?.aborted) return ABORTED;
   const pipe = run.realPipe ? openPipe() : undefined;
-  const child = await start(file, args, run, pipe?.writer).catch((error: unknown) => {
-    pipe?.reader.destroy();
-    throw error;
-  });
+  const child = await start(file, args, run, pipe);
   const leader = child.pid as number;
   const treeEnded = watchTree(leader);
   const stdout = collect((pipe?.reader ?? child.stdout) as Socket, 'stdout', run);
@@ -67,8 +67,7 @@ export async function runProcess(file: string, args: string[], run: ProcessRun):
     stopped ??= { why, ending: endTree(leader) };
   };
   const abort = (): void => stop('abort');
-  const timer =
-    run.timeoutMs === undefined ? undefined : setTimeout(stop, Math.min(run.timeoutMs, 2 ** 31 - 1), 'timeout');
+  const timer = run.timeoutMs && setTimeout(stop, Math.min(run.timeoutMs, LONGEST_TIMER_MS), 'timeout');
   run.signal?.addEventListener('abort', abort);
   if (run.signal?.aborted) abort();
 
@@ -78,6 +77,7 @@ export async function runProcess(file: string, args: string[], run: ProcessRun):
   await stopped?.ending;
   const drained = await within(DRAIN_MS, Promise.all([stdout.closed, stderr.closed]));
   child.stdin?.destroy();
+  // Looking through all processes is slow, so it waits for a sign: a pipe still open, or a group still there.
   const lingers = (!drained || signalAll([-leader], 0)) && !stopped && treeOf([leader]).length > 0;
   return {
     code: code ?? 128 + constants.signals[signal],
@@ -85,24 +85,25 @@ export async function runProcess(file: string, args: string[], run: ProcessRun):
     stderr: stderr.finish(),
     timedOut: stopped?.why === 'timeout',
     aborted: stopped?.why === 'abort',
-    leftover: lingers ? leftoverOf(leader, treeEnded) : undefined,
+    leftover: lingers ? { done: treeEnded, stop: () => void endTree(leader) } : undefined,
   };
 }
 
-async function start(file: string, args: string[], run: ProcessRun, stdout?: number): Promise<ChildProcess> {
+async function start(file: string, args: string[], run: ProcessRun, pipe?: Pipe): Promise<ChildProcess> {
   const { cwd, env, input } = run;
   try {
     const stdin = input === undefined ? 'ignore' : 'pipe';
-    const child = spawn(file, args, { cwd, env, detached: true, stdio: [stdin, stdout ?? 'pipe', 'pipe'] });
+    const child = spawn(file, args, { cwd, env, detached: true, stdio: [stdin, pipe?.writer ?? 'pipe', 'pipe'] });
     if (child.pid === undefined) await once(child, 'spawn');
     return child;
   } catch (error) {
+    pipe?.reader.destroy();
     const code = codeOf(error);
     const missing = existsSync(cwd) ? 'it was not found' : `the folder ${cwd} does not exist`;
-    const why = code === 'ENOENT' ? missing : code === 'E2BIG' ? 'the command is too long' : messageOf(error);
+    const why = { ENOENT: missing, E2BIG: 'the command is too long' }[code ?? ''] ?? messageOf(error);
     throw Object.assign(new Error(`Cannot start ${file}: ${why}.`), { code });
   } finally {
-    if (stdout !== undefined) closeSync(stdout);
+    if (pipe) closeSync(pipe.writer);
   }
 }
 
@@ -139,13 +140,4 @@ function within(limitMs: number, event: Promise<unknown>): Promise<boolean> {
       resolve(true);
     });
   });
-}
-
-function leftoverOf(leader: number, treeEnded: Promise<void>): ProcessExit['leftover'] {
-  let stop = (): void => {};
-  const done = new Promise<void>((resolve) => {
-    stop = () => void endTree(leader).then(resolve);
-    void treeEnded.then(resolve);
-  });
-  return { done, stop };
 }

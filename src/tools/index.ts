@@ -16,10 +16,9 @@ import { writeTool } from './write.ts';
 
 export { deferralTools } from './deferral.ts';
 
-/** The tools that suit this endpoint and audience. */
+/** The tools that suit this endpoint and audience, and those that `--tools` names. */
 export function builtInTools({ options, connection, env }: Config): Tool[] {
-  const hasListener = ({ name }: Tool): boolean =>
-    options.audience !== 'none' || Boolean(options.tools?.includes(name));
+  const isNamed = ({ name }: Tool): boolean => options.tools?.includes(name) ?? false;
   return [
     readTool,
     writeTool,
@@ -29,9 +28,9 @@ export function builtInTools({ options, connection, env }: Config): Tool[] {
     grepTool,
     notebookEditTool,
     webFetchTool(env),
-    ...(connection.firstParty ? [webSearchTool] : []),
+    ...[webSearchTool].filter((tool) => connection.firstParty || isNamed(tool)),
     ...taskTools,
     taskStopTool,
-    ...[askUserTool, exitPlanModeTool].filter(hasListener),
+    ...[askUserTool, exitPlanModeTool].filter((tool) => options.audience !== 'none' || isNamed(tool)),
   ];
 }

@@ -1,10 +1,8 @@
-import texts from '../../prompts/tools/web.md';
 import { counted } from '../core/text.ts';
 import { defineTool } from '../core/tool.ts';
-import { phrases } from '../core/wording.ts';
 import { objectOf, STRING, STRINGS } from './parameters.ts';
+import { say } from './web-fetch.ts';
 
-const say = phrases(texts);
 const MAX_SEARCHES = 5;
 
 export const webSearchTool = defineTool<{ query: string; allowed_domains?: string[]; blocked_domains?: string[] }>({
@@ -30,6 +28,7 @@ export const webSearchTool = defineTool<{ query: string; allowed_domains?: strin
         const found = searches.flatMap((search) => [search.content].flat());
         const pages = found.flatMap((page) => ('url' in page ? { title: page.title, url: page.url } : []));
         const failure = found.find((page) => 'error_code' in page);
+        if (searches.length === 0) throw new Error('No search was made. The endpoint may not offer one.');
         if (pages.length === 0 && failure) throw new Error(`The search failed: ${failure.error_code}.`);
         if (pages.length === 0) return { content: 'The search found nothing.', summary: 'no results' };
         // Citations split a sentence into several blocks.

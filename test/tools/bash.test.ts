@@ -108,6 +108,17 @@ test.each(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'])('nothing outlives an agent
   await expect.poll(() => living(box)).toEqual([]);
 });
 
+test('an interrupted command that is slow to end still hands in its output', async () => {
+  const box = await project();
+  box.api.script(bash("trap '' TERM; echo $((6 * 7))x; touch started; sleep 100"));
+  const agent = box.start(UNATTENDED);
+  await expect.poll(() => box.exists('started')).toBe(true);
+  agent.kill('SIGINT');
+  await finished(agent);
+  await box.use([bash('true')], ['--continue']);
+  expect(box.api.requests.at(-1).text).toContain('42x\\n[Interrupted');
+});
+
 test('huge output keeps its head and tail, with a capped file for the rest', async () => {
   const { use } = await project();
   const [long, endless, emoji] = texts(

@@ -87,13 +87,19 @@ test('in the REPL, a question is answered and an approved plan ends plan mode', 
 test.each([
   [['acceptEdits'], 'acceptEdits', 'approved the plan', undefined],
   [['default'], 'default', 'approved the plan', undefined],
-  [['bypassPermissions'], 'plan', 'The user says: bypassPermissions', false],
+  [['bypassPermissions'], 'plan', 'The user says: bypassPermissions', undefined],
   [['plan'], 'plan', 'not approved', true],
   [undefined, 'plan', 'not approved', true],
 ])('ExitPlanMode answered with %j leaves the mode %s', async (answer, mode, told, endsTurn) => {
-  const gate = { mode: 'plan' };
+  const gate = { mode: 'plan', cycle: ['default', 'acceptEdits', 'plan'] };
   const ask = vi.fn().mockResolvedValue(answer);
   const output = await runTool(exitPlanModeTool, { plan: '1. Do it' }, { gate, ask });
   expect(ask.mock.calls[0][0].body).toBe('1. Do it');
   expect([gate.mode, output.content, output.endsTurn]).toEqual([mode, expect.stringContaining(told), endsTurn]);
+});
+
+test('a run that may bypass permissions can go back to that after its plan', async () => {
+  const gate = { mode: 'plan', cycle: ['default', 'acceptEdits', 'plan', 'bypassPermissions'] };
+  await runTool(exitPlanModeTool, { plan: 'x' }, { gate, ask: async ({ options }) => [options[2].value] });
+  expect(gate.mode).toBe('bypassPermissions');
 });

@@ -127,3 +127,17 @@ test('WebSearch returns findings and sources, or the failure', async () => {
   ]);
   await expect(runTool(webSearchTool, input, { consult })).rejects.toThrow('too_many_requests');
 });
+
+test('WebSearch works on a gateway when --tools names it, and goes on after a pause', async () => {
+  const search = { type: 'server_tool_use', id: 'srvtoolu_1', name: 'web_search', input: { query: 'q' } };
+  const page = { type: 'web_search_result', title: 'Docs', url: 'https://example.com/a', encrypted_content: 'bulk' };
+  const found = { type: 'web_search_tool_result', tool_use_id: search.id, content: [page] };
+  const { api, run } = await project();
+  const ask = call('WebSearch', { query: 'q' });
+  api.script(ask, { content: [search], stop: 'pause_turn' }, [found, 'It is 4.'], ask, 'From memory: 3.', 'Done.');
+  expect(await run([...UNATTENDED, '--tools', 'default,WebSearch'])).toMatchObject({ code: 0, stderr: '' });
+  expect(api.requests[1].body.tools).toEqual([{ type: 'web_search_20250305', name: 'web_search', max_uses: 5 }]);
+  expect(texts(api.requests[3].results)).toEqual(['It is 4.\n\nSources:\n- Docs: https://example.com/a']);
+  expect(api.requests[3].text).not.toContain('bulk');
+  expect(failures(api.requests[5].results)).toEqual([expect.stringContaining('No search was made')]);
+});

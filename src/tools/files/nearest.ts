@@ -20,14 +20,11 @@ export function describeMiss(text: string, sought: string): string {
   const fits = (line: string, index: number): boolean => {
     const actual = lines[start + index] ?? '';
     if (wanted.length === 1) return actual.includes(line);
-    return index === 0
-      ? actual.endsWith(line)
-      : index === wanted.length - 1
-        ? actual.startsWith(line)
-        : actual === line;
+    if (index === 0) return actual.endsWith(line);
+    return index === wanted.length - 1 ? actual.startsWith(line) : actual === line;
   };
-  const differing = wanted.findIndex((line, index) => !fits(line, index));
-  const at = Math.max(start + Math.max(differing, 0), 0);
+  const differing = Math.max(wanted.map(fits).indexOf(false), 0);
+  const at = Math.max(start + differing, 0);
   const first = Math.max(start, at - MAX_SHOWN_LINES / 2, 0);
   const end = Math.min(start + wanted.length, first + MAX_SHOWN_LINES);
   const shown = lines.slice(first, end).map((line, index) => numbered(first + index + 1, clip(line, MAX_LINE_LENGTH)));
@@ -35,7 +32,7 @@ export function describeMiss(text: string, sought: string): string {
     lines: shown.join('\n'),
     line: at + 1,
     actual: spelledOut(lines[at] ?? ''),
-    given: spelledOut(sought.split('\n')[Math.max(differing, 0)] ?? ''),
+    given: spelledOut(sought.split('\n')[differing] ?? ''),
   });
 }
 

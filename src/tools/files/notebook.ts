@@ -14,7 +14,7 @@ export interface Cell {
   [field: string]: unknown;
 }
 
-export interface Notebook {
+interface Notebook {
   cells: Cell[];
   nbformat_minor?: number;
 }

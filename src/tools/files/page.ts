@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { readSync } from 'node:fs';
+import { fstatSync, readSync } from 'node:fs';
 import { setImmediate as breathe } from 'node:timers/promises';
 import { characterStart, MB } from '../size.ts';
 import type { TextKind } from './kind.ts';
@@ -9,6 +9,8 @@ const LINE_BYTES = 4000;
 const CHUNK_BYTES = 256 * 1024;
 /** Lines are counted this far past the page. */
 const COUNT_BYTES = 16 * MB;
+const LINE_FEED = 10;
+const CARRIAGE_RETURN = 13;
 
 export interface PageRequest {
   first: number;
@@ -17,7 +19,7 @@ export interface PageRequest {
   column: number;
 }
 
-export interface Line {
+interface Line {
   text: string;
   /** For a line that goes on: the byte at which it was cut, and its whole length. */
   cut?: { at: number; length: number };
@@ -32,10 +34,11 @@ export interface Page {
 
 /** The file as UTF-8 without a BOM. Each chunk is overwritten by the next. */
 async function* chunksOf(fd: number, kind: TextKind, signal: AbortSignal): AsyncGenerator<Buffer> {
-  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  // Files under /proc have content but no size.
+  const buffer = Buffer.allocUnsafe(Math.min(fstatSync(fd).size || CHUNK_BYTES, CHUNK_BYTES));
   const decoder = kind === 'text' ? undefined : new TextDecoder(kind);
   for (let position = 0, count = 1; ; count++) {
-    const chunk = buffer.subarray(0, readSync(fd, buffer, 0, CHUNK_BYTES, position));
+    const chunk = buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, position));
     if (chunk.length === 0) return;
     if (decoder) yield Buffer.from(decoder.decode(chunk, { stream: true }));
     else yield position === 0 && chunk.toString('utf8', 0, 3) === '\ufeff' ? chunk.subarray(3) : chunk;
@@ -62,7 +65,7 @@ export async function readPage(fd: number, kind: TextKind, wanted: PageRequest, 
   function keepLine(ended: boolean): void {
     const isCut = heldBytes > lineLimit;
     let end = isCut ? characterStart(held, lineLimit) : heldBytes;
-    if (ended && !isCut && held[end - 1] === 13) end--;
+    if (ended && !isCut && held[end - 1] === CARRIAGE_RETURN) end--;
     const bytes = held.subarray(0, end);
     page.validUtf8 &&= skip() > 0 || isUtf8(bytes);
     page.lines.push({ text: bytes.toString(), cut: isCut ? { at: skip() + end, length } : undefined });
@@ -74,7 +77,7 @@ export async function readPage(fd: number, kind: TextKind, wanted: PageRequest, 
     if (isFull()) bytesPastPage += chunk.length;
     if (bytesPastPage > COUNT_BYTES) return page;
     for (let start = 0; start < chunk.length; ) {
-      const newline = chunk.indexOf(10, start);
+      const newline = chunk.indexOf(LINE_FEED, start);
       const end = newline < 0 ? chunk.length : newline;
       const keep = isWanted();
       if (keep) heldBytes += chunk.copy(held, heldBytes, Math.min(start + Math.max(skip() - length, 0), end), end);

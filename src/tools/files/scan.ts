@@ -15,13 +15,13 @@ export interface Hit {
   rest: string;
 }
 
-export interface Scan {
+interface Scan {
   hits: Hit[];
   /** Why there may be more. */
   shortfall?: string;
 }
 
-export interface ScanRequest {
+interface ScanRequest {
   root: string;
   args: string[];
   /** As in a `.gitignore`: one with no slash matches at any depth, and `!` excludes. */

@@ -6,7 +6,7 @@ import { messageOf } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
 import { phrases } from '../../core/wording.ts';
-import { type ProcessExit, type ProcessRun, runShell } from '../../host/process.ts';
+import { ABORTED, type ProcessExit, runShell } from '../../host/process.ts';
 import type { BashInput } from '../bash.ts';
 import { MB, sizeText } from '../size.ts';
 import { Output } from './output.ts';
@@ -17,6 +17,8 @@ const DEFAULT_TIMEOUT_MS = 120_000;
 const MAX_TIMEOUT_MS = 600_000;
 const MAX_OUTPUT_BYTES = 1024 * MB;
 const PROGRESS_MS = 100;
+/** After an interrupt, the output so far is handed in this soon, even if the command is slow to end. */
+const HAND_IN_MS = 300;
 const GLIMPSE_BYTES = 2000;
 
 const NON_INTERACTIVE = {
@@ -32,11 +34,17 @@ const NON_INTERACTIVE = {
 
 /**
  * The command comes through stdin, so it has no limit of length and `pkill -f` cannot find it in its own shell.
- * Its two streams are merged to keep their order, which frees stderr to report the final folder.
+ * Its two streams are merged to keep their order, which frees stderr (as 9) to report the final folder.
  */
-const script = (last: string): string =>
-  `LC_ALL=C IFS= read -r -d '' __command || exit; exec </dev/null 9>&2 2>&1; eval "$__command" 9>&-; ` +
-  `{ __status=$?; set +x; ${last}; } 2>/dev/null; exit $__status`;
+function script(lastStep: string): string {
+  return [
+    `LC_ALL=C IFS= read -r -d '' __command || exit`,
+    'exec </dev/null 9>&2 2>&1',
+    'eval "$__command" 9>&-',
+    `{ __status=$?; set +x; ${lastStep}; } 2>/dev/null`,
+    'exit $__status',
+  ].join('; ');
+}
 
 /** The second form still works in a folder that the command has deleted. */
 const REPORT_CWD = 'builtin pwd -P >&9 || builtin echo "$PWD" >&9';
@@ -45,32 +53,43 @@ interface Command extends BashInput {
   id: string;
   cwd: string;
   output: Output;
+  stopping: AbortController;
 }
 
 export async function runCommand(input: BashInput, cwd: string, context: ToolContext): Promise<ToolOutput> {
-  const { workspace } = context;
   // Meant for one folder, the command could do harm in another.
   if (!existsSync(cwd)) throw new Error(`The command was not run. ${moveTo(cwd, context)}`);
+  context.signal.throwIfAborted();
   const id = `b${randomUUID().slice(0, 6)}`;
-  const command = { ...input, id, cwd, output: new Output(join(workspace.outputDir, `${id}.log`)) };
+  const output = new Output(join(context.workspace.outputDir, `${id}.log`));
+  const command = { ...input, id, cwd, output, stopping: new AbortController() };
   return input.run_in_background ? startInBackground(command, context) : runInForeground(command, context);
 }
 
 async function runInForeground(command: Command, context: ToolContext): Promise<ToolOutput> {
-  const { env } = context.workspace;
+  const { workspace, signal } = context;
   const { output, timeout = 0 } = command;
-  const usual = Number(env.BASH_DEFAULT_TIMEOUT_MS) || DEFAULT_TIMEOUT_MS;
-  const longest = Math.max(Number(env.BASH_MAX_TIMEOUT_MS) || MAX_TIMEOUT_MS, usual);
+  const usual = Number(workspace.env.BASH_DEFAULT_TIMEOUT_MS) || DEFAULT_TIMEOUT_MS;
+  const longest = Math.max(Number(workspace.env.BASH_MAX_TIMEOUT_MS) || MAX_TIMEOUT_MS, usual);
   const timeoutMs = timeout > 0 ? Math.min(timeout, longest) : usual;
   let shownBytes = 0;
   const ticker = setInterval(() => {
     if (output.size > shownBytes) context.progress(output.tail(GLIMPSE_BYTES));
     shownBytes = output.size;
   }, PROGRESS_MS);
-  const exit = await execute(command, REPORT_CWD, { signal: context.signal, timeoutMs }, context).finally(() =>
-    clearInterval(ticker),
-  );
-  const stdout = output.text().replace(/\n+$/, '');
+  let interrupt = (): void => {};
+  const exit = await new Promise<ProcessExit>((resolve, reject) => {
+    interrupt = () => {
+      command.stopping.abort();
+      setTimeout(resolve, HAND_IN_MS, ABORTED).unref();
+    };
+    signal.addEventListener('abort', interrupt);
+    execute(command, REPORT_CWD, context, timeoutMs).then(resolve, reject);
+  }).finally(() => {
+    clearInterval(ticker);
+    signal.removeEventListener('abort', interrupt);
+  });
+  const stdout = output.text().replace(/(?<!\n)\n+$/, '');
   const failure = failureOf(exit, output, timeoutMs);
   // Bash may have warned of something, such as a missing locale, before the script took over its stderr.
   const finalCwd = /(?:^|\n)(\/.*)\n$/.exec(exit.stderr)?.[1] ?? command.cwd;
@@ -83,14 +102,14 @@ async function runInForeground(command: Command, context: ToolContext): Promise<
 }
 
 function startInBackground(command: Command, context: ToolContext): ToolOutput {
-  const { id, output } = command;
-  const stopping = new AbortController();
+  const { id, output, stopping } = command;
   const title = command.description ?? command.command;
   output.startFile();
-  const done = execute({ ...command, id: `${id}-rest` }, 'wait', { signal: stopping.signal }, context)
+  const done = execute({ ...command, id: `${id}-rest` }, 'wait', context)
     .then((exit) => failureOf(exit, output) ?? 'Exit code 0', messageOf)
     .then((ending) => {
-      if (stopping.signal.aborted) return;
+      // Whoever stopped it knows.
+      if (stopping.signal.aborted && output.size <= MAX_OUTPUT_BYTES) return;
       const values = { id, title: clip(title, 200), ending, path: output.path, tail: output.tail(GLIMPSE_BYTES) };
       context.remind({ section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() });
     });
@@ -103,35 +122,26 @@ function startInBackground(command: Command, context: ToolContext): ToolOutput {
 }
 
 async function execute(
-  { id, command, cwd, output }: Command,
+  { id, command, cwd, output, stopping }: Command,
   lastStep: string,
-  limits: Pick<ProcessRun, 'timeoutMs'> & { signal: AbortSignal },
   { workspace, background }: ToolContext,
+  timeoutMs?: number,
 ): Promise<ProcessExit> {
-  const stopping = new AbortController();
-  const stop = (): void => stopping.abort();
-  limits.signal.addEventListener('abort', stop);
-  if (limits.signal.aborted) stop();
-  try {
-    const exit = await runShell(script(lastStep), {
-      cwd,
-      env: { ...workspace.env, ...NON_INTERACTIVE, PWD: cwd },
-      input: `${command}\0`,
-      timeoutMs: limits.timeoutMs,
-      signal: stopping.signal,
-      realPipe: true,
-      keepBytes: 8192,
-      onOutput(chunk, stream) {
-        if (stream === 'stdout') output.add(chunk);
-        if (output.size > MAX_OUTPUT_BYTES) stop();
-      },
-    });
-    if (exit.leftover) background.add({ id, kind: 'command', title: command, ...exit.leftover });
-    return exit;
-  } finally {
-    limits.signal.removeEventListener('abort', stop);
-    output.close();
-  }
+  const exit = await runShell(script(lastStep), {
+    cwd,
+    env: { ...workspace.env, ...NON_INTERACTIVE, PWD: cwd },
+    input: `${command}\0`,
+    timeoutMs,
+    signal: stopping.signal,
+    realPipe: true,
+    keepBytes: 8192,
+    onOutput(chunk, stream) {
+      if (stream === 'stdout') output.add(chunk);
+      if (output.size > MAX_OUTPUT_BYTES) stopping.abort();
+    },
+  }).finally(() => output.close());
+  if (exit.leftover) background.add({ id, kind: 'command', title: command, ...exit.leftover });
+  return exit;
 }
 
 function failureOf({ code, timedOut, aborted }: ProcessExit, output: Output, timeoutMs = 0): string | undefined {

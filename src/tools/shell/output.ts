@@ -5,30 +5,28 @@ import { characterStart, MB, sizeText } from '../size.ts';
 
 const HEAD_BYTES = 10_000;
 const TAIL_BYTES = 20_000;
+const SHOWN_BYTES = HEAD_BYTES + TAIL_BYTES;
 const FILE_BYTES = 64 * MB;
 
 /** A command's output in flat memory: its head and tail, and a capped file once it outgrows them. */
 export class Output {
   size = 0;
-  readonly #head = Buffer.allocUnsafe(HEAD_BYTES + TAIL_BYTES);
-  /** The newest chunks, which together hold at least the tail. */
-  readonly #recent: Buffer[] = [];
-  #recentBytes = 0;
+  /** All of the output, for as long as it fits a result. */
+  #head = Buffer.alloc(0);
+  /** Filled from its end, with room for a character that the cut would split. */
+  readonly #tail = Buffer.alloc(TAIL_BYTES + 3);
   #fd: number | undefined;
   #failure: string | undefined;
 
   constructor(readonly path: string) {}
 
   add(chunk: Buffer): void {
-    if (this.size + chunk.length > this.#head.length) this.startFile();
-    if (this.size < this.#head.length) chunk.copy(this.#head, this.size);
+    if (this.size + chunk.length > SHOWN_BYTES) this.startFile();
+    if (this.size < SHOWN_BYTES) this.#head = Buffer.concat([this.#head, chunk]);
     if (this.size < FILE_BYTES) this.#save(chunk.subarray(0, FILE_BYTES - this.size));
+    const newest = chunk.subarray(-this.#tail.length);
+    this.#tail.copyWithin(0, newest.length).set(newest, this.#tail.length - newest.length);
     this.size += chunk.length;
-    this.#recent.push(chunk);
-    this.#recentBytes += chunk.length;
-    while (this.#recentBytes - (this.#recent[0]?.length ?? 0) > TAIL_BYTES) {
-      this.#recentBytes -= this.#recent.shift()?.length ?? 0;
-    }
   }
 
   startFile(): void {
@@ -37,7 +35,7 @@ export class Output {
       mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
       this.#fd = openSync(this.path, 'wx', 0o600);
     });
-    this.#save(this.#head.subarray(0, this.size));
+    this.#save(this.#head);
   }
 
   close(): void {
@@ -46,12 +44,11 @@ export class Output {
   }
 
   tail(limit: number): string {
-    const bytes = Buffer.concat(this.#recent);
-    return bytes.toString('utf8', characterStart(bytes, Math.max(bytes.length - limit, 0)));
+    return this.#tail.toString('utf8', characterStart(this.#tail, this.#tail.length - Math.min(limit, this.size)));
   }
 
   text(): string {
-    if (this.size <= this.#head.length) return this.#head.toString('utf8', 0, this.size);
+    if (this.size <= SHOWN_BYTES) return this.#head.toString();
     const head = this.#head.toString('utf8', 0, characterStart(this.#head, HEAD_BYTES));
     const saved = this.size > FILE_BYTES ? `The first ${sizeText(FILE_BYTES)} are` : 'All of it is';
     const rest = this.#failure ? `It could not be saved: ${this.#failure}` : `${saved} in ${this.path}`;
