@@ -1,27 +1,17 @@
 import description from '../../prompts/tools/ask-user-question.md';
 import { defineTool } from '../core/tool.ts';
-import { BOOLEAN, objectOf, STRING } from './parameters.ts';
+import { BOOLEAN, listOf, objectOf, STRING, type TypeOf } from './parameters.ts';
 
-type AskInput = {
-  questions: {
-    question: string;
-    header?: string;
-    multiSelect?: boolean;
-    options: { label: string; description?: string }[];
-  }[];
-  /** Filled in by a hook that answers for the user. */
-  answers?: Record<string, string>;
-};
-
-const listOf = (items: object, minItems: number): object => ({ type: 'array', items, minItems, maxItems: 4 });
-const options = listOf(objectOf({ label: STRING }, { description: STRING }), 2);
+const OPTIONS = listOf(objectOf({ label: STRING }, { description: STRING }), { minItems: 2, maxItems: 4 });
+const QUESTION = objectOf({ question: STRING, options: OPTIONS }, { header: STRING, multiSelect: BOOLEAN });
+const schema = objectOf({ questions: listOf(QUESTION, { minItems: 1, maxItems: 4 }) });
+/** A hook that answers for the user fills in `answers`. */
+type AskInput = TypeOf<typeof schema> & { answers?: Record<string, string> };
 
 export const askUserTool = defineTool<AskInput>({
   name: 'AskUserQuestion',
   description: description.trim(),
-  schema: objectOf({
-    questions: listOf(objectOf({ question: STRING, options }, { header: STRING, multiSelect: BOOLEAN }), 1),
-  }),
+  schema,
   plan: (input, { ask, callId, signal }) => ({
     title: input.questions.map(({ header, question }) => header ?? question).join(', '),
     effects: [{ kind: 'converse' }],

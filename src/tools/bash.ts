@@ -1,21 +1,14 @@
 import description from '../../prompts/tools/bash.md';
 import { defineTool } from '../core/tool.ts';
-import { BOOLEAN, objectOf, STRING } from './parameters.ts';
+import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
 
-export interface BashInput {
-  command: string;
-  timeout?: number;
-  description?: string;
-  run_in_background?: boolean;
-}
+const schema = objectOf({ command: STRING }, { timeout: NUMBER, description: STRING, run_in_background: BOOLEAN });
+export type BashInput = TypeOf<typeof schema>;
 
 export const bashTool = defineTool<BashInput>({
   name: 'Bash',
   description: description.trim(),
-  schema: objectOf(
-    { command: STRING },
-    { timeout: { type: 'number' }, description: STRING, run_in_background: BOOLEAN },
-  ),
+  schema,
   plan(input, context) {
     const { command } = input;
     if (command.includes('\0')) throw new Error('A command cannot hold a NUL character.');

@@ -3,12 +3,28 @@ import { resolve } from 'node:path';
 import type { JsonObject } from '../core/blocks.ts';
 import type { Workspace } from '../core/tool.ts';
 
-export const STRING = { type: 'string' };
-export const INTEGER = { type: 'integer' };
-export const BOOLEAN = { type: 'boolean' };
-export const STRINGS = { type: 'array', items: STRING };
+/** A JSON Schema that knows the type of the values that pass it, so that an input is described only once. */
+export type Schema<Value> = JsonObject & { readonly passes?: Value };
+export type TypeOf<Given> = Given extends Schema<infer Value> ? Value : never;
+type Fields<Schemas> = { [Name in keyof Schemas]: TypeOf<Schemas[Name]> };
 
-export function objectOf(required: JsonObject, optional: JsonObject = {}): JsonObject {
+export const STRING: Schema<string> = { type: 'string' };
+export const INTEGER: Schema<number> = { type: 'integer' };
+export const NUMBER: Schema<number> = { type: 'number' };
+export const BOOLEAN: Schema<boolean> = { type: 'boolean' };
+
+export function enumOf<Name extends string>(...names: Name[]): Schema<Name> {
+  return { enum: names };
+}
+
+export function listOf<Item>(items: Schema<Item>, limits?: { minItems: number; maxItems: number }): Schema<Item[]> {
+  return { type: 'array', items, ...limits };
+}
+
+export function objectOf<Required extends JsonObject, Optional = unknown>(
+  required: Required,
+  optional?: Optional,
+): Schema<Fields<Required> & Partial<Fields<Optional>>> {
   const names = Object.keys(required);
   return { type: 'object', properties: { ...required, ...optional }, ...(names.length > 0 && { required: names }) };
 }

@@ -1,21 +1,16 @@
 import description from '../../prompts/tools/read.md';
 import { defineTool } from '../core/tool.ts';
 import { displayPath } from '../host/files.ts';
-import { INTEGER, objectOf, resolvePath, STRING } from './parameters.ts';
+import { INTEGER, objectOf, resolvePath, STRING, type TypeOf } from './parameters.ts';
 
-export interface ReadInput {
-  file_path: string;
-  offset?: number;
-  limit?: number;
-  /** The byte of the first line to start at, for lines too long to show whole. */
-  column?: number;
-  pages?: string;
-}
+// `column` is the byte of the first line to start at. The note on a line that was cut explains it to the model.
+const schema = objectOf({ file_path: STRING }, { offset: INTEGER, limit: INTEGER, column: INTEGER, pages: STRING });
+export type ReadInput = TypeOf<typeof schema>;
 
 export const readTool = defineTool<ReadInput>({
   name: 'Read',
   description: description.trim(),
-  schema: objectOf({ file_path: STRING }, { offset: INTEGER, limit: INTEGER, column: INTEGER, pages: STRING }),
+  schema,
   plan(input, context) {
     const path = resolvePath(context.workspace, input.file_path);
     return {

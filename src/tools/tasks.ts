@@ -4,20 +4,27 @@ import { folded, TASKS_KEY, type Task, tasksOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
 import { defineTool, type Tool, type ToolOutput } from '../core/tool.ts';
 import { phrases } from '../core/wording.ts';
-import { objectOf, STRING, STRINGS } from './parameters.ts';
+import { enumOf, listOf, objectOf, type Schema, STRING, type TypeOf } from './parameters.ts';
 
-type KeptTask = Task & { metadata?: JsonObject };
-type Fields = Partial<Pick<KeptTask, 'subject' | 'description' | 'activeForm' | 'owner' | 'metadata'>>;
-
-interface Update extends Fields {
-  taskId: string;
-  status?: Task['status'] | 'deleted';
-  addBlocks?: string[];
-  addBlockedBy?: string[];
-}
+/** Understood, but not worth its place in the schemas. */
+type Metadata = { metadata?: JsonObject };
+type KeptTask = Task & Metadata;
 
 const describe = phrases(texts);
 const DETAILS = { description: STRING, activeForm: STRING };
+const CREATE = objectOf({ subject: STRING }, DETAILS);
+const STATUS = enumOf('pending', 'in_progress', 'completed', 'deleted');
+const UPDATE = objectOf(
+  { taskId: STRING },
+  {
+    status: STATUS,
+    subject: STRING,
+    ...DETAILS,
+    owner: STRING,
+    addBlocks: listOf(STRING),
+    addBlockedBy: listOf(STRING),
+  },
+);
 
 /** A deleted task's id is never given again. */
 const lastIdOf = folded(
@@ -30,7 +37,7 @@ const lastIdOf = folded(
 
 function taskTool<Input>(
   name: string,
-  schema: JsonObject,
+  schema: Schema<Input>,
   title: (input: Input) => string,
   run: (input: Input, tasks: readonly KeptTask[], log: Log) => ToolOutput,
 ): Tool {
@@ -44,17 +51,17 @@ function taskTool<Input>(
 
 function find(tasks: readonly KeptTask[], wanted: string): KeptTask {
   const task = tasks.find(({ id }) => id === wanted.replace(/^#/, ''));
-  if (!task)
-    throw new Error(`There is no task ${wanted}. The ids are: ${tasks.map(({ id }) => id).join(', ') || 'none'}.`);
-  return task;
+  if (task) return task;
+  throw new Error(`There is no task ${wanted}. The ids are: ${tasks.map(({ id }) => id).join(', ') || 'none'}.`);
 }
 
 function lineFor({ id, status, subject, owner, blockedBy = [] }: Task, tasks: readonly Task[]): string {
   const waits = blockedBy.filter((other) => find(tasks, other).status !== 'completed');
-  return `#${id} [${status}] ${subject}${owner ? ` (${owner})` : ''}${waits.length > 0 ? ` [blocked by ${waits.join(', ')}]` : ''}`;
+  const blocked = waits.length > 0 && `[blocked by ${waits.join(', ')}]`;
+  return [`#${id} [${status}] ${subject}`, owner && `(${owner})`, blocked].filter(Boolean).join(' ');
 }
 
-function create(input: Fields & { subject: string }, tasks: readonly KeptTask[], log: Log): ToolOutput {
+function create(input: TypeOf<typeof CREATE> & Metadata, tasks: readonly KeptTask[], log: Log): ToolOutput {
   const { subject, description = '', activeForm, metadata } = input;
   const id = String(lastIdOf(log.chain) + 1);
   const task: KeptTask = { id, subject, description, status: 'pending', activeForm, metadata };
@@ -62,7 +69,7 @@ function create(input: Fields & { subject: string }, tasks: readonly KeptTask[],
   return { content: `Created task ${id}.`, data: { task: { id, subject } } };
 }
 
-function update(input: Update, before: readonly KeptTask[], log: Log): ToolOutput {
+function update(input: TypeOf<typeof UPDATE> & Metadata, before: readonly KeptTask[], log: Log): ToolOutput {
   // Logged entries never change, so the work is done on a copy.
   let tasks = structuredClone(before);
   const task = find(tasks, input.taskId);
@@ -102,21 +109,9 @@ function list(_input: unknown, tasks: readonly KeptTask[]): ToolOutput {
   return { content: tasks.map((task) => lineFor(task, tasks)).join('\n') || 'There are no tasks.', data: { tasks } };
 }
 
-const updateSchema = objectOf(
-  { taskId: STRING },
-  {
-    status: { enum: ['pending', 'in_progress', 'completed', 'deleted'] },
-    subject: STRING,
-    ...DETAILS,
-    owner: STRING,
-    addBlocks: STRINGS,
-    addBlockedBy: STRINGS,
-  },
-);
-
 export const taskTools: Tool[] = [
-  taskTool('TaskCreate', objectOf({ subject: STRING }, DETAILS), ({ subject }) => subject, create),
-  taskTool('TaskUpdate', updateSchema, ({ taskId, status = '' }) => `${taskId} ${status}`.trim(), update),
+  taskTool('TaskCreate', CREATE, ({ subject }) => subject, create),
+  taskTool('TaskUpdate', UPDATE, ({ taskId, status = '' }) => `${taskId} ${status}`.trim(), update),
   taskTool('TaskGet', objectOf({ taskId: STRING }), ({ taskId }) => taskId, get),
   taskTool('TaskList', objectOf({}), () => '', list),
 ];

@@ -2,13 +2,10 @@ import texts from '../../prompts/tools/web.md';
 import { defineTool, type Tool } from '../core/tool.ts';
 import { phrases } from '../core/wording.ts';
 import type { Fetch } from '../host/fetch.ts';
-import { INTEGER, objectOf, STRING } from './parameters.ts';
+import { INTEGER, objectOf, STRING, type TypeOf } from './parameters.ts';
 
-export interface WebFetchInput {
-  url: string;
-  prompt?: string;
-  offset?: number;
-}
+const schema = objectOf({ url: STRING }, { prompt: STRING, offset: INTEGER });
+export type WebFetchInput = TypeOf<typeof schema>;
 
 export const say = phrases(texts);
 
@@ -25,7 +22,7 @@ export function webFetchTool(env: Record<string, string>): Tool {
   return defineTool<WebFetchInput>({
     name: 'WebFetch',
     description: say('WebFetch'),
-    schema: objectOf({ url: STRING }, { prompt: STRING, offset: INTEGER }),
+    schema,
     plan(input, context) {
       const url = webUrl(input.url);
       return {

@@ -1,14 +1,15 @@
 import { counted } from '../core/text.ts';
 import { defineTool } from '../core/tool.ts';
-import { objectOf, STRING, STRINGS } from './parameters.ts';
+import { listOf, objectOf, STRING, type TypeOf } from './parameters.ts';
 import { say } from './web-fetch.ts';
 
 const MAX_SEARCHES = 5;
+const schema = objectOf({ query: STRING }, { allowed_domains: listOf(STRING), blocked_domains: listOf(STRING) });
 
-export const webSearchTool = defineTool<{ query: string; allowed_domains?: string[]; blocked_domains?: string[] }>({
+export const webSearchTool = defineTool<TypeOf<typeof schema>>({
   name: 'WebSearch',
   description: say('WebSearch'),
-  schema: objectOf({ query: STRING }, { allowed_domains: STRINGS, blocked_domains: STRINGS }),
+  schema,
   plan({ query, allowed_domains = [], blocked_domains = [] }, { consult }) {
     if (allowed_domains.length > 0 && blocked_domains.length > 0) {
       throw new Error('Give allowed_domains or blocked_domains, not both.');
