@@ -7,7 +7,7 @@ import { messageOf } from '../core/errors.ts';
 import { isKnownSetting } from './config-report.ts';
 import { lacksKey, type Runtime } from './runtime.ts';
 
-const PROGRAMS = { bash: 'the Bash tool needs it', git: 'checkpoints and worktrees need it' };
+const PROGRAMS = { bash: 'the Bash tool needs it', git: 'the git summary, /diff and worktrees need it' };
 
 /** What is wrong with the set-up, each with its remedy. It reads the files again and calls no model. */
 export function findProblems({ config, catalog, mcp }: Runtime): string[] {

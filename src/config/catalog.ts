@@ -2,15 +2,15 @@ import type { Skipped } from '../core/section.ts';
 import type { Config } from './config.ts';
 import type { AgentType, Skill } from './definitions.ts';
 import { surveyMcpServers } from './mcp-servers.ts';
-import { oncePer } from './text-files.ts';
+import { oncePer } from './once-per.ts';
 
 export type { AgentType, Skill } from './definitions.ts';
 
-/** Each method returns the same array until a file behind it changes, and is cheap enough for every step. */
+/** Cheap enough for every step. The skills and agent types are the same array until a file behind them changes. */
 export interface Catalog {
   skills(): readonly Skill[];
   agentTypes(): readonly AgentType[];
-  skipped(): readonly Skipped[];
+  skipped(): Skipped[];
 }
 
 export function createCatalog(config: Config, builtInAgents: readonly AgentType[]): Catalog {
@@ -20,10 +20,9 @@ export function createCatalog(config: Config, builtInAgents: readonly AgentType[
     ...builtInAgents.filter(({ name }) => !found.some((type) => type.name === name)),
     ...found,
   ]);
-  const joined = oncePer((first: Skipped[]) => oncePer((second: Skipped[]) => [...first, ...second, ...servers]));
   return {
     skills: () => discovery.skills().found,
     agentTypes: () => withBuiltIn(discovery.agentTypes().found),
-    skipped: () => joined(discovery.skills().skipped)(discovery.agentTypes().skipped),
+    skipped: () => [...discovery.skills().skipped, ...discovery.agentTypes().skipped, ...servers],
   };
 }

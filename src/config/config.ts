@@ -19,6 +19,7 @@ import {
   SOURCES,
   type Source,
 } from './settings.ts';
+import { TextFiles } from './text-files.ts';
 import { countPowers, type Power, Trust } from './trust.ts';
 
 export { findPlaces, folderKey, type Places } from './places.ts';
@@ -32,6 +33,7 @@ export interface Config extends Places {
   /** What stays off until the user trusts the project. It grows as files are looked at. */
   untrusted: Power[];
   plugins: Plugin[];
+  files: TextFiles;
   discovery: Discovery;
   /** Weakest first. */
   layers: Layer[];
@@ -73,16 +75,12 @@ export function loadConfig(options: Options): Config {
     childEnv.PATH = childEnv.PATH ? childEnv.PATH + delimiter + folder : folder;
   }
   const connection = resolveConnection(options, layers, childEnv);
+  const context = { ...places, options, sources, trust, plugins, settings, files: new TextFiles() };
   const config: Config = {
-    ...places,
-    options,
-    sources,
-    trust,
+    ...context,
     untrusted: trust.withheld,
-    plugins,
-    discovery: discover({ ...places, options, sources, trust, plugins, settings }),
+    discovery: discover(context),
     layers,
-    settings,
     connection,
     env: { ...options.env, ...settings.env } as Record<string, string>,
     childEnv,

@@ -1,7 +1,4 @@
-import type { JsonObject } from '../core/blocks.ts';
-import { splitList } from '../core/lists.ts';
-import { plainKey } from './frontmatter.ts';
-import { isObject } from './json-file.ts';
+import type { Document } from './frontmatter.ts';
 
 /** A skill or a command file. */
 export interface Skill {
@@ -23,6 +20,8 @@ export interface Skill {
   variables?: Record<string, string>;
   /** Its shell lines and `allowed-tools` wait for the user's trust. */
   untrusted?: boolean;
+  /** A project's file that is a link, so the rules for reading decide whether the model may have it. */
+  linked?: boolean;
 }
 
 export interface AgentType {
@@ -43,61 +42,17 @@ export interface AgentType {
   omitClaudeMd?: boolean;
 }
 
-/** Reads fields in whichever way they were spelled. Keys are given as `plainKey` makes them. */
-export class Fields {
-  readonly #values: Map<string, unknown>;
-
-  constructor(fields: JsonObject) {
-    this.#values = new Map(Object.entries(fields).map(([key, value]) => [plainKey(key), value]));
-  }
-
-  has(key: string): boolean {
-    return this.#values.get(key) !== undefined;
-  }
-
-  text(key: string): string | undefined {
-    const value = this.#values.get(key);
-    // YAML reads the hint [file] as a list.
-    return (Array.isArray(value) ? `[${value.map(scalar).join(', ')}]` : scalar(value).trim()) || undefined;
-  }
-
-  flag(key: string): boolean | undefined {
-    const text = this.text(key);
-    return text === undefined ? undefined : !/^(false|no|off|0)$/i.test(text);
-  }
-
-  list(key: string): string[] | undefined {
-    const value = this.#values.get(key);
-    if (value === undefined) return undefined;
-    const items = isObject(value)
-      ? Object.keys(value).filter((name) => scalar(value[name]) === 'true')
-      : [value].flat();
-    return items
-      .flatMap((item) => splitList(scalar(item).replace(/[，、]/g, ',')))
-      .map((item) => item.replace(/^[-["']+|["'\]]+$/g, ''))
-      .filter(Boolean);
-  }
-}
-
-function scalar(value: unknown): string {
-  return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean' ? String(value) : '';
-}
-
 /** Some files hold a literal \n. */
 function oneLine(text: string): string {
   return text.replace(/(?:\s|\\n)+/g, ' ').trim();
 }
 
 function firstParagraph(body: string): string {
-  return (
-    body
-      .trimStart()
-      .slice(0, 2000)
-      .split(/\n\s*\n/, 1)[0] ?? ''
-  ).replace(/^#+\s*/, '');
+  const [paragraph = ''] = body.trimStart().slice(0, 2000).split(/\n\s*\n/, 1);
+  return paragraph.replace(/^#+\s*/, '');
 }
 
-export function skillFrom(name: string, origin: string, fields: Fields, body: string): Skill {
+export function skillFrom(name: string, origin: string, { fields, body }: Document): Skill {
   return {
     name,
     origin,
@@ -114,7 +69,7 @@ export function skillFrom(name: string, origin: string, fields: Fields, body: st
   };
 }
 
-export function agentFrom(name: string, origin: string, fields: Fields, body: string): AgentType {
+export function agentFrom(name: string, origin: string, { fields, body }: Document): AgentType {
   // Authors often carry `allowed-tools` over from skills, and mean it as a limit.
   const tools = fields.list('tools') ?? fields.list('allowedtools');
   const maxTurns = Number(fields.text('maxturns'));

@@ -1,69 +1,75 @@
 import { existsSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, join, relative, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import type { Skipped } from '../core/section.ts';
 import { isInside, realPath } from '../host/files.ts';
 import type { Config } from './config.ts';
-import { type AgentType, agentFrom, Fields, type Skill, skillFrom, splitShellLines } from './definitions.ts';
-import type { Document } from './frontmatter.ts';
+import { type AgentType, agentFrom, type Skill, skillFrom, splitShellLines } from './definitions.ts';
+import { Fields } from './fields.ts';
+import { type Document, documentOf } from './frontmatter.ts';
 import { isObject } from './json-file.ts';
 import { isUserFolder, type Places, projectConfigFolders } from './places.ts';
 import { declaredPaths, type Plugin } from './plugins.ts';
-import { type Admit, rescanning, type Scan } from './scan.ts';
-import type { Power } from './trust.ts';
+import { type Findings, rescanning, type Scan } from './scan.ts';
+import { BROKEN_LINK, isMarkdown } from './text-files.ts';
+import { NEEDS_TRUST, type Trust } from './trust.ts';
 
 /** The skills and agent types on disk, as they are now. */
 export interface Discovery {
-  skills(): { found: Skill[]; skipped: Skipped[] };
-  agentTypes(): { found: AgentType[]; skipped: Skipped[] };
+  skills(): Findings<Skill>;
+  agentTypes(): Findings<AgentType>;
 }
 
-type Context = Places & Pick<Config, 'options' | 'sources' | 'trust' | 'plugins' | 'settings'>;
+type Context = Places & Pick<Config, 'options' | 'sources' | 'trust' | 'plugins' | 'settings' | 'files'>;
 
 /** A folder that holds `skills`, `commands` and `agents`. */
 interface Root {
   folder: string;
-  admit: Admit;
-  allows(power: Power): boolean;
   plugin?: Plugin;
+  /** For a project's folder, whose powers need trust, and so do links that leave `bound`. */
+  guard?: { trust: Trust; bound: string };
+}
+
+/** A skill's, command's or agent's file. */
+interface Definition extends Document {
+  root: Root;
+  origin: string;
+  /** What its place calls it. */
+  name: string;
+  linked: boolean;
 }
 
 export function discover(context: Context): Discovery {
-  const { options, sources, trust } = context;
-  const own = (folder: string, plugin?: Plugin): Root => ({ folder, plugin, admit: () => true, allows: () => true });
-  const foreign = (folder: string, boundary: string): Root => ({
-    folder,
-    admit: (path) => isInside(boundary, realPath(path)) || trust.allowsPath(path),
-    allows: (power) => trust.allows(power),
-  });
+  const { options, sources, trust, files } = context;
   const added = (options.addDir ?? [])
     .map((folder) => realPath(resolve(context.cwd, folder)))
-    .filter((folder) => !isUserFolder(context, join(folder, '.claude')))
-    .map((folder) => foreign(join(folder, '.claude'), folder));
-  const nearestFirst = projectConfigFolders(context).toReversed();
-  const managed = context.managedDirs.toReversed().map((folder) => own(join(folder, '.claude')));
-  const user = sources.has('user') ? [own(context.stateDir), own(context.claudeDir)] : [];
-  const project = sources.has('project')
-    ? [...nearestFirst.map((folder) => foreign(folder, context.projectRoot)), ...added]
-    : [];
-  const plugins = context.plugins.map((plugin) => own(plugin.root, plugin));
+    .map((bound) => ({ folder: join(bound, '.claude'), guard: { trust, bound } }))
+    .filter(({ folder }) => !isUserFolder(context, folder));
+  const nearestFirst = projectConfigFolders(context)
+    .toReversed()
+    .map((folder) => ({ folder, guard: { trust, bound: context.projectRoot } }));
+  const managed = context.managedDirs.toReversed().map((folder) => ({ folder: join(folder, '.claude') }));
+  const user = sources.has('user') ? [{ folder: context.stateDir }, { folder: context.claudeDir }] : [];
+  const project = sources.has('project') ? [...nearestFirst, ...added] : [];
+  const plugins = context.plugins.map((plugin) => ({ folder: plugin.root, plugin }));
   const given = Object.entries(options.agents ?? {}).map(([name, fields]) => givenAgent(name, fields));
 
   return {
-    skills: rescanning((scan) => {
+    skills: rescanning(files, (scan) => {
       const roots = options.disableSlashCommands ? [] : [...managed, ...user, ...project, ...plugins];
       const skills = roots.flatMap((root) => skillsIn(root, scan));
-      const commands = roots.flatMap((root) => commandsIn(root, scan));
-      return firstOfEachName([...skills, ...commands], scan).flatMap((skill) => {
+      const commands = roots.flatMap((root) => filesIn(root, 'commands', scan));
+      return firstOfEachName([...skills, ...commands].map(toSkill), scan).flatMap((skill) => {
+        const isChosen = options.skills?.some((name) => `:${skill.name}`.endsWith(`:${name}`)) ?? true;
+        if (!isChosen) return scan.skip(skill.origin, 'the skills option does not name it');
         const override = context.settings.skillOverrides?.[skill.name];
+        if (override === 'off') return scan.skip(skill.origin, 'skillOverrides turns it off');
         if (override === 'user-invocable-only') return { ...skill, modelInvocable: false };
-        if (override !== 'off') return override === 'name-only' ? { ...skill, description: '' } : skill;
-        scan.skip(skill.origin, 'skillOverrides turns it off');
-        return [];
+        return override === 'name-only' ? { ...skill, description: '' } : skill;
       });
     }),
-    agentTypes: rescanning((scan) => {
-      const inRoots = (roots: Root[]): AgentType[] => roots.flatMap((root) => agentsIn(root, scan));
+    agentTypes: rescanning(files, (scan) => {
+      const inRoots = (roots: Root[]): AgentType[] =>
+        roots.flatMap((root) => filesIn(root, 'agents', scan)).flatMap((definition) => toAgent(definition, scan));
       return firstOfEachName([...inRoots(managed), ...given, ...inRoots([...project, ...user, ...plugins])], scan);
     }),
   };
@@ -80,99 +86,86 @@ function firstOfEachName<Named extends { name: string; origin: string }>(all: Na
 }
 
 /** A name can be typed after a slash, and shown on one line. */
-function nameIn({ plugin }: Root, ...parts: string[]): string {
-  return [plugin?.name ?? [], parts]
-    .flat()
-    .join(':')
-    .replace(/[\s/\p{Cc}]+/gu, '-');
+function fullName({ plugin }: Root, name: string): string {
+  return (plugin ? `${plugin.name}:${name}` : name).replace(/[\s/\p{Cc}]+/gu, '-');
 }
 
-function skillsIn(root: Root, scan: Scan): Skill[] {
-  const { folder, plugin, admit } = root;
-  const declared = plugin ? declaredPaths(plugin, 'skills') : [];
-  const folders = [...new Set([join(folder, 'skills'), ...declared])].flatMap((parent) =>
-    declared.includes(parent) && existsSync(join(parent, 'SKILL.md'))
-      ? parent
-      : scan.list(parent, admit).map((name) => join(parent, name)),
+/** Empty for a file that cannot be used. */
+function readDefinition(root: Root, origin: string, name: string, scan: Scan): Definition[] {
+  const file = scan.read(origin);
+  if (!file) return scan.skip(origin, BROKEN_LINK, true);
+  const { guard } = root;
+  if (guard && !isInside(guard.bound, file.real) && !guard.trust.allowsPath(origin)) return scan.skip(origin, NEEDS_TRUST);
+  const document = documentOf(file);
+  const problem = file.problem ?? document.problem;
+  if (problem) return scan.skip(origin, problem, true);
+  if (document.fields.get('hooks')) {
+    scan.skip(origin, 'the hooks in its frontmatter do not run; move them to settings.json', true);
+  }
+  if (document.fields.get('mcpservers')) {
+    scan.skip(origin, 'the mcpServers in its frontmatter do not start; move them to .mcp.json');
+  }
+  return [{ ...document, root, origin, name, linked: guard !== undefined && file.real !== origin }];
+}
+
+/** A manifest's `skills` add to the usual folder. Each is one skill, or a folder of them. */
+function skillsIn(root: Root, scan: Scan): Definition[] {
+  const declared = root.plugin ? declaredPaths(root.plugin, 'skills') : [];
+  const folders = [join(root.folder, 'skills'), ...declared].flatMap((parent) =>
+    declared.includes(parent) && existsSync(join(parent, 'SKILL.md')) ? parent : scan.list('pathsIn', parent),
   );
-  return [...new Set(folders)].flatMap((skillFolder) => {
-    const origin = skillFileIn(skillFolder, root, scan);
-    const document = origin && scan.read(origin, admit);
-    if (!origin || !document) return [];
-    const label = plugin && new Fields(document.fields).text('name');
-    return readSkill(nameIn(root, label ?? basename(skillFolder)), origin, document, root, scan);
+  return [...new Set(folders)].flatMap((folder) => {
+    const usual = join(folder, 'SKILL.md');
+    const origin = existsSync(usual) ? usual : scan.list('pathsIn', folder).find((path) => /\/skill\.md$/i.test(path));
+    if (!origin) return scan.skip(folder, 'a skill is a folder that holds SKILL.md');
+    return readDefinition(root, origin, basename(folder), scan).map((skill) => ({
+      ...skill,
+      name: (root.plugin && skill.fields.text('name')) ?? skill.name,
+    }));
   });
 }
 
-function skillFileIn(folder: string, { admit }: Root, scan: Scan): string | undefined {
-  const usual = join(folder, 'SKILL.md');
-  if (existsSync(usual)) return usual;
-  const name = scan.list(folder, admit).find((other) => /^skill\.md$/i.test(other));
-  if (name) return join(folder, name);
-  scan.skip(folder, 'a skill is a folder that holds SKILL.md');
-  return undefined;
-}
-
-/** A manifest's `commands` and `agents` take the place of the usual folder. */
-function filesIn(root: Root, part: string, scan: Scan): { origin: string; route: string[]; document: Document }[] {
+/** A manifest's `commands` and `agents` take the place of the usual folder. `git/push.md` is named `git:push`. */
+function filesIn(root: Root, part: 'commands' | 'agents', scan: Scan): Definition[] {
   const declared = root.plugin ? declaredPaths(root.plugin, part) : [];
-  return (declared.length > 0 ? declared : [join(root.folder, part)]).flatMap((path) => {
-    const isFile = /\.md$/i.test(path);
-    return (isFile ? [[basename(path)]] : scan.walk(path, root.admit)).flatMap((route) => {
-      const origin = join(isFile ? dirname(path) : path, ...route);
-      const document = scan.read(origin, root.admit);
-      return document ? [{ origin, document, route: route.map((name) => name.replace(/\.md$/i, '')) }] : [];
-    });
-  });
-}
-
-function commandsIn(root: Root, scan: Scan): Skill[] {
-  return filesIn(root, 'commands', scan).map(({ origin, route, document }) =>
-    readSkill(nameIn(root, ...route), origin, document, root, scan),
+  return (declared.length > 0 ? declared : [join(root.folder, part)]).flatMap((place) =>
+    (isMarkdown(place) ? [place] : scan.list('markdownUnder', place)).flatMap((origin) => {
+      const route = relative(place, origin) || basename(origin);
+      return readDefinition(root, origin, route.replace(/\.md$/i, '').replaceAll('/', ':'), scan);
+    }),
   );
 }
 
-function readSkill(name: string, origin: string, document: Document, root: Root, scan: Scan): Skill {
-  const fields = new Fields(document.fields);
-  const skill = { ...skillFrom(name, origin, fields, document.body), variables: root.plugin?.variables };
-  reportUnsupported(fields, origin, scan);
+function toSkill(definition: Definition): Skill {
+  const { root, origin, linked } = definition;
+  const name = fullName(root, definition.name);
+  const skill = { ...skillFrom(name, origin, definition), linked, variables: root.plugin?.variables };
   const commands = splitShellLines(skill.body).filter((_piece, index) => index % 2 === 1);
   const powers = [
     ...commands.map((command) => ({ kind: 'shell line', origin, description: `/${name} runs: ${command}` })),
     ...skill.allowedTools.map((rule) => ({ kind: 'allow rule', origin, description: `/${name} allows: ${rule}` })),
   ];
-  const withheld = powers.filter((power) => !root.allows(power));
+  const withheld = powers.filter((power) => root.guard && !root.guard.trust.allows(power));
   return withheld.length === 0 ? skill : { ...skill, allowedTools: [], untrusted: true };
 }
 
-function agentsIn(root: Root, scan: Scan): AgentType[] {
-  return filesIn(root, 'agents', scan).flatMap(({ origin, route, document }) => {
-    const fields = new Fields(document.fields);
-    if (!fields.has('name') && !fields.has('description')) {
-      scan.skip(origin, 'an agent needs frontmatter with a name and a description');
-      return [];
-    }
-    reportUnsupported(fields, origin, scan);
-    const agent = agentFrom(nameIn(root, fields.text('name') ?? route.at(-1) ?? ''), origin, fields, document.body);
-    const mode = agent.permissionMode;
-    if (!mode || mode === 'plan') return agent;
-    const power = { kind: 'permission mode', origin, description: `agent ${agent.name} runs in the mode ${mode}` };
-    return !root.plugin && root.allows(power) ? agent : { ...agent, permissionMode: undefined };
-  });
+function toAgent(definition: Definition, scan: Scan): AgentType | [] {
+  const { root, origin, fields } = definition;
+  if (!fields.text('name') && !fields.text('description')) {
+    return scan.skip(origin, 'an agent needs frontmatter with a name and a description');
+  }
+  const name = fullName(root, fields.text('name') ?? basename(origin).replace(/\.md$/i, ''));
+  const agent = agentFrom(name, origin, definition);
+  const mode = agent.permissionMode;
+  if (!mode || mode === 'plan') return agent;
+  const power = { kind: 'permission mode', origin, description: `agent ${name} runs in the mode ${mode}` };
+  const keepsMode = root.guard ? root.guard.trust.allows(power) : !root.plugin;
+  return keepsMode ? agent : { ...agent, permissionMode: undefined };
 }
 
 function givenAgent(name: string, given: unknown): AgentType {
   if (!isObject(given) || typeof given.prompt !== 'string') {
     throw new UsageError(`--agents: "${name}" must be an object with a "description" and a "prompt".`);
   }
-  return agentFrom(name, '--agents', new Fields(given), given.prompt);
-}
-
-function reportUnsupported(fields: Fields, path: string, scan: Scan): void {
-  if (fields.has('hooks')) {
-    scan.skip(path, 'the hooks in its frontmatter do not run; move them to settings.json', true);
-  }
-  if (fields.has('mcpservers')) {
-    scan.skip(path, 'the mcpServers in its frontmatter do not start; move them to .mcp.json');
-  }
+  return agentFrom(name, '--agents', { fields: new Fields(given), body: given.prompt });
 }

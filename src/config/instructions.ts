@@ -6,10 +6,12 @@ import type { Config } from './config.ts';
 import { type Markdown, scanMarkdown } from './markdown.ts';
 import { isUserFolder, type Places } from './places.ts';
 import type { Source } from './settings.ts';
-import { isThere, markdownUnder, NOT_A_FILE, oncePer, type TextFile, TextFiles } from './text-files.ts';
+import { oncePer } from './once-per.ts';
+import { BROKEN_LINK, isThere, NOT_A_FILE, type TextFile } from './text-files.ts';
+import { NEEDS_TRUST } from './trust.ts';
 
 /** The configuration, with the cwd and project root of the agent that looks. */
-export type Where = Places & Pick<Config, 'sources' | 'trust'>;
+export type Where = Places & Pick<Config, 'sources' | 'trust' | 'files'>;
 
 /** A place where instructions may be. */
 export interface Candidate {
@@ -32,7 +34,7 @@ export interface Instruction {
   importer?: string;
 }
 
-export interface Gathered {
+interface Gathered {
   instructions: Instruction[];
   skipped: Skipped[];
   unavailable: string[];
@@ -45,14 +47,13 @@ const MAX_HOPS = 4;
 const MAX_MENTIONS = 1000;
 const MARKDOWN_NAME = /\.(?:md|mdc|mdx|markdown|txt)$/i;
 const LOOKS_LIKE_A_PATH = /^(?:~|\.{0,2})\/|\.[a-z]\w*$/i;
-export const NEEDS_TRUST = 'it leads outside the project, and is not trusted';
 
 /** Managed, user, then each folder from the file system's root down to the cwd. */
 export function standingCandidates(where: Where): Candidate[] {
   const { managedDirs, claudeDir, stateDir, projectRoot: folder, mainRoot, cwd, sources } = where;
   const own = (scope: Candidate['scope'], place: string, rules: string): Candidate[] => [
     ...[`${place}/CLAUDE.md`].filter(isThere).map((path) => ({ path, scope, folder })),
-    ...markdownUnder(`${place}/${rules}`).map((path) => ({ path, scope, folder, isRule: true })),
+    ...where.files.markdownUnder(`${place}/${rules}`).map((path) => ({ path, scope, folder, isRule: true })),
   ];
   // The way down to a worktree may lead through the main checkout, which has the same files.
   const hasCopy = ({ path }: Candidate): boolean =>
@@ -88,7 +89,7 @@ export function candidatesIn(folder: string, where: Where): Candidate[] {
   return [
     ...found('project', claudeFiles),
     ...found('project', named('AGENTS.md'), { shadowed: claudeFiles.length > 0 }),
-    ...found('project', dotFolder ? markdownUnder(`${dotFolder}/rules`) : [], { isRule: true }),
+    ...found('project', dotFolder ? where.files.markdownUnder(`${dotFolder}/rules`) : [], { isRule: true }),
     ...found('local', existing('CLAUDE.local.md')),
   ];
 }
@@ -97,7 +98,8 @@ const isFile = (file: TextFile | undefined): boolean => file !== undefined && fi
 const markdownOf = oncePer((file: TextFile): Markdown => scanMarkdown(file.text));
 
 /** Reads the candidates and all that they import, each file once, an import after its importer. */
-export function gather(candidates: readonly Candidate[], files: TextFiles, where: Where, refuse?: Refusal): Gathered {
+export function gather(candidates: readonly Candidate[], where: Where, refuse?: Refusal): Gathered {
+  const { files } = where;
   const found: Gathered = { instructions: [], skipped: [], unavailable: [] };
   const loaded = new Set<string>();
 
@@ -132,7 +134,7 @@ export function gather(candidates: readonly Candidate[], files: TextFiles, where
 
   function load(path: string, root: Candidate, hops: number, importer?: string): void {
     const file = files.read(path);
-    if (!file) return void found.skipped.push({ path, reason: 'its link leads nowhere', needsFix: true });
+    if (!file) return void found.skipped.push({ path, reason: BROKEN_LINK, needsFix: true });
     if (loaded.has(file.real)) return;
     const objection =
       hops > MAX_HOPS
@@ -163,7 +165,7 @@ export function sharedMemoryDir({ projectRoot }: Pick<Places, 'projectRoot'>): s
 /** Asks `trust` about each import and link that leaves the project, so that the user can be asked at the start. */
 export function surveyInstructions(where: Where): void {
   const fromProject = standingCandidates(where).filter(({ bound }) => bound);
-  gather(fromProject, new TextFiles(), where);
+  gather(fromProject, where);
   if (where.sources.has('project'))
-    for (const path of markdownUnder(sharedMemoryDir(where))) where.trust.allowsPath(path);
+    for (const path of where.files.markdownUnder(sharedMemoryDir(where))) where.trust.allowsPath(path);
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import {
   applyEdits,
@@ -11,46 +11,26 @@ import {
   printParseErrorCode,
 } from 'jsonc-parser';
 import type { JsonObject } from '../core/blocks.ts';
-import { codeOf, messageOf, UsageError } from '../core/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { decodeText, readText, realPath } from '../host/files.ts';
-import { oncePer } from './text-files.ts';
+import { oncePer } from './once-per.ts';
+import { readTextFile } from './text-files.ts';
 
 /** JSON type names joined by "or"; a list of one shape; or an object's keys, where `*` stands for any other. */
 export type Shape = string | readonly [Shape] | { readonly [key: string]: Shape };
 
-const MAX_FILE_BYTES = 4 * 1024 * 1024;
+const MAX_KILOBYTES = 4096;
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-function unlessAbsent<Value>(path: string, read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
-    throw new UsageError(`Cannot read ${path}: ${messageOf(error)}`);
-  }
-}
-
-/** Undefined when there is no such file. A device, a pipe or a huge file is refused unread. */
-export function readConfigFile(path: string): string | undefined {
-  return unlessAbsent(path, () => {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    if (stats && !stats.isFile()) throw new Error('it is not a regular file');
-    if (stats && stats.size > MAX_FILE_BYTES) throw new Error('it is larger than 4 MiB');
-    return stats && readText(path);
-  });
-}
-
-export function listConfigFolder(folder: string): string[] {
-  return (unlessAbsent(folder, () => readdirSync(folder)) ?? []).filter((name) => !name.startsWith('.')).sort();
-}
-
+/** Undefined when there is no such file. */
 export function readJsonFile(path: string, shape?: Shape): JsonObject | undefined {
-  const text = readConfigFile(path);
-  return text === undefined ? undefined : parseJson(text, path, shape);
+  const file = readTextFile(path, MAX_KILOBYTES);
+  if (file?.problem) throw new UsageError(`Cannot use ${path}: ${file.problem}.`);
+  return file && parseJson(file.text, path, shape);
 }
 
 /** A flag may name a pipe, as in <(jq ...), which has its text only once. */
@@ -77,7 +57,7 @@ export function readJsonFlag(
 }
 
 /** Takes comments and trailing commas, and drops nulls. Throws a UsageError that names the file and line. */
-export function parseJson(text: string, origin: string, shape: Shape = {}, hasLines = true): JsonObject {
+function parseJson(text: string, origin: string, shape: Shape = {}, hasLines = true): JsonObject {
   const fail = (offset: number, problem: string): never => {
     const line = hasLines ? `, line ${text.slice(0, offset).split('\n').length}` : '';
     throw new UsageError(`${origin}${line}: ${problem}. Correct it and try again.`);

@@ -1,14 +1,15 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { JsonObject } from '../core/blocks.ts';
-import { UsageError } from '../core/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
-import { listConfigFolder, readJsonFile, readJsonFlag } from './json-file.ts';
+import { readJsonFile, readJsonFlag } from './json-file.ts';
 import { isUserFolder, type Places, projectConfigFolders } from './places.ts';
 import { describeValue } from './secrets.ts';
 import { filterSettings, type Layer, SETTINGS_SHAPE, type Settings, type Source } from './settings.ts';
 import type { Power } from './trust.ts';
 
-export interface SettingsFile extends Omit<Layer, 'settings'> {
+interface SettingsFile extends Omit<Layer, 'settings'> {
   scope: Source;
   /** It lies in the project, so anybody may have written it. That goes for settings.local.json too. */
   needsTrust?: boolean;
@@ -71,9 +72,7 @@ export function imposedLayers(options: Options, { managedDirs }: Places): Layer[
     layers.push({ scope: 'flag', origin, root, settings: asSettings(json, origin) });
   }
   for (const root of managedDirs) {
-    const dropIns = listConfigFolder(join(root, 'managed-settings.d')).filter((name) => name.endsWith('.json'));
-    for (const name of ['managed-settings.json', ...dropIns.map((dropIn) => join('managed-settings.d', dropIn))]) {
-      const origin = join(root, name);
+    for (const origin of [join(root, 'managed-settings.json'), ...dropInsOf(join(root, 'managed-settings.d'))]) {
       const settings = readSettings(origin);
       if (!settings) continue;
       const login = ['forceLoginMethod', 'forceLoginOrgUUID'].find((key) => key in settings);
@@ -83,6 +82,15 @@ export function imposedLayers(options: Options, { managedDirs }: Places): Layer[
     }
   }
   return layers;
+}
+
+function dropInsOf(folder: string): string[] {
+  try {
+    const names = existsSync(folder) ? readdirSync(folder).sort() : [];
+    return names.filter((name) => name.endsWith('.json') && !name.startsWith('.')).map((name) => join(folder, name));
+  } catch (error) {
+    throw new UsageError(`Cannot read ${folder}: ${messageOf(error)}`);
+  }
 }
 
 /** Switches that narrow what may happen while they are on. */
@@ -96,7 +104,7 @@ const POWER_KINDS: [RegExp, string][] = [
   [/^env\./, 'variable'],
   [/^statusLine$/, 'status line'],
   [/^apiKeyHelper$/, 'key helper'],
-  [/^(passCredentialToChildren|disableAllHooks|allowedMcpServers|availableModels)$/, 'setting'],
+  [/^(passCredentialToChildren|disableAllHooks|allowedMcpServers|availableModels|claudeMdExcludes)$/, 'setting'],
 ];
 
 /** The power that one value in a project's settings asks for, if any. */

@@ -12,63 +12,10 @@ export interface HookHandler extends JsonObject {
   timeout?: number;
 }
 
-export type HookSettings = Record<string, { matcher?: string; hooks: HookHandler[] }[]>;
-
-export interface ServerPattern {
-  serverName?: string;
-  serverCommand?: string[];
-  serverUrl?: string;
-}
-
-export interface Settings {
-  model?: string;
-  fallbackModel?: string | string[];
-  availableModels?: string[];
-  effortLevel?: string;
-  alwaysThinkingEnabled?: boolean;
-  /** For a model that the table does not know. */
-  contextWindow?: number;
-  maxOutputTokens?: number;
-  promptLayout?: string;
-  promptCaching?: boolean;
-  autoCompactEnabled?: boolean;
-  autoMemoryEnabled?: boolean;
-  claudeMdExcludes?: string[];
-  language?: string;
-  agent?: string;
-  preferredNotifChannel?: string;
-  env?: Record<string, string>;
-  apiKeyHelper?: string;
-  passCredentialToChildren?: boolean;
-  permissions?: {
-    allow?: string[];
-    ask?: string[];
-    deny?: string[];
-    defaultMode?: string;
-    additionalDirectories?: string[];
-    disableBypassPermissionsMode?: string | boolean;
-    blockReadsOutsideWorkingDirectories?: boolean;
-    blockWritesOutsideWorkingDirectories?: boolean;
-    denyInsteadOfPrompting?: boolean;
-  };
-  allowManagedPermissionRulesOnly?: boolean;
-  sandbox?: { enabled?: boolean };
-  hooks?: HookSettings;
-  disableAllHooks?: boolean;
-  allowManagedHooksOnly?: boolean;
-  statusLine?: { type: string; command: string; padding?: number };
-  disabledMcpjsonServers?: string[];
-  allowedMcpServers?: ServerPattern[];
-  deniedMcpServers?: ServerPattern[];
-  allowManagedMcpServersOnly?: boolean;
-  disableSkillShellExecution?: boolean;
-  /** A skill's name, then `off`, `user-invocable-only`, `name-only` or `on`. */
-  skillOverrides?: Record<string, string>;
-}
-
 const STRINGS = ['string'] as const;
 const SERVER_PATTERNS = [{ serverName: 'string', serverCommand: STRINGS, serverUrl: 'string' }] as const;
 
+/** Every setting that is used. The `Settings` type follows from it. */
 export const SETTINGS_SHAPE = {
   model: 'string',
   fallbackModel: 'string or array',
@@ -113,7 +60,33 @@ export const SETTINGS_SHAPE = {
   allowManagedMcpServersOnly: 'boolean',
   disableSkillShellExecution: 'boolean',
   skillOverrides: { '*': 'string' },
-} as const satisfies Record<keyof Settings, Shape>;
+} as const satisfies Shape;
+
+interface Scalars {
+  string: string;
+  number: number;
+  boolean: boolean;
+  'string or array': string | string[];
+  'string or boolean': string | boolean;
+  /** Only `env`, whose values become text as they are read. */
+  'string or number or boolean': string;
+}
+
+/** The type of the values that have a shape. Every key is optional. */
+type ValueOf<Of> = Of extends keyof Scalars
+  ? Scalars[Of]
+  : Of extends readonly [infer Item]
+    ? ValueOf<Item>[]
+    : Of extends { '*': infer Any }
+      ? Record<string, ValueOf<Any>>
+      : { -readonly [Key in keyof Of]?: ValueOf<Of[Key]> };
+
+export type ServerPattern = ValueOf<(typeof SERVER_PATTERNS)[0]>;
+
+export interface Settings extends Omit<ValueOf<typeof SETTINGS_SHAPE>, 'hooks' | 'statusLine'> {
+  statusLine?: { type: string; command: string; padding?: number };
+  hooks?: Record<string, { matcher?: string; hooks: HookHandler[] }[]>;
+}
 
 /** One file's settings, less whatever needs a trust that has not been given. */
 export interface Layer {

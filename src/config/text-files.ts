@@ -1,6 +1,8 @@
-import { lstatSync, readdirSync, statSync } from 'node:fs';
+import { type Dirent, lstatSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { FileSystemAdapter } from 'fast-glob';
 import { codeOf, messageOf } from '../core/errors.ts';
-import { readText, realPath } from '../host/files.ts';
+import { GONE, readText, realPath, stampOf } from '../host/files.ts';
 
 export interface TextFile {
   /** Where its links lead. */
@@ -12,60 +14,29 @@ export interface TextFile {
 }
 
 /** A folder, a device or a pipe, which is never opened. */
-export const NOT_A_FILE = 'it cannot be read as a file';
+export const NOT_A_FILE = 'it is not a regular file';
+export const BROKEN_LINK = 'its link leads nowhere';
 
-const MAX_KILOBYTES = 512;
-
-/** Reads files that are looked at again at every step. An unchanged file costs one `stat`, and is the same object. */
-export class TextFiles {
-  readonly #known = new Map<string, { file: TextFile; ino: number; size: number; changed: number }>();
-
-  /** Undefined when nothing is there. */
-  read(path: string): TextFile | undefined {
-    try {
-      const stats = statSync(path, { throwIfNoEntry: false });
-      if (!stats) return undefined;
-      if (!stats.isFile()) return { real: path, modified: 0, text: '', problem: NOT_A_FILE };
-      const { ino, size, ctimeMs: changed, mtimeMs: modified } = stats;
-      const known = this.#known.get(path);
-      if (known?.changed === changed && known.ino === ino && known.size === size) return known.file;
-      const file = { real: realPath(path), modified, ...contentOf(path, size) };
-      this.#known.set(path, { file, ino, size, changed });
-      return file;
-    } catch (error) {
-      if (/^(ENOENT|ENOTDIR|ENAMETOOLONG|ERR_INVALID_ARG_VALUE)$/.test(codeOf(error) ?? '')) return undefined;
-      return { real: path, modified: 0, text: '', problem: `it cannot be read (${codeOf(error) ?? messageOf(error)})` };
-    }
-  }
-}
-
-function contentOf(path: string, size: number): Pick<TextFile, 'text' | 'problem'> {
-  if (size > MAX_KILOBYTES * 1024) return { text: '', problem: `it is over ${MAX_KILOBYTES} KB` };
-  const text = readText(path);
-  return text.includes('\0') ? { text: '', problem: 'it is not text' } : { text };
-}
-
+const MAX_MARKDOWN_KILOBYTES = 512;
 const MAX_FOLDERS = 1000;
+const ABSENT = ['ENOENT', 'ENOTDIR', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'];
 
-/**
- * The `.md` files in a folder and below it, in name order. Links are followed, each folder once.
- * A folder that cannot be listed stands for its files, so that reading it reports the problem.
- */
-export function markdownUnder(folder: string, visited = new Set<number>()): string[] {
+export const isMarkdown = (name: string): boolean => /\.md$/i.test(name);
+const isAbsence = (error: unknown): boolean => ABSENT.includes(codeOf(error) ?? '');
+const unreadable = (error: unknown): string => `it cannot be read (${codeOf(error) ?? messageOf(error)})`;
+
+/** Undefined when nothing is there. */
+export function readTextFile(path: string, maxKilobytes: number): TextFile | undefined {
+  const refused = (problem: string): TextFile => ({ real: realPath(path), modified: 0, text: '', problem });
   try {
-    const stats = statSync(folder, { throwIfNoEntry: false });
-    if (!stats?.isDirectory() || visited.has(stats.ino) || visited.size >= MAX_FOLDERS) return [];
-    visited.add(stats.ino);
-    return readdirSync(folder, { withFileTypes: true })
-      .sort((a, b) => (a.name < b.name ? -1 : 1))
-      .flatMap((entry) => {
-        const path = `${folder}/${entry.name}`;
-        if (entry.name.startsWith('.')) return [];
-        if (/\.md$/i.test(entry.name) && !entry.isDirectory()) return path;
-        return entry.isFile() ? [] : markdownUnder(path, visited);
-      });
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    if (!stats.isFile()) return refused(NOT_A_FILE);
+    if (stats.size > maxKilobytes * 1024) return refused(`it is over ${maxKilobytes} KB`);
+    const text = readText(path);
+    return text.includes('\0') ? refused('it is not text') : { real: realPath(path), modified: stats.mtimeMs, text };
   } catch (error) {
-    return codeOf(error) === 'ENOTDIR' ? [] : [folder];
+    return isAbsence(error) ? undefined : refused(unreadable(error));
   }
 }
 
@@ -78,11 +49,83 @@ export function isThere(path: string): boolean {
   }
 }
 
-/** Remembers what was worked out from an object for as long as that object lives. */
-export function oncePer<Key extends object, Value>(work: (key: Key) => Value): (key: Key) => Value {
-  const results = new WeakMap<Key, Value>();
-  return (key) => {
-    if (!results.has(key)) results.set(key, work(key));
-    return results.get(key) as Value;
-  };
+type List = (folder: string) => Dirent[];
+
+/**
+ * The Markdown files and folders that are looked at again at every step. An unchanged one costs one `stat`, and
+ * gives the same object as before. A folder that cannot be listed stands for its files: reading it tells why.
+ */
+export class TextFiles {
+  readonly #files = new Map<string, { stamp: string; file: TextFile | undefined }>();
+  readonly #listings = new Map<string, { stamps: [string, string][]; paths: string[] }>();
+  readonly #unlisted = new Map<string, TextFile>();
+
+  read(path: string): TextFile | undefined {
+    if (this.#unlisted.has(path)) return this.#unlisted.get(path);
+    const stamp = stampOf(path);
+    const known = this.#files.get(path);
+    if (known?.stamp === stamp && stamp !== GONE) return known.file;
+    const file = readTextFile(path, MAX_MARKDOWN_KILOBYTES);
+    this.#files.set(path, { stamp, file });
+    return file;
+  }
+
+  /** What a folder holds, in name order. */
+  pathsIn(folder: string): string[] {
+    return this.#listing(folder, (list) => list(folder).map(({ name }) => join(folder, name)));
+  }
+
+  /** The `.md` files in a folder and below it, in name order. Links are followed. */
+  markdownUnder(folder: string): string[] {
+    return this.#listing(`${folder}/**`, (list) => globMarkdown(folder, list));
+  }
+
+  /** Runs `find` again only when a folder that it listed has changed. */
+  #listing(key: string, find: (list: List) => string[]): string[] {
+    const known = this.#listings.get(key);
+    if (known?.stamps.every(([folder, stamp]) => stampOf(folder) === stamp)) return known.paths;
+    const stamps: [string, string][] = [];
+    const visited = new Set<string>();
+    const unlisted: string[] = [];
+    const giveUp = (folder: string, problem: string): void => {
+      unlisted.push(folder);
+      this.#unlisted.set(folder, { real: folder, modified: 0, text: '', problem });
+    };
+    const found = find((folder) => {
+      if (visited.size > MAX_FOLDERS) return [];
+      const stamp = stampOf(folder);
+      stamps.push([folder, stamp]);
+      this.#unlisted.delete(folder);
+      // Each folder is listed once, so links that form a cycle end.
+      if (stamp === GONE || visited.has(realPath(folder))) return [];
+      visited.add(realPath(folder));
+      try {
+        if (visited.size > MAX_FOLDERS) giveUp(folder, `only the first ${MAX_FOLDERS} folders are searched`);
+        else return readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith('.'));
+      } catch (error) {
+        if (!isAbsence(error)) giveUp(folder, unreadable(error));
+      }
+      return [];
+    });
+    const paths = [...found, ...unlisted].sort();
+    this.#listings.set(key, { stamps, paths });
+    return paths;
+  }
+}
+
+function globMarkdown(folder: string, list: List): string[] {
+  const top = list(folder);
+  // Most of these folders are absent or flat, and loading the library would slow their start.
+  if (top.every((entry) => entry.isFile())) return top.flatMap(({ name }) => (isMarkdown(name) ? join(folder, name) : []));
+  // A require, unlike an import, keeps this function synchronous.
+  const { globSync } = require('fast-glob') as typeof import('fast-glob');
+  const adapter: unknown = { readdirSync: (path: string) => (path === folder ? top : list(path)) };
+  return globSync('**/*.[mM][dD]', {
+    cwd: folder,
+    ignore: ['**/node_modules'],
+    // Pipes and broken links are wanted too, so that they can be reported.
+    onlyFiles: false,
+    markDirectories: true,
+    fs: adapter as FileSystemAdapter,
+  }).flatMap((name) => (name.endsWith('/') ? [] : join(folder, name)));
 }

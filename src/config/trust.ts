@@ -19,6 +19,8 @@ export interface Power {
   content?: unknown;
 }
 
+export const NEEDS_TRUST = 'it leads outside the project, which needs `mini-agent trust`';
+
 function trustFile({ projectStateDir }: Places): string {
   return join(projectStateDir, 'trust.json');
 }

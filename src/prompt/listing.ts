@@ -1,10 +1,17 @@
 import sectionTexts from '../../prompts/sections.md';
 import { clip, printable } from '../core/text.ts';
+import type { Tool } from '../core/tool.ts';
 import { phrases } from '../core/wording.ts';
 
 export const say = phrases(sectionTexts);
 
+export const COVERED_BY_RULE = 'a permission rule covers it';
+
 const LINE_LIMITS = [1100, 300, 120];
+
+export function offers(tools: readonly Tool[], wanted: string): boolean {
+  return tools.some(({ name }) => name === wanted);
+}
 
 /** One line of a list. Whatever its author wrote, it stays one line of plain text. */
 export function listLine(name: string, description = ''): string {

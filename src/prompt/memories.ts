@@ -1,12 +1,14 @@
 import type { Config } from '../config/config.ts';
-import { parseFrontmatter } from '../config/frontmatter.ts';
-import { NEEDS_TRUST, sharedMemoryDir } from '../config/instructions.ts';
-import { markdownUnder, type TextFile, TextFiles } from '../config/text-files.ts';
+import { documentOf } from '../config/frontmatter.ts';
+import { sharedMemoryDir } from '../config/instructions.ts';
+import { oncePer } from '../config/once-per.ts';
+import type { TextFile } from '../config/text-files.ts';
+import { NEEDS_TRUST } from '../config/trust.ts';
 import type { Item, Moment, Skipped } from '../core/section.ts';
 import { clip } from '../core/text.ts';
 import { displayPath, isInside } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
-import { say } from './listing.ts';
+import { COVERED_BY_RULE, say } from './listing.ts';
 
 const BODY_BYTES = 8000;
 const LABEL_BYTES = 70;
@@ -17,10 +19,10 @@ export interface Memory extends Item {
   shownPath: string;
   description: string;
   shared: boolean;
-  file: TextFile;
+  modified: number;
 }
 
-export interface Memories {
+interface Memories {
   /** Newest first, personal and shared in turn, since a checkout makes all the shared ones new. */
   items: Memory[];
   skipped: Skipped[];
@@ -34,53 +36,45 @@ export function loadsMemory({ settings, env, sources }: Config, shared: boolean)
   return !off && sources.has(shared ? 'project' : 'user');
 }
 
-export function memoryReader(config: Config): (looker: Looker) => Memories {
-  const files = new TextFiles();
-  const parsed = new Map<string, Memory>();
+export function readMemories(config: Config, { workspace, canRead }: Looker): Memories {
+  const { files, trust } = config;
+  const found: Memories = { items: [], skipped: [], unavailable: [] };
 
-  function refusal(path: string, { real }: TextFile, looker: Looker): string | undefined {
-    if (real === path) return undefined;
-    if (!isInside(looker.workspace.projectRoot, real) && !config.trust.allowsPath(path)) return NEEDS_TRUST;
-    return looker.canRead(path) ? undefined : 'a permission rule covers it';
+  function refusalOfLink(path: string, target: string): string | undefined {
+    if (!isInside(workspace.projectRoot, target) && !trust.allowsPath(path)) return NEEDS_TRUST;
+    return canRead(path) ? undefined : COVERED_BY_RULE;
   }
 
-  function readFolder(shared: boolean, looker: Looker, found: Memories): Memory[] {
+  function newestFirst(folder: string, shared: boolean): Memory[] {
+    if (!loadsMemory(config, shared)) return [];
+    const shownFolder = displayPath(workspace.cwd, folder);
     const memories: Memory[] = [];
-    for (const path of markdownUnder(shared ? sharedMemoryDir(looker.workspace) : config.memoryDir)) {
+    for (const path of files.markdownUnder(folder)) {
       const file = files.read(path);
       if (!file) continue;
-      const reason = (shared && refusal(path, file, looker)) || file.problem;
-      if (reason) {
-        found.skipped.push({ path, reason, needsFix: reason === file.problem });
-        if (file.problem) found.unavailable.push(path);
-        continue;
-      }
-      const known = parsed.get(path);
-      const memory = known?.file === file ? known : toMemory(path, file, shared, looker.workspace.cwd);
-      parsed.set(path, memory);
-      if (memory.text) memories.push(memory);
+      const reason = (shared && file.real !== path && refusalOfLink(path, file.real)) || file.problem;
+      const shownPath = shownFolder + path.slice(folder.length);
+      if (file.problem) found.unavailable.push(path);
+      if (reason) found.skipped.push({ path, reason, needsFix: reason === file.problem });
+      else memories.push({ id: path, origin: path, shownPath, shared, ...contentOf(file) });
     }
-    return memories.sort((a, b) => b.file.modified - a.file.modified);
+    return memories.filter(({ text }) => text).sort((a, b) => b.modified - a.modified);
   }
 
-  return (looker) => {
-    const found: Memories = { items: [], skipped: [], unavailable: [] };
-    const lists = [false, true].map((shared) => (loadsMemory(config, shared) ? readFolder(shared, looker, found) : []));
-    for (let rank = 0; lists.some((list) => list[rank]); rank++) {
-      for (const list of lists) if (list[rank]) found.items.push(list[rank] as Memory);
-    }
-    return found;
-  };
+  const lists = [newestFirst(config.memoryDir, false), newestFirst(sharedMemoryDir(workspace), true)];
+  for (let rank = 0; lists.some((list) => list[rank]); rank++) {
+    for (const list of lists) found.items.push(...list.slice(rank, rank + 1));
+  }
+  return found;
 }
 
-function toMemory(path: string, file: TextFile, shared: boolean, cwd: string): Memory {
-  const { fields, body } = parseFrontmatter(file.text);
-  const given = typeof fields.description === 'string' ? fields.description.trim() : '';
+const contentOf = oncePer((file: TextFile): Pick<Memory, 'text' | 'description' | 'version' | 'modified'> => {
+  const { fields, body } = documentOf(file);
+  const given = fields.text('description') ?? '';
   const text = shorten(body.trim() || given);
   const description = clip(given || (text.split('\n', 1)[0] ?? ''), 150);
-  const shownPath = displayPath(cwd, path);
-  return { id: path, origin: path, text, version: shortHash(file.text), shownPath, description, shared, file };
-}
+  return { text, description, version: shortHash(file.text), modified: file.modified };
+});
 
 /** Keeps most of the end, where a file that grows has its newest lines. */
 function shorten(body: string): string {

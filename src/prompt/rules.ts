@@ -1,5 +1,6 @@
-import { parseFrontmatter } from '../config/frontmatter.ts';
-import { oncePer, type TextFile } from '../config/text-files.ts';
+import { documentOf } from '../config/frontmatter.ts';
+import { oncePer } from '../config/once-per.ts';
+import type { TextFile } from '../config/text-files.ts';
 
 export type Matcher = (path: string) => boolean;
 
@@ -21,14 +22,13 @@ export async function matcherFor(globs: string[]): Promise<Matcher> {
   const sound = globs.filter((glob) => glob && glob.length <= MAX_GLOB_LENGTH && !TOO_MANY_STARS.test(glob));
   if (sound.length === 0) return () => false;
   const { default: picomatch } = await import('picomatch');
-  const matches = picomatch(sound, { dot: true });
-  return (path) => matches(path);
+  return picomatch(sound, { dot: true });
 }
 
 export const ruleOf = oncePer(async (file: TextFile): Promise<Rule> => {
-  const { fields, body } = parseFrontmatter(file.text);
+  const { fields, body } = documentOf(file);
   const head = file.text.slice(0, file.text.length - body.length);
-  const patterns = [fields.paths].flat().flatMap((value) => (typeof value === 'string' ? splitPatterns(value) : []));
+  const patterns = [fields.get('paths')].flat().flatMap((value) => (typeof value === 'string' ? splitPatterns(value) : []));
   const globs = (negated: boolean): string[] =>
     patterns
       .filter((pattern) => pattern.startsWith('!') === negated)
@@ -42,12 +42,10 @@ export const ruleOf = oncePer(async (file: TextFile): Promise<Rule> => {
     patterns,
     bodyOf: (text) => (text.startsWith(head) ? text.slice(head.length) : text),
     covers(folder, path) {
-      let answer = answers.get(path);
-      if (answer !== undefined) return answer;
+      if (!path.startsWith(`${folder}/`)) return false;
       const inner = path.slice(folder.length + 1);
-      answer = path.startsWith(`${folder}/`) && includes(inner) && !excludes(inner);
-      answers.set(path, answer);
-      return answer;
+      if (!answers.has(inner)) answers.set(inner, includes(inner) && !excludes(inner));
+      return answers.get(inner) === true;
     },
   };
 });

@@ -61,7 +61,7 @@ test('a file that cannot be used is named, and the rest load', async () => {
   expect([skills().map(({ name }) => name), agentTypes()]).toEqual([['fine'], []]);
   expect(Object.fromEntries(skipped().map(({ path, reason }) => [basename(path), reason]))).toEqual({
     empty: 'a skill is a folder that holds SKILL.md',
-    'huge.md': 'it is larger than 4 MiB',
+    'huge.md': 'it is over 512 KB',
     'pipe.md': 'it is not a regular file',
     'README.md': 'an agent needs frontmatter with a name and a description',
     'twice.md': 'its frontmatter sets tools twice',

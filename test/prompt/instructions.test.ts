@@ -202,7 +202,7 @@ test('a file that cannot be read for now keeps its last value, and so do its imp
     },
   ]);
   expect(told).toEqual(['', '']);
-  expect(stderr).toContain('Skipped CLAUDE.md: it cannot be read');
+  expect(stderr).toContain('Skipped CLAUDE.md: it is not a regular file');
 });
 
 test('a file cannot close its reminder', async () => {

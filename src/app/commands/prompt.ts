@@ -7,7 +7,7 @@ import { sharedMemoryDir } from '../../config/instructions.ts';
 import { UsageError } from '../../core/errors.ts';
 import { asPlainText, clip, counted, textPart } from '../../core/text.ts';
 import { isInside, realPath } from '../../host/files.ts';
-import { loadsMemory, type Memory, memoryReader, splitByBudget } from '../../prompt/memories.ts';
+import { loadsMemory, type Memory, readMemories, splitByBudget } from '../../prompt/memories.ts';
 import type { ReportStyle } from '../../prompt/report.ts';
 import type { Command, Invocation } from '../command.ts';
 import { describeRequest, inspect, loadedSources } from '../inspect.ts';
@@ -48,7 +48,7 @@ export const promptCommands: Command[] = [
 const nameOf = ({ origin }: Memory): string => basename(origin).replace(/\.md$/i, '');
 
 function memoriesOf({ config, agent }: Runtime): Memory[] {
-  return memoryReader(config)(situationOf(agent, false)).items;
+  return readMemories(config, situationOf(agent, false)).items;
 }
 
 function remember({ runtime, args, print }: Invocation): void {

@@ -33,6 +33,9 @@ const MAY_EXIT_WITH_1 = /(?:^|[|;&\n] ?)(?:git )?(?:[ef]?grep|rg|diff|test)\s/;
 /** Puts a skill's rules and model in force for this turn, and makes its text. */
 export async function expandSkill(use: Use): Promise<Expansion> {
   const { agent, config, nursery, skill, args, context } = use;
+  if (skill.linked && !agent.gate.canRead(skill.origin)) {
+    throw new Error(`/${skill.name} is a link to a file that a permission rule covers.`);
+  }
   const folder = dirname(skill.origin);
   const variables = {
     ...skill.variables,

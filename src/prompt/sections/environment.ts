@@ -4,10 +4,10 @@ import { knownFilesOf } from '../../core/chain.ts';
 import type { Item, Moment, Section } from '../../core/section.ts';
 import { displayPath, findRepositoryRoot, GONE, stampOf } from '../../host/files.ts';
 import { GIT_IDS, gitSummary } from '../git-summary.ts';
-import { firstLines, say } from '../listing.ts';
+import { firstLines, offers, say } from '../listing.ts';
 
 /** Each user turn checks every file that the model knows; a step within it checks the latest ones. */
-const FILES_PER_STEP = 100;
+const FILES_PER_STEP = 20;
 const BLOCK_BYTES = 4000;
 
 /** One item a line, so that a change is told without the rest. */
@@ -36,7 +36,7 @@ export function environmentSection({ childEnv }: Config): Section {
 }
 
 function factsOf({ workspace, model, mode, tools }: Moment): Item[] {
-  const planPhrase = tools.some(({ name }) => name === 'ExitPlanMode') ? 'plan-mode' : 'read-only-mode';
+  const planPhrase = offers(tools, 'ExitPlanMode') ? 'plan-mode' : 'read-only-mode';
   const facts = {
     date: say('date', { date: localDate(new Date()) }),
     cwd: say('cwd', { cwd: workspace.cwd }),

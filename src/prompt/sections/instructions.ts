@@ -9,32 +9,33 @@ import {
   standingCandidates,
   type Where,
 } from '../../config/instructions.ts';
-import { isThere, oncePer, TextFiles } from '../../config/text-files.ts';
+import { oncePer } from '../../config/once-per.ts';
+import { isThere } from '../../config/text-files.ts';
 import { knownFilesOf } from '../../core/chain.ts';
 import type { Item, Look, Moment, Section, Skipped } from '../../core/section.ts';
 import type { Workspace } from '../../core/tool.ts';
 import { displayPath, isInside } from '../../host/files.ts';
-import { say } from '../listing.ts';
+import { COVERED_BY_RULE, say } from '../listing.ts';
 import { type Matcher, matcherFor, type Rule, ruleOf } from '../rules.ts';
 
 const NAME_IN_FOLDER = /\/(?:\.claude\/rules\/.*|(?:\.claude\/)?(?:CLAUDE|CLAUDE\.local|AGENTS)\.md)$/;
 
 export function instructionsSection(config: Config): Section {
-  const files = new TextFiles();
   const whereFor = oncePer(({ cwd, projectRoot }: Workspace): Where => ({ ...config, cwd, projectRoot }));
   const excludes = (config.settings.claudeMdExcludes ?? []).map((glob) => glob.replace(/^~(?=\/)/, () => config.home));
+  const findDeeper = deeperFinder();
   let excluding: Promise<Matcher> | undefined;
 
   async function look(moment: Moment): Promise<Look> {
     const where = whereFor(moment.workspace);
     const touched = [...knownFilesOf(moment.chain).keys()];
-    const deeper = deeperFolders(where, touched, moment.told).flatMap((folder) => candidatesIn(folder, where));
+    const deeper = findDeeper(where, touched, moment);
     const rules = new Map<string, Rule>();
     const waiting: Skipped[] = [];
     const due: Candidate[] = [];
     for (const candidate of [...standingCandidates(where), ...deeper]) {
       const { path, folder, isRule } = candidate;
-      const file = isRule ? files.read(path) : undefined;
+      const file = isRule ? config.files.read(path) : undefined;
       const rule = file && (await ruleOf(file));
       if (rule) rules.set(path, rule);
       const waits = rule?.patterns.length && !moment.told[path] && !touched.some((known) => rule.covers(folder, known));
@@ -45,9 +46,9 @@ export function instructionsSection(config: Config): Section {
     const refuse: Refusal = (path, { scope }, indirect) => {
       if (scope === 'managed') return undefined;
       if (isExcluded(path)) return 'claudeMdExcludes covers it';
-      return indirect && !moment.canRead(path) ? 'a permission rule covers it' : undefined;
+      return indirect && !moment.canRead(path) ? COVERED_BY_RULE : undefined;
     };
-    const { instructions, skipped, unavailable } = gather(due, files, where, refuse);
+    const { instructions, skipped, unavailable } = gather(due, where, refuse);
     const items = instructions.map((instruction) => toItem(instruction, rules.get(instruction.path), where.cwd));
     // What an unreadable file imports is unknown, so nothing that still exists is taken back meanwhile.
     if (unavailable.some((path) => moment.told[path])) unavailable.push(...Object.keys(moment.told).filter(isThere));
@@ -58,18 +59,31 @@ export function instructionsSection(config: Config): Section {
 }
 
 /**
- * The project's folders, off the way to the cwd, that hold a file that the model has touched. One whose
- * instructions it was given stays, so that they outlive a compaction.
+ * Finds the instructions in the project's folders, off the way to the cwd, that hold a file that the model has touched.
+ * Those that it was given stay, so that they outlive a compaction. A folder is searched once a turn.
  */
-function deeperFolders({ cwd, projectRoot }: Where, touched: string[], told: Moment['told']): string[] {
-  const toldFiles = Object.keys(told).filter((id) => told[id] && NAME_IN_FOLDER.test(id));
-  const starts = [...touched.map((path) => dirname(path)), ...toldFiles.map((id) => id.replace(NAME_IN_FOLDER, ''))];
-  const folders = new Set<string>();
-  for (let folder of new Set(starts)) {
-    if (!folder.startsWith(`${projectRoot}/`) || folder.includes('/node_modules', projectRoot.length)) continue;
-    for (; !`${cwd}/`.startsWith(`${folder}/`); folder = dirname(folder)) folders.add(folder);
-  }
-  return [...folders].sort();
+function deeperFinder(): (where: Where, touched: string[], moment: Moment) => Candidate[] {
+  const visited = new Set<string>();
+  let found: Candidate[] = [];
+  return (where, touched, { newTurn, told }) => {
+    const { cwd, projectRoot } = where;
+    const search = (folder: string): void => {
+      if (visited.has(folder) || !folder.startsWith(`${projectRoot}/`) || isInside(folder, cwd)) return;
+      visited.add(folder);
+      search(dirname(folder));
+      if (!folder.includes('/node_modules', projectRoot.length)) found.push(...candidatesIn(folder, where));
+    };
+    if (newTurn) {
+      visited.clear();
+      found = [];
+    }
+    for (const id of Object.keys(told)) if (told[id] && NAME_IN_FOLDER.test(id)) search(id.replace(NAME_IN_FOLDER, ''));
+    for (const path of touched.filter((known) => !visited.has(known))) {
+      visited.add(path);
+      search(dirname(path));
+    }
+    return found.filter(({ path }) => isThere(path));
+  };
 }
 
 function toItem({ path, text, root, importer }: Instruction, rule: Rule | undefined, cwd: string): Item {

@@ -2,8 +2,8 @@ import { dirname, relative } from 'node:path';
 import type { Config } from '../../config/config.ts';
 import type { Item, Section } from '../../core/section.ts';
 import { counted } from '../../core/text.ts';
-import { firstLines, listLine, say } from '../listing.ts';
-import { loadsMemory, type Memory, memoryReader, splitByBudget } from '../memories.ts';
+import { firstLines, listLine, offers, say } from '../listing.ts';
+import { loadsMemory, type Memory, readMemories, splitByBudget } from '../memories.ts';
 
 export const MEMORY_GUIDE = 'saving memories';
 
@@ -11,14 +11,13 @@ const LIST_BYTES = 12_000;
 
 /** `guides`: the model is told how to save memories, if it has the tool for that. */
 export function memorySection(config: Config, guides: boolean): Section {
-  const read = memoryReader(config);
   const text = say('memory-guide', { folder: config.memoryDir });
   const guide = { id: MEMORY_GUIDE, origin: 'prompts/sections.md', text };
   return {
     name: 'memory',
     look(moment) {
-      const found = read(moment);
-      const canSave = guides && loadsMemory(config, false) && moment.tools.some(({ name }) => name === 'Write');
+      const found = readMemories(config, moment);
+      const canSave = guides && loadsMemory(config, false) && offers(moment.tools, 'Write');
       return canSave ? { ...found, items: [guide, ...found.items] } : found;
     },
     arrange(items, isChange) {

@@ -1,35 +1,30 @@
 import type { AgentType, Catalog, Skill } from '../../config/catalog.ts';
-import { oncePer } from '../../config/text-files.ts';
+import { oncePer } from '../../config/once-per.ts';
 import type { Item, Section } from '../../core/section.ts';
 import { counted } from '../../core/text.ts';
 import { shortHash } from '../../host/hash.ts';
-import { fitList, listLine, say } from '../listing.ts';
+import { COVERED_BY_RULE, fitList, listLine, offers, say } from '../listing.ts';
 
 const AGENTS = { phrase: 'agents', noun: 'agent type', bytes: 4000 };
 const SKILLS = { phrase: 'skills', noun: 'skill', bytes: 12_000 };
 
-function toItem(noun: string, { name, description, origin }: Skill | AgentType): Item {
-  const text = listLine(name, description);
-  return { id: `${noun} ${name}`, origin, text, version: shortHash(text) };
-}
-
-const agentItems = oncePer((types: readonly AgentType[]) => types.map((type) => toItem(AGENTS.noun, type)));
-const skillItems = oncePer((skills: readonly Skill[]) =>
-  skills.filter((skill) => skill.modelInvocable).map((skill) => toItem(SKILLS.noun, skill)),
-);
+const toItem = oncePer((entry: Skill | AgentType): Item => {
+  const text = listLine(entry.name, entry.description);
+  const { noun } = 'body' in entry ? SKILLS : AGENTS;
+  return { id: `${noun} ${entry.name}`, origin: entry.origin, text, version: shortHash(text) };
+});
 
 /** Names and descriptions only, and only where the model has the tool to use them. */
 export function skillsSection(catalog: Catalog): Section {
   return {
     name: 'skills',
-    look({ tools }) {
-      const has = (wanted: string): boolean => tools.some(({ name }) => name === wanted);
+    look({ tools, canRead }) {
+      const skills = offers(tools, 'Skill') ? catalog.skills() : [];
+      const refused = skills.filter(({ linked, origin }) => linked && !canRead(origin));
+      const usable = skills.filter((skill) => skill.modelInvocable && !refused.includes(skill));
       return {
-        items: [
-          ...(has('Agent') ? agentItems(catalog.agentTypes()) : []),
-          ...(has('Skill') ? skillItems(catalog.skills()) : []),
-        ],
-        skipped: [...catalog.skipped()],
+        items: [...(offers(tools, 'Agent') ? catalog.agentTypes() : []), ...usable].map(toItem),
+        skipped: [...catalog.skipped(), ...refused.map(({ origin }) => ({ path: origin, reason: COVERED_BY_RULE }))],
       };
     },
     arrange: (items, isChange) =>

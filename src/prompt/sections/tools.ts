@@ -2,7 +2,7 @@ import guidance from '../../../prompts/tool-guidance.md';
 import type { Item, Section } from '../../core/section.ts';
 import type { Tool } from '../../core/tool.ts';
 import { phrases } from '../../core/wording.ts';
-import { firstLines } from '../listing.ts';
+import { firstLines, offers } from '../listing.ts';
 
 const say = phrases(guidance);
 
@@ -14,12 +14,11 @@ export function toolsSection(mcpInstructions: () => Item[], guides: boolean): Se
   return {
     name: 'tools',
     look({ tools, undeclared }) {
-      const has = (wanted: string): boolean => tools.some(({ name }) => name === wanted);
-      const advice = [tools.length > 0 && say('parallel'), has('Bash') && has('Edit') && say('prefer-file-tools')];
+      const advice = [tools.length > 0 && say('parallel'), offers(tools, 'Bash') && offers(tools, 'Edit') && say('prefer-file-tools')];
       return {
         items: [
           { id: 'guidance', origin: 'prompts/tool-guidance.md', text: guides ? advice.filter(Boolean).join(' ') : '' },
-          ...(has('ToolSearch') ? deferredItems(undeclared) : []),
+          ...(offers(tools, 'ToolSearch') ? deferredItems(undeclared) : []),
           ...mcpInstructions(),
         ],
       };
