@@ -11,7 +11,7 @@ import { shortHash } from '../host/hash.ts';
 import { COVERED_BY_RULE, say } from './listing.ts';
 
 const BODY_BYTES = 8000;
-const LABEL_BYTES = 70;
+const LABEL_BYTES = 90;
 const ONE_BODY_CHARACTERS = 2600;
 
 export interface Memory extends Item {

@@ -33,7 +33,7 @@ export interface Pipeline {
   report(skipped: readonly Skipped[]): void;
 }
 
-export interface PipelineSources {
+interface PipelineSources {
   config: Config;
   catalog: Catalog;
   mcpInstructions(): Item[];
@@ -56,7 +56,7 @@ export function createPipeline({ config, catalog, mcpInstructions, persona, omit
     systemPrompt === undefined || omit ? undefined : { id: 'core', origin: '--system-prompt', text: systemPrompt };
   const sections = [
     coreSection(config.options, own ?? persona),
-    toolsSection(mcpInstructions, !own),
+    toolsSection({ mcpInstructions, guides: !own, isAgentType: persona !== undefined }),
     skillsSection(catalog),
     memorySection(config, !omit),
     instructionsSection(config),

@@ -68,6 +68,36 @@ test('a file that cannot be used is named, and the rest load', async () => {
   });
 });
 
+test('nested folders are walked through links, each once, and a change deep inside shows', async () => {
+  const { skills, skipped, path, write } = await catalogOf({
+    '.claude/commands/a/b/c.MD': 'x',
+    '.claude/commands/a/node_modules/readme.md': 'x',
+    '.claude/commands/a/.draft/d.md': 'x',
+    '.claude/commands/odd [name].md/e.md': 'x',
+    'shared/f.md': 'x',
+  });
+  for (const name of ['up', 'again']) symlinkSync('..', path(`.claude/commands/a/${name}`));
+  symlinkSync(path('shared'), path('.claude/commands/team'));
+  symlinkSync('nowhere', path('.claude/commands/a/broken.md'));
+  const names = () => skills().map(({ name }) => name);
+  expect(names()).toEqual(['a:b:c', 'odd-[name].md:e', 'team:f']);
+  expect(skipped()).toMatchObject([{ path: path('.claude/commands/a/broken.md'), reason: 'its link leads nowhere' }]);
+  write({ 'shared/g.md': 'x' });
+  expect(names()).toContain('team:g');
+});
+
+test('a walk that meets too many folders says where it stopped', async () => {
+  const files = Object.fromEntries(Array.from({ length: 1005 }, (_, n) => [`.claude/commands/${n}/a.md`, 'x']));
+  const { skills, skipped } = await catalogOf(files);
+  expect(skills()).toHaveLength(999);
+  expect(skipped()).toMatchObject([{ reason: 'only the first 1000 folders are searched', needsFix: true }]);
+});
+
+test('the skills option keeps only the skills that it names', async () => {
+  const files = { '.claude/commands/a.md': 'x', '.claude/commands/git/a.md': 'x', '.claude/commands/beta.md': 'x' };
+  expect((await catalogOf(files, { skills: ['a'] })).skills().map(({ name }) => name)).toEqual(['a', 'git:a']);
+});
+
 test("the user's skill and the project's agent win, and a skill beats a command", async () => {
   const agent = (name, prompt) => `---\nname: ${name}\ndescription: d\n---\n${prompt}`;
   const { skills, agentTypes } = await catalogOf(

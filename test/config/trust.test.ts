@@ -107,7 +107,7 @@ test("a skill's powers, an agent's mode and a link out of the project need trust
   symlinkSync(box.path('~/notes'), box.path('.claude/skills/notes'));
   const before = configIn(box).discovery;
   expect(before.skills().found).toMatchObject([{ name: 'ship', untrusted: true, allowedTools: [] }]);
-  expect(before.skills().skipped[0].reason).toContain('links outside the project');
+  expect(before.skills().skipped[0].reason).toContain('leads outside the project');
   expect(before.agentTypes().found[0].permissionMode).toBeUndefined();
 
   expect((await box.run(['trust'])).stdout).toContain('/notes runs: date');

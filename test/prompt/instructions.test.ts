@@ -230,3 +230,23 @@ test("a deeper folder's file and a path rule outlive a compaction", async () => 
   expect(markersIn(api.requests.at(-1).text)).toEqual(['RULE', 'SRC']);
   expect(api.requests.at(-1).text).not.toContain('No longer applies');
 });
+
+test("a project cannot hide the user's instructions until it is trusted", async () => {
+  const { inspect } = await project({
+    '~/.claude/CLAUDE.md': 'M_USER',
+    '.claude/settings.json': { claudeMdExcludes: ['**'] },
+  });
+  expect((await inspect()).markers).toEqual(['USER']);
+  expect((await inspect(['--trust-project'])).markers).toEqual([]);
+});
+
+test("a deeper folder's file is followed within the turn, and its removal is no mistake", async () => {
+  const { turn, write, path } = await project({ 'src/CLAUDE.md': 'M_OLD', 'src/a.txt': 'x' });
+  const { told, stderr } = await turn([
+    reading('src/a.txt'),
+    () => write({ 'src/CLAUDE.md': 'M_NEW' }),
+    () => rmSync(path('src/CLAUDE.md')),
+  ]);
+  expect(told.map(markersIn)).toEqual([['OLD'], ['NEW'], []]);
+  expect([told[2], stderr]).toEqual([`No longer applies: ${path('src/CLAUDE.md')}`, '']);
+});

@@ -42,3 +42,11 @@ test('a new skill is announced alone, and so is a removed one', async () => {
   ]);
   expect(told).toEqual(['New or changed skills:\n- fresh: brand new', '', 'No longer applies: skill skill-3']);
 });
+
+test("a project's command that links to a denied file never reaches the model", async () => {
+  const { inspect, link, run } = await project({ '.env': 'M_SECRET' });
+  link('.claude/commands/env.md', '.env');
+  const deny = ['--disallowedTools', 'Read(.env)'];
+  expect((await inspect(deny)).markers).toEqual([]);
+  expect((await run(['-p', '/env', ...deny])).stderr).toContain('a permission rule covers');
+});

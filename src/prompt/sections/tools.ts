@@ -9,8 +9,15 @@ const say = phrases(guidance);
 const DEFERRED = 'deferred tools';
 const BYTES_PER_SERVER = 1500;
 
-/** `guides` is false under a system prompt of the user's own, which leaves only what tools cannot work without. */
-export function toolsSection(mcpInstructions: () => Item[], guides: boolean): Section {
+interface ToolsSources {
+  mcpInstructions(): Item[];
+  /** False under a system prompt of the user's own, which leaves only what tools cannot work without. */
+  guides: boolean;
+  /** An agent type may lack a server's tools, and then has no use for its instructions. */
+  isAgentType: boolean;
+}
+
+export function toolsSection({ mcpInstructions, guides, isAgentType }: ToolsSources): Section {
   return {
     name: 'tools',
     look({ tools, undeclared }) {
@@ -19,7 +26,7 @@ export function toolsSection(mcpInstructions: () => Item[], guides: boolean): Se
         items: [
           { id: 'guidance', origin: 'prompts/tool-guidance.md', text: guides ? advice.filter(Boolean).join(' ') : '' },
           ...(offers(tools, 'ToolSearch') ? deferredItems(undeclared) : []),
-          ...mcpInstructions(),
+          ...mcpInstructions().filter(({ origin }) => !isAgentType || tools.some((tool) => tool.origin === origin)),
         ],
       };
     },
