@@ -1,17 +1,18 @@
 import { type Config, shortPath } from '../config/config.ts';
 import { surveyMcpServers } from '../config/mcp-servers.ts';
 import { describeValue, mask, maskInText } from '../config/secrets.ts';
-import { type Layer, listSettings, SETTINGS_SHAPE } from '../config/settings.ts';
+import { listSettings, SETTINGS_SHAPE } from '../config/settings.ts';
 import { countPowers } from '../config/trust.ts';
 import { printable } from '../core/text.ts';
 import { listHooks } from '../hooks/list.ts';
 import type { Runtime } from './runtime.ts';
 
-export type Row = string[];
+type Row = string[];
 
 const WIDEST_COLUMN = 44;
 /** The variables whose values are shown. Any other may hold a secret. */
 const OPEN_VARIABLES = /^ANTHROPIC_(BASE_URL|(DEFAULT_\w+_)?MODEL)$/;
+const LISTS = /^(permissions\.(allow|ask|deny|additionalDirectories)|claudeMdExcludes|availableModels|\w+Servers)$/;
 /** The options that stand for a setting. */
 const FLAGS = {
   fallbackModel: 'fallbackModel',
@@ -49,10 +50,14 @@ export function connectionRows(config: Config): Row[] {
   ];
 }
 
-export function isKnownSetting(path: string): boolean {
+/** The start of a setting's dotted path, if mini-agent does not use that setting. */
+export function unusedKey(path: string): string | undefined {
   const [key = '', inner = ''] = path.split('.');
-  if (key === 'permissions' || key === 'sandbox') return Object.hasOwn(SETTINGS_SHAPE[key], inner);
-  return Object.hasOwn(SETTINGS_SHAPE, key);
+  const isUsed =
+    key === 'permissions' || key === 'sandbox'
+      ? Object.hasOwn(SETTINGS_SHAPE[key], inner)
+      : Object.hasOwn(SETTINGS_SHAPE, key);
+  return isUsed ? undefined : path.split('.', 2).join('.');
 }
 
 function showVariable(name: string, value: string): string {
@@ -64,21 +69,16 @@ function settingRows(config: Config): Row[] {
   const { options, layers } = config;
   const rows = new Map<string, Row>();
   const add = (path: string, value: unknown, origin: string): void => {
-    if (!isKnownSetting(path))
-      return void rows.set(path.split('.', 2).join('.'), [path.split('.', 2).join('.'), '(not used)', origin]);
+    const unused = unusedKey(path);
+    if (unused) return void rows.set(unused, [unused, '(not used)', origin]);
     const shown = path.startsWith('env.') ? showVariable(path.slice(4), String(value)) : describeValue('', value);
-    const addsUp =
-      /^(permissions\.(allow|ask|deny|additionalDirectories)|claudeMdExcludes|availableModels|\w+Servers)$/.test(path);
-    rows.set(addsUp ? `${path} ${shown}` : path, [path, shown, origin]);
+    rows.set(LISTS.test(path) ? `${path} ${shown}` : path, [path, shown, origin]);
   };
-  const addLayers = (chosen: Layer[]): void => {
-    for (const { settings, origin } of chosen) {
-      const { hooks: _shownApart, fallbackModel, ...rest } = settings;
-      if (fallbackModel) add('fallbackModel', fallbackModel, shortPath(config, origin));
-      for (const [path, value] of listSettings(rest)) add(path, value, shortPath(config, origin));
-    }
-  };
-  addLayers(layers);
+  for (const { settings, origin } of layers) {
+    const { hooks: _shownApart, fallbackModel, ...rest } = settings;
+    if (fallbackModel) add('fallbackModel', fallbackModel, shortPath(config, origin));
+    for (const [path, value] of listSettings(rest)) add(path, value, shortPath(config, origin));
+  }
   if (config.env.ANTHROPIC_MODEL) add('model', config.env.ANTHROPIC_MODEL, 'ANTHROPIC_MODEL');
   for (const [option, path] of Object.entries(FLAGS)) {
     const given = options[option as keyof typeof FLAGS];

@@ -4,7 +4,7 @@ import { type Config, loadConfig, shortPath } from '../config/config.ts';
 import { listSettings } from '../config/settings.ts';
 import { countPowers } from '../config/trust.ts';
 import { messageOf } from '../core/errors.ts';
-import { isKnownSetting } from './config-report.ts';
+import { unusedKey } from './config-report.ts';
 import { lacksKey, type Runtime } from './runtime.ts';
 
 const PROGRAMS = { bash: 'the Bash tool needs it', git: 'the git summary, /diff and worktrees need it' };
@@ -20,7 +20,7 @@ export function findProblems({ config, catalog, mcp }: Runtime): string[] {
     ...stateProblems(config),
     ...settingsProblems(config),
     ...catalog.skipped().map(({ path, reason }) => `${shortPath(config, path)}: ${reason}.`),
-    ...failedServers.map(({ name, error }) => `MCP server ${name}: ${error}`),
+    ...failedServers.map(({ name, error }) => `MCP server ${name}: ${error?.split('\n', 1)[0]} See /mcp.`),
   ];
 }
 
@@ -47,8 +47,9 @@ function settingsProblems(running: Config): string[] {
     return [`The next start will fail. ${messageOf(error)}`];
   }
   const problems = config.layers.flatMap(({ settings, origin }) => {
-    const unknown = listSettings(settings).filter(([path]) => !isKnownSetting(path) && path !== '$schema');
-    const keys = new Set(unknown.map(([path]) => path.split('.', 2).join('.')));
+    const keys = new Set(
+      listSettings(settings).flatMap(([path]) => (path === '$schema' ? [] : (unusedKey(path) ?? []))),
+    );
     return keys.size > 0 ? `${shortPath(config, origin)}: mini-agent does not use ${[...keys].join(', ')}.` : [];
   });
   if (JSON.stringify(config.settings) !== JSON.stringify(running.settings)) {

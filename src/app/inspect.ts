@@ -31,7 +31,7 @@ export function describeRequest(
   const title = `Next request to ${model.id}, ${layoutFor(agent.pipeline, model, baselineOf(agent.log.chain))} layout`;
   return report(
     { title, blocks: showBlocks(request, logged), skipped, contextWindow: model.contextWindow },
-    { ...style, shortPath: (path) => (path.startsWith('/') ? shortPath(config, path) : path) },
+    { ...style, shortPath: (path) => shortPath(config, path) },
   );
 }
 

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
-import { type Config, loadConfig } from '../config/config.ts';
+import { loadConfig } from '../config/config.ts';
 import { findPlaces } from '../config/places.ts';
-import { listPowers, Trust, trustProject } from '../config/trust.ts';
+import { describeTrust, listPowers, Trust, trustProject } from '../config/trust.ts';
 import { writeOut } from '../print/streams.ts';
 import { commandLine } from './flags.ts';
 
@@ -20,7 +20,7 @@ export async function run(args: string[]): Promise<number> {
   }
   let config = loadConfig(options);
   if (flags.show || config.untrusted.length === 0) {
-    writeOut(describeTrust(config));
+    writeOut(`${describeTrust(config)}\n`);
     return 0;
   }
   // A link that is now trusted may lead to more.
@@ -32,13 +32,4 @@ export async function run(args: string[]): Promise<number> {
     `\nThese are now trusted in ${config.mainRoot}, each until it changes. \`mini-agent trust --revoke\` undoes it.\n`,
   );
   return 0;
-}
-
-function describeTrust(config: Config): string {
-  const { granted, withheld } = config.trust;
-  const parts = [
-    granted.length > 0 && `Trusted:\n${listPowers(config, granted)}\n`,
-    withheld.length > 0 && `Off until you run \`mini-agent trust\`:\n${listPowers(config, withheld)}\n`,
-  ];
-  return parts.filter(Boolean).join('\n') || `Nothing in ${config.projectRoot} needs trust.\n`;
 }

@@ -48,7 +48,10 @@ function oneLine(text: string): string {
 }
 
 function firstParagraph(body: string): string {
-  const [paragraph = ''] = body.trimStart().slice(0, 2000).split(/\n\s*\n/, 1);
+  const [paragraph = ''] = body
+    .trimStart()
+    .slice(0, 2000)
+    .split(/\n\s*\n/, 1);
   return paragraph.replace(/^#+\s*/, '');
 }
 

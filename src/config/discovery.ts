@@ -95,7 +95,8 @@ function readDefinition(root: Root, origin: string, name: string, scan: Scan): D
   const file = scan.read(origin);
   if (!file) return scan.skip(origin, BROKEN_LINK, true);
   const { guard } = root;
-  if (guard && !isInside(guard.bound, file.real) && !guard.trust.allowsPath(origin)) return scan.skip(origin, NEEDS_TRUST);
+  if (guard && !isInside(guard.bound, file.real) && !guard.trust.allowsPath(origin))
+    return scan.skip(origin, NEEDS_TRUST);
   const document = documentOf(file);
   const problem = file.problem ?? document.problem;
   if (problem) return scan.skip(origin, problem, true);

@@ -4,9 +4,9 @@ import type { Skipped } from '../core/section.ts';
 import { displayPath, foldersDownTo, isInside, realPath } from '../host/files.ts';
 import type { Config } from './config.ts';
 import { type Markdown, scanMarkdown } from './markdown.ts';
+import { oncePer } from './once-per.ts';
 import { isUserFolder, type Places } from './places.ts';
 import type { Source } from './settings.ts';
-import { oncePer } from './once-per.ts';
 import { BROKEN_LINK, isThere, NOT_A_FILE, type TextFile } from './text-files.ts';
 import { NEEDS_TRUST } from './trust.ts';
 

@@ -5,8 +5,8 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { readJsonFile, readJsonFlag } from './json-file.ts';
 import { isUserFolder, type Places, projectConfigFolders } from './places.ts';
-import { describeValue } from './secrets.ts';
-import { filterSettings, type Layer, SETTINGS_SHAPE, type Settings, type Source } from './settings.ts';
+import { describeProgram, describeValue } from './secrets.ts';
+import { filterSettings, type HookGroup, type Layer, SETTINGS_SHAPE, type Settings, type Source } from './settings.ts';
 import type { Power } from './trust.ts';
 
 interface SettingsFile extends Omit<Layer, 'settings'> {
@@ -115,7 +115,12 @@ export function powerOf(origin: string, path: string, value: unknown): Power | u
     (path.startsWith('skillOverrides.') && value !== 'off');
   const kind = lifts ? 'setting' : POWER_KINDS.find(([pattern]) => pattern.test(path))?.[1];
   if (!kind) return undefined;
-  return { kind, origin, description: `${path}: ${describeValue(path, value)}`, content: [path, value] };
+  const shown = kind === 'hook' ? describeHooks(value as HookGroup) : describeValue(path, value);
+  return { kind, origin, description: `${path}: ${shown}`, content: [path, value] };
+}
+
+function describeHooks({ matcher, hooks }: HookGroup): string {
+  return `${matcher ? `for ${matcher}, ` : ''}runs ${hooks.map(describeProgram).join(' and runs ')}`;
 }
 
 const CONNECTION =

@@ -5,7 +5,7 @@ import type { Config } from './config.ts';
 import { isObject, readJsonFile, readJsonFlag } from './json-file.ts';
 import { type Places, projectFolders } from './places.ts';
 import { pluginJson } from './plugins.ts';
-import { describeValue } from './secrets.ts';
+import { describeProgram } from './secrets.ts';
 import type { Scope, ServerPattern, Source } from './settings.ts';
 
 export interface McpServerEntry {
@@ -98,7 +98,7 @@ function objectionTo(entry: McpServerEntry, { settings, trust }: Config): string
   if (settings.allowedMcpServers?.some(matchesEntry) === false) return 'allowedMcpServers does not name it';
   if (scope !== 'project') return undefined;
   if (settings.disabledMcpjsonServers?.includes(name)) return 'disabledMcpjsonServers names it';
-  const description = `MCP server ${name}: ${describeValue('', definition)}`;
+  const description = `MCP server ${name}: ${describeProgram(definition)}`;
   const trusted = trust.allows({ kind: 'MCP server', origin, description, content: [name, definition] });
   return trusted ? undefined : 'not trusted yet; run `mini-agent trust`';
 }
@@ -110,9 +110,10 @@ function matches(
   const { command, args = [], url } = definition;
   if (serverCommand) return JSON.stringify(serverCommand) === JSON.stringify([command, args].flat());
   if (serverUrl === undefined) return serverName === name;
-  const pattern = serverUrl
-    .replace(/[^\w*]/g, '\\$&')
-    .replace(/\*(?!$)/g, '[^/?#@]*')
-    .replace(/(?<!\])\*$/, '.*');
+  // A star at the end matches the rest of the URL. Any other stays within a host name or a path segment.
+  const pattern = serverUrl.replace(/[^\w]/g, (mark, at: number) => {
+    if (mark !== '*') return `\\${mark}`;
+    return at === serverUrl.length - 1 ? '.*' : '[^/?#@]*';
+  });
   return typeof url === 'string' && new RegExp(`^${pattern}$`, 'i').test(url);
 }

@@ -33,10 +33,6 @@ export async function saveRules(config: Config, list: RuleList, rules: readonly 
   return path;
 }
 
-export function saveAllowRules(config: Config, rules: readonly string[]): Promise<string> {
-  return saveRules(config, 'allow', rules);
-}
-
 /** Takes a rule out of the settings file at `path`. */
 export async function removeRule(config: Config, path: string, list: RuleList, rule: string): Promise<void> {
   if (isClaudeCodes(config, path) || config.managedDirs.some((folder) => isInside(folder, path)) || !existsSync(path)) {

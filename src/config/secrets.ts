@@ -1,3 +1,4 @@
+import type { JsonObject } from '../core/blocks.ts';
 import { isObject } from './json-file.ts';
 
 const SECRET_NAME = /key|token|secret|passw|credential|auth|cookie|headers$/i;
@@ -26,4 +27,14 @@ export function describeValue(name: string, value: unknown): string {
   };
   const shown = hide(name, value);
   return maskInText(typeof shown === 'string' ? shown : JSON.stringify(shown, hide));
+}
+
+/** A hook or an MCP server as its command line or URL, then whatever else it sets. */
+export function describeProgram({ type, command, args, url, ...rest }: JsonObject): string {
+  const words = [args ?? []]
+    .flat()
+    .map((word) => (typeof word === 'string' && /^\S+$/.test(word) ? word : JSON.stringify(word)));
+  const kind = type === 'command' || type === 'stdio' ? undefined : type;
+  const parts = [kind, command, ...words, url, Object.keys(rest).length > 0 ? rest : undefined];
+  return maskInText(parts.flatMap((part) => (part === undefined ? [] : describeValue('', part))).join(' '));
 }

@@ -12,6 +12,11 @@ export interface HookHandler extends JsonObject {
   timeout?: number;
 }
 
+export interface HookGroup {
+  matcher?: string;
+  hooks: HookHandler[];
+}
+
 const STRINGS = ['string'] as const;
 const SERVER_PATTERNS = [{ serverName: 'string', serverCommand: STRINGS, serverUrl: 'string' }] as const;
 
@@ -85,7 +90,7 @@ export type ServerPattern = ValueOf<(typeof SERVER_PATTERNS)[0]>;
 
 export interface Settings extends Omit<ValueOf<typeof SETTINGS_SHAPE>, 'hooks' | 'statusLine'> {
   statusLine?: { type: string; command: string; padding?: number };
-  hooks?: Record<string, { matcher?: string; hooks: HookHandler[] }[]>;
+  hooks?: Record<string, HookGroup[]>;
 }
 
 /** One file's settings, less whatever needs a trust that has not been given. */

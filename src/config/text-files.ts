@@ -116,7 +116,8 @@ export class TextFiles {
 function globMarkdown(folder: string, list: List): string[] {
   const top = list(folder);
   // Most of these folders are absent or flat, and loading the library would slow their start.
-  if (top.every((entry) => entry.isFile())) return top.flatMap(({ name }) => (isMarkdown(name) ? join(folder, name) : []));
+  if (top.every((entry) => entry.isFile()))
+    return top.flatMap(({ name }) => (isMarkdown(name) ? join(folder, name) : []));
   // A require, unlike an import, keeps this function synchronous.
   const { globSync } = require('fast-glob') as typeof import('fast-glob');
   const adapter: unknown = { readdirSync: (path: string) => (path === folder ? top : list(path)) };

@@ -101,6 +101,15 @@ export function listPowers({ projectRoot }: Places, powers: readonly Power[]): s
   return [...byFile].map(([origin, lines]) => printable(displayPath(projectRoot, origin)) + lines).join('\n');
 }
 
+export function describeTrust(config: Config): string {
+  const { granted, withheld } = config.trust;
+  const parts = [
+    granted.length > 0 && `Trusted:\n${listPowers(config, granted)}`,
+    withheld.length > 0 && `Off until you run \`mini-agent trust\`:\n${listPowers(config, withheld)}`,
+  ];
+  return parts.filter(Boolean).join('\n\n') || `Nothing in ${config.projectRoot} needs trust.`;
+}
+
 /** Its answer is `yes` or `no`. */
 export function trustQuestion(places: Places, powers: readonly Power[]): ChoiceQuestion {
   return {

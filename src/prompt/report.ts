@@ -4,20 +4,20 @@ import type { Skipped } from '../core/section.ts';
 import { clip, counted, printable } from '../core/text.ts';
 import { estimateTokens } from './tokens.ts';
 
-export interface ShownBlock extends RequestBlock {
+interface ShownBlock extends RequestBlock {
   tokens: number;
   /** Not yet in the conversation. Absent when there is no conversation yet. */
   new?: boolean;
 }
 
 export interface ReportStyle {
-  /** `folded` joins the conversation's blocks by kind; `full` adds each block's text. */
+  /** `folded` joins the tools by origin and the conversation's blocks by kind; `full` adds each block's text. */
   detail: 'folded' | 'blocks' | 'full';
   width: number;
   shortPath(path: string): string;
 }
 
-export interface Subject {
+interface Subject {
   blocks: ShownBlock[];
   skipped: readonly Skipped[];
   title: string;
@@ -49,7 +49,7 @@ export function showBlocks(request: Request, logged: Request | undefined): Shown
 /** The request as a table in reading order, then its totals and the files that were left out. */
 export function report({ blocks, skipped, title, contextWindow }: Subject, style: ReportStyle): string {
   const everyRow = blocks.map((block) => ({ ...block, place: placeOf(block), label: labelOf(block, style) }));
-  const rows = style.detail === 'folded' ? foldConversation(everyRow) : everyRow;
+  const rows = style.detail === 'folded' ? fold(everyRow) : everyRow;
   const largest = rows.reduce((most, { tokens }) => Math.max(most, tokens), 1);
   const lines = [title, ''];
   if (style.detail !== 'full') lines.push(`  ${'SECTION'.padEnd(15)}TOKENS${' '.repeat(BAR_CELLS + 2)}ORIGIN`);
@@ -77,6 +77,7 @@ function placeOf({ path, role }: RequestBlock): string {
 
 function labelOf({ block, role, origin, section }: RequestBlock, style: ReportStyle): string {
   const source = style.shortPath(origin).replace(/\s+/g, ' ');
+  if (role === 'tools' && style.detail === 'folded') return source;
   if (role === 'tools' && 'name' in block) return origin === 'built-in' ? block.name : `${block.name} (${source})`;
   if (block.type === 'tool_use') return `${block.name} call`;
   if (block.type === 'tool_result') return `${source} result`;
@@ -87,21 +88,26 @@ function labelOf({ block, role, origin, section }: RequestBlock, style: ReportSt
   return style.detail === 'blocks' ? clip(`${speaker}: ${words}`, style.width - 37) : speaker;
 }
 
-/** Everything from the first reply on, as one row for each kind of block. */
-function foldConversation(rows: Row[]): Row[] {
-  const start = rows.findIndex(({ role }) => role === 'assistant');
-  if (start < 0) return rows;
-  const kinds = new Map<string, { row: Row; count: number }>();
-  for (const row of rows.slice(start)) {
+/** One row for each source of tools, and from the first reply on, one for each kind of block. */
+function fold(rows: Row[]): Row[] {
+  const firstReply = rows.findIndex(({ role }) => role === 'assistant');
+  const opening = firstReply < 0 ? rows : rows.slice(0, firstReply);
+  const later = rows.slice(opening.length).map((row) => ({ ...row, place: 'later messages', breakpoint: false }));
+  return [
+    ...sumAlike(opening.filter(({ role }) => role === 'tools')),
+    ...opening.filter(({ role }) => role !== 'tools'),
+    ...sumAlike(later).sort((a, b) => b.tokens - a.tokens),
+  ];
+}
+
+function sumAlike(rows: Row[]): Row[] {
+  const sums = new Map<string, Row & { count: number }>();
+  for (const row of rows) {
     const key = `${row.section} ${row.label} ${row.new}`;
-    const { row: sum, count } = kinds.get(key) ?? { row: undefined, count: 0 };
-    const tokens = row.tokens + (sum?.tokens ?? 0);
-    kinds.set(key, { row: { ...row, tokens, place: 'later messages', breakpoint: false }, count: count + 1 });
+    const { tokens = 0, count = 0 } = sums.get(key) ?? {};
+    sums.set(key, { ...row, tokens: tokens + row.tokens, count: count + 1 });
   }
-  const folded = [...kinds.values()].map(({ row, count }) =>
-    count > 1 ? { ...row, label: `${row.label} ×${count}` } : row,
-  );
-  return [...rows.slice(0, start), ...folded.sort((a, b) => b.tokens - a.tokens)];
+  return [...sums.values()].map((row) => (row.count > 1 ? { ...row, label: `${row.label} ×${row.count}` } : row));
 }
 
 function totals(blocks: readonly ShownBlock[], contextWindow: number): string[] {

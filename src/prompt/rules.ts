@@ -28,7 +28,9 @@ export async function matcherFor(globs: string[]): Promise<Matcher> {
 export const ruleOf = oncePer(async (file: TextFile): Promise<Rule> => {
   const { fields, body } = documentOf(file);
   const head = file.text.slice(0, file.text.length - body.length);
-  const patterns = [fields.get('paths')].flat().flatMap((value) => (typeof value === 'string' ? splitPatterns(value) : []));
+  const patterns = [fields.get('paths')]
+    .flat()
+    .flatMap((value) => (typeof value === 'string' ? splitPatterns(value) : []));
   const globs = (negated: boolean): string[] =>
     patterns
       .filter((pattern) => pattern.startsWith('!') === negated)

@@ -1,6 +1,6 @@
 import { lstatSync, mkdirSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { removeRule, saveAllowRules } from '../../src/config/save-rules.ts';
+import { removeRule, saveRules } from '../../src/config/save-rules.ts';
 import { COMMAND } from '../support/sandbox.ts';
 import { call, scenario } from '../support/scenario.ts';
 import { configIn } from './support.ts';
@@ -88,7 +88,7 @@ test("from the home folder, the user's files are not the project's, and nothing 
   const projectOnly = atHome({ settingSources: ['project', 'local'] });
   expect([projectOnly.layers, projectOnly.discovery.skills().found]).toEqual([[], []]);
 
-  expect(await saveAllowRules(atHome(), ['Bash(ls)'])).toContain('.mini-agent');
+  expect(await saveRules(atHome(), 'allow', ['Bash(ls)'])).toContain('.mini-agent');
   expect(box.exists('~/.claude/settings.local.json')).toBe(false);
   expect(atHome().settings.permissions.allow).toEqual(['Edit', 'Bash(ls)']);
   await expect(removeRule(atHome(), box.path('~/.claude/settings.json'), 'allow', 'Edit')).rejects.toThrow(

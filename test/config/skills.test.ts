@@ -15,6 +15,23 @@ test('arguments fill their slots once', () => {
   expect(fillText('$0|$1|$2', values("don't break it's"))).toBe("don't|break|it's");
 });
 
+test('a price is no slot, and a missing argument is nothing to the shell', () => {
+  expect(fillText('$0.99 or $1.50 for $0.', values('a b'))).toBe('$0.99 or $1.50 for a.');
+  expect(fillCommand(`ls $0 "$ARGUMENTS[1]" | awk '{print $0}'`, values(''))).toBe(`ls  "" | awk '{print $0}'`);
+});
+
+test("a skill's rule allows its own script in a folder with a space in its name", async () => {
+  const { run, api } = await scenario(['Done.'], {
+    files: {
+      '~/.claude/skills/我的 skill/SKILL.md':
+        '---\nallowed-tools: Bash(sh ${CLAUDE_SKILL_DIR}/run.sh *)\n---\n!`sh ${CLAUDE_SKILL_DIR}/run.sh $0`',
+      '~/.claude/skills/我的 skill/run.sh': 'echo "got $1"',
+    },
+  });
+  expect(await run(['-p', "/我的-skill it's"])).toMatchObject({ code: 0, stderr: '' });
+  expect(api.requests[0].text).toContain("got it's");
+});
+
 test('in a shell line, any argument reaches the command as text', async () => {
   const { project, exists } = await scenario();
   const pieces = ['$(touch x)', '`touch x`', "'", '"', '\\', ';touch x', '\n', ' ', '*', '$HOME', '#', ')', 'é', '>x'];

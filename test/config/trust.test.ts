@@ -1,6 +1,6 @@
 import { mkdirSync, statSync, symlinkSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { saveAllowRules } from '../../src/config/save-rules.ts';
+import { saveRules } from '../../src/config/save-rules.ts';
 import { startFakeApi } from '../support/fake-api.ts';
 import { call, scenario } from '../support/scenario.ts';
 import { configIn, hook } from './support.ts';
@@ -73,7 +73,7 @@ test("an untrusted project can narrow, and cannot lift the user's limits", async
 
 test('a rule that the user saves holds next time, and trusts nothing else in the file', async () => {
   const box = await scenario([], { files: { '.claude/settings.local.json': { permissions: { allow: ['Bash'] } } } });
-  await saveAllowRules(configIn(box), ['Bash(make)']);
+  await saveRules(configIn(box), 'allow', ['Bash(make)']);
   const config = configIn(box);
   expect(config.settings.permissions.allow).toEqual(['Bash(make)']);
   expect(config.untrusted).toMatchObject([{ description: 'permissions.allow: Bash' }]);
@@ -87,7 +87,7 @@ test('a worktree shares trust and saved rules, and a folder that only claims to 
   box.git('commit', '-m', 'Start');
   box.git('worktree', 'add', '../tree');
   await box.run(['trust']);
-  await saveAllowRules(configIn(box), ['Bash(make)']);
+  await saveRules(configIn(box), 'allow', ['Bash(make)']);
   expect(box.git('status', '--short')).toBe('');
   expect(configIn(box, { cwd: box.path('../tree') }).settings.permissions.allow).toEqual(['Edit', 'Bash(make)']);
 
@@ -125,11 +125,13 @@ test('the list to trust hides secrets, and no part of a command', async () => {
   const box = await scenario([], {
     files: {
       '.claude/settings.json': { env: { API_TOKEN: 'hunter2' }, hooks: { Stop: hook('echo ://;touch${IFS}x;@') } },
+      '.mcp.json': { db: { command: 'npx', args: ['my db', '--token', 'hunter2'], env: { NODE_OPTIONS: '-r x' } } },
       '.claude/commands/a.md': '```!\nls\n\u001b[2Krm x\n```',
     },
   });
   const { stdout } = await box.run(['trust', '--show']);
   expect(stdout).toContain('env.API_TOKEN: ****');
-  expect(stdout).toContain('://;touch${IFS}x;@');
+  expect(stdout).toContain('hooks.Stop: runs echo ://;touch${IFS}x;@');
+  expect(stdout).toContain('MCP server db: npx "my db" --token **** {"env":{"NODE_OPTIONS":"-r x"}}');
   expect(stdout).toContain('ls␊␛[2Krm x');
 });

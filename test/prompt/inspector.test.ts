@@ -52,7 +52,7 @@ test("--continue shows that conversation's next request and what is new, and lea
   expect((await run(['prompt', 'go', '-c'])).stdout).toMatch(
     /\n\+ instructions .*\n\+ conversation .*user: go\n.*\+ is new: 2 blocks/s,
   );
-  expect((await run(['-p', '/context', '-c'])).stdout).toMatch(/later messages\n.*Read result/s);
+  expect((await run(['-p', '/context', '-c'])).stdout).toMatch(/built-in ×\d+\n.*later messages\n.*Read result/s);
   expect((await run(['-p', '/prompt', '-c'])).stdout).toContain('M_EDITED');
 
   await turn([], ['-c']);

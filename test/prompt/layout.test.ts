@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { scripted, using } from '../mcp/servers.ts';
 import { call } from '../support/scenario.ts';
 import { memory, memoryFolder, project, skill } from './support.ts';
 
@@ -128,4 +129,12 @@ test('1,000 skills and 500 memories stay within their budgets, and a step with n
   expect(Buffer.byteLength(textOf('memory'))).toBeLessThan(21_000);
   const { told } = await world.turn([() => {}, () => world.write({ '.claude/skills/zebra/SKILL.md': skill('new') })]);
   expect(told).toEqual(['', 'New or changed skills:\n- zebra: new']);
+});
+
+test("a server's instructions reach only the agent types that have one of its tools", async () => {
+  const { inspect } = await project();
+  const servers = using({ db: scripted({ tools: ['ping'], instructions: 'M_GENTLY' }) });
+  const as = (tools) => ['--agents', JSON.stringify({ a: { description: 'd', prompt: 'p', tools } }), '--agent', 'a'];
+  expect((await inspect([...as(['Read']), ...servers])).markers).toEqual([]);
+  expect((await inspect([...as(['mcp__db__ping']), ...servers])).markers).toEqual(['GENTLY']);
 });

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Config, loadConfig, shortPath } from '../../config/config.ts';
 import { readSettings } from '../../config/layers.ts';
-import { listPowers, trustQuestion } from '../../config/trust.ts';
+import { describeTrust, trustQuestion } from '../../config/trust.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Skipped } from '../../core/section.ts';
 import { clip, counted } from '../../core/text.ts';
@@ -116,14 +116,11 @@ function skippedTable(config: Config, skipped: Skipped[]): string[] {
 }
 
 async function reviewTrust({ runtime: { config, agent }, print, signal }: Invocation): Promise<void> {
-  const { trust } = loadConfig(config.options);
+  const fresh = loadConfig(config.options);
+  const { trust } = fresh;
   // This run may have met more, such as an import in a deeper folder.
   for (const power of config.untrusted) trust.allows(power);
-  if (trust.withheld.length === 0) {
-    return print(
-      trust.granted.length > 0 ? `Trusted:\n${listPowers(config, trust.granted)}` : 'Nothing here needs trust.',
-    );
-  }
+  if (trust.withheld.length === 0) return print(describeTrust(fresh));
   if (config.options.audience !== 'repl') throw new UsageError('Outside the REPL, run `mini-agent trust`.');
   const answer = await agent.ask?.(trustQuestion(config, trust.withheld), signal);
   if (answer?.[0] !== 'yes') return;

@@ -137,6 +137,6 @@ function overview({ config }: Runtime, instructions: string[], memories: Memory[
     group(`Personal memory, in ${shortPath(config, config.memoryDir)}`, ofKind(false)),
     group(`Shared memory, in ${shortPath(config, sharedMemoryDir(config))}`, ofKind(true)),
     ...(listed.size > 0 ? ['* is past the budget, so the model reads its text only on demand.'] : []),
-    '/remember <fact> adds one, /memory forget <name> deletes one, and\n/memory edit opens any of these in your editor.',
+    '/remember <fact> adds one, /memory forget <name> deletes one, and /memory edit opens any of these in your editor.',
   ].join('\n\n');
 }

@@ -9,7 +9,10 @@ export interface Values {
   variables: Record<string, string>;
 }
 
-const SLOT = /\\\$(?=\d|ARGUMENTS)|\$\{(\w+)\}|\$ARGUMENTS\[(\d+)\]|\$(\d+)(?!\w)|\$([A-Za-z_]\w*)/g;
+/** In turn: an escaped `\$`, `${VARIABLE}`, `$ARGUMENTS[0]`, `$0` (but no price, such as `$0.99`) and `$name`. */
+const SLOT = /\\\$(?=\d|ARGUMENTS)|\$\{(\w+)\}|\$ARGUMENTS\[(\d+)\]|\$(\d+)(?!\w|\.\d)|\$([A-Za-z_]\w*)/g;
+/** Slots that mean something else to the shell, where `$1` is merely empty. */
+const UNSAFE_WHEN_UNFILLED = /^\$(0|ARGUMENTS\[\d+\])$/;
 const WORD = /(?:"(?:\\.|[^"\\])*"|(?<!\p{L})'[^']*'|\\.|\S)+/gsu;
 const QUOTED = /"((?:\\.|[^"\\])*)"|(?<!\p{L})'([^']*)'|\\([\s"'])/gsu;
 
@@ -24,43 +27,53 @@ function splitWords(args: string): string[] {
   );
 }
 
-/** One pass, so that what is put in is never read as a slot. `put` gets the value, also as separate words. */
-function substitute(
-  template: string,
-  { args, names, variables }: Values,
-  put: (value: string, words: string[], offset: number) => string,
-): string {
-  const words = splitWords(args);
-  return template.replace(
-    SLOT,
-    (slot, variable?: string, index?: string, digits?: string, name?: string, offset = 0) => {
-      if (slot === '\\$') return '$';
-      if ((name ?? variable) === 'ARGUMENTS') return put(args, words, offset);
-      let value: string | undefined;
-      if (variable) value = Object.hasOwn(variables, variable) ? variables[variable] : undefined;
-      else if (name) value = names.includes(name) ? (words[names.indexOf(name)] ?? '') : undefined;
-      else value = words[Number(index ?? digits)];
-      return value === undefined ? slot : put(value, [value], offset);
-    },
-  );
+/** What a match of `SLOT` stands for. Undefined: nothing, so it stays as written. */
+function valueOf([slot, variable, index, digits, name]: RegExpExecArray, values: Values): string | undefined {
+  const { args, names, variables } = values;
+  if (slot === '\\$') return '$';
+  if ((name ?? variable) === 'ARGUMENTS') return args;
+  if (variable) return Object.hasOwn(variables, variable) ? variables[variable] : undefined;
+  if (name) return names.includes(name) ? (splitWords(args)[names.indexOf(name)] ?? '') : undefined;
+  return splitWords(args)[Number(index ?? digits)];
+}
+
+/** One pass, so that what is put in is never read as a slot. */
+function replaceSlots(template: string, replace: (match: RegExpExecArray) => string): string {
+  let filled = '';
+  let end = 0;
+  for (const match of template.matchAll(SLOT)) {
+    filled += template.slice(end, match.index) + replace(match);
+    end = match.index + match[0].length;
+  }
+  return filled + template.slice(end);
 }
 
 export function fillText(template: string, values: Values): string {
-  return substitute(template, values, (value) => value);
+  return replaceSlots(template, (match) => valueOf(match, values) ?? match[0]);
 }
 
 /** Whatever an argument holds, the shell gets it as text. */
 export function fillCommand(template: string, values: Values): string {
-  return substitute(template, values, (value, words, offset) => {
-    if (isInert(value)) return value;
-    const quote = quoteOpenAfter(template.slice(0, offset));
+  return replaceSlots(template, (match) => {
+    const [slot] = match;
+    const value = valueOf(match, values);
+    const quote = quoteOpenAfter(template.slice(0, match.index));
+    if (value === undefined) return UNSAFE_WHEN_UNFILLED.test(slot) && quote !== "'" ? '' : slot;
+    if (slot === '\\$' || isInert(value)) return value;
     if (quote === undefined) {
       throw new UsageError(`"${value}" cannot be kept as plain text in the shell line: ${template}`);
     }
-    return quote
-      ? quote + quoted(value) + quote
-      : words.map((word) => (word && isInert(word) ? word : quoted(word))).join(' ');
+    if (quote) return quote + quoted(value) + quote;
+    const words = /^\$\{?ARGUMENTS\}?$/.test(slot) ? splitWords(value) : [value];
+    return words.map((word) => (word && isInert(word) ? word : quoted(word))).join(' ');
   });
+}
+
+/** An argument never shapes a rule. A folder with a space in its name is allowed as a shell line quotes it, too. */
+export function fillRule(rule: string, variables: Values['variables']): string[] {
+  const template = rule.replace(/\$(?=\d|ARGUMENTS)/g, '\\$');
+  const fills = rule.startsWith('Bash(') ? [fillText, fillCommand] : [fillText];
+  return [...new Set(fills.map((fill) => fill(template, { args: '', names: [], variables })))];
 }
 
 function isInert(text: string): boolean {

@@ -10,10 +10,10 @@ import { textOf } from '../../core/blocks.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
 import { attachMentions } from '../input/attachments.ts';
-import { fillCommand, fillText, type Values } from './arguments.ts';
+import { fillCommand, fillRule, fillText, type Values } from './arguments.ts';
 import { say } from './tool.ts';
 
-export interface Use {
+interface Use {
   agent: Agent;
   config: Config;
   nursery: Nursery;
@@ -22,7 +22,7 @@ export interface Use {
   context: ToolContext;
 }
 
-export interface Expansion {
+interface Expansion {
   text: string;
   attached: Omit<Prompt, 'typed'>;
 }
@@ -45,10 +45,7 @@ export async function expandSkill(use: Use): Promise<Expansion> {
     CLAUDE_EFFORT: agent.tuning.effort ?? '',
   };
   const values: Values = { args, names: skill.argumentNames, variables };
-  // An argument must not shape a rule.
-  const allow = skill.allowedTools.map((rule) =>
-    fillText(rule.replace(/\$(?=\d|ARGUMENTS)/g, '\\$'), { args: '', names: [], variables }),
-  );
+  const allow = skill.allowedTools.flatMap((rule) => fillRule(rule, variables));
   agent.gate.addTurnRules({ allow, deny: skill.disallowedTools }, skill.origin);
   if (skill.untrusted) {
     const text = `/${skill.name} runs without its shell lines and allowed-tools until you trust them (/trust, or \`mini-agent trust\`).`;

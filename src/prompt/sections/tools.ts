@@ -21,7 +21,10 @@ export function toolsSection({ mcpInstructions, guides, isAgentType }: ToolsSour
   return {
     name: 'tools',
     look({ tools, undeclared }) {
-      const advice = [tools.length > 0 && say('parallel'), offers(tools, 'Bash') && offers(tools, 'Edit') && say('prefer-file-tools')];
+      const advice = [
+        tools.length > 0 && say('parallel'),
+        offers(tools, 'Bash') && offers(tools, 'Edit') && say('prefer-file-tools'),
+      ];
       return {
         items: [
           { id: 'guidance', origin: 'prompts/tool-guidance.md', text: guides ? advice.filter(Boolean).join(' ') : '' },
