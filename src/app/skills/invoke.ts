@@ -86,8 +86,8 @@ async function runShellLine({ agent, skill, context }: Use, command: string): Pr
       { ...context, workspace },
     );
     const { planned, readOnly } = await approve(agent, attempt);
-    if (!readOnly) await agent.checkpoints.beforeChange(planned.effects);
-    const { content, isError, data } = await planned.run();
+    const watch = agent.checkpoints.watch(readOnly ? [] : planned.effects);
+    const { content, isError, data } = await watch.ready.then(() => planned.run()).finally(watch.end);
     const foundNothing = MAY_EXIT_WITH_1.test(command) && textOf(content).endsWith('Exit code 1');
     if (isError && !foundNothing) throw new Error(textOf(content));
     return (data as { stdout?: string } | undefined)?.stdout ?? textOf(content);
