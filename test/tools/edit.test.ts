@@ -128,6 +128,21 @@ test('a file that changed since it was read is left alone, also while the user i
   expect(content('a')).toBe('two, by hand\n');
 });
 
+test('a change of mode does not stop an edit, and a restored time does not fool Write', async () => {
+  const { use, read: content } = await project({ a: 'one', b: 'one' });
+  const disguise = bash('cp -p b old; printf two > b; touch -r old b');
+  const results = await use([
+    read('a'),
+    read('b'),
+    bash('chmod +x a'),
+    edit('a', 'one', '1'),
+    disguise,
+    write('b', ''),
+  ]);
+  expect(failures(results)).toEqual([expect.stringContaining('b has changed')]);
+  expect([content('a'), content('b')]).toEqual(['1', 'two']);
+});
+
 test.each([10, 2 ** 21])('mode, owner and links of a file of %i bytes are kept', async (size) => {
   const padding = 'x'.repeat(size);
   const { use, path, read: content } = await project({ 'd/script': `a\n${padding}`, 'd/one': `a\n${padding}` });

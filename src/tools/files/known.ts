@@ -1,7 +1,7 @@
 import { knownFilesOf, stateOf } from '../../core/chain.ts';
 import type { Log } from '../../core/entry.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
-import { displayPath, realPath, stampOf } from '../../host/files.ts';
+import { displayPath, realPath, sameContent, stampOf } from '../../host/files.ts';
 import { say } from './say.ts';
 
 // What the model knows of a file. The log's results say which files it has read, and a state entry marks each
@@ -41,8 +41,10 @@ export function requireKnown(path: string, replacesAll: boolean, { log, workspac
   const known = knownFilesOf(log.chain);
   const stamp = stampOf(path);
   const name = displayPath(workspace.cwd, path);
+  // An edit keeps whatever else the file holds, so it may trust that a `chmod` changed no content.
+  const fits = (other = ''): boolean => other === stamp || (!replacesAll && sameContent(other, stamp));
   // A stamp holds the inode, so a file that was read by another of its names counts.
-  if (known.get(path) !== stamp && ![...known.values()].includes(stamp)) {
+  if (!fits(known.get(path)) && ![...known.values()].some(fits)) {
     throw new Error(say(known.has(path) ? 'stale' : 'unread', { path: name }));
   }
   const part = replacesAll && stateOf<Part | null>(log.chain, partKey(path));
