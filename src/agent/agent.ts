@@ -1,6 +1,5 @@
 import type { Background } from '../core/background.ts';
 import type { Entry, EntryContent } from '../core/entry.ts';
-import type { Emit } from '../core/event.ts';
 import type { HookScope, Hooks } from '../core/hook.ts';
 import type { ModelInfo } from '../core/models.ts';
 import type { Ask } from '../core/question.ts';
@@ -30,13 +29,14 @@ export interface Agent extends HookScope {
   client(): Promise<ModelClient>;
   /** The tools for `agent`, which is this one or a subagent. */
   toolsFor(agent: Agent): readonly Tool[];
-  hooks: Hooks;
+  /** The body that a skill's file has now. */
+  skillAt(origin: string): string | undefined;
   checkpoints: Checkpoints;
   background: Background;
   inbox: Inbox;
   meter: Meter;
   ask: Ask | undefined;
-  emit: Emit;
+  hooks: Hooks;
 }
 
 export function record(agent: Agent, content: EntryContent): Entry {

@@ -59,12 +59,8 @@ export function contextTokensOf(chain: Chain): number {
   return sizeOf(chain).tokens;
 }
 
-/** The size at which the history is compacted. */
-export function compactionThreshold({ contextWindow }: ModelInfo): number {
-  return Math.round(contextWindow - Math.min(contextWindow * RESERVE.share, RESERVE.tokens));
-}
-
-export function isNearlyFull(chain: Chain, model: ModelInfo): boolean {
+export function isNearlyFull(chain: Chain, { contextWindow }: ModelInfo): boolean {
   const { tokens, floor = tokens } = sizeOf(chain);
-  return tokens > compactionThreshold(model) && tokens - floor > model.contextWindow * MIN_GAIN;
+  const reserve = Math.min(contextWindow * RESERVE.share, RESERVE.tokens);
+  return tokens > contextWindow - reserve && tokens - floor > contextWindow * MIN_GAIN;
 }

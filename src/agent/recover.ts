@@ -2,7 +2,7 @@ import { type Block, isThinking } from '../core/blocks.ts';
 import type { RequestBody } from '../core/request.ts';
 import { counted } from '../core/text.ts';
 import type { ModelError } from '../model/failure.ts';
-import { isMedia } from '../prompt/history.ts';
+import { isMedia, isNamedIn } from '../prompt/history.ts';
 import { maxTokensFor } from '../prompt/request.ts';
 import { type Agent, amendModel, record, tuningOf, warn } from './agent.ts';
 import { contextTokensOf } from './context-size.ts';
@@ -14,8 +14,8 @@ const MIN_OUTPUT_TOKENS = 1024;
 /** Changes what the endpoint objected to and tells the user. False when there is nothing to change. */
 export function recover(agent: Agent, error: ModelError, body: RequestBody): boolean {
   const change = mend(agent, error, body);
-  if (change)
-    warn(agent, `${error.kind === 'no-model' ? `There is no model "${body.model}".` : error.message} ${change}`);
+  const cause = error.kind === 'no-model' ? `There is no model "${body.model}".` : error.message;
+  if (change) warn(agent, `${cause} ${change}`);
   return change !== undefined;
 }
 
@@ -88,7 +88,7 @@ function setAsideMedia(agent: Agent, body: RequestBody, named: number[][], tooMa
   );
   const lastReply = body.messages.findLastIndex(({ role }) => role === 'assistant');
   const at = [
-    places.filter((place) => named.some((path) => path.every((step, depth) => step === place[depth]))),
+    places.filter((place) => isNamedIn(named, place)),
     places.filter(([message = 0]) => (tooMany ? message < lastReply : message > lastReply)),
     places,
   ].find((choice) => choice.length > 0);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Agent } from '../agent/agent.ts';
 import { Inbox } from '../agent/inbox.ts';
 import { Meter } from '../agent/meter.ts';
-import { BUILT_IN_AGENTS, type Nursery } from '../agent/subagent.ts';
+import { BUILT_IN_AGENTS, findAgentType, type Nursery } from '../agent/subagent.ts';
 import { type AgentType, type Catalog, createCatalog } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { findMcpServers } from '../config/mcp-servers.ts';
@@ -40,7 +40,8 @@ export async function createRuntime(config: Config, bus: Bus): Promise<Runtime> 
   const outputDir = join(config.stateDir, 'output', randomUUID());
   const workspace: Workspace = { cwd, projectRoot, shellCwd: cwd, env: { ...config.childEnv }, outputDir };
   const catalog = createCatalog(config, BUILT_IN_AGENTS);
-  const persona = findPersona(catalog, options.agent ?? config.settings.agent);
+  const personaName = options.agent ?? config.settings.agent;
+  const persona = personaName ? findAgentType({ catalog }, personaName) : undefined;
   const sources = { config, catalog, mcpInstructions: () => mcp?.instructions() ?? [] };
   const nursery: Nursery = {
     catalog,
@@ -75,6 +76,7 @@ export async function createRuntime(config: Config, bus: Bus): Promise<Runtime> 
     ask: options.audience === 'none' ? undefined : bus.ask,
     limits: chooseLimits(config),
     client: () => (client ??= connect(config)),
+    skillAt: (origin) => catalog.skills().find((skill) => skill.origin === origin)?.body,
     toolsFor: createToolbox(config, nursery, mcp, persona),
     checkpoints: createCheckpoints(
       config,
@@ -142,13 +144,4 @@ function limitedBy({ disallowedTools: deny, permissionMode, origin }: AgentType,
     options: { ...options, permissionMode: options.permissionMode ?? mode },
     layers: [...layers, { scope: 'flag', origin, root: config.projectRoot, settings: { permissions: { deny } } }],
   };
-}
-
-function findPersona(catalog: Catalog, name: string | undefined): AgentType | undefined {
-  if (!name) return undefined;
-  const types = catalog.agentTypes();
-  const persona = types.find((type) => type.name === name);
-  if (!persona)
-    throw new UsageError(`Unknown agent "${name}". Use one of: ${types.map((type) => type.name).join(', ')}.`);
-  return persona;
 }

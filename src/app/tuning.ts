@@ -1,5 +1,6 @@
 import type { Agent, Limits } from '../agent/agent.ts';
 import { keptTuningOf } from '../agent/kept-tuning.ts';
+import { aliasIn } from '../agent/subagent.ts';
 import type { AgentType } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
@@ -40,7 +41,7 @@ function resolveName({ env }: Config, name: string): ModelInfo {
 
 export function chooseTuning(config: Config, persona: AgentType | undefined): Tuning {
   const { options, settings, env, connection } = config;
-  const personaModel = persona?.model === 'inherit' ? undefined : persona?.model;
+  const personaModel = aliasIn(persona?.model);
   const model = modelNamed(config, options.model || personaModel || env.ANTHROPIC_MODEL || settings.model || 'default');
   // A standing setting was made for Claude. Any other model gets an effort only when this run asks for one.
   const effort = options.effort || persona?.effort || (model.thinks ? settings.effortLevel : undefined);
@@ -59,7 +60,8 @@ export function resumeTuning(config: Config, agent: Agent): void {
   const kept = keptTuningOf(agent.log.chain);
   if (!kept || options.model || options.agent || env.ANTHROPIC_MODEL || !isAvailable(config, kept.model)) return;
   const effort = options.effort ? agent.tuning.effort : kept.effort;
-  agent.tuning = { ...agent.tuning, model: modelNamed(config, kept.model), effort };
+  const model = kept.model === agent.tuning.model.id ? agent.tuning.model : modelNamed(config, kept.model);
+  agent.tuning = { ...agent.tuning, model, effort };
 }
 
 export function chooseLimits(config: Config): Limits {

@@ -64,7 +64,7 @@ function show(summaries: Summary[], { all, json }: ListFlags): void {
       all ? 'No conversation was found.' : 'No conversation was found in this folder. --all looks in every folder.',
     );
   const lines = summaries.flatMap((summary) => [
-    `${summary.id}  ${ageOf(summary).padEnd(8)}  ${labelOf(summary)}${all && summary.cwd ? `  (${summary.cwd})` : ''}`,
+    `${summary.id}  ${ageOf(summary.modifiedMs).padEnd(8)}  ${labelOf(summary)}${all && summary.cwd ? `  (${summary.cwd})` : ''}`,
     ...(summary.excerpt ? [`    ${summary.excerpt}`] : []),
   ]);
   writeOut(`${lines.join('\n')}\n`);

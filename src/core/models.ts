@@ -51,12 +51,15 @@ export const MODELS: readonly ModelInfo[] = [
 /** Takes an alias or an id. An id that is not in the table gets cautious limits and no price. */
 export function findModel(name: string): ModelInfo {
   // Claude Code's settings may hold a window suffix, as in `opus[1m]`, or `opusplan`.
-  const id = name.replace(/\[1m\]$/i, '').replace(/^opusplan$/, 'opus');
-  const aliased = MODELS.find((model) => model.alias === id.toLowerCase());
+  if (/\[1m\]$/i.test(name)) return { ...findModel(name.slice(0, -4)), contextWindow: 1_000_000 };
+  const aliased = MODELS.find(({ alias }) => alias === name.toLowerCase().replace('opusplan', 'opus'));
   if (aliased) return aliased;
-  // Gateways have their own spellings, such as `anthropic/claude-sonnet-5.5`.
-  const plain = id.replace(/^.*anthropic[/.]|-\d{8}$/g, '').replaceAll('.', '-');
-  return { ...(MODELS.find((model) => model.id === plain) ?? cautious), id };
+  // Gateways have their own spellings, such as `anthropic/claude-sonnet-5.5`. A Mythos is like the Fable of its number.
+  const plain = name
+    .replace(/^.*anthropic[/.]|-\d{8}$/g, '')
+    .replaceAll('.', '-')
+    .replace('mythos', 'fable');
+  return { ...(MODELS.find(({ id }) => id === plain) ?? cautious), id: name };
 }
 
 const WEB_SEARCH_DOLLARS = 0.01;

@@ -6,13 +6,22 @@ import { clip } from '../core/text.ts';
 import { type FailureKind, ModelError } from './failure.ts';
 import { readRejection } from './rejection.ts';
 
-const UNREACHABLE =
-  /^(ECONNREFUSED|ENOTFOUND|EAI_|E(HOST|NET)UNREACH|ETIMEDOUT|EPROTO|ERR_TLS|ERR_SSL|ERR_INVALID|HPE_|UND_ERR_(CONNECT|PRX|INVALID))|CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
+// Parts of the error codes that Node and undici give when no request got through.
+const BAD_CERTIFICATE = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/;
+const NO_ROUTE = /ECONNREFUSED|ENOTFOUND|EAI_|UNREACH|ETIMEDOUT|UND_ERR_(CONNECT|PRX)/;
+const WRONG_PROTOCOL = /EPROTO|ERR_TLS|ERR_SSL|ERR_INVALID|HPE_/;
+
 const OUT_OF_FUNDS = /spend_limit_reached|insufficient_quota|billing_error|credit balance/i;
 const NO_SUCH_MODEL = /model\b.{0,80}(not found|not exist)|(unknown|invalid|not a valid|no such) model\b/i;
 
 /** An error that arrives inside a stream has a type but no status. */
-const STATUS_OF_TYPE: Record<string, number> = { invalid_request_error: 400, authentication_error: 401 };
+const STATUS_OF_TYPE: Record<string, number> = {
+  invalid_request_error: 400,
+  authentication_error: 401,
+  permission_error: 403,
+  not_found_error: 404,
+  request_too_large: 413,
+};
 
 export function notTheApi({ baseUrl, source }: Connection, answer: string, status?: number): ModelError {
   const address = baseUrl.origin + baseUrl.pathname;
@@ -42,10 +51,11 @@ export function explainFailure(
     const message = `The proxy answered ${proxyStatus} for ${connection.baseUrl.host}. ${advice}, and see HTTPS_PROXY, HTTP_PROXY and NO_PROXY.`;
     return new ModelError(workedBefore ? 'transient' : 'fatal', message);
   }
-  const code = causes.map(codeOf).findLast((code) => typeof code === 'string');
-  if (workedBefore || !code || !UNREACHABLE.test(code)) return new ModelError('transient', sentence(messageOf(error)));
+  const code = causes.map(codeOf).findLast((code) => typeof code === 'string') ?? '';
+  const isUnreachable = [BAD_CERTIFICATE, NO_ROUTE, WRONG_PROTOCOL].some((codes) => codes.test(code));
+  if (workedBefore || !isUnreachable) return new ModelError('transient', sentence(messageOf(error)));
   const { baseUrl, source } = connection;
-  const remedy = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)
+  const remedy = BAD_CERTIFICATE.test(code)
     ? 'If a private authority signed its certificate, name that in NODE_EXTRA_CA_CERTS.'
     : `Check that it is running, the base URL (${source}) and any proxy.`;
   return new ModelError('fatal', `Cannot reach ${baseUrl.origin} (${code}). ${remedy}`);
@@ -63,6 +73,9 @@ function explainAnswer(error: APIError, connection: Connection, body: RequestBod
 
   if (status === 413) return failure('too-large', refused);
   if (status === 402 || OUT_OF_FUNDS.test(whole)) return failure('fatal', `${refused} Check the account's billing.`);
+  if (status === 400 && /retention/i.test(whole)) {
+    return failure('fatal', `${refused} Choose a model without that rule, as with --model claude-opus-5-5.`);
+  }
   if (status === 400 || status === 422 || status === 500) {
     const rejection = readRejection(whole, body);
     // Local servers report some rejections as their own failure, but a real failure must not cost any content.

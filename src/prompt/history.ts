@@ -49,6 +49,11 @@ export function isMedia({ type }: { type: string }): boolean {
   return type === 'image' || type === 'document';
 }
 
+/** Whether one of `paths` leads to the block at `place`, or to the block that holds it. */
+export function isNamedIn(paths: number[][], place: number[]): boolean {
+  return paths.some((path) => path.every((step, depth) => step === place[depth]));
+}
+
 function addEntry(past: Past, entry: Entry): Past {
   const { messages } = past;
   if (entry.type === 'baseline') {
@@ -119,8 +124,7 @@ function withoutMedia({ messages, baseline }: Past, { at, note = say('media-set-
     const message = index > 0 && baseline?.systemMessage.length ? index + 1 : index;
     const offset = index === 0 ? (baseline?.opening.length ?? 0) : 0;
     const swap = <Kind extends { type: string }>(block: Kind, ...place: number[]): Kind => {
-      const isNamed = at?.some((path) => path.every((step, depth) => step === place[depth])) ?? true;
-      if (!isMedia(block) || !isNamed) return block;
+      if (!isMedia(block) || (at && !isNamedIn(at, place))) return block;
       firstChanged = Math.min(firstChanged, index);
       return { type: 'text', text: note } as unknown as Kind;
     };

@@ -35,8 +35,8 @@ export function labelOf({ name, title }: Summary): string {
   return clip(name ? `[${name}] ${title}` : title, 80);
 }
 
-export function ageOf({ modifiedMs }: Stored): string {
-  const elapsed = (Date.now() - modifiedMs) / 60_000;
+export function ageOf(time: number): string {
+  const elapsed = (Date.now() - time) / 60_000;
   const [unit, minutes] = AGES.find(([, minutes]) => elapsed >= minutes) ?? [];
   return minutes ? `${Math.floor(elapsed / minutes)}${unit} ago` : 'just now';
 }

@@ -44,6 +44,19 @@ test('/compact asks on the cached prefix, and keeps words, rules and skills', as
     expect(api.requests[6].text.split(once)).toHaveLength(2);
 });
 
+test('a skill whose file has changed is carried over as it is now', async () => {
+  const path = '.claude/commands/ship.md';
+  const { run, api, write } = await scenario(['Pushed.', SUMMARY, 'Next.'], {
+    files: { [path]: 'OLD-STEPS' },
+    baselines: 2,
+  });
+  await run(['-p', '/ship']);
+  write({ [path]: 'NEW-STEPS' });
+  for (const prompt of ['/compact', 'go on']) await run(['-p', '--continue', prompt]);
+  expect(api.requests[2].text).toMatch(/ship\.md has changed since.*NEW-STEPS/);
+  expect(api.requests[2].text).not.toContain('OLD-STEPS');
+});
+
 test('compaction comes between tool rounds, with the request, the tasks and the hooks', async () => {
   const hook = (command) => [{ hooks: [{ type: 'command', command }] }];
   const hooks = {

@@ -14,7 +14,7 @@ test("/cost counts earlier runs, subagents' share included", async () => {
   const { run } = await scenario([priced([delegate]), priced('Report.'), priced('Done.')], { baselines: 2 });
   await run(['-p', 'go']);
   const { stdout } = await run(['-p', '--continue', '/usage']);
-  expect(stdout).toMatch(/This run: \$0\.0000.*\nThis conversation: \$1\.80, 300000 tokens in .* 30000 out/);
+  expect(stdout).toMatch(/This run: \$0\.0000.*\nThis conversation: \$1\.80, 300,000 tokens in .* 30,000 out/);
 });
 
 test('an unknown price shows as unknown, and cannot have a budget', async () => {

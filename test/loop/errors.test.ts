@@ -7,6 +7,11 @@ import { AT_ONCE, blocksIn, converse, logText, PNG } from './support.ts';
 
 const html = (status) => ({ status, body: '<html>Welcome</html>', headers: { 'content-type': 'text/html' } });
 const json = (status, body) => ({ status, body: JSON.stringify(body) });
+const streamed = (type) => ({
+  status: 200,
+  headers: { 'content-type': 'text/event-stream' },
+  body: `event: error\ndata: ${JSON.stringify({ type: 'error', error: { type, message: 'No' } })}\n\n`,
+});
 const busy = { status: 529, message: 'Overloaded', headers: AT_ONCE };
 
 test.each([
@@ -17,6 +22,8 @@ test.each([
   ['a web server', html(501), /an HTML page/],
   ['a redirect', { status: 302, body: '', headers: { location: '/login' } }, /redirect to \/login/],
   ['a spend limit', { status: 429, details: { error_code: 'enforced_spend_limit_reached' } }, /billing/],
+  ['a retention rule', { status: 400, message: 'This model requires data retention' }, /--model claude-opus-5-5/],
+  ['a refusal inside the stream', streamed('permission_error'), /refused the request \(403\)/],
   ['x-should-retry: false', { status: 500, headers: { 'x-should-retry': 'false' } }, /\(500\)/],
   ['a wait of hours', { status: 429, headers: { 'retry-after': '7200' } }, /Try again in 120 minutes/],
   ['an image error with no image', { status: 400, message: 'bad image' }, /bad image/],

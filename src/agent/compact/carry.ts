@@ -1,6 +1,7 @@
+import { statSync } from 'node:fs';
 import { type Block, callsOf, type Trace, type Traced, textOf } from '../../core/blocks.ts';
 import { tasksOf } from '../../core/chain.ts';
-import type { Chain, UserContent } from '../../core/entry.ts';
+import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import { reminderPart, textPart } from '../../core/text.ts';
 import { estimateTokens } from '../../prompt/tokens.ts';
 import type { Agent } from '../agent.ts';
@@ -26,7 +27,7 @@ interface Latest {
   unanswered: boolean;
 }
 
-function isSpoken(entry: Chain[number]): entry is Chain[number] & UserContent {
+function isSpoken(entry: Entry): entry is Entry & UserContent {
   return entry.type === 'user' && (entry.kind === 'prompt' || entry.kind === 'steer');
 }
 
@@ -61,7 +62,9 @@ export function carriedParts(agent: Agent, summary: string, room: number): Trace
     tell('summary', { summary: shorten(summary, allowance('summary', room)) }, SUMMARY_TRACE),
     ...(path ? [tell('log', { path })] : []),
     ...(words ? [tell('earlier-words', { words })] : []),
-    ...skillsInUse(earlier, allowance('skills', room)).map(({ body, ...trace }) => tell('skill', { body }, trace)),
+    ...skillsInUse(agent, earlier, allowance('skills', room)).map(({ body, ...trace }) =>
+      tell('skill', { body }, trace),
+    ),
     ...(tasks.length > 0 ? [tell('tasks', { tasks: tasks.join('\n') })] : []),
     ...(jobs.length > 0 ? [tell('jobs', { jobs: jobs.join('\n') })] : []),
     ...(isOpen ? [tell('open-request')] : []),
@@ -78,13 +81,21 @@ function earlierWords(entries: UserContent[], room: number, isOpen: boolean): st
   return [...fit(texts, allowance('words', room)), ...last].map((text) => `<said>${text}</said>`).join('\n');
 }
 
-/** The latest text of each skill, whether the user or the model loaded it. */
-function skillsInUse(entries: UserContent[], tokens: number): (Trace & { body: string })[] {
+/**
+ * The latest text of each skill, whether the user or the model loaded it. While its file is unchanged that is the
+ * logged text, whose arguments and shell lines are filled in; a compaction must not run those again.
+ */
+function skillsInUse(agent: Agent, entries: (Entry & UserContent)[], tokens: number): (Trace & { body: string })[] {
   const bodies = new Map<string, string>();
-  for (const { section, origin, block } of entries.flatMap(({ kind, parts }) => (kind === 'summary' ? [] : parts))) {
-    if (section !== 'skill' || (block.type === 'tool_result' && block.is_error)) continue;
-    bodies.delete(origin);
-    bodies.set(origin, textIn(block).replace(/^<system-reminder>\n|\n<\/system-reminder>$/g, ''));
+  for (const { kind, parts, time } of entries) {
+    for (const { section, origin, block } of kind === 'summary' ? [] : parts) {
+      if (section !== 'skill' || (block.type === 'tool_result' && block.is_error)) continue;
+      const body = agent.skillAt(origin);
+      const hasChanged = body !== undefined && statSync(origin).ctimeMs > Date.parse(time);
+      const logged = textIn(block).replace(/^<system-reminder>\n|\n<\/system-reminder>$/g, '');
+      bodies.delete(origin);
+      bodies.set(origin, hasChanged ? say('changed-skill', { path: origin, body }) : logged);
+    }
   }
   const kept = fit([...bodies.values()], tokens);
   const origins = [...bodies.keys()].slice(bodies.size - kept.length);

@@ -65,7 +65,7 @@ async function pickConversation({ runtime: { config, agent }, signal }: Invocati
   const options = others.map((stored) => ({
     value: stored.id,
     label: labelOf(summarize(stored)),
-    description: `${ageOf(stored)}, ${stored.id.slice(0, 8)}`,
+    description: `${ageOf(stored.modifiedMs)}, ${stored.id.slice(0, 8)}`,
   }));
   const answer = await agent.ask(
     { kind: 'choice', title: 'Resume which conversation?', options, searchable: true },

@@ -41,10 +41,9 @@ async function compactNow({ runtime: { agent, config }, args, signal, print }: I
 function showCost({ runtime: { agent }, print }: Invocation): void {
   const { meter, log } = agent;
   const whole = meter.wholeConversation(log);
-  const lines = [`This run: ${describeSpend(meter.total)}`];
-  for (const [model, spend] of meter.byModel) {
-    lines.push(`  ${model}${meter.byModel.size > 1 ? `: ${describeSpend(spend)}` : ''}`);
-  }
+  const models = [...meter.byModel];
+  const lines = [`This run${models.length === 1 ? ` (${models[0]?.[0]})` : ''}: ${describeSpend(meter.total)}`];
+  if (models.length > 1) lines.push(...models.map(([model, spend]) => `  ${model}: ${describeSpend(spend)}`));
   if (promptTokens(whole) !== promptTokens(meter.total)) lines.push(`This conversation: ${describeSpend(whole)}`);
   if (meter.budgetDollars !== undefined) lines.push(`Budget for this run: $${meter.budgetDollars}`);
   print(lines.join('\n'));
@@ -53,7 +52,7 @@ function showCost({ runtime: { agent }, print }: Invocation): void {
 function describeSpend(spend: Spend): string {
   const input = promptTokens(spend);
   const cached = Math.round((100 * spend.cache_read_input_tokens) / (input || 1));
-  return `${describeDollars(spend.dollars)}, ${input} tokens in (${cached}% from the cache), ${spend.output_tokens} out`;
+  return `${describeDollars(spend.dollars)}, ${input.toLocaleString('en')} tokens in (${cached}% from the cache), ${spend.output_tokens.toLocaleString('en')} out`;
 }
 
 function describeDollars(dollars: number | undefined): string {
@@ -67,10 +66,10 @@ async function chooseModel(invocation: Invocation): Promise<void> {
     ({ id, price }) => ({
       value: id,
       label: id,
-      description: price && `$${price[0]} in, $${price[1]} out per million tokens`,
+      description: price && `$${price[0].toFixed(2)} in, $${price[1].toFixed(2)} out per million tokens`,
     }),
   );
-  const name = await choose(invocation, { title: `The model is ${current.id}.`, options, freeText: true });
+  const name = await choose(invocation, 'model', current.id, { options, freeText: true });
   if (!name) return;
   if (/\s/.test(name)) throw new UsageError('Give one model, by its alias or id, as in: /model sonnet');
   const model = modelNamed(config, name);
@@ -87,7 +86,7 @@ async function chooseEffort(invocation: Invocation): Promise<void> {
   const { model, effort: current = 'default' } = agent.tuning;
   if (!model.takesEffort) throw new UsageError(`${model.id} takes no effort level. /model chooses another model.`);
   const options = EFFORT_CHOICES.map((value) => ({ value, label: value }));
-  const name = await choose(invocation, { title: `The effort is ${current}.`, options });
+  const name = await choose(invocation, 'effort', current, { options });
   if (!name) return;
   const level = oneOf(EFFORT_CHOICES, name.toLowerCase(), 'effort level');
   if (level === current) return invocation.print(`The effort is already ${level}.`);
@@ -98,14 +97,17 @@ async function chooseEffort(invocation: Invocation): Promise<void> {
 /** The argument, or else the user's pick. With nobody to ask, it prints the choices. */
 async function choose(
   { runtime: { agent, config }, args, signal, print }: Invocation,
-  question: Omit<ChoiceQuestion, 'kind'>,
+  what: string,
+  current: string,
+  question: Pick<ChoiceQuestion, 'options' | 'freeText'>,
 ): Promise<string | undefined> {
   if (args) return args;
   if (config.options.audience === 'repl' && agent.ask) {
     const body = hasCache(agent) ? 'After a change, the next request is not read from the cache.' : undefined;
-    return (await agent.ask({ kind: 'choice', ...question, body }, signal))?.[0]?.trim();
+    const title = `Which ${what}? It is ${current} now.`;
+    return (await agent.ask({ kind: 'choice', ...question, title, body }, signal))?.[0]?.trim();
   }
-  print(`${question.title} The choices are: ${question.options.map(({ value }) => value).join(', ')}.`);
+  print(`The ${what} is ${current}. The choices are: ${question.options.map(({ value }) => value).join(', ')}.`);
   return undefined;
 }
 

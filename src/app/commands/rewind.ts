@@ -1,6 +1,7 @@
 import type { Agent } from '../../agent/agent.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { ChoiceQuestion } from '../../core/question.ts';
+import { ageOf } from '../../session/browse.ts';
 import { asConversation, oneLine } from '../../session/log.ts';
 import { fenced } from '../../session/markdown.ts';
 import { describeOutcome, describePlan } from '../../session/rewind/describe.ts';
@@ -51,7 +52,12 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
   if (points.length === 0) return print('There is nothing to rewind yet.');
   await settleCheckpoints(agent);
 
-  const options = points.map((point) => ({ value: point.uuid, label: labelOf(point) }));
+  const ages = new Map(log.chain.map(({ uuid, time }) => [uuid, ageOf(Date.parse(time))]));
+  const options = points.map((point) => ({
+    value: point.uuid,
+    label: labelOf(point),
+    description: ages.get(point.uuid),
+  }));
   const picked = await agent.ask(
     { kind: 'choice', title: 'Rewind to before which prompt?', options, searchable: true },
     signal,

@@ -30,6 +30,7 @@ export interface Point {
   prompt?: string;
   /** The entry to go on from. */
   head: string | null;
+  /** The checkpoints from this time on are taken back. */
   time: number;
 }
 
