@@ -3,6 +3,7 @@ import { folded } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
 import type { Spend } from '../core/event.ts';
 import { findModel, type ModelInfo, priceOf } from '../core/models.ts';
+import { asConversation } from '../session/log.ts';
 
 const SPEND_KEY = 'spend';
 
@@ -28,9 +29,9 @@ export class Meter {
     this.#unlogged = undefined;
   }
 
-  /** The cost of the conversation in `log`, earlier runs included. */
+  /** The cost of the conversation in `log`, earlier runs and rewound turns included. */
   wholeConversation(log: Log): Spend {
-    return plus(this.#unlogged, storedSpendOf(log.chain));
+    return plus(this.#unlogged, storedSpendOf(asConversation(log).entries));
   }
 
   /** Why the budget allows no request to `next`, if it does not. */

@@ -48,7 +48,7 @@ export function chooseTuning(config: Config, persona: AgentType | undefined): Tu
   return {
     model,
     effort: effort ? oneOf(EFFORTS, effort, 'effort level') : undefined,
-    thinking: settings.alwaysThinkingEnabled ?? true,
+    thinking: options.thinking ?? settings.alwaysThinkingEnabled ?? true,
     caching: settings.promptCaching ?? true,
     diagnostics: connection.firstParty,
   };

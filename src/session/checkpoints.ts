@@ -14,7 +14,6 @@ export interface Checkpoints {
    * Without `effects`, as for a hook, that holds too, but no snapshot is taken for it.
    */
   watch(effects?: readonly Effect[]): { ready: Promise<void>; end(): void };
-  beforeChange(effects: readonly Effect[]): Promise<void>;
   endTurn(): Promise<void>;
 }
 
@@ -81,11 +80,6 @@ export function createCheckpoints(
           call.to = Date.now();
         },
       };
-    },
-    async beforeChange(effects) {
-      const watch = this.watch(effects);
-      await watch.ready;
-      watch.end();
     },
     endTurn: () => inOrder(close),
   };

@@ -91,7 +91,7 @@ export function readContents(path: string): Contents {
   return contents;
 }
 
-export interface Branch {
+interface Branch {
   chain: Entry[];
   /** The ids of the parents that are not in the log. */
   missing: string[];

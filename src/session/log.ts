@@ -5,13 +5,11 @@ import { UsageError } from '../core/errors.ts';
 import { clip } from '../core/text.ts';
 import { VERSION } from '../core/version.ts';
 import { branchTo, FORMAT, type Header, toLine } from './format.ts';
-import { LogFile, nameFileOf } from './log-file.ts';
+import { type LogFile, nameFileOf } from './log-file.ts';
 
 const MAX_TITLE_LENGTH = 200;
 
-export type PromptEntry = Entry & UserContent;
-
-export function isPrompt(entry: Entry): entry is PromptEntry {
+export function isPrompt(entry: Entry): entry is Entry & UserContent {
   return entry.type === 'user' && entry.kind === 'prompt';
 }
 
@@ -120,12 +118,7 @@ export function asConversation(log: Log): Conversation {
   throw new Error('This log cannot be named or rewound.');
 }
 
-/** With no path, the log lives in memory. The file is made once somebody has said something. */
-export function createLog(id: string, path: string | undefined, earlier: Chain = []): Log {
-  return new Conversation({ id, file: path ? new LogFile(path) : undefined, entries: earlier, fresh: {} });
-}
-
 /** A copy in memory, to try a step on without storing it. */
 export function scratchCopy(log: Log): Log {
-  return createLog(log.id, undefined, log.chain);
+  return new Conversation({ id: log.id, entries: log.chain });
 }

@@ -6,13 +6,13 @@ import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
 import { counted } from '../core/text.ts';
-import { branchTo, type Contents, readContents, readHeader, refuseNewer } from './format.ts';
+import { type Contents, readContents, readHeader, refuseNewer } from './format.ts';
 import { awaitLock } from './lock.ts';
-import { Conversation, checkedName, createLog } from './log.ts';
+import { Conversation, checkedName } from './log.ts';
 import { checkpointsOf, folderOf, LogFile } from './log-file.ts';
 import { findStored, latestHere, projectFolder, type Stored, storedAnywhere, type Where } from './stored.ts';
 
-export interface Opened {
+interface Opened {
   log: Conversation;
   source: 'startup' | 'resume' | 'fork';
   notices: string[];
@@ -76,7 +76,8 @@ export function fork(setting: Setting, original: Stored, id: string = randomUUID
   const log = new Conversation({
     id,
     file: newFile(setting, id),
-    entries: branchTo(contents.entries).chain,
+    // With the other branches, which undoing a rewind goes back to.
+    entries: contents.entries,
     fresh: { cwd: setting.cwd, forkedFrom: original.id },
     onStored(path) {
       const checkpoints = checkpointsOf(original.path);
@@ -107,5 +108,6 @@ function takeStock({ cwd }: Where, log: Conversation, { header, torn }: Contents
 
 /** A subagent's own log, stored in its parent's folder. */
 export function openSubagentLog(parent: Log, id: string): Log {
-  return createLog(parent.id, parent.path && join(folderOf(parent.path), 'agents', `${encodeURIComponent(id)}.jsonl`));
+  const path = parent.path && join(folderOf(parent.path), 'agents', `${encodeURIComponent(id)}.jsonl`);
+  return new Conversation({ id: parent.id, file: path ? new LogFile(path) : undefined, fresh: {} });
 }

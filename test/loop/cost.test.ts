@@ -17,6 +17,13 @@ test("/cost counts earlier runs, subagents' share included", async () => {
   expect(stdout).toMatch(/This run: \$0\.0000.*\nThis conversation: \$1\.80, 300,000 tokens in .* 30,000 out/);
 });
 
+test('what a rewound turn cost still counts', async () => {
+  const { run } = await scenario([priced('Done.')]);
+  await run(['-p', 'go']);
+  await run(['rewind', '--yes']);
+  expect((await run(['-p', '--continue', '/cost'])).stdout).toContain('This conversation: $0.6000');
+});
+
 test('an unknown price shows as unknown, and cannot have a budget', async () => {
   const { run, api } = await scenario(['Hi.']);
   await run(['-p', 'go', '--model', 'qwen3']);

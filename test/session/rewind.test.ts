@@ -300,3 +300,17 @@ test('a checkpoint in a newer format is refused, and nothing changes', async () 
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('needs a newer mini-agent') });
   expect(sandbox.read('a')).toBe('1\n');
 });
+
+test('a fork can undo a rewind from before it', async () => {
+  const { run, api, read } = await scenario(['did-one', bash('echo 2 > a'), 'did-two', 'forked', 'ok'], {
+    files: { a: 'a' },
+  });
+  await run(['-p', 'one']);
+  await run(['-p', '-c', 'two', ...ALLOW]);
+  await run(['rewind', '--yes']);
+  await run(['-p', '-c', 'a copy', '--fork-session']);
+  await run(['rewind', '--undo', '--yes']);
+  expect((await run(['-p', '-c', 'three'])).stderr).toBe('');
+  expect(read('a')).toBe('2\n');
+  expect(api.requests.at(-1).text).toMatch(/did-one.*did-two/);
+});
