@@ -1,4 +1,5 @@
 import type { Prompt } from '../agent/inbox.ts';
+import type { AgentEvent } from '../core/event.ts';
 import type { CommandInfo } from './handle.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -6,11 +7,10 @@ export interface Invocation {
   runtime: Runtime;
   args: string;
   signal: AbortSignal;
-  print(text: string, format?: 'markdown' | 'diff'): void;
+  print(text: string, format?: Extract<AgentEvent, { type: 'output' }>['format']): void;
 }
 
 export interface Command extends CommandInfo {
-  aliases?: string[];
   /** Safe while a turn runs. Any other command waits for the turn's end. */
   instant?: boolean;
   /** Only makes a prompt and changes nothing, so the inspector may run it. */

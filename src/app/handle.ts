@@ -25,6 +25,7 @@ export interface Status {
 
 export interface CommandInfo {
   name: string;
+  aliases?: string[];
   description: string;
   argumentHint?: string;
 }
@@ -52,3 +53,13 @@ export interface App {
   settled(): Promise<void>;
   close(reason?: string): Promise<void>;
 }
+
+/** For /help, and for a `?` in the empty input box. */
+export const KEY_HELP = `/ ! @         a command, a shell command, a file
+\\ Enter       new line (also Ctrl+J, Alt+Enter)
+Esc           interrupt; twice: clear or rewind
+Shift+Tab     next permission mode
+Ctrl+O        outputs in full
+Ctrl+R        search the history
+Ctrl+G        write in $EDITOR
+Ctrl+C        interrupt or clear; twice: leave`;

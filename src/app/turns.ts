@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { Prompt } from '../agent/inbox.ts';
+import { unlessAborted } from '../agent/interrupt.ts';
 import { runTurn } from '../agent/loop.ts';
 import { type Block, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
@@ -14,19 +14,24 @@ interface Waiting {
   done(): void;
 }
 
-/** Decides when each input is dealt with: one turn or command at a time. */
+/**
+ * Deals with inputs in the order they were sent, one turn or command at a time. In the REPL, prompts at the head
+ * of the queue join the running turn, and instant commands do not wait.
+ */
 export class Turns {
   readonly #runtime: Runtime;
-  readonly #waiting: Waiting[] = [];
+  readonly #inRepl: boolean;
+  #waiting: Waiting[] = [];
   #controller: AbortController | undefined;
   #inTurn = false;
   #closed = false;
-  #steering: Promise<unknown> = Promise.resolve();
+  #steering: Promise<void> = Promise.resolve();
   #working: Promise<void> = Promise.resolve();
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
-    runtime.agent.inbox.onUrgent = () => void this.#enqueue();
+    this.#inRepl = runtime.config.options.audience === 'repl';
+    runtime.agent.inbox.onUrgent = () => void this.send();
   }
 
   get busy(): boolean {
@@ -34,27 +39,26 @@ export class Turns {
   }
 
   queued(): string[] {
-    const steering = this.#runtime.agent.inbox.prompts.map((prompt) => prompt.typed);
-    return [...steering, ...this.#waiting.flatMap(({ input }) => (input ? textOf(input) : []))];
+    const joining = this.#runtime.agent.inbox.prompts.map((prompt) => prompt.typed);
+    return [...joining, ...this.#waiting.flatMap(({ input }) => (input ? textOf(input) : []))];
   }
 
-  async send(input: Input): Promise<void> {
-    const signal = this.#controller?.signal;
-    if (!signal || !this.#inTurn || this.#runtime.config.options.audience !== 'repl') return this.#enqueue(input);
-    const steering = this.#steering.then(() => this.#reporting(signal, () => this.#steer(input, signal)));
-    // A command may hold a dialog open, so only prompts keep their order through this chain.
-    if (!textOf(input).startsWith('/')) this.#steering = steering;
-    await steering;
+  send(input?: Input): Promise<void> {
+    if (this.#closed) return Promise.resolve();
+    return new Promise((done) => {
+      const waiting = { input, done };
+      this.#waiting.push(waiting);
+      if (!this.#controller) this.#working = this.#work();
+      else if (input && this.#inRepl) void this.#overtake(waiting, input, this.#controller.signal);
+    });
   }
 
   /** Stops the turn. In the REPL, what was queued behind it goes back to the input box. */
   interrupt(): void {
-    const { agent, config } = this.#runtime;
     this.#controller?.abort();
-    if (config.options.audience !== 'repl') return;
-    const text = this.queued().join('\n');
+    if (!this.#inRepl) return;
+    this.#giveBack(this.queued());
     this.#dropQueued();
-    if (text) agent.emit({ type: 'draft', text });
   }
 
   async idle(): Promise<void> {
@@ -68,101 +72,133 @@ export class Turns {
     return this.idle();
   }
 
+  async #work(): Promise<void> {
+    const { agent } = this.#runtime;
+    for (let next = this.#waiting.shift(); next; next = this.#waiting.shift()) {
+      this.#controller = new AbortController();
+      const { signal } = this.#controller;
+      setMaxListeners(0, signal);
+      agent.emit({ type: 'status' });
+      try {
+        if (next.input === undefined ? agent.inbox.needsAnswer() : await this.#take(next.input, signal)) {
+          await this.#runTurn(signal);
+        }
+      } catch (error) {
+        this.#report(error, signal);
+      }
+      // A skill's model and tools must not outlast a prompt that never became a turn.
+      agent.gate.endTurn();
+      agent.turnModel = undefined;
+      next.done();
+    }
+    this.#controller = undefined;
+    agent.emit({ type: 'status' });
+  }
+
+  async #runTurn(signal: AbortSignal): Promise<void> {
+    const { agent } = this.#runtime;
+    agent.emit({ type: 'turn-start' });
+    this.#inTurn = true;
+    const running = runTurn(agent, signal);
+    this.#steer(signal);
+    // The SDK loads while the first look waits for git.
+    agent.client().catch(() => {});
+    const result = await running;
+    this.#inTurn = false;
+    await this.#steering;
+    if (result.outcome !== 'completed') {
+      // A prompt that a limit kept from the model must not start turn after turn, nor be lost.
+      this.#giveBack(agent.inbox.prompts.splice(0).map((prompt) => prompt.typed));
+      agent.inbox.urgent = false;
+    }
+    await agent.checkpoints.endTurn();
+    agent.emit({ type: 'turn-end', result });
+  }
+
+  /** Deals with an input that has left the queue. True when it put a prompt in the inbox. */
+  async #take(input: Input, signal: AbortSignal): Promise<boolean> {
+    const text = textOf(input);
+    this.#runtime.agent.emit({ type: 'input', text });
+    try {
+      return await this.#admit(input, signal);
+    } catch (error) {
+      if (!isCommandLine(text)) this.#giveBack([text]);
+      throw error;
+    }
+  }
+
+  async #admit(input: Input, signal: AbortSignal): Promise<boolean> {
+    const { agent, config, starting } = this.#runtime;
+    await unlessAborted(starting, signal);
+    const prompt = await readInput(this.#runtime, input, signal);
+    if (!prompt) return false;
+    requireKey(config);
+    signal.throwIfAborted();
+    agent.inbox.prompts.push(prompt);
+    return true;
+  }
+
+  /** Lets an input that came during other work go ahead, if it may. */
+  async #overtake(waiting: Waiting, input: Input, signal: AbortSignal): Promise<void> {
+    const { emit } = this.#runtime.agent;
+    emit({ type: 'status' });
+    // An unknown command need not wait for its error.
+    const isInstant = await findCommand(this.#runtime, textOf(input)).then(
+      (found) => found?.command.instant,
+      () => true,
+    );
+    const leaves = isInstant && !signal.aborted && this.#remove(waiting);
+    if (this.#controller) this.#steer(this.#controller.signal);
+    if (!leaves) return;
+    if (await this.#take(input, signal).catch((error: unknown) => this.#report(error, signal))) void this.send();
+    emit({ type: 'status' });
+  }
+
+  /** Moves prompts from the head of the queue into the running turn. One behind a command waits for that command. */
+  #steer(signal: AbortSignal): void {
+    this.#steering = this.#steering.then(async () => {
+      while (this.#inRepl && this.#inTurn && !signal.aborted) {
+        const next = this.#waiting.find(({ input }) => input);
+        const input = next?.input;
+        if (!input || isCommandLine(textOf(input))) return;
+        try {
+          await this.#admit(input, signal);
+          // It keeps its place, in case the turn ends before its next step.
+          next.input = undefined;
+        } catch (error) {
+          if (!this.#remove(next)) return;
+          this.#giveBack([textOf(input)]);
+          this.#report(error, signal);
+        }
+      }
+    });
+  }
+
+  /** False when it had already left the queue. */
+  #remove(waiting: Waiting): boolean {
+    if (!this.#waiting.includes(waiting)) return false;
+    this.#waiting = this.#waiting.filter((other) => other !== waiting);
+    waiting.done();
+    return true;
+  }
+
   #dropQueued(): void {
     this.#runtime.agent.inbox.prompts = [];
     for (const { done } of this.#waiting.splice(0)) done();
   }
 
-  async #steer(input: Input, signal: AbortSignal): Promise<void> {
-    const typed = textOf(input);
-    const found = await findCommand(this.#runtime, typed);
-    if (typed.startsWith('!') || (found && !found.command.instant)) return void this.#enqueue(input);
-    const prompt = await this.#admit(input, signal);
-    if (!prompt) return;
-    this.#runtime.agent.inbox.prompts.push(prompt);
-    // In case the turn ends before its next step.
-    void this.#enqueue();
-  }
-
-  #enqueue(input?: Input): Promise<void> {
-    if (this.#closed) return Promise.resolve();
-    return new Promise((done) => {
-      this.#waiting.push({ input, done });
-      if (this.busy) this.#runtime.agent.emit({ type: 'status' });
-      else this.#working = this.#work();
-    });
-  }
-
-  async #work(): Promise<void> {
-    const { agent } = this.#runtime;
-    const { emit } = agent;
-    for (let next = this.#waiting.shift(); next; next = this.#waiting.shift()) {
-      const { input, done } = next;
-      this.#controller = new AbortController();
-      const { signal } = this.#controller;
-      setMaxListeners(0, signal);
-      emit({ type: 'status' });
-      await this.#reporting(signal, () => this.#answer(input, signal));
-      // A skill's model and tools must not outlast a prompt that never became a turn.
-      agent.gate.endTurn();
-      agent.turnModel = undefined;
-      done();
-    }
-    this.#controller = undefined;
-    emit({ type: 'status' });
-  }
-
-  async #answer(input: Input | undefined, signal: AbortSignal): Promise<void> {
-    const { agent, starting } = this.#runtime;
-    await starting;
-    const prompt = input === undefined ? undefined : await this.#admit(input, signal);
-    if (!prompt && (input !== undefined || !agent.inbox.needsAnswer())) return;
-    if (prompt) agent.inbox.prompts.push(prompt);
-    this.#inTurn = true;
-    agent.emit({ type: 'turn-start' });
-    const running = runTurn(agent, signal);
-    // The SDK loads while the first look waits for git.
-    agent.client().catch(() => {});
-    const result = await running;
-    this.#inTurn = false;
-    // A prompt that a limit kept from the model must not start turn after turn, nor be lost.
-    if (result.outcome !== 'completed') this.#returnUnsent();
-    await agent.checkpoints.endTurn();
-    agent.emit({ type: 'turn-end', result });
-  }
-
   /** Words that never reach the model go back to the input box. */
-  async #admit(input: Input, signal: AbortSignal): Promise<Prompt | undefined> {
-    try {
-      const prompt = await readInput(this.#runtime, input, signal);
-      if (!prompt) return undefined;
-      requireKey(this.#runtime.config);
-      signal.throwIfAborted();
-      return prompt;
-    } catch (error) {
-      const text = textOf(input);
-      if (!/^[/!]/.test(text)) this.#runtime.agent.emit({ type: 'draft', text });
-      throw error;
-    }
+  #giveBack(texts: string[]): void {
+    if (texts.length > 0) this.#runtime.agent.emit({ type: 'draft', text: texts.join('\n') });
   }
 
-  #returnUnsent(): void {
-    const { inbox, emit } = this.#runtime.agent;
-    const text = inbox.prompts
-      .splice(0)
-      .map((prompt) => prompt.typed)
-      .join('\n');
-    inbox.urgent = false;
-    if (text) emit({ type: 'draft', text });
+  #report(error: unknown, signal: AbortSignal): void {
+    const text = signal.aborted ? 'Interrupted.' : messageOf(error);
+    this.#runtime.agent.emit({ type: 'notice', level: 'error', text });
   }
+}
 
-  async #reporting(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
-    const { emit } = this.#runtime.agent;
-    try {
-      await work();
-    } catch (error) {
-      emit({ type: 'notice', level: 'error', text: signal.aborted ? 'Interrupted.' : messageOf(error) });
-    }
-    emit({ type: 'status' });
-  }
+/** Starts with `!` or `/name`, rather than with a path such as `/tmp/x`. */
+function isCommandLine(text: string): boolean {
+  return /^(!|\s*\/[^\s/]+(\s|$))/.test(text);
 }

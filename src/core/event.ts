@@ -56,8 +56,8 @@ type Happening =
   | { type: 'hook-start'; id: string; name: string; event: string }
   | { type: 'hook-end'; id: string; name: string; event: string; stdout: string; stderr: string; exitCode?: number }
   | { type: 'notice'; level: 'info' | 'warning' | 'error'; text: string }
-  /** What a slash command or a `!` line prints. */
-  | { type: 'output'; text: string; format?: 'markdown' | 'diff' }
+  /** What a slash command prints. Plain text is wrapped to the window; `verbatim` is not. */
+  | { type: 'output'; text: string; format?: 'markdown' | 'diff' | 'verbatim' }
   | { type: 'question'; id: number; question: Question }
   | { type: 'question-closed'; id: number }
   /** Text for the input box: a rewound prompt, or queued words after an interrupt. */

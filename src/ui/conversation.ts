@@ -1,16 +1,18 @@
 import type { App } from '../app/handle.ts';
 import { loadedSources } from '../app/inspect.ts';
+import type { Job } from '../core/background.ts';
 import { messageOf } from '../core/errors.ts';
 import type { AgentEvent } from '../core/event.ts';
 import { clip } from '../core/text.ts';
 import { Dialogs } from './dialogs/dialogs.ts';
 import type { Editor } from './input/editor.ts';
-import { Activity } from './output/activity.ts';
-import { isCommand, Transcript } from './output/transcript.ts';
+import { Activity, taskRow } from './output/activity.ts';
+import { Transcript } from './output/transcript.ts';
 import { sourceLines } from './start-screen.ts';
 import { StatusCommand } from './status-command.ts';
 import { oneLine } from './terminal/cells.ts';
 import { copyToClipboard, editFile, editText } from './terminal/desktop.ts';
+import type { Key } from './terminal/keys.ts';
 import type { Screen } from './terminal/screen.tsx';
 import { rule, style } from './terminal/style.ts';
 
@@ -24,6 +26,7 @@ export interface Host {
 }
 
 const LONG_TURN_MS = 10_000;
+const IDLE_MS = 60_000;
 const CAUSES = { clear: 'New conversation', resume: 'Resumed', rewind: 'Rewound' };
 
 /** All of the REPL that follows the agent's events. It loads after the input box is on the screen. */
@@ -34,11 +37,17 @@ export class Conversation {
   readonly statusCommand: StatusCommand;
   readonly #host: Host;
   #turnStartedAt: number | undefined;
+  #idleTimer: NodeJS.Timeout | undefined;
+  #tasksWereOpen = false;
+  readonly #watchedJobs = new WeakSet<Job>();
 
   constructor(host: Host) {
     this.#host = host;
     this.transcript = new Transcript(() => host.screen.room.columns);
-    this.dialogs = new Dialogs(host.app, this.transcript, host.draft);
+    this.dialogs = new Dialogs(host.app, this.transcript, host.draft, () => [
+      ...this.transcript.fullOutputs,
+      ...this.activity.outputs(),
+    ]);
     this.statusCommand = new StatusCommand(host.app, host.changed);
   }
 
@@ -51,11 +60,10 @@ export class Conversation {
     this.statusCommand.refresh();
   }
 
-  send(text: string): void {
-    const { app } = this.#host;
-    // A message for a running turn shows as queued, and is printed where the model reads it.
-    if (!app.status().busy || isCommand(text)) this.transcript.echo(text);
-    void app.send(text);
+  /** False when the key is for the input box. */
+  press(key: Key): boolean {
+    clearTimeout(this.#idleTimer);
+    return this.dialogs.press(key);
   }
 
   async editDraft(): Promise<void> {
@@ -69,6 +77,7 @@ export class Conversation {
     if (event.type === 'question') this.#ask(event);
     else if (event.type === 'question-closed') this.dialogs.close(event.id);
     else if (!event.parentCallId) this.#act(event);
+    if (event.type === 'tool-end') this.#watchJobs();
     this.#host.changed();
   }
 
@@ -77,11 +86,14 @@ export class Conversation {
     switch (event.type) {
       case 'turn-start':
         this.#turnStartedAt = Date.now();
-        return;
+        return clearTimeout(this.#idleTimer);
+      case 'tool-end':
+        return this.#showFinishedTasks();
       case 'turn-end': {
         const wasLong = Date.now() - (this.#turnStartedAt ?? Date.now()) >= LONG_TURN_MS;
         if (wasLong && event.result.outcome !== 'interrupted') this.#notify('The turn has ended');
         this.#turnStartedAt = undefined;
+        this.#idleTimer = setTimeout(() => this.#tellHooksOfIdling(), IDLE_MS).unref();
         return this.statusCommand.refresh(event.result.apiMs);
       }
       case 'status':
@@ -92,6 +104,8 @@ export class Conversation {
       case 'draft':
         return draft.set(draft.text ? `${event.text}\n${draft.text}` : event.text);
       case 'conversation':
+        this.#tasksWereOpen = false;
+        if (event.cause === 'clear') screen.scrollAway();
         this.transcript.print([style.dim(`${rule(2)} ${CAUSES[event.cause]} ${rule(12)}`)]);
         return this.transcript.replay(app.history());
       case 'copy':
@@ -100,6 +114,33 @@ export class Conversation {
       case 'exit':
         return this.#host.leave();
     }
+  }
+
+  /** The live list goes when its last task is done, so it is printed then. */
+  #showFinishedTasks(): void {
+    const { tasks } = this.#host.app.status();
+    const areOpen = tasks.some(({ status }) => status !== 'completed');
+    if (this.#tasksWereOpen && !areOpen) this.transcript.print(tasks.map(taskRow));
+    this.#tasksWereOpen = areOpen;
+  }
+
+  /** A background command ends without an event, and the status line counts it. */
+  #watchJobs(): void {
+    for (const job of this.#host.app.runtime.agent.background.running()) {
+      if (this.#watchedJobs.has(job)) continue;
+      this.#watchedJobs.add(job);
+      void job.done.then(() => {
+        if (job.kind === 'command')
+          this.transcript.notice('info', `Background command ended: ${oneLine(clip(job.title, 100))}`);
+        this.#handle({ type: 'status' });
+      });
+    }
+  }
+
+  #tellHooksOfIdling(): void {
+    const { agent } = this.#host.app.runtime;
+    const fields = { message: 'mini-agent is waiting for your input', notification_type: 'idle_prompt' };
+    void agent.hooks.run('Notification', fields, agent);
   }
 
   #ask({ id, question, parentCallId }: Extract<AgentEvent, { type: 'question' }>): void {

@@ -18,7 +18,7 @@ export interface Repl {
   stop(): void;
 }
 
-const FRAME_MS = 80;
+const FRAME_MS = 100;
 /** Keys that were typed ahead show before the rest of the REPL loads. */
 const HEAD_START_MS = 20;
 const SECOND_PRESS_MS = 1500;
@@ -88,7 +88,7 @@ class Controller implements Repl {
   }
 
   #send(text: string): void {
-    void this.#loading.then((conversation) => conversation.send(text));
+    void this.#loading.then(() => this.#app.send(text));
   }
 
   #press(key: Key): void {
@@ -97,7 +97,7 @@ class Controller implements Repl {
     this.#firstPress = undefined;
     if (key.name === 'ctrl+z') void this.#screen.lend(() => void process.kill(0, 'SIGTSTP'));
     else if (key.name === 'ctrl+l') this.#screen.scrollAway();
-    else if (!this.#conversation?.dialogs.press(key)) this.#pressInBox(key, again);
+    else if (!this.#conversation?.press(key)) this.#pressInBox(key, again);
     this.#drawNow();
   }
 

@@ -4,7 +4,7 @@ import { shortPath } from '../config/config.ts';
 import type { Trace } from '../core/blocks.ts';
 import { VERSION } from '../core/version.ts';
 import { isInside } from '../host/files.ts';
-import { hanging, oneLine } from './terminal/cells.ts';
+import { boxed, hanging, oneLine } from './terminal/cells.ts';
 import { style } from './terminal/style.ts';
 
 const LABEL_WIDTH = 14;
@@ -13,7 +13,7 @@ const MAX_NAMED = 5;
 function fact(label: string, values: string[], columns: number): string[] {
   if (values.length === 0) return [];
   const more = values.length > MAX_NAMED ? [`${values.length - MAX_NAMED} more`] : [];
-  return hanging(
+  return boxed(
     style.dim(label.padEnd(LABEL_WIDTH)),
     oneLine([...values.slice(0, MAX_NAMED), ...more].join(', ')),
     columns,
@@ -42,7 +42,7 @@ export function sourceLines({ config, mcp }: Runtime, sources: Trace[], columns:
   const layers = config.layers.map(({ origin, settings }) => ({ origin: shortPath(config, origin), settings }));
   const facts = {
     instructions: origins('instructions'),
-    memory: origins('memory'),
+    memory: countedByFolder(origins('memory')),
     skills: countedByFolder(origins('skills')),
     agents: countedByFolder(origins('agents')),
     settings: layers.map(({ origin, settings }) => origin + (settings.hooks ? ' (hooks)' : '')),
@@ -65,7 +65,8 @@ function adviceLines(columns: number): string[] {
 function countedByFolder(paths: string[]): string[] {
   const counts = new Map<string, number>();
   for (const path of paths) {
-    const folder = path.replace(/\/[^/]+(\/SKILL)?\.md$/, '');
+    // Personal memory lies deep in the state folder, under a name that tells the user nothing.
+    const folder = path.replace(/\/[^/]+(\/SKILL)?\.md$/, '').replace(/\/projects\/[^/]+\/memory$/, '');
     counts.set(folder, (counts.get(folder) ?? 0) + 1);
   }
   return [...counts].map(([folder, count]) => `${count} in ${folder}`);

@@ -115,6 +115,10 @@ test('a running command shows its tail, and Ctrl+O shows all of its output', asy
   });
   await terminal.submit('go');
   await terminal.waitFor(/Bash\(seq.* \ds\n.*156\n[^]*160\n/);
+  terminal.type(KEYS.ctrl('o'));
+  await terminal.waitFor('43-60 of 60');
+  terminal.type('q');
+  await expect.poll(terminal.screen).toContain('esc interrupts');
   write({ 'go-on': '' });
   await terminal.waitFor(/56 more lines \(ctrl\+o\)[^]*Done\./);
   expect(terminal.text()).not.toContain('130');
@@ -195,8 +199,37 @@ test("the task list and a subagent's progress show while they last", async () =>
   expect(terminal.text()).not.toMatch(/Bash\(until|private report/);
 });
 
-test('a ! line prints all of its output', async () => {
+test('a ! line prints all of its output, right under itself', async () => {
   const { terminal } = await repl();
   await terminal.submit('!seq 101 130');
-  await terminal.waitFor(numbered(30, (index) => 101 + index).join('\n'));
+  await terminal.waitFor(['❯ !seq 101 130', ...numbered(30, (index) => 101 + index)].join('\n'));
+});
+
+test('at 40 columns, listings and diffs go on under their own column', async () => {
+  const write = call('Write', { file_path: 'a.txt', content: `${'x'.repeat(40)}\n` });
+  const { terminal } = await repl([write, 'Done.'], { columns: 40, args: ['--permission-mode', 'acceptEdits'] });
+  await terminal.submit('/help');
+  await terminal.waitFor('/tasks        Show the task list and\n              background work');
+  await terminal.submit('go');
+  await terminal.waitFor(`    1 + ${'x'.repeat(32)}\n        ${'x'.repeat(8)}\n`);
+  terminal.type('?');
+  await terminal.waitFor(/❯ \?\n[^]*Shift\+Tab/);
+});
+
+test('task calls print nothing until the list is done, and a background command says when it ends', async () => {
+  const { terminal, write } = await repl(
+    [
+      call('TaskCreate', { subject: 'Survey' }),
+      call('Bash', { command: 'until [ -e go-on ]; do sleep 0.05; done', run_in_background: true }),
+      call('TaskUpdate', { taskId: '1', status: 'completed' }),
+      'Done.',
+    ],
+    { args: ['--dangerously-skip-permissions'] },
+  );
+  await terminal.submit('go');
+  await terminal.waitFor(/✓ Survey\n\n● Done\.[^]*1 background job/);
+  expect(terminal.text()).not.toMatch(/TaskCreate|TaskUpdate/);
+  write({ 'go-on': '' });
+  await terminal.waitFor('Background command ended');
+  await expect.poll(terminal.screen).not.toContain('background job');
 });

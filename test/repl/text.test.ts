@@ -82,6 +82,16 @@ test('Markdown renders the same however the stream is cut', () => {
   }
 });
 
+test.each([
+  ['Some **bold\ntext** here', 'Some bold\ntext here'],
+  ['- an **item on\n  three\n  lines**.', '• an item on\n  three\n  lines.'],
+  ['Pass **kwargs\n\nand x** too', 'Pass **kwargs\n\nand x** too'],
+  ['Match **/*.ts\nand src/** too', 'Match **/*.ts\nand src/** too'],
+  ['Pass **kwargs\n```\nx** 2\n```', 'Pass **kwargs\n──\nx** 2\n──'],
+])('bold across a line break: %j', (markdown, expected) => {
+  expect(stripVTControlCharacters(renderMarkdown(markdown, 40).join('\n'))).toBe(expected);
+});
+
 test('a table too wide for the window becomes a list, and loses nothing', () => {
   const cells = ['first long cell', 'second long cell', 'third long cell', 'fourth long cell'];
   const lines = renderMarkdown(`|a|b|c|d|\n|-|-|-|-|\n|${cells.join('|')}|`, 40).map(stripVTControlCharacters);

@@ -2,11 +2,7 @@ import { textOf } from '../../core/blocks.ts';
 import { tasksOf } from '../../core/chain.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Command, Invocation } from '../command.ts';
-
-const KEYS = `Enter sends; \\ Enter, Ctrl+J or Alt+Enter starts a new line.
-Esc interrupts; Esc Esc rewinds. Shift+Tab changes the mode.
-@ attaches a file, ! runs a shell command, / lists commands and skills.
-Ctrl+O shows full output, Ctrl+R searches history, Ctrl+G opens $EDITOR.`;
+import { KEY_HELP } from '../handle.ts';
 
 const TASK_MARKS = { pending: '[ ]', in_progress: '[~]', completed: '[x]' };
 
@@ -16,8 +12,10 @@ export function generalCommands(builtIn: () => Command[]): Command[] {
       name: 'help',
       description: 'List the commands and keys',
       instant: true,
-      run: ({ print }) =>
-        print([...builtIn().map(({ name, description }) => `/${name.padEnd(12)} ${description}`), '', KEYS].join('\n')),
+      run({ print }) {
+        const rows = builtIn().map(({ name, description }) => `/${name.padEnd(11)}  ${description}`);
+        print(`${rows.sort().join('\n')}\n\n${KEY_HELP}`);
+      },
     },
     {
       name: 'tasks',
@@ -37,18 +35,20 @@ export function generalCommands(builtIn: () => Command[]): Command[] {
   ];
 }
 
-function showTasks({ runtime: { agent }, args, print }: Invocation): void {
+async function showTasks({ runtime: { agent }, args, print }: Invocation): Promise<void> {
   const jobs = agent.background.running();
   if (args) {
     const job = jobs.find(({ id }) => args === `stop ${id}`);
     if (!job) throw new UsageError('Use /tasks stop <id>, with an id that /tasks lists.');
     job.stop();
+    await job.done;
     return print(`Stopped ${job.title}`);
   }
   const lines = [
     ...tasksOf(agent.log.chain).map(({ status, subject }) => `${TASK_MARKS[status]} ${subject}`),
-    ...jobs.map(({ id, kind, title }) => `${id}  ${kind}  ${title}`),
+    ...jobs.map(({ id, kind, title }) => `${id.padEnd(9)}  ${kind.padEnd(7)}  ${title}`),
   ];
+  if (jobs.length > 0) lines.push('', '/tasks stop <id> ends a background job.');
   print(lines.join('\n') || 'No tasks, and nothing runs in the background.');
 }
 

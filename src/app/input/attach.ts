@@ -91,6 +91,7 @@ async function read(
     hookFields({ tool, input, planned, context }),
     agent,
     context.signal,
+    planned.effects,
   );
   if (said.stop !== undefined || said.updatedInput) throw new Error('a PreToolUse hook stopped or changed the read.');
   const hook = said.decision ?? (typed ? NAMED_BY_USER : undefined);

@@ -3,7 +3,7 @@ import type { Prompt } from '../../agent/inbox.ts';
 import { type Block, textOf } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
 import { asPlainBlocks, reminderPart } from '../../core/text.ts';
-import type { Command } from '../command.ts';
+import type { Command, Invocation } from '../command.ts';
 import type { Runtime } from '../runtime.ts';
 import { attachMentions } from './attachments.ts';
 
@@ -38,7 +38,7 @@ export async function readInput(
     return runShellLine(runtime, typed.slice(1).trim(), signal);
   }
   const found = await findCommand(runtime, typed);
-  const print = (text: string, format?: 'markdown' | 'diff'): void => agent.emit({ type: 'output', text, format });
+  const print: Invocation['print'] = (text, format) => agent.emit({ type: 'output', text, format });
   const content = found
     ? await found.command.run({ runtime, args: found.args, signal, print })
     : await attachMentions(agent, typed, signal, config.options.audience === 'repl');

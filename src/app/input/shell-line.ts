@@ -26,11 +26,8 @@ export async function runShellLine({ agent }: Runtime, command: string, signal: 
     isError: true,
   }));
   const output = textOf(content);
-  // A call's line shows only a glimpse, and the user ran this to read it all.
-  const summary = isError ? 'Failed' : 'Done';
-  const result = { type: 'tool_result' as const, tool_use_id: callId, content: summary, is_error: isError };
-  agent.emit({ type: 'tool-end', callId, view: { ...view, summary }, result });
-  if (output) agent.emit({ type: 'output', text: output });
+  const result = { type: 'tool_result' as const, tool_use_id: callId, content: output, is_error: isError };
+  agent.emit({ type: 'tool-end', callId, view, result });
   agent.inbox.remind({
     section: 'conversation',
     origin: `! ${clip(command, 60)}`,

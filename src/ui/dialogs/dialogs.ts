@@ -1,9 +1,11 @@
 import type { App } from '../../app/handle.ts';
 import type { ChoiceQuestion, PermissionQuestion } from '../../core/question.ts';
 import type { Editor } from '../input/editor.ts';
+import { beneath, type FullOutput } from '../output/tool-call.ts';
 import type { Transcript } from '../output/transcript.ts';
 import type { Key } from '../terminal/keys.ts';
 import type { Panel, Size } from '../terminal/screen.tsx';
+import { style } from '../terminal/style.ts';
 import type { Menu } from './menu.ts';
 import { choiceMenu, permissionMenu } from './questions.ts';
 import { TypingGuard } from './typing-guard.ts';
@@ -28,6 +30,8 @@ export class Dialogs {
     readonly app: App,
     readonly transcript: Transcript,
     readonly draft: Editor,
+    /** What Ctrl+O can show, oldest first. */
+    readonly outputs: () => FullOutput[],
   ) {}
 
   get asking(): boolean {
@@ -38,7 +42,10 @@ export class Dialogs {
     const menu =
       question.kind === 'permission'
         ? permissionMenu(question, (answer) => this.app.answer(id, answer))
-        : choiceMenu(question, (answer) => this.app.answer(id, answer));
+        : choiceMenu(question, (answer) => {
+            if (!answer && !unbidden) this.transcript.append(beneath([style.dim('Cancelled')]));
+            this.app.answer(id, answer);
+          });
     this.#open.push({ id, question, menu, unbidden, shown: false });
   }
 
@@ -57,8 +64,8 @@ export class Dialogs {
     if (this.#viewer) {
       if (!this.#viewer.press(key)) this.#viewer = undefined;
       if (first) first.shown = false;
-    } else if (key.name === 'ctrl+o' && this.transcript.fullOutputs.length > 0) {
-      this.#viewer = new Viewer([...this.transcript.fullOutputs]);
+    } else if (key.name === 'ctrl+o' && this.outputs().length > 0) {
+      this.#viewer = new Viewer(this.outputs());
     } else if (first) this.#pressInMenu(first, key);
     else {
       this.#guard.typed(key);

@@ -1,5 +1,5 @@
 import { Editor } from '../input/editor.ts';
-import { cut, fit, hanging, oneLine, padded, widthOf } from '../terminal/cells.ts';
+import { boxed, cut, fit, marked, oneLine, padded, widthOf } from '../terminal/cells.ts';
 import type { Key } from '../terminal/keys.ts';
 import type { Panel, Size } from '../terminal/screen.tsx';
 import { dotted, rule, style } from '../terminal/style.ts';
@@ -27,6 +27,7 @@ export interface MenuSpec {
 }
 
 const MAX_LISTED = 10;
+const STEPS: Record<string, number> = { up: -1, down: 1, tab: 1, pageup: -MAX_LISTED, pagedown: MAX_LISTED };
 
 /** A question with options: every dialog that asks something is one of these. */
 export class Menu {
@@ -61,9 +62,7 @@ export class Menu {
     const { spec } = this;
     if (this.#typingFor) return this.#type(key, this.#typingFor);
     const options = this.#options();
-    const step = { up: -1, 'ctrl+p': -1, down: 1, 'ctrl+n': 1, tab: 1, pageup: -MAX_LISTED, pagedown: MAX_LISTED }[
-      key.name
-    ];
+    const step = STEPS[key.name];
     if (step) this.#selected = Math.max(0, Math.min(options.length - 1, this.#selected + step));
     else if (key.name === 'escape' || key.name === 'ctrl+c') spec.dismiss();
     else if (key.name === 'enter') this.#choose(options[this.#selected], true);
@@ -81,7 +80,7 @@ export class Menu {
   overflow(room: Size): string[] {
     if (this.#printedLines !== undefined) return [];
     const body = this.#bodyRows(room);
-    if (body.length === 0 || this.#layOut(room, body, Infinity).rows.length <= room.rows) return [];
+    if (body.length === 0 || this.#layOut(room, body, MAX_LISTED).rows.length <= room.rows) return [];
     const lines = this.spec.body(room.columns);
     this.#printedLines = lines.length;
     return [...this.#titleRows(room), ...lines];
@@ -134,18 +133,17 @@ export class Menu {
     return this.#body.rows;
   }
 
-  #layOut(room: Size, body: string[], listed: number): Panel {
+  #layOut(room: Size, body: string[], count: number): Panel {
     const { columns } = room;
     const { lead, multiple, searchable, escapeHint } = this.spec;
     const options = this.#options();
-    const count = Math.min(listed, MAX_LISTED);
     const first = Math.max(0, this.#selected - count + 1);
     const rows = [style.cyan(rule(columns)), ...this.#titleRows(room), ...body, ''];
     let caret: Panel['caret'];
     const addField = (mark: string): void => {
       const field = this.#field.view(columns - widthOf(mark), 3);
       caret = { x: field.caret.x + widthOf(mark), y: field.caret.y + rows.length };
-      rows.push(...field.rows.map((row, index) => (index === 0 ? style.dim(mark) : ' '.repeat(widthOf(mark))) + row));
+      rows.push(...marked(style.dim(mark), field.rows));
     };
     if (lead) rows.push(...paragraph('', lead, columns).map((row) => style.dim(row)));
     if (searchable) addField('Search: ');
@@ -162,7 +160,7 @@ export class Menu {
           'enter chooses',
           escapeHint,
         );
-    return { rows: [...rows, style.dim(hint)], caret };
+    return { rows: [...rows, ...boxed('', hint, columns).map((row) => style.dim(row))], caret };
   }
 
   #optionRows(option: Option, index: number, columns: number): string[] {
@@ -187,5 +185,5 @@ export class Menu {
 }
 
 function paragraph(mark: string, text: string, columns: number): string[] {
-  return hanging(mark, oneLine(text), columns).flatMap((row) => cut(row, columns));
+  return boxed(mark, oneLine(text), columns);
 }

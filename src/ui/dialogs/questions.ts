@@ -38,7 +38,7 @@ function previewLines({ preview, input, title }: PermissionQuestion, columns: nu
     return [...purpose.map((row) => style.dim(row)), ...indented(preview.command)];
   }
   const wholeTitle = title.length > TITLE_LENGTH ? indented(title) : [];
-  if (preview?.kind === 'diff') return [...wholeTitle, ...renderHunks(preview.hunks, '  ')];
+  if (preview?.kind === 'diff') return [...wholeTitle, ...renderHunks(preview.hunks, '  ', columns)];
   if (preview) return [...wholeTitle, ...indented(preview.text)];
   return Object.entries(input).flatMap(([name, value]) =>
     indented(`${name}: ${typeof value === 'string' ? value : JSON.stringify(value, null, 2)}`),

@@ -12,6 +12,8 @@ export class Viewer {
   #index: number;
   #top = 0;
   #height = 1;
+  /** A running command's output is followed until the user scrolls up. */
+  #follows = true;
   #laidOut: { key: string; rows: string[] } | undefined;
 
   constructor(readonly outputs: FullOutput[]) {
@@ -26,6 +28,7 @@ export class Viewer {
     ];
     const lastTop = (this.#laidOut?.rows.length ?? 0) - page;
     this.#top = Math.max(0, Math.min(lastTop, this.#top + (scroll ?? 0)));
+    this.#follows = this.#top >= lastTop;
     const next = this.#index + (name === 'left' ? -1 : name === 'right' ? 1 : 0);
     if (next !== this.#index && this.outputs[next]) [this.#index, this.#top] = [next, 0];
     return !['escape', 'enter', 'ctrl+o', 'ctrl+c', 'q'].includes(text ?? name);
@@ -34,11 +37,12 @@ export class Viewer {
   view({ columns, rows: height }: Size): Panel {
     const output = this.outputs[this.#index];
     const key = `${this.#index} ${columns}`;
-    if (this.#laidOut?.key !== key) {
-      this.#laidOut = { key, rows: output?.lines().flatMap((line) => cut(line, columns)) ?? [] };
+    if (this.#laidOut?.key !== key || output?.live) {
+      this.#laidOut = { key, rows: output?.lines(columns).flatMap((line) => cut(line, columns)) ?? [] };
     }
     const { rows } = this.#laidOut;
     this.#height = Math.max(1, height - FRAME_ROWS);
+    if (output?.live && this.#follows) this.#top = Math.max(0, rows.length - this.#height);
     const shown = rows.slice(this.#top, this.#top + this.#height);
     const hint = dotted(
       rows.length > shown.length && `↑↓ ${this.#top + 1}-${this.#top + shown.length} of ${rows.length}`,

@@ -19,7 +19,7 @@ const MAX_PATHS = 30;
 
 /** Suggests commands after a leading `/`, and files after an `@`. */
 export class Completer {
-  #commands: (CommandInfo & { aliases?: string[] })[] = [];
+  #commands: CommandInfo[] = [];
   #completePath: Promise<CompletePath> | undefined;
 
   constructor(readonly app: App) {}

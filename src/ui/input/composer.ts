@@ -1,4 +1,4 @@
-import type { App } from '../../app/handle.ts';
+import { type App, KEY_HELP } from '../../app/handle.ts';
 import { fit, oneLine, padded, widthOf } from '../terminal/cells.ts';
 import type { Key } from '../terminal/keys.ts';
 import type { Panel, Size } from '../terminal/screen.tsx';
@@ -49,7 +49,7 @@ export class Composer {
 
   press(key: Key): void {
     const { editor } = this;
-    const name = { 'ctrl+p': 'up', 'ctrl+n': 'down' }[key.name] ?? key.name;
+    const { name } = key;
     if (name === 'ctrl+r' || this.#search) return this.#pressInSearch(key);
     if (this.#pressInMenu(name)) return;
     if (name === 'enter') return this.#enter();
@@ -65,12 +65,9 @@ export class Composer {
   view({ columns, rows }: Size, footer: string[]): Panel {
     const { text } = this.editor;
     const draft = this.editor.view(columns - 2, Math.max(1, Math.min(MAX_DRAFT_ROWS, Math.floor(rows / 2) - 1)));
-    const paint = text.startsWith('!') ? style.magenta : style.dim;
-    const label = draft.partial
-      ? `── ${this.#position()} · ctrl+g opens an editor `
-      : text[0] === '!'
-        ? '── shell '
-        : '';
+    const isShell = text.startsWith('!');
+    const paint = isShell ? style.magenta : style.dim;
+    const label = draft.partial ? `── ${this.#position()} · ctrl+g opens an editor ` : isShell ? '── shell ' : '';
     const hint = style.dim(oneLine(this.#completer.argumentHint(text) ?? ''));
     const box = [
       paint((label + rule(columns)).slice(0, columns)),
@@ -82,10 +79,9 @@ export class Composer {
       const row = `  ${this.#search.found ? 'search history' : 'no match'}: ${oneLine(this.#search.query.text)}`;
       return { rows: [...box, row], caret: { x: widthOf(row), y: box.length } };
     }
-    return {
-      rows: [...box, ...(this.#menuRows(columns, Math.min(MAX_MENU_ROWS, rows - box.length)) ?? footer)],
-      caret: { x: draft.caret.x + 2, y: draft.caret.y + 1 },
-    };
+    const keys = text === '?' ? KEY_HELP.split('\n').map((row) => style.dim(`  ${row}`)) : undefined;
+    const below = this.#menuRows(columns, Math.min(MAX_MENU_ROWS, rows - box.length)) ?? keys ?? footer;
+    return { rows: [...box, ...below], caret: { x: draft.caret.x + 2, y: draft.caret.y + 1 } };
   }
 
   #position(): string {
@@ -173,7 +169,8 @@ export class Composer {
     if (!this.#menu) return undefined;
     const { items, selected, kind } = this.#menu;
     const first = Math.max(0, selected - height + 1);
-    const labelWidth = kind === 'path' ? columns - 2 : Math.min(22, Math.floor(columns / 2));
+    const widest = items.reduce((most, { label }) => Math.max(most, label.length), 0);
+    const labelWidth = kind === 'path' ? columns - 2 : Math.min(widest + 2, 24, Math.floor(columns / 2));
     return items.slice(first, first + height).map(({ label, description = '' }, index) => {
       const name = padded(kind === 'path' ? keepEnd(oneLine(label), labelWidth) : `${oneLine(label)} `, labelWidth);
       const rest = oneLine(description);

@@ -5,7 +5,7 @@ import type { AgentEvent } from '../../core/event.ts';
 import { clip, counted } from '../../core/text.ts';
 import { fit, hanging, oneLine, outputLines, widthOf } from '../terminal/cells.ts';
 import { dotted, duration, shortCount, style } from '../terminal/style.ts';
-import { beneath, callTitle } from './tool-call.ts';
+import { beneath, callTitle, type FullOutput } from './tool-call.ts';
 
 interface Running {
   title: string;
@@ -18,7 +18,7 @@ interface Running {
 }
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const SPINNER_STEP_MS = 80;
+const SPINNER_STEP_MS = 100;
 const TAIL_LINES = 5;
 const TAIL_LENGTH = 4000;
 const MAX_ROWS_OF_A_KIND = 6;
@@ -92,6 +92,13 @@ export class Activity {
     return paragraphs.flatMap((rows) => (rows.length > 0 ? ['', ...rows] : []));
   }
 
+  /** The newest output of each running call, for Ctrl+O. */
+  outputs(): FullOutput[] {
+    return [...this.#running.values()]
+      .filter(({ tail }) => tail)
+      .map((running) => ({ title: running.title, live: true, lines: () => outputLines(running.tail) }));
+  }
+
   #start(callId: string, title: string): Running {
     const running = { title, since: Date.now(), tail: '', calls: 0 };
     this.#titles.set(callId, title);
@@ -147,7 +154,7 @@ export class Activity {
     const retry = this.#retry;
     const wait = retry && retry.at > now ? ` in ${duration(retry.at - now + 999)}` : '';
     const doing = retry
-      ? `Retrying${wait} (${retry.attempt})`
+      ? `Retrying${wait} (${retry.attempt})…`
       : `${hook ? `Running ${hook} hook` : (this.#doing ?? task?.activeForm ?? 'Working')}…`;
     const tokens = Math.round(this.#streamed / CHARACTERS_PER_TOKEN);
     const facts = dotted(
@@ -163,16 +170,16 @@ export class Activity {
   }
 }
 
+export function taskRow({ status, subject }: Task): string {
+  if (status === 'completed') return `  ${style.green('✓')} ${style.dim(oneLine(subject))}`;
+  return status === 'pending' ? `  □ ${oneLine(subject)}` : style.bold(`  ■ ${oneLine(subject)}`);
+}
+
 function taskRows(tasks: readonly Task[]): string[] {
   const firstOpen = tasks.findIndex(({ status }) => status !== 'completed');
   if (firstOpen < 0) return [];
   const first = Math.max(0, Math.min(firstOpen - 1, tasks.length - MAX_ROWS_OF_A_KIND));
-  return limited(
-    tasks.slice(first).map(({ status, subject }) => {
-      if (status === 'completed') return `  ${style.green('✓')} ${style.dim(oneLine(subject))}`;
-      return status === 'pending' ? `  □ ${oneLine(subject)}` : style.bold(`  ■ ${oneLine(subject)}`);
-    }),
-  );
+  return limited(tasks.slice(first).map(taskRow));
 }
 
 function limited(rows: string[]): string[] {

@@ -13,6 +13,22 @@ export function inline(text: string): string {
   return render(Lexer.lexInline(text));
 }
 
+/** What a `**` with no partner on its line does. */
+export function loneBoldMark(line: string): 'opens' | 'closes' | undefined {
+  const parts = line.replace(/`[^`]*`/g, 'code').split('**');
+  if (parts.length % 2 === 1) return undefined;
+  if (/[^\s/]$/.test(parts[0] ?? '') && /^($|[\s.,:;!?)])/.test(parts[1] ?? '')) return 'closes';
+  return /(^|\s)$/.test(parts.at(-2) ?? '') && /^[^\s/]/.test(parts.at(-1) ?? '') ? 'opens' : undefined;
+}
+
+/** Closes bold text at the end of each line and opens it again on the next. */
+export function boldOnEachLine(lines: string[]): string[] {
+  return lines.map((line, index) => {
+    const opened = index > 0 ? line.replace(/^\s*/, '$&**') : line;
+    return index < lines.length - 1 ? `${opened.trimEnd()}**` : opened;
+  });
+}
+
 export function wrapInline(mark: string, styled: string, columns: number): string[] {
   return hanging(mark, styled, columns).map((row) => row.replaceAll(KEPT_SPACE, ' '));
 }

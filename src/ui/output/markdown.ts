@@ -1,8 +1,8 @@
 import { printable } from '../../core/text.ts';
-import { cut, widthOf } from '../terminal/cells.ts';
+import { cut, marked, widthOf } from '../terminal/cells.ts';
 import { rule, style } from '../terminal/style.ts';
 import { createHighlighter } from './highlight.ts';
-import { inline, wrapInline } from './inline.ts';
+import { boldOnEachLine, inline, loneBoldMark, wrapInline } from './inline.ts';
 import { renderTable } from './table.ts';
 
 interface Fence {
@@ -13,17 +13,21 @@ interface Fence {
 
 const FENCE = /^(\s*)((?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})\s*(\S*)/;
 const LIST_ITEM = /^(\s*)([-*+]|\d{1,9}[.)]) +(\[[ xX]\] )?(.*)/;
+const STARTS_BLOCK = /^\s*($|[|>#]|```|~~~|([-*+]|\d+[.)]) )/;
+const MAX_HELD_LINES = 5;
 const MAX_PENDING_LENGTH = 3000;
 const MAX_PENDING_TABLE_ROWS = 12;
 
 /**
  * Renders Markdown as it streams. A line is final once it ends, so each is looked at once; only a table waits
- * for its last row. Prose is wrapped beside a mark. Code is left as it is, so that it copies clean.
+ * for its last row, and bold text for its end. Prose is wrapped beside a mark. Code is left as it is, so that it copies clean.
  */
 export class MarkdownStream {
   #open = '';
   #fence: Fence | undefined;
   #table: string[] = [];
+  /** Lines since one that opened bold text and did not close it. */
+  #held: string[] = [];
   #started = false;
   #blankIsDue = false;
   #inList = false;
@@ -43,7 +47,7 @@ export class MarkdownStream {
   }
 
   end(): string[] {
-    return [...(this.#open ? this.push('\n') : []), ...this.#endTable().map(this.paint)];
+    return [...(this.#open ? this.push('\n') : []), ...[...this.#release(), ...this.#endTable()].map(this.paint)];
   }
 
   /** The rows that are still being written. */
@@ -52,7 +56,8 @@ export class MarkdownStream {
     if (this.#fence) return open ? cut(this.paint(open), this.columns()) : [];
     const table = [...this.#table.slice(0, 2), ...this.#table.slice(2).slice(-MAX_PENDING_TABLE_ROWS)];
     const isText = open.trim() && !/^\s*(\||```)/.test(open);
-    const rows = table.length > 0 ? renderTable(table, this.#width) : isText ? this.#prose(open) : [];
+    const prose = [...this.#held, ...(isText ? [open] : [])];
+    const rows = table.length > 0 ? renderTable(table, this.#width) : prose.flatMap((line) => this.#prose(line));
     return this.#placed(rows).flatMap((row) => cut(this.paint(row), this.columns()));
   }
 
@@ -62,9 +67,21 @@ export class MarkdownStream {
 
   #finish(line: string): string[] {
     if (this.#fence) return [this.#code(line, this.#fence)];
-    if (!line.trimStart().startsWith('|')) return [...this.#endTable(), ...this.#block(line)];
-    this.#table.push(line);
-    return [];
+    const isRow = line.trimStart().startsWith('|');
+    const goesOn = this.#held.length > 0 && this.#held.length < MAX_HELD_LINES && !STARTS_BLOCK.test(line);
+    if (goesOn) {
+      this.#held.push(line);
+      return loneBoldMark(line) === 'closes' ? this.#release(boldOnEachLine) : [];
+    }
+    const earlier = [...this.#release(), ...(isRow ? [] : this.#endTable())];
+    if (isRow) this.#table.push(line);
+    else if (loneBoldMark(line) === 'opens' && !FENCE.test(line)) this.#held.push(line);
+    else earlier.push(...this.#block(line));
+    return earlier;
+  }
+
+  #release(amend = (lines: string[]): string[] => lines): string[] {
+    return amend(this.#held.splice(0)).flatMap((line) => this.#block(line));
   }
 
   #block(line: string): string[] {
@@ -112,8 +129,7 @@ export class MarkdownStream {
 
   #placed(rows: string[], atEdge = false): string[] {
     if (rows.length === 0) return rows;
-    const indent = ' '.repeat(widthOf(this.mark));
-    const placed = atEdge ? rows : rows.map((row, index) => (index > 0 || this.#started ? indent : this.mark) + row);
+    const placed = atEdge ? rows : marked(this.#started ? ' '.repeat(widthOf(this.mark)) : this.mark, rows);
     return this.#blankIsDue ? ['', ...placed] : placed;
   }
 

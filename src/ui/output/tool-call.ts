@@ -1,14 +1,16 @@
 import { type ToolResult, textOf } from '../../core/blocks.ts';
 import { clip, counted } from '../../core/text.ts';
 import type { ToolView } from '../../core/tool.ts';
-import { cut, fit, hanging, oneLine, outputLines, widthOf } from '../terminal/cells.ts';
+import { boxed, fit, hanging, marked, oneLine, outputLines, widthOf } from '../terminal/cells.ts';
 import { style } from '../terminal/style.ts';
 import { describeHunks, renderHunks } from './diff.ts';
 
 /** Something that Ctrl+O shows in full. */
 export interface FullOutput {
   title: string;
-  lines(): string[];
+  /** Still growing. */
+  live?: boolean;
+  lines(columns: number): string[];
 }
 
 const OUTPUT_LINES = 4;
@@ -23,7 +25,7 @@ export function callTitle({ name, title }: Pick<ToolView, 'name' | 'title'>): st
 
 /** Hangs lines under a call's title. */
 export function beneath(lines: string[]): string[] {
-  return lines.map((line, index) => (index === 0 ? style.dim('  └ ') : INDENT) + line);
+  return marked(style.dim('  └ '), lines);
 }
 
 export function moreLines(count: number): string {
@@ -37,10 +39,10 @@ export function renderCall(view: ToolView, result: ToolResult, columns: number, 
   const head = hanging(result.is_error ? style.red('✗ ') : style.green('● '), callTitle(view), columns);
   if (result.is_error) return [...head, ...beneath(excerpt(result, ERROR_LINES, width, style.red))];
   if (hunks?.length) {
-    const diff = diffShown ? [] : renderHunks(hunks, INDENT);
+    const diff = diffShown ? [] : renderHunks(hunks, INDENT, columns);
     const rest = diff.length > DIFF_LINES ? [INDENT + moreLines(diff.length - DIFF_LINES)] : [];
-    const shown = diff.slice(0, DIFF_LINES).map((line) => (line.length > 4 * columns ? fit(line, 3 * columns) : line));
-    return [...head, ...beneath([style.dim(oneLine(summary ?? describeHunks(hunks)))]), ...shown, ...rest];
+    const counts = beneath([style.dim(oneLine(summary ?? describeHunks(hunks)))]);
+    return [...head, ...counts, ...diff.slice(0, DIFF_LINES), ...rest];
   }
   const lines = summary ? [fit(style.dim(oneLine(summary)), width)] : excerpt(result, OUTPUT_LINES, width, style.dim);
   return [...head, ...beneath(lines)];
@@ -57,7 +59,7 @@ function excerpt(result: ToolResult, limit: number, width: number, paint: (text:
   const lines = outputLines(textOf(result.content)).filter((line) => line.trim());
   const rows = (line: string): string[] => {
     const mayWrap = result.is_error && lines.length <= 2 && widthOf(line) <= 4 * width;
-    const shown = mayWrap ? hanging('', line, width).flatMap((row) => cut(row, width)) : [fit(line, width)];
+    const shown = mayWrap ? boxed('', line, width) : [fit(line, width)];
     return shown.map((row) => paint(row));
   };
   if (lines.length <= limit + 1) return lines.flatMap(rows);
@@ -68,9 +70,9 @@ export function fullOutputOf(view: ToolView, result: ToolResult): FullOutput {
   const isCut = view.title.length > TITLE_LENGTH || view.title.includes('\n');
   return {
     title: callTitle(view),
-    lines: () => [
+    lines: (columns) => [
       ...(isCut ? [...outputLines(view.title), ''] : []),
-      ...(view.hunks?.length ? renderHunks(view.hunks, '') : outputLines(textOf(result.content))),
+      ...(view.hunks?.length ? renderHunks(view.hunks, '', columns) : outputLines(textOf(result.content))),
     ],
   };
 }

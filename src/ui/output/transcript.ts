@@ -3,7 +3,7 @@ import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import type { AgentEvent, TurnResult } from '../../core/event.ts';
 import { counted, printable } from '../../core/text.ts';
 import type { ToolView } from '../../core/tool.ts';
-import { hanging, wrap } from '../terminal/cells.ts';
+import { hanging, wrapListed } from '../terminal/cells.ts';
 import { shortCount, style } from '../terminal/style.ts';
 import { renderPatch } from './diff.ts';
 import { MarkdownStream, renderMarkdown } from './markdown.ts';
@@ -12,7 +12,8 @@ import { beneath, type FullOutput, fullOutputOf, moreLines, renderCall, renderSh
 const MAX_FULL_OUTPUTS = 100;
 const MAX_REPLAYED_ENTRIES = 150;
 const MAX_ECHOED_LINES = 20;
-const MAX_ANSWER_LINES = 40;
+/** The task list under the spinner already shows what these do. */
+const TASK_TOOLS = ['TaskCreate', 'TaskUpdate'];
 
 const NOTICES = {
   info: { mark: '· ', paint: style.dim },
@@ -31,7 +32,8 @@ export class Transcript {
   #block: { stream: MarkdownStream; arrived: string; printed: boolean } | undefined;
   /** How far the reply that is on its way has come. */
   #reply: 'nothing' | 'streamed' | 'printed' = 'nothing';
-  #echoed: string | undefined;
+  /** Inputs that were shown ahead of their entries in the log. */
+  readonly #echoed = new Set<string>();
   #inTurn = false;
 
   constructor(readonly columns: () => number) {}
@@ -61,17 +63,14 @@ export class Transcript {
     this.print(hanging(mark, printable(text.trimEnd()), this.columns()).map((row) => paint(row)));
   }
 
-  /** Shows what the user has just sent, ahead of its entry in the log. */
-  echo(typed: string): void {
-    this.#echoed = typed;
-    this.#showPrompt(typed);
-  }
-
   handle(event: AgentEvent): void {
     if (event.type === 'notice') return this.notice(event.level, event.text);
     // Of a subagent's work, only its changes to files stay on the screen.
     if (event.parentCallId && !(event.type === 'tool-end' && event.view.hunks?.length)) return;
     switch (event.type) {
+      case 'input':
+        this.#echoed.add(event.text);
+        return this.#showPrompt(event.text);
       case 'request':
       case 'retry':
         return this.#discardReply();
@@ -87,9 +86,9 @@ export class Transcript {
         this.#inTurn = true;
         return;
       case 'output':
-        return this.print(this.#formatted(event.text, event.format));
+        return this.print(this.#formatted(event));
       case 'compact-end':
-        this.#keep({ title: 'Summary', lines: () => renderMarkdown(event.summary, this.columns()) });
+        this.#keep({ title: 'Summary', lines: (columns) => renderMarkdown(event.summary, columns) });
         return this.notice(
           'info',
           `Compacted from ${shortCount(event.tokensBefore)} to ${shortCount(event.tokensAfter)} tokens. Ctrl+O shows the summary.`,
@@ -125,18 +124,15 @@ export class Transcript {
       this.#reply = 'nothing';
     }
     if (entry.type !== 'user' || !entry.typed || entry.kind === 'summary') return;
-    // Commands are always echoed when they are sent.
-    if (entry.typed !== this.#echoed && !isCommand(entry.typed)) this.#showPrompt(entry.typed);
-    this.#echoed = undefined;
+    if (!this.#echoed.delete(entry.typed)) this.#showPrompt(entry.typed);
   }
 
-  #formatted(text: string, format: 'markdown' | 'diff' | undefined): string[] {
+  #formatted({ text, format }: Extract<AgentEvent, { type: 'output' }>): string[] {
+    if (!text) return [];
     if (format === 'markdown') return renderMarkdown(text, this.columns(), '  ');
     if (format === 'diff') return renderPatch(text);
     const lines = printable(text.trimEnd()).split('\n');
-    // Only the sentences of a short answer are wrapped. A listing or a prompt's text stays as it is.
-    if (lines.length > MAX_ANSWER_LINES) return lines;
-    return lines.flatMap((line) => (/^[A-Z].*\.$/.test(line) ? wrap(line, this.columns()) : line));
+    return format === 'verbatim' ? lines : lines.flatMap((line) => wrapListed(line, this.columns()));
   }
 
   #showPrompt(typed: string): void {
@@ -149,6 +145,7 @@ export class Transcript {
   }
 
   #showCall(view: ToolView, result: ToolResult): void {
+    if (TASK_TOOLS.includes(view.name) && !result.is_error) return;
     this.print(renderCall(view, result, this.columns(), this.diffsShown.delete(result.tool_use_id)));
     this.#keep(fullOutputOf(view, result));
   }
@@ -215,13 +212,10 @@ export class Transcript {
 
   #endTurn({ outcome, error }: TurnResult): void {
     this.#inTurn = false;
+    this.#echoed.clear();
     this.#endBlock();
     this.#reply = 'nothing';
     if (outcome === 'interrupted') this.notice('warning', 'Interrupted. What should happen instead?');
     else if (outcome !== 'completed') this.notice('error', error || `The turn ended early (${outcome}).`);
   }
-}
-
-export function isCommand(typed: string): boolean {
-  return /^(!|\/[^\s/]+(\s|$))/.test(typed);
 }

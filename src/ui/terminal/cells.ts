@@ -91,11 +91,30 @@ export function wrap(line: string, columns: number): string[] {
 
 /** Wraps each line of `text`, with `mark` before the first row and blanks under it. */
 export function hanging(mark: string, text: string, columns: number): string[] {
-  const indent = widthOf(mark);
-  return text
-    .split('\n')
-    .flatMap((line) => wrap(line, Math.max(10, columns - indent)))
-    .map((row, index) => (index === 0 ? mark : ' '.repeat(indent)) + row);
+  const width = Math.max(10, columns - widthOf(mark));
+  const rows = text.split('\n').flatMap((line) => wrap(line, width));
+  return marked(mark, rows);
+}
+
+/** The same, for rows that must not exceed the window: a long word is broken too. */
+export function boxed(mark: string, text: string, columns: number): string[] {
+  const width = Math.max(10, columns - widthOf(mark));
+  const rows = wrap(text, width).flatMap((row) => cut(row, width));
+  return marked(mark, rows);
+}
+
+/** Puts `mark` before the first row and blanks under it. */
+export function marked(mark: string, rows: string[]): string[] {
+  const indent = ' '.repeat(widthOf(mark));
+  return rows.map((row, index) => (index === 0 ? mark : indent) + row);
+}
+
+/** Wraps a line of a listing under its last column that leaves room, or else under its indent. */
+export function wrapListed(line: string, columns: number): string[] {
+  if (widthOf(line) <= columns) return [line];
+  const gap = [...line.slice(0, Math.floor(columns / 2) + 1).matchAll(/(?:^- | {2,})(?=\S)/g)].at(-1);
+  const column = gap ? gap.index + gap[0].length : 0;
+  return hanging(line.slice(0, column), line.slice(column), columns);
 }
 
 export function padded(text: string, columns: number): string {

@@ -1,24 +1,22 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Config } from '../../config/config.ts';
 import { readText } from '../../host/files.ts';
-import { runProcess } from '../../host/process.ts';
 
 /** Runs the user's editor on the terminal, which the caller has lent it. */
 export async function editFile({ childEnv: env, cwd }: Config, path: string): Promise<void> {
   const editor = env.VISUAL || env.EDITOR || 'vi';
+  const { execa } = await import('execa');
   // Ctrl+C now reaches both programs, and is meant for the editor alone.
   const listeners = process.listeners('SIGINT');
   process.on('SIGINT', ignore);
   for (const listener of listeners) process.off('SIGINT', listener);
   try {
-    const child = spawn('sh', ['-c', `${editor} "$1"`, 'sh', path], { cwd, env, stdio: 'inherit' });
-    const [code] = (await once(child, 'exit')) as [number | null];
-    if (code === 127) throw new Error(`The editor "${editor}" was not found. Set $EDITOR to the one you use.`);
-    if (code !== 0) throw new Error(`The editor "${editor}" ended with an error.`);
+    const options = { cwd, env, extendEnv: false, stdio: 'inherit', reject: false, cleanup: false } as const;
+    const { exitCode } = await execa('sh', ['-c', `${editor} "$1"`, 'sh', path], options);
+    if (exitCode === 127) throw new Error(`The editor "${editor}" was not found. Set $EDITOR to the one you use.`);
+    if (exitCode !== 0) throw new Error(`The editor "${editor}" ended with an error.`);
   } finally {
     for (const listener of listeners) process.on('SIGINT', listener);
     process.off('SIGINT', ignore);
@@ -49,8 +47,11 @@ export async function copyToClipboard({ childEnv: env, cwd }: Config, input: str
     env.WSL_DISTRO_NAME && 'clip.exe',
     env.TMUX && 'tmux load-buffer -w -',
   ];
+  const { execa } = await import('execa');
+  // xclip and wl-copy leave a child behind, which would hold output pipes open.
+  const options = { cwd, env, extendEnv: false, input, stdout: 'ignore', stderr: 'ignore', cleanup: false } as const;
   for (const [file = '', ...args] of programs.flatMap((line) => (line ? [line.split(' ')] : []))) {
-    const exit = await runProcess(file, args, { cwd, env, input, timeoutMs: 3000 }).catch(() => undefined);
-    if (exit?.code === 0) return;
+    const { failed } = await execa(file, args, { ...options, timeout: 3000, reject: false });
+    if (!failed) return;
   }
 }

@@ -21,7 +21,7 @@ const INK_NAMES = {
   delete: 'delete',
 } as const;
 
-const CONTROL_NAMES: Record<string, string> = { '\r': 'enter', '\t': 'tab' };
+const SYNONYMS: Record<string, string> = { 'ctrl+m': 'enter', 'ctrl+i': 'tab', 'ctrl+p': 'up', 'ctrl+n': 'down' };
 /** No typist gets this many characters into one read. */
 const PASTE_LENGTH = 200;
 const QUIET_MS = 15;
@@ -52,11 +52,15 @@ export class KeyReader {
     const typed = special === 'enter' ? '\r' : special === 'tab' ? '\t' : input;
     if (typed && !modifiers && !key.super) return this.#type(typed);
     this.#endBurst();
-    if (!key.escape) return this.onKey({ name: modifiers + (special ?? input) });
+    if (!key.escape) return this.#press(modifiers + (special ?? input));
     // Two quick presses arrive as one key.
-    if (key.meta) this.onKey({ name: 'escape' });
-    this.onKey({ name: 'escape' });
+    if (key.meta) this.#press('escape');
+    this.#press('escape');
   };
+
+  #press(name: string): void {
+    this.onKey({ name: SYNONYMS[name] ?? name });
+  }
 
   #type(text: string): void {
     this.#burst += text;
@@ -77,7 +81,7 @@ export class KeyReader {
     for (const text of burst.match(/[\0-\x1f]|[^\0-\x1f]+/g) ?? []) {
       const code = text.charCodeAt(0);
       if (code >= 0x20) this.onKey({ name: 'text', text });
-      else this.onKey({ name: CONTROL_NAMES[text] ?? `ctrl+${String.fromCharCode(code + 64).toLowerCase()}` });
+      else this.#press(`ctrl+${String.fromCharCode(code + 64).toLowerCase()}`);
     }
   }
 }

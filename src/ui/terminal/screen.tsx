@@ -105,6 +105,8 @@ export class Screen {
 
   /** Moves what is on the screen up into the scrollback. */
   scrollAway(): void {
+    if (this.#away) return;
+    this.draw();
     const { rows } = this.room;
     this.#erase(`${'\n'.repeat(rows + 1)}\x1b[${rows}A`);
     this.draw();
