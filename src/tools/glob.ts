@@ -9,7 +9,7 @@ export const globTool = defineTool<{ pattern: string; path?: string }>({
   plan({ pattern, path = '.' }, context) {
     const { workspace } = context;
     // The folders that a pattern starts with are where the search really goes, so they are what is judged.
-    const [folders = ''] = /^(?:[^*?[{!(\\/]*\/)*/.exec(pattern) ?? [];
+    const folders = leadingFolders(pattern, workspace.cwd);
     const root = resolvePath({ ...workspace, cwd: resolvePath(workspace, path) }, folders);
     const glob = folders ? `/${pattern.slice(folders.length) || '**'}` : pattern;
     return {
@@ -19,3 +19,10 @@ export const globTool = defineTool<{ pattern: string; path?: string }>({
     };
   },
 });
+
+/** Up to the last slash before the first wildcard. Brackets in the project's own path are no wildcards. */
+function leadingFolders(pattern: string, cwd: string): string {
+  const literal = pattern.startsWith(`${cwd}/`) ? cwd.length : 0;
+  const wildcard = literal + pattern.slice(literal).search(/[*?[{!(\\]|$/);
+  return pattern.slice(0, pattern.lastIndexOf('/', wildcard) + 1);
+}

@@ -228,6 +228,13 @@ test('Write replaces a file only once the model has seen all of it', async () =>
   expect(failures(await use([write('part', 'new')], ['--continue']))).toEqual([expect.stringContaining('only part')]);
 });
 
+test('a file that was attached in part cannot be replaced either', async () => {
+  const { api, run } = await project({ long: 'line\n'.repeat(2001), short: 'line\n' });
+  api.script([write('long', ''), write('short', '')], 'Done.');
+  await run(['-p', 'See @long and @short', '--permission-mode', 'acceptEdits']);
+  expect(texts(api.requests[1].results)).toEqual([expect.stringContaining('offset=2001'), 'Replaced short.']);
+});
+
 test('the diff of a change in a huge file is small and has the right line numbers', async () => {
   const huge = Array.from({ length: 200_000 }, (_, index) => `line ${index + 1}${index % 150_000 === 9 ? '!' : ''}\n`);
   const { path, project: cwd } = await project({ huge: huge.join('') });

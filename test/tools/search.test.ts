@@ -2,6 +2,7 @@ import { utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { call } from '../support/fake-api.ts';
 import { COMMAND } from '../support/sandbox.ts';
+import { scenario } from '../support/scenario.ts';
 import { failures, project, texts } from './support.ts';
 
 const glob = (pattern, path) => call('Glob', { pattern, path });
@@ -54,6 +55,13 @@ test('globs work as people write them', async () => {
     [grep('needle', { path: 'src', glob: 'src/*.ts' }), 'src/c.ts'],
   ];
   expect(sorted(await use(cases.map(([search]) => search)))).toEqual(cases.map(([, found]) => found));
+});
+
+test('an absolute glob stays inside a project whose path has brackets', async () => {
+  const { api, run, path } = await scenario([], { projectName: '项目 (1) [a]', files: { 'src/a.ts': '' } });
+  api.script(glob(path('**/*.ts')), 'Done.');
+  await run(['-p', 'go']);
+  expect(texts(api.requests[1].results)).toEqual(['src/a.ts']);
 });
 
 test('Grep has its modes, and says what is wrong with a pattern', async () => {
