@@ -1,3 +1,4 @@
+import { unlessAborted } from '../core/abort.ts';
 import { type JsonObject, type ToolCall, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { TurnResult } from '../core/event.ts';
@@ -5,7 +6,6 @@ import type { Effect } from '../core/tool.ts';
 import { UNREADABLE_INPUT } from '../model/failure.ts';
 import type { Agent } from './agent.ts';
 import { type Approved, type Attempt, approve, hookFields, planCall, Refusal } from './approval.ts';
-import { unlessAborted } from './interrupt.ts';
 import { Repeats } from './repeats.ts';
 import { type Finished, failure, recordResult, say } from './results.ts';
 import { toolContext } from './tool-context.ts';

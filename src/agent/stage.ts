@@ -1,3 +1,4 @@
+import { unlessAborted } from '../core/abort.ts';
 import type { Block } from '../core/blocks.ts';
 import type { Request } from '../core/request.ts';
 import type { Skipped } from '../core/section.ts';
@@ -8,7 +9,6 @@ import { buildRequest } from '../prompt/request.ts';
 import { scratchCopy } from '../session/log.ts';
 import { type Agent, record, situationOf, tuningOf, warn } from './agent.ts';
 import { Inbox, type Prompt } from './inbox.ts';
-import { unlessAborted } from './interrupt.ts';
 import { rememberTuning } from './kept-tuning.ts';
 import { closeOpenCalls } from './results.ts';
 

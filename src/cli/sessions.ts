@@ -26,7 +26,7 @@ export async function run(args: string[]): Promise<number> {
     .description('list them, newest first')
     .allowExcessArguments()
     .action((flags: ListFlags, { args: [word] }: typeof command) => {
-      if (word) throw new UsageError(`mini-agent sessions has no "${word}". Use list, search, export or delete.`);
+      if (word) throw new UsageError(`Unknown sessions command "${word}". Use list, search, export or delete.`);
       show(stored(flags).map(summarize), flags);
     });
   listing('search <text...>')

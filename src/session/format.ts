@@ -33,7 +33,7 @@ const LINE_FEED = 0x0a;
 const HEADER_BYTES = 8192;
 
 /** Some readers split lines at U+2028 and U+2029, so those are escaped. */
-export function toLine(record: Header | Entry): string {
+export function toLine(record: unknown): string {
   return `${JSON.stringify(record).replace(/[\u2028\u2029]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`)}\n`;
 }
 

@@ -89,8 +89,8 @@ test('/rename and /export work on a resumed conversation', async () => {
   const { run, read } = await scenario(['an answer']);
   await run(['-p', 'a question']);
   await run(['-p', '-c', '/rename My topic']);
-  await run(['-p', '-r', 'my topic', '/export talk.md']);
-  expect(read('talk.md')).toBe('# My topic\n\n## User\n\na question\n\n## Assistant\n\nan answer\n');
+  await run(['-p', '-r', 'my topic', '/export "our talk.md"']);
+  expect(read('our talk.md')).toBe('# My topic\n\n## User\n\na question\n\n## Assistant\n\nan answer\n');
 });
 
 test("/diff shows changed and new files, runs none of the repository's programs, and leaves its index", async () => {

@@ -1,10 +1,10 @@
+import { unlessAborted } from '../../core/abort.ts';
 import { messageOf } from '../../core/errors.ts';
 import { ModelError } from '../../model/failure.ts';
 import { historyOf } from '../../prompt/history.ts';
 import { takeBaseline } from '../../prompt/look.ts';
 import { type Agent, record, situationOf, tuningOf, warn } from '../agent.ts';
 import { contextTokensOf, estimateParts, sizeOf } from '../context-size.ts';
-import { unlessAborted } from '../interrupt.ts';
 import { closeOpenCalls } from '../results.ts';
 import { allowance, carriedParts, latestOf } from './carry.ts';
 import { transcriptOf } from './shorten.ts';

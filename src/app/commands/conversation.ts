@@ -87,7 +87,11 @@ async function exportConversation({ runtime: { config, agent }, args, print }: I
   const { id, name, chain } = asConversation(agent.log);
   const firstPrompt = chain.find(isPrompt);
   if (!firstPrompt) throw new UsageError('There is nothing to export yet.');
-  const path = resolve(config.cwd, args.replace(/^~(?=\/)/, () => config.home) || `conversation-${id.slice(0, 8)}.md`);
+  const unquoted = args.replace(/^(["'])(.*)\1$/, '$2');
+  const path = resolve(
+    config.cwd,
+    unquoted.replace(/^~(?=\/)/, () => config.home) || `conversation-${id.slice(0, 8)}.md`,
+  );
   saveExport(path, toMarkdown(name ?? oneLine(firstPrompt.typed ?? id), chain));
   print(`Saved this conversation as ${displayPath(config.cwd, path)}.`);
 }
