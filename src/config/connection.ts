@@ -86,10 +86,11 @@ export function resolveConnection(
   // The host's key is for the host's relay alone.
   const credential = ownCredential ?? (relay && !atRelay ? undefined : credentialIn(options.env, ''));
   const usesHost = relay !== undefined && source === 'ANTHROPIC_BASE_URL';
+  const passesHostOver = relay !== undefined && !atRelay && !(ownUrl && ownCredential);
   let notice: string | undefined;
   if (usesHost) {
     notice = `Running inside another agent, with its endpoint ${baseUrl.origin} (ANTHROPIC_BASE_URL) and ${credential?.source ?? 'no key'}. Pass --base-url to use another.`;
-  } else if (relay && !atRelay && !(ownUrl && ownCredential)) {
+  } else if (passesHostOver) {
     notice = `Running inside another agent, whose endpoint and key are not used. Requests go to ${baseUrl.origin}.`;
   }
   const headers = usesHost ? {} : parseHeaders(setting('ANTHROPIC_CUSTOM_HEADERS'));

@@ -94,6 +94,7 @@ export function agentFrom(name: string, origin: string, { fields, body }: Docume
   };
 }
 
+/** A code fence marked `!`, or a code span after a `!`. */
 const SHELL_LINE = /^[ \t]*```![ \t]*\n([\s\S]*?)\n[ \t]*```|(?<=^|\s)!`([^`\n]+)`/gm;
 
 /** A skill's body as text and commands in turn: the odd places hold the commands. */

@@ -80,7 +80,7 @@ function firstOfEachName<Named extends { name: string; origin: string }>(all: Na
   for (const named of all) {
     const winner = winners.get(named.name);
     if (!winner) winners.set(named.name, named);
-    else scan.skip(named.origin, `${winner.origin} has the same name`);
+    else if (winner.origin !== named.origin) scan.skip(named.origin, `${winner.origin} has the same name`);
   }
   return [...winners.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }

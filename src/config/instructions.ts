@@ -5,7 +5,7 @@ import { displayPath, foldersDownTo, isInside, realPath } from '../host/files.ts
 import type { Config } from './config.ts';
 import { type Markdown, scanMarkdown } from './markdown.ts';
 import { oncePer } from './once-per.ts';
-import { isUserFolder, type Places } from './places.ts';
+import { expandHome, isUserFolder, type Places } from './places.ts';
 import type { Source } from './settings.ts';
 import { BROKEN_LINK, isThere, NOT_A_FILE, type TextFile } from './text-files.ts';
 import { NEEDS_TRUST } from './trust.ts';
@@ -120,9 +120,7 @@ export function gather(candidates: readonly Candidate[], where: Where, refuse?: 
   function follow(names: string[], importer: string, file: TextFile, root: Candidate, hops: number): void {
     // The author of a linked file may think of either of its folders.
     const bases = [...new Set([dirname(file.real), dirname(importer)])];
-    const targets = names.flatMap((name) =>
-      name.startsWith('~/') ? join(where.home, name.slice(2)) : bases.map((base) => resolve(base, name)),
-    );
+    const targets = names.flatMap((name) => bases.map((base) => resolve(base, expandHome(where.home, name))));
     const target = targets.find((possible) => isFile(files.read(possible)));
     if (target) return load(target, root, hops, importer);
     const [name = '', path = ''] = [names[0], targets[0]];

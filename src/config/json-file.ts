@@ -21,6 +21,8 @@ import { readTextFile } from './text-files.ts';
 export type Shape = string | readonly [Shape] | { readonly [key: string]: Shape };
 
 const MAX_KILOBYTES = 4096;
+/** How people write comments for programs that take strict JSON. */
+const COMMENT_KEY = /^(\/\/|[_$]comment)/;
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -76,6 +78,7 @@ function parseJson(text: string, origin: string, shape: Shape = {}, hasLines = t
     for (const [key, value] of (node.children ?? []).map((property) => property.children ?? [])) {
       if (!key || !value || (value.type === 'null' && expected)) continue;
       const name = key.value as string;
+      if (expected && COMMENT_KEY.test(name)) continue;
       const place = path ? `${path}.${name}` : name;
       if (typeof fields.get(name) === 'object') fail(key.offset, `${place} appears twice, which would drop the first`);
       fields.set(name, check(value, inner.get(name) ?? inner.get('*'), place));

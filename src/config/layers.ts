@@ -49,7 +49,13 @@ export function asSettings(json: JsonObject, origin: string): Settings {
   const refuse = (problem: string): never => {
     throw new UsageError(`${origin}: ${problem}. Correct it and try again.`);
   };
-  for (const key of ['deny', 'ask']) if (key in json) refuse(`"${key}" belongs inside "permissions"`);
+  // A misplaced key would be ignored like any unknown one, and its rules with it.
+  for (const [key, value] of Object.entries(json)) {
+    if (key === 'deny' || key === 'ask') refuse(`"${key}" belongs inside "permissions"`);
+    if (key === 'disallowedTools' && [value].flat().length > 0) refuse(`"${key}" is "deny" inside "permissions"`);
+    const meant = ['permissions', 'hooks', 'sandbox'].find((name) => isMisspelling(key, name));
+    if (meant) refuse(`"${key}" is no setting. Put what it holds inside "${meant}": { }`);
+  }
   for (const key of ['contextWindow', 'maxOutputTokens'] as const) {
     const count = settings[key] ?? 1;
     if (!Number.isInteger(count) || count < 1) refuse(`${key} must be a whole number above 0`);
@@ -62,6 +68,12 @@ export function asSettings(json: JsonObject, origin: string): Settings {
   }
   const variables = Object.entries<unknown>(settings.env ?? {}).map(([name, value]) => [name, String(value)]);
   return settings.env ? { ...settings, env: Object.fromEntries(variables) } : settings;
+}
+
+/** As in "Permissions", "permission" or "permissions.deny". */
+function isMisspelling(key: string, name: string): boolean {
+  const [first] = key.toLowerCase().split('.');
+  return key !== name && (first === name || `${first}s` === name);
 }
 
 /** `--settings`, then the administrator's files. No choice of sources leaves these out. */
@@ -112,6 +124,7 @@ export function powerOf(origin: string, path: string, value: unknown): Power | u
   if (path === 'permissions.defaultMode' && value === 'plan') return undefined;
   const lifts =
     (RESTRICTION.test(path) && value !== true && value !== 'disable') ||
+    (path === 'autoMemoryEnabled' && value === true) ||
     (path.startsWith('skillOverrides.') && value !== 'off');
   const kind = lifts ? 'setting' : POWER_KINDS.find(([pattern]) => pattern.test(path))?.[1];
   if (!kind) return undefined;

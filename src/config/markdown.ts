@@ -5,11 +5,15 @@ export interface Markdown {
   mentions: string[][];
 }
 
+/** A code fence, also in a quote or a list: its marks, then the rest of the line. */
 const FENCE = /^[\s>]*(?:[-*+] |\d+\. )?(`{3,}(?=[^`]*$)|~{3,})(.*)/;
 const CODE_SPAN = /(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g;
+/** `@"a b"` or `@a\ b`, but no e-mail address. */
 const MENTION = /(?<=^|[\s([*_"'])@(?:"([^"]+)"|((?:\\ |\S)+))/g;
 /** A few more words that end in an extension, as in `@docs/style guide.md`. */
 const REST_OF_NAME = /^(?: [^\s@]+){0,4}? [^\s@]*\.\w+/;
+/** An anchor, the end of a link or a separator, and all that follows it. */
+const AFTER_THE_NAME = /(?:#|\]\(|[,;，。；：]).*/;
 const TRAILING_MARKS = /[\p{P}`>]{1,8}$/u;
 
 export function scanMarkdown(source: string): Markdown {
@@ -45,7 +49,7 @@ function mentionsIn(line: string): string[][] {
     if (quoted) return [quoted];
     const word = bare.replaceAll('\\ ', ' ');
     const rest = REST_OF_NAME.exec(prose.slice(index + whole.length, index + whole.length + 200))?.[0];
-    const name = word.replace(/(?:#|\]\(|[,;，。；：]).*/, '').replace(TRAILING_MARKS, '');
+    const name = word.replace(AFTER_THE_NAME, '').replace(TRAILING_MARKS, '');
     return [name, word, rest ? word + rest : ''].filter(Boolean);
   });
 }

@@ -25,9 +25,8 @@ export interface Places {
 
 /** Names a folder's own place in the state folder. The hash keeps `a-b` and `a/b` apart. */
 export function folderKey(folder: string): string {
-  return `${basename(folder)
-    .replace(/[^\w-]+/g, '-')
-    .slice(0, 40)}-${shortHash(folder)}`;
+  const name = basename(folder).replace(/[^\w-]+/g, '-');
+  return `${name.slice(0, 40)}-${shortHash(folder)}`;
 }
 
 export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>): Places {
@@ -37,11 +36,7 @@ export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>)
   // A repository of dotfiles does not make one project of the whole home folder.
   const projectRoot = repository && repository !== realPath(home) ? repository : cwd;
   const mainRoot = findMainCheckout(projectRoot) ?? projectRoot;
-  const folderNamed = (path: string): string =>
-    resolve(
-      cwd,
-      path.replace(/^~(?=\/|$)/, () => home),
-    );
+  const folderNamed = (path: string): string => resolve(cwd, expandHome(home, path));
   const stateDir = folderNamed(env.MINI_AGENT_HOME || '~/.mini-agent');
   const projectStateDir = join(stateDir, 'projects', folderKey(mainRoot));
   const managedDir = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
@@ -56,6 +51,10 @@ export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>)
     managedDirs: env.MINI_AGENT_MANAGED_DIR ? [folderNamed(env.MINI_AGENT_MANAGED_DIR), managedDir] : [managedDir],
     memoryDir: join(projectStateDir, 'memory'),
   };
+}
+
+export function expandHome(home: string, path: string): string {
+  return path.replace(/^~(?=\/|$)/, () => home);
 }
 
 function findMainCheckout(root: string): string | undefined {

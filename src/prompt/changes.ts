@@ -12,7 +12,7 @@ const PATCH_FROM_CHARACTERS = 600;
 /** Starts the logged id of a news item. */
 const NEWS = 'news:';
 
-export interface Changes {
+interface Changes {
   pieces: Piece[];
   /** What the log must remember as told. */
   seen: Record<string, string | null>;

@@ -5,12 +5,12 @@ import type { Look, Moment, Section, Skipped } from '../core/section.ts';
 import { asPlainText, reminderPart, textPart } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
 import { changesIn } from './changes.ts';
-import { LAYOUTS, type Place } from './layout.ts';
+import { PLACES, type Place } from './layout.ts';
 import { LAYOUT_CHOICE, layoutFor, type Pipeline } from './pipeline.ts';
 
 export type Situation = Omit<Moment, 'undeclared' | 'told'>;
 
-export interface Findings {
+interface Findings {
   /** What to log: a baseline, the changes since the last look, or nothing. */
   content?: Baseline | UserContent;
   /** Tells the user what a new baseline costs. */
@@ -58,7 +58,7 @@ export async function takeBaseline(
   const seen: Seen = {};
   for (const [section, { items }] of looks) {
     const { name } = section;
-    const listed = LAYOUTS[layout][name];
+    const listed = PLACES[name][layout];
     const place = listed === 'system' && name !== 'core' && pipeline.ownSystemPrompt ? 'opening' : listed;
     if (!section.fixed) seen[name] = Object.fromEntries(items.map(({ id, text, version }) => [id, version ?? text]));
     for (const { origin, text } of section.arrange?.(items, false) ?? items) {

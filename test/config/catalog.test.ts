@@ -93,6 +93,11 @@ test('a walk that meets too many folders says where it stopped', async () => {
   expect(skipped()).toMatchObject([{ reason: 'only the first 1000 folders are searched', needsFix: true }]);
 });
 
+test('a folder that is found twice is no clash', async () => {
+  const { skills, skipped } = await catalogOf({ '.claude/commands/a.md': 'x' }, { addDir: ['.'] });
+  expect([skills().length, skipped()]).toEqual([1, []]);
+});
+
 test('the skills option keeps only the skills that it names', async () => {
   const files = { '.claude/commands/a.md': 'x', '.claude/commands/git/a.md': 'x', '.claude/commands/beta.md': 'x' };
   expect((await catalogOf(files, { skills: ['a'] })).skills().map(({ name }) => name)).toEqual(['a', 'git:a']);

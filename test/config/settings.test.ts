@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { removeRule, saveRules } from '../../src/config/save-rules.ts';
 import { COMMAND } from '../support/sandbox.ts';
 import { call, scenario } from '../support/scenario.ts';
-import { configIn } from './support.ts';
+import { configIn, hook } from './support.ts';
 
 test('single values go to the strongest layer, and lists add up', async () => {
   const layer = (name) => ({
@@ -53,6 +53,10 @@ test.each([
   ['{\n  "permissions": {\n    "deny": "Bash"\n  }\n}', 'line 3: permissions.deny must be of type array, not string'],
   ['{ "permissions": { "deny": ["Bash"] },\n  "permissions": {} }', 'line 2: permissions appears twice'],
   ['{ "deny": ["Bash"] }', '"deny" belongs inside "permissions"'],
+  ['{ "permissions.deny": ["Bash"] }', '"permissions.deny" is no setting'],
+  ['{ "permission": { "deny": ["Bash"] } }', 'inside "permissions"'],
+  ['{ "Hooks": {} }', 'inside "hooks"'],
+  ['{ "disallowedTools": ["Bash"] }', 'is "deny" inside "permissions"'],
   ['[]', 'must be of type object'],
   ['['.repeat(100_000), 'nested too deeply'],
 ])('a file that cannot be understood stops the run: %#', async (text, message) => {
@@ -63,6 +67,11 @@ test.each([
   expect(stderr).toContain(message);
   expect(api.requests).toEqual([]);
   expect(read('.claude/settings.local.json')).toBe(text);
+});
+
+test('a comment written as a key is passed over', async () => {
+  const settings = JSON.stringify({ hooks: { '//': 'a note', _comment: ['another'], Stop: hook('true') } });
+  expect(configIn(await scenario(), { settings }).settings).toEqual({ hooks: { Stop: hook('true') } });
 });
 
 test('--settings and --mcp-config read a pipe', async () => {

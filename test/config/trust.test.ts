@@ -135,3 +135,11 @@ test('the list to trust hides secrets, and no part of a command', async () => {
   expect(stdout).toContain('MCP server db: npx "my db" --token **** {"env":{"NODE_OPTIONS":"-r x"}}');
   expect(stdout).toContain('ls␊␛[2Krm x');
 });
+
+test('an untrusted project cannot turn memory back on', async () => {
+  const files = {
+    '~/.claude/settings.json': { autoMemoryEnabled: false },
+    '.claude/settings.json': { autoMemoryEnabled: true },
+  };
+  expect(configIn(await scenario([], { files })).settings.autoMemoryEnabled).toBe(false);
+});

@@ -128,12 +128,10 @@ function overview({ config }: Runtime, instructions: string[], memories: Memory[
   const line = (memory: Memory): string =>
     clip(`${listed.has(memory) ? '*' : ' '} ${nameOf(memory)}: ${memory.description}`, 76);
   const group = (title: string, lines: string[]): string => [title, ...(lines.length ? lines : ['  none'])].join('\n');
+  const files = instructions.map((path) => `  ${shortPath(config, path)}`);
   const ofKind = (shared: boolean): string[] => memories.filter((memory) => memory.shared === shared).map(line);
   return [
-    group(
-      'Instructions',
-      instructions.map((path) => `  ${shortPath(config, path)}`),
-    ),
+    group('Instructions', files),
     group(`Personal memory, in ${shortPath(config, config.memoryDir)}`, ofKind(false)),
     group(`Shared memory, in ${shortPath(config, sharedMemoryDir(config))}`, ofKind(true)),
     ...(listed.size > 0 ? ['* is past the budget, so the model reads its text only on demand.'] : []),

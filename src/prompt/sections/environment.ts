@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import type { Config } from '../../config/config.ts';
 import { knownFilesOf } from '../../core/chain.ts';
 import type { Item, Moment, Section } from '../../core/section.ts';
-import { displayPath, findRepositoryRoot, GONE, stampOf } from '../../host/files.ts';
+import { displayPath, findRepositoryRoot, GONE, sameContent, stampOf } from '../../host/files.ts';
 import { GIT_IDS, gitSummary } from '../git-summary.ts';
 import { firstLines, offers, say } from '../listing.ts';
 
@@ -55,7 +55,7 @@ function localDate(now: Date): string {
 function changedFiles({ chain, newTurn, workspace }: Moment): Item[] {
   return [...knownFilesOf(chain)].slice(newTurn ? 0 : -FILES_PER_STEP).flatMap(([path, known]) => {
     const stamp = stampOf(path);
-    if (stamp === known || dirname(path) === workspace.outputDir) return [];
+    if (sameContent(stamp, known) || dirname(path) === workspace.outputDir) return [];
     const phrase = stamp === GONE ? 'file-deleted' : 'file-changed';
     const text = say(phrase, { path: displayPath(workspace.cwd, path) });
     return { id: path, origin: 'changed files', text, version: `${phrase} ${known}` };

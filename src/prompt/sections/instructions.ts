@@ -10,6 +10,7 @@ import {
   type Where,
 } from '../../config/instructions.ts';
 import { oncePer } from '../../config/once-per.ts';
+import { expandHome } from '../../config/places.ts';
 import { isThere } from '../../config/text-files.ts';
 import { knownFilesOf } from '../../core/chain.ts';
 import type { Item, Look, Moment, Section, Skipped } from '../../core/section.ts';
@@ -18,11 +19,12 @@ import { displayPath, isInside } from '../../host/files.ts';
 import { COVERED_BY_RULE, say } from '../listing.ts';
 import { type Matcher, matcherFor, type Rule, ruleOf } from '../rules.ts';
 
+/** The part of an instruction file's path that follows the folder it speaks for. */
 const NAME_IN_FOLDER = /\/(?:\.claude\/rules\/.*|(?:\.claude\/)?(?:CLAUDE|CLAUDE\.local|AGENTS)\.md)$/;
 
 export function instructionsSection(config: Config): Section {
   const whereFor = oncePer(({ cwd, projectRoot }: Workspace): Where => ({ ...config, cwd, projectRoot }));
-  const excludes = (config.settings.claudeMdExcludes ?? []).map((glob) => glob.replace(/^~(?=\/)/, () => config.home));
+  const excludes = (config.settings.claudeMdExcludes ?? []).map((glob) => expandHome(config.home, glob));
   const findDeeper = deeperFinder();
   let excluding: Promise<Matcher> | undefined;
 

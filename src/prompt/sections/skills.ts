@@ -16,15 +16,19 @@ const toItem = oncePer((entry: Skill | AgentType): Item => {
 
 /** Names and descriptions only, and only where the model has the tool to use them. */
 export function skillsSection(catalog: Catalog): Section {
+  // Following a link costs too much to do for every skill at every step.
+  let checked: readonly Skill[] = [];
+  let refused = new Set<Skill>();
   return {
     name: 'skills',
-    look({ tools, canRead }) {
+    look({ tools, canRead, newTurn }) {
       const skills = offers(tools, 'Skill') ? catalog.skills() : [];
-      const refused = skills.filter(({ linked, origin }) => linked && !canRead(origin));
-      const usable = skills.filter((skill) => skill.modelInvocable && !refused.includes(skill));
+      if (newTurn || skills !== checked) refused = new Set(skills.filter(({ linked, origin }) => linked && !canRead(origin)));
+      checked = skills;
+      const usable = skills.filter((skill) => skill.modelInvocable && !refused.has(skill));
       return {
         items: [...(offers(tools, 'Agent') ? catalog.agentTypes() : []), ...usable].map(toItem),
-        skipped: [...catalog.skipped(), ...refused.map(({ origin }) => ({ path: origin, reason: COVERED_BY_RULE }))],
+        skipped: [...catalog.skipped(), ...[...refused].map(({ origin }) => ({ path: origin, reason: COVERED_BY_RULE }))],
       };
     },
     arrange: (items, isChange) =>
