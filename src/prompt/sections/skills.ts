@@ -23,12 +23,16 @@ export function skillsSection(catalog: Catalog): Section {
     name: 'skills',
     look({ tools, canRead, newTurn }) {
       const skills = offers(tools, 'Skill') ? catalog.skills() : [];
-      if (newTurn || skills !== checked) refused = new Set(skills.filter(({ linked, origin }) => linked && !canRead(origin)));
+      if (newTurn || skills !== checked)
+        refused = new Set(skills.filter(({ linked, origin }) => linked && !canRead(origin)));
       checked = skills;
       const usable = skills.filter((skill) => skill.modelInvocable && !refused.has(skill));
       return {
         items: [...(offers(tools, 'Agent') ? catalog.agentTypes() : []), ...usable].map(toItem),
-        skipped: [...catalog.skipped(), ...[...refused].map(({ origin }) => ({ path: origin, reason: COVERED_BY_RULE }))],
+        skipped: [
+          ...catalog.skipped(),
+          ...[...refused].map(({ origin }) => ({ path: origin, reason: COVERED_BY_RULE })),
+        ],
       };
     },
     arrange: (items, isChange) =>
