@@ -20,16 +20,18 @@ test('a price is no slot, and a missing argument is nothing to the shell', () =>
   expect(fillCommand(`ls $0 "$ARGUMENTS[1]" | awk '{print $0}'`, values(''))).toBe(`ls  "" | awk '{print $0}'`);
 });
 
-test("a skill's rule allows its own script in a folder with a space in its name", async () => {
+test('a skill runs its script and attaches its files from a folder with a space in its name', async () => {
   const { run, api } = await scenario(['Done.'], {
     files: {
       '~/.claude/skills/我的 skill/SKILL.md':
-        '---\nallowed-tools: Bash(sh ${CLAUDE_SKILL_DIR}/run.sh *)\n---\n!`sh ${CLAUDE_SKILL_DIR}/run.sh $0`',
+        '---\nallowed-tools: Bash(sh ${CLAUDE_SKILL_DIR}/run.sh *)\n---\n!`sh ${CLAUDE_SKILL_DIR}/run.sh $0` @${CLAUDE_SKILL_DIR}/notes.md',
+      '~/.claude/skills/我的 skill/notes.md': 'Mind the gap.',
       '~/.claude/skills/我的 skill/run.sh': 'echo "got $1"',
     },
   });
   expect(await run(['-p', "/我的-skill it's"])).toMatchObject({ code: 0, stderr: '' });
   expect(api.requests[0].text).toContain("got it's");
+  expect(api.requests[0].text).toContain('Mind the gap.');
 });
 
 test('in a shell line, any argument reaches the command as text', async () => {

@@ -16,7 +16,7 @@ import type { Runtime } from '../runtime.ts';
 const showRequest =
   (detail: ReportStyle['detail']): Command['run'] =>
   async ({ runtime, print }) =>
-    print(describeRequest(runtime, await inspect(runtime), { detail, width: 76 }));
+    print(describeRequest(runtime, await inspect(runtime), { detail, width: 76 }), 'verbatim');
 
 export const promptCommands: Command[] = [
   { name: 'context', description: 'Show what fills the context, and its sources', run: showRequest('folded') },

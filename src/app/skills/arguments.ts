@@ -11,6 +11,7 @@ export interface Values {
 
 /** In turn: an escaped `\$`, `${VARIABLE}`, `$ARGUMENTS[0]`, `$0` (but no price, such as `$0.99`) and `$name`. */
 const SLOT = /\\\$(?=\d|ARGUMENTS)|\$\{(\w+)\}|\$ARGUMENTS\[(\d+)\]|\$(\d+)(?!\w|\.\d)|\$([A-Za-z_]\w*)/g;
+const ALL_ARGUMENTS = /^\$\{?ARGUMENTS\}?$/;
 /** Slots that mean something else to the shell, where `$1` is merely empty. */
 const UNSAFE_WHEN_UNFILLED = /^\$(0|ARGUMENTS\[\d+\])$/;
 const WORD = /(?:"(?:\\.|[^"\\])*"|(?<!\p{L})'[^']*'|\\.|\S)+/gsu;
@@ -49,7 +50,11 @@ function replaceSlots(template: string, replace: (match: RegExpExecArray) => str
 }
 
 export function fillText(template: string, values: Values): string {
-  return replaceSlots(template, (match) => valueOf(match, values) ?? match[0]);
+  return replaceSlots(template, (match) => {
+    const value = valueOf(match, values) ?? match[0];
+    // In `@$0` or `@${CLAUDE_SKILL_DIR}/notes.md`, a space must not end the file's name.
+    return template[match.index - 1] === '@' && !ALL_ARGUMENTS.test(match[0]) ? value.replaceAll(' ', '\\ ') : value;
+  });
 }
 
 /** Whatever an argument holds, the shell gets it as text. */
@@ -64,7 +69,7 @@ export function fillCommand(template: string, values: Values): string {
       throw new UsageError(`"${value}" cannot be kept as plain text in the shell line: ${template}`);
     }
     if (quote) return quote + quoted(value) + quote;
-    const words = /^\$\{?ARGUMENTS\}?$/.test(slot) ? splitWords(value) : [value];
+    const words = ALL_ARGUMENTS.test(slot) ? splitWords(value) : [value];
     return words.map((word) => (word && isInert(word) ? word : quoted(word))).join(' ');
   });
 }
