@@ -2,10 +2,14 @@ import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { HookOutcome } from '../core/hook.ts';
 import type { Decision } from '../core/permission.ts';
+import type { PermissionAnswer } from '../core/question.ts';
 import { schemaProblem } from '../core/schema.ts';
 import type { PlannedCall, Tool, ToolContext } from '../core/tool.ts';
+import { applyUpdate, suggestionsFor } from '../permissions/updates.ts';
 import type { Agent } from './agent.ts';
 import { say } from './results.ts';
+
+const PATH_FIELDS = ['file_path', 'notebook_path'];
 
 /** A call on its way from the model to its tool. */
 export interface Attempt {
@@ -43,8 +47,12 @@ export async function planCall(agent: Agent, name: string, input: JsonObject, co
   return { tool, input, context, planned: await tool.plan(input, context) };
 }
 
-export function hookFields({ tool, input, context }: Attempt): JsonObject {
-  return { tool_name: tool.name, tool_input: input, tool_use_id: context.callId };
+export function hookFields({ tool, input, planned, context }: Attempt): JsonObject {
+  // Scripts count on an absolute path, however the model spelled it.
+  const field = PATH_FIELDS.find((name) => name in input);
+  const file = planned.effects.find((effect) => 'path' in effect);
+  const shown = field && file ? { ...input, [field]: file.path } : input;
+  return { tool_name: tool.name, tool_input: shown, tool_use_id: context.callId };
 }
 
 /** Hooks, then rules and mode, then the user. Throws a Refusal unless the call may run. */
@@ -54,27 +62,18 @@ export async function approve(agent: Agent, original: Attempt): Promise<Approved
   const decision = await decide(agent, attempt, before.decision);
   if (decision.behavior === 'allow') return { ...attempt, readOnly: decision.readOnly ?? false };
 
-  const request = await runHook(agent, 'PermissionRequest', attempt, suggestionsFor(decision));
+  const request = await runHook(agent, 'PermissionRequest', attempt, {
+    permission_suggestions: suggestionsFor(decision.grant),
+  });
   if (request.decision?.behavior === 'deny') throw deny(agent, attempt, request.decision.reason);
   // A guard that asked for a person, or that failed, is not answered by another script.
   const isSettled = request.decision?.behavior === 'allow' && before.decision?.behavior !== 'ask';
-  const updatedInput = isSettled ? request.updatedInput : await askUser(agent, attempt, decision);
-  const final = await replan(agent, attempt, updatedInput);
+  const answer = isSettled ? request : await askUser(agent, attempt, decision);
+  for (const update of answer.updatedPermissions ?? []) await changePermissions(agent, applyUpdate(agent.gate, update));
+  const final = await replan(agent, attempt, answer.updatedInput);
   // An approval may change the input, but not into something that a rule denies.
   const { readOnly = false } = final === attempt ? decision : await decide(agent, final);
   return { ...final, readOnly };
-}
-
-function suggestionsFor({ grant }: Decision): JsonObject {
-  const rules = (grant?.rules ?? []).map((rule) => {
-    const [, toolName, ruleContent] = /^([^(]*)(?:\((.*)\))?$/s.exec(rule) ?? [];
-    return { toolName, ruleContent };
-  });
-  const suggestions = [
-    ...(rules.length > 0 ? [{ type: 'addRules', rules, behavior: 'allow', destination: 'localSettings' }] : []),
-    ...(grant?.mode ? [{ type: 'setMode', mode: grant.mode, destination: 'session' }] : []),
-  ];
-  return { permission_suggestions: suggestions };
 }
 
 async function runHook(
@@ -109,38 +108,30 @@ async function decide(agent: Agent, attempt: Attempt, hook?: Decision): Promise<
   return decision;
 }
 
-/** Resolves to the input that the approver put in the model's place, if any. */
-async function askUser(agent: Agent, attempt: Attempt, { reason, grant }: Decision): Promise<JsonObject | undefined> {
+/** Throws a Refusal unless the answer is yes. */
+async function askUser(agent: Agent, attempt: Attempt, { reason, grant }: Decision): Promise<PermissionAnswer> {
   const { tool, input, planned, context } = attempt;
   if (!agent.ask) throw deny(agent, attempt, reason, new Refusal(say('nobody-to-ask', { reason })));
   const preview = await planned.preview?.();
   const message = `mini-agent needs your permission to use ${tool.name}`;
   void agent.hooks.run('Notification', { message, notification_type: 'permission_prompt' }, agent);
-  const answer = await agent.ask(
-    {
-      kind: 'permission',
-      callId: context.callId,
-      tool: tool.name,
-      title: planned.title,
-      input,
-      reason,
-      preview,
-      grant,
-    },
-    context.signal,
-  );
+  const call = { callId: context.callId, tool: tool.name, title: planned.title, input };
+  const answer = await agent.ask({ kind: 'permission', ...call, reason, preview, grant }, context.signal);
   if (answer?.behavior !== 'allow') {
     const text = answer?.message ? say('refused-because', { message: answer.message }) : say('refused');
     const ends = !answer || answer.interrupt ? { outcome: 'interrupted' as const } : undefined;
     throw deny(agent, attempt, answer?.message ?? 'the user refused it', new Refusal(text, ends));
   }
-  if (answer.always && grant) {
-    await agent.gate.remember(grant).catch((error: unknown) => {
-      agent.emit({ type: 'notice', level: 'warning', text: `The rule was not saved. ${messageOf(error)}` });
-    });
-    agent.emit({ type: 'status' });
-  }
-  return answer.updatedInput;
+  if (answer.always && grant) await changePermissions(agent, agent.gate.remember(grant));
+  return answer;
+}
+
+/** The call was approved, so it runs even when the change fails. */
+async function changePermissions(agent: Agent, change: Promise<void>): Promise<void> {
+  await change.catch((error: unknown) => {
+    agent.emit({ type: 'notice', level: 'warning', text: `The permission was not saved. ${messageOf(error)}` });
+  });
+  agent.emit({ type: 'status' });
 }
 
 function deny(

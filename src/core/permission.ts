@@ -52,6 +52,8 @@ export interface Gate {
   hides(tool: string): boolean;
   /** Whether a rule may cover the call, for a hook's `if`. */
   matches(rule: string, call: GatedCall): Promise<boolean>;
+  /** For this run only. */
+  addRules(behavior: RuleEntry['behavior'], rules: string[]): void;
   /** Saves rules to the project's personal settings, and resolves to that file. They hold at once. */
   saveRules(behavior: RuleEntry['behavior'], rules: string[]): Promise<string>;
   /** Takes a rule out of its file too. */

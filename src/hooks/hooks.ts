@@ -7,11 +7,8 @@ import type { HookRunner } from './runner.ts';
 
 export function createHooks(config: Config, notify: (text: string) => void): Hooks {
   const hooks = listHooks(config).filter(({ off, broken }) => !off || broken);
-  for (const text of new Set(
-    hooks.flatMap(({ off, origin }) => (off ? `A hook in ${origin} will not run: ${off}.` : [])),
-  )) {
-    notify(text);
-  }
+  const notices = hooks.flatMap(({ off, origin }) => (off ? `A hook in ${origin} will not run: ${off}.` : []));
+  for (const text of new Set(notices)) notify(text);
   let runner: Promise<HookRunner> | undefined;
 
   async function run(
@@ -23,8 +20,8 @@ export function createHooks(config: Config, notify: (text: string) => void): Hoo
   ): Promise<HookOutcome> {
     const chosen = new Map<unknown, Hook>();
     for (const hook of hooks) {
-      if (hook.event === event && (await applies(hook, fields, scope, effects)))
-        chosen.set(identityOf(config, hook), hook);
+      if (hook.event !== event || !(await applies(hook, fields, scope, effects))) continue;
+      chosen.set(identityOf(config, hook), hook);
     }
     if (chosen.size > 0) runner ??= import('./runner.ts').then(({ HookRunner }) => new HookRunner(config));
     return runner ? (await runner).run([...chosen.values()], { event, fields, scope, signal }) : { context: [] };

@@ -63,11 +63,9 @@ export function folderFor({ projectRoot }: Config, layer: Layer | undefined): st
 export function listHooks(config: Config): Hook[] {
   const configured = config.layers.flatMap((layer) =>
     Object.entries(layer.settings.hooks ?? {}).flatMap(([event, groups]) =>
-      [groups].flat().flatMap((group) => {
-        const matcher = typeof group?.matcher === 'string' ? group.matcher.trim() : '';
-        const handlers = Array.isArray(group?.hooks) ? group.hooks : [{ type: '' }];
-        return handlers.map((handler) => describe(config, layer, event, matcher, handler ?? { type: '' }));
-      }),
+      groups.flatMap(({ matcher, hooks }) =>
+        hooks.map((handler) => describe(config, layer, event, matcher?.trim() ?? '', handler)),
+      ),
     ),
   );
   const callbacks = (config.options.hookCallbacks ?? []).map((callback) => ({

@@ -5,7 +5,7 @@ import hookTexts from '../../prompts/hooks.md';
 import { isObject } from '../config/json-file.ts';
 import { maskInText } from '../config/secrets.ts';
 import type { JsonObject, Piece } from '../core/blocks.ts';
-import type { HookOutcome } from '../core/hook.ts';
+import type { HookEvent, HookOutcome } from '../core/hook.ts';
 import type { Decision } from '../core/permission.ts';
 import { clip } from '../core/text.ts';
 import { phrases } from '../core/wording.ts';
@@ -35,61 +35,107 @@ function jsonIn(stdout: string): JsonObject | undefined {
   }
 }
 
+/** A hook's output, and what is needed to word its outcome. */
+interface Answer extends HookResult {
+  event: HookEvent;
+  json?: JsonObject;
+  specific: JsonObject;
+  /** How messages call the hook. */
+  name: string;
+  /** Cuts a text that is too long for the model. */
+  fit(text: string): string;
+  warn(text: string): void;
+}
+
 /** What one hook's exit code and output mean for its event. Tells the user what is meant for them. */
 export function interpret(result: HookResult, { event, scope }: Firing): HookOutcome {
   const { hook, stdout, exitCode } = result;
-  const stderr = result.stderr.trim();
-  const name = `the ${event} hook \`${clip(maskInText(hook.label), 80)}\` in ${hook.origin}`;
   const tell = (level: 'info' | 'warning', text: string): void =>
     scope.emit({ type: 'notice', level, text: clip(text, MAX_TEXT) });
-  const piece = (text: string): Piece => ({ section: 'hook', origin: `${event} hook in ${hook.origin}`, text });
-  const fit = (text: string): string => spill(text, scope.workspace.outputDir);
   const json = result.failure ? undefined : jsonIn(stdout);
-  const specific = objectOr(json?.hookSpecificOutput);
-  const outcome: HookOutcome = { context: [] };
-
-  const plain = !json && exitCode === 0 && PRINTS_CONTEXT.includes(event) ? stdout.trim() : '';
-  const context = textOr(specific.additionalContext, plain);
-  if (context) outcome.context.push(piece(say('context', { event, text: fit(context) })));
+  const answer: Answer = {
+    ...result,
+    stderr: result.stderr.trim(),
+    event,
+    json,
+    specific: objectOr(json?.hookSpecificOutput),
+    name: `the ${event} hook \`${clip(maskInText(hook.label), 80)}\` in ${hook.origin}`,
+    fit: (text) => spill(text, scope.workspace.outputDir),
+    // A hook that is off was reported at the start.
+    warn: (text) => hook.off || tell('warning', `T${text.slice(1)}`),
+  };
   if (textOr(json?.systemMessage)) tell('info', textOr(json?.systemMessage));
-  if (json?.continue === false) outcome.stop = textOr(json.stopReason, `Stopped by ${name}.`);
+  const plain = !json && exitCode === 0 && PRINTS_CONTEXT.includes(event) ? stdout.trim() : '';
+  const context = textOr(answer.specific.additionalContext, plain);
+  return {
+    context: context ? [pieceOf(answer, say('context', { event, text: answer.fit(context) }))] : [],
+    ...(event === 'PreToolUse' || event === 'PermissionRequest' ? guardOutcome(answer) : otherOutcome(answer)),
+    ...(json?.continue === false && { stop: textOr(json.stopReason, `Stopped by ${answer.name}.`) }),
+  };
+}
 
-  const isGuard = event === 'PreToolUse' || event === 'PermissionRequest';
-  const answer = event === 'PermissionRequest' ? objectOr(specific.decision) : specific;
-  const wanted = event === 'PreToolUse' ? (specific.permissionDecision ?? json?.decision) : answer.behavior;
-  const isGarbled = isGuard && exitCode !== 2 && (wanted ? !BEHAVIORS.has(wanted) : !json && /^\s*\{/.test(stdout));
-  const failure = result.failure ?? (isGarbled ? 'gave an answer that cannot be read' : undefined);
+function pieceOf({ event, hook }: Answer, text: string): Piece {
+  return { section: 'hook', origin: `${event} hook in ${hook.origin}`, text };
+}
+
+/** What went wrong, if anything. JSON makes up for any exit code but 2. */
+function complaintOf({ name, stderr, exitCode, json, failure }: Answer): string | undefined {
   const problem = failure ?? (exitCode === 0 || (json && exitCode !== 2) ? undefined : `exited with ${exitCode}`);
-  const complaint = `${name} ${problem}${stderr && `: ${clip(stderr, 500)}`}`;
-  const { onFailure } = hook.handler;
-  const failsShut = problem !== undefined && exitCode !== 2 && onFailure === 'block';
-  const given = textOr(answer.permissionDecisionReason ?? answer.message ?? json?.reason);
-  const reason = failsShut ? complaint : fit(exitCode === 2 ? stderr || given : given);
-  const decided = (behavior: Decision['behavior']): Decision => ({
-    behavior,
-    reason: failsShut ? complaint : `${name} said ${reason ? `"${reason}"` : behavior}`,
-  });
+  return problem && `${name} ${problem}${stderr && `: ${clip(stderr, 500)}`}`;
+}
 
-  const blocks = exitCode === 2 || failsShut;
-  if (event === 'PreToolUse' ? blocks : isGuard && failsShut) return { ...outcome, decision: decided('deny') };
-  if (CAN_BLOCK.includes(event) && (blocks || json?.decision === 'block')) {
-    const text = reason || 'It gave no reason.';
+/** A guard decides about a call. One that fails leaves the call to a person. */
+function guardOutcome(answer: Answer): Partial<HookOutcome> {
+  const { event, hook, json, specific, exitCode, stderr, name } = answer;
+  const fields = event === 'PreToolUse' ? specific : objectOr(specific.decision);
+  const wanted = event === 'PreToolUse' ? (fields.permissionDecision ?? json?.decision) : fields.behavior;
+  const given = textOr(fields.permissionDecisionReason ?? fields.message ?? json?.reason);
+  const reason = answer.fit(exitCode === 2 ? stderr || given : given);
+  const said = (behavior: Decision['behavior']): Decision => ({
+    behavior,
+    reason: `${name} said ${reason ? `"${reason}"` : behavior}`,
+  });
+  if (exitCode === 2 && event === 'PreToolUse') return { decision: said('deny') };
+
+  const behavior = BEHAVIORS.get(wanted);
+  const isGarbled = exitCode !== 2 && (wanted ? !behavior : looksLikeDecision(answer));
+  const failure = answer.failure ?? (isGarbled ? 'gave an answer that cannot be read' : undefined);
+  const complaint = complaintOf({ ...answer, failure });
+  if (complaint) {
+    const { onFailure } = hook.handler;
+    if (exitCode !== 2 && onFailure === 'block') return { decision: { behavior: 'deny', reason: complaint } };
+    answer.warn(complaint);
+    const asks = (failure || exitCode === 2) && behavior !== 'deny' && onFailure !== 'continue';
+    if (asks) return { decision: { behavior: 'ask', reason: complaint } };
+  }
+  return {
+    decision: behavior && said(behavior),
+    stop: behavior === 'deny' && fields.interrupt === true ? reason || `Stopped by ${name}.` : undefined,
+    updatedInput: isObject(fields.updatedInput) ? fields.updatedInput : undefined,
+    updatedPermissions: Array.isArray(fields.updatedPermissions) ? fields.updatedPermissions : undefined,
+  };
+}
+
+/** Broken JSON, or a refusal that stands after other output or outside `hookSpecificOutput`. */
+function looksLikeDecision({ stdout, json }: Answer): boolean {
+  if (json) return json.permissionDecision === 'deny' || json.permissionDecision === 'ask';
+  return /^\s*\{|"(permissionDecision|decision|behavior)"\s*:\s*"(deny|block|ask)"/.test(stdout);
+}
+
+function otherOutcome(answer: Answer): Partial<HookOutcome> {
+  const { event, hook, json, specific, exitCode, stderr } = answer;
+  const complaint = complaintOf(answer);
+  const blockingFailure = exitCode !== 2 && hook.handler.onFailure === 'block' && complaint;
+  if (CAN_BLOCK.includes(event) && (blockingFailure || exitCode === 2 || json?.decision === 'block')) {
+    const text =
+      blockingFailure || answer.fit((exitCode === 2 && stderr) || textOr(json?.reason, 'It gave no reason.'));
     const isForUser = event === 'UserPromptSubmit' || event === 'PreCompact';
-    return { ...outcome, block: piece(isForUser ? text : say('objection', { event, text })) };
+    return { block: pieceOf(answer, isForUser ? text : say('objection', { event, text })) };
   }
-  if (problem && !hook.off) tell('warning', `T${complaint.slice(1)}`);
-  const behavior = isGuard ? BEHAVIORS.get(wanted) : undefined;
-  if (isGuard && (failure || exitCode === 2) && behavior !== 'deny' && onFailure !== 'continue') {
-    return { ...outcome, decision: { behavior: 'ask', reason: complaint } };
-  }
-  if (behavior) outcome.decision = decided(behavior);
-  if (behavior === 'deny' && answer.interrupt === true) outcome.stop ??= reason || `Stopped by ${name}.`;
-  if (isGuard && isObject(answer.updatedInput)) outcome.updatedInput = answer.updatedInput;
-  const replacement = specific.updatedToolOutput ?? specific.updatedMCPToolOutput;
-  if (event === 'PostToolUse' && replacement !== undefined && replacement !== null) {
-    outcome.updatedOutput = typeof replacement === 'string' ? replacement : JSON.stringify(replacement);
-  }
-  return outcome;
+  if (complaint) answer.warn(complaint);
+  const replacement = specific.updatedToolOutput ?? specific.updatedMCPToolOutput ?? undefined;
+  if (event !== 'PostToolUse' || replacement === undefined) return {};
+  return { updatedOutput: typeof replacement === 'string' ? replacement : JSON.stringify(replacement) };
 }
 
 function spill(text: string, folder: string): string {
@@ -120,6 +166,7 @@ export function combine(outcomes: HookOutcome[]): HookOutcome {
     stop: all('stop')[0],
     decision: decisions[0],
     updatedInput: all('updatedInput').at(-1),
+    updatedPermissions: all('updatedPermissions').flat(),
     updatedOutput: all('updatedOutput').at(-1),
   };
 }

@@ -25,7 +25,7 @@ export { parseMode } from './modes.ts';
 /** What the main gate and its subagents' gates have in common. */
 interface Shared {
   config: Config;
-  outputDir: string;
+  workspace: Workspace;
   rules: Rule[];
   directories: string[];
   cycle: Mode[];
@@ -35,23 +35,24 @@ interface Shared {
 }
 
 export function createGate(config: Config, workspace: Workspace, notify: (text: string) => void): Gate {
-  const { options, layers } = config;
+  const { options, layers, settings } = config;
   const mode = startingMode(config, notify);
   const mayBypass = mode === 'bypassPermissions' || (options.allowDangerouslySkipPermissions && !bypassBan(config));
   const managed = layers.filter(({ scope }) => scope === 'managed');
   const managedOnly = managed.some(({ settings }) => settings.allowManagedPermissionRulesOnly);
   const shared: Shared = {
     config,
-    outputDir: workspace.outputDir,
+    workspace,
     rules: configuredRules(config),
-    directories: [config.projectRoot, ...(options.addDir ?? []).map((folder) => existingFolder(config, folder))],
+    directories: [
+      config.projectRoot,
+      ...(options.addDir ?? []).map((folder) => existingFolder(config, folder)),
+      ...(settings.permissions?.additionalDirectories ?? []).map((folder) => folderNamed(config, folder)),
+    ],
     cycle: ['default', 'acceptEdits', 'plan', ...(mayBypass ? (['bypassPermissions'] as const) : [])],
     unsupported: unsupportedRestrictions(config),
     managedOrigins: managedOnly ? managed.map(({ origin }) => origin) : undefined,
   };
-  for (const folder of config.settings.permissions?.additionalDirectories ?? []) {
-    shared.directories.push(folderNamed(config, folder));
-  }
   for (const { notice } of shared.unsupported) notify(notice);
   const flawed = shared.rules.filter(({ flaw }) => flaw);
   for (const rule of flawed.filter(restricts)) {
@@ -66,12 +67,8 @@ export function createGate(config: Config, workspace: Workspace, notify: (text: 
 }
 
 function folderNamed({ cwd, home }: Config, name: string): string {
-  return realPath(
-    resolve(
-      cwd,
-      name.replace(/^~(?=\/|$)/, () => home),
-    ),
-  );
+  const path = name.replace(/^~(?=\/|$)/, () => home);
+  return realPath(resolve(cwd, path));
 }
 
 function existingFolder(config: Config, name: string): string {
@@ -159,16 +156,21 @@ class RuleGate implements Gate {
     return false;
   }
 
-  async saveRules(behavior: RuleEntry['behavior'], texts: string[]): Promise<string> {
-    const { config } = this.#shared;
-    const rules = texts.map((text) => parseRule({ behavior, text, origin: 'this run' }, anchorsOf(config)));
+  addRules(behavior: RuleEntry['behavior'], texts: string[]): Rule[] {
+    const anchors = anchorsOf(this.#shared.config);
+    const rules = texts.map((text) => parseRule({ behavior, text, origin: 'this run' }, anchors));
     for (const rule of rules) {
       if (rule.flaw) throw new UsageError(`${rule.text} is not understood: ${rule.flaw}.`);
       if (!counts(this.#shared, rule)) throw new UsageError('Only the managed settings may hold allow rules.');
     }
-    // They hold for this run even if the file cannot be written.
     this.#shared.rules.push(...rules);
-    const file = await (await import('../config/save-rules.ts')).saveRules(config, behavior, texts);
+    return rules;
+  }
+
+  async saveRules(behavior: RuleEntry['behavior'], texts: string[]): Promise<string> {
+    // They hold for this run even if the file cannot be written.
+    const rules = this.addRules(behavior, texts);
+    const file = await (await import('../config/save-rules.ts')).saveRules(this.#shared.config, behavior, texts);
     for (const rule of rules) rule.origin = file;
     return file;
   }
@@ -216,8 +218,8 @@ class RuleGate implements Gate {
   }
 
   #policy(): Policy {
-    const { config, outputDir, directories } = this.#shared;
-    return { config, outputDir, directories, mode: this.mode, rules: this.rules, worktree: this.#worktree };
+    const { config, workspace, directories } = this.#shared;
+    return { config, workspace, directories, mode: this.mode, rules: this.rules, worktree: this.#worktree };
   }
 
   /** What turns a question into a denial. */

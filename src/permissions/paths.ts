@@ -2,6 +2,7 @@ import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { type Config, folderKey } from '../config/config.ts';
 import type { Grant, Mode } from '../core/permission.ts';
+import type { Workspace } from '../core/tool.ts';
 import { displayPath, realPath } from '../host/files.ts';
 import { below, patternFor } from './patterns.ts';
 import { type Rule, restricts, verdictOf } from './rules.ts';
@@ -16,7 +17,7 @@ export interface Policy {
   rules: readonly Rule[];
   /** Real paths. */
   directories: readonly string[];
-  outputDir: string;
+  workspace: Workspace;
   /** A subagent's checkout. A file in it is judged as the project's file of the same name. */
   worktree?: string;
 }
@@ -151,7 +152,7 @@ export function isMemory({ memoryDir }: Config, real: string): boolean {
 }
 
 /** What the agent is pointed to outside the project: output, memory, this project's conversations, skills. */
-function isOwn({ config, outputDir }: Policy, given: string, real: string): boolean {
+function isOwn({ config, workspace }: Policy, given: string, real: string): boolean {
   const { stateDir, claudeDir, managedDirs, cwd } = config;
   const skillHomes = [
     ...(config.sources.has('user') ? [claudeDir, stateDir] : []),
@@ -163,7 +164,7 @@ function isOwn({ config, outputDir }: Policy, given: string, real: string): bool
     return [join(home, 'skills'), ...(name ? [join(home, 'skills', name)] : [])];
   });
   return [
-    outputDir,
+    workspace.outputDir,
     config.memoryDir,
     ...(real.endsWith('.jsonl') ? [join(stateDir, 'projects', folderKey(cwd))] : []),
     ...skills,

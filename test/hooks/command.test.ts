@@ -51,6 +51,8 @@ test.each([
   ['is a missing program', on('missing-program', '*', { args: [] }), 'could not run'],
   ['times out', on('sleep 30', '*', { timeout: 0.2 }), 'timed out after 0.2 s'],
   ['prints broken JSON', on(`echo '{"decision": "block",'`), 'cannot be read'],
+  ['refuses after other output', on(`echo checking; ${specific({ permissionDecision: 'deny' })}`), 'cannot be read'],
+  ['misplaces its refusal', on(says({ permissionDecision: 'deny' })), 'cannot be read'],
   ['has an unsupported type', { hooks: [{ type: 'prompt', prompt: 'Is it safe?' }] }, 'type prompt are not supported'],
 ])('a guard that %s approves nothing, even in bypassPermissions', async (_what, hook, reason) => {
   const approver = [on(specific({ decision: { behavior: 'allow' } }))];
@@ -96,6 +98,34 @@ test('PermissionRequest answers in place of the user', async () => {
   await run(['-p', 'go']);
   expect(['y', 'n'].map(exists)).toEqual([true, false]);
   expect(api.requests[1].results[1].text).toContain('Not n');
+});
+
+test("a PermissionRequest hook's updatedPermissions hold from the next call", async () => {
+  const rule = (ruleContent, destination) => ({
+    type: 'addRules',
+    behavior: 'allow',
+    destination,
+    rules: [{ toolName: 'Bash', ruleContent }],
+  });
+  const updatedPermissions = [
+    rule('mkdir *', 'session'),
+    { type: 'setMode', mode: 'bypassPermissions' },
+    rule('make', 'localSettings'),
+  ];
+  const hook = on(specific({ decision: { behavior: 'allow', updatedPermissions } }), '', { if: 'Bash(touch *)' });
+  const { run, exists, read } = await withHooks([['touch y', 'mkdir d', 'cp y z'].map(bash), 'Done.'], {
+    PermissionRequest: [hook],
+  });
+  expect((await run(['-p', 'go'])).stderr).toContain('--allow-dangerously-skip-permissions');
+  expect(['y', 'd', 'z'].map(exists)).toEqual([true, true, false]);
+  expect(JSON.parse(read('.claude/settings.local.json')).permissions.allow).toEqual(['Bash(make)']);
+});
+
+test('a hook gets an absolute file_path', async () => {
+  const read = call('Read', { file_path: 'src/../a.txt' });
+  const sandbox = await withHooks([read, 'Done.'], { PreToolUse: [on('cat > seen')] }, { 'a.txt': 'a' });
+  await sandbox.run(['-p', 'go']);
+  expect(JSON.parse(sandbox.read('seen')).tool_input).toEqual({ file_path: sandbox.path('a.txt') });
 });
 
 test('context reaches the model as plain text, and is logged with its origin', async () => {

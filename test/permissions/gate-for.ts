@@ -17,7 +17,7 @@ export function gateFor({ files = {}, links = {}, permissions, git = false, cwd 
   const config = loadConfig({ cwd: sandbox.path(cwd), env, audience: 'repl', ...options });
   const outputDir = join(config.stateDir, 'output', 'now');
   const notices = [];
-  const gate = createGate(config, { outputDir }, (text) => notices.push(text));
+  const gate = createGate(config, { outputDir, env: config.childEnv }, (text) => notices.push(text));
   return { ...sandbox, config, outputDir, notices, gate, ...questionsFor(gate, sandbox.path, config.cwd) };
 }
 
