@@ -21,6 +21,9 @@ const PROGRAMS = {
   grep: '-r -e one -c',
   sed: "-n -i -ni -e 1p s/o/0/ s/o/0/wm wm '1etouch\tm' 's/[/]/g;s/wm/' '/o/p;wm' --in-place -s",
   find: '. -name -type f -fprint -fls -print -o -printf',
+  awk: `1 -F: '{print$1}' '{print>"m"}' '{print|"touch\tm"}' 'BEGIN{system("touch\tm")}' -vx=1`,
+  xxd: '-l1 --',
+  export: 'CI=1 x=-om',
   tee: '-a',
   touch: '-c',
   cd: 'src',
@@ -34,6 +37,7 @@ const WRAPPINGS = `
   cat <(A) · echo \${u:-$(A)} · echo "\${u#$(A)}" · echo "\${u:-'$(A)'}" · echo $((1+$(A)0)) · echo $[x] · echo $"$(A)"
   cat <<E⏎$(A)⏎E · cat <<E⏎\`A\`⏎E · cat <<'E'⏎$(A)⏎E · cat <<E⏎E\\⏎⏎A⏎E · cat <<-E⏎\tE⏎A · cat <<<$(A)
   x='a[$(touch m)]'; A; echo $((x)) · x='a[$(touch m)]'; echo \${!x} · x=-om; A · x=$(A) · LC_ALL=C A
+  for x in a.txt m; do A; done · for x in *; do A; done · for x in a.txt; do x=-om; A; done · [[ -f $(A) ]] · sort <(A)
   if A; then B; fi · for x in -om; do A; done · case a in a) A;; esac · command A · timeout 5 A · echo m | xargs A`
   .trim()
   .split(/ · |\n +/)

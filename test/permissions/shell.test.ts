@@ -1,6 +1,10 @@
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { gateFor } from './gate-for.ts';
+import { loadConfig } from '../../src/config/config.ts';
+import { trustProject } from '../../src/config/trust.ts';
+import { createGate } from '../../src/permissions/gate.ts';
+import { surveyRepository } from '../../src/permissions/shell/repository.ts';
+import { gateFor, questionsFor } from './gate-for.ts';
 
 const lines = (text) => text.raw[0].trim().split(/\n\s*/);
 const BYPASS = { permissionMode: 'bypassPermissions' };
@@ -30,7 +34,15 @@ test('everyday reading commands run unasked and count as read-only', async () =>
       jq -r '.scripts.env' package.json
       git status --short && git diff HEAD~1 -- src && git log --oneline -5
       git -C src --no-pager show HEAD:a.txt
-      git branch -a; git remote -v; git stash list`,
+      git branch -a; git remote -v; git stash list
+      git status --porcelain=v1 -uall; git remote get-url origin; git config --get user.name; git reflog -10
+      git symbolic-ref --short HEAD; git stash show -p; git cat-file -p HEAD; git log -L 1,5:a.txt
+      grep -rn b --include=*.{ts,tsx} --exclude-dir={dist,out} .
+      awk -F: 'NR>=10 && NR<=20 {print $1}' a.txt
+      for file in src/*.ts a.txt; do echo "== $file"; head -5 "$file"; done
+      [[ -f a.txt ]] && [ ! -d a.txt ] && xxd a.txt
+      diff <(sort a.txt) <(sort src/b.ts)
+      export CI=1; node -v; git --version; exit 0`,
     `cd ${project} && ls`,
   ];
   expect(await otherThan('allow', commands)).toEqual([]);
@@ -87,6 +99,26 @@ test('what writes, executes, evaluates or cannot be parsed asks and is not read-
       ls | xargs cat
       ls | sh
       echo "open
+      rm /dev/null
+      x=$TOKEN; echo $x
+      for x in $TOKEN; do echo $x; done
+      case $TOKEN in a*) echo a;; esac
+      case a in $TOKEN) echo a;; esac
+      for f in -oy; do sort $f a.txt; done
+      for f in src/*; do cat $f; done
+      awk '{print > "y"}' a.txt
+      awk 'BEGIN {system("ls")}'
+      awk -f a.txt
+      xxd a.txt y
+      xxd a.txt --
+      export PATH=.
+      git config user.name x
+      git config user.name --get
+      git config user.*
+      git config --list
+      git symbolic-ref HEAD refs/heads/x
+      git reflog expire
+      git remote add a b
       date -s tomorrow`,
     'echo ${u#$(touch y)}',
     'echo ${x@P}',
@@ -125,6 +157,12 @@ test('reading commands stay inside the working folders', async () => {
     echo ../*
     git diff ../outside/far.txt a.txt
     git diff -S ../outside/*
+    for f in ../*; do echo $f; done
+    for f in a.txt; do f=../outside/far.txt; cat "$f"; done
+    for c in cd; do $c src; done; cat far.ts
+    [[ -f ../outside/far.txt ]]
+    awk 1 -F ../outside/far.txt
+    cat <(cat ../outside/far.txt)
     git -C ../outside status`;
   expect(await otherThan('ask', commands)).toEqual([]);
 });
@@ -236,7 +274,9 @@ test('a denied file does not arrive through the shell', async () => {
   const safe = ['grep -r b src', 'grep -r --include=*.ts b .', 'rg dummy', 'echo .env >> .gitignore', 'git diff'];
   expect(await otherThan('allow', safe)).toEqual([]);
   git('add', '.env');
-  expect(await otherThan('ask', ['git diff --cached', 'git grep dummy', 'git log -p'])).toEqual([]);
+  expect(await otherThan('ask', ['git diff --cached', 'git grep dummy', 'git log -p', 'git cat-file -p 1a2b'])).toEqual(
+    [],
+  );
   expect(await otherThan('allow', ['git diff --stat', 'git status', 'git diff -- src'])).toEqual([]);
 });
 
@@ -256,6 +296,8 @@ test('acceptEdits covers file commands inside the project only', async () => {
     cp kit/.mcp.json src
     cp -r kit/. .
     mv src s && echo a > s/out/y
+    mkdir ./--output=.. && touch ./--output=../x && sort */x
+    mv a.txt /dev/null
     echo a > .git/config
     rm -rf keep
     rm $X
@@ -309,6 +351,13 @@ test.each([
   ['mysql -phunter2 | head', ['Bash(mysql *)']],
   ['python3 -m pytest -x', ['Bash(python3 -m pytest *)']],
   ['cat ~/notes/a.md', ['Read(~/notes/**)']],
+  ['npx -y prettier . && pnpm --filter web test', ['Bash(npx -y prettier *)', 'Bash(pnpm --filter web test *)']],
+  ['make -j4; cargo run -- x', ['Bash(make -j4)', 'Bash(cargo run *)']],
+  ['source a.txt && uv run python ./a.txt', ['Bash(source a.txt *)', 'Bash(uv run python ./a.txt *)']],
+  ['uv run rm a.txt', undefined],
+  ['git config core.pager x', undefined],
+  ['git -c a=b push', undefined],
+  ['echo $TOKEN', undefined],
   ['python3 -c "print(1)"', undefined],
   ['curl -H "Authorization: abc" localhost', undefined],
   ['sudo make install', undefined],
@@ -321,4 +370,28 @@ test.each([
   expect(grant?.rules).toEqual(rules);
   if (grant) await gate.remember(grant);
   expect((await bash(command)).behavior).toBe(grant ? 'allow' : 'ask');
+});
+
+test('a file command in the project offers acceptEdits', async () => {
+  expect((await gateFor().bash('mv a.txt src && rm src/b.ts')).grant).toMatchObject({ mode: 'acceptEdits' });
+});
+
+test('git reads freely with ordinary hooks and settings, and with others once they are trusted', async () => {
+  const { bash, git, config, path } = gateFor({ git: true, files: { '钩子 x/pre-commit': '' } });
+  git('config', 'core.hooksPath', path('钩子 x'));
+  git('config', 'core.fsmonitor', 'false');
+  expect((await bash('git status')).behavior).toBe('allow');
+  git('config', 'diff.external', './x');
+  expect((await bash('git status')).reason).toContain('until `mini-agent trust`');
+
+  const fresh = loadConfig(config.options);
+  await surveyRepository(fresh);
+  await trustProject(fresh);
+  const trusted = questionsFor(
+    createGate(loadConfig(config.options), { env: {} }, () => {}),
+    path,
+  );
+  expect((await trusted.bash('git status')).behavior).toBe('allow');
+  git('config', 'diff.external', './y');
+  expect((await trusted.bash('git status')).behavior).toBe('ask');
 });

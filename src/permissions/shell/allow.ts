@@ -1,8 +1,4 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
-import type { Grant } from '../../core/permission.ts';
 import { matchesCommand, matchesWildcards } from '../patterns.ts';
-import { ruleGrant } from '../verdict.ts';
 import { type Part, programOf, textsOf, type Word } from './script.ts';
 
 // Allow rules see through only what cannot change what a command does.
@@ -28,7 +24,11 @@ const RISKY_FLAGS = new Map(
 const RUNS_ANYTHING = /^(watch|setsid|ionice|flock)$/;
 
 export function unsafeAssignments({ assignments }: Part): Part['assignments'] {
-  return assignments.filter(({ name, value }) => !HARMLESS_VARIABLE.test(name) || !/^[\w.,=:-]*$/.test(value.text));
+  return assignments.filter(({ name, value }) => !isHarmlessSetting(`${name}=${value.text}`));
+}
+
+export function isHarmlessSetting(assignment: string): boolean {
+  return HARMLESS_VARIABLE.test(/^(\w+)=[\w.,=:-]*$/.exec(assignment)?.[1] ?? '');
 }
 
 export function unwrap(words: Word[], depth = 0): Word[] {
@@ -59,34 +59,4 @@ function needsExactRule(words: Word[], pattern: string): boolean {
   const risky = textsOf(words).flatMap((text) => RISKY_FLAGS.get(program)?.exec(text)?.[0] ?? []);
   const mayHideFlag = program === 'find' && words.some(({ dynamic }) => dynamic);
   return RUNS_ANYTHING.test(program) || mayHideFlag || risky.some((flag) => !pattern.includes(` ${flag}`));
-}
-
-const HAS_SUBCOMMANDS =
-  /^(git|gh|glab|npm|pnpm|yarn|bun|deno|npx|bunx|cargo|go|docker|podman|kubectl|helm|terraform|make|just|uv|uvx|pip3?|poetry|bundle|rails|dotnet|mvn|gradle|gradlew|swift|mix|composer|brew|apt|apt-get|systemctl|aws|gcloud|az)$/;
-const HAS_SECOND_LEVEL = /^(\w+ (run|exec|dlx|x|compose)|(gh|glab|aws|gcloud|az) .*)$/;
-const INTERPRETER = /^(python[\d.]*|node|ruby|perl|php|tsx|(ba|z|da|k)?sh)$/;
-const TOO_POWERFUL =
-  /^(sudo|doas|su|env|eval|exec|source|\.|trap|export|xargs|timeout|nice|time|command|g?awk|sed|find|rm|mv|cp|dd|ln|tee|chmod|chown|kill|pkill|curl|wget|ssh|scp|rsync|nc)$/;
-const LOADS_CODE = /^(PATH|IFS|ENV|BASH_ENV|HOME|(LD|DYLD|GIT)_\w+|\w+_OPTIONS|\w*(PAGER|EDITOR))$/;
-
-/** A short rule for this kind of command. It holds names only, never an argument that could be a secret. */
-export function grantFor(part: Part): Grant | undefined {
-  const words = unwrap(part.words);
-  const program = programOf(words);
-  const [first = '', second = '', third = ''] = words.map(({ raw }) => (/^[\w./:@-]{1,40}$/.test(raw) ? raw : ''));
-  const isName = (text: string): boolean => /^[a-z@][\w./:-]*$/i.test(text);
-  let names = [first];
-  if (HAS_SUBCOMMANDS.test(program) && words.length > 1) {
-    names = HAS_SECOND_LEVEL.test(`${program} ${second}`) ? [first, second, third] : [first, second];
-    if (!names.slice(1).every(isName) || INTERPRETER.test(third)) return undefined;
-  } else if (INTERPRETER.test(program)) {
-    const isScript = isName(second) && part.cwds.some((cwd) => existsSync(resolve(cwd, second)));
-    if (!isScript && second !== '--test' && !(second === '-m' && isName(third))) return undefined;
-    names = second === '-m' ? [first, second, third] : [first, second];
-  }
-  const variables = unsafeAssignments(part).map(({ name }) => name);
-  if (!first || TOO_POWERFUL.test(program) || variables.some((name) => LOADS_CODE.test(name))) return undefined;
-  const isBare = HAS_SUBCOMMANDS.test(program) && words.length === 1;
-  const pattern = [...variables.map((name) => `${name}=*`), ...names, ...(isBare ? [] : ['*'])].join(' ');
-  return allows(pattern, part) ? ruleGrant(`Bash(${pattern})`) : undefined;
 }

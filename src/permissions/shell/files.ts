@@ -1,16 +1,46 @@
 import { type Dirent, readdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { displayPath } from '../../host/files.ts';
-import { type Access, followLinks, isDirectory, type Policy, pathRules, restriction } from '../paths.ts';
-import { below, matchesWildcards } from '../patterns.ts';
-import type { Verdict } from '../verdict.ts';
+import type { Config } from '../../config/config.ts';
+import { type Access, isDirectory } from '../paths.ts';
+import { matchesWildcards } from '../patterns.ts';
 import type { Usage } from './programs.ts';
-import { pathOf, type Word } from './script.ts';
+import { type Part, pathOf, type Word } from './script.ts';
+
+/** One file that a command reads or writes. */
+export interface Touch {
+  access: Access;
+  word: Word;
+  /** Absent when the word does not tell. */
+  path?: string;
+}
 
 const MAX_GLOB_ENTRIES = 20_000;
-const MAX_TREE_ENTRIES = 100_000;
 
-function entriesOf(folder: string): Dirent[] {
+export function touchesOf({ home }: Config, cwds: string[], access: Access, words: Word[] = []): Touch[] {
+  return cwds.flatMap((cwd) =>
+    words.flatMap((word): Touch[] => {
+      if (access === 'read' && (word.text === '/dev/null' || word.text === '-')) return [];
+      const matches = word.glob ? expandGlob(word, cwd, home) : [];
+      const known = [pathOf(word, cwd, home), ...(matches ?? [])].map((path) => ({ access, word, path }));
+      return matches && !word.dynamic ? known : [...known, { access, word }];
+    }),
+  );
+}
+
+export function redirectTouches(config: Config, { redirects, cwds }: Part): Touch[] {
+  return redirects.flatMap(({ access, target }) => touchesOf(config, cwds, access, [target]));
+}
+
+export function usageTouches(config: Config, cwds: string[], usage: Usage | undefined): Touch[] {
+  const { reads, writes, destination } = usage ?? {};
+  const arrivals = touchesOf(config, cwds, 'write', destination && [destination.target]).flatMap((touch) =>
+    touch.path && isDirectory(touch.path)
+      ? (destination?.names ?? []).map((name) => ({ ...touch, path: `${touch.path}/${name}` }))
+      : touch,
+  );
+  return [...touchesOf(config, cwds, 'read', reads), ...touchesOf(config, cwds, 'write', writes), ...arrivals];
+}
+
+export function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch {
@@ -38,40 +68,4 @@ export function expandGlob(word: Word, cwd: string, home: string): string[] | un
     paths = matched;
   }
   return paths;
-}
-
-/** A question, when a deny or ask rule covers one of the files that a command would come across. */
-export function restrictedAmong(policy: Policy, access: Access, files: Iterable<string>): Verdict | undefined {
-  const rules = pathRules(policy, access);
-  let count = 0;
-  for (const file of files) {
-    const found = restriction(policy, rules, file);
-    if (found)
-      return { level: 'confirm', reason: `it reaches ${displayPath(policy.config.cwd, file)}, under ${found.reason}` };
-    if (++count > MAX_TREE_ENTRIES) return { level: 'confirm', reason: 'it reaches too many files to check the rules' };
-  }
-  return undefined;
-}
-
-export function restrictedBelow(
-  policy: Policy,
-  access: Access,
-  path: string,
-  passes: NonNullable<Usage['descends']>,
-): Verdict | undefined {
-  const bases = pathRules(policy, access).flatMap((rule) => rule.path?.bases ?? '/');
-  if (bases.length === 0 || !isDirectory(path)) return undefined;
-  const mayMatter = (folder: string): boolean =>
-    policy.worktree !== undefined || bases.some((base) => (below(base, folder) ?? below(folder, base)) !== undefined);
-  function* walk(): Generator<string> {
-    const folders = [followLinks(path)];
-    for (const folder of folders) {
-      for (const entry of mayMatter(folder) ? entriesOf(folder) : []) {
-        if (!passes(entry.name, entry.isDirectory())) continue;
-        if (entry.isDirectory()) folders.push(join(folder, entry.name));
-        else yield join(folder, entry.name);
-      }
-    }
-  }
-  return restrictedAmong(policy, access, walk());
 }

@@ -1,21 +1,29 @@
-import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Grant } from '../../core/permission.ts';
 import { clip } from '../../core/text.ts';
-import { type Access, followLinks, isDirectory, isMemory, judgePath, type Policy, pathRules } from '../paths.ts';
-import { below, matchesCommand } from '../patterns.ts';
+import { isInside } from '../../host/files.ts';
+import { followLinks, isDirectory, isMemory, judgePath, type Policy } from '../paths.ts';
+import { matchesCommand } from '../patterns.ts';
 import { commandPattern, describeRule, type Rule, restricts, verdictOf } from '../rules.ts';
-import { type Judgement, strongest, type Verdict } from '../verdict.ts';
-import { allows, grantFor, unsafeAssignments, unwrap } from './allow.ts';
-import { criticalRemoval } from './critical.ts';
-import { expandGlob, restrictedAmong, restrictedBelow } from './files.ts';
-import { gitHazard, gitUsage, trackedFiles } from './git.ts';
-import { PROGRAMS, type Usage } from './programs.ts';
-import { type Part, pathOf, programOf, readScript, type Script, type Word } from './script.ts';
+import { type Judgement, joinGrants, strongest, type Verdict } from '../verdict.ts';
+import { allows, unsafeAssignments, unwrap } from './allow.ts';
+import { expandGlob, redirectTouches, type Touch, usageTouches } from './files.ts';
+import { grantFor } from './grant.ts';
+import { type Usage, usageOf } from './programs.ts';
+import { gitHazard } from './repository.ts';
+import { fileRestrictions } from './restrictions.ts';
+import { type Part, pathOf, readScript, type Script, type Word } from './script.ts';
 import { commandsIn, spells } from './spellings.ts';
 
-/** What `echo` may expand unasked. Other variables may hold secrets; a substitution is judged as its own part. */
-const PRINTABLE = /^([^$]|\$[?(]|\$(HOME|PWD|PATH|USER|SHELL|[a-z])\b)*$/;
-const unapproved = (reason: string): Verdict => ({ level: 'unapproved', reason });
+const PUBLIC_VARIABLE = /^(HOME|PWD|PATH|USER|SHELL)$/;
+const unapproved = (reason: string, grant?: Grant): Verdict => ({ level: 'unapproved', reason, grant });
+
+/** What the earlier parts of a command will have done, which cannot be looked at yet. */
+interface Earlier {
+  changes: Set<Judgement['changes']>;
+  /** Where they copy or move things. */
+  arrivals: string[];
+}
 
 /** Deny and ask rules see every command that might run. Then each part must be read-only, or allowed. */
 export async function judgeCommand(policy: Policy, command: string, cwd: string): Promise<Judgement> {
@@ -23,28 +31,16 @@ export async function judgeCommand(policy: Policy, command: string, cwd: string)
   const script = await readScript(command.trim(), [cwd], config.home);
   const all = await commandsIn(script, config.home);
   const verdicts = ruleVerdicts(policy, command, all);
-  for (const part of all.parts) {
-    const critical = criticalRemoval(config, part);
-    verdicts.push(...(critical ? [critical] : []), ...(await fileRestrictions(policy, part)));
-  }
+  for (const part of all.parts) verdicts.push(...(await fileRestrictions(policy, part)));
 
-  const approvals: Verdict[] = [];
-  const changes = new Set<Judgement['changes']>();
   const doubt = all.hidden ?? script.doubt;
-  if (doubt) {
-    approvals.push(unapproved(`the command cannot be judged: ${doubt}`));
-    changes.add('unknown');
-  }
-  const arrivals: string[] = [];
-  for (const part of script.parts) {
-    const judgement = await judgePart(policy, part, arrivals);
-    approvals.push(...judgement.verdicts);
-    changes.add(judgement.changes);
-  }
+  const approvals = doubt ? [unapproved(`the command cannot be judged: ${doubt}`)] : [];
+  const earlier: Earlier = { changes: new Set(doubt ? ['unknown'] : []), arrivals: [] };
+  for (const part of script.parts) approvals.push(...(await judgePart(policy, part, earlier)));
   const exact = commandRules(policy).find((rule) => !restricts(rule) && rule.pattern === command.trim());
   return {
     verdicts: verdicts.concat(exact && !exact.pattern?.includes('*') ? verdictOf(exact) : approvals),
-    changes: (['files', 'unknown', 'memory'] as const).find((kind) => changes.has(kind)) ?? 'nothing',
+    changes: (['files', 'unknown', 'memory'] as const).find((kind) => earlier.changes.has(kind)) ?? 'nothing',
   };
 }
 
@@ -71,152 +67,89 @@ function ruleVerdicts(policy: Policy, command: string, { parts, hidden }: Script
     });
 }
 
-function usageOf(program: string, args: Word[]): Usage | undefined {
-  return program === 'git' ? gitUsage(args) : PROGRAMS.get(program)?.(args);
-}
-
-interface Touch {
-  access: Access;
-  word: Word;
-  /** Absent when the word does not tell. */
-  path?: string;
-}
-
-function touchesOf({ config: { home } }: Policy, cwds: string[], access: Access, words: Word[] = []): Touch[] {
-  return cwds.flatMap((cwd) =>
-    words.flatMap((word): Touch[] => {
-      if (word.text === '/dev/null' || (word.text === '-' && access === 'read')) return [];
-      const matches = word.glob ? expandGlob(word, cwd, home) : [];
-      const paths = [pathOf(word, cwd, home), ...(matches ?? []), ...(matches && !word.dynamic ? [] : [undefined])];
-      return paths.map((path) => ({ access, word, path }));
-    }),
-  );
-}
-
-function redirectTouches(policy: Policy, { redirects, cwds }: Part): Touch[] {
-  return redirects.flatMap(({ access, target }) => touchesOf(policy, cwds, access, [target]));
-}
-
-function usageTouches(policy: Policy, cwds: string[], { reads, writes, destination }: Usage): Touch[] {
-  const arrivals = touchesOf(policy, cwds, 'write', destination && [destination.target]).flatMap((touch) =>
-    touch.path && isDirectory(touch.path)
-      ? (destination?.names ?? []).map((name) => ({ ...touch, path: `${touch.path}/${name}` }))
-      : touch,
-  );
-  return [...touchesOf(policy, cwds, 'read', reads), ...touchesOf(policy, cwds, 'write', writes), ...arrivals];
-}
-
-/** What the path policy holds against a command, whichever rule allows the command itself. */
-async function fileRestrictions(policy: Policy, part: Part): Promise<Verdict[]> {
-  const args = part.words.slice(1);
-  const usage = usageOf(programOf(part.words), args);
-  const touches = usage ? usageTouches(policy, part.cwds, usage) : [];
-  const verdicts: (Verdict | undefined)[] = [];
-  for (const touch of [...redirectTouches(policy, part), ...touches]) {
-    if (!touch.path) continue;
-    verdicts.push(judgePath(policy, touch.access, touch.path));
-    if (usage?.descends) verdicts.push(restrictedBelow(policy, touch.access, touch.path, usage.descends));
-  }
-  if (pathRules(policy, 'read').length > 0) {
-    // Any program may read a file that it is given, also as `--flag=file` or `@file`.
-    const named = usage?.known ? [] : args.map((word) => ({ ...word, text: word.text.replace(/^([\w-]+=)?@?/, '') }));
-    const files = touchesOf(policy, part.cwds, 'read', named).flatMap(({ path }) =>
-      path && existsSync(path) ? [resolve(path), followLinks(path)] : [],
-    );
-    verdicts.push(restrictedAmong(policy, 'read', files));
-    if (usage?.git?.shows)
-      verdicts.push(...(await trackedRestrictions(policy, part.cwds, usage.git.folder, usage.reads)));
-  }
-  return verdicts.filter(
-    (verdict): verdict is Verdict => !!verdict && !['allow', 'unapproved'].includes(verdict.level),
-  );
-}
-
-function trackedRestrictions(
-  policy: Policy,
-  cwds: string[],
-  folder: Word,
-  named: Word[] = [],
-): Promise<(Verdict | undefined)[]> {
+/** Adds what the part does to `earlier`. */
+async function judgePart(policy: Policy, part: Part, earlier: Earlier): Promise<Verdict[]> {
   const { config } = policy;
-  const check = async (cwd: string): Promise<Verdict | undefined> => {
-    const root = followLinks(pathOf(folder, cwd, config.home));
-    const paths = named.filter((word) => word !== folder);
-    const limits = paths.some(({ text, dynamic }) => dynamic || /^:|[*?[]/.test(text))
-      ? []
-      : paths.map((word) => pathOf(word, cwd, config.home)).filter((path) => existsSync(path));
-    const tracked = await trackedFiles(config, root, limits).catch(() => []);
-    return restrictedAmong(
-      policy,
-      'read',
-      tracked.map(({ path }) => path),
-    );
-  };
-  return Promise.all(cwds.map(check));
-}
-
-/** `arrivals` collects where earlier parts copy or move things, since what lies there cannot be looked at yet. */
-async function judgePart(policy: Policy, part: Part, arrivals: string[]): Promise<Judgement> {
   const judgeTouch = ({ access, word, path }: Touch): Verdict => {
-    const isKnown = path && !arrivals.some((place) => below(place, resolve(path)) !== undefined);
+    // A file made a moment ago could match `*` and pass for a flag.
+    const mayBeFlag = word.glob && /^[*?[]/.test(word.text) && earlier.changes.has('files');
+    const isKnown = path && !mayBeFlag && !earlier.arrivals.some((place) => isInside(place, resolve(path)));
     return isKnown ? judgePath(policy, access, path) : unapproved(`where ${word.raw} leads is not known beforehand`);
   };
   const words = unwrap(part.words);
-  const usage = words[0] ? usageOf(words[0].text, words.slice(1)) : { known: true };
-  const redirects = redirectTouches(policy, part);
-  const touches = usage ? usageTouches(policy, part.cwds, usage) : [];
+  const usage: Usage | undefined = words[0] ? usageOf(words[0].text, words.slice(1)) : { known: true };
+  const obstacle = usage?.known ? await obstacleTo(policy, part, words, usage) : undefined;
+  const isUnderstood = usage?.known && !obstacle;
+  const redirects = redirectTouches(config, part);
+  const touches = usageTouches(config, part.cwds, usage);
   const written = [...redirects, ...touches].filter(({ access }) => access === 'write');
-  const onlyMemory = written.every(({ path }) => path && isMemory(policy.config, followLinks(path)));
-  const obstacle = usage?.known ? await obstacleTo(policy, part, words, usage) : '';
-  const isUnderstood = obstacle === undefined;
+  const onlyMemory = written.every(({ path }) => path && isMemory(config, followLinks(path)));
+  const mayChange = onlyMemory || policy.mode === 'acceptEdits' || touches.every(({ access }) => access === 'read');
 
-  const shown = clip(words.map(({ raw }) => raw).join(' ') || `setting ${part.assignments[0]?.name}`, 80);
-  const mayChange = onlyMemory || policy.mode === 'acceptEdits' || !touches.some(({ access }) => access === 'write');
-  // A rule for `cat *` would open every file on the machine.
-  const isReader = usage?.reads?.length && !usage.git;
-  let verdict: Verdict | undefined =
-    isUnderstood && mayChange
-      ? (strongest(touches.map(judgeTouch)) ?? { level: 'allow', reason: 'it only reads' })
-      : {
-          ...unapproved(`no rule allows ${shown}${obstacle ? ` (${obstacle})` : ''}`),
-          grant: isReader ? undefined : grantFor(part),
-        };
-  if (verdict.level === 'unapproved') {
-    const rule = commandRules(policy).find((known) => !restricts(known) && allows(commandPattern(known), part));
-    if (rule) verdict = verdictOf(rule);
+  const byPath = isUnderstood ? touches.map(judgeTouch) : [];
+  let verdict = strongest(byPath) ?? { level: 'allow', reason: 'it only reads' };
+  if (!isUnderstood || !mayChange) {
+    const shown = clip(words.map(({ raw }) => raw).join(' ') || `setting ${part.assignments[0]?.name}`, 80);
+    // A rule for `cat *` would open every file on the machine.
+    const isReader = usage?.reads?.length && !usage.git;
+    const acceptEdits = byPath.some(({ grant }) => grant?.mode) ? joinGrants(byPath) : undefined;
+    const grant = (isReader ? undefined : grantFor(part)) ?? acceptEdits;
+    verdict = unapproved(`no rule allows ${shown}${obstacle ? ` (${obstacle})` : ''}`, grant);
   }
-  const verdicts = [verdict, ...redirects.map(judgeTouch)];
-  if (usage?.destination) arrivals.push(...written.flatMap(({ path }) => (path ? resolve(path) : [])));
-  if (!onlyMemory) return { verdicts, changes: 'files' };
-  return { verdicts, changes: !isUnderstood ? 'unknown' : written.length > 0 ? 'memory' : 'nothing' };
+  const rule =
+    verdict.level === 'unapproved' &&
+    commandRules(policy).find((known) => !restricts(known) && allows(commandPattern(known), part));
+  const verdicts = [rule ? verdictOf(rule) : verdict, ...redirects.map(judgeTouch)];
+
+  if (usage?.destination) earlier.arrivals.push(...written.flatMap(({ path }) => (path ? resolve(path) : [])));
+  if (written.length > 0) earlier.changes.add(onlyMemory ? 'memory' : 'files');
+  if (!isUnderstood) earlier.changes.add('unknown');
+  return verdicts;
 }
 
-/** Why a program with known flags might still do more than its usage says. Empty when that needs no telling. */
+/** Why a program with known flags might still do more than its usage says. */
 async function obstacleTo(policy: Policy, part: Part, words: Word[], usage: Usage): Promise<string | undefined> {
-  const { home, childEnv } = policy.config;
+  const { home } = policy.config;
+  const { env } = policy.workspace;
   const program = words[0]?.text;
-  // A new lower-case variable means nothing to any program.
-  const isLocal = ({ name }: { name: string }): boolean =>
-    !program && /^[a-z][a-z_\d]*$/.test(name) && !(name in childEnv);
-  if (!unsafeAssignments(part).every(isLocal) || (program === 'cd' && childEnv.CDPATH)) return '';
-  const isPrintable = ({ raw }: Word): boolean => program === 'echo' && PRINTABLE.test(raw);
-  if ([...words, ...(part.input ? [part.input] : [])].some((word) => word.dynamic && !isPrintable(word))) {
+  const setsLocal = ({ name, value }: Part['assignments'][number]): boolean =>
+    !program && isLocal(name, env) && isPrintable(value, env);
+  if (!unsafeAssignments(part).every(setsLocal)) return 'it sets a variable';
+  if (program === 'cd' && env.CDPATH) return 'CDPATH is set';
+  const onlyPrints = program === 'echo' || program === ':';
+  if (
+    [...words, ...(part.input ? [part.input] : [])].some(
+      (word) => word.dynamic && !(onlyPrints && isPrintable(word, env)),
+    )
+  ) {
     return 'a word in it is known only when it runs';
   }
   for (const cwd of part.cwds) {
     for (const word of words.filter(({ glob }) => glob)) {
-      // A file's name could turn into a flag, a script or a pattern.
       const isPath = usage.reads?.includes(word) || usage.writes?.includes(word);
       const matches = expandGlob(word, cwd, home);
-      if (!matches || matches.some((path) => !isPath || path.startsWith(`${cwd}/-`))) return '';
+      if (!matches) return `${word.raw} matches too much to check`;
+      if (matches.some((path) => !isPath || path.startsWith(`${cwd}/-`))) {
+        return `a file that matches ${word.raw} could act as a flag or a pattern`;
+      }
     }
-    // Given folders, diff follows the links in them; cp and mv merge into a folder that is already there.
-    const [merged, compared] = [usage.destination, program === 'diff' ? usage.reads : undefined];
-    const target = merged && pathOf(merged.target, cwd, home);
-    if (merged?.names.some((name) => isDirectory(`${target}/${name}`))) return '';
-    if (compared?.some((word) => word.glob || isDirectory(pathOf(word, cwd, home)))) return '';
-    const hazard = usage.git && (await gitHazard(policy, followLinks(pathOf(usage.git.folder, cwd, home))));
+    const isFolder = (word: Word, name = ''): boolean => isDirectory(`${pathOf(word, cwd, home)}/${name}`);
+    const { destination, reads, git } = usage;
+    if (destination?.names.some((name) => isFolder(destination.target, name))) return 'it merges two folders';
+    if (program === 'diff' && reads?.some((word) => word.glob || isFolder(word))) return 'it follows links in folders';
+    const hazard = git && (await gitHazard(policy, followLinks(pathOf(git.folder, cwd, home))));
     if (hazard) return hazard;
   }
   return undefined;
+}
+
+/** A new lower-case variable means nothing to any program. */
+function isLocal(name: string, env: Record<string, string>): boolean {
+  return /^[a-z][a-z_\d]*$/.test(name) && !(name in env);
+}
+
+/** The environment may hold secrets. A substitution is judged as a part of its own. */
+function isPrintable({ raw, dynamic }: Word, env: Record<string, string>): boolean {
+  const variables = [...raw.replaceAll('\\\n', '').matchAll(/\$(?![?(])\{?(\w*)/g)];
+  return !dynamic || variables.every(([, name = '']) => PUBLIC_VARIABLE.test(name) || isLocal(name, env));
 }

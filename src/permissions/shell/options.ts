@@ -1,4 +1,4 @@
-import type { Word } from './script.ts';
+import { textsOf, type Word } from './script.ts';
 
 export interface Arguments {
   operands: Word[];
@@ -6,6 +6,8 @@ export interface Arguments {
   flags: Map<string, string[]>;
   /** False when a flag is not among the known ones. */
   known: boolean;
+  /** A flag follows an operand, where some programs take it for another operand. */
+  hasLateFlag: boolean;
 }
 
 /**
@@ -14,13 +16,14 @@ export interface Arguments {
  */
 export function readArguments(args: readonly Word[], short: string, long = ''): Arguments {
   const names = long.split(/\s+/);
-  const result: Arguments = { operands: [], flags: new Map(), known: true };
+  const result: Arguments = { operands: [], flags: new Map(), known: true, hasLateFlag: false };
   const note = (flag: string, value = ''): void => {
     if (!result.flags.get(flag)?.push(value)) result.flags.set(flag, [value]);
   };
   for (let index = 0; index < args.length; index++) {
     const word = args[index] as Word;
     const { text } = word;
+    result.hasLateFlag ||= result.operands.length > 0 && text.startsWith('-');
     if (text === '--') {
       result.operands.push(...args.slice(index + 1));
       break;
@@ -47,4 +50,9 @@ export function readArguments(args: readonly Word[], short: string, long = ''): 
 
 export function hasFlag({ flags }: Arguments, names: string): boolean {
   return names.split(' ').some((name) => flags.has(name));
+}
+
+/** Whether the operands, joined by spaces, are sure to be what the pattern says. */
+export function operandsMatch({ operands, hasLateFlag }: Arguments, pattern: RegExp): boolean {
+  return !hasLateFlag && !operands.some(({ glob }) => glob) && pattern.test(textsOf(operands).join(' '));
 }

@@ -1,12 +1,15 @@
 import { resolve } from 'node:path';
-import type { AndOr, Assignment, Command, Redirection, Word as SourceWord, SyntaxNode, WordPart } from 'unbash';
+import type { AndOr, Assignment, Command, For, Redirection, Word as SourceWord, SyntaxNode, WordPart } from 'unbash';
 import { forEachChild, parse } from 'unbash';
 import { followLinks } from '../paths.ts';
 import { literal, type Part, pathOf, type Script, type Word } from './script.ts';
 
 const MAX_FOLDERS = 16;
+const MAX_LOOP_PARTS = 500;
+const EVALUATES = 'the shell evaluates text in it as it runs';
+const CHANGES_FOLDER = /^(cd|pushd|popd)$/;
 const SINKS = /^\/dev\/(null|stdout|stderr)$/;
-const SIMPLE_BRACES = /^([\w./~-]*)\{([\w./-]*(?:,[\w./-]*)+)\}([\w./-]*)$/;
+const SIMPLE_BRACES = /^([\w./~*=-]*)\{([\w./-]*(?:,[\w./-]*)+)\}([\w./-]*)$/;
 
 /** Lists every simple command, wherever it is nested, with the folders that `cd` may have led it to. */
 export function parseScript(source: string, startCwds: string[], home: string): Script {
@@ -30,22 +33,61 @@ export function parseScript(source: string, startCwds: string[], home: string): 
         script.parts.push(partOf([], node.redirects));
         break;
       case 'For':
+        return visitFor(node);
       case 'While':
-        if (node.type === 'For') {
-          script.parts.push({ ...partOf([], []), assignments: [{ name: node.name.value, value: literal('') }] });
-        }
-        loops++;
-        forEachChild(node, visit);
-        loops--;
-        return;
+        return visitLoop(node);
+      case 'Case':
+        noteExpansions([
+          node.word,
+          ...node.items.flatMap(({ pattern }) => pattern).filter(({ text }) => text.includes('$')),
+        ]);
+        break;
+      case 'TestCommand': {
+        const { expression: test } = node;
+        if (test.type !== 'TestUnary' || !/^-[edfrswxL]$/.test(test.operator)) doubt(EVALUATES);
+        else
+          script.parts.push({
+            ...partOf([], []),
+            words: [literal('test'), literal(test.operator), wordOf(test.operand)],
+          });
+        break;
+      }
       case 'CommandExpansion':
       case 'ProcessSubstitution':
         if (!node.script) script.hidden ??= 'a substitution in it cannot be parsed';
         break;
       default:
-        if (evaluatesText(node)) doubt('the shell evaluates text in it as it runs');
+        if (evaluatesText(node)) doubt(EVALUATES);
     }
     forEachChild(node, visit);
+  }
+
+  /** Words that the shell expands for itself are judged as the arguments of `:`, which does just that. */
+  function noteExpansions(words: readonly SourceWord[]): void {
+    const part = partOf(words, []);
+    script.parts.push({ ...part, words: [literal(':'), ...part.words] });
+  }
+
+  function visitLoop(node: SyntaxNode): void {
+    loops++;
+    forEachChild(node, visit);
+    loops--;
+  }
+
+  /** Where the list is known, the body is listed once for each item. */
+  function visitFor(node: For): void {
+    const { parts } = script;
+    const name = node.name.value;
+    noteExpansions(node.wordlist ?? []);
+    parts.push({ ...partOf([], []), assignments: [{ name, value: literal('') }] });
+    const start = parts.length;
+    visitLoop(node);
+    const body = parts.slice(start);
+    const items = (node.wordlist ?? []).flatMap(expandBraces);
+    // A `cd` that came from the list would not have been followed.
+    if (items.length === 0 || items.some(({ dynamic, text }) => dynamic || CHANGES_FOLDER.test(text))) return;
+    if (body.some((part) => maySet(part, name)) || start + items.length * body.length > MAX_LOOP_PARTS) return;
+    parts.splice(start, body.length, ...items.flatMap((item) => body.map((part) => withItem(part, name, item))));
   }
 
   /** After `cd x &&`, the rest of the chain runs in x and nowhere else. */
@@ -72,7 +114,7 @@ export function parseScript(source: string, startCwds: string[], home: string): 
     script.parts.push(part);
     const start = part.words.findIndex(({ text }) => text !== 'command' && text !== 'builtin');
     const [program, ...args] = part.words.slice(start);
-    if (!program || !/^(cd|pushd|popd)$/.test(program.text)) return undefined;
+    if (!program || !CHANGES_FOLDER.test(program.text)) return undefined;
     const target = args.at(-1) ?? literal('~');
     const paths = cwds.map((cwd) => pathOf(target, cwd, home));
     // `cd` takes `..` by the letter where it can, and through links otherwise.
@@ -94,12 +136,9 @@ export function parseScript(source: string, startCwds: string[], home: string): 
         const target = wordOf(redirection.target);
         // A file opened as an output stream can be opened again for writing, through /dev/stdout.
         const reads = operator === '<' && !descriptor;
+        const isStream = operator === '>&' ? /^[12-]$/.test(target.raw) : !reads && SINKS.test(target.text);
         if (operator === '<<<') part.input = target;
-        else if (
-          operator === '>&' ? !/^[12-]$/.test(target.raw) : !(reads ? /^\/dev\/null$/ : SINKS).test(target.text)
-        ) {
-          part.redirects.push({ access: reads ? 'read' : 'write', target });
-        }
+        else if (!isStream) part.redirects.push({ access: reads ? 'read' : 'write', target });
       }
     }
     return part;
@@ -114,6 +153,18 @@ export function parseScript(source: string, startCwds: string[], home: string): 
   return script;
 }
 
+/** By an assignment, or by naming it to `read` or its like. */
+function maySet({ assignments, words }: Part, name: string): boolean {
+  return assignments.some((one) => one.name === name) || words.some(({ text }) => /^\w*/.exec(text)?.[0] === name);
+}
+
+/** Puts a loop's item in place of its variable. Without quotes, the shell would split any but a plain name. */
+function withItem(part: Part, name: string, item: Word): Part {
+  const bare = [`$${name}`, `\${${name}}`];
+  const spellings = [...bare.map((form) => `"${form}"`), ...(/^[\w./-]+$/.test(item.text) ? bare : [])];
+  return { ...part, words: part.words.map((word) => (spellings.includes(word.raw) ? item : word)) };
+}
+
 /** Arithmetic, subscripts and indirection run commands that a variable's value spells. The rest redefine the shell. */
 function evaluatesText(node: SyntaxNode): boolean {
   switch (node.type) {
@@ -125,7 +176,6 @@ function evaluatesText(node: SyntaxNode): boolean {
       return node.index !== undefined || node.value.type === 'ArrayValue';
     case 'ArithmeticCommand':
     case 'ArithmeticFor':
-    case 'TestCommand':
     case 'Function':
     case 'Coproc':
     case 'Select':
@@ -140,13 +190,18 @@ function expandBraces(source: SourceWord | Assignment): Word[] {
   const [, before, choices, after] = (source.text.length < 1000 && SIMPLE_BRACES.exec(source.text)) || [];
   const texts = choices?.split(',').map((choice) => before + choice + after);
   if (!texts) return [wordOf(source)];
-  return texts.filter(Boolean).map((text) => ({ ...literal(text), dynamic: /^~[^/]/.test(text) }));
+  return texts
+    .filter(Boolean)
+    .map((text) => ({ ...literal(text), dynamic: /^~[^/]/.test(text), glob: text.includes('*') }));
 }
 
 function wordOf(source: SourceWord | Assignment): Word {
   const raw = source.text;
   if (source.type === 'Assignment') return { raw, text: raw, dynamic: /[^\w=./:-]/.test(raw) };
   const parts = source.parts ?? [];
+  // `<(…)` is a pipe from commands that are judged as parts of their own.
+  if (parts.length === 1 && parts[0]?.type === 'ProcessSubstitution' && raw[0] === '<')
+    return { raw, text: '/dev/null' };
   return {
     raw,
     text: source.value,

@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
-import { type Arguments, hasFlag, readArguments } from './options.ts';
+import { isHarmlessSetting } from './allow.ts';
+import { gitUsage } from './git.ts';
+import { type Arguments, hasFlag, operandsMatch, readArguments } from './options.ts';
 import { literal, textsOf, type Word } from './script.ts';
 
 /** What a program does with the files that its arguments name. */
@@ -16,13 +18,17 @@ export interface Usage {
   git?: { folder: Word; shows: boolean };
 }
 
-type Reader = (args: Word[]) => Usage;
+type Reader = (args: Word[]) => Usage | undefined;
 
 const HERE = literal('.');
 const EVERY_FILE = (): boolean => true;
 
-function reader(short: string, long = '', usage: (found: Arguments) => Partial<Usage> = () => ({})): Reader {
-  return (args) => {
+function reader(
+  short: string,
+  long = '',
+  usage: (found: Arguments) => Partial<Usage> = () => ({}),
+): (args: Word[]) => Usage {
+  return (args): Usage => {
     const found = readArguments(args, short, long);
     const { known = true, ...rest } = usage(found);
     return { reads: found.operands, ...rest, known: known && found.known };
@@ -33,6 +39,10 @@ const orHere = (words: Word[]): Word[] => (words.length > 0 ? words : [HERE]);
 const lister = ({ operands }: Arguments): Partial<Usage> => ({ reads: orHere(operands) });
 const noFiles = (): Partial<Usage> => ({ reads: [] });
 const bare = ({ operands }: Arguments): Partial<Usage> => ({ known: operands.length === 0 });
+/** A second operand is where it writes. */
+const readsOne = (found: Arguments): Partial<Usage> => ({
+  known: found.operands.length < 2 && operandsMatch(found, /^/),
+});
 const writer = ({ operands }: Arguments): Partial<Usage> => ({ reads: [], writes: operands });
 
 function searched(found: Arguments): Word[] {
@@ -48,8 +58,8 @@ const grep = reader(
   null text recursive line-buffered regexp= max-count= include= exclude= exclude-dir= binary-files= after-context=
   before-context= context`,
   (found) => {
-    if (!hasFlag(found, '-r -R -d --recursive --dereference-recursive --directories'))
-      return { reads: searched(found) };
+    const isRecursive = hasFlag(found, '-r -R -d --recursive --dereference-recursive --directories');
+    if (!isRecursive) return { reads: searched(found) };
     const wanted = found.flags.get('--include');
     const endings = wanted?.every((glob) => /^\*[\w.]+$/.test(glob)) && !found.flags.has('--exclude') ? wanted : ['*'];
     const skipped = found.flags.get('--exclude-dir') ?? [];
@@ -63,7 +73,7 @@ const grep = reader(
 
 const ripgrep = reader(
   'iSsFvwxclnNoqHIUPuap0e:g:t:T:m:A:B:C:M:d:r:',
-  `files files-with-matches files-without-match count count-matches hidden no-ignore ignore-case smart-case
+  `files files-with-matches files-without-match count count-matches hidden no-ignore no-ignore-vcs ignore-case smart-case
   case-sensitive fixed-strings invert-match word-regexp line-number no-line-number only-matching no-heading heading
   with-filename no-filename multiline multiline-dotall pcre2 json stats trim vimgrep column no-messages quiet regexp=
   glob= iglob= type= type-not= max-count= max-depth= max-columns= after-context= before-context= context= color= sort=
@@ -112,6 +122,16 @@ function sed(args: Word[]): Usage {
   return inPlace ? { known, writes: found.operands } : { known, reads: found.operands };
 }
 
+/** What lets an awk program run a command, write, or read another file or the environment. */
+const AWK_REACHES_OUT = /system|getline|extension|ENVIRON|ARG[CV]|SYMTAB|@|\\\n|print.*[>|]/s;
+
+function awk(args: Word[]): Usage {
+  // Its flags end at the program.
+  const start = args[0]?.text === '-F' ? 2 : args[0]?.text.startsWith('-F') ? 1 : 0;
+  const [program, ...files] = args.slice(start);
+  return { known: !!program && !program.text.startsWith('-') && !AWK_REACHES_OUT.test(program.text), reads: files };
+}
+
 function transfer(moves: boolean): (found: Arguments) => Partial<Usage> {
   return ({ operands }) => {
     const sources = operands.slice(0, -1);
@@ -130,14 +150,18 @@ function transfer(moves: boolean): (found: Arguments) => Partial<Usage> {
 const ends = reader('#qvzn:c:', 'quiet verbose lines= bytes=');
 const tree = reader('adfFhipsCL:I:P:', 'dirsfirst noreport gitignore prune', lister);
 const checksum = reader('bt', 'tag');
-const test: Reader = (args) => ({
-  known: args.length === 2 && /^-[edfrswxL]$/.test(args[0]?.text ?? ''),
-  reads: args.slice(1, 2),
-});
+const echo: Reader = (args) => ({ known: true, reads: args.filter(({ glob }) => glob) });
+const version = (args: Word[]): Usage | undefined =>
+  textsOf(args).join(' ') === '--version' ? { known: true } : undefined;
+
+function test(args: Word[]): Usage {
+  const [flag, file, ...more] = args.slice(args[0]?.text === '!' ? 1 : 0);
+  return { known: !!file && more.length === 0 && /^-[edfrswxL]$/.test(flag?.text ?? ''), reads: file && [file] };
+}
 
 /** Only flags that are listed pass, since programs gain flags and accept abbreviations. */
-export const PROGRAMS = new Map<string, Reader>(
-  Object.entries({
+const PROGRAMS = new Map(
+  Object.entries<Reader>({
     cat: reader('AbeEnstTuv', 'number show-all squeeze-blank'),
     tac: reader(''),
     head: ends,
@@ -146,30 +170,41 @@ export const PROGRAMS = new Map<string, Reader>(
     wc: reader('clmwL', 'bytes chars lines words'),
     cut: reader('sb:c:d:f:', 'complement delimiter= fields= characters='),
     sort: reader('bdfghiMnrRsuVzk:t:', 'reverse unique numeric-sort human-numeric-sort version-sort key='),
-    // A second operand is where uniq writes.
-    uniq: reader('cdiuf:s:', 'count', ({ operands }) => ({ known: operands.length < 2 && !operands[0]?.glob })),
+    uniq: reader('cdiuf:s:', 'count', readsOne),
     comm: reader('123'),
     cmp: reader('bls'),
     diff: reader('abBciNqsuwyU:', 'brief unified color side-by-side ignore-all-space', () => ({
       descends: EVERY_FILE,
     })),
     column: reader('ts:'),
+    paste: reader('sd:'),
+    strings: reader('an:', '', ({ operands }) => ({
+      known: !operands.some(({ text, glob }) => glob || text[0] === '@'),
+    })),
+    hexdump: reader('Ccn:s:'),
+    xxd: reader('', '', readsOne),
     od: reader('bcdxA:t:N:j:'),
     file: reader('bi', 'brief mime mime-type'),
     stat: reader('Lc:', 'format='),
     md5sum: checksum,
     sha1sum: checksum,
     sha256sum: checksum,
+    shasum: reader('a:'),
     realpath: reader('ems'),
     readlink: reader('efmn'),
     jq: reader('cejnrsSCMR', 'raw-output compact-output slurp sort-keys tab', ({ operands }) => ({
       known: !/(?<![.\w])(env|import|include)\b|\bENV\b/.test(operands[0]?.text ?? ''),
       reads: operands.slice(1),
     })),
-    ls: reader('1aAcCdFgGhilmnopqrRsStuUvxX', 'all almost-all color human-readable group-directories-first', lister),
+    ls: reader(
+      '1aAcCdFgGhilmnopqrRsStuUvxX',
+      'all almost-all color human-readable group-directories-first sort=',
+      lister,
+    ),
     // tree reads on after a flag that takes a value, so `-Lo` holds an -o.
     tree: (args) => ({ ...tree(args), ...(args.some(({ text }) => /^-\w*[LIP]\D/.test(text)) && { known: false }) }),
     du: reader('achkmsxd:', 'summarize human-readable apparent-size max-depth= exclude=', lister),
+    df: reader('hikT'),
     cd: reader('', '', ({ operands }) => ({ reads: operands.length > 0 ? operands : [literal('~')] })),
     grep,
     egrep: grep,
@@ -177,9 +212,12 @@ export const PROGRAMS = new Map<string, Reader>(
     rg: ripgrep,
     find,
     sed,
+    awk,
+    git: (args) => version(args) ?? gitUsage(args),
     test,
     '[': (args) => test(args.slice(0, -1)),
-    echo: (args) => ({ known: true, reads: args.filter(({ glob }) => glob) }),
+    echo,
+    ':': echo,
     // -v and %n assign to a variable.
     printf: (args) => ({ known: /^(?!-)([^%]|%[-\d.]*[sdfx%])*$/.test(args[0]?.text ?? '') }),
     tr: reader('cdsC', '', noFiles),
@@ -192,6 +230,15 @@ export const PROGRAMS = new Map<string, Reader>(
     sleep: reader('', '', noFiles),
     date: reader('uR', '', ({ operands }) => ({ known: operands.every(({ text }) => text[0] === '+'), reads: [] })),
     set: (args) => ({ known: /^-(?:[eu]+|[eu]*o pipefail)$/.test(textsOf(args).join(' ')) }),
+    export: (args) => ({ known: args.length > 0 && textsOf(args).every(isHarmlessSetting) }),
+    exit: reader('', '', noFiles),
+    wait: reader('', '', bare),
+    id: reader('gnu', '', bare),
+    hostname: reader('', '', bare),
+    // Not npm, yarn, cargo or go, where a project's files steer even that.
+    node: (args) => (textsOf(args).join(' ') === '-v' ? { known: true } : version(args)),
+    python: version,
+    python3: version,
     pwd: reader('LP', '', bare),
     uname: reader('amnrsv', '', bare),
     whoami: reader('', '', bare),
@@ -206,5 +253,10 @@ export const PROGRAMS = new Map<string, Reader>(
     rm: reader('dfrRv', 'force recursive', (found) => ({ ...writer(found), descends: EVERY_FILE })),
     cp: reader('afnprRv', 'recursive', transfer(false)),
     mv: reader('fnv', 'force', transfer(true)),
-  } satisfies Record<string, Reader>),
+  }),
 );
+
+/** Undefined for a program or subcommand that is not known. */
+export function usageOf(program: string, args: Word[]): Usage | undefined {
+  return PROGRAMS.get(program)?.(args);
+}

@@ -1,0 +1,119 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Config } from '../../config/config.ts';
+import type { Power } from '../../config/trust.ts';
+import { messageOf } from '../../core/errors.ts';
+import { displayPath, foldersDownTo, isInside } from '../../host/files.ts';
+import { headFile, readGit } from '../../host/git.ts';
+import { followLinks, isDirectory, type Policy } from '../paths.ts';
+import { below, matchesWildcards } from '../patterns.ts';
+
+// Even a git command that only reads runs the programs that the repository's own files name.
+
+/** Settings that start no program while git only reads, as `key` or `key=value`. */
+const INERT_SETTINGS = `core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase
+  core.precomposeunicode core.symlinks core.autocrlf core.safecrlf core.eol core.quotepath core.longpaths core.untrackedcache
+  core.sparsecheckout* core.sshcommand core.editor core.excludesfile core.commentchar core.whitespace core.abbrev
+  core.fsmonitor=true core.fsmonitor=false remote.url remote.pushurl remote.fetch remote.push remote.tagopt remote.prune
+  remote.gh-resolved remote.pushdefault submodule.url submodule.active submodule.recurse extensions.objectformat
+  extensions.refstorage extensions.worktreeconfig lfs.repositoryformatversion lfs.access lfs.locksverify lfs.url gpg.format
+  diff.algorithm diff.renames diff.colormoved blame.ignorerevsfile log.date user.* branch.* pull.* push.* fetch.* init.*
+  commit.* tag.* merge.* rebase.* rerere.* gui.* gc.* color.* advice.* alias.* credential.* http.* url.* maintenance.*
+  feature.* index.* pack.* gitflow.*`.split(/\s+/);
+/** The only hook that a reading command fires. */
+const READING_HOOK = 'post-index-change';
+/** How the index marks a nested repository, whose own configuration `git status` would use. */
+const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
+
+/** Why a reading git command in this folder needs approval, if it does. */
+export async function gitHazard({ config, directories, worktree }: Policy, cwd: string): Promise<string | undefined> {
+  const root = foldersDownTo(cwd).findLast((folder) => ['.git', 'HEAD'].some((name) => existsSync(join(folder, name))));
+  if (!root) return undefined;
+  const folders = worktree ? [...directories, worktree] : directories;
+  if (!folders.some((folder) => isInside(folder, root))) return `the repository is all of ${root}`;
+  try {
+    const [first] = untrusted(config, await programsIn(config, root));
+    if (!first) return undefined;
+    const remedy = isProjects(config, first) ? ' until `mini-agent trust`' : '';
+    return `${displayPath(config.cwd, first.origin)} ${first.description}, which may run a program, so git asks${remedy}`;
+  } catch (error) {
+    return `the repository in ${root} cannot be checked: ${messageOf(error)}`;
+  }
+}
+
+/** Adds what the project's repository could run to `config.untrusted`. */
+export async function surveyRepository(config: Config): Promise<void> {
+  untrusted(config, await programsIn(config, config.projectRoot).catch(() => []));
+}
+
+function isProjects({ projectRoot, mainRoot }: Config, { origin }: Power): boolean {
+  return isInside(projectRoot, origin) || isInside(mainRoot, origin);
+}
+
+function untrusted(config: Config, powers: Power[]): Power[] {
+  return powers.filter((power) => !isProjects(config, power) || !config.trust.allows(power));
+}
+
+async function programsIn(config: Config, root: string): Promise<Power[]> {
+  const gitDir = dirname(headFile(root));
+  const commonDir = resolve(gitDir, readIfThere(gitDir, 'commondir').toString().trim());
+  // Git passes over a folder that only looks like a repository, and takes another.
+  const hasHead = /^(ref: refs\/|[\da-f]{40})/.test(readIfThere(gitDir, 'HEAD').toString());
+  if (gitDir === root || !hasHead || !['objects', 'refs'].every((name) => isDirectory(join(commonDir, name)))) {
+    throw new Error('it has no usable .git');
+  }
+  const powers: Power[] = [];
+  const hookFolders = [join(commonDir, 'hooks')];
+  for (const origin of [join(commonDir, 'config'), join(gitDir, 'config.worktree')]) {
+    for (const [key, value] of settingsIn(readIfThere(origin).toString())) {
+      if (key === 'core.hookspath' && /^[^~%"\\#;]+$/.test(value)) hookFolders.push(resolve(root, value));
+      else if (!isInert(key, value) && !(key === 'core.worktree' && resolve(gitDir, value) === root)) {
+        powers.push({ kind: 'git setting', origin, description: `sets ${key}`, content: [key, value] });
+      }
+    }
+  }
+  for (const origin of hookFolders.map((folder) => join(folder, READING_HOOK)).filter(existsSync)) {
+    powers.push({ kind: 'git hook', origin, description: 'is a git hook', content: readFileSync(origin, 'utf8') });
+  }
+  const isSplit = readdirSync(gitDir).some((name) => name.startsWith('sharedindex.'));
+  if (!isSplit && !readIfThere(gitDir, 'index').includes(GITLINK_MODE)) return powers;
+  for (const { path, isRepository } of await trackedFiles(config, root)) {
+    if (!isRepository || !existsSync(join(path, '.git'))) continue;
+    if (below(root, followLinks(path))) powers.push(...(await programsIn(config, path)));
+  }
+  return powers;
+}
+
+function isInert(key: string, value: string): boolean {
+  return INERT_SETTINGS.some((inert) => inert === `${key}=${value}` || matchesWildcards(inert, key));
+}
+
+function readIfThere(...names: string[]): Buffer {
+  return existsSync(join(...names)) ? readFileSync(join(...names)) : Buffer.alloc(0);
+}
+
+/** Keys lose their subsection. A line in any but the plainest form comes back whole, as an unknown key. */
+function* settingsIn(text: string): Generator<[string, string]> {
+  let section = '';
+  for (const line of text.split('\n').map((untrimmed) => untrimmed.trim())) {
+    const header = /^\[(\w+)( "[^"\\]*")?\]$/.exec(line);
+    const [, name, value = ''] = /^([\w-]+)\s*(?:=(.*))?$/.exec(line) ?? [];
+    if (header) section = header[1] as string;
+    else if (name && !line.endsWith('\\')) yield [`${section}.${name}`.toLowerCase(), value.trim()];
+    else if (!/^([#;]|$)/.test(line)) yield [`"${line}"`, ''];
+  }
+}
+
+/** What the index holds under `paths`, or else in the whole repository. */
+export async function trackedFiles(
+  { childEnv: env }: Config,
+  root: string,
+  paths: string[] = [],
+): Promise<{ path: string; isRepository: boolean }[]> {
+  const listing = await readGit({ root, env, maxOutput: 2 ** 28 }, ['ls-files', '--stage', '-z', '--', ...paths]);
+  if (listing === undefined) throw new Error('git cannot list its files');
+  return listing
+    .split('\0')
+    .filter(Boolean)
+    .map((line) => ({ path: join(root, line.slice(line.indexOf('\t') + 1)), isRepository: line.startsWith('160000') }));
+}
