@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import { loadConfig } from '../config/config.ts';
 import { findPlaces } from '../config/places.ts';
 import { describeTrust, listPowers, Trust, trustProject } from '../config/trust.ts';
+import { surveyRepository } from '../permissions/shell/repository.ts';
 import { writeOut } from '../print/streams.ts';
 import { commandLine } from './flags.ts';
 
@@ -19,6 +20,7 @@ export async function run(args: string[]): Promise<number> {
     return 0;
   }
   let config = loadConfig(options);
+  await surveyRepository(config);
   if (flags.show || config.untrusted.length === 0) {
     writeOut(`${describeTrust(config)}\n`);
     return 0;

@@ -4,7 +4,7 @@ import { clip } from '../core/text.ts';
 import { mask, maskInText } from './secrets.ts';
 import type { Layer, Settings } from './settings.ts';
 
-export interface Credential {
+interface Credential {
   kind: 'key' | 'token';
   /** The variable, setting or option that it came from. */
   source: string;

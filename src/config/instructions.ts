@@ -4,6 +4,7 @@ import type { Skipped } from '../core/section.ts';
 import { displayPath, foldersDownTo, isInside, realPath } from '../host/files.ts';
 import type { Config } from './config.ts';
 import { type Markdown, scanMarkdown } from './markdown.ts';
+import { loadsMemory, sharedMemoryDir } from './memory.ts';
 import { oncePer } from './once-per.ts';
 import { expandHome, isUserFolder, type Places } from './places.ts';
 import type { Source } from './settings.ts';
@@ -156,14 +157,10 @@ export function gather(candidates: readonly Candidate[], where: Where, refuse?: 
   return { ...found, skipped: found.skipped.filter(({ path }) => !paths.has(path)) };
 }
 
-export function sharedMemoryDir({ projectRoot }: Pick<Places, 'projectRoot'>): string {
-  return join(projectRoot, '.claude', 'memory');
-}
-
 /** Asks `trust` about each import and link that leaves the project, so that the user can be asked at the start. */
-export function surveyInstructions(where: Where): void {
-  const fromProject = standingCandidates(where).filter(({ bound }) => bound);
-  gather(fromProject, where);
-  if (where.sources.has('project'))
-    for (const path of where.files.markdownUnder(sharedMemoryDir(where))) where.trust.allowsPath(path);
+export function surveyInstructions(config: Config): void {
+  const fromProject = standingCandidates(config).filter(({ bound }) => bound);
+  gather(fromProject, config);
+  if (!loadsMemory(config, true)) return;
+  for (const path of config.files.markdownUnder(sharedMemoryDir(config))) config.trust.allowsPath(path);
 }

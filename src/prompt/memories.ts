@@ -1,6 +1,6 @@
 import type { Config } from '../config/config.ts';
 import { documentOf } from '../config/frontmatter.ts';
-import { sharedMemoryDir } from '../config/instructions.ts';
+import { loadsMemory, sharedMemoryDir } from '../config/memory.ts';
 import { oncePer } from '../config/once-per.ts';
 import type { TextFile } from '../config/text-files.ts';
 import { NEEDS_TRUST } from '../config/trust.ts';
@@ -30,11 +30,6 @@ interface Memories {
 }
 
 type Looker = Pick<Moment, 'workspace' | 'canRead'>;
-
-export function loadsMemory({ settings, env, sources }: Config, shared: boolean): boolean {
-  const off = settings.autoMemoryEnabled === false || /^(1|true)$/.test(env.CLAUDE_CODE_DISABLE_AUTO_MEMORY ?? '');
-  return !off && sources.has(shared ? 'project' : 'user');
-}
 
 export function readMemories(config: Config, { workspace, canRead }: Looker): Memories {
   const { files, trust } = config;

@@ -143,3 +143,11 @@ test('an untrusted project cannot turn memory back on', async () => {
   };
   expect(configIn(await scenario([], { files })).settings.autoMemoryEnabled).toBe(false);
 });
+
+test('the trust command covers git settings that start a program', async () => {
+  const { git, run } = await scenario();
+  git('init');
+  git('config', 'diff.external', 'true');
+  expect((await run(['trust'])).stdout).toContain('diff.external');
+  expect((await run(['trust', '--show'])).stdout).toMatch(/^Trusted:/);
+});

@@ -7,6 +7,7 @@ import { UsageError } from '../../core/errors.ts';
 import type { Skipped } from '../../core/section.ts';
 import { clip, counted } from '../../core/text.ts';
 import { VERSION } from '../../core/version.ts';
+import { surveyRepository } from '../../permissions/shell/repository.ts';
 import type { Command, Invocation } from '../command.ts';
 import { connectionRows, describeAgent, describeConfig, table, trustSummary } from '../config-report.ts';
 import { findProblems } from '../doctor.ts';
@@ -118,6 +119,7 @@ function skippedTable(config: Config, skipped: Skipped[]): string[] {
 async function reviewTrust({ runtime: { config, agent }, print, signal }: Invocation): Promise<void> {
   const fresh = loadConfig(config.options);
   const { trust } = fresh;
+  await surveyRepository(fresh);
   // This run may have met more, such as an import in a deeper folder.
   for (const power of config.untrusted) trust.allows(power);
   if (trust.withheld.length === 0) return print(describeTrust(fresh));

@@ -1,9 +1,10 @@
 import { dirname, relative } from 'node:path';
 import type { Config } from '../../config/config.ts';
+import { loadsMemory } from '../../config/memory.ts';
 import type { Item, Section } from '../../core/section.ts';
 import { counted } from '../../core/text.ts';
 import { firstLines, listLine, offers, say } from '../listing.ts';
-import { loadsMemory, type Memory, readMemories, splitByBudget } from '../memories.ts';
+import { type Memory, readMemories, splitByBudget } from '../memories.ts';
 
 export const MEMORY_GUIDE = 'saving memories';
 
