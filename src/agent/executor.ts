@@ -6,7 +6,7 @@ import type { Effect } from '../core/tool.ts';
 import { UNREADABLE_INPUT } from '../model/failure.ts';
 import type { Agent } from './agent.ts';
 import { type Approved, type Attempt, approve, hookFields, planCall, Refusal } from './approval.ts';
-import { Repeats } from './repeats.ts';
+import type { Repeats } from './repeats.ts';
 import { type Finished, failure, recordResult, say } from './results.ts';
 import { toolContext } from './tool-context.ts';
 
@@ -28,7 +28,7 @@ export async function runCalls(
   agent: Agent,
   calls: ToolCall[],
   signal: AbortSignal,
-  repeats = new Repeats(),
+  repeats: Repeats,
 ): Promise<Ending | undefined> {
   let ending: Ending | undefined;
   let finalAnswer = false;

@@ -27,11 +27,12 @@ export function readRejection(said: string, body: RequestBody): ({ kind: Failure
 }
 
 function readSizes(said: string): FailureDetails {
-  const number = (pattern: RegExp): number | undefined =>
-    Number(pattern.exec(said)?.slice(1).find(Boolean)) || undefined;
+  const first = (...patterns: RegExp[]): number | undefined =>
+    patterns.map((pattern) => Number(pattern.exec(said)?.[1])).find(Boolean);
+  // The wordings of Anthropic, of llama.cpp, and of servers in OpenAI's style.
   return {
-    tokens: number(/(\d+) tokens >|"n_prompt_tokens":(\d+)|(?:requested|resulted in|has)\D{1,8}(\d+)/),
-    limit: number(/> (\d+)|"n_ctx":(\d+)|(?:context (?:length|size|window)|token limit)\D{1,10}(\d{3,})/i),
+    tokens: first(/(\d+) tokens >/, /"n_prompt_tokens":(\d+)/, /(?:requested|resulted in|has)\D{1,8}(\d+)/),
+    limit: first(/> (\d+)/, /"n_ctx":(\d+)/, /(?:context (?:length|size|window)|token limit)\D{1,10}(\d{3,})/i),
   };
 }
 

@@ -1,6 +1,5 @@
 import type { Agent } from '../../agent/agent.ts';
 import { UsageError } from '../../core/errors.ts';
-import type { ChoiceQuestion } from '../../core/question.ts';
 import { ageOf } from '../../session/browse.ts';
 import { asConversation, oneLine } from '../../session/log.ts';
 import { fenced } from '../../session/markdown.ts';
@@ -11,7 +10,7 @@ import type { Invocation } from '../command.ts';
 
 const MAX_PREVIEW_LINES = 40;
 
-const CHOICES: Record<string, Choice & { label: string }> = {
+const CHOICES = {
   both: { label: 'The files and the conversation', conversation: true, files: true },
   conversation: { label: 'The conversation, and no file', conversation: true, files: false },
   files: { label: 'The files, and not the conversation', conversation: false, files: true },
@@ -22,20 +21,13 @@ function labelOf({ prompt }: Point): string {
   return prompt === undefined ? '(the rewind: undo it)' : oneLine(prompt, 70);
 }
 
-function optionsFor(point: Point, { steps }: Plan): ChoiceQuestion['options'] {
-  const hasConflicts = steps.some((step) => step.conflict);
-  const withFiles = [
-    'both',
-    ...(point.prompt === undefined ? [] : ['conversation', 'files']),
-    ...(hasConflicts ? ['force'] : []),
-  ];
-  const options = (steps.length > 0 ? withFiles : ['conversation']).map((value) => ({
-    value,
-    label: CHOICES[value]?.label ?? value,
-    ...(hasConflicts &&
-      (value === 'both' || value === 'files') && { description: 'files in conflict stay as they are' }),
-  }));
-  return [...options, { value: 'nothing', label: 'Nothing' }];
+function choicesFor({ prompt }: Point, { steps }: Plan): (Choice & { label: string; description?: string })[] {
+  const { both, conversation, files, force } = CHOICES;
+  if (steps.length === 0) return [conversation];
+  const choices = prompt === undefined ? [both] : [both, conversation, files];
+  if (!steps.some((step) => step.conflict)) return choices;
+  const description = 'files in conflict stay as they are';
+  return [...choices.map((choice) => (choice.files ? { ...choice, description } : choice)), force];
 }
 
 /** The checkpoints can be read only when nothing is adding to them. */
@@ -70,11 +62,10 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
     ? describePlan(config.cwd, plan, MAX_PREVIEW_LINES)
     : 'This conversation is not stored, so it has no checkpoints of files.';
   const title = `Take what back to before ${point.prompt === undefined ? 'the rewind' : `"${labelOf(point)}"`}?`;
-  const answer = await agent.ask(
-    { kind: 'choice', title, body: fenced(preview), options: optionsFor(point, plan) },
-    signal,
-  );
-  const choice = CHOICES[answer?.[0] ?? ''];
+  const choices = choicesFor(point, plan);
+  const offered = [...choices, { label: 'Nothing' }].map((choice) => ({ ...choice, value: choice.label }));
+  const answer = await agent.ask({ kind: 'choice', title, body: fenced(preview), options: offered }, signal);
+  const choice = choices.find(({ label }) => label === answer?.[0]);
   if (!choice) return;
 
   const outcome = rewind(config, log, point, plan, choice);

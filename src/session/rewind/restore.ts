@@ -15,22 +15,23 @@ export interface Restored {
 /** Carries out the steps, and records them at `time` as a checkpoint of their own, so that they can be undone. */
 export function restore(journal: Journal, steps: Step[], time: number): Restored {
   const failed = new Map<string, string>();
-  let pending = steps;
+  const pending = new Set(steps);
+  const insideOut = steps.toReversed();
   /** Drops each step for which `act` throws or returns false. */
-  function forEach(act: (step: Step) => boolean | void): void {
-    pending = pending.filter((step) => {
+  function forEach(order: Step[], act: (step: Step) => boolean | void): void {
+    for (const step of order.filter((step) => pending.has(step))) {
       try {
-        return act(step) !== false;
+        if (act(step) === false) pending.delete(step);
       } catch (error) {
+        pending.delete(step);
         failed.set(step.path, causeOf(error));
-        return false;
       }
-    });
+    }
   }
   const record = (): void =>
-    journal.save({ time, changes: pending.map(({ path, now, to }) => ({ path, before: now, after: to })) });
+    journal.save({ time, changes: [...pending].map(({ path, now, to }) => ({ path, before: now, after: to })) });
 
-  forEach(({ path, now, to }) => {
+  forEach(steps, ({ path, now, to }) => {
     if (hasContent(to)) journal.content(to.hash);
     const current = lookAt(path, journal.keep);
     if (current.kind === 'omitted' || !isSame(current, now)) throw new Error('it changed after the preview');
@@ -40,16 +41,12 @@ export function restore(journal: Journal, steps: Step[], time: number): Restored
   } catch (error) {
     return { done: [], failed: new Map(steps.map(({ path }) => [path, causeOf(error)])) };
   }
-  pending.reverse();
-  forEach(clear);
-  pending.reverse();
-  forEach((step) => put(step, journal));
-  // Last and from the inside out, since a mode may shut a folder.
-  pending.reverse();
-  forEach(({ path, to }) => (to.kind === 'folder' ? chmodSync(path, to.mode) : undefined));
-  pending.reverse();
+  forEach(insideOut, clear);
+  forEach(steps, (step) => put(step, journal));
+  // Last, since a mode may shut a folder.
+  forEach(insideOut, ({ path, to }) => (to.kind === 'folder' ? chmodSync(path, to.mode) : undefined));
   record();
-  return { done: pending, failed };
+  return { done: [...pending], failed };
 }
 
 /** Removes what must go or is in the way. A folder that still holds something stays. */

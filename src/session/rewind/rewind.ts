@@ -78,8 +78,9 @@ export function rewind({ cwd }: Places, log: Conversation, point: Point, plan: P
   const marker: Marker = { from, time: Date.now(), undo: point.prompt === undefined || undefined };
   // First, so that a rewind which is killed halfway can be undone.
   log.branch(choice.conversation ? point.head : from, { type: 'state', key: REWIND_KEY, value: marker });
-  const conflicts = choice.files && !choice.force ? plan.steps.filter((step) => step.conflict) : [];
-  const steps = choice.files ? plan.steps.filter((step) => choice.force || !step.conflict) : [];
+  const wanted = choice.files ? plan.steps : [];
+  const conflicts = wanted.filter((step) => step.conflict && !choice.force);
+  const steps = wanted.filter((step) => !step.conflict || choice.force);
   const restored: Restored =
     log.path && steps.length > 0 ? restore(new Journal(log.path), steps, marker.time) : { done: [], failed: new Map() };
 
