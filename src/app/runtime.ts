@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
+import { rmSync } from 'node:fs';
 import type { Agent } from '../agent/agent.ts';
 import { Inbox } from '../agent/inbox.ts';
 import { Meter } from '../agent/meter.ts';
@@ -18,6 +18,7 @@ import { createGate } from '../permissions/gate.ts';
 import { createPipeline } from '../prompt/pipeline.ts';
 import { createCheckpoints } from '../session/checkpoints.ts';
 import { openConversation } from '../session/open.ts';
+import { outputFolder } from '../session/stored.ts';
 import type { Bus } from './bus.ts';
 import { createToolbox } from './toolbox.ts';
 import { chooseLimits, chooseTuning, modelNamed, resumeTuning } from './tuning.ts';
@@ -37,8 +38,17 @@ export async function createRuntime(config: Config, bus: Bus): Promise<Runtime> 
   const { options, cwd, projectRoot } = config;
   const { emit } = bus;
   const warn = (text: string): void => emit({ type: 'notice', level: 'warning', text });
-  const outputDir = join(config.stateDir, 'output', randomUUID());
-  const workspace: Workspace = { cwd, projectRoot, shellCwd: cwd, env: { ...config.childEnv }, outputDir };
+  const runId = randomUUID();
+  const workspace: Workspace = {
+    cwd,
+    projectRoot,
+    shellCwd: cwd,
+    env: { ...config.childEnv },
+    // A conversation that is only read has the id of a stored one, whose output it must leave alone.
+    get outputDir() {
+      return outputFolder(config, agent.log.path ? agent.log.id : runId);
+    },
+  };
   const catalog = createCatalog(config, BUILT_IN_AGENTS);
   const personaName = options.agent ?? config.settings.agent;
   const persona = personaName ? findAgentType({ catalog }, personaName) : undefined;
@@ -112,6 +122,7 @@ export async function endConversation(agent: Agent, reason: string): Promise<voi
   await agent.hooks.run('SessionEnd', { reason }, agent);
   agent.meter.store(agent.log);
   agent.log.close();
+  if (!agent.log.path) rmSync(agent.workspace.outputDir, { recursive: true, force: true });
 }
 
 async function runSessionStart(agent: Agent, source: string): Promise<void> {

@@ -8,7 +8,7 @@ import { folderOf, nameFileOf } from './log-file.ts';
 import { wordsOf } from './markdown.ts';
 import { cacheFolder } from './rewind/pack.ts';
 import { attempt } from './rewind/version.ts';
-import type { Stored, Where } from './stored.ts';
+import { outputFolder, type Stored, type Where } from './stored.ts';
 
 export interface Summary extends Stored {
   title: string;
@@ -70,10 +70,10 @@ export function search(conversations: Stored[], text: string): Summary[] {
   });
 }
 
-/** With its subagents' logs, its checkpoints, and the cached copy of the folder that it worked in. */
-export async function deleteConversation({ stateDir }: Where, { path, cwd }: Summary): Promise<void> {
+/** With its subagents' logs, its checkpoints, its output, and the cached copy of the folder that it worked in. */
+export async function deleteConversation(where: Where, { id, path, cwd }: Summary): Promise<void> {
   await awaitLock(folderOf(path), 'Close it there first.');
-  const caches = cwd ? [cacheFolder({ stateDir, cwd })] : [];
-  for (const part of [path, nameFileOf(path), folderOf(path), ...caches])
+  const caches = cwd ? [cacheFolder({ ...where, cwd })] : [];
+  for (const part of [path, nameFileOf(path), folderOf(path), outputFolder(where, id), ...caches])
     rmSync(part, { recursive: true, force: true });
 }

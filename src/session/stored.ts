@@ -20,6 +20,11 @@ export function projectFolder({ stateDir, cwd }: Where): string {
   return join(stateDir, 'projects', folderKey(cwd));
 }
 
+/** Holds the long output that a conversation's results point to. */
+export function outputFolder({ stateDir }: Where, id: string): string {
+  return join(stateDir, 'output', id);
+}
+
 export function namesIn(folder: string): string[] {
   try {
     return readdirSync(folder);

@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { COMMAND, finished, REPOSITORY } from '../support/sandbox.ts';
@@ -184,4 +184,16 @@ test('sessions lists, searches, exports and deletes', async () => {
   expect((await run(['sessions', 'delete', 'old'])).code).toBe(0);
   expect(['.jsonl', '.name', ''].map((ending) => exists(log.replace('.jsonl', ending)))).toEqual([false, false, false]);
   expect(logsIn(sandbox)).toHaveLength(1);
+});
+
+test('long output stays readable after a resume, and goes with its conversation', async () => {
+  const { run, api, path } = await scenario([bash('seq 1 20000'), 'done'], { baselines: 2 });
+  await run(['-p', 'count', '--session-id', ID, ...ALLOW]);
+  const [file_path] = /\/\S+\.log/.exec(api.requests[1].results[0].text);
+  api.script(bash('seq 1 20000'), 'done', call('Read', { file_path, offset: 9000, limit: 1 }), 'done');
+  await run(['-p', '-c', 'unstored', '--no-session-persistence', ...ALLOW]);
+  await run(['-p', '-c', 'look again']);
+  expect(api.requests.at(-1).results[0].text).toContain('9000');
+  await run(['sessions', 'delete', ID]);
+  expect(readdirSync(path('~/.mini-agent/output'))).toEqual([]);
 });
