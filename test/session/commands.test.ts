@@ -31,7 +31,7 @@ test('/rewind shows conflicts, takes back several turns, offers the prompt again
     'did-two',
     'did-otherwise',
   ];
-  const sandbox = await scenario(steps, { files: { a: 'a', b: 'b' } });
+  const sandbox = await scenario(steps, { files: { a: 'a', b: 'b', '__pycache__/c': 'c' } });
   const { run, write, read, api } = sandbox;
   await run(['-p', 'greet']);
   await run(['-p', '-c', 'first-change', ...ALLOW]);
@@ -44,7 +44,7 @@ test('/rewind shows conflicts, takes back several turns, offers the prompt again
   terminal.type(DOWN);
   await terminal.waitFor(/❯.*first-change/);
   terminal.type('\r');
-  await terminal.waitFor(/conflict +b \(edited between the turns\)[^]*restore +a/);
+  await terminal.waitFor(/conflict +b \(edited between the turns\)[^]*restore +a[^]*ignored folders: __pycache__\./);
   terminal.type('\r');
   await terminal.waitFor('Took back the conversation and 1 file');
   expect([read('a'), read('b')]).toEqual(['a', '2\n']);

@@ -21,6 +21,14 @@ function labelOf({ prompt }: Point): string {
   return prompt === undefined ? '(the rewind: undo it)' : oneLine(prompt, 70);
 }
 
+/** The indented list of files is code. The sentences after it name paths too, which must stay as they are. */
+function asMarkdown(preview: string): string {
+  const lines = preview.split('\n');
+  const files = lines.filter((line) => line.startsWith(' '));
+  const sentences = lines.slice(files.length).map((line) => line.replace(/[\\`*_~[<&]/g, '\\$&'));
+  return [...(files.length > 0 ? [fenced(files.join('\n'))] : []), ...sentences].join('\n\n');
+}
+
 function choicesFor({ prompt }: Point, { steps }: Plan): (Choice & { label: string; description?: string })[] {
   const { both, conversation, files, force } = CHOICES;
   if (steps.length === 0) return [conversation];
@@ -58,13 +66,13 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
   if (!point) return;
 
   const plan = await planRewind(config, log, point.time);
-  const preview = log.path
-    ? describePlan(config.cwd, plan, MAX_PREVIEW_LINES)
+  const body = log.path
+    ? asMarkdown(describePlan(config.cwd, plan, MAX_PREVIEW_LINES))
     : 'This conversation is not stored, so it has no checkpoints of files.';
   const title = `Take what back to before ${point.prompt === undefined ? 'the rewind' : `"${labelOf(point)}"`}?`;
   const choices = choicesFor(point, plan);
   const offered = [...choices, { label: 'Nothing' }].map((choice) => ({ ...choice, value: choice.label }));
-  const answer = await agent.ask({ kind: 'choice', title, body: fenced(preview), options: offered }, signal);
+  const answer = await agent.ask({ kind: 'choice', title, body, options: offered }, signal);
   const choice = choices.find(({ label }) => label === answer?.[0]);
   if (!choice) return;
 
