@@ -22,6 +22,7 @@ interface Run {
   type: AgentType;
   id: string;
   callId: string;
+  background: boolean;
 }
 
 /** Resolves to the report or, for a background subagent, to a receipt. */
@@ -34,10 +35,10 @@ export async function dispatch(
   if (depthOf(parent) >= MAX_DEPTH) throw new Error(`Subagents nest ${MAX_DEPTH} deep at most. Do this yourself.`);
   const type = findAgentType(nursery, errand.type);
   const id = `${parent.subagent ? `${parent.subagent.id}-` : 'a'}${randomBytes(4).toString('hex')}`;
-  const run = { parent, nursery, errand, type, id, callId: context.callId };
   // A subagent has one turn, so nothing could wake it for a late report.
-  const inBackground = (errand.background ?? type.background) && !parent.subagent;
-  return inBackground ? startInBackground(run, context) : work(run, context.signal);
+  const background = Boolean(errand.background ?? type.background) && !parent.subagent;
+  const run = { parent, nursery, errand, type, id, callId: context.callId, background };
+  return background ? startInBackground(run, context) : work(run, context.signal);
 }
 
 function startInBackground(run: Run, { background, signal }: ToolContext): ToolOutput {
@@ -89,8 +90,16 @@ async function isolate({ parent, errand, type, id }: Run): Promise<Worktree | un
 }
 
 async function converse(run: Run, worktree: Worktree | undefined, signal: AbortSignal): Promise<ToolOutput> {
-  const { parent, nursery, errand, type, id, callId } = run;
+  const { parent, nursery, errand, type, id, callId, background } = run;
   const child = createChild(parent, nursery, { id, type, callId, model: errand.model, worktree });
+  parent.emit({
+    type: 'subagent-start',
+    id,
+    callId,
+    agentType: type.name,
+    description: errand.description,
+    background,
+  });
   try {
     const hook = await child.hooks.run('SubagentStart', { agent_id: id, agent_type: type.name }, child, signal);
     child.inbox.remind(...hook.context, { ...WORDING, text: say('errand') });
@@ -99,7 +108,11 @@ async function converse(run: Run, worktree: Worktree | undefined, signal: AbortS
     const words = textPart({ section: 'conversation', origin: 'parent agent' }, asPlainText(errand.prompt));
     const { parts = [], files } = errand.attached ?? {};
     child.inbox.prompts.push({ typed: errand.prompt, parts: [...parts, words], files });
-    return reportOf(child, await runTurn(child, signal));
+    const result = await runTurn(child, signal);
+    const output = reportOf(child, result);
+    const ended = { id, callId, outcome: result.outcome, report: textOf(output.content), logPath: child.log.path };
+    parent.emit({ type: 'subagent-end', ...ended });
+    return output;
   } finally {
     await child.background.stopAll();
     child.log.close();

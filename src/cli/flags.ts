@@ -5,6 +5,7 @@ import { EFFORTS } from '../core/models.ts';
 import type { Options } from '../core/options.ts';
 import { LAYOUT_NAMES, SECTION_NAMES } from '../core/section.ts';
 import { readText } from '../host/files.ts';
+import { type ClaudeFlags, wantsThinking, withClaudeFlags } from './claude-flags.ts';
 
 /** A command line whose errors are thrown, so that `main` alone decides how the process ends. */
 export function commandLine(name: string, description: string): Command {
@@ -12,7 +13,7 @@ export function commandLine(name: string, description: string): Command {
 }
 
 const list = (value: string, earlier: string[] = []): string[] => [...earlier, ...splitList(value)];
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 function positive(value: string): number {
   if (!(Number(value) > 0)) throw new InvalidArgumentError('It must be a number above 0.');
@@ -31,7 +32,7 @@ export function jsonObject(value: string): object {
 
 /** The flags that shape a conversation, shared by a run and the inspector. */
 export function withRunFlags(command: Command): Command {
-  return command
+  return withClaudeFlags(command)
     .optionsGroup('Model:')
     .option('--model <name>', 'opus, sonnet, haiku, fable or any model id')
     .option('--fallback-model <names>', 'models to try when that one is overloaded', list)
@@ -80,7 +81,7 @@ export function withRunFlags(command: Command): Command {
     .option('--no-session-persistence', 'store nothing');
 }
 
-export interface RunFlags extends Omit<Options, 'cwd' | 'env' | 'audience' | 'resume'> {
+export interface RunFlags extends ClaudeFlags, Omit<Options, 'cwd' | 'env' | 'audience' | 'resume' | 'thinking'> {
   resume?: string | true;
   systemPromptFile?: string;
   appendSystemPromptFile?: string;
@@ -96,7 +97,10 @@ export function optionsFrom(flags: RunFlags, audience: Options['audience']): Opt
     cwd: process.cwd(),
     env: process.env,
     audience,
-    resume: flags.resume === true ? undefined : flags.resume,
+    thinking: wantsThinking(flags),
+    // The SDKs send an empty value for one that is not set.
+    resume: (flags.resume !== true && flags.resume) || undefined,
+    sessionId: flags.sessionId || undefined,
     systemPrompt: flags.systemPrompt ?? readFlagFile('--system-prompt-file', flags.systemPromptFile),
     appendSystemPrompt:
       flags.appendSystemPrompt ?? readFlagFile('--append-system-prompt-file', flags.appendSystemPromptFile),

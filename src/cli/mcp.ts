@@ -10,7 +10,7 @@ import { readDefinition } from '../mcp/definition.ts';
 import { startMcp } from '../mcp/hub.ts';
 import { describeServers } from '../mcp/report.ts';
 import { writeError, writeOut } from '../print/streams.ts';
-import { commandLine } from './flags.ts';
+import { commandLine, repeated } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
 
 interface AddFlags {
@@ -28,7 +28,6 @@ Examples:
 
 export async function run(args: string[], lifetime: Lifetime): Promise<number> {
   const scope = (text: string): Option => new Option('-s, --scope <scope>', text).choices(SCOPES);
-  const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   const command = commandLine('mini-agent mcp', 'Add, list and remove MCP servers.');
   let code = 0;
   command
@@ -125,7 +124,7 @@ async function list(lifetime: Lifetime): Promise<number> {
   lifetime.atEnd(() => hub.close());
   await hub.settled();
   const states = hub.status();
-  writeOut(`${printable(describeServers(states, skipped))}\n`);
+  writeOut(`${printable(describeServers(config, states, skipped))}\n`);
   for (const notice of notices) if (!states.some(({ error }) => error && notice.endsWith(error))) writeError(notice);
   return states.every(({ status }) => status === 'connected') ? 0 : 1;
 }

@@ -3,16 +3,17 @@ import { requireKey } from '../app/runtime.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
-import { createPrinter, OUTPUT_FORMATS, type OutputFormat } from '../print/formats.ts';
+import type { Message } from '../core/public.ts';
 import type { Detail } from '../print/messages.ts';
 import { type Listeners, Script } from '../print/script.ts';
 import { gatherInput } from '../print/stdin.ts';
-import { writeError } from '../print/streams.ts';
+import { writeError, writeJsonLine, writeOut } from '../print/streams.ts';
+import type { ClaudeFlags } from './claude-flags.ts';
 import { jsonObject } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
 
-export interface ScriptFlags extends Detail {
-  outputFormat?: OutputFormat;
+export interface ScriptFlags extends Detail, ClaudeFlags {
+  outputFormat?: 'text' | 'json' | 'stream-json';
   inputFormat?: 'text' | 'stream-json';
   jsonSchema?: JsonObject;
   verbose?: boolean;
@@ -25,7 +26,7 @@ export function withScriptFlags(command: Command): Command {
   const flag = (name: string, description: string): Option => new Option(name, description).implies({ print: true });
   return command
     .optionsGroup('Scripts (each implies -p):')
-    .addOption(flag('--output-format <format>', 'what stdout holds').choices(OUTPUT_FORMATS))
+    .addOption(flag('--output-format <format>', 'what stdout holds').choices(['text', 'json', 'stream-json']))
     .addOption(flag('--input-format <format>', 'what stdin holds').choices(['text', 'stream-json']))
     .addOption(flag('--json-schema <json>', 'make the answer match this schema').argParser(jsonObject))
     .addOption(flag('--include-partial-messages', "add the API's stream events"))
@@ -43,28 +44,37 @@ export async function runScripted(
   prompt: string,
   lifetime: Lifetime,
 ): Promise<number> {
-  const { outputFormat = 'text', verbose = false, replayUserMessages = false } = flags;
+  const { outputFormat = 'text', verbose = false, permissionPromptTool } = flags;
   const streamsInput = flags.inputFormat === 'stream-json';
-  const hostAnswers = flags.permissionPromptTool === 'stdio';
-  if (streamsInput && (outputFormat !== 'stream-json' || prompt)) {
+  const streamsOutput = outputFormat === 'stream-json';
+  if (streamsInput && (!streamsOutput || prompt)) {
     throw new UsageError(
       '--input-format stream-json needs --output-format stream-json, and takes its prompts from stdin.',
     );
   }
-  if (hostAnswers && !streamsInput)
+  if (permissionPromptTool && !streamsInput) {
     throw new UsageError('--permission-prompt-tool stdio needs --input-format stream-json.');
+  }
 
-  const printer = createPrinter(outputFormat, verbose);
+  const messages: Message[] = [];
   async function open(finalOptions: Options, listeners: Partial<Listeners> = {}): Promise<Script> {
-    const script = await Script.open(finalOptions, { ...flags, ...printer, onNotice: writeError, ...listeners });
+    const script = await Script.open(finalOptions, {
+      ...flags,
+      wantsProgress: streamsOutput || (outputFormat === 'json' && verbose),
+      onMessage: streamsOutput ? writeJsonLine : (message) => messages.push(message),
+      onNotice: writeError,
+      ...listeners,
+    });
     lifetime.atEnd(() => script.app.close());
-    requireKey(script.app.runtime.config);
+    // A command such as /doctor calls no model.
+    if (!prompt.startsWith('/')) requireKey(script.app.runtime.config);
     return script;
   }
 
   if (streamsInput) {
     const { serveStreamInput } = await import('../print/stream-input.ts');
-    return (await serveStreamInput({ options, hostAnswers, replayUserMessages, open })) ? 1 : 0;
+    const hostAnswers = Boolean(permissionPromptTool) && flags.permissionPrompts !== 'none';
+    return (await serveStreamInput(options, { ...flags, hostAnswers }, open)) ? 1 : 0;
   }
   const script = await open(options);
   const input = await gatherInput(prompt);
@@ -75,6 +85,8 @@ export async function runScripted(
   }
   await script.send(input);
   await script.settled();
-  printer.finish();
+  const last = messages.findLast((message) => message.type === 'result');
+  if (outputFormat === 'json') writeJsonLine(verbose ? messages : last);
+  else if (last?.result && !last.is_error) writeOut(last.result.endsWith('\n') ? last.result : `${last.result}\n`);
   return script.failed ? 1 : 0;
 }

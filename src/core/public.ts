@@ -38,7 +38,15 @@ export interface InitMessage {
 
 export interface ProgressMessage extends Json {
   type: 'system';
-  subtype: 'api_retry' | 'status' | 'compact_boundary' | 'permission_denied' | 'hook_started' | 'hook_response';
+  subtype:
+    | 'api_retry'
+    | 'status'
+    | 'compact_boundary'
+    | 'permission_denied'
+    | 'hook_started'
+    | 'hook_response'
+    | 'task_started'
+    | 'task_notification';
 }
 
 /** One for each block of a reply; those of one reply share `message.id`. */
@@ -115,20 +123,33 @@ export type MessageBody =
 
 export type Message = MessageBody & { uuid: string; session_id: string };
 
-export type PermissionResult =
-  { behavior: 'allow'; updatedInput?: Json } | { behavior: 'deny'; message?: string; interrupt?: boolean };
+/** Lasts for the run. Rules for a `…Settings` destination are also saved, to the project's personal settings. */
+export type PermissionUpdate = { destination?: string } & (
+  | { type: 'addRules'; behavior: 'allow' | 'ask' | 'deny'; rules: { toolName: string; ruleContent?: string }[] }
+  | { type: 'addDirectories'; directories: string[] }
+  | { type: 'setMode'; mode: PermissionMode }
+);
 
-/** Asked about each call that no rule or mode settles. */
+export type PermissionMode = 'default' | 'acceptEdits' | 'plan' | 'dontAsk' | 'bypassPermissions';
+
+export type PermissionResult =
+  | { behavior: 'allow'; updatedInput?: Json; updatedPermissions?: PermissionUpdate[] }
+  | { behavior: 'deny'; message?: string; interrupt?: boolean };
+
+/** Asked about each call that no rule or mode settles. `suggestions` are the updates that mean "always allow". */
 export type CanUseTool = (
   toolName: string,
   input: Json,
-  context: { toolUseID: string; decisionReason?: string; signal: AbortSignal },
+  context: { toolUseID: string; decisionReason?: string; suggestions: PermissionUpdate[]; signal: AbortSignal },
 ) => PermissionResult | Promise<PermissionResult>;
+
+type Validation<Input> = { value: Input; issues?: undefined } | { issues: readonly { message: string }[] };
 
 /** A schema that can describe itself as JSON Schema, such as Zod's `z.object(...)`. */
 export interface StandardSchema<Input> {
   '~standard': {
-    types?: { input: Input };
+    types?: { output: Input };
+    validate(value: unknown): Validation<Input> | Promise<Validation<Input>>;
     jsonSchema: { input(options: { target: string }): Json };
   };
 }
@@ -176,7 +197,7 @@ export interface QueryOptions {
   tools?: (string | CustomTool)[];
   allowedTools?: string[];
   disallowedTools?: string[];
-  permissionMode?: 'default' | 'acceptEdits' | 'plan' | 'dontAsk' | 'bypassPermissions';
+  permissionMode?: PermissionMode;
   /** Without it, your own tools are allowed, and any other call that would ask is denied. */
   canUseTool?: CanUseTool;
   addDir?: string[];

@@ -1,14 +1,17 @@
 import { PassThrough } from 'node:stream';
 import { inspect } from '../app/inspect.ts';
 import { requireKey } from '../app/runtime.ts';
-import type { Block } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import type * as Public from '../core/public.ts';
 import { Script } from '../print/script.ts';
-import { toAgentTool } from './tool.ts';
+import { toRunOptions } from './options.ts';
+
+type Prompt = Parameters<typeof Public.query>[0]['prompt'];
 
 export const query: typeof Public.query = ({ prompt, options = {} }) => {
+  if (!prompt) throw new UsageError('query() takes { prompt, options }, and needs a prompt.');
+  const runOptions = toRunOptions(options);
   let running: Script | undefined;
 
   function open(overrides: Partial<Options>, onMessage: (message: Public.Message) => void): Promise<Script> {
@@ -18,7 +21,7 @@ export const query: typeof Public.query = ({ prompt, options = {} }) => {
       onMessage,
       onNotice: (text: string) => options.onNotice?.(text),
     };
-    return Script.open({ ...toRunOptions(options), ...overrides }, listeners);
+    return Script.open({ ...runOptions, ...overrides }, listeners);
   }
 
   async function* iterate(): AsyncGenerator<Public.Message, void> {
@@ -36,7 +39,7 @@ export const query: typeof Public.query = ({ prompt, options = {} }) => {
     try {
       options.signal?.throwIfAborted();
       requireKey(script.app.runtime.config);
-      sendAll(script, prompt).then(() => messages.end(), fail);
+      sendAll(script, prompt, () => messages.writable).then(() => messages.end(), fail);
       yield* messages as AsyncIterable<Public.Message>;
     } finally {
       options.signal?.removeEventListener('abort', abort);
@@ -56,28 +59,14 @@ export const query: typeof Public.query = ({ prompt, options = {} }) => {
     }
   }
 
-  return Object.assign(iterate(), { interrupt: () => running?.app.interrupt(), request });
+  return Object.assign(iterate(), { interrupt: () => running?.interrupt(), request });
 };
 
-async function sendAll(script: Script, prompt: Parameters<typeof Public.query>[0]['prompt']): Promise<void> {
+async function sendAll(script: Script, prompt: Prompt, isWanted: () => boolean): Promise<void> {
   for await (const input of typeof prompt === 'string' ? [prompt] : prompt) {
-    await script.send(typeof input === 'string' ? input : (input.message.content as string | Block[]));
+    if (isWanted()) await script.send(typeof input === 'string' ? input : input?.message?.content);
+    // Leaving the loop also ends the caller's generator, which may have no end of its own.
+    if (!isWanted()) return;
   }
   await script.settled();
-}
-
-function toRunOptions({ tools, settings, mcpServers, canUseTool, ...same }: Public.QueryOptions): Options {
-  const own = tools?.filter((entry) => typeof entry !== 'string') ?? [];
-  return {
-    ...same,
-    cwd: same.cwd ?? process.cwd(),
-    env: same.env ?? process.env,
-    audience: 'none',
-    settingSources: same.settingSources ?? [],
-    settings: typeof settings === 'object' ? JSON.stringify(settings) : settings,
-    mcpConfig: mcpServers && [JSON.stringify({ mcpServers })],
-    tools: tools?.filter((entry) => typeof entry === 'string'),
-    customTools: own.map(toAgentTool),
-    allowedTools: [...(same.allowedTools ?? []), ...(canUseTool ? [] : own.map(({ name }) => name))],
-  };
 }

@@ -2,7 +2,8 @@ import type { JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type * as Public from '../core/public.ts';
 import { clip } from '../core/text.ts';
-import type { Tool, ToolOutput } from '../core/tool.ts';
+import type { Tool } from '../core/tool.ts';
+import { checkedContent } from '../print/blocks.ts';
 
 export const tool: typeof Public.tool = (name, description, given, run, { readOnly = false } = {}) => {
   const standard = given['~standard'] as Public.StandardSchema<unknown>['~standard'] | undefined;
@@ -15,10 +16,23 @@ export const tool: typeof Public.tool = (name, description, given, run, { readOn
       `The schema of ${name} must describe an object: { type: 'object', ... } or z.object({ ... }).`,
     );
   }
-  return { name, description, schema, readOnly, run: run as Public.CustomTool['run'] };
+  // Refinements, defaults and transforms have no JSON Schema, so the schema itself has the last word.
+  async function parse(input: JsonObject): Promise<unknown> {
+    const parsed = (await standard?.validate(input)) ?? { value: input };
+    if (parsed.issues) throw new Error(`Invalid input: ${parsed.issues.map(({ message }) => message).join('; ')}`);
+    return parsed.value;
+  }
+  return {
+    name,
+    description,
+    schema,
+    readOnly,
+    run: async (input, context) => run((await parse(input)) as never, context),
+  };
 };
 
 export function toAgentTool({ name, description, schema, readOnly, run }: Public.CustomTool): Tool {
+  if (typeof run !== 'function') throw new UsageError('Each entry of tools must be a name, or come from tool().');
   return {
     name,
     description,
@@ -30,14 +44,14 @@ export function toAgentTool({ name, description, schema, readOnly, run }: Public
       async run() {
         // A copy, since the input is part of the logged reply.
         const output: unknown = await run(structuredClone(input), { signal });
-        return { content: isContent(output) ? output : (JSON.stringify(output) ?? '') };
+        return { content: isContent(output) ? await checkedContent(output) : (JSON.stringify(output) ?? '') };
       },
     }),
   };
 }
 
 /** An untyped caller may return any value, which the API would reject as it is. */
-function isContent(output: unknown): output is ToolOutput['content'] {
+function isContent(output: unknown): boolean {
   const isBlock = (block?: { type?: string }): boolean => ['text', 'image', 'document'].includes(block?.type ?? '');
   return typeof output === 'string' || (Array.isArray(output) && output.length > 0 && output.every(isBlock));
 }

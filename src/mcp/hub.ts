@@ -1,6 +1,5 @@
 import type { Config } from '../config/config.ts';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
-import { UsageError } from '../core/errors.ts';
 import type { Emit } from '../core/event.ts';
 import type { Item } from '../core/section.ts';
 import { clip } from '../core/text.ts';
@@ -114,11 +113,7 @@ export function startMcp(config: Config, entries: McpServerEntry[], emit: Emit):
       }));
     },
     settled: () => started,
-    async reconnect(name) {
-      const server = servers.find((known) => known.name === name);
-      if (!server) throw new UsageError(`There is no MCP server "${name}". /mcp lists them.`);
-      await server.restart();
-    },
+    reconnect: async (name) => servers.find((server) => server.name === name)?.restart(),
     close: () => forAll((server) => server.close()),
   };
 }

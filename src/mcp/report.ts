@@ -1,20 +1,22 @@
+import { type Config, shortPath } from '../config/config.ts';
 import type { McpSurvey } from '../config/mcp-servers.ts';
 import { counted } from '../core/text.ts';
 import type { McpStatus } from './hub.ts';
 
-const STATES = { pending: 'connecting', connected: 'connected', failed: 'failed', 'needs-auth': 'needs authorization' };
-
 /** What `/mcp` and `mini-agent mcp list` print. */
-export function describeServers(servers: McpStatus[], skipped: McpSurvey['skipped']): string {
-  const lines = servers.map(({ name, status, error, origin, tools }) => {
-    const deferred = tools.filter((tool) => tool.deferred).length;
-    const count = `, ${counted(tools.length, 'tool')}${deferred ? ` (${deferred} behind ToolSearch)` : ''}`;
-    return `${name}: ${STATES[status]}${status === 'connected' ? count : ''}  (${origin})${error ? `\n  ${error}` : ''}`;
-  });
-  lines.push(
-    ...skipped.map(
-      ({ name, path, reason }) => `${name}: off  (${path})\n  ${reason.replace(`MCP server ${name}: `, '')}`,
-    ),
-  );
-  return lines.join('\n') || 'No MCP servers. Add one with: mini-agent mcp add <name> -- <command>';
+export function describeServers(config: Config, servers: McpStatus[], skipped: McpSurvey['skipped'] = []): string {
+  const entry = (name: string, state: string, origin: string, detail?: string): string =>
+    [`${name}: ${state}  (${shortPath(config, origin)})`, ...(detail?.split('\n') ?? [])].join('\n  ');
+  const entries = [
+    ...servers.map((server) => entry(server.name, stateOf(server), server.origin, server.error)),
+    ...skipped.map(({ name, path, reason }) => entry(name, 'off', path, reason.replace(`MCP server ${name}: `, ''))),
+  ];
+  return entries.join('\n') || 'No MCP servers. Add one with: mini-agent mcp add <name> -- <command>';
+}
+
+function stateOf({ status, tools }: McpStatus): string {
+  if (status !== 'connected')
+    return { pending: 'connecting', failed: 'failed', 'needs-auth': 'needs authorization' }[status];
+  const deferred = tools.filter((tool) => tool.deferred).length;
+  return `connected, ${counted(tools.length, 'tool')}${deferred ? ` (${deferred} behind ToolSearch)` : ''}`;
 }

@@ -3,6 +3,7 @@ import type { Client, Prompt, RequestOptions, StandardSchemaV1, Transport } from
 import type { Config } from '../config/config.ts';
 import { isObject } from '../config/json-file.ts';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
+import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import type { InProcessServer } from '../core/options.ts';
 import { VERSION } from '../core/version.ts';
@@ -63,7 +64,7 @@ export class Server {
   /** Never rejects: a failure shows in `state` and as a warning. */
   async start(): Promise<void> {
     await this.#connected().catch(() => {
-      if (!this.#closed) this.listener.warn(`MCP server ${this.name} is not available. ${this.error}`);
+      if (!this.#closed) this.#warnOfError('is not available');
     });
   }
 
@@ -214,7 +215,14 @@ export class Server {
     if (transport !== this.#transport) return;
     this.#transport = this.#connection = undefined;
     this.#settle('failed', explain('The connection closed.', transport));
-    this.listener.warn(`MCP server ${this.name} went away, and its next call starts it again. ${this.error}`);
+    this.#warnOfError('went away, and its next call starts it again');
+  }
+
+  /** A crash comes with a stack trace, which a person can ask for and a script cannot. */
+  #warnOfError(what: string): void {
+    const error =
+      this.config.options.audience === 'repl' ? this.error?.replace(/\n.*/s, ' /mcp has its output.') : this.error;
+    this.listener.warn(`MCP server ${this.name} ${what}. ${error}`);
   }
 
   #settle(state: ServerState, error: string | undefined): void {
@@ -229,13 +237,4 @@ export class Server {
     await Promise.race([transport?.terminateSession?.().catch(() => {}), sleep(500, undefined, { ref: false })]);
     await transport?.close().catch(() => {});
   }
-}
-
-function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', abort);
-    if (signal.aborted) abort();
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }

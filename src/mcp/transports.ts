@@ -12,7 +12,7 @@ import { endTree, watchTree } from '../host/process-tree.ts';
 import type { RemoteDefinition, StdioDefinition } from './definition.ts';
 
 const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
-const STDERR_TAIL = 600;
+const STDERR_TAIL = 1500;
 /** How long a server has to leave by itself once its input is closed. */
 const GOODBYE_MS = 200;
 
@@ -41,7 +41,9 @@ export class StdioTransport implements Transport {
       async ([code, signal]) => {
         // Its last words may still be in the pipes, which a child of its own can hold open.
         await Promise.race([once(child, 'close'), sleep(100)]);
-        this.failure ??= `It exited with ${signal ?? `code ${code}`}. ${stderr.trim()}`.trim();
+        const words = stderr.trim();
+        this.failure ??=
+          `It exited with ${signal ?? `code ${code}`}.${words.includes('\n') ? '\n' : ' '}${words}`.trim();
       },
       (error: unknown) => {
         this.failure = codeOf(error) === 'ENOENT' ? `The command ${command} was not found.` : messageOf(error);

@@ -1,54 +1,66 @@
 import type { App } from '../app/handle.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
-import type { CanUseTool, PermissionResult } from '../core/public.ts';
-import type { Answer, ChoiceQuestion, Question } from '../core/question.ts';
+import type { CanUseTool, PermissionResult, PermissionUpdate } from '../core/public.ts';
+import type { Answer, ChoiceQuestion, PermissionQuestion, Question } from '../core/question.ts';
+import { suggestionsFor } from '../permissions/updates.ts';
 
-/** One call may hold several questions, and the host answers them all at once. */
-const verdicts = new WeakMap<JsonObject, PermissionResult>();
+const NO_ANSWER = 'No answer was given.';
 
 /** Lets a program answer the questions that a person would. */
 export function answerWith(app: App, canUseTool: CanUseTool): void {
   const open = new Map<number, AbortController>();
-  app.subscribe((event) => {
-    if (event.type === 'question-closed') open.get(event.id)?.abort();
-    if (event.type !== 'question') return;
-    const controller = new AbortController();
-    open.set(event.id, controller);
-    void consult(event.question, canUseTool, controller.signal).then((answer) => {
-      open.delete(event.id);
-      app.answer(event.id, answer);
-    });
-  });
-}
+  /** One call may hold several questions, and the program answers them all at once. */
+  const verdicts = new WeakMap<JsonObject, PermissionResult>();
 
-async function consult(question: Question, canUseTool: CanUseTool, signal: AbortSignal): Promise<Answer | undefined> {
-  try {
-    if (question.kind === 'choice') return await choose(question, canUseTool, signal);
-    if (question.kind !== 'permission') return undefined;
-    const context = { toolUseID: question.callId, decisionReason: question.reason, signal };
-    // A copy, since the input is part of the logged reply.
-    const result = await canUseTool(question.tool, structuredClone(question.input), context);
-    return { ...result, behavior: result.behavior === 'allow' ? 'allow' : 'deny' };
-  } catch (error) {
-    const message = `The permission check failed: ${messageOf(error)}`;
-    return question.kind === 'permission' ? { behavior: 'deny', message } : undefined;
+  /** Anything but a clear allow is a denial. */
+  const consult = async (...[tool, input, context]: Parameters<CanUseTool>): Promise<PermissionResult> => {
+    try {
+      // A copy, since the input is part of the logged reply.
+      const result: PermissionResult | undefined = await canUseTool(tool, structuredClone(input), context);
+      if (result?.behavior === 'allow' || result?.behavior === 'deny') return result;
+      throw new Error('Its answer needs a behavior, "allow" or "deny".');
+    } catch (error) {
+      return { behavior: 'deny', message: `The permission check failed: ${messageOf(error)}` };
+    }
+  };
+
+  function permit({ tool, input, callId, reason, grant }: PermissionQuestion, signal: AbortSignal): Promise<Answer> {
+    const suggestions = suggestionsFor(grant) as PermissionUpdate[];
+    return consult(tool, input, { toolUseID: callId, decisionReason: reason, suggestions, signal });
   }
-}
 
-/** A tool's question goes out as its call. The host fills in `answers`, or its allow takes the first option. */
-async function choose(
-  { call, title, options }: ChoiceQuestion,
-  canUseTool: CanUseTool,
-  signal: AbortSignal,
-): Promise<string[] | undefined> {
-  if (!call) return undefined;
-  const result =
-    verdicts.get(call.input) ??
-    (await canUseTool(call.tool, structuredClone(call.input), { toolUseID: call.id, signal }));
-  verdicts.set(call.input, result);
-  if (result.behavior !== 'allow') return result.message && !result.interrupt ? [result.message] : undefined;
-  if (!('questions' in call.input)) return options.slice(0, 1).map((option) => option.value);
-  const answer = (result.updatedInput?.answers as Record<string, string | string[]> | undefined)?.[title];
-  return answer === undefined ? undefined : [answer].flat();
+  /** A tool's question goes out as its call. The program fills in `answers`, or its allow approves a plan. */
+  async function choose({ call, title }: ChoiceQuestion, signal: AbortSignal): Promise<Answer | undefined> {
+    if (!call) return undefined;
+    const context = { toolUseID: call.id, suggestions: [], signal };
+    const verdict = verdicts.get(call.input) ?? (await consult(call.tool, call.input, context));
+    verdicts.set(call.input, verdict);
+    if (verdict.behavior === 'deny') {
+      if (verdict.interrupt) app.interrupt();
+      return [verdict.message || NO_ANSWER];
+    }
+    if ('questions' in call.input) {
+      const answers = verdict.updatedInput?.answers as Record<string, string | string[]> | undefined;
+      return [answers?.[title] ?? NO_ANSWER].flat();
+    }
+    // The program may have chosen the next mode while it was being asked.
+    const mode = verdict.updatedPermissions?.findLast((update) => update.type === 'setMode')?.mode ?? app.status().mode;
+    return [mode === 'acceptEdits' || mode === 'bypassPermissions' ? 'acceptEdits' : 'default'];
+  }
+
+  async function answer(id: number, question: Question): Promise<void> {
+    const controller = new AbortController();
+    open.set(id, controller);
+    let given: Answer | undefined;
+    if (question.kind === 'permission') given = await permit(question, controller.signal);
+    if (question.kind === 'choice') given = await choose(question, controller.signal);
+    open.delete(id);
+    app.answer(id, given);
+  }
+
+  app.subscribe((event) => {
+    if (event.type === 'question') void answer(event.id, event.question);
+    if (event.type === 'question-closed') open.get(event.id)?.abort();
+  });
 }

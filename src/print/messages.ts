@@ -59,27 +59,26 @@ export function messagesFor(event: AgentEvent, detail: Detail): MessageBody[] {
     }
     case 'retry': {
       const { attempt, maxAttempts, delayMs, status = null, error } = event;
-      return [
-        {
-          type,
-          subtype: 'api_retry',
-          attempt,
-          max_retries: maxAttempts,
-          retry_delay_ms: delayMs,
-          error_status: status,
-          error,
-        },
-      ];
+      const retry = { attempt, max_retries: maxAttempts, retry_delay_ms: delayMs, error_status: status, error };
+      return [{ type, subtype: 'api_retry', ...retry }];
     }
     case 'compact-start':
       return [{ type, subtype: 'status', status: 'compacting' }];
     case 'compact-end': {
-      const compact_metadata = {
-        trigger: event.trigger,
-        pre_tokens: event.tokensBefore,
-        post_tokens: event.tokensAfter,
-      };
+      const { trigger, tokensBefore, tokensAfter } = event;
+      const compact_metadata = { trigger, pre_tokens: tokensBefore, post_tokens: tokensAfter };
       return [{ type, subtype: 'compact_boundary', compact_metadata }];
+    }
+    case 'subagent-start': {
+      const { id, callId, description, agentType, background } = event;
+      const task = { task_id: id, tool_use_id: callId, task_type: 'local_agent', description };
+      return [{ type, subtype: 'task_started', ...task, subagent_type: agentType, is_backgrounded: background }];
+    }
+    case 'subagent-end': {
+      const { id, callId, outcome, report, logPath = '' } = event;
+      const status = outcome === 'completed' ? outcome : outcome === 'interrupted' ? 'stopped' : 'failed';
+      const task = { task_id: id, tool_use_id: callId, status, summary: report, output_file: logPath };
+      return [{ type, subtype: 'task_notification', ...task }];
     }
     case 'hook-start':
     case 'hook-end':
@@ -99,8 +98,6 @@ function hookMessage(event: Extract<AgentEvent, { type: 'hook-start' | 'hook-end
 
 export interface Ended extends Omit<TurnResult, 'outcome'> {
   outcome: keyof typeof ENDINGS;
-  denials: Denial[];
-  durationMs: number;
   structuredOutput?: unknown;
 }
 
@@ -116,7 +113,7 @@ const ENDINGS = {
   unstructured: ['error_max_structured_output_retries', 'model_error'],
 } as const;
 
-export function resultMessage(app: App, ended: Ended): ResultMessage {
+export function resultMessage(app: App, ended: Ended, denials: Denial[], durationMs: number): ResultMessage {
   const [subtype, terminal_reason] = ENDINGS[ended.outcome];
   const { dollars = null, ...usage } = app.status().spend;
   return {
@@ -129,12 +126,12 @@ export function resultMessage(app: App, ended: Ended): ResultMessage {
     terminal_reason,
     stop_reason: ended.stopReason ?? null,
     num_turns: ended.steps,
-    duration_ms: ended.durationMs,
+    duration_ms: durationMs,
     duration_api_ms: ended.apiMs,
     total_cost_usd: dollars,
     usage,
     modelUsage: usageByModel(app),
-    permission_denials: ended.denials.map(({ tool, callId, input }) => ({
+    permission_denials: denials.map(({ tool, callId, input }) => ({
       tool_name: tool,
       tool_use_id: callId,
       tool_input: input,

@@ -2,13 +2,16 @@ import { randomUUID } from 'node:crypto';
 import { openApp } from '../app/app.ts';
 import type { App, CommandInfo } from '../app/handle.ts';
 import { loadConfig } from '../config/config.ts';
-import type { Block, JsonObject } from '../core/blocks.ts';
+import { unlessAborted } from '../core/abort.ts';
+import type { JsonObject } from '../core/blocks.ts';
+import { messageOf } from '../core/errors.ts';
 import type { AgentEvent, Denial, TurnResult } from '../core/event.ts';
 import type { Options } from '../core/options.ts';
 import type { CanUseTool, Message, MessageBody } from '../core/public.ts';
 import { answerWith } from './answers.ts';
+import { checkedContent } from './blocks.ts';
 import { type Detail, type Ended, initMessage, messagesFor, resultMessage } from './messages.ts';
-import { noticeFor } from './notices.ts';
+import { noticeFor } from './streams.ts';
 import { StructuredOutput } from './structured-output.ts';
 
 export interface Listeners extends Detail {
@@ -27,6 +30,7 @@ export class Script {
   failed = false;
   readonly #listeners: Listeners;
   readonly #structured: StructuredOutput | undefined;
+  readonly #unanswered: AbortController[] = [];
   #commands: CommandInfo[] = [];
   #denials: Denial[] = [];
   #printed: string[] = [];
@@ -50,10 +54,21 @@ export class Script {
     if (listeners.canUseTool) answerWith(app, listeners.canUseTool);
   }
 
-  /** Waits for the inputs before it, and resolves after its result. */
-  send(input: string | Block[]): Promise<void> {
-    this.#sending = this.#sending.then(() => this.#answer(input));
+  /** Waits for the prompts before it, and resolves after its result. */
+  send(content: unknown): Promise<void> {
+    const controller = new AbortController();
+    this.#unanswered.push(controller);
+    this.#sending = this.#sending.then(async () => {
+      await this.#answer(content, controller.signal);
+      this.#unanswered.shift();
+    });
     return this.#sending;
+  }
+
+  /** Ends the oldest prompt that has no result, even if its turn has not begun. */
+  interrupt(queuedToo = false): void {
+    for (const controller of queuedToo ? this.#unanswered : this.#unanswered.slice(0, 1)) controller.abort();
+    this.app.interrupt();
   }
 
   async settled(): Promise<void> {
@@ -61,23 +76,33 @@ export class Script {
     await this.app.settled();
   }
 
-  write(body: MessageBody): void {
-    this.#listeners.onMessage({ ...body, uuid: randomUUID(), session_id: this.app.runtime.agent.log.id });
+  write(body: MessageBody, uuid: string = randomUUID()): void {
+    this.#listeners.onMessage({ ...body, uuid, session_id: this.app.runtime.agent.log.id });
   }
 
-  async #answer(input: string | Block[]): Promise<void> {
-    await this.app.runtime.mcp?.settled();
-    if (this.#listeners.wantsProgress) this.#commands = await this.app.commands();
+  async #answer(content: unknown, signal: AbortSignal): Promise<void> {
     const resultsBefore = this.#results;
     this.#printed = [];
     this.#refusal = undefined;
-    this.#startedAt = Date.now();
-    await this.app.send(input);
+    this.#startedAt ||= Date.now();
+    try {
+      const [input] = await unlessAborted(Promise.all([checkedContent(content), this.#prepare()]), signal);
+      signal.throwIfAborted();
+      await this.app.send(input);
+    } catch (error) {
+      this.#hear({ type: 'notice', level: 'error', text: signal.aborted ? 'Interrupted.' : messageOf(error) });
+    }
     if (this.#results > resultsBefore) return;
     // A command, or a prompt that was refused, has no turn to report it.
     const error = this.#refusal as string | undefined;
+    const outcome = signal.aborted ? 'interrupted' : error ? 'refused' : 'completed';
     this.#begin();
-    this.#end({ outcome: error ? 'refused' : 'completed', error, text: this.#printed.join('\n'), steps: 0, apiMs: 0 });
+    this.#end({ outcome, error, text: this.#printed.join('\n'), steps: 0, apiMs: 0 });
+  }
+
+  async #prepare(): Promise<void> {
+    await this.app.runtime.mcp?.settled();
+    if (this.#listeners.wantsProgress) this.#commands = await this.app.commands();
   }
 
   #hear(event: AgentEvent): void {
@@ -96,7 +121,7 @@ export class Script {
     if (this.#listeners.wantsProgress) this.write(initMessage(this.app, this.#commands));
   }
 
-  #withStructuredOutput(result: TurnResult): Omit<Ended, 'denials' | 'durationMs'> {
+  #withStructuredOutput(result: TurnResult): Ended {
     const structuredOutput = this.#structured?.take();
     if (!this.#structured || result.outcome !== 'completed') return result;
     if (structuredOutput !== undefined) return { ...result, structuredOutput, text: JSON.stringify(structuredOutput) };
@@ -105,12 +130,10 @@ export class Script {
     return { ...result, outcome: 'unstructured', error };
   }
 
-  #end(ended: Omit<Ended, 'denials' | 'durationMs'>): void {
+  #end(ended: Ended): void {
     this.#results++;
     this.failed = ended.outcome !== 'completed';
-    this.write(
-      resultMessage(this.app, { ...ended, denials: this.#denials.splice(0), durationMs: Date.now() - this.#startedAt }),
-    );
+    this.write(resultMessage(this.app, ended, this.#denials.splice(0), Date.now() - this.#startedAt));
     this.#startedAt = 0;
   }
 }

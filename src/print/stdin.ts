@@ -15,7 +15,7 @@ export async function gatherInput(prompt: string): Promise<Block[]> {
 }
 
 /** All that is piped in. A socket may be a parent that never writes, so with a prompt it gets 3 s to start. */
-export async function readPipedInput(hasPrompt: boolean): Promise<string> {
+async function readPipedInput(hasPrompt: boolean): Promise<string> {
   const stats = fstatSync(0);
   if (isatty(0) || stats.isCharacterDevice()) return '';
   const chunks: Buffer[] = [];

@@ -1,15 +1,14 @@
 import type { AgentEvent } from '../core/event.ts';
-import { printable } from '../core/text.ts';
-import { noticeFor } from './notices.ts';
+import { clip, printable } from '../core/text.ts';
+import { toLine } from '../session/format.ts';
 
 /** A pipe or file gets the exact text; a terminal gets it with control characters made visible. */
 export function writeOut(text: string): void {
   process.stdout.write(process.stdout.isTTY ? printable(text) : text);
 }
 
-/** Some readers split lines at U+2028 and U+2029, which JSON may hold raw. */
 export function writeJsonLine(value: unknown): void {
-  writeOut(`${JSON.stringify(value).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029')}\n`);
+  writeOut(toLine(value));
 }
 
 export function writeError(text: string): void {
@@ -19,4 +18,22 @@ export function writeError(text: string): void {
 export function reportOnStderr(event: AgentEvent): void {
   const notice = noticeFor(event);
   if (notice) writeError(notice);
+}
+
+/** What a script's user must hear about, whatever the output format. */
+export function noticeFor(event: AgentEvent): string | undefined {
+  switch (event.type) {
+    case 'notice':
+      return event.text;
+    case 'denied':
+      return `denied ${event.denial.tool}(${clip(event.denial.title, 200)}): ${event.denial.reason}`;
+    case 'retry':
+      return `${event.error.replace(/\.?$/, '.')} Retry ${event.attempt} of ${event.maxAttempts} in ${Math.ceil(event.delayMs / 1000)} s.`;
+    case 'compact-end':
+      return `Compacted the conversation from about ${event.tokensBefore} to ${event.tokensAfter} tokens.`;
+    case 'turn-end':
+      return event.result.error;
+    default:
+      return undefined;
+  }
 }

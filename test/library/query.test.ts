@@ -99,3 +99,69 @@ test('it loads no Ink and changes nothing global', async () => {
   const { stdout } = await run(['--input-type=module', '-e', program], { command: process.execPath });
   expect(JSON.parse(stdout)).toEqual({ same: true, loaded: true, ink: false });
 });
+
+test.each([
+  [{ abortController: new AbortController() }, /Unknown option "abortController".*signal/],
+  [{ disallowedTools: 'Bash' }, /disallowedTools must be of type array/],
+  [{ systemPrompt: { type: 'preset' } }, /systemPrompt must be of type string/],
+  [{ maxTurns: 0 }, /positive number/],
+  [{ cwd: '/no/such/folder' }, /must be a folder/],
+  [{ tools: [{ name: 'Bare' }] }, /come from tool\(\)/],
+  [{ tools: [1, 2].map(() => tool('Same', '', { type: 'object' }, () => '')) }, /named Same/],
+])('a bad option is refused at once (%#)', (options, message) => {
+  expect(() => query({ prompt: 'go', options })).toThrow(message);
+});
+
+test("a Zod schema's defaults and refinements hold", async () => {
+  const sandbox = await scenario([[call('Half', {}), call('Half', { n: 3 })], 'ok']);
+  const even = z.number().refine((n) => n % 2 === 0, 'It must be even');
+  const half = tool('Half', 'Halves', z.object({ n: even.default(8) }), ({ n }) => `${n / 2}`);
+  await resultsOf(query({ prompt: 'go', options: inSandbox(sandbox, { tools: [half] }) }));
+  expect(sandbox.api.requests[1].results.map(({ text }) => text)).toEqual(['4', 'Invalid input: It must be even']);
+});
+
+test('the callback answers a question and approves a plan', async () => {
+  const questions = [{ question: 'Which?', options: [{ label: 'A' }, { label: 'B' }] }];
+  const sandbox = await scenario([[call('AskUserQuestion', { questions }), call('ExitPlanMode', { plan: 'B' })], 'ok']);
+  const canUseTool = (_name, input) => ({ behavior: 'allow', updatedInput: { ...input, answers: { 'Which?': 'B' } } });
+  await resultsOf(query({ prompt: 'go', options: inSandbox(sandbox, { permissionMode: 'plan', canUseTool }) }));
+  expect(sandbox.api.requests[1].results.map(({ text }) => text)).toEqual([
+    expect.stringMatching(/ B$/),
+    expect.stringContaining('approved the plan'),
+  ]);
+});
+
+test('a break ends the run, and an endless source of prompts with it', async () => {
+  const sandbox = await scenario();
+  sandbox.api.otherwise = 'ok';
+  let ended = false;
+  async function* endless() {
+    try {
+      for (;;) yield 'again';
+    } finally {
+      ended = true;
+    }
+  }
+  for await (const { type } of query({ prompt: endless(), options: inSandbox(sandbox) })) if (type === 'result') break;
+  await expect.poll(() => ended).toBe(true);
+});
+
+test('many queries leave no listener or open file behind, and the process ends by itself', async () => {
+  const { run, api } = await scenario([], { baselines: 25 });
+  api.otherwise = ({ results }) => (results.length > 0 ? 'ok' : call('Bash', { command: 'echo hello' }));
+  const program = `
+    import { getEventListeners } from 'node:events';
+    import { readdirSync } from 'node:fs';
+    import { query } from ${JSON.stringify(join(REPOSITORY, 'dist/index.js'))};
+    const { signal } = new AbortController();
+    const held = () => readdirSync('/dev/fd').length + process.listenerCount('exit') + getEventListeners(signal, 'abort').length;
+    let early;
+    for (let count = 0; count < 25; count++) {
+      if (count === 5) early = held();
+      for await (const { type } of query({ prompt: 'go', options: { signal } })) if (count % 2 && type === 'user') break;
+    }
+    console.log(held() - early);`;
+  const { stdout, stderr, code } = await run(['--input-type=module', '-e', program], { command: process.execPath });
+  expect({ stderr, code }).toEqual({ stderr: '', code: 0 });
+  expect(Number(stdout)).toBeLessThan(5);
+});

@@ -59,6 +59,9 @@ test('a slow pipe is waited for, and a silent socket is not', async () => {
 test.each([
   [['-p'], /No prompt was given/],
   [['-p', 'go', '--no-such-flag'], /unknown option '--no-such-flag'/],
+  [['-p', 'go', '--betas=context-1m'], /Claude Code's --betas is not supported.*contextWindow/],
+  [['plugin', 'install', 'x'], /plugin is not supported.*--plugin-dir/],
+  [['doctor'], /\/doctor/],
   [['-p', 'go', '--effort', 'huge'], /low, medium, high/],
   [['-p', 'go', '--max-turns', 'many'], /number above 0/],
   [['-p', 'go', '--base-url', 'localhost'], /http or https URL/],
@@ -77,6 +80,12 @@ test('with no key it says how to get going', async () => {
   const { run } = await scenario();
   const result = await run(['-p', 'go'], { env: { ANTHROPIC_API_KEY: undefined, ANTHROPIC_BASE_URL: undefined } });
   expect(result).toMatchObject({ code: 2, stderr: expect.stringMatching(/ANTHROPIC_API_KEY[^]*--base-url/) });
+});
+
+test('a command that calls no model needs no key', async () => {
+  const { run } = await scenario();
+  const result = await run(['-p', '/tasks'], { env: { ANTHROPIC_API_KEY: undefined, ANTHROPIC_BASE_URL: undefined } });
+  expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('No tasks') });
 });
 
 test('a failed run exits 1, and its JSON agrees', async () => {

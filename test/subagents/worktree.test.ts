@@ -66,3 +66,12 @@ test('a bad name or a folder with no commit is refused with the cause', async ()
   git('init');
   expect(await run(['-p', 'go', '-w'])).toMatchObject(refusal('at least one commit'));
 });
+
+test('the paths in flags mean what they meant outside the worktree, and an empty name still makes one', async () => {
+  const { run, api, write } = await repository([call('Bash', { command: 'pwd' }), 'Done.']);
+  write({ 'my.local': { model: 'from-the-file' }, '../library/a.txt': '' });
+  const { stderr } = await run(['-p', 'go', '--worktree=', '--settings', 'my.local', '--add-dir', '../library']);
+  expect(stderr).toBe('');
+  expect(api.requests[0].body.model).toBe('from-the-file');
+  expect(api.requests[1].results[0].text).toContain('.claude/worktrees/');
+});

@@ -27,11 +27,11 @@ export function mcpCommands({ mcp, agent }: Runtime): Command[] {
 }
 
 async function showServers({ runtime: { mcp, config }, args, print }: Invocation): Promise<void> {
-  if (!args) return print(describeServers(mcp?.status() ?? [], surveyMcpServers(config).skipped));
+  if (!args) return print(describeServers(config, mcp?.status() ?? [], surveyMcpServers(config).skipped));
   const name = args.replace(/^reconnect\s+/, '');
   if (name !== args) await mcp?.reconnect(name);
   const server = mcp?.status().find((known) => known.name === name);
   if (!server) throw new UsageError(`There is no MCP server "${name}". /mcp lists them.`);
   const tools = name === args ? server.tools.map((tool) => `  ${tool.name}`) : [];
-  print([describeServers([server], []), ...tools].join('\n'));
+  print([describeServers(config, [server]), ...tools].join('\n'));
 }

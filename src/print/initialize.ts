@@ -1,0 +1,84 @@
+import { readJsonFlag } from '../config/json-file.ts';
+import type { JsonObject } from '../core/blocks.ts';
+import { oneOf, UsageError } from '../core/errors.ts';
+import { HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
+import type { InProcessServer, Options } from '../core/options.ts';
+import type { Channel } from './channel.ts';
+
+/** The control request with which a host shapes the conversation. The Python SDK sends null for what is unset. */
+export interface Initialize extends JsonObject {
+  hooks?: Record<string, { matcher?: string | null; hookCallbackIds: string[]; timeout?: number }[]> | null;
+  systemPrompt?: string[] | string | null;
+  appendSystemPrompt?: string;
+  agents?: JsonObject;
+  skills?: string[];
+  title?: string;
+  jsonSchema?: JsonObject;
+  forwardSubagentText?: boolean;
+  sdkMcpServers?: string[];
+  sdkMcpServerConfigs?: Record<string, JsonObject>;
+}
+
+/** Going on without one of these would run another agent than the host has asked for. */
+const REFUSED_FIELDS = [
+  'additionalDirectories',
+  'appendSubagentSystemPrompt',
+  'disallowedTools',
+  'managedSettings',
+  'mcpServers',
+  'planModeInstructions',
+  'plugins',
+  'settings',
+  'toolAliases',
+];
+/** The SDK's mark for where a prompt stops being the same for everyone. */
+const CACHE_BOUNDARY = '__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__';
+
+export function withInitialize(options: Options, request: Initialize, channel: Channel): Options {
+  const refused = REFUSED_FIELDS.filter((field) => request[field] != null);
+  if (Object.values(request.sdkMcpServerConfigs ?? {}).some(({ tools }) => tools)) refused.push('tool policies');
+  if (refused.length > 0) throw new UsageError(`initialize does not support ${refused.join(', ')}.`);
+  const promptParts = [request.systemPrompt ?? []].flat().filter((part) => part !== CACHE_BOUNDARY);
+  const servers = new Set([...(request.sdkMcpServers ?? []), ...hostedServersInFlags(options)]);
+  return {
+    ...options,
+    systemPrompt: request.systemPrompt == null ? options.systemPrompt : promptParts.join('\n\n'),
+    appendSystemPrompt: request.appendSystemPrompt ?? options.appendSystemPrompt,
+    agents: request.agents ? { ...options.agents, ...request.agents } : options.agents,
+    skills: Array.isArray(request.skills) ? request.skills : undefined,
+    name: request.title ?? options.name,
+    hookCallbacks: hookCallbacks(request, channel),
+    inProcessServers: [...servers].map((name) => hostedServer(name, channel)),
+  };
+}
+
+function hookCallbacks({ hooks }: Initialize, channel: Channel): HookCallback[] {
+  const callbackFor =
+    (callback_id: string): HookCallback['call'] =>
+    (input, signal) =>
+      channel.request({ subtype: 'hook_callback', callback_id, input, tool_use_id: input.tool_use_id }, signal);
+  return Object.entries(hooks ?? {}).flatMap(([name, groups]) => {
+    const event = oneOf(HOOK_EVENTS, name, 'hook event');
+    return groups.flatMap(({ matcher, hookCallbackIds, timeout: timeoutSeconds }) =>
+      hookCallbackIds.map((id) => ({ event, matcher: matcher ?? undefined, timeoutSeconds, call: callbackFor(id) })),
+    );
+  });
+}
+
+/** The Python SDK names its in-process servers in `--mcp-config`, with the type `sdk`. */
+function hostedServersInFlags(options: Options): string[] {
+  return (options.mcpConfig ?? []).filter(Boolean).flatMap((value) => {
+    const servers = readJsonFlag('--mcp-config', value, options).json.mcpServers ?? {};
+    return Object.entries(servers).flatMap(([name, entry]) => (entry?.type === 'sdk' ? name : []));
+  });
+}
+
+function hostedServer(name: string, channel: Channel): InProcessServer {
+  return {
+    name,
+    async exchange(message) {
+      const { mcp_response } = await channel.request({ subtype: 'mcp_message', server_name: name, message });
+      return 'id' in message ? (mcp_response as JsonObject) : undefined;
+    },
+  };
+}
