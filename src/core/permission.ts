@@ -46,8 +46,11 @@ export interface Gate {
   /** The project and the added folders. */
   readonly directories: readonly string[];
   decide(call: GatedCall): Promise<Decision>;
-  /** False when a deny or ask rule covers the file. For search results and imports, where nobody is asked. */
-  canRead(path: string): boolean;
+  /**
+   * False when a deny or ask rule covers the file. For search results and imports, where nobody is asked.
+   * `real` spares looking up where its links lead.
+   */
+  canRead(path: string, real?: string): boolean;
   /** True when a deny rule names the whole tool. */
   hides(tool: string): boolean;
   /** Whether a rule may cover the call, for a hook's `if`. */

@@ -127,15 +127,16 @@ class RuleGate implements Gate {
     const silencer = this.#silencer(decision);
     if (silencer) return { behavior: 'deny', reason: `${decision.reason}, and ${silencer}` };
     const { grant } = decision;
-    const isFutile =
-      (grant?.rules && this.#shared.managedOrigins) || (grant?.mode && this.#mode === 'default' && this.#parent);
+    // No offer of a rule that would not count, or of a mode that this subagent would not follow.
+    const keepsOwnMode = this.#parent && this.#mode === 'default';
+    const isFutile = (grant?.rules && this.#shared.managedOrigins) || (grant?.mode && keepsOwnMode);
     return isFutile ? { ...decision, grant: undefined } : decision;
   }
 
-  canRead(path: string): boolean {
+  canRead(path: string, real?: string): boolean {
     const policy = this.#policy();
     const rules = pathRules(policy, 'read');
-    if (rules.length > 0 && restriction(policy, rules, resolve(path), followLinks(path))) return false;
+    if (rules.length > 0 && restriction(policy, rules, resolve(path), real ?? followLinks(path))) return false;
     return !outsideBlock(policy.config, 'read') || judgePath(policy, 'read', path).level === 'allow';
   }
 

@@ -82,7 +82,7 @@ export function pathRules({ rules }: Policy, access: Access): Rule[] {
 
 /** The verdict of the deny and ask rules among `rules` that cover any of a file's names. */
 export function restriction(policy: Policy, rules: readonly Rule[], ...paths: string[]): Verdict | undefined {
-  const names = [...new Set(paths.flatMap((path) => [path, inProject(policy, path)]))];
+  const names = policy.worktree ? [...paths, ...paths.map((path) => inProject(policy, path))] : paths;
   return strongest(rules.filter(({ path }) => !path || names.some((name) => path.matches(name))).map(verdictOf));
 }
 

@@ -52,45 +52,67 @@ export interface Anchors {
   root: string;
 }
 
-/** The gitignore pattern of a Read or Edit rule. A deny or ask rule is `wide`: of two readings it takes the larger. */
+/** A gitignore pattern, and the folders that it applies from. Without a pattern, all in them matches. */
+interface Reach {
+  bases: string[];
+  glob: string;
+}
+
+/** Undefined for a pattern that is tied to one place. */
+function atAnyDepth(anchor: string, pattern: string, anchors: Anchors, wide: boolean): Reach | undefined {
+  const isEverything = /^[*/]*$/.test(pattern);
+  const isBareName = /^(\*\*\/.*|[^/]+\/?)$/.test(pattern) && !isEverything;
+  const glob = `**/${pattern}`;
+  if (!wide) return isBareName && anchor === '' ? { bases: [anchors.cwd], glob } : undefined;
+  if (isEverything) return { bases: [anchors.cwd], glob };
+  return { bases: isBareName ? [anchors.projectRoot, '/'] : [anchors.projectRoot], glob };
+}
+
+function fromAnchor(anchor: string, pattern: string, { home, cwd, root, projectRoot }: Anchors, wide: boolean): Reach {
+  const segments = pattern.split('/');
+  const firstWild = segments.findIndex((segment) => /[*?[{\\]/.test(segment));
+  const fixed = segments.splice(0, firstWild < 0 ? segments.length : firstWild);
+  const start = { '//': '/', '~/': home, '~': home, '/': root }[anchor] ?? cwd;
+  const bases = [resolve(join(start, ...fixed))];
+  // `/etc/passwd` means a path under the settings' folder, but whoever denies it often means the real one.
+  const absolute = resolve(join('/', ...fixed));
+  const sparesProject = below(absolute, projectRoot) === undefined || (absolute === projectRoot && fixed.length > 1);
+  if (wide && anchor === '/' && sparesProject) bases.push(absolute);
+  const rest = segments.join('/');
+  return {
+    bases: bases.flatMap((base) => [base, realPath(base)]),
+    glob: rest === '' || rest === '**' ? '' : `/${rest}`,
+  };
+}
+
+/** Lower-case text that every match of the glob holds. */
+function clueTo(glob: string): string {
+  const runs = glob.replace(/[[\\].*/s, '').match(/[\w.-]+/g);
+  return runs?.at(-1)?.toLowerCase() ?? '';
+}
+
+/** The pattern of a Read or Edit rule. A deny or ask rule is `wide`: of two readings it takes the larger. */
 export class PathPattern {
   /** Every match lies in one of these. The first that holds a path is where the pattern applies from. */
   readonly bases: string[];
   readonly #wide: boolean;
-  readonly #matcher: Ignore | undefined;
   readonly #relative: boolean;
+  readonly #matcher: Ignore | undefined;
+  /** They keep most paths from the matcher, which is slower and remembers each path that it sees. */
+  readonly #clues: string[];
 
   constructor(text: string, anchors: Anchors, wide: boolean) {
-    const [, anchor = '', pattern = ''] =
-      /^(\/\/|~\/|~$|\/|\.\/)?(.*)$/s.exec(text.replace(/^\$(HOME|\{HOME\})\//, '~/')) ?? [];
-    const start = { '//': '/', '~/': anchors.home, '~': anchors.home, '/': anchors.root }[anchor] ?? anchors.cwd;
-    const isEverything = /^[*/]*$/.test(pattern);
-    const isBareName = /^(\*\*\/.*|[^/]+\/?)$/.test(pattern) && !isEverything;
+    const withTilde = text.replace(/^\$(HOME|\{HOME\})\//, '~/');
+    const [, anchor = '', pattern = ''] = /^(\/\/|~\/|~$|\/|\.\/)?(.*)$/s.exec(withTilde) ?? [];
     this.#wide = wide;
     this.#relative = (anchor === '' || anchor === './') && !/^\.\.?(\/|$)|^$/.test(pattern);
-    let glob: string;
-    if (this.#relative && (wide || (isBareName && anchor === ''))) {
-      this.bases = wide && !isEverything ? [anchors.projectRoot, ...(isBareName ? ['/'] : [])] : [start];
-      glob = `**/${pattern}`;
-    } else {
-      const segments = pattern.split('/');
-      const firstWild = segments.findIndex((segment) => /[*?[{\\]/.test(segment));
-      const fixed = segments.splice(0, firstWild < 0 ? segments.length : firstWild);
-      // `/etc/passwd` means a path under the settings' folder, but whoever denies it often means the real one.
-      const asAbsolute = resolve(join('/', ...fixed));
-      const mayBeAbsolute =
-        wide &&
-        anchor === '/' &&
-        (below(asAbsolute, anchors.projectRoot) === undefined ||
-          (asAbsolute === anchors.projectRoot && fixed.length > 1));
-      const bases = [resolve(join(start, ...fixed)), ...(mayBeAbsolute ? [asAbsolute] : [])];
-      this.bases = bases.flatMap((base) => [base, realPath(base)]);
-      glob = /^(\*\*)?$/.test(segments.join('/')) ? '' : `/${segments.join('/')}`;
-    }
+    const { bases, glob } =
+      (this.#relative && atAnyDepth(anchor, pattern, anchors, wide)) || fromAnchor(anchor, pattern, anchors, wide);
     // `[id]` may be a folder's real name.
-    const globs = [glob, ...(wide && glob.includes('[') ? [glob.replace(/(?<!\\)[[\]]/g, '\\$&')] : [])].flatMap(
-      alternatives,
-    );
+    const readings = wide && glob.includes('[') ? [glob, glob.replace(/(?<!\\)[[\]]/g, '\\$&')] : [glob];
+    const globs = readings.flatMap(alternatives);
+    this.bases = bases;
+    this.#clues = globs.map(clueTo);
     this.#matcher = glob ? ignore({ ignoreCase: wide, allowRelativePaths: true }).add(globs) : undefined;
   }
 
@@ -100,8 +122,10 @@ export class PathPattern {
   }
 
   matches(path: string): boolean {
+    const lowerCase = path.toLowerCase();
+    if (!this.#clues.some((clue) => lowerCase.includes(clue))) return false;
     for (const base of this.bases) {
-      const rest = this.#wide ? below(base.toLowerCase(), path.toLowerCase()) : below(base, path);
+      const rest = this.#wide ? below(base.toLowerCase(), lowerCase) : below(base, path);
       if (rest !== undefined) return !this.#matcher || (rest !== '' && this.#matcher.ignores(rest));
     }
     return false;

@@ -50,7 +50,8 @@ export function parseRule(entry: RuleEntry, anchors: Anchors): Rule {
   if (kind === 'read' || kind === 'write') {
     return { ...entry, tool, kind, pattern: given, path: new PathPattern(given, anchors, wide) };
   }
-  if (kind === 'run' || kind === 'invoke') return { ...entry, tool, kind, pattern: given };
+  // A rule copied from a web page may hold no-break spaces.
+  if (kind === 'run' || kind === 'invoke') return { ...entry, tool, kind, pattern: given.replaceAll('\u00a0', ' ') };
   if (kind === 'fetch' && /^domain:\s*([^\s/:]+|\[[\da-f:]+\])$/i.test(given)) {
     return { ...entry, tool, kind, pattern: given };
   }
@@ -66,10 +67,13 @@ export function parseRules(
 ): Rule[] {
   const rules: Rule[] = [];
   for (const text of texts ?? []) {
-    const rule = parseRule({ ...source, text: typeof text === 'string' ? text : JSON.stringify(text) }, anchors);
+    const rule = parseRule({ ...source, text }, anchors);
     if (!rule.tool && rule.behavior !== 'allow') throw new UsageError(describeFlaw(rule));
-    if (!rule.path || !rule.pattern?.startsWith('!')) rules.push(rule);
-    else for (const earlier of rules) if (earlier.kind === rule.kind) earlier.path?.except(rule.pattern.slice(1));
+    if (rule.path && rule.pattern?.startsWith('!')) {
+      for (const earlier of rules.filter(({ kind }) => kind === rule.kind)) earlier.path?.except(rule.pattern.slice(1));
+    } else {
+      rules.push(rule);
+    }
   }
   return rules;
 }

@@ -89,6 +89,8 @@ test.each([
   ['$HOME/.aws', ['~/.aws/config'], ['.aws']],
   ['/etc/hosts', ['/etc/hosts', '~/.claude/etc/hosts'], ['etc/hosts']],
   ['app/[id]/*', ['app/[id]/a', 'app/i/a'], ['app/x/a']],
+  ['Key?.[pP]em', ['key1.pem', 'src/KEY2.PEM'], ['key.pem']],
+  ['密钥/*', ['密钥/a'], ['密/a']],
   ['../outside', ['../outside/far.txt'], ['outside/a']],
 ])('Read(%s) as a deny rule', async (pattern, denied, readable) => {
   const { read, change, gate, path } = gateFor({ permissions: { deny: [`Read(${pattern})`] } });
@@ -119,6 +121,11 @@ test('links are followed: existing, dangling, looping and before ..', async () =
   expect(await each(change, ['out/new.txt', 'dangling', 'out/../x', 'config'])).toEqual(['ask', 'ask', 'ask', 'ask']);
   expect(await each(change, ['near/new/x', 'loop'])).toEqual(['allow', 'allow']);
   expect(await read('out/far.txt')).toBe('ask');
+});
+
+test('a command rule may hold no-break spaces', async () => {
+  const { otherThan } = gateFor({ allowedTools: ['Bash(npm\u00a0test\u00a0*)'] });
+  expect(await otherThan('allow', ['npm test -- a'])).toEqual([]);
 });
 
 test('added folders count as working folders', async () => {
