@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { unlessAborted } from '../agent/interrupt.ts';
 import { runTurn } from '../agent/loop.ts';
+import { unlessAborted } from '../core/abort.ts';
 import { type Block, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import { findCommand, readInput } from './input/read-input.ts';

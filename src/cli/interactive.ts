@@ -10,7 +10,8 @@ export async function runInteractive(options: Options, firstInput: string, lifet
   if (!config) return 130;
   const app = await openApp(config);
   lifetime.atEnd(() => app.close('prompt_input_exit'));
-  const repl = (await loadRepl()).startRepl(app, firstInput);
+  const { Repl } = await loadRepl();
+  const repl = new Repl(app, firstInput);
   lifetime.atEnd(() => repl.stop());
   await repl.finished;
   return 0;

@@ -16,7 +16,7 @@ import type { Key } from './terminal/keys.ts';
 import type { Screen } from './terminal/screen.tsx';
 import { rule, style } from './terminal/style.ts';
 
-export interface Host {
+interface Host {
   app: App;
   screen: Screen;
   draft: Editor;
@@ -77,7 +77,7 @@ export class Conversation {
     if (event.type === 'question') this.#ask(event);
     else if (event.type === 'question-closed') this.dialogs.close(event.id);
     else if (!event.parentCallId) this.#act(event);
-    if (event.type === 'tool-end') this.#watchJobs();
+    if (event.type === 'tool-end' || event.type === 'status') this.#watchJobs();
     this.#host.changed();
   }
 
@@ -124,14 +124,13 @@ export class Conversation {
     this.#tasksWereOpen = areOpen;
   }
 
-  /** A background command ends without an event, and the status line counts it. */
+  /** Says when a background job ends, which also explains a turn that starts by itself. */
   #watchJobs(): void {
     for (const job of this.#host.app.runtime.agent.background.running()) {
       if (this.#watchedJobs.has(job)) continue;
       this.#watchedJobs.add(job);
       void job.done.then(() => {
-        if (job.kind === 'command')
-          this.transcript.notice('info', `Background command ended: ${oneLine(clip(job.title, 100))}`);
+        this.transcript.notice('info', `Background ${job.kind} ended: ${oneLine(clip(job.title, 100))}`);
         this.#handle({ type: 'status' });
       });
     }
@@ -151,9 +150,10 @@ export class Conversation {
       );
       return;
     }
+    // Any other question is the picker of a command that the user has just sent.
     const unbidden = question.kind === 'permission' || Boolean(question.call ?? parentCallId ?? this.#turnStartedAt);
-    if (unbidden && !this.dialogs.asking)
-      this.#notify(question.kind === 'permission' ? `Allow ${question.tool}?` : question.title);
+    const news = question.kind === 'permission' ? `Allow ${question.tool}?` : question.title;
+    if (unbidden && !this.dialogs.asking) this.#notify(news);
     this.dialogs.open(id, question, unbidden);
   }
 

@@ -11,21 +11,10 @@ import type { Key } from './terminal/keys.ts';
 import { type Frame, Screen, type Size } from './terminal/screen.tsx';
 import { style } from './terminal/style.ts';
 
-export interface Repl {
-  /** Resolves when the user leaves. */
-  finished: Promise<unknown>;
-  /** Restores the terminal and says how to resume. */
-  stop(): void;
-}
-
 const FRAME_MS = 100;
 /** Keys that were typed ahead show before the rest of the REPL loads. */
 const HEAD_START_MS = 20;
 const SECOND_PRESS_MS = 1500;
-
-export function startRepl(app: App, firstInput: string): Repl {
-  return new Controller(app, firstInput);
-}
 
 /** One question before the REPL starts. Resolves to nothing on Esc or Ctrl+C. */
 export async function askOnce(question: ChoiceQuestion): Promise<string[] | undefined> {
@@ -33,7 +22,8 @@ export async function askOnce(question: ChoiceQuestion): Promise<string[] | unde
 }
 
 /** Routes keys, and decides when to draw. No timer runs while nothing happens. */
-class Controller implements Repl {
+export class Repl {
+  /** Resolves when the user leaves. */
   readonly finished: Promise<unknown>;
   readonly #app: App;
   readonly #screen: Screen;
@@ -62,6 +52,7 @@ class Controller implements Repl {
     if (firstInput) this.#send(firstInput);
   }
 
+  /** Restores the terminal and says how to resume. */
   stop(): void {
     const { sessionId, logPath } = this.#app.status();
     const transcript = this.#conversation?.transcript;

@@ -4,8 +4,8 @@ import { messageOf } from '../core/errors.ts';
 import { VERSION } from '../core/version.ts';
 import { runShell } from '../host/process.ts';
 import { contextPercent } from './footer.ts';
-import { COLOUR_CODE, oneLine, outputLines } from './terminal/cells.ts';
-import { RESET, style } from './terminal/style.ts';
+import { oneLine, withColoursOnly } from './terminal/cells.ts';
+import { style } from './terminal/style.ts';
 
 const GATHER_MS = 300;
 const TIMEOUT_MS = 5000;
@@ -84,11 +84,4 @@ export class StatusCommand {
       exceeds_200k_tokens: status.contextTokens > 200_000,
     };
   }
-}
-
-function withColoursOnly(line: string): string {
-  const codes = style.level > 0 ? (line.match(COLOUR_CODE) ?? []) : [];
-  // The added dot keeps each part's trailing spaces.
-  const parts = line.split(COLOUR_CODE).map((part) => outputLines(`${part.replace(/\r$/, '')}.`)[0]?.slice(0, -1));
-  return parts.map((part, index) => `${part}${codes[index] ?? ''}`).join('') + RESET;
 }

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { COMMAND } from '../support/sandbox.ts';
@@ -147,4 +147,21 @@ test('closing the window ends the program in order', async () => {
   terminal.pty.destroy();
   expect((await exit).signal).toBe(0);
   expect(exists('ended')).toBe(true);
+});
+
+test('an editor that is missing is named, and the draft stays', async () => {
+  const { terminal } = await repl([], { env: { EDITOR: 'no-such-editor' } });
+  terminal.type(`kept${ctrl('g')}`);
+  await terminal.waitFor(/"no-such-editor" was not found[^]*❯ kept/);
+});
+
+test("/copy hands the last reply to the desktop's clipboard program, without the key", async () => {
+  const sandbox = await scenario(['Copy me.'], { files: { 'bin/wl-copy': '#!/bin/sh\n(env; cat) > copied' } });
+  chmodSync(sandbox.path('bin/wl-copy'), 0o755);
+  const env = { WAYLAND_DISPLAY: 'none', PATH: `${sandbox.path('bin')}:${sandbox.env.PATH}` };
+  const terminal = openTerminal(sandbox, ['go'], { env });
+  await terminal.waitFor('Copy me.');
+  await terminal.submit('/copy');
+  await expect.poll(() => sandbox.exists('copied') && sandbox.read('copied')).toMatch(/Copy me\.$/);
+  expect(sandbox.read('copied')).not.toContain('test-key');
 });

@@ -203,6 +203,8 @@ test('a ! line prints all of its output, right under itself', async () => {
   const { terminal } = await repl();
   await terminal.submit('!seq 101 130');
   await terminal.waitFor(['❯ !seq 101 130', ...numbered(30, (index) => 101 + index)].join('\n'));
+  await terminal.submit('!true');
+  await terminal.waitFor('❯ !true\n  └ no output');
 });
 
 test('at 40 columns, listings and diffs go on under their own column', async () => {
@@ -232,4 +234,16 @@ test('task calls print nothing until the list is done, and a background command 
   write({ 'go-on': '' });
   await terminal.waitFor('Background command ended');
   await expect.poll(terminal.screen).not.toContain('background job');
+});
+
+test('a background subagent shows until it ends, and its end is announced', async () => {
+  const { terminal, api, write } = await repl([], { args: ['--dangerously-skip-permissions'], baselines: 2 });
+  const parent = [call('Agent', { description: 'Look later', prompt: 'Look.', run_in_background: true }), 'Started.'];
+  const child = [call('Bash', { command: 'until [ -e go-on ]; do sleep 0.05; done' }), 'The report.'];
+  api.otherwise = (request) => (request.text.includes('start one') ? parent : child).shift() ?? 'Got it.';
+  await terminal.submit('start one');
+  await terminal.waitFor(/Started\.[^]*Agent\(Look later\) 1 call · in the background\n.*Bash\(until/);
+  write({ 'go-on': '' });
+  await terminal.waitFor(/Background agent ended: Look later\n\n● Got it\./);
+  await expect.poll(terminal.screen).not.toMatch(/1 call|background job/);
 });

@@ -106,6 +106,6 @@ function costOf(key: string, wanted: string): number {
   }
   const name = key.lastIndexOf('/', key.length - 2) + 1;
   const whole = key.lastIndexOf(wanted);
-  const rank = key.startsWith(wanted, name) ? 0 : whole >= name ? 1 : whole >= 0 ? 2 : first >= name ? 3 : 4;
+  const rank = [key.startsWith(wanted, name), whole >= name, whole >= 0, first >= name, true].indexOf(true);
   return rank * 10_000 + key.length;
 }

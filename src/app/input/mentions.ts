@@ -4,22 +4,24 @@ import type { JsonObject } from '../../core/blocks.ts';
 import type { Workspace } from '../../core/tool.ts';
 import { resolvePath } from '../../tools/parameters.ts';
 
-export interface Mention {
+interface Mention {
   /** What was written. */
   text: string;
   /** The read that it asks for. Absent when it names nothing that exists. */
   call?: { kind: 'file' | 'resource'; input: JsonObject };
 }
 
+/** A fenced block, closed or not, or inline code. An `@` in there is a decorator or a package. */
 const CODE = /^ {0,3}(```|~~~)[\s\S]*?(^ {0,3}\1|$(?![\s\S]))|`[^`\n]*`/gm;
-// Only ASCII spaces end a path: the names of macOS screenshots hold a narrow one.
+/** Up to an unescaped ASCII space: the names of macOS screenshots hold a narrow one. */
 const WORD = String.raw`(?:\\.|[^ \t\r\n\\]){1,4096}`;
-const AT_MENTION = new RegExp(String.raw`(?<![\w@./\\-])@(?:(["'])(.{1,4096}?)\1([#:][\dL-]*)?|(${WORD}))`, 'g');
-const START = '(?:~?/|file://)';
-const DROPPED = new RegExp(
-  String.raw`(?<![^ \t\n])(?:'(${START}(?:[^'\n]|'\\''){1,4096})'|"(${START}[^"\n]{1,4096})"|(${START}${WORD}))`,
-  'g',
-);
+const NOT_IN_ADDRESS = String.raw`(?<![\w@./\\-])`;
+const QUOTED_WITH_LINES = String.raw`(["'])(.{1,4096}?)\1([#:][\dL-]*)?`;
+const AT_MENTION = new RegExp(`${NOT_IN_ADDRESS}@(?:${QUOTED_WITH_LINES}|(${WORD}))`, 'g');
+const ROOT = '(?:~?/|file://)';
+const SINGLE_QUOTED = String.raw`'(${ROOT}(?:[^'\n]|'\\''){1,4096})'`;
+const DOUBLE_QUOTED = String.raw`"(${ROOT}[^"\n]{1,4096})"`;
+const DROPPED = new RegExp(String.raw`(?<![^ \t\n])(?:${SINGLE_QUOTED}|${DOUBLE_QUOTED}|(${ROOT}${WORD}))`, 'g');
 const IMAGE = /\.(png|jpe?g|gif|webp)$/i;
 const LINES = /^(?:#L?|:)(\d+)(?:-L?(\d+))?/;
 /** Where a path may end and the sentence go on, also in scripts that put no space there. */

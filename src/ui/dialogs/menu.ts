@@ -11,7 +11,7 @@ export interface Option {
   takesText?: boolean;
 }
 
-export interface MenuSpec {
+interface MenuSpec {
   title: string;
   /** What the question is about. */
   body(columns: number): string[];

@@ -1,7 +1,7 @@
 import type { App, CommandInfo } from '../../app/handle.ts';
 import type { CompletePath } from '../../app/input/complete-path.ts';
 
-export interface Suggestion {
+interface Suggestion {
   /** Replaces the word at the caret. */
   text: string;
   label: string;
@@ -38,7 +38,9 @@ export class Completer {
   }
 
   async #command(typed: string): Promise<Suggestion[]> {
-    this.#commands = await this.app.commands();
+    // Of two commands with one name, only the first can be run.
+    const names = new Set<string>();
+    this.#commands = (await this.app.commands()).filter(({ name }) => !names.has(name) && names.add(name));
     const wanted = typed.toLowerCase();
     const tests = [
       (name: string): boolean => name === wanted,
@@ -48,9 +50,11 @@ export class Completer {
     const matches = tests.flatMap((test) =>
       this.#commands.filter(({ name, aliases = [] }) => [name.toLowerCase(), ...aliases].some(test)),
     );
-    return matches
-      .filter(({ name }, index) => matches.findIndex((other) => other.name === name) === index)
-      .map(({ name, description }) => ({ text: `/${name} `, label: `/${name}`, description }));
+    return [...new Set(matches)].map(({ name, description }) => ({
+      text: `/${name} `,
+      label: `/${name}`,
+      description,
+    }));
   }
 
   async #path(typed: string): Promise<Suggestion[]> {

@@ -1,5 +1,5 @@
 import type { Status } from '../../app/handle.ts';
-import { callsOf, type StreamEvent } from '../../core/blocks.ts';
+import type { StreamEvent } from '../../core/blocks.ts';
 import type { Task } from '../../core/chain.ts';
 import type { AgentEvent } from '../../core/event.ts';
 import { clip, counted } from '../../core/text.ts';
@@ -10,7 +10,7 @@ import { beneath, callTitle, type FullOutput } from './tool-call.ts';
 interface Running {
   title: string;
   since: number;
-  /** A command's newest output, or a subagent's newest call. */
+  /** A command's newest output, or a subagent's newest calls. */
   tail: string;
   calls: number;
   /** A subagent that works on after its call has ended. */
@@ -27,18 +27,18 @@ const CHARACTERS_PER_TOKEN = 4;
 /** What is going on right now: running calls, subagents, retries, tasks and queued messages. */
 export class Activity {
   readonly #running = new Map<string, Running>();
-  readonly #titles = new Map<string, string>();
   readonly #hooks = new Map<string, string>();
   #since: number | undefined;
   #doing: string | undefined;
   #streamed = 0;
-  #retry: { at: number; attempt: string; error: string } | undefined;
+  #retry: { at: number; attempt: number; maxAttempts: number; error: string } | undefined;
 
   handle(event: AgentEvent): void {
     if (event.parentCallId) return this.#fromSubagent(event, event.parentCallId);
     switch (event.type) {
       case 'turn-start':
         this.#since = Date.now();
+        this.#streamed = 0;
         return;
       case 'request':
       case 'compact-start':
@@ -52,18 +52,20 @@ export class Activity {
       case 'stream':
         return this.#stream(event.event);
       case 'retry':
-        this.#retry = {
-          at: Date.now() + event.delayMs,
-          attempt: `${event.attempt} of ${event.maxAttempts}`,
-          error: event.error,
-        };
+        this.#retry = { ...event, at: Date.now() + event.delayMs };
         return;
       case 'tool-start':
-        return void this.#start(event.callId, callTitle(event));
+        return void this.#call(event.callId, callTitle(event));
       case 'tool-progress':
-        (this.#running.get(event.callId) ?? this.#start(event.callId, 'Running')).tail = event.text.slice(-TAIL_LENGTH);
+        this.#call(event.callId, 'Running').tail = event.text;
         return;
       case 'tool-end':
+        if (!this.#running.get(event.callId)?.detached) this.#running.delete(event.callId);
+        return;
+      case 'subagent-start':
+        this.#call(event.callId, callTitle({ name: 'Agent', title: event.description })).detached = event.background;
+        return;
+      case 'subagent-end':
         return void this.#running.delete(event.callId);
       case 'hook-start':
         return void this.#hooks.set(event.id, event.event);
@@ -74,10 +76,7 @@ export class Activity {
 
   /** Forgets the turn, once it is over. */
   rest({ backgroundJobs }: Status): void {
-    if (backgroundJobs === 0) {
-      this.#running.clear();
-      this.#titles.clear();
-    }
+    if (backgroundJobs === 0) this.#running.clear();
     this.#since = this.#doing = this.#retry = undefined;
     this.#streamed = 0;
   }
@@ -99,25 +98,18 @@ export class Activity {
       .map((running) => ({ title: running.title, live: true, lines: () => outputLines(running.tail) }));
   }
 
-  #start(callId: string, title: string): Running {
-    const running = { title, since: Date.now(), tail: '', calls: 0 };
-    this.#titles.set(callId, title);
+  /** The running call with this id, which is added if it is new. */
+  #call(callId: string, title: string): Running {
+    const running = this.#running.get(callId) ?? { title, since: Date.now(), tail: '', calls: 0 };
     this.#running.set(callId, running);
     return running;
   }
 
   #fromSubagent(event: AgentEvent, parentCallId: string): void {
-    const isLastReply =
-      event.type === 'entry' && event.entry.type === 'assistant' && callsOf(event.entry.content).length === 0;
-    if (isLastReply && this.#running.get(parentCallId)?.detached) this.#running.delete(parentCallId);
-    if (event.type !== 'tool-start') return;
-    let parent = this.#running.get(parentCallId);
-    if (!parent) {
-      parent = this.#start(parentCallId, this.#titles.get(parentCallId) ?? style.bold('Subagent'));
-      parent.detached = true;
-    }
+    const parent = this.#running.get(parentCallId);
+    if (!parent || event.type !== 'tool-start') return;
     parent.calls++;
-    parent.tail = callTitle(event);
+    parent.tail = `${parent.tail}\n${callTitle(event)}`.trimStart().slice(-TAIL_LENGTH);
   }
 
   #stream(event: StreamEvent): void {
@@ -133,11 +125,12 @@ export class Activity {
   }
 
   #runningRows(columns: number): string[] {
-    const tailLines = this.#running.size > 1 ? 1 : TAIL_LINES;
     return [...this.#running.values()].flatMap(({ title, since, tail, calls, detached }) => {
       const elapsed = Date.now() - since;
-      const note = ` ${dotted(calls && counted(calls, 'call'), detached ? 'in the background' : elapsed >= 1000 && duration(elapsed))}`;
-      const output = tail.trim() ? outputLines(tail).slice(-tailLines) : [];
+      const time = detached ? 'in the background' : elapsed >= 1000 && duration(elapsed);
+      const note = ` ${dotted(calls && counted(calls, 'call'), time)}`;
+      const tailLines = detached || this.#running.size > 1 ? 1 : TAIL_LINES;
+      const output = tail.trim() ? outputLines(tail.slice(-TAIL_LENGTH)).slice(-tailLines) : [];
       return [
         fit(`${style.dim('●')} ${title}`, columns - widthOf(note)) + style.dim(note),
         ...beneath(output.map((line) => style.dim(line))),
@@ -154,7 +147,7 @@ export class Activity {
     const retry = this.#retry;
     const wait = retry && retry.at > now ? ` in ${duration(retry.at - now + 999)}` : '';
     const doing = retry
-      ? `Retrying${wait} (${retry.attempt})…`
+      ? `Retrying${wait} (${retry.attempt} of ${retry.maxAttempts})…`
       : `${hook ? `Running ${hook} hook` : (this.#doing ?? task?.activeForm ?? 'Working')}…`;
     const tokens = Math.round(this.#streamed / CHARACTERS_PER_TOKEN);
     const facts = dotted(

@@ -5,7 +5,7 @@ import { inline, wrapInline } from './inline.ts';
 const GAP = '  ';
 const MIN_WRAPPED_WIDTH = 12;
 
-function cellsOf(line: string): string[] {
+function splitRow(line: string): string[] {
   return line
     .trim()
     .replace(/^\||(?<!\\)\|$/g, '')
@@ -15,7 +15,7 @@ function cellsOf(line: string): string[] {
 
 /** Draws the lines of a Markdown table. One too wide for the window becomes a list of records. */
 export function renderTable(lines: string[], columns: number): string[] {
-  const [titles = [], alignments = [], ...body] = lines.map(cellsOf);
+  const [titles = [], alignments = [], ...body] = lines.map(splitRow);
   if (alignments.length === 0 || !alignments.every((cell) => /^:?-+:?$/.test(cell))) {
     return lines.flatMap((line) => wrapInline('', inline(line), columns));
   }

@@ -51,6 +51,7 @@ export function renderCall(view: ToolView, result: ToolResult, columns: number, 
 /** The output of a `!` line, as the command printed it. */
 export function renderShellLine(result: ToolResult): string[] {
   const lines = outputLines(textOf(result.content));
+  if (!lines.some(Boolean)) return beneath([style.dim('no output')]);
   return result.is_error ? [...lines.slice(0, -1), style.red(lines.at(-1))] : lines;
 }
 

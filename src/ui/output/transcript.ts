@@ -35,6 +35,7 @@ export class Transcript {
   /** Inputs that were shown ahead of their entries in the log. */
   readonly #echoed = new Set<string>();
   #inTurn = false;
+  #afterNotice = false;
 
   constructor(readonly columns: () => number) {}
 
@@ -55,12 +56,16 @@ export class Transcript {
   }
 
   append(lines: string[]): void {
+    this.#afterNotice = false;
     for (const line of lines) this.#lines.push(line);
   }
 
   notice(level: keyof typeof NOTICES, text: string): void {
     const { mark, paint } = NOTICES[level];
-    this.print(hanging(mark, printable(text.trimEnd()), this.columns()).map((row) => paint(row)));
+    const rows = hanging(mark, printable(text.trimEnd()), this.columns()).map((row) => paint(row));
+    // Several in a row, such as a message's attachments, form one paragraph.
+    this.append(this.#afterNotice ? rows : ['', ...rows]);
+    this.#afterNotice = true;
   }
 
   handle(event: AgentEvent): void {

@@ -1,11 +1,11 @@
 import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'string-width';
 import { printable } from '../../core/text.ts';
-import { RESET } from './style.ts';
+import { RESET, style } from './style.ts';
 
 // Measures and shapes text in terminal cells. The only escape codes that it expects are colours.
 
-export const COLOUR_CODE = /\x1b\[[\d;]*m/g;
+const COLOUR_CODE = /\x1b\[[\d;]*m/g;
 const AROUND_COLOUR_CODES = /(\x1b\[[\d;]*m)/;
 /** One cell for each code unit, which spares most text the slow Unicode tables. */
 const NARROW =
@@ -131,6 +131,16 @@ export function outputLines(text: string): string[] {
     .trimEnd()
     .split('\n')
     .map((line) => printable(line.split('\r').findLast(Boolean) ?? ''));
+}
+
+/** A line of a program's output with its colours, and no other escape code. */
+export function withColoursOnly(line: string): string {
+  const parts = line.trimEnd().split(AROUND_COLOUR_CODES);
+  const kept = parts.map((part, index) => {
+    if (index % 2 === 0) return printable(stripVTControlCharacters(part));
+    return style.level > 0 ? part : '';
+  });
+  return kept.join('') + RESET;
 }
 
 /** For text that the user approves: characters without a shape show too. */
