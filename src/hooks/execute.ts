@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import type { Config } from '../config/config.ts';
+import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { HookCallback, HookEvent, HookScope } from '../core/hook.ts';
@@ -85,7 +86,8 @@ async function runCommand(
     : runShell(isPlain ? expand(command) : command, run));
   if (timedOut) return { stdout, stderr, failure: `timed out after ${seconds} s` };
   const cannotStart = code === 126 || code === 127 || (code === 1 && NOT_LOADED.test(stderr));
-  const failure = cannotStart ? 'could not start' : code > 128 && code < 160 ? 'was killed' : undefined;
+  const wasKilled = code > 128 && code < 160;
+  const failure = cannotStart ? 'could not start' : wasKilled ? 'was killed' : undefined;
   return { stdout, stderr, exitCode: code, failure };
 }
 
@@ -95,23 +97,16 @@ async function callBack(
   seconds: number,
   outer?: AbortSignal,
 ): Promise<Output> {
-  const controller = new AbortController();
-  const abort = (): void => controller.abort();
-  const timer = setTimeout(abort, Math.min(seconds * 1000, MAX_TIMER_MS));
-  outer?.addEventListener('abort', abort);
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), Math.min(seconds * 1000, MAX_TIMER_MS));
+  const signal = AbortSignal.any(outer ? [deadline.signal, outer] : [deadline.signal]);
   try {
-    const late = new Promise<Output>((resolve) => {
-      const failure = `timed out after ${seconds} s`;
-      controller.signal.addEventListener('abort', () => resolve({ stdout: '', stderr: '', failure }));
-    });
-    if (outer?.aborted) abort();
-    const answer = async (): Promise<Output> => {
-      const json = await callback.call(input, controller.signal);
-      return { stdout: JSON.stringify(json ?? {}), stderr: '', exitCode: 0 };
-    };
-    return await Promise.race([late, answer()]);
+    const json = await unlessAborted(Promise.resolve(callback.call(input, signal)), signal);
+    return { stdout: JSON.stringify(json ?? {}), stderr: '', exitCode: 0 };
+  } catch (error) {
+    if (!deadline.signal.aborted) throw error;
+    return { stdout: '', stderr: '', failure: `timed out after ${seconds} s` };
   } finally {
     clearTimeout(timer);
-    outer?.removeEventListener('abort', abort);
   }
 }

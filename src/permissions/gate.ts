@@ -20,8 +20,6 @@ import {
 } from './rules.ts';
 import { type Unsupported, unsupportedRestrictions } from './unsupported.ts';
 
-export { parseMode } from './modes.ts';
-
 /** What the main gate and its subagents' gates have in common. */
 interface Shared {
   config: Config;

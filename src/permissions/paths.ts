@@ -1,6 +1,7 @@
 import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { type Config, folderKey } from '../config/config.ts';
+import { loadsMemory } from '../config/memory.ts';
 import type { Grant, Mode } from '../core/permission.ts';
 import type { Workspace } from '../core/tool.ts';
 import { displayPath, realPath } from '../host/files.ts';
@@ -88,19 +89,22 @@ export function restriction(policy: Policy, rules: readonly Rule[], ...paths: st
 
 /** The one policy for a file that a tool, a mention or a shell command reads or writes. `path` is absolute. */
 export function judgePath(policy: Policy, access: Access, path: string): Verdict {
-  const { config, mode } = policy;
-  const names = [resolve(path), followLinks(path)] as const;
-  if (names.some((name) => name.length > MAX_PATH_LENGTH)) {
+  const { config, mode, worktree } = policy;
+  const [spelled, target] = [resolve(path), followLinks(path)];
+  if (Math.max(spelled.length, target.length) > MAX_PATH_LENGTH) {
     return { level: 'confirm', reason: 'a path is too long to check' };
   }
-  const restricted = restriction(policy, pathRules(policy, access), ...names);
+  const restricted = restriction(policy, pathRules(policy, access), spelled, target);
   if (restricted?.level === 'deny') return restricted;
-  const [given, real] = [inProject(policy, names[0]), inProject(policy, names[1])];
+  const [given, real] = [inProject(policy, spelled), inProject(policy, target)];
   const shown = displayPath(config.cwd, given) + (given === real ? '' : ` (really ${real})`);
   const isInside = policy.directories.some((folder) => below(folder, real) !== undefined);
 
   if (access === 'write' ? isMemory(config, real) : !isInside && isOwn(policy, given, real)) {
     return restricted ?? { level: 'allow', reason: "it is one of the agent's own files" };
+  }
+  if (access === 'write' && worktree && real === target && below(config.projectRoot, real) !== undefined) {
+    return { level: 'deny', reason: `this subagent changes only its own checkout, ${worktree}` };
   }
   const block = isInside ? undefined : outsideBlock(config, access);
   if (block) return { level: 'deny', reason: `${shown} is outside the working folders, and ${block}` };
@@ -146,9 +150,9 @@ export function isDirectory(path: string): boolean {
   }
 }
 
-/** A Markdown file in the memory folder. */
-export function isMemory({ memoryDir }: Config, real: string): boolean {
-  return real.endsWith('.md') && Boolean(below(realPath(memoryDir), real));
+/** A Markdown file in the memory folder, while memory is on. */
+export function isMemory(config: Config, real: string): boolean {
+  return real.endsWith('.md') && loadsMemory(config, false) && Boolean(below(realPath(config.memoryDir), real));
 }
 
 /** What the agent is pointed to outside the project: output, memory, this project's conversations, skills. */
@@ -165,7 +169,7 @@ function isOwn({ config, workspace }: Policy, given: string, real: string): bool
   });
   return [
     workspace.outputDir,
-    config.memoryDir,
+    ...(loadsMemory(config, false) ? [config.memoryDir] : []),
     ...(real.endsWith('.jsonl') ? [join(stateDir, 'projects', folderKey(cwd))] : []),
     ...skills,
     ...config.plugins.map(({ root }) => root),

@@ -247,4 +247,10 @@ test("a subagent's worktree is judged like the project", async () => {
     'deny',
     'ask',
   ]);
+  expect(await change('a.txt')).toBe('deny');
+});
+
+test('with memory off, its folder is not free', async () => {
+  const { config, read, change } = gateFor({ bare: true, permissionMode: 'acceptEdits' });
+  expect([await read(`${config.memoryDir}/a.md`), await change(`${config.memoryDir}/a.md`)]).toEqual(['ask', 'ask']);
 });

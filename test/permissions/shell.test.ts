@@ -280,6 +280,27 @@ test('a denied file does not arrive through the shell', async () => {
   expect(await otherThan('allow', ['git diff --stat', 'git status', 'git diff -- src'])).toEqual([]);
 });
 
+test('a diff asks only when a denied file is in it', async () => {
+  const files = { '.env.example': 'dummy' };
+  const { otherThan, git, write } = gateFor({ git: true, files, permissions: { deny: ['Read(.env*)'] } });
+  git('add', '.');
+  git('commit', '-qm', 'one');
+  write({ 'a.txt': 'new' });
+  git('commit', '-qam', 'two');
+  const blob = git('rev-parse', 'HEAD:.env.example').trim();
+  const clean = ['git diff', 'git diff --cached', 'git diff HEAD~1...HEAD -- .', 'git show', 'cd src && git show HEAD'];
+  expect(await otherThan('allow', clean)).toEqual([]);
+  const revealing = ['git show HEAD~1', 'git show HEAD HEAD~1', 'git show -2', `git show ${blob}`, 'git show $X'];
+  expect(await otherThan('ask', revealing)).toEqual([]);
+  write({ '.env.example': 'changed' });
+  expect(await otherThan('ask', ['git diff', 'git -C src diff HEAD', 'git diff HEAD~1 .'])).toEqual([]);
+  git('commit', '-qam', 'three');
+  git('branch', 'src');
+  expect(await otherThan('ask', ['git show', 'git show src --', 'git show HEAD~2..HEAD', 'git diff HEAD~1..'])).toEqual(
+    [],
+  );
+});
+
 test('acceptEdits covers file commands inside the project only', async () => {
   const { otherThan } = gateFor({
     permissionMode: 'acceptEdits',

@@ -1,6 +1,16 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { type Arguments, hasFlag, operandsMatch, readArguments } from './options.ts';
 import type { Usage } from './programs.ts';
 import { literal, textsOf, type Word } from './script.ts';
+
+export interface GitCall {
+  folder: Word;
+  subcommand: string;
+  args: Word[];
+  /** It prints what tracked files hold. */
+  shows: boolean;
+}
 
 const SUMMARY_FLAGS = '--stat --numstat --shortstat --name-only --name-status --no-patch -s --quiet';
 const HISTORY_SHORT = '#pusbwzRMCiEFn:S:G:L:U';
@@ -81,6 +91,33 @@ export function gitUsage(words: Word[]): Usage | undefined {
   return {
     known: found.known && !folder.glob && !checksSignature && (holds?.(found) ?? true),
     reads: [folder, ...paths.map(inFolder)],
-    git: { folder, shows: (showsPatch && name !== 'blame') || showsContent },
+    git: { folder, subcommand: name, args, shows: (showsPatch && name !== 'blame') || showsContent },
   };
+}
+
+/** A revision, a path, or a flag that brings in no other commit or file. */
+const PLAIN_ARGUMENT = /^([\w.][\w./~^-]*|--|-[pw]|-U\d+|--(cached|staged|stat|no-color|no-ext-diff))$/;
+
+/** The git command that lists the files in a plain `git diff` or `git show`. */
+export function changesListing({ subcommand, args }: GitCall, folder: string): string[] | undefined {
+  const texts = textsOf(args);
+  if (!/^(diff|show)$/.test(subcommand) || !texts.every((text) => PLAIN_ARGUMENT.test(text))) return undefined;
+  const end = texts.indexOf('--');
+  const given = end < 0 ? texts.filter((text) => !existsSync(resolve(folder, text))) : texts.slice(0, end);
+  // A blob or a tree would be listed without its path, so git is made to refuse those.
+  const commits = given
+    .filter((text) => !text.startsWith('-'))
+    .map((range) => range.replace(/(?<=[^.])(?=\.\.|$)/g, '^{commit}'));
+  const flags = subcommand === 'show' ? ['--format=', '-m'] : texts.filter((text) => /^--(cached|staged)$/.test(text));
+  return [
+    subcommand,
+    '--name-only',
+    '-z',
+    '--no-renames',
+    '--ignore-submodules=all',
+    '--no-ext-diff',
+    '--no-textconv',
+    ...flags,
+    ...commits,
+  ];
 }

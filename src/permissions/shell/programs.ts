@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { isHarmlessSetting } from './allow.ts';
-import { gitUsage } from './git.ts';
+import { type GitCall, gitUsage } from './git.ts';
 import { type Arguments, hasFlag, operandsMatch, readArguments } from './options.ts';
 import { literal, textsOf, type Word } from './script.ts';
 
@@ -14,8 +14,7 @@ export interface Usage {
   descends?: (name: string, isFolder: boolean) => boolean;
   /** A folder or file that gets the entries with these names. */
   destination?: { target: Word; names: string[] };
-  /** It runs git there. With `shows`, it prints what tracked files hold. */
-  git?: { folder: Word; shows: boolean };
+  git?: GitCall;
 }
 
 type Reader = (args: Word[]) => Usage | undefined;

@@ -77,8 +77,9 @@ async function programsIn(config: Config, root: string): Promise<Power[]> {
   }
   const isSplit = readdirSync(gitDir).some((name) => name.startsWith('sharedindex.'));
   if (!isSplit && !readIfThere(gitDir, 'index').includes(GITLINK_MODE)) return powers;
-  for (const { path, isRepository } of await trackedFiles(config, root)) {
-    if (!isRepository || !existsSync(join(path, '.git'))) continue;
+  const entries = await listFiles(config, root, ['ls-files', '-z', '--stage'], /^160000 .*?\t(.*)$/s);
+  if (!entries) throw new Error('git cannot list its files');
+  for (const path of entries.filter((entry) => existsSync(join(entry, '.git')))) {
     if (below(root, followLinks(path))) powers.push(...(await programsIn(config, path)));
   }
   return powers;
@@ -104,16 +105,14 @@ function* settingsIn(text: string): Generator<[string, string]> {
   }
 }
 
-/** What the index holds under `paths`, or else in the whole repository. */
-export async function trackedFiles(
-  { childEnv: env }: Config,
+/** The paths that a git command prints with `-z`, each the group of `record`. Undefined when git fails. */
+export async function listFiles(
+  config: Config,
   root: string,
-  paths: string[] = [],
-): Promise<{ path: string; isRepository: boolean }[]> {
-  const listing = await readGit({ root, env, maxOutput: 2 ** 28 }, ['ls-files', '--stage', '-z', '--', ...paths]);
-  if (listing === undefined) throw new Error('git cannot list its files');
-  return listing
-    .split('\0')
-    .filter(Boolean)
-    .map((line) => ({ path: join(root, line.slice(line.indexOf('\t') + 1)), isRepository: line.startsWith('160000') }));
+  args: string[],
+  record = /(.+)/s,
+): Promise<string[] | undefined> {
+  const listing = await readGit({ root, env: config.childEnv, maxOutput: 2 ** 28 }, args);
+  const names = listing?.split('\0').flatMap((line) => record.exec(line)?.[1] ?? []);
+  return names?.map((name) => join(root, name));
 }

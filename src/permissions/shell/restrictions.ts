@@ -5,8 +5,9 @@ import { displayPath, findRepositoryRoot, isInside } from '../../host/files.ts';
 import { type Access, followLinks, isDirectory, judgePath, type Policy, pathRules, restriction } from '../paths.ts';
 import type { Verdict } from '../verdict.ts';
 import { entriesOf, redirectTouches, touchesOf, usageTouches } from './files.ts';
+import { changesListing, type GitCall } from './git.ts';
 import { type Usage, usageOf } from './programs.ts';
-import { trackedFiles } from './repository.ts';
+import { listFiles } from './repository.ts';
 import { type Part, pathOf, programOf, type Word } from './script.ts';
 
 const MAX_TREE_ENTRIES = 100_000;
@@ -26,8 +27,9 @@ export async function fileRestrictions(policy: Policy, part: Part): Promise<Verd
   }
   if (pathRules(policy, 'read').length > 0) {
     if (!usage?.known) verdicts.push(restrictedAmong(policy, 'read', filesNamedBy(config, part)));
-    if (usage?.git?.shows) {
-      const shown = await Promise.all(part.cwds.map((cwd) => filesGitMayShow(config, cwd, usage.reads)));
+    const { git, reads } = usage ?? {};
+    if (git?.shows) {
+      const shown = await Promise.all(part.cwds.map((cwd) => filesGitMayShow(config, cwd, git, reads)));
       verdicts.push(restrictedAmong(policy, 'read', shown.flat()));
     }
   }
@@ -44,13 +46,20 @@ function filesNamedBy(config: Config, { words, cwds }: Part): string[] {
   );
 }
 
-/** The first of a git command's reads is its folder. Plain paths among the rest narrow what it shows. */
-async function filesGitMayShow(config: Config, cwd: string, [folder, ...named]: Word[] = []): Promise<string[]> {
-  const root = folder && findRepositoryRoot(followLinks(pathOf(folder, cwd, config.home)));
+async function filesGitMayShow(config: Config, cwd: string, git: GitCall, reads: Word[] = []): Promise<string[]> {
+  const folder = followLinks(pathOf(git.folder, cwd, config.home));
+  const root = findRepositoryRoot(folder);
   if (!root) return [];
+  // What stands before `--` is a revision, even where a folder has its name.
+  const end = git.args.findIndex(({ text }) => text === '--');
+  const named =
+    end < 0 ? reads.filter((word) => word !== git.folder) : reads.slice(reads.length + end + 1 - git.args.length);
   const isPlain = named.every(({ text, dynamic }) => !dynamic && !/^:|[*?[]/.test(text));
   const limits = isPlain ? named.map((word) => pathOf(word, cwd, config.home)).filter((path) => existsSync(path)) : [];
-  return (await trackedFiles(config, root, limits).catch(() => [])).map(({ path }) => path);
+  // So a tracked `.env.example` does not make every diff ask.
+  const listing = changesListing(git, folder);
+  const changed = listing && (await listFiles(config, root, [...listing, '--', ...limits]));
+  return changed ?? (await listFiles(config, root, ['ls-files', '-z', '--', ...limits])) ?? [];
 }
 
 /** A question, when a deny or ask rule covers one of the files that a command would come across. */
