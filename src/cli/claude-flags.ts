@@ -54,7 +54,10 @@ export function withClaudeFlags(command: Command): Command {
       .addOption(hidden('--system-prompt-snapshot <state>').choices(['on']))
       .configureOutput({
         outputError(text, write) {
-          const explanation = explainMissing(/unknown option '([^'=]+)/.exec(text)?.[1]);
+          const unknown = /unknown option '([^'=]+)/.exec(text)?.[1] ?? '';
+          const explanation = /\s/.test(unknown)
+            ? 'Put -- before a prompt that starts with a dash.'
+            : explainMissing(unknown);
           write(explanation ? `error: ${explanation}\n` : text);
         },
       })

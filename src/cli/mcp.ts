@@ -41,6 +41,7 @@ export async function run(args: string[], lifetime: Lifetime): Promise<number> {
     .option('-e, --env <NAME=value>', "a variable for the server's process; repeatable", repeated)
     .option('-H, --header <Name: value>', 'an HTTP header; repeatable', repeated)
     .addHelpText('after', EXAMPLES)
+    .showHelpAfterError(EXAMPLES)
     .action(add);
   command
     .command('list')

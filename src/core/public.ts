@@ -220,7 +220,7 @@ export interface QueryOptions {
   /** Stops the run and its child processes. The iterator then throws the signal's reason. */
   signal?: AbortSignal;
   /** Gets the lines that the command would write to stderr. */
-  onNotice?(text: string): void;
+  onNotice?: (text: string) => void;
 }
 
 export interface AssembledRequest {

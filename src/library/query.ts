@@ -2,7 +2,6 @@ import { PassThrough } from 'node:stream';
 import { inspect } from '../app/inspect.ts';
 import { requireKey } from '../app/runtime.ts';
 import { UsageError } from '../core/errors.ts';
-import type { Options } from '../core/options.ts';
 import type * as Public from '../core/public.ts';
 import { Script } from '../print/script.ts';
 import { toRunOptions } from './options.ts';
@@ -14,26 +13,28 @@ export const query: typeof Public.query = ({ prompt, options = {} }) => {
   const runOptions = toRunOptions(options);
   let running: Script | undefined;
 
-  function open(overrides: Partial<Options>, onMessage: (message: Public.Message) => void): Promise<Script> {
-    const listeners = {
-      ...options,
-      wantsProgress: true,
-      onMessage,
-      onNotice: (text: string) => options.onNotice?.(text),
-    };
-    return Script.open({ ...runOptions, ...overrides }, listeners);
-  }
-
   async function* iterate(): AsyncGenerator<Public.Message, void> {
     options.signal?.throwIfAborted();
-    const messages = new PassThrough({ objectMode: true });
-    // A copy, so that the caller cannot change what is logged.
-    const script = await open({}, (message) => messages.writable && messages.write(structuredClone(message)));
-    const fail = (error: unknown): void => void messages.on('error', () => {}).destroy(error as Error);
-    const abort = (): void => {
-      fail(options.signal?.reason);
-      void script.app.close();
+    const messages = new PassThrough({ objectMode: true }).on('error', () => {});
+    const fail = (error: unknown): void => {
+      messages.destroy(error as Error);
+      void running?.app.close();
     };
+    const abort = (): void => fail(options.signal?.reason);
+    const script = await Script.open(runOptions, {
+      ...options,
+      wantsProgress: true,
+      // A copy, so that the caller cannot change what is logged.
+      onMessage: (message) => messages.writable && messages.write(structuredClone(message)),
+      onNotice(text) {
+        try {
+          options.onNotice?.(text);
+        } catch (error) {
+          // It is called from inside the loop, which must be left in order.
+          queueMicrotask(() => fail(error));
+        }
+      },
+    });
     running = script;
     options.signal?.addEventListener('abort', abort);
     try {
@@ -49,7 +50,8 @@ export const query: typeof Public.query = ({ prompt, options = {} }) => {
 
   async function request(): Promise<Public.AssembledRequest> {
     if (typeof prompt !== 'string') throw new UsageError('request() needs a prompt that is a string.');
-    const { app } = await open({ sessionPersistence: false }, () => {});
+    const listeners = { ...options, wantsProgress: false, onMessage() {}, onNotice: options.onNotice ?? (() => {}) };
+    const { app } = await Script.open({ ...runOptions, sessionPersistence: false }, listeners);
     try {
       await app.runtime.mcp?.settled();
       const assembled = (await inspect(app.runtime, prompt)).request;

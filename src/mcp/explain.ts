@@ -23,5 +23,5 @@ export function explain(error: unknown, transport?: Transport): string {
   if (statusOf(error) === 401 || /^(Unauthorized|InsufficientScope)/.test((error as Error).name)) return NEEDS_AUTH;
   const causes = [];
   for (let cause = error; cause && causes.length < 4; cause = (cause as Error).cause) causes.push(messageOf(cause));
-  return clip(maskInText([...new Set(causes)].join(': ')), 2000);
+  return clip(maskInText([...new Set(causes)].join(': ').replace(/\s+/g, ' ')), 2000);
 }

@@ -33,15 +33,15 @@ export class StructuredOutput {
   }
 
   #tool(): Tool {
-    const { $defs, definitions, $schema: _dialect, ...root } = this.#schema;
+    const { $schema: _dialect, ...given } = this.#schema;
     // The API wants a plain object at a tool schema's root.
-    const wrapped = root.type !== 'object' || ['anyOf', 'oneOf', 'allOf'].some((keyword) => keyword in root);
-    const schema = wrapped ? { type: 'object', properties: { answer: root }, required: ['answer'] } : root;
+    const wrapped = given.type !== 'object' || ['anyOf', 'oneOf', 'allOf'].some((keyword) => keyword in given);
+    const schema = wrapped ? underAnswer(given) : given;
     return {
       name: 'StructuredOutput',
       description: say('description'),
       origin: '--json-schema',
-      schema: { ...schema, ...($defs ? { $defs } : {}), ...(definitions ? { definitions } : {}) },
+      schema,
       plan: (input) => ({
         title: '',
         effects: [],
@@ -52,4 +52,12 @@ export class StructuredOutput {
       }),
     };
   }
+}
+
+/** Makes a schema that of the property `answer`. Its definitions stay at the root, and its other references follow it. */
+function underAnswer(schema: JsonObject): JsonObject {
+  const text = JSON.stringify(schema).replace(/"\$ref":"#(?=["/])(?!\/\$defs|\/definitions)/g, '$&/properties/answer');
+  const { $defs, definitions, ...answer } = JSON.parse(text) as JsonObject;
+  const tables = Object.entries({ $defs, definitions }).filter(([, table]) => table);
+  return { type: 'object', properties: { answer }, required: ['answer'], ...Object.fromEntries(tables) };
 }

@@ -165,3 +165,11 @@ test('many queries leave no listener or open file behind, and the process ends b
   expect({ stderr, code }).toEqual({ stderr: '', code: 0 });
   expect(Number(stdout)).toBeLessThan(5);
 });
+
+test('what onNotice throws comes out of the iterator', async () => {
+  const sandbox = await scenario([{ status: 429 }]);
+  const onNotice = () => {
+    throw new Error('Mine');
+  };
+  await expect(resultsOf(query({ prompt: 'go', options: inSandbox(sandbox, { onNotice }) }))).rejects.toThrow('Mine');
+});

@@ -99,6 +99,13 @@ test('--json-schema takes a list at the root, and prints the answer as text', as
   expect((await run(['-p', 'go', '--json-schema', '{"type":"array"}'])).stdout).toBe('[1,2]\n');
 });
 
+test('--json-schema keeps the references of a list that holds itself', async () => {
+  const { run } = await scenario([call('StructuredOutput', { answer: [1, [2]] })]);
+  const items = { anyOf: [{ $ref: '#/$defs/leaf' }, { $ref: '#' }] };
+  const schema = JSON.stringify({ type: 'array', items, $defs: { leaf: { type: 'number' } } });
+  expect((await run(['-p', 'go', '--json-schema', schema])).stdout).toBe('[1,[2]]\n');
+});
+
 test('--json-schema fails when the model never answers', async () => {
   const { run, api } = await scenario();
   api.otherwise = 'No.';
