@@ -52,6 +52,8 @@ export function withClaudeFlags(command: Command): Command {
       .addOption(hidden('--thinking-display <form>'))
       .addOption(hidden('--exclude-dynamic-system-prompt-sections'))
       .addOption(hidden('--system-prompt-snapshot <state>').choices(['on']))
+      .addOption(hidden('--await-initialize'))
+      .addOption(hidden('--initialize-fields <names>'))
       .configureOutput({
         outputError(text, write) {
           const unknown = /unknown option '([^'=]+)/.exec(text)?.[1] ?? '';

@@ -46,7 +46,8 @@ export class StdioTransport implements Transport {
           `It exited with ${signal ?? `code ${code}`}.${words.includes('\n') ? '\n' : ' '}${words}`.trim();
       },
       (error: unknown) => {
-        this.failure = codeOf(error) === 'ENOENT' ? `The command ${command} was not found.` : messageOf(error);
+        const hint = command.includes(' ') ? ' Its arguments go in "args".' : '';
+        this.failure = codeOf(error) === 'ENOENT' ? `The command ${command} was not found.${hint}` : messageOf(error);
       },
     );
     void this.#ended.then(() => this.close());

@@ -32,6 +32,12 @@ const HANDLERS: Record<string, Handler> = {
     account: { apiKeySource: app.runtime.config.connection.credential?.source },
     output_style: 'default',
     available_output_styles: ['default'],
+    // The SDK waits for these. A field that cannot be applied has failed the request by now.
+    settings_applied: true,
+    disallowed_tools_applied: true,
+    additional_directories_applied: true,
+    plugins_applied: true,
+    mcp_servers_applied: true,
   }),
   interrupt: (script, { cancel_queued }) => script.interrupt(cancel_queued === true),
   set_permission_mode: ({ app }, { mode }) => app.setMode(parseMode(String(mode))),

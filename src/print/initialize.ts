@@ -15,29 +15,27 @@ export interface Initialize extends JsonObject {
   title?: string;
   jsonSchema?: JsonObject;
   forwardSubagentText?: boolean;
+  settings?: JsonObject;
+  disallowedTools?: string[];
+  additionalDirectories?: string[];
+  plugins?: { path: string; skipMcpDiscovery?: boolean }[];
+  mcpServers?: JsonObject;
   sdkMcpServers?: string[];
   sdkMcpServerConfigs?: Record<string, JsonObject>;
 }
 
 /** Going on without one of these would run another agent than the host has asked for. */
-const REFUSED_FIELDS = [
-  'additionalDirectories',
-  'appendSubagentSystemPrompt',
-  'disallowedTools',
-  'managedSettings',
-  'mcpServers',
-  'planModeInstructions',
-  'plugins',
-  'settings',
-  'toolAliases',
-];
+const REFUSED_FIELDS = ['appendSubagentSystemPrompt', 'managedSettings', 'planModeInstructions', 'toolAliases'];
 /** The SDK's mark for where a prompt stops being the same for everyone. */
 const CACHE_BOUNDARY = '__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__';
 
 export function withInitialize(options: Options, request: Initialize, channel: Channel): Options {
   const refused = REFUSED_FIELDS.filter((field) => request[field] != null);
   if (Object.values(request.sdkMcpServerConfigs ?? {}).some(({ tools }) => tools)) refused.push('tool policies');
+  if (request.plugins?.some((plugin) => plugin.skipMcpDiscovery)) refused.push('skipMcpDiscovery');
+  if (request.settings && options.settings) refused.push('settings beside --settings');
   if (refused.length > 0) throw new UsageError(`initialize does not support ${refused.join(', ')}.`);
+  const { mcpServers } = request;
   const promptParts = [request.systemPrompt ?? []].flat().filter((part) => part !== CACHE_BOUNDARY);
   const servers = new Set([...(request.sdkMcpServers ?? []), ...hostedServersInFlags(options)]);
   return {
@@ -47,9 +45,21 @@ export function withInitialize(options: Options, request: Initialize, channel: C
     agents: request.agents ? { ...options.agents, ...request.agents } : options.agents,
     skills: Array.isArray(request.skills) ? request.skills : undefined,
     name: request.title ?? options.name,
+    settings: request.settings ? JSON.stringify(request.settings) : options.settings,
+    disallowedTools: joined(options.disallowedTools, request.disallowedTools),
+    addDir: joined(options.addDir, request.additionalDirectories),
+    pluginDir: joined(
+      options.pluginDir,
+      request.plugins?.map(({ path }) => path),
+    ),
+    mcpConfig: joined(options.mcpConfig, mcpServers && [JSON.stringify({ mcpServers })]),
     hookCallbacks: hookCallbacks(request, channel),
     inProcessServers: [...servers].map((name) => hostedServer(name, channel)),
   };
+}
+
+function joined(fromFlags: string[] = [], fromHost?: string[]): string[] {
+  return fromFlags.concat(fromHost ?? []);
 }
 
 function hookCallbacks({ hooks }: Initialize, channel: Channel): HookCallback[] {

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { beforeAll, expect, test } from 'vitest';
 import { z } from 'zod';
+import { scripted } from '../mcp/servers.ts';
 import { COMMAND } from '../support/sandbox.ts';
 import { call, scenario } from '../support/scenario.ts';
 
@@ -93,4 +94,24 @@ test('interrupt, setModel and setPermissionMode act on a running conversation', 
   expect(results.map(({ subtype }) => subtype)).toEqual(['error_during_execution', 'success']);
   expect(sandbox.api.requests[1].body.model).toBe('claude-sonnet-5-6');
   expect(sandbox.read('a.txt')).toBe('a');
+});
+
+test('servers, settings and plugins may come over stdin, and thinking can be turned off', async () => {
+  const files = { 'kit/skills/tidy/SKILL.md': '---\ndescription: Tidies\n---\nTidy up.' };
+  const sandbox = await scenario([call('mcp__s__ping'), 'Done.'], { files });
+
+  const [init] = await collect(
+    drive(sandbox, 'go', {
+      mcpServers: { s: scripted({ tools: ['ping'] }) },
+      settings: { permissions: { allow: ['mcp__s'] } },
+      settingsDelivery: 'initialize',
+      plugins: [{ type: 'local', path: 'kit' }],
+      pluginDelivery: 'initialize',
+      thinking: { type: 'disabled' },
+    }),
+  );
+
+  expect(init.skills).toEqual(['kit:tidy']);
+  expect(sandbox.api.requests[0].body.thinking?.type).not.toBe('adaptive');
+  expect(sandbox.api.requests[1].results[0].text).toBe('ping got {}');
 });

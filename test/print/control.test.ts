@@ -133,7 +133,7 @@ test('a subagent is announced as a task, and a replayed prompt keeps its uuid', 
 });
 
 test.each([
-  [[control('initialize', { disallowedTools: ['Bash'] })], /does not support disallowedTools/],
+  [[control('initialize', { toolAliases: { Bash: 'mcp__box__run' } })], /does not support toolAliases/],
   [[control('initialize', { sdkMcpServerConfigs: { a: { tools: [{ name: 'b' }] } } })], /tool policies/],
   [[control('mcp_status'), control('initialize', { systemPrompt: 'Late.' })], /first line/],
 ])('an initialize that cannot be honoured gets an error (%#)', async (lines, cause) => {
