@@ -89,3 +89,15 @@ test('/plan sends its request in plan mode, and /add-dir checks its folder', asy
   expect((await run(['-p', '/add-dir "../my lib"'])).stdout).toContain(path('../my lib'));
   expect((await run(['-p', '/add-dir nowhere'])).stderr).toContain('is not a folder');
 });
+
+test('`mini-agent trust` frees git in a repository whose settings name a program', async () => {
+  const steps = [bash('git status'), 'No.', bash('git status'), 'Yes.'];
+  const { run, api, git } = await scenario(steps, { projectName: '我的 项目', baselines: 2 });
+  git('init', '-q');
+  git('config', 'diff.external', 'true');
+  await run(['-p', 'go']);
+  expect(api.requests[1].results[0].text).toContain('.git/config sets diff.external');
+  expect((await run(['trust'])).stdout).toContain('sets diff.external');
+  await run(['-p', 'go']);
+  expect(api.requests[3].results[0].text).toContain('On branch main');
+});

@@ -97,6 +97,7 @@ export function gitUsage(words: Word[]): Usage | undefined {
 
 /** A revision, a path, or a flag that brings in no other commit or file. */
 const PLAIN_ARGUMENT = /^([\w.][\w./~^-]*|--|-[pw]|-U\d+|--(cached|staged|stat|no-color|no-ext-diff))$/;
+const NAMES_ONLY = '--name-only -z --no-renames --ignore-submodules=all --no-ext-diff --no-textconv';
 
 /** The git command that lists the files in a plain `git diff` or `git show`. */
 export function changesListing({ subcommand, args }: GitCall, folder: string): string[] | undefined {
@@ -109,15 +110,5 @@ export function changesListing({ subcommand, args }: GitCall, folder: string): s
     .filter((text) => !text.startsWith('-'))
     .map((range) => range.replace(/(?<=[^.])(?=\.\.|$)/g, '^{commit}'));
   const flags = subcommand === 'show' ? ['--format=', '-m'] : texts.filter((text) => /^--(cached|staged)$/.test(text));
-  return [
-    subcommand,
-    '--name-only',
-    '-z',
-    '--no-renames',
-    '--ignore-submodules=all',
-    '--no-ext-diff',
-    '--no-textconv',
-    ...flags,
-    ...commits,
-  ];
+  return [subcommand, ...NAMES_ONLY.split(' '), ...flags, ...commits];
 }

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { AndOr, Assignment, Command, For, Redirection, Word as SourceWord, SyntaxNode, WordPart } from 'unbash';
 import { forEachChild, parse } from 'unbash';
 import { followLinks } from '../paths.ts';
-import { literal, type Part, pathOf, type Script, type Word } from './script.ts';
+import { FILE_TEST, literal, type Part, pathOf, type Script, type Word } from './script.ts';
 
 const MAX_FOLDERS = 16;
 const MAX_LOOP_PARTS = 500;
@@ -36,20 +36,16 @@ export function parseScript(source: string, startCwds: string[], home: string): 
         return visitFor(node);
       case 'While':
         return visitLoop(node);
-      case 'Case':
-        noteExpansions([
-          node.word,
-          ...node.items.flatMap(({ pattern }) => pattern).filter(({ text }) => text.includes('$')),
-        ]);
+      case 'Case': {
+        const patterns = node.items.flatMap(({ pattern }) => pattern).filter(({ text }) => text.includes('$'));
+        judgeAs([':'], [node.word, ...patterns]);
         break;
+      }
       case 'TestCommand': {
-        const { expression: test } = node;
-        if (test.type !== 'TestUnary' || !/^-[edfrswxL]$/.test(test.operator)) doubt(EVALUATES);
-        else
-          script.parts.push({
-            ...partOf([], []),
-            words: [literal('test'), literal(test.operator), wordOf(test.operand)],
-          });
+        const test = node.expression;
+        if (test.type === 'TestUnary' && FILE_TEST.test(test.operator))
+          judgeAs(['test', test.operator], [test.operand]);
+        else doubt(EVALUATES);
         break;
       }
       case 'CommandExpansion':
@@ -62,10 +58,10 @@ export function parseScript(source: string, startCwds: string[], home: string): 
     forEachChild(node, visit);
   }
 
-  /** Words that the shell expands for itself are judged as the arguments of `:`, which does just that. */
-  function noteExpansions(words: readonly SourceWord[]): void {
-    const part = partOf(words, []);
-    script.parts.push({ ...part, words: [literal(':'), ...part.words] });
+  /** Lists a piece of syntax as the command that does the same. `:` only has its arguments expanded. */
+  function judgeAs(command: string[], args: readonly SourceWord[]): void {
+    const part = partOf(args, []);
+    script.parts.push({ ...part, words: [...command.map(literal), ...part.words] });
   }
 
   function visitLoop(node: SyntaxNode): void {
@@ -78,7 +74,7 @@ export function parseScript(source: string, startCwds: string[], home: string): 
   function visitFor(node: For): void {
     const { parts } = script;
     const name = node.name.value;
-    noteExpansions(node.wordlist ?? []);
+    judgeAs([':'], node.wordlist ?? []);
     parts.push({ ...partOf([], []), assignments: [{ name, value: literal('') }] });
     const start = parts.length;
     visitLoop(node);

@@ -2,7 +2,8 @@ import { basename } from 'node:path';
 import { isHarmlessSetting } from './allow.ts';
 import { type GitCall, gitUsage } from './git.ts';
 import { type Arguments, hasFlag, operandsMatch, readArguments } from './options.ts';
-import { literal, textsOf, type Word } from './script.ts';
+import { FILE_TEST, literal, textsOf, type Word } from './script.ts';
+import { awk, sed } from './sed-awk.ts';
 
 /** What a program does with the files that its arguments name. */
 export interface Usage {
@@ -98,39 +99,6 @@ function find(args: Word[]): Usage {
   return { known, reads: orHere(args.slice(0, args.length - tests.length)) };
 }
 
-/** Printing, deleting, quitting and substituting: none of sed's commands that read, write or run something. */
-function isPlainSed(script: string): boolean {
-  const pattern = (end: string): string =>
-    String.raw`(?:[^${end}\\\n[]|\\.|\[\^?[^\]^${end}\\\n[][^\]${end}\\\n[]*\])*`;
-  const address = String.raw`(?:\d+|\$|/${pattern('/')}/)`;
-  const substitutions = ['/', '|', '#'].map(
-    (end) => String.raw`s[${end}]${pattern(end)}[${end}](?:[^${end}\\\n]|\\.)*[${end}][gIip\d]*`,
-  );
-  const command = String.raw`(?:${address}(?:,(?:${address}|\+\d+))?)?!?(?:[pdq=]|${substitutions.join('|')})`;
-  return script.length < 2000 && new RegExp(`^${command}(?:; *${command})*;?$`).test(script);
-}
-
-function sed(args: Word[]): Usage {
-  const rest = args.filter(({ text }) => text !== '-i' && text !== '--in-place');
-  const found = readArguments(rest, 'nErsze:', 'quiet silent regexp-extended expression=');
-  const given = [...(found.flags.get('-e') ?? []), ...(found.flags.get('--expression') ?? [])];
-  const scripts = given.length > 0 ? given : textsOf(found.operands.splice(0, 1));
-  const inPlace = rest.length < args.length || hasFlag(found, '-i --in-place');
-  // BSD sed takes the word after -i as a suffix.
-  const known = found.known && scripts.every(isPlainSed) && (!inPlace || process.platform === 'linux');
-  return inPlace ? { known, writes: found.operands } : { known, reads: found.operands };
-}
-
-/** What lets an awk program run a command, write, or read another file or the environment. */
-const AWK_REACHES_OUT = /system|getline|extension|ENVIRON|ARG[CV]|SYMTAB|@|\\\n|print.*[>|]/s;
-
-function awk(args: Word[]): Usage {
-  // Its flags end at the program.
-  const start = args[0]?.text === '-F' ? 2 : args[0]?.text.startsWith('-F') ? 1 : 0;
-  const [program, ...files] = args.slice(start);
-  return { known: !!program && !program.text.startsWith('-') && !AWK_REACHES_OUT.test(program.text), reads: files };
-}
-
 function transfer(moves: boolean): (found: Arguments) => Partial<Usage> {
   return ({ operands }) => {
     const sources = operands.slice(0, -1);
@@ -155,7 +123,7 @@ const version = (args: Word[]): Usage | undefined =>
 
 function test(args: Word[]): Usage {
   const [flag, file, ...more] = args.slice(args[0]?.text === '!' ? 1 : 0);
-  return { known: !!file && more.length === 0 && /^-[edfrswxL]$/.test(flag?.text ?? ''), reads: file && [file] };
+  return { known: !!file && more.length === 0 && FILE_TEST.test(flag?.text ?? ''), reads: file && [file] };
 }
 
 /** Only flags that are listed pass, since programs gain flags and accept abbreviations. */

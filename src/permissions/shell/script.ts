@@ -29,6 +29,7 @@ export interface Script {
   hidden?: string;
 }
 
+export const FILE_TEST = /^-[edfrswxL]$/;
 const MAX_COMMAND_LENGTH = 200_000;
 const PLAIN_COMMAND = /^[\w./-]+( [\w./:=@,+-]+)*$/;
 const NEEDS_PARSER =
