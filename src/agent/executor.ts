@@ -60,6 +60,8 @@ export async function runCalls(
   for (const call of calls) {
     const { finished, alone } = await start(call);
     const recording = Promise.all([finished, recorded.at(-1)]).then(([output]) => {
+      // As when the user ends a subagent's turn from a permission dialog.
+      if (output.endsTurn && output.isError) stop({ outcome: 'interrupted' });
       finalAnswer ||= output.endsTurn ?? false;
       recordResult(agent, call, output);
       if (output.isError) repeats.failed(call, textOf(output.content));
