@@ -5,8 +5,6 @@ import type { CanUseTool, PermissionResult, PermissionUpdate } from '../core/pub
 import type { Answer, ChoiceQuestion, PermissionQuestion, Question } from '../core/question.ts';
 import { suggestionsFor } from '../permissions/updates.ts';
 
-const NO_ANSWER = 'No answer was given.';
-
 /** Lets a program answer the questions that a person would. */
 export function answerWith(app: App, canUseTool: CanUseTool): void {
   const open = new Map<number, AbortController>();
@@ -14,7 +12,7 @@ export function answerWith(app: App, canUseTool: CanUseTool): void {
   const verdicts = new WeakMap<JsonObject, PermissionResult>();
 
   /** Anything but a clear allow is a denial. */
-  const consult = async (...[tool, input, context]: Parameters<CanUseTool>): Promise<PermissionResult> => {
+  const consult: CanUseTool = async (tool, input, context) => {
     try {
       // A copy, since the input is part of the logged reply.
       const result: PermissionResult | undefined = await canUseTool(tool, structuredClone(input), context);
@@ -25,7 +23,10 @@ export function answerWith(app: App, canUseTool: CanUseTool): void {
     }
   };
 
-  function permit({ tool, input, callId, reason, grant }: PermissionQuestion, signal: AbortSignal): Promise<Answer> {
+  async function permit(
+    { tool, input, callId, reason, grant }: PermissionQuestion,
+    signal: AbortSignal,
+  ): Promise<Answer> {
     const suggestions = suggestionsFor(grant) as PermissionUpdate[];
     return consult(tool, input, { toolUseID: callId, decisionReason: reason, suggestions, signal });
   }
@@ -38,14 +39,16 @@ export function answerWith(app: App, canUseTool: CanUseTool): void {
     verdicts.set(call.input, verdict);
     if (verdict.behavior === 'deny') {
       if (verdict.interrupt) app.interrupt();
-      return [verdict.message || NO_ANSWER];
+      // With the prefix, no reason can pass for one of the options.
+      return [`Declined. ${verdict.message ?? ''}`.trim()];
     }
     if ('questions' in call.input) {
       const answers = verdict.updatedInput?.answers as Record<string, string | string[]> | undefined;
-      return [answers?.[title] ?? NO_ANSWER].flat();
+      return [answers?.[title] ?? 'No answer was given.'].flat();
     }
     // The program may have chosen the next mode while it was being asked.
-    const mode = verdict.updatedPermissions?.findLast((update) => update.type === 'setMode')?.mode ?? app.status().mode;
+    const updates = [verdict.updatedPermissions].flat();
+    const mode = updates.findLast((update) => update?.type === 'setMode')?.mode ?? app.status().mode;
     return [mode === 'acceptEdits' || mode === 'bypassPermissions' ? 'acceptEdits' : 'default'];
   }
 

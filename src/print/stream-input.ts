@@ -13,7 +13,7 @@ type Line =
   | { type: 'control_response'; response: ControlResponse }
   | { type: 'control_cancel_request' | 'keep_alive' };
 
-export interface StreamFlags extends Pick<Listeners, 'jsonSchema' | 'forwardSubagentText'> {
+interface StreamFlags extends Pick<Listeners, 'jsonSchema' | 'forwardSubagentText'> {
   hostAnswers: boolean;
   replayUserMessages?: boolean;
 }

@@ -61,6 +61,19 @@ test('the host turns a plan down, then approves one and chooses the next mode', 
   expect(sandbox.exists('a')).toBe(true);
 });
 
+test('no reason for turning a plan down can pass for its approval', async () => {
+  const sandbox = await scenario([call('ExitPlanMode', { plan: 'Big' }), 'Done.']);
+  const answer = () => ({ behavior: 'deny', message: 'default' });
+  await host(sandbox, [user('go')], { flags: ['--permission-mode', 'plan'], answer });
+  expect(sandbox.api.requests[1].results[0].text).toContain('not approved');
+});
+
+test("an interrupt in the denial of a subagent's call ends the whole turn", async () => {
+  const sandbox = await scenario([call('Agent', { description: 'a task', prompt: 'x' }), write('a')], { baselines: 2 });
+  const { results } = await host(sandbox, [user('go')], { answer: () => ({ behavior: 'deny', interrupt: true }) });
+  expect(results).toMatchObject([{ is_error: true, errors: ['Interrupted.'] }]);
+});
+
 test.each(['session', 'localSettings'])('suggestions sent back for %s spare the next question', async (destination) => {
   const version = call('Bash', { command: 'npm --version' });
   const sandbox = await scenario([version, version, 'Done.']);
