@@ -31,6 +31,7 @@ test('prompts keep their order behind a slow hook, and each shows once', async (
   const { terminal, api, write } = await repl([], { files: hooked('UserPromptSubmit', WAIT) });
   api.otherwise = (request) => `Got ${lastWords(request).toUpperCase()}.`;
   await terminal.submit('<one>');
+  await terminal.waitFor('Running UserPromptSubmit hook');
   await queue(terminal, '<two>');
   await queue(terminal, '<three>');
   write({ 'go-on': '' });
