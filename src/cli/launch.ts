@@ -8,7 +8,7 @@ type Module = { exports: unknown };
 type Wrapper = (module: Module, load: (id: string) => unknown, filename: string) => void;
 
 const modules = new Map<string, Module>();
-const uncached = new Map<string, Script>();
+const compiled: { script: Script; cachePath: string; cachedBytes: number }[] = [];
 const cacheDir = join(findCacheHome(), `${process.version}-${process.arch}`);
 
 function findCacheHome(): string {
@@ -28,24 +28,25 @@ function readCache(path: string): Buffer | undefined {
   }
 }
 
-// Over a long run V8 grows its young generation by up to 30 MB, which gains nothing for work that mostly waits.
-// Start-up does gain from it, so growth stops only after that.
+// Over a long run V8 grows its young generation by up to 30 MB, which gains nothing after start-up.
 const START_UP_MS = 100;
-let growthStopped = false;
+const DEFAULT_FLAGS = '--semi-space-growth-factor=2';
+const LEAN_FLAGS = '--semi-space-growth-factor=1';
+let flags = DEFAULT_FLAGS;
 
-function stopGrowth(stop: boolean): void {
-  growthStopped = stop;
-  (require('node:v8') as typeof import('node:v8')).setFlagsFromString(`--semi-space-growth-factor=${stop ? 1 : 2}`);
+function setFlags(wanted: string): void {
+  if (wanted !== flags) (require('node:v8') as typeof import('node:v8')).setFlagsFromString(wanted);
+  flags = wanted;
 }
 
 /** V8 accepts a code cache only under the flags that it was made with. */
 function withDefaultFlags<Result>(work: () => Result): Result {
-  if (!growthStopped) return work();
-  stopGrowth(false);
+  const before = flags;
+  setFlags(DEFAULT_FLAGS);
   try {
     return work();
   } finally {
-    stopGrowth(true);
+    setFlags(before);
   }
 }
 
@@ -65,29 +66,35 @@ function loadChunk(id: string): Module {
     filename,
     cachedData,
   });
-  if (!cachedData || script.cachedDataRejected) uncached.set(cachePath, script);
+  compiled.push({ script, cachePath, cachedBytes: script.cachedDataRejected ? 0 : (cachedData?.length ?? 0) });
   const module = { exports: {} };
   modules.set(id, module);
   (script.runInThisContext() as Wrapper)(module, load, filename);
   return module;
 }
 
-// Saved last, so that the cache also holds the functions that the run compiled.
-process.on('exit', () => {
+/**
+ * A cache holds the functions that had run when it was saved. A chunk without one shows a new kind of run, such as
+ * the first turn after only `--help`, so the others are brought up to date too.
+ */
+function saveCaches(): void {
+  if (compiled.every(({ cachedBytes }) => cachedBytes > 0)) return;
   try {
-    for (const [path, script] of uncached) {
-      mkdirSync(cacheDir, { recursive: true, mode: 0o700 });
-      writeFileSync(
-        `${path}.${process.pid}`,
-        withDefaultFlags(() => script.createCachedData()),
-      );
-      renameSync(`${path}.${process.pid}`, path);
+    mkdirSync(cacheDir, { recursive: true, mode: 0o700 });
+    for (const { script, cachePath, cachedBytes } of compiled) {
+      const cache = script.createCachedData();
+      if (cache.length <= cachedBytes) continue;
+      writeFileSync(`${cachePath}.${process.pid}`, cache);
+      renameSync(`${cachePath}.${process.pid}`, cachePath);
     }
   } catch {
     // Without a cache the next start is only slower.
   }
-});
+}
+
+process.on('exit', () => withDefaultFlags(saveCaches));
 
 declare const MAIN_CHUNK: string;
 load(MAIN_CHUNK);
-setTimeout(() => stopGrowth(true), START_UP_MS).unref();
+// A later V8 may not know the flag, and would say so on stderr.
+if (Number.parseInt(process.versions.node, 10) <= 24) setTimeout(() => setFlags(LEAN_FLAGS), START_UP_MS).unref();

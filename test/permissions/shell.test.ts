@@ -158,6 +158,8 @@ test('reading commands stay inside the working folders', async () => {
     git diff ../outside/far.txt a.txt
     git diff -S ../outside/*
     for f in ../*; do echo $f; done
+    echo $(echo '../*')
+    x='../*'; echo $x
     for f in a.txt; do f=../outside/far.txt; cat "$f"; done
     for c in cd; do $c src; done; cat far.ts
     [[ -f ../outside/far.txt ]]

@@ -43,6 +43,13 @@ test('a new skill is announced alone, and so is a removed one', async () => {
   expect(told).toEqual(['New or changed skills:\n- fresh: brand new', '', 'No longer applies: skill skill-3']);
 });
 
+test('a skill that cannot be read for now keeps its last value', async () => {
+  const file = '.claude/skills/skill-0/SKILL.md';
+  const { turn, write } = await project(skills(1, 'old'));
+  const { told } = await turn([() => write({ [file]: '\0' }), nothing, () => write({ [file]: skill('old') })]);
+  expect(told).toEqual(['', '', '']);
+});
+
 test("a project's command that links to a denied file never reaches the model", async () => {
   const { inspect, link, run } = await project({ '.env': 'M_SECRET' });
   link('.claude/commands/env.md', '.env');

@@ -119,7 +119,7 @@ async function obstacleTo(policy: Policy, part: Part, words: Word[], usage: Usag
   const onlyPrints = program === 'echo' || program === ':';
   if (
     [...words, ...(part.input ? [part.input] : [])].some(
-      (word) => word.dynamic && !(onlyPrints && isPrintable(word, env)),
+      (word) => word.dynamic && !(onlyPrints && !word.unquoted && isPrintable(word, env)),
     )
   ) {
     return 'a word in it is known only when it runs';

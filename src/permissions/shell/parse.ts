@@ -7,6 +7,8 @@ import { FILE_TEST, literal, type Part, pathOf, type Script, type Word } from '.
 const MAX_FOLDERS = 16;
 const MAX_LOOP_PARTS = 500;
 const EVALUATES = 'the shell evaluates text in it as it runs';
+/** `$?` and upper-case variables, whose values a read-only command cannot choose. */
+const SET_OUTSIDE = /^\$(\?|\{?[A-Z]+\}?)$/;
 const CHANGES_FOLDER = /^(cd|pushd|popd)$/;
 const SINKS = /^\/dev\/(null|stdout|stderr)$/;
 const SIMPLE_BRACES = /^([\w./~*=-]*)\{([\w./-]*(?:,[\w./-]*)+)\}([\w./-]*)$/;
@@ -203,6 +205,7 @@ function wordOf(source: SourceWord | Assignment): Word {
     text: source.value,
     dynamic: /^~[^/]/.test(raw) || !parts.every(isFixed),
     glob: parts.some(({ type }) => type === 'Glob'),
+    unquoted: parts.some((part) => !isFixed(part) && part.type !== 'DoubleQuoted' && !SET_OUTSIDE.test(part.text)),
   };
 }
 

@@ -8,6 +8,8 @@ export interface Word {
   /** Its value is known only when the command runs. */
   dynamic?: boolean;
   glob?: boolean;
+  /** It holds an expansion outside quotes, whose value the shell may take as a glob. */
+  unquoted?: boolean;
 }
 
 /** One simple command, or the redirections of a compound one. */

@@ -19,6 +19,8 @@ export function skillsSection(catalog: Catalog): Section {
   // Following a link costs too much to do for every skill at every step.
   let checked: readonly Skill[] = [];
   let refused = new Set<Skill>();
+  /** What was listed, so that a file that breaks can be told from one that is gone. */
+  let known: Item[] = [];
   return {
     name: 'skills',
     look({ tools, canRead, newTurn }) {
@@ -27,12 +29,17 @@ export function skillsSection(catalog: Catalog): Section {
         refused = new Set(skills.filter(({ linked, origin }) => linked && !canRead(origin)));
       checked = skills;
       const usable = skills.filter((skill) => skill.modelInvocable && !refused.has(skill));
+      const items = [...(offers(tools, 'Agent') ? catalog.agentTypes() : []), ...usable].map(toItem);
+      const skipped = catalog.skipped();
+      const broken = new Set(skipped.flatMap(({ path, needsFix }) => (needsFix ? path : [])));
+      const unavailable = known.filter(
+        ({ origin }) => broken.has(origin) && !items.some((item) => item.origin === origin),
+      );
+      known = [...items, ...unavailable];
       return {
-        items: [...(offers(tools, 'Agent') ? catalog.agentTypes() : []), ...usable].map(toItem),
-        skipped: [
-          ...catalog.skipped(),
-          ...[...refused].map(({ origin }) => ({ path: origin, reason: COVERED_BY_RULE })),
-        ],
+        items,
+        unavailable: unavailable.map(({ id }) => id),
+        skipped: [...skipped, ...[...refused].map(({ origin }) => ({ path: origin, reason: COVERED_BY_RULE }))],
       };
     },
     arrange: (items, isChange) =>

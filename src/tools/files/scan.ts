@@ -2,7 +2,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import picomatch from 'picomatch';
 import type { ToolContext } from '../../core/tool.ts';
-import { findRepositoryRoot } from '../../host/files.ts';
+import { findRepositoryRoot, realPath } from '../../host/files.ts';
 import { runRipgrep } from '../../host/ripgrep.ts';
 import { notFound, statOrdinary } from './kind.ts';
 
@@ -37,6 +37,8 @@ export async function scan({ root, args, globs, records }: ScanRequest, context:
   if (!stats) throw notFound(root, context);
   const folder = stats.isDirectory() ? root : dirname(root);
   const matches = matcherFor(globs, join(folder, '/').length, relative(workspace.cwd, folder));
+  // Ripgrep follows no link below the root, so one look-up serves every result.
+  const realRoot = realPath(root);
   const hits: Hit[] = [];
   const full = new AbortController();
   const decoder = new StringDecoder();
@@ -48,7 +50,8 @@ export async function scan({ root, args, globs, records }: ScanRequest, context:
     if (record.startsWith(`${root}: binary file matches`)) hits.push({ path: root, rest: ' binary file matches' });
     // Skips other notices, and pieces of names that hold a newline.
     if (!path.startsWith(root) || (records === 'lines' && path === record)) return;
-    if (path !== last.path) last = { path, wanted: matches(path) && gate.canRead(path) };
+    if (path !== last.path)
+      last = { path, wanted: matches(path) && gate.canRead(path, join(realRoot, path.slice(root.length))) };
     if (last.wanted && hits.length < MAX_HITS) hits.push({ path, rest: rest.replace(/\r$/, '') });
     else if (last.wanted) full.abort();
   }

@@ -19,6 +19,7 @@ const MAX_OUTPUT_BYTES = 1024 * MB;
 const PROGRESS_MS = 100;
 /** After an interrupt, the output so far is handed in this soon, even if the command is slow to end. */
 const HAND_IN_MS = 300;
+const PROGRESS_BYTES = 16_000;
 const GLIMPSE_BYTES = 2000;
 
 const NON_INTERACTIVE = {
@@ -74,7 +75,7 @@ async function runInForeground(command: Command, context: ToolContext): Promise<
   const timeoutMs = timeout > 0 ? Math.min(timeout, longest) : usual;
   let shownBytes = 0;
   const ticker = setInterval(() => {
-    if (output.size > shownBytes) context.progress(output.tail(GLIMPSE_BYTES));
+    if (output.size > shownBytes) context.progress(output.tail(PROGRESS_BYTES));
     shownBytes = output.size;
   }, PROGRESS_MS);
   let interrupt = (): void => {};
