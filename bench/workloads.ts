@@ -143,7 +143,8 @@ export const WORKLOADS = [
         await repl.submit();
         await repl.shows(DONE);
         const streaming = [repl.cpuMs() - cpuBefore, repl.peakMb()];
-        await sleep(1000);
+        // V8 collects garbage once, some seconds after work stops.
+        await sleep(10_000);
         const cpuAtRest = repl.cpuMs();
         await sleep(3000);
         return [readyMs, ...streaming, repl.cpuMs() - cpuAtRest];
