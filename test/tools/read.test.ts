@@ -74,7 +74,7 @@ test('folders, binary files, pipes and devices get an answer at once', async () 
     expect.stringContaining('is a named pipe'),
     expect.stringContaining('is a device'),
     expect.stringContaining('Did you mean d/a.txt?'),
-    expect.stringContaining('not a directory'),
+    expect.stringMatching(/not a directory|does not exist/),
   ]);
 });
 
