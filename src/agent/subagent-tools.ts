@@ -15,15 +15,8 @@ export function narrowTools(offered: readonly Tool[], entries: string[] | undefi
   const names = entries.map(toolNameIn);
   const covers = (name: string, tool: string): boolean =>
     name.endsWith('*') ? tool.startsWith(name.slice(0, -1)) : tool === name || tool.startsWith(`${name}__`);
-  const kept = offered
-    .filter((tool) => !deferralTools.includes(tool) && names.some((name) => covers(name, tool.name)))
-    .map((tool) => declareIfNamed(tool, names));
+  const kept = offered.filter((tool) => !deferralTools.includes(tool) && names.some((name) => covers(name, tool.name)));
   // A server may connect later, and only a search reaches its tools then.
   const searches = kept.some((tool) => tool.deferred) || names.some((name) => name === '*' || name.startsWith('mcp__'));
   return searches ? [...kept, ...offered.filter((tool) => deferralTools.includes(tool))] : kept;
-}
-
-/** A built-in tool that the user names is wanted now, so it is not left to a search. */
-export function declareIfNamed(tool: Tool, names: string[]): Tool {
-  return tool.deferred && !tool.origin && names.includes(tool.name) ? { ...tool, deferred: false } : tool;
 }

@@ -1,3 +1,4 @@
+import { tuningOf } from '../agent/agent.ts';
 import { contextTokensOf } from '../agent/context-size.ts';
 import type { Config } from '../config/config.ts';
 import { tasksOf } from '../core/chain.ts';
@@ -55,14 +56,14 @@ export async function openApp(config: Config): Promise<App> {
 }
 
 function statusOf({ agent }: Runtime, turns: Turns): Status {
-  const { log, tuning, gate, meter, background } = agent;
-  const model = agent.turnModel ?? tuning.model;
+  const { log, gate, meter, background } = agent;
+  const { model, effort } = tuningOf(agent);
   return {
     sessionId: log.id,
     logPath: log.path,
     busy: turns.busy,
     model: model.id,
-    effort: tuning.effort,
+    effort,
     mode: gate.mode,
     contextTokens: contextTokensOf(log.chain),
     contextWindow: model.contextWindow,

@@ -1,6 +1,6 @@
 import type { Agent } from '../agent/agent.ts';
 import { type Nursery, subagentTools } from '../agent/subagent.ts';
-import { declareIfNamed, narrowTools, toolNameIn } from '../agent/subagent-tools.ts';
+import { narrowTools, toolNameIn } from '../agent/subagent-tools.ts';
 import type { AgentType } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import type { McpHub } from '../mcp/hub.ts';
@@ -30,9 +30,9 @@ export function createToolbox(
       const text = `Left out of --tools: ${unknown.splice(0).join(', ')}. The built-in tools here are ${known.join(', ')}.`;
       agent.emit({ type: 'notice', level: 'warning', text });
     }
-    const builtIn = [...standard, skillTool(agent, config, nursery), ...subagentTools(agent, nursery)]
-      .filter((tool) => isWanted(tool.name))
-      .map((tool) => declareIfNamed(tool, chosen));
+    const builtIn = [...standard, skillTool(agent, config, nursery), ...subagentTools(agent, nursery)].filter((tool) =>
+      isWanted(tool.name),
+    );
     const tools = [...builtIn, ...customTools, ...(mcp?.tools() ?? [])].filter((tool) => !agent.gate.hides(tool.name));
     const searches = mcp || tools.some((tool) => tool.deferred);
     return narrowTools(searches ? [...tools, ...deferralTools] : tools, personaTools);

@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { isObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { splitList } from '../core/lists.ts';
 import { EFFORTS } from '../core/models.ts';
@@ -23,7 +24,7 @@ function positive(value: string): number {
 export function jsonObject(value: string): object {
   try {
     const parsed: unknown = JSON.parse(value);
-    if (parsed && typeof parsed === 'object' && !Array.isArray(parsed)) return parsed;
+    if (isObject(parsed)) return parsed;
   } catch (error) {
     throw new InvalidArgumentError(`It must be a JSON object. ${messageOf(error)}`);
   }

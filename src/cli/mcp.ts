@@ -1,9 +1,9 @@
 import { Option } from 'commander';
 import { type Config, loadConfig } from '../config/config.ts';
-import { isObject, readJsonFile, updateJsonFile } from '../config/json-file.ts';
+import { readJsonFile, updateJsonFile } from '../config/json-file.ts';
 import { findMcpServers, mcpFileFor, surveyMcpServers } from '../config/mcp-servers.ts';
 import type { Source } from '../config/settings.ts';
-import type { JsonObject } from '../core/blocks.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import { printable } from '../core/text.ts';
 import { readDefinition } from '../mcp/definition.ts';

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
+import { isObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import { isInside, realPath } from '../host/files.ts';
 import type { Config } from './config.ts';
 import { type AgentType, agentFrom, type Skill, skillFrom, splitShellLines } from './definitions.ts';
 import { Fields } from './fields.ts';
 import { type Document, documentOf } from './frontmatter.ts';
-import { isObject } from './json-file.ts';
 import { isUserFolder, type Places, projectConfigFolders } from './places.ts';
 import { declaredPaths, type Plugin } from './plugins.ts';
 import { type Findings, rescanning, type Scan } from './scan.ts';

@@ -1,6 +1,5 @@
-import type { JsonObject } from '../core/blocks.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
 import { splitList } from '../core/lists.ts';
-import { isObject } from './json-file.ts';
 
 /** `allowed-tools`, `allowed_tools` and `allowedTools` are one key. */
 export function plainKey(key: string): string {

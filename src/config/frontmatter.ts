@@ -1,5 +1,5 @@
+import { isObject } from '../core/blocks.ts';
 import { Fields, plainKey } from './fields.ts';
-import { isObject } from './json-file.ts';
 import { oncePer } from './once-per.ts';
 import type { TextFile } from './text-files.ts';
 

@@ -24,10 +24,6 @@ const MAX_KILOBYTES = 4096;
 /** How people write comments for programs that take strict JSON. */
 const COMMENT_KEY = /^(\/\/|[_$]comment)/;
 
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 /** Undefined when there is no such file. */
 export function readJsonFile(path: string, shape?: Shape): JsonObject | undefined {
   const file = readTextFile(path, MAX_KILOBYTES);

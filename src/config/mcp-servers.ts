@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import type { JsonObject } from '../core/blocks.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
 import type { Skipped } from '../core/section.ts';
 import type { Config } from './config.ts';
-import { isObject, readJsonFile, readJsonFlag } from './json-file.ts';
+import { readJsonFile, readJsonFlag } from './json-file.ts';
 import { type Places, projectFolders } from './places.ts';
 import { pluginJson } from './plugins.ts';
 import { describeProgram } from './secrets.ts';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import type { JsonObject } from '../core/blocks.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import { isInside, realPath } from '../host/files.ts';
-import { checkShape, isObject, readJsonFile, type Shape } from './json-file.ts';
+import { checkShape, readJsonFile, type Shape } from './json-file.ts';
 import { asSettings } from './layers.ts';
 import type { Places } from './places.ts';
 import { type Layer, SETTINGS_SHAPE } from './settings.ts';

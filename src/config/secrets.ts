@@ -1,5 +1,4 @@
-import type { JsonObject } from '../core/blocks.ts';
-import { isObject } from './json-file.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
 
 const SECRET_NAME = /key|token|secret|passw|credential|auth|cookie|headers$/i;
 

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../core/blocks.ts';
-import { isObject, type Shape } from './json-file.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
+import { type Shape } from './json-file.ts';
 
 export const SOURCES = ['user', 'project', 'local'] as const;
 export type Source = (typeof SOURCES)[number];

@@ -1,5 +1,4 @@
-import { isObject } from '../config/json-file.ts';
-import type { JsonObject } from '../core/blocks.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
 
 // The API rejects a whole request for one schema that is not draft 2020-12, so only the plain ones are declared.
 

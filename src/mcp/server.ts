@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Prompt, RequestOptions, StandardSchemaV1, Transport } from '@modelcontextprotocol/client';
 import type { Config } from '../config/config.ts';
-import { isObject } from '../config/json-file.ts';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
 import { unlessAborted } from '../core/abort.ts';
-import type { JsonObject } from '../core/blocks.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
 import type { InProcessServer } from '../core/options.ts';
 import { VERSION } from '../core/version.ts';
 import { readDefinition } from './definition.ts';

@@ -1,6 +1,5 @@
 import type { Tool as ListedTool } from '@modelcontextprotocol/client';
-import { isObject } from '../config/json-file.ts';
-import type { JsonObject } from '../core/blocks.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
 import { clip } from '../core/text.ts';
 import type { Tool, ToolContext, ToolOutput } from '../core/tool.ts';
 import { shortHash } from '../host/hash.ts';

@@ -1,4 +1,4 @@
-import { type Block, emptyUsage, type JsonObject, type Reply, type StreamEvent } from '../core/blocks.ts';
+import { type Block, emptyUsage, isObject, type JsonObject, type Reply, type StreamEvent } from '../core/blocks.ts';
 import { clip } from '../core/text.ts';
 import { UNREADABLE_INPUT } from './failure.ts';
 
@@ -80,7 +80,7 @@ function parseInput(json: string): unknown {
     const input: unknown = JSON.parse(json, (_key, value: unknown) =>
       typeof value === 'string' ? value.toWellFormed() : value,
     );
-    if (input && typeof input === 'object' && !Array.isArray(input)) return input;
+    if (isObject(input)) return input;
   } catch {
     // Reported to the model as the call's result.
   }

@@ -1,5 +1,4 @@
-import { isObject } from '../config/json-file.ts';
-import type { JsonObject } from '../core/blocks.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
 import type { Gate, Grant } from '../core/permission.ts';
 import { parseMode } from './modes.ts';

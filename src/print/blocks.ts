@@ -1,5 +1,4 @@
-import { isObject } from '../config/json-file.ts';
-import type { MediaBlock, TextBlock } from '../core/blocks.ts';
+import { isObject, type MediaBlock, type TextBlock } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 
 const FORM = 'Content must be a string, or a list of text, image and document blocks.';

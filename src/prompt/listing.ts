@@ -1,5 +1,5 @@
 import sectionTexts from '../../prompts/sections.md';
-import { clip, printable } from '../core/text.ts';
+import { clip, printable, singleSpaced } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
 import { phrases } from '../core/wording.ts';
 
@@ -15,7 +15,7 @@ export function offers(tools: readonly Tool[], wanted: string): boolean {
 
 /** One line of a list. Whatever its author wrote, it stays one line of plain text. */
 export function listLine(name: string, description = ''): string {
-  const flat = (text: string, limit: number): string => clip(printable(text.replace(/\s+/g, ' ').trim()), limit);
+  const flat = (text: string, limit: number): string => clip(printable(singleSpaced(text)), limit);
   return `- ${flat(name, 100)}${description.trim() ? `: ${flat(description, 1024)}` : ''}`;
 }
 

@@ -1,7 +1,7 @@
 import { type Block, type ToolDefinition, textOf } from '../core/blocks.ts';
 import type { Request, RequestBlock } from '../core/request.ts';
 import type { Skipped } from '../core/section.ts';
-import { clip, counted, printable } from '../core/text.ts';
+import { clip, counted, printable, singleSpaced } from '../core/text.ts';
 import { estimateTokens } from './tokens.ts';
 
 interface ShownBlock extends RequestBlock {
@@ -84,7 +84,7 @@ function labelOf({ block, role, origin, section }: RequestBlock, style: ReportSt
   if (block.type !== 'text') return role === 'assistant' ? `${block.type}` : `${source}, ${block.type}`;
   if (section !== 'conversation') return source;
   const speaker = role === 'assistant' ? 'reply' : source;
-  const words = block.text.slice(0, 200).replace('<system-reminder>', '').replace(/\s+/g, ' ').trim();
+  const words = singleSpaced(block.text.slice(0, 200).replace('<system-reminder>', ''));
   return style.detail === 'blocks' ? clip(`${speaker}: ${words}`, style.width - 37) : speaker;
 }
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import type { Chain, Entry, EntryContent, Log, UserContent } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
-import { clip } from '../core/text.ts';
+import { clip, singleSpaced } from '../core/text.ts';
 import { VERSION } from '../core/version.ts';
 import { branchTo, FORMAT, type Header, toLine } from './format.ts';
 import { type LogFile, nameFileOf } from './log-file.ts';
@@ -14,7 +14,7 @@ export function isPrompt(entry: Entry): entry is Entry & UserContent {
 }
 
 export function oneLine(text: string, limit = MAX_TITLE_LENGTH): string {
-  return clip(text.replace(/\s+/g, ' ').trim(), limit);
+  return clip(singleSpaced(text), limit);
 }
 
 export function checkedName(given: string): string {
