@@ -1,10 +1,11 @@
 import { defineConfig } from 'vitest/config';
+import { promptModule } from './scripts/prompts.js';
 
 export default defineConfig({
   plugins: [
     {
-      name: 'prompts as text',
-      transform: (text, id) => (id.endsWith('.md') ? `export default ${JSON.stringify(text)};` : undefined),
+      name: 'prompts',
+      transform: (text, id) => (id.endsWith('.md') ? promptModule(text) : undefined),
     },
   ],
   test: {

@@ -87,10 +87,10 @@ const FEATURES = [
     name: 'subagents: in parallel',
     size: 2,
     steps: (size) => [
-      times(size, (index) => call('Agent', { description: `Errand ${index}`, prompt: 'Report.' })),
-      ...times(size, () => ({ type: 'text', text: 'Errand done.' })),
+      times(size, (index) => call('Agent', { description: `SubagentTask ${index}`, prompt: 'Report.' })),
+      ...times(size, () => ({ type: 'text', text: 'SubagentTask done.' })),
     ],
-    proof: () => 'Errand done.',
+    proof: () => 'SubagentTask done.',
   },
   {
     name: 'stored conversations: continue the latest',

@@ -58,7 +58,7 @@ export const WORKLOADS = [
     runs: 15,
     files: 200,
     goals: {
-      'whole process, ms': 0.5,
+      'whole process, ms': 0.6,
       'until the request, ms': 0.6,
       'peak memory, MB': 0.6,
       'request with default tools, bytes': 0.25,

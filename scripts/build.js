@@ -2,10 +2,13 @@ import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { basename, join, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
 import { licenceNotices } from './licences.js';
+import { declarePrompts, promptModule } from './prompts.js';
 
 // Bundles to ES chunks, which esbuild can split, then turns each into CommonJS, which V8 can cache.
 
 process.chdir(join(import.meta.dirname, '..'));
+
+declarePrompts();
 
 /** Rewrites one expression in a library, and fails the build if an upgrade has moved it. */
 function patch(filter, from, to) {
@@ -22,6 +25,9 @@ function patch(filter, from, to) {
 
 const common = { bundle: true, platform: 'node', target: 'node20.19', minify: true, legalComments: 'none' };
 
+/** Synchronous code reaches these through `require`, which esbuild cannot split off, so each is bundled by itself. */
+const REQUIRED = ['execa', 'simple-git', 'fast-glob', 'js-yaml', 'picomatch', '@cfworker/json-schema'];
+
 const { outputFiles, metafile } = await build({
   ...common,
   entryPoints: { main: 'src/cli/main.ts', library: 'src/index.ts' },
@@ -33,17 +39,14 @@ const { outputFiles, metafile } = await build({
   write: false,
   metafile: true,
   mainFields: ['module', 'main'],
-  loader: { '.md': 'text' },
-  external: ['@vscode/ripgrep', 'react-devtools-core'],
+
+  external: ['@vscode/ripgrep', 'react-devtools-core', ...REQUIRED],
   define: { 'process.env.NODE_ENV': '"production"' },
   plugins: [
-    // The global Headers would load Node's whole fetch. See src/host/headers.ts.
     {
-      name: 'light headers',
+      name: 'prompts',
       setup: (bundler) =>
-        bundler.onLoad({ filter: /@anthropic-ai[\\/]sdk[\\/](client|internal[\\/]headers)\.mjs$/ }, ({ path }) => ({
-          contents: `import { Headers } from ${JSON.stringify(resolve('src/host/headers.ts'))};${readFileSync(path, 'utf8')}`,
-        })),
+        bundler.onLoad({ filter: /\.md$/ }, ({ path }) => ({ contents: promptModule(readFileSync(path, 'utf8')) })),
     },
     {
       name: 'layout engine',
@@ -84,6 +87,24 @@ await Promise.all(
   }),
 );
 
+const required = await build({
+  ...common,
+  entryPoints: Object.fromEntries(REQUIRED.map((name) => [name.replace(/.*\//, ''), name])),
+  entryNames: '[name]-[hash]',
+  outdir: 'dist',
+  outExtension: { '.js': '.cjs' },
+  metafile: true,
+});
+const chunks = Object.fromEntries([
+  ...outputFiles.map(({ path }) => [`./${basename(path)}`, basename(path)]),
+  ...REQUIRED.map((name) => [
+    name,
+    Object.keys(required.metafile.outputs)
+      .map((path) => basename(path))
+      .find((file) => file.startsWith(`${basename(name)}-`)),
+  ]),
+]);
+
 const chunkFor = (entry) =>
   `./${basename(Object.entries(metafile.outputs).find(([, output]) => output.entryPoint === entry)[0])}`;
 
@@ -91,12 +112,19 @@ await build({
   ...common,
   entryPoints: ['src/cli/launch.ts'],
   outfile: 'dist/launch.cjs',
-  define: { MAIN_CHUNK: JSON.stringify(chunkFor('src/cli/main.ts')) },
+  define: { CHUNKS: JSON.stringify(chunks) },
+  footer: { js: `module.exports.main = ${JSON.stringify(chunkFor('src/cli/main.ts'))};` },
 });
 const libraryExports = Object.values(metafile.outputs).find((output) => output.entryPoint === 'src/index.ts').exports;
 writeFileSync(
   'dist/index.js',
-  `import library from '${chunkFor('src/index.ts')}';\nexport const { ${libraryExports.join(', ')} } = library;\n`,
+  `import launch from './launch.cjs';\nexport const { ${libraryExports.join(', ')} } = launch.load('${chunkFor('src/index.ts')}');\n`,
 );
 copyFileSync('src/core/public.ts', 'dist/index.d.ts');
-writeFileSync('dist/THIRD-PARTY-NOTICES.txt', licenceNotices(metafile));
+writeFileSync(
+  'dist/THIRD-PARTY-NOTICES.txt',
+  licenceNotices({
+    inputs: { ...metafile.inputs, ...required.metafile.inputs },
+    outputs: { ...metafile.outputs, ...required.metafile.outputs },
+  }),
+);

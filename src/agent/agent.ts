@@ -1,72 +1,230 @@
-import type { Background } from '../core/background.ts';
-import type { Entry, EntryContent } from '../core/entry.ts';
-import type { HookScope, Hooks } from '../core/hook.ts';
-import type { ModelInfo } from '../core/models.ts';
+import type { Catalog } from '../config/catalog.ts';
+import type { AgentType } from '../config/definitions.ts';
+import { Background } from '../core/background.ts';
+import type { JsonObject } from '../core/blocks.ts';
+import { stateOf } from '../core/chain.ts';
+import type { EntryContent, Log } from '../core/entry.ts';
+import type { Emit } from '../core/event.ts';
+import type { HookEvent, HookOutcome, HookScope, Hooks } from '../core/hook.ts';
+import { EFFORTS } from '../core/models.ts';
+import type { Options } from '../core/options.ts';
+import { type Gate, MODES } from '../core/permission.ts';
 import type { Ask } from '../core/question.ts';
-import type { Tool } from '../core/tool.ts';
+import type { Skipped } from '../core/section.ts';
+import type { Effect, Tool, Workspace } from '../core/tool.ts';
+import type { GitAccess, Worktree } from '../host/worktree.ts';
 import type { ModelClient } from '../model/client.ts';
-import type { Situation } from '../prompt/look.ts';
+import type { AgentView } from '../prompt/look.ts';
 import type { Pipeline } from '../prompt/pipeline.ts';
 import type { Tuning } from '../prompt/request.ts';
 import type { Checkpoints } from '../session/checkpoints.ts';
-import type { Inbox } from './inbox.ts';
+import { scratchCopy } from '../session/log.ts';
+import { openSubagentLog } from '../session/open.ts';
+import { Inbox } from './inbox.ts';
 import type { Meter } from './meter.ts';
+import type { ModelChoice, Models } from './models.ts';
+import { narrowTools } from './subagent-tools.ts';
 
-export interface Limits {
-  maxTurns: number | undefined;
-  maxRetries: number;
-  autoCompact: boolean;
-  fallbackModels: ModelInfo[];
-}
-
-/** Everything that the loop works on. A subagent is another one of these. */
-export interface Agent extends HookScope {
-  pipeline: Pipeline;
-  tuning: Tuning;
-  /** A skill's model or a fallback, until the turn ends. */
-  turnModel?: ModelInfo;
-  limits: Limits;
+/** What the settings come to at one time. */
+export interface Setup {
+  models: Models;
+  catalog: Catalog;
+  childEnv: Record<string, string>;
+  limits: Pick<Options, 'maxTurns' | 'inspectOnly'> & { maxRetries: number; autoCompact: boolean };
+  skillsRunShell: boolean;
   client(): Promise<ModelClient>;
-  /** The tools for `agent`, which is this one or a subagent. */
+  /** A subagent's pipeline is made from its type. */
+  pipelineFor(type?: AgentType): Pipeline;
   toolsFor(agent: Agent): readonly Tool[];
-  /** The body that a skill's file has now. */
-  skillAt(origin: string): string | undefined;
+  /** Whether an MCP server of that name offers any. */
+  hasResources(server: string): boolean;
+  gitAccess(): Promise<GitAccess>;
+}
+
+/** What all the agents of one run share. */
+export interface Run {
+  readonly meter: Meter;
+  readonly hooks: Hooks;
+  /** Absent when there is nobody to ask. */
+  readonly ask: Ask | undefined;
+  readonly setup: Setup;
+  /** Applies what has been saved in the settings since the last call. */
+  refresh(): void;
+  /** Tells the user, once each, of the files that need a fix. */
+  report(skipped: readonly Skipped[]): void;
+}
+
+interface Parts {
+  run: Run;
+  log: Log;
+  gate: Gate;
+  emit: Emit;
+  place: Pick<Workspace, 'cwd' | 'projectRoot' | 'outputDir'>;
   checkpoints: Checkpoints;
-  background: Background;
-  inbox: Inbox;
-  meter: Meter;
-  ask: Ask | undefined;
-  hooks: Hooks;
+  choice: ModelChoice;
+  inbox?: Inbox;
+  subagent?: { id: string; type: AgentType; parent: Agent };
 }
 
-export function record(agent: Agent, content: EntryContent): Entry {
-  const entry = agent.log.append(content);
-  agent.emit({ type: 'entry', entry });
-  return entry;
+export const CHOICE_KEY = 'tuning';
+const SHELL_KEY = 'shell';
+/** Only the main agent talks with the user, leaves plan mode and gives the final answer. */
+const MAIN_ONLY = new Set(['AskUserQuestion', 'ExitPlanMode', 'StructuredOutput']);
+
+/** Owns one conversation. Nothing replaces a part of it: another conversation gets another agent. */
+export class Agent implements HookScope {
+  readonly run: Run;
+  readonly log: Log;
+  readonly gate: Gate;
+  readonly emit: Emit;
+  readonly checkpoints: Checkpoints;
+  readonly inbox: Inbox;
+  readonly background = new Background((job) => this.emit({ type: 'job-end', job }));
+  readonly workspace: Workspace;
+  readonly subagent: HookScope['subagent'];
+  readonly #parts: Parts;
+  #choice: ModelChoice;
+  /** A skill's model or a fallback. */
+  #turnModel: string | undefined;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.run = parts.run;
+    this.log = parts.log;
+    this.gate = parts.gate;
+    this.emit = parts.emit;
+    this.checkpoints = parts.checkpoints;
+    this.#choice = parts.choice;
+    this.inbox = parts.inbox ?? new Inbox();
+    this.workspace = workspaceOf(parts);
+    this.subagent = parts.subagent && { id: parts.subagent.id, type: parts.subagent.type.name };
+  }
+
+  get choice(): Readonly<ModelChoice> {
+    return this.#choice;
+  }
+
+  /** For the next request. */
+  get tuning(): Tuning {
+    return this.run.setup.models.tuningFor({ ...this.#choice, model: this.#turnModel ?? this.#choice.model });
+  }
+
+  get pipeline(): Pipeline {
+    const { setup } = this.run;
+    const pipeline = setup.pipelineFor(this.#parts.subagent?.type);
+    return setup.models.learned.refuses.has('system role') ? { ...pipeline, layout: 'portable' } : pipeline;
+  }
+
+  get maxTurns(): number {
+    const { subagent } = this.#parts;
+    return subagent
+      ? (subagent.type.maxTurns ?? subagent.parent.maxTurns)
+      : (this.run.setup.limits.maxTurns ?? Infinity);
+  }
+
+  /** `user` is this agent, or a subagent that is offered no more than it is. */
+  tools(user: Agent = this): readonly Tool[] {
+    const { subagent } = this.#parts;
+    if (!subagent) return this.run.setup.toolsFor(user);
+    return narrowTools(
+      subagent.parent.tools(user).filter(({ name }) => !MAIN_ONLY.has(name)),
+      subagent.type.tools,
+    );
+  }
+
+  /** What the sections see of it. */
+  view(newTurn: boolean): AgentView {
+    const { log, workspace, gate } = this;
+    const canRead = (path: string): boolean => gate.canRead(path);
+    return {
+      newTurn,
+      chain: log.chain,
+      workspace,
+      model: this.tuning.model,
+      mode: gate.mode,
+      tools: this.tools(),
+      canRead,
+    };
+  }
+
+  choose(change: Partial<ModelChoice>): void {
+    const choice = { ...this.#choice, ...change };
+    this.#choice = { ...choice, model: this.run.setup.models.checked(choice.model) };
+    if (this.log.chain.length > 0) this.logChoice();
+    this.emit({ type: 'status' });
+  }
+
+  logChoice(): void {
+    const value = { ...this.#choice, model: this.run.setup.models.describe(this.#choice.model).id };
+    const kept = stateOf<ModelChoice>(this.log.chain, CHOICE_KEY);
+    if (kept?.model !== value.model || kept.effort !== value.effort)
+      this.log.append({ type: 'state', key: CHOICE_KEY, value });
+  }
+
+  useForTurn(model: string | undefined): void {
+    this.#turnModel = model ?? this.#turnModel;
+  }
+
+  /** Ends what a skill or a fallback has put in force. */
+  endTurn(): void {
+    this.#turnModel = undefined;
+    this.gate.endTurn();
+  }
+
+  record(content: EntryContent): void {
+    this.emit({ type: 'entry', entry: this.log.append(content) });
+  }
+
+  notify(level: 'info' | 'warning' | 'error', text: string): void {
+    this.emit({ type: 'notice', level, text });
+  }
+
+  hook(event: HookEvent, fields: JsonObject, signal?: AbortSignal, effects?: Effect[]): Promise<HookOutcome> {
+    return this.run.hooks.run(event, fields, this, signal, effects);
+  }
+
+  /** A subagent, with a history of its own and no right that this agent lacks. Its events name `callId`. */
+  fork(id: string, type: AgentType, given: { callId: string; model?: string; worktree?: Worktree }): Agent {
+    const { callId, worktree } = given;
+    const model = this.run.setup.models.requested(given.model || type.model, this.tuning.model);
+    const mode = MODES.find((known) => known === type.permissionMode);
+    return new Agent({
+      run: this.run,
+      checkpoints: this.checkpoints,
+      subagent: { id, type, parent: this },
+      log: openSubagentLog(this.log, id),
+      gate: this.gate.narrow({ mode, deny: type.disallowedTools, cwd: worktree?.root }),
+      emit: (event) => this.emit({ parentCallId: callId, ...event }),
+      place: { ...this.#parts.place, ...(worktree && { cwd: worktree.path, projectRoot: worktree.root }) },
+      choice: {
+        model: model ?? this.#turnModel ?? this.#choice.model,
+        effort: EFFORTS.find((effort) => effort === type.effort) ?? this.#choice.effort,
+      },
+    });
+  }
+
+  /** A silent copy in memory, to try a step on. */
+  scratch(): Agent {
+    const choice = { ...this.#choice, model: this.#turnModel ?? this.#choice.model };
+    const copy = new Agent({ ...this.#parts, choice, log: scratchCopy(this.log), inbox: undefined, emit: () => {} });
+    copy.inbox.remind(...this.inbox.reminders);
+    return copy;
+  }
 }
 
-export function tuningOf(agent: Agent): Tuning {
-  return agent.turnModel ? { ...agent.tuning, model: agent.turnModel } : agent.tuning;
-}
-
-/** Corrects the model in use by what its endpoint has said about it. */
-export function amendModel(agent: Agent, facts: Partial<ModelInfo>): void {
-  if (agent.turnModel) agent.turnModel = { ...agent.turnModel, ...facts };
-  else agent.tuning = { ...agent.tuning, model: { ...agent.tuning.model, ...facts } };
-}
-
-export function warn(agent: Agent, text: string): void {
-  agent.emit({ type: 'notice', level: 'warning', text });
-}
-
-export function situationOf(agent: Agent, newTurn: boolean): Situation {
+function workspaceOf({ place, log, run }: Parts): Workspace {
   return {
-    newTurn,
-    chain: agent.log.chain,
-    workspace: agent.workspace,
-    model: tuningOf(agent).model,
-    mode: agent.gate.mode,
-    tools: agent.toolsFor(agent),
-    canRead: (path) => agent.gate.canRead(path),
+    ...place,
+    get env() {
+      return { ...run.setup.childEnv, ...run.hooks.exported };
+    },
+    get shellCwd() {
+      const moved = stateOf<{ from: string; to: string }>(log.chain, SHELL_KEY);
+      // A conversation that goes on in another folder starts its shell there.
+      return moved?.from === place.cwd ? moved.to : place.cwd;
+    },
+    moveShell(to) {
+      if (to !== this.shellCwd) log.append({ type: 'state', key: SHELL_KEY, value: { from: place.cwd, to } });
+    },
   };
 }

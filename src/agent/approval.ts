@@ -1,13 +1,15 @@
+import say from '../../prompts/loop.md';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
+import type { Ending } from '../core/event.ts';
 import type { HookOutcome } from '../core/hook.ts';
 import type { Decision } from '../core/permission.ts';
 import type { PermissionAnswer } from '../core/question.ts';
 import { schemaProblem } from '../core/schema.ts';
 import type { PlannedCall, Tool, ToolContext } from '../core/tool.ts';
+import { UNREADABLE_INPUT } from '../model/failure.ts';
 import { applyUpdate, suggestionsFor } from '../permissions/updates.ts';
 import type { Agent } from './agent.ts';
-import { say } from './results.ts';
 
 const PATH_FIELDS = ['file_path', 'notebook_path'];
 
@@ -23,25 +25,35 @@ export interface Approved extends Attempt {
   readOnly: boolean;
 }
 
-/** The call will not run. The message is its result. */
+/** The call will not run. The message is its result, and `reason` the same for a person. */
 export class Refusal extends Error {
   constructor(
-    message: string,
-    readonly ends?: { outcome: 'interrupted' | 'hook-stopped'; error?: string },
+    readonly reason: string,
+    message = say('denied', { reason }),
+    readonly ends?: Ending,
   ) {
     super(message);
   }
 }
 
-export async function planCall(agent: Agent, name: string, input: JsonObject, context: ToolContext): Promise<Attempt> {
-  const tools = agent.toolsFor(agent);
-  const tool = tools.find((known) => known.name === name);
+export const INSPECTING = 'the inspector changes nothing';
+
+export async function planCall(
+  agent: Agent,
+  wanted: string | Tool,
+  input: JsonObject,
+  context: ToolContext,
+): Promise<Attempt> {
+  if (UNREADABLE_INPUT in input) throw new Error(say('unreadable-input'));
+  const tools = agent.tools();
+  const name = typeof wanted === 'string' ? wanted : wanted.name;
+  const tool = typeof wanted === 'string' ? tools.find((known) => known.name === name) : wanted;
   if (!tool) {
     const names = tools.flatMap((known) => (known.deferred ? [] : known.name)).join(', ');
-    throw new Refusal(say('unknown-tool', { name, names }));
+    throw new Error(say('unknown-tool', { name, names }));
   }
   const problem = schemaProblem(tool.schema, input, tool.checksInput);
-  if (problem) throw new Refusal(say('bad-input', { name, problem }));
+  if (problem) throw new Error(say('bad-input', { name, problem }));
   const target = tool.redirect?.(input);
   if (target) return planCall(agent, target.name, target.input, context);
   return { tool, input, context, planned: await tool.plan(input, context) };
@@ -56,10 +68,23 @@ export function hookFields({ tool, input, planned, context }: Attempt): JsonObje
 }
 
 /** Hooks, then rules and mode, then the user. Throws a Refusal unless the call may run. */
-export async function approve(agent: Agent, original: Attempt): Promise<Approved> {
+export async function approve(
+  agent: Agent,
+  original: Attempt,
+  { approval, asks }: { approval?: Decision; asks?: boolean },
+): Promise<Approved> {
+  const inspects = agent.run.setup.limits.inspectOnly;
+  const decide = async (attempt: Attempt, hook?: Decision): Promise<Decision> => {
+    const { tool, input, planned } = attempt;
+    const decision = await agent.gate.decide({ tool: tool.name, input, effects: planned.effects, hook });
+    if (inspects && !decision.readOnly) throw new Refusal(INSPECTING);
+    if (decision.behavior !== 'allow' && !asks) throw new Refusal(decision.reason);
+    if (decision.behavior === 'deny') throw deny(agent, attempt, decision.reason);
+    return decision;
+  };
   const before = await runHook(agent, 'PreToolUse', original);
   const attempt = await replan(agent, original, before.updatedInput);
-  const decision = await decide(agent, attempt, before.decision);
+  const decision = await decide(attempt, before.decision ?? approval);
   if (decision.behavior === 'allow') return { ...attempt, readOnly: decision.readOnly ?? false };
 
   const request = await runHook(agent, 'PermissionRequest', attempt, {
@@ -72,7 +97,7 @@ export async function approve(agent: Agent, original: Attempt): Promise<Approved
   for (const update of answer.updatedPermissions ?? []) await changePermissions(agent, applyUpdate(agent.gate, update));
   const final = await replan(agent, attempt, answer.updatedInput);
   // An approval may change the input, but not into something that a rule denies.
-  const { readOnly = false } = final === attempt ? decision : await decide(agent, final);
+  const { readOnly = false } = final === attempt ? decision : await decide(final);
   return { ...final, readOnly };
 }
 
@@ -83,44 +108,32 @@ async function runHook(
   more?: JsonObject,
 ): Promise<HookOutcome> {
   const { signal } = attempt.context;
-  const outcome = await agent.hooks.run(
-    event,
-    { ...hookFields(attempt), ...more },
-    agent,
-    signal,
-    attempt.planned.effects,
-  );
+  const outcome = await agent.hook(event, { ...hookFields(attempt), ...more }, signal, attempt.planned.effects);
   // An interrupted guard has approved nothing.
-  if (signal.aborted) throw new Refusal(say('not-started'));
+  signal.throwIfAborted();
   agent.inbox.remind(...outcome.context);
   if (outcome.stop === undefined) return outcome;
-  throw new Refusal(say('not-started'), { outcome: 'hook-stopped', error: outcome.stop });
+  throw new Refusal(outcome.stop, say('not-started'), { outcome: 'hook-stopped', error: outcome.stop });
 }
 
 async function replan(agent: Agent, attempt: Attempt, input: JsonObject | undefined): Promise<Attempt> {
-  return input ? planCall(agent, attempt.tool.name, input, attempt.context) : attempt;
-}
-
-async function decide(agent: Agent, attempt: Attempt, hook?: Decision): Promise<Decision> {
-  const { tool, input, planned } = attempt;
-  const decision = await agent.gate.decide({ tool: tool.name, input, effects: planned.effects, hook });
-  if (decision.behavior === 'deny') throw deny(agent, attempt, decision.reason);
-  return decision;
+  return input ? planCall(agent, attempt.tool, input, attempt.context) : attempt;
 }
 
 /** Throws a Refusal unless the answer is yes. */
 async function askUser(agent: Agent, attempt: Attempt, { reason, grant }: Decision): Promise<PermissionAnswer> {
   const { tool, input, planned, context } = attempt;
-  if (!agent.ask) throw deny(agent, attempt, reason, new Refusal(say('nobody-to-ask', { reason })));
+  const { ask } = agent.run;
+  if (!ask) throw deny(agent, attempt, reason, say('nobody-to-ask', { reason }));
   const preview = await planned.preview?.();
   const message = `mini-agent needs your permission to use ${tool.name}`;
-  void agent.hooks.run('Notification', { message, notification_type: 'permission_prompt' }, agent);
+  void agent.hook('Notification', { message, notification_type: 'permission_prompt' });
   const call = { callId: context.callId, tool: tool.name, title: planned.title, input };
-  const answer = await agent.ask({ kind: 'permission', ...call, reason, preview, grant }, context.signal);
+  const answer = await ask({ kind: 'permission', ...call, reason, preview, grant }, context.signal);
   if (answer?.behavior !== 'allow') {
     const text = answer?.message ? say('refused-because', { message: answer.message }) : say('refused');
     const ends = !answer || answer.interrupt ? { outcome: 'interrupted' as const } : undefined;
-    throw deny(agent, attempt, answer?.message ?? 'the user refused it', new Refusal(text, ends));
+    throw deny(agent, attempt, answer?.message ?? 'the user refused it', text, ends);
   }
   if (answer.always && grant) await changePermissions(agent, agent.gate.remember(grant));
   return answer;
@@ -128,22 +141,20 @@ async function askUser(agent: Agent, attempt: Attempt, { reason, grant }: Decisi
 
 /** The call was approved, so it runs even when the change fails. */
 async function changePermissions(agent: Agent, change: Promise<void>): Promise<void> {
-  await change.catch((error: unknown) => {
-    agent.emit({ type: 'notice', level: 'warning', text: `The permission was not saved. ${messageOf(error)}` });
-  });
+  await change.catch((error: unknown) => agent.notify('warning', `The permission was not saved. ${messageOf(error)}`));
   agent.emit({ type: 'status' });
 }
 
 function deny(
   agent: Agent,
-  attempt: Attempt,
+  { tool, input, planned, context }: Attempt,
   reason: string,
-  refusal = new Refusal(say('denied', { reason })),
+  message?: string,
+  ends?: Ending,
 ): Refusal {
-  const { tool, input, planned, context } = attempt;
   agent.emit({
     type: 'denied',
     denial: { callId: context.callId, tool: tool.name, title: planned.title, input, reason },
   });
-  return refusal;
+  return new Refusal(reason, message, ends);
 }

@@ -1,6 +1,6 @@
 import type { Reply } from '../core/blocks.ts';
 import type { Chain, Entry } from '../core/entry.ts';
-import { TUNING_KEY } from './kept-tuning.ts';
+import { CHOICE_KEY } from './agent.ts';
 
 const CACHE_LIFE_MINUTES = 5;
 /** Less than this costs too little to mention. */
@@ -28,6 +28,6 @@ export function explainCacheMiss(chain: Chain, reply: Reply, sentAt: number): st
 /** The user is told about each of these when it happens. */
 function resetsCache(entry: Entry): boolean {
   return (
-    entry.type === 'baseline' || entry.type === 'set-aside' || (entry.type === 'state' && entry.key === TUNING_KEY)
+    entry.type === 'baseline' || entry.type === 'set-aside' || (entry.type === 'state' && entry.key === CHOICE_KEY)
   );
 }

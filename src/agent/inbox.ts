@@ -9,25 +9,80 @@ export interface Prompt {
   files?: FileStamps;
 }
 
-/** What waits for the next step. */
+/** Something that the user sent. */
+export interface Input {
+  text: string;
+  /** It may join a running turn. */
+  joins: boolean;
+  /** Runs it as a command, or makes its prompt, once. Never rejects. */
+  read(signal: AbortSignal): Promise<Prompt | undefined>;
+  /** Called once it has been dealt with. */
+  done?(): void;
+}
+
+interface Reminder {
+  piece: Piece;
+  /** It is worth a turn of its own, as a background subagent's report is. */
+  wakes?: boolean;
+}
+
+/** The one queue of what waits for the model, in the order it came. */
 export class Inbox {
-  prompts: Prompt[] = [];
-  reminders: Piece[] = [];
-  /** True when a reminder is worth a turn of its own, such as a background subagent's report. */
-  urgent = false;
-  onUrgent: (() => void) | undefined;
+  #items: (Input | Reminder)[];
+
+  constructor(inputs: readonly Input[] = []) {
+    this.#items = [...inputs];
+  }
+
+  get inputs(): Input[] {
+    return this.#items.filter((item) => 'text' in item);
+  }
+
+  get reminders(): Piece[] {
+    return this.#items.flatMap((item) => ('piece' in item ? item.piece : []));
+  }
+
+  get wakes(): boolean {
+    return this.#items.some((item) => 'piece' in item && item.wakes);
+  }
+
+  add(input: Input): void {
+    this.#items.push(input);
+  }
+
+  /** Puts a prompt first, for the turn that it starts. */
+  lead(prompt: Prompt): void {
+    this.#items.unshift({ text: prompt.typed, joins: true, read: async () => prompt });
+  }
 
   remind(...pieces: Piece[]): void {
-    this.reminders.push(...pieces);
+    this.#items.push(...pieces.map((piece) => ({ piece })));
   }
 
   wake(piece: Piece): void {
-    this.remind(piece);
-    this.urgent = true;
-    this.onUrgent?.();
+    this.#items.push({ piece, wakes: true });
   }
 
-  needsAnswer(): boolean {
-    return this.urgent || this.prompts.length > 0;
+  /** False when it had already left. */
+  remove(input: Input): boolean {
+    const index = this.#items.indexOf(input);
+    return index >= 0 && this.#items.splice(index, 1).length > 0;
+  }
+
+  takeReminders(): Piece[] {
+    const { reminders } = this;
+    this.#items = this.inputs;
+    return reminders;
+  }
+
+  /** The next prompt that joins the turn, left in its place. One behind a command waits for that command. */
+  async peek(signal: AbortSignal): Promise<{ input: Input; prompt: Prompt } | undefined> {
+    signal.throwIfAborted();
+    const [input] = this.inputs;
+    if (!input?.joins) return undefined;
+    const prompt = await input.read(signal);
+    if (prompt && this.inputs[0] === input) return { input, prompt };
+    if (this.remove(input)) input.done?.();
+    return this.peek(signal);
   }
 }

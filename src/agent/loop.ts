@@ -1,18 +1,19 @@
+import say from '../../prompts/loop.md';
 import { callsOf, type Reply, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
-import type { TurnResult } from '../core/event.ts';
+import type { Ending, TurnResult } from '../core/event.ts';
 import { counted, reminderPart } from '../core/text.ts';
 import { ModelError } from '../model/failure.ts';
-import { type Agent, record, tuningOf } from './agent.ts';
+import type { Agent } from './agent.ts';
 import { explainCacheMiss } from './cache-miss.ts';
-import { type Ending, runCalls } from './executor.ts';
-import { nextReply, type Room } from './next-reply.ts';
+import { runCalls } from './executor.ts';
+import { nextReply, type WindowState } from './next-reply.ts';
 import { Repeats } from './repeats.ts';
 import { closeOpenCalls, note, recordReply } from './results.ts';
 import { MAX_PAUSES } from './send.ts';
 import { stage } from './stage.ts';
 
-interface Turn extends Omit<TurnResult, keyof Ending>, Room {
+interface Turn extends Omit<TurnResult, keyof Ending>, WindowState {
   /** Replies in a row that were cut, empty or paused. */
   unfinished: number;
   /** The next reply's text continues `text`. */
@@ -49,20 +50,20 @@ export async function runTurn(agent: Agent, signal: AbortSignal): Promise<TurnRe
   }
   try {
     if (ending.outcome === 'interrupted' && agent.log.chain.length > entriesBefore) {
-      record(agent, { type: 'user', kind: 'reminder', parts: [reminderPart(note('interrupted-turn'))] });
+      agent.record({ type: 'user', kind: 'reminder', parts: [reminderPart(note(say('interrupted-turn')))] });
     }
-    if (!agent.subagent) agent.meter.store(agent.log);
+    if (!agent.subagent) agent.run.meter.store(agent.log);
   } catch (error) {
     ending = failed(messageOf(error));
   }
-  agent.turnModel = undefined;
-  agent.gate.endTurn();
+
   const { text, steps, apiMs, apiStatus, stopReason } = turn;
   return { text, steps, apiMs, apiStatus, stopReason, ...ending };
 }
 
 async function step(agent: Agent, turn: Turn, signal: AbortSignal): Promise<Ending | undefined> {
   signal.throwIfAborted();
+  agent.run.refresh();
   // Nothing may follow a paused reply.
   if (turn.stopReason !== 'pause_turn') await stage(agent, turn.steps === 0, signal);
   const startedAt = Date.now();
@@ -76,7 +77,7 @@ async function step(agent: Agent, turn: Turn, signal: AbortSignal): Promise<Endi
   turn.windowFull = reply.stopReason === 'model_context_window_exceeded';
   const cacheMiss = explainCacheMiss(agent.log.chain, reply, startedAt);
   recordReply(agent, reply);
-  if (cacheMiss && agent.tuning.caching) agent.emit({ type: 'notice', level: 'info', text: cacheMiss });
+  if (cacheMiss && agent.tuning.caching) agent.notify('info', cacheMiss);
   return actOn(reply, agent, turn, signal);
 }
 
@@ -96,12 +97,15 @@ async function actOn(reply: Reply, agent: Agent, turn: Turn, signal: AbortSignal
       turn.continued = true;
       return ++turn.unfinished > MAX_PAUSES ? failed(`The model paused ${turn.unfinished} times in a row.`) : undefined;
     case 'max_tokens':
-    case 'model_context_window_exceeded': {
+    case 'model_context_window_exceeded':
       closeOpenCalls(agent, 'cut-call');
       turn.continued = calls.length === 0;
-      const nudge = calls.length > 0 ? undefined : textOf(reply.content) ? 'cut-reply' : 'cut-thinking';
-      return goOn(agent, turn, nudge, 'The replies keep hitting the output limit. Ask for less at a time.');
-    }
+      return goOn(
+        agent,
+        turn,
+        nudgeAfterCut(reply),
+        'The replies keep hitting the output limit. Ask for less at a time.',
+      );
     case 'refusal': {
       const category = reply.stopDetails?.category;
       const cause = typeof category === 'string' ? ` (${category})` : '';
@@ -113,18 +117,26 @@ async function actOn(reply: Reply, agent: Agent, turn: Turn, signal: AbortSignal
   }
 }
 
-function goOn(agent: Agent, turn: Turn, nudge: string | undefined, givingUp: string): Ending | undefined {
+type Nudge = 'empty-reply' | 'cut-reply' | 'cut-thinking' | undefined;
+
+/** A cut call has its own result. */
+function nudgeAfterCut({ content }: Reply): Nudge {
+  if (callsOf(content).length > 0) return undefined;
+  return textOf(content) ? 'cut-reply' : 'cut-thinking';
+}
+
+function goOn(agent: Agent, turn: Turn, nudge: Nudge, givingUp: string): Ending | undefined {
   if (++turn.unfinished > MAX_NUDGES) return failed(givingUp);
-  if (nudge) agent.inbox.remind(note(nudge));
+  if (nudge) agent.inbox.remind(note(say(nudge)));
   return undefined;
 }
 
 async function finish(agent: Agent, turn: Turn, signal: AbortSignal): Promise<Ending | undefined> {
-  if (agent.inbox.needsAnswer()) return undefined;
+  if (agent.inbox.wakes || (await agent.inbox.peek(signal))) return undefined;
   const fields = { stop_hook_active: turn.stopHookRounds > 0, last_assistant_message: turn.text };
   // What such a hook changes, as a formatter does, belongs to the turn.
   const watch = agent.checkpoints.watch();
-  const hook = await agent.hooks.run(agent.subagent ? 'SubagentStop' : 'Stop', fields, agent, signal);
+  const hook = await agent.hook(agent.subagent ? 'SubagentStop' : 'Stop', fields, signal);
   watch.end();
   if (hook.stop !== undefined) return { outcome: 'hook-stopped', error: hook.stop };
   const reasons = [...hook.context, ...(hook.block ? [hook.block] : [])];
@@ -134,10 +146,10 @@ async function finish(agent: Agent, turn: Turn, signal: AbortSignal): Promise<En
 }
 
 function limitReached(agent: Agent, turn: Turn): Ending | undefined {
-  if (turn.steps >= (agent.limits.maxTurns ?? Infinity)) {
+  if (turn.steps >= agent.maxTurns) {
     return { outcome: 'max-turns', error: `Stopped after ${counted(turn.steps, 'turn')}. Raise --max-turns to go on.` };
   }
-  const error = agent.meter.objection(tuningOf(agent).model);
+  const error = agent.run.meter.objection(agent.tuning.model);
   return error === undefined ? undefined : { outcome: 'max-budget', error };
 }
 

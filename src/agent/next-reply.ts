@@ -1,13 +1,15 @@
 import type { Reply } from '../core/blocks.ts';
 import { ModelError } from '../model/failure.ts';
 import { buildRequest } from '../prompt/request.ts';
-import { type Agent, tuningOf } from './agent.ts';
+import type { Agent } from './agent.ts';
+import { makeRoom } from './compact/compact.ts';
 import { isNearlyFull } from './context-size.ts';
+import { recover } from './recover.ts';
 import { send } from './send.ts';
 import { stage } from './stage.ts';
 
 /** What a turn remembers about the room in its window. */
-export interface Room {
+export interface WindowState {
   /** The last reply ran into the window's end. */
   windowFull: boolean;
   /** A compaction was refused or gave no summary, so this turn tries none until it must. */
@@ -17,25 +19,24 @@ export interface Room {
 const MAX_RECOVERIES = 10;
 
 /** Gets the reply to what is logged, making room first and mending what the endpoint rejects. */
-export async function nextReply(agent: Agent, room: Room, signal: AbortSignal): Promise<Reply> {
+export async function nextReply(agent: Agent, room: WindowState, signal: AbortSignal): Promise<Reply> {
   let overflow = room.windowFull ? new ModelError('too-long', 'The context window is full.') : undefined;
   let compacted = false;
   for (let recoveries = 0; ; recoveries++) {
     const isDue =
-      agent.limits.autoCompact && !room.compactionFailed && isNearlyFull(agent.log.chain, tuningOf(agent).model);
+      agent.run.setup.limits.autoCompact && !room.compactionFailed && isNearlyFull(agent.log.chain, agent.tuning.model);
     if (overflow || isDue) {
-      const { makeRoom } = await import('./compact/compact.ts');
       room.compactionFailed = !(await makeRoom(agent, signal, overflow, compacted));
       compacted ||= overflow !== undefined;
       overflow = undefined;
       await stage(agent, false, signal);
     }
-    const { body } = buildRequest(agent.log.chain, tuningOf(agent));
+    const { body } = buildRequest(agent.log.chain, agent.tuning);
     try {
       return await send(agent, body, signal, true);
     } catch (error) {
       if (!(error instanceof ModelError) || recoveries >= MAX_RECOVERIES) throw error;
-      const { recover } = await import('./recover.ts');
+
       if (recover(agent, error, body)) await stage(agent, false, signal);
       else if (error.kind === 'too-long' || error.kind === 'too-large') overflow = error;
       else throw error;

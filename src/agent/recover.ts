@@ -1,12 +1,14 @@
+import say from '../../prompts/loop.md';
 import { type Block, isThinking } from '../core/blocks.ts';
+import type { ModelInfo } from '../core/models.ts';
 import type { RequestBody } from '../core/request.ts';
 import { counted } from '../core/text.ts';
-import type { ModelError } from '../model/failure.ts';
+import type { FailureKind, ModelError } from '../model/failure.ts';
 import { isMedia, isNamedIn } from '../prompt/history.ts';
 import { maxTokensFor } from '../prompt/request.ts';
-import { type Agent, amendModel, record, tuningOf, warn } from './agent.ts';
+import type { Agent } from './agent.ts';
 import { contextTokensOf } from './context-size.ts';
-import { say } from './results.ts';
+import type { Refused } from './models.ts';
 import { nextFallback } from './send.ts';
 
 const MIN_OUTPUT_TOKENS = 1024;
@@ -15,11 +17,30 @@ const MIN_OUTPUT_TOKENS = 1024;
 export function recover(agent: Agent, error: ModelError, body: RequestBody): boolean {
   const change = mend(agent, error, body);
   const cause = error.kind === 'no-model' ? `There is no model "${body.model}".` : error.message;
-  if (change) warn(agent, `${cause} ${change}`);
+  if (change) agent.notify('warning', `${cause} ${change}`);
   return change !== undefined;
 }
 
-function mend(agent: Agent, { kind, message, details }: ModelError, body: RequestBody): string | undefined {
+/** What to leave out of later requests, for each field or role that an endpoint may refuse. */
+const WITHOUT: Partial<Record<FailureKind, [Partial<ModelInfo> | Refused, string]>> = {
+  'system-role': ['system role', 'with the portable prompt layout'],
+  'thinking-field': [{ thinks: false }, 'without asking for thinking; "alwaysThinkingEnabled": false makes that last'],
+  'effort-field': [{ takesEffort: false }, 'without an effort level'],
+  'cache-field': ['caching', 'without cache marks; "promptCaching": false makes that last'],
+  'diagnostics-field': ['diagnostics', 'without cache diagnostics'],
+};
+
+function mend(agent: Agent, error: ModelError, body: RequestBody): string | undefined {
+  const { models } = agent.run.setup;
+  const [change, how] = WITHOUT[error.kind] ?? [];
+  if (!change) return mendContent(agent, error, body);
+  if (change === 'caching' && !agent.tuning.caching) return undefined;
+  if (typeof change === 'string') models.learned.refuses.add(change);
+  else models.amend(agent.tuning.model, change);
+  return `Going on ${how}.`;
+}
+
+function mendContent(agent: Agent, { kind, message, details }: ModelError, body: RequestBody): string | undefined {
   switch (kind) {
     case 'media':
     case 'too-large':
@@ -28,49 +49,33 @@ function mend(agent: Agent, { kind, message, details }: ModelError, body: Reques
       return /requested|max_\w*tokens/.test(message) ? askForLess(agent, body, details.limit) : undefined;
     case 'thinking-block':
       if (!body.messages.some(({ content }) => (content as Block[]).some(isThinking))) return undefined;
-      record(agent, { type: 'set-aside', what: 'thinking' });
+      agent.record({ type: 'set-aside', what: 'thinking' });
       return 'Going on without the earlier thinking, which stays in the log.';
-    case 'system-role':
-      agent.pipeline.layout = 'portable';
-      return 'Going on with the portable prompt layout.';
     case 'max-tokens': {
       const maxOutput = details.limit ?? Math.floor(body.max_tokens / 2);
       if (maxOutput < MIN_OUTPUT_TOKENS) return undefined;
-      amendModel(agent, { maxOutput });
+      agent.run.setup.models.amend(agent.tuning.model, { maxOutput });
       return `Going on with replies of up to ${maxOutput} tokens; the maxOutputTokens setting makes that last.`;
     }
-    case 'thinking-field':
-      amendModel(agent, { thinks: false });
-      return 'Going on without asking for thinking; "alwaysThinkingEnabled": false makes that last.';
-    case 'effort-field':
-      amendModel(agent, { takesEffort: false });
-      return 'Going on without an effort level.';
-    case 'cache-field':
-      if (!agent.tuning.caching) return undefined;
-      agent.tuning = { ...agent.tuning, caching: false };
-      return 'Going on without cache marks; "promptCaching": false makes that last.';
-    case 'diagnostics-field':
-      agent.tuning = { ...agent.tuning, diagnostics: false };
-      return 'Going on without cache diagnostics.';
     default:
       return kind === 'no-model' || details.busy ? fallBack(agent) : undefined;
   }
 }
 
 function fallBack(agent: Agent): string | undefined {
-  const { id } = tuningOf(agent).model;
+  const { id } = agent.tuning.model;
   const fallback = nextFallback(agent);
   if (!fallback) return undefined;
-  agent.turnModel = fallback;
+  agent.useForTurn(fallback.id);
   return `Using ${fallback.id} in place of ${id} for the rest of this turn.`;
 }
 
 /** Some servers count the room for the reply as well, and then a short history needs no compaction. */
 function askForLess(agent: Agent, body: RequestBody, contextWindow: number | undefined): string | undefined {
   if (!contextWindow) return undefined;
-  const maxTokens = maxTokensFor({ ...tuningOf(agent).model, contextWindow });
+  const maxTokens = maxTokensFor({ ...agent.tuning.model, contextWindow });
   if (maxTokens >= body.max_tokens || contextTokensOf(agent.log.chain) + maxTokens > contextWindow) return undefined;
-  amendModel(agent, { contextWindow });
+  agent.run.setup.models.amend(agent.tuning.model, { contextWindow });
   return `Going on with a window of ${contextWindow} tokens; the contextWindow setting makes that last.`;
 }
 
@@ -93,6 +98,6 @@ function setAsideMedia(agent: Agent, body: RequestBody, named: number[][], tooMa
     places,
   ].find((choice) => choice.length > 0);
   if (!at) return undefined;
-  record(agent, { type: 'set-aside', what: 'media', at, note: say('media-set-aside') });
+  agent.record({ type: 'set-aside', what: 'media', at, note: say('media-set-aside') });
   return `Going on without ${counted(at.length, 'image or document', 'images or documents')}, still kept in the log.`;
 }

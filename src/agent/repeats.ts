@@ -1,6 +1,7 @@
+import say from '../../prompts/loop.md';
 import type { ToolCall } from '../core/blocks.ts';
+import type { Ending } from '../core/event.ts';
 import type { Agent } from './agent.ts';
-import type { Ending } from './executor.ts';
 import { note } from './results.ts';
 
 const WARN_AT = 3;
@@ -24,7 +25,7 @@ export class Repeats {
     for (const [key, name] of this.#round) {
       const count = (this.#counts.get(key) ?? 0) + 1;
       this.#counts.set(key, count);
-      if (count === WARN_AT) agent.inbox.remind(note('repeating', { name, count }));
+      if (count === WARN_AT) agent.inbox.remind(note(say('repeating', { name, count })));
       if (count < STOP_AT) continue;
       const error = `Stopped: the same ${name} call failed ${count} times. Tell the model what to do differently.`;
       return { outcome: 'failed', error };

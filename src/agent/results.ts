@@ -1,19 +1,24 @@
 import { randomUUID } from 'node:crypto';
-import loopTexts from '../../prompts/loop.md';
+import say from '../../prompts/loop.md';
 import { callsOf, type Piece, type Reply, type ToolCall, type ToolResult } from '../core/blocks.ts';
 import { folded } from '../core/chain.ts';
+import type { Ending } from '../core/event.ts';
 import { asPlainBlocks, asPlainText } from '../core/text.ts';
 import type { ToolOutput } from '../core/tool.ts';
-import { phrases } from '../core/wording.ts';
 import { historyOf, openCalls } from '../prompt/history.ts';
-import { type Agent, record } from './agent.ts';
-
-export const say = phrases(loopTexts);
+import type { Agent } from './agent.ts';
 
 export interface Finished extends ToolOutput {
   /** The tool that ran, which differs from the call's name after a redirect. */
   name?: string;
   title?: string;
+  /** Why it was not allowed to run. */
+  refusal?: string;
+  /** It did more than read. */
+  acted?: boolean;
+  /** A hook has replaced its content, so `data` must not reach the model. */
+  rewritten?: boolean;
+  ends?: Ending;
 }
 
 export function failure(content: string): Finished {
@@ -21,7 +26,7 @@ export function failure(content: string): Finished {
 }
 
 export function recordResult(agent: Agent, call: ToolCall, finished: Finished): void {
-  const { name = call.name, title = '', summary, hunks, files, data } = finished;
+  const { name = call.name, title = '', summary, hunks, files, seen, data } = finished;
   const content =
     typeof finished.content === 'string' ? asPlainText(finished.content) : asPlainBlocks(finished.content);
   const isBlank = (typeof content === 'string' ? content.trim() : content).length === 0;
@@ -33,7 +38,7 @@ export function recordResult(agent: Agent, call: ToolCall, finished: Finished): 
   };
   const view = { name, title, summary, hunks };
   const trace = finished.trace ?? { section: 'conversation', origin: name };
-  record(agent, { type: 'user', kind: 'result', parts: [{ ...trace, block: result }], view, files });
+  agent.record({ type: 'user', kind: 'result', parts: [{ ...trace, block: result }], view, files, seen });
   agent.emit({ type: 'tool-end', callId: call.id, view, result, data });
 }
 
@@ -43,8 +48,8 @@ export function closeOpenCalls(agent: Agent, why: 'lost' | 'cut-call' | 'not-sta
 }
 
 /** A text from `prompts/loop.md`, as a reminder. */
-export function note(name: string, values?: Record<string, string | number>): Piece {
-  return { section: 'conversation', origin: 'prompts/loop.md', text: say(name, values) };
+export function note(text: string): Piece {
+  return { section: 'conversation', origin: 'prompts/loop.md', text };
 }
 
 const callIdsOf = folded(
@@ -62,5 +67,5 @@ export function recordReply(agent: Agent, reply: Reply): void {
     if (!/^[\w-]+$/.test(call.id ?? '') || ids.has(call.id)) call.id = `call_${randomUUID().slice(-12)}`;
     ids.add(call.id);
   }
-  record(agent, { type: 'assistant', ...reply });
+  agent.record({ type: 'assistant', ...reply });
 }

@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reply } from '../core/blocks.ts';
-import type { Log } from '../core/entry.ts';
 import type { ModelInfo } from '../core/models.ts';
 import type { RequestBody } from '../core/request.ts';
 import type { StreamOptions } from '../model/client.ts';
-import { BodyEncoder } from '../model/encode.ts';
 import { ModelError } from '../model/failure.ts';
-import { type Agent, record, tuningOf } from './agent.ts';
+import type { Agent } from './agent.ts';
 
 /** How often in a row a server tool's paused work is resumed. */
 export const MAX_PAUSES = 10;
@@ -18,11 +16,10 @@ const MAX_WAIT_MS = 60_000;
 const HOPELESS_WAIT_MS = 600_000;
 const RETRIES_BEFORE_FALLBACK = 2;
 
-const encoders = new WeakMap<Log, BodyEncoder>();
-
 export function nextFallback(agent: Agent): ModelInfo | undefined {
-  const untried = agent.limits.fallbackModels.filter(({ id }) => id !== agent.tuning.model.id);
-  return untried[untried.findLastIndex(({ id }) => id === tuningOf(agent).model.id) + 1];
+  const { models } = agent.run.setup;
+  const untried = models.fallbacks.filter(({ id }) => id !== models.describe(agent.choice.model).id);
+  return untried[untried.findLastIndex(({ id }) => id === agent.tuning.model.id) + 1];
 }
 
 /**
@@ -30,31 +27,27 @@ export function nextFallback(agent: Agent): ModelInfo | undefined {
  * conversation's own next step, which streams to the user and whose reply the caller logs.
  */
 export async function send(agent: Agent, body: RequestBody, signal: AbortSignal, visible = false): Promise<Reply> {
-  const client = await agent.client();
+  const client = await agent.run.setup.client();
   const logged = visible && !agent.subagent;
   const options: StreamOptions = {
     onBroken(partial) {
       // What the user saw before an interrupt is part of the conversation.
       const keep = visible && signal.aborted && partial.content.length > 0;
-      agent.meter.add(partial.model, partial.usage, keep && logged);
-      if (keep) record(agent, { type: 'assistant', ...partial });
+      agent.run.meter.add(partial.model, partial.usage, keep && logged);
+      if (keep) agent.record({ type: 'assistant', ...partial });
     },
   };
-  if (visible) {
-    options.onEvent = (event) => agent.emit({ type: 'stream', event });
-    options.encoder = encoders.get(agent.log) ?? new BodyEncoder();
-    encoders.set(agent.log, options.encoder);
-  }
+  if (visible) options.onEvent = (event) => agent.emit({ type: 'stream', event });
   for (let attempt = 1; ; attempt++) {
     try {
       if (visible) agent.emit({ type: 'request', model: body.model });
       const reply = await client.stream(body, signal, options);
-      agent.meter.add(reply.model, reply.usage, logged);
+      agent.run.meter.add(reply.model, reply.usage, logged);
       return reply;
     } catch (error) {
       if (!(error instanceof ModelError) || error.kind !== 'transient') throw error;
       const { status, busy } = error.details;
-      const { maxRetries } = agent.limits;
+      const { maxRetries } = agent.run.setup.limits;
       const canFallBack = visible && busy && nextFallback(agent);
       const maxAttempts = canFallBack ? Math.min(maxRetries, RETRIES_BEFORE_FALLBACK) : maxRetries;
       if (attempt > maxAttempts) throw error;
@@ -63,6 +56,17 @@ export async function send(agent: Agent, body: RequestBody, signal: AbortSignal,
       await sleep(delayMs, undefined, { signal });
     }
   }
+}
+
+/** A question outside the conversation. A server tool may pause its work, and goes on when its reply so far is sent back. */
+export async function consult(agent: Agent, body: RequestBody, signal: AbortSignal): Promise<Reply> {
+  let reply = await send(agent, body, signal);
+  for (let pauses = 0; reply.stopReason === 'pause_turn' && pauses < MAX_PAUSES; pauses++) {
+    const { content } = reply;
+    const next = await send(agent, { ...body, messages: [...body.messages, { role: 'assistant', content }] }, signal);
+    reply = { ...next, content: [...content, ...next.content] };
+  }
+  return reply;
 }
 
 function delayAfter({ message, details }: ModelError, attempt: number): number {

@@ -1,47 +1,27 @@
-import texts from '../../prompts/subagents.md';
-import type { AgentType, Catalog } from '../config/catalog.ts';
-import { UsageError } from '../core/errors.ts';
-import { MODELS, type ModelInfo } from '../core/models.ts';
-import type { Item } from '../core/section.ts';
-import { defineTool, type Tool, type ToolContext, type ToolOutput } from '../core/tool.ts';
-import { phrases } from '../core/wording.ts';
-import type { Pipeline } from '../prompt/pipeline.ts';
+import { randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import say from '../../prompts/subagents.md';
+import type { AgentType } from '../config/definitions.ts';
+import { callsOf, textOf } from '../core/blocks.ts';
+import { messageOf } from '../core/errors.ts';
+import type { TurnResult } from '../core/event.ts';
+import { asPlainText, counted, textPart } from '../core/text.ts';
+import type { ToolOutput } from '../core/tool.ts';
+import { openWorktree, UNTRUSTED_CHECKOUT, type Worktree } from '../host/worktree.ts';
 import type { Agent } from './agent.ts';
 import type { Prompt } from './inbox.ts';
+import { runTurn } from './loop.ts';
 
-export const say = phrases(texts);
+const MAX_DEPTH = 3;
+const MAX_IN_BACKGROUND = 20;
+const WORDING = { section: 'conversation', origin: 'prompts/subagents.md' };
 
-export const MAX_DEPTH = 3;
-const DEFAULT_TYPE = 'general-purpose';
-
-const READ_ONLY: Partial<AgentType> = {
-  tools: ['Read', 'Glob', 'Grep', 'Bash', 'WebFetch', 'WebSearch'],
-  permissionMode: 'plan',
-  omitClaudeMd: true,
-};
-
-function builtIn(name: string, limits?: Partial<AgentType>): AgentType {
-  return { name, description: say(`${name}-description`), origin: 'built-in', prompt: say(name), ...limits };
-}
-
-export const BUILT_IN_AGENTS: readonly AgentType[] = [
-  builtIn(DEFAULT_TYPE),
-  builtIn('Explore', READ_ONLY),
-  // A plan has to follow the project's rules.
-  builtIn('Plan', { ...READ_ONLY, omitClaudeMd: false }),
-];
-
-/** What subagents are made from. */
-export interface Nursery {
-  catalog: Catalog;
-  pipelineFor(persona: Item, omit: string[]): Pipeline;
-  modelNamed(name: string): ModelInfo;
-}
-
-export interface Errand {
-  type: string;
+export interface SubagentTask {
+  type: AgentType;
   description: string;
   prompt: string;
+  /** The parent's call. */
+  callId: string;
   model?: string;
   /** Files that go before the prompt. */
   attached?: Omit<Prompt, 'typed'>;
@@ -50,75 +30,109 @@ export interface Errand {
   isolation?: 'worktree';
 }
 
-/** Runs a subagent, for the Agent tool and for skills with `context: fork`. */
-export async function runSubagent(
-  parent: Agent,
-  nursery: Nursery,
-  errand: Errand,
-  context: ToolContext,
-): Promise<ToolOutput> {
-  return (await import('./subagent-run.ts')).dispatch(parent, nursery, errand, context);
-}
+type Started = SubagentTask & { id: string; background: boolean };
 
 /** A subagent's id is its parent's, a dash and a part of its own. */
-export function depthOf(agent: Agent): number {
-  return agent.subagent?.id.split('-').length ?? 0;
+export function mayDelegate(agent: Agent): boolean {
+  return (agent.subagent?.id.split('-').length ?? 0) < MAX_DEPTH;
 }
 
-export function findAgentType({ catalog }: { catalog: Catalog }, name: string): AgentType {
-  const types = catalog.agentTypes();
-  const type =
-    types.find((known) => known.name === name) ??
-    types.find((known) => known.name.toLowerCase() === name.toLowerCase());
-  if (type) return type;
-  throw new UsageError(`There is no agent type "${name}". Use one of: ${types.map((known) => known.name).join(', ')}.`);
+/** For the Agent tool and for skills with `context: fork`. Resolves to the report or, in the background, to a receipt. */
+export async function runSubagent(parent: Agent, task: SubagentTask, signal: AbortSignal): Promise<ToolOutput> {
+  if (!mayDelegate(parent)) throw new Error(`Subagents nest ${MAX_DEPTH} deep at most. Do this yourself.`);
+  const id = `${parent.subagent ? `${parent.subagent.id}-` : 'a'}${randomBytes(4).toString('hex')}`;
+  // A subagent has one turn, so nothing could wake it for a late report.
+  const background = Boolean(task.background ?? task.type.background) && !parent.subagent;
+  return (background ? startInBackground : work)(parent, { ...task, id, background }, signal);
 }
 
-/** The alias or id that an agent file means, which may hold a display name such as "Claude Sonnet 4.5". */
-export function aliasIn(name = ''): string | undefined {
-  const words = name.toLowerCase().split(' ');
-  const alias = MODELS.find((model) => model.alias && words.includes(model.alias))?.alias;
-  return alias ?? (name && name !== 'inherit' && words.length === 1 ? name : undefined);
+function startInBackground(parent: Agent, task: Started, signal: AbortSignal): ToolOutput {
+  const { id, type, description } = task;
+  if (parent.background.running().filter((job) => job.kind === 'agent').length >= MAX_IN_BACKGROUND) {
+    throw new Error(`${MAX_IN_BACKGROUND} subagents already run in the background. Wait for a report first.`);
+  }
+  signal.throwIfAborted();
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  const stop = (): void => controller.abort();
+  signal.addEventListener('abort', stop);
+  const done = work(parent, task, controller.signal)
+    .catch((error: unknown): ToolOutput => ({ content: say('unfinished', { cause: messageOf(error) }) }))
+    .then(({ content, endsTurn }) => {
+      signal.removeEventListener('abort', stop);
+      const text = say('report', { id, description, report: textOf(content) });
+      const piece = { section: 'conversation', origin: `subagent ${type.name}`, text };
+      // Work that was stopped on purpose starts no new turn.
+      if (endsTurn || controller.signal.aborted) parent.inbox.remind(piece);
+      else parent.inbox.wake(piece);
+    });
+  parent.background.add({ id, kind: 'agent', title: description, done, stop });
+  return {
+    content: say('started', { id }),
+    summary: 'in the background',
+    data: { status: 'async_launched', agentId: id },
+  };
 }
 
-interface AgentInput extends Pick<Errand, 'description' | 'prompt' | 'model' | 'isolation'> {
-  subagent_type?: string;
-  run_in_background?: boolean;
+async function work(parent: Agent, task: Started, signal: AbortSignal): Promise<ToolOutput> {
+  // Making a worktree is a change, and plan mode allows none.
+  if (!(task.isolation ?? task.type.isolation) || parent.gate.mode === 'plan') return converse(parent, task, signal);
+  const access = await parent.run.setup.gitAccess();
+  const worktree = await openWorktree(parent.workspace.cwd, `agent-${task.id}`, access);
+  if (!access.trusted) parent.notify('warning', UNTRUSTED_CHECKOUT);
+  const output = await converse(parent, task, signal, worktree).catch(async (error: unknown) => {
+    await worktree.release();
+    throw error;
+  });
+  const kept = await worktree.release();
+  if (!kept) return output;
+  parent.notify('info', kept);
+  return { ...output, content: `${textOf(output.content)}\n\n${kept}` };
 }
 
-const DESCRIPTION = say('tool');
-const SCHEMA = {
-  type: 'object',
-  properties: {
-    description: { type: 'string', description: '3-5 words' },
-    prompt: { type: 'string', description: 'All it will know: goal, context, what to report' },
-    subagent_type: { type: 'string' },
-    model: { type: 'string', description: 'haiku, sonnet or opus; default: yours' },
-    run_in_background: { type: 'boolean' },
-    isolation: { enum: ['worktree'], description: 'Work in a git worktree of HEAD' },
-  },
-  required: ['description', 'prompt'],
-};
+async function converse(parent: Agent, task: Started, signal: AbortSignal, worktree?: Worktree): Promise<ToolOutput> {
+  const { id, type, callId, description, background, prompt, attached } = task;
+  const child = parent.fork(id, type, { ...task, worktree });
+  parent.emit({ type: 'subagent-start', id, callId, agentType: type.name, description, background });
+  try {
+    const hook = await child.hook('SubagentStart', { agent_id: id, agent_type: type.name }, signal);
+    child.inbox.remind(...hook.context, { ...WORDING, text: say('task') });
+    if (worktree) child.inbox.remind({ ...WORDING, text: say('worktree', { path: worktree.root }) });
+    preloadSkills(child, type);
+    const words = textPart({ section: 'conversation', origin: 'parent agent' }, asPlainText(prompt));
+    child.inbox.lead({ typed: prompt, parts: [...(attached?.parts ?? []), words], files: attached?.files });
+    const result = await runTurn(child, signal);
+    const output = reportOf(child, result);
+    parent.emit({
+      type: 'subagent-end',
+      id,
+      callId,
+      outcome: result.outcome,
+      report: textOf(output.content),
+      logPath: child.log.path,
+    });
+    return output;
+  } finally {
+    await child.background.stopAll();
+    child.log.close();
+  }
+}
 
-/** The Agent tool, or nothing at the depth limit. */
-export function subagentTools(parent: Agent, nursery: Nursery): Tool[] {
-  if (depthOf(parent) >= MAX_DEPTH) return [];
-  return [
-    defineTool<AgentInput>({
-      name: 'Agent',
-      description: DESCRIPTION,
-      schema: SCHEMA,
-      plan({ subagent_type, run_in_background: background, description, prompt, model, isolation }, context) {
-        if (!prompt.trim()) throw new Error('The prompt is empty. Say what the subagent should do.');
-        const type = findAgentType(nursery, subagent_type || DEFAULT_TYPE).name;
-        const errand = { type, description, prompt, model, background, isolation };
-        return {
-          title: type === DEFAULT_TYPE ? description : `${type}: ${description}`,
-          effects: [{ kind: 'invoke', name: type }],
-          preview: () => ({ kind: 'text', text: prompt }),
-          run: () => runSubagent(parent, nursery, errand, context),
-        };
-      },
-    }),
-  ];
+function preloadSkills(child: Agent, type: AgentType): void {
+  for (const name of type.skills ?? []) {
+    const skill = child.run.setup.catalog.skills().find((known) => known.name === name);
+    if (skill) child.inbox.remind({ section: 'skill', origin: skill.origin, text: say('skill', skill) });
+    else child.notify('warning', `${type.origin} names an unknown skill, ${name}.`);
+  }
+}
+
+function reportOf(child: Agent, { outcome, text, error, steps }: TurnResult): ToolOutput {
+  const calls = child.log.chain.flatMap((entry) => (entry.type === 'assistant' ? callsOf(entry.content) : [])).length;
+  const summary = counted(calls, 'tool call');
+  const data = { status: outcome, agentId: child.subagent?.id, totalToolUseCount: calls };
+  if (outcome === 'completed') return { content: text, summary, data };
+  const cause = outcome === 'max-turns' ? `It reached its limit of ${counted(steps, 'turn')}.` : error;
+  const content = `${say('unfinished', { cause: cause ?? 'It was stopped.' })}\n${text}`.trim();
+  // A user who ends the subagent's turn from a permission dialog means the parent's too.
+  return { content, summary, data, isError: true, endsTurn: outcome === 'interrupted' };
 }

@@ -1,75 +1,128 @@
-import { tuningOf } from '../agent/agent.ts';
+import type { Agent } from '../agent/agent.ts';
 import { contextTokensOf } from '../agent/context-size.ts';
 import type { Config } from '../config/config.ts';
+import { lacksKey, NO_KEY_ADVICE } from '../config/connection.ts';
 import { tasksOf } from '../core/chain.ts';
-import { UsageError } from '../core/errors.ts';
+import type { Emit } from '../core/event.ts';
 import { Bus } from './bus.ts';
-import type { App, Status } from './handle.ts';
-import { createRuntime, endConversation, type Runtime } from './runtime.ts';
+import { allCommands } from './commands/index.ts';
+import type { App, Facts, Loaded, Status } from './handle.ts';
+import { createPathCompleter } from './input/complete-path.ts';
+import { promptToInspect } from './input/read-input.ts';
+import { inspect, loadedSources } from './inspect.ts';
+import { Runtime } from './runtime.ts';
 import { Turns } from './turns.ts';
 
 export async function openApp(config: Config): Promise<App> {
   const bus = new Bus();
-  const runtime = await createRuntime(config, bus);
-  const { agent, mcp } = runtime;
+  const emit: Emit = (event) => {
+    bus.emit(event);
+    if (event.type === 'job-end') turns.wake();
+  };
+  const runtime = new Runtime(config, emit, bus.ask);
   const turns = new Turns(runtime);
+  await runtime.start();
   let closing: Promise<void> | undefined;
 
   async function close(reason: string): Promise<void> {
     const stopping = turns.close();
     bus.dismissAll();
     await stopping;
-    await Promise.all([endConversation(agent, reason), mcp?.close()]);
+    await Promise.all([runtime.end(reason), runtime.mcp.close()]);
   }
 
   async function settled(): Promise<void> {
     await turns.idle();
-    const subagents = agent.background.running().filter((job) => job.kind === 'agent');
+    const subagents = runtime.agent.background.running().filter((job) => job.kind === 'agent');
     if (subagents.length === 0) return;
     await Promise.all(subagents.map((job) => job.done));
     return settled();
   }
 
   return {
-    runtime,
-    send: (input) => turns.send(input),
-    interrupt: () => turns.interrupt(),
+    send: (content) => turns.send(content),
+    interrupt: (queuedToo) => turns.interrupt(queuedToo),
     answer: (id, answer) => bus.answer(id, answer),
     subscribe: (listener) => bus.subscribe(listener),
-    status: () => statusOf(runtime, turns),
-    history: () => agent.log.chain,
-    commands: async () => (await import('./commands/index.ts')).allCommands(runtime),
+    status: () => statusOf(runtime.agent, turns.busy),
+    facts: () => factsOf(runtime.config),
+    loaded: () => loadedIn(runtime),
+    sources: () => loadedSources(runtime.agent),
+    spending: () =>
+      [...runtime.meter.byModel].map(([id, spend]) => ({ model: runtime.setup.models.describe(id), spend })),
+    history: () => runtime.agent.log.chain,
+    commands: () =>
+      allCommands(runtime).map(({ name, aliases, description, argumentHint }) => ({
+        name,
+        aliases,
+        description,
+        argumentHint,
+      })),
+    inspect: async (content) => inspect(runtime, await promptToInspect(runtime, content)),
+    completePath: createPathCompleter(runtime.agent.workspace),
+    stopJob: (id) => runtime.agent.background.stop(id).then(() => {}),
+    reportIdle: () =>
+      void runtime.agent.hook('Notification', {
+        message: 'mini-agent is waiting for your input',
+        notification_type: 'idle_prompt',
+      }),
     setMode(mode) {
-      if (mode === 'bypassPermissions' && !agent.gate.cycle.includes(mode)) {
-        throw new UsageError('bypassPermissions needs a start with --allow-dangerously-skip-permissions.');
-      }
-      agent.gate.mode = mode;
-      bus.emit({ type: 'status' });
+      runtime.agent.gate.setMode(mode);
+      emit({ type: 'status' });
     },
-    setModel(name) {
-      agent.tuning = { ...agent.tuning, model: runtime.nursery.modelNamed(name) };
-      bus.emit({ type: 'status' });
-    },
+    setModel: (model) => runtime.agent.choose({ model }),
     settled,
     close: (reason = 'other') => (closing ??= close(reason)),
   };
 }
 
-function statusOf({ agent }: Runtime, turns: Turns): Status {
-  const { log, gate, meter, background } = agent;
-  const { model, effort } = tuningOf(agent);
+function statusOf(
+  { log, gate, run, background, inbox, workspace, tuning: { model, effort } }: Agent,
+  busy: boolean,
+): Status {
   return {
     sessionId: log.id,
     logPath: log.path,
-    busy: turns.busy,
+    busy,
     model: model.id,
     effort,
     mode: gate.mode,
+    modes: gate.cycle,
+    shellCwd: workspace.shellCwd,
     contextTokens: contextTokensOf(log.chain),
     contextWindow: model.contextWindow,
-    spend: meter.total,
+    spend: run.meter.total,
     tasks: tasksOf(log.chain),
-    queued: turns.queued(),
-    backgroundJobs: background.running().length,
+    queued: inbox.inputs.map(({ text }) => text),
+    jobs: background.running().map(({ id, kind, title }) => ({ id, kind, title })),
+  };
+}
+
+function factsOf({ cwd, projectRoot, home, stateDir, options, connection, childEnv, settings }: Config): Facts {
+  return {
+    cwd,
+    projectRoot,
+    home,
+    stateDir,
+    stores: options.sessionPersistence !== false,
+    endpointHost: connection.firstParty ? undefined : connection.baseUrl.host,
+    credentialSource: connection.credential?.source,
+    keyAdvice: lacksKey(connection) ? NO_KEY_ADVICE : undefined,
+    env: childEnv,
+    display: { statusLine: settings.statusLine, preferredNotifChannel: settings.preferredNotifChannel },
+  };
+}
+
+function loadedIn({ agent, mcp, config: { catalog, plugins, layers } }: Runtime): Loaded {
+  return {
+    tools: agent.tools().map(({ name }) => name),
+    skills: catalog.skills().map(({ name }) => name),
+    agentTypes: catalog.agentTypes().map(({ name, description }) => ({ name, description })),
+    plugins: plugins.map(({ name, root }) => ({ name, path: root })),
+    mcpServers: mcp.status(),
+    settingsFiles: layers.map(({ origin, settings }) => ({
+      origin,
+      hasHooks: Object.keys(settings.hooks ?? {}).length > 0,
+    })),
   };
 }

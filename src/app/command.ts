@@ -11,10 +11,26 @@ export interface Invocation {
 }
 
 export interface Command extends CommandInfo {
-  /** Safe while a turn runs. Any other command waits for the turn's end. */
+  /** Safe while a turn runs, and makes no prompt. Any other command waits for the turn's end. */
   instant?: boolean;
   /** Only makes a prompt and changes nothing, so the inspector may run it. */
   expands?: boolean;
   /** Returns the prompt to send, if it has one. What it throws is shown as an error. */
   run(invocation: Invocation): Promise<Omit<Prompt, 'typed'> | void> | void;
+}
+
+/** `usage` is the name, any aliases after a `|`, and what it takes, as in `resume|continue [id or name]`. */
+export function command(usage: string, description: string, run: Command['run']): Command {
+  const [names = '', argumentHint] = usage.split(/ (.*)/);
+  const [name = '', ...aliases] = names.split('|');
+  return { name, aliases, description, argumentHint, run };
+}
+
+export function instant(...parts: Parameters<typeof command>): Command {
+  return { ...command(...parts), instant: true };
+}
+
+/** A path may be typed in quotes. */
+export function unquoted(args: string): string {
+  return args.replace(/^(["'])(.*)\1$/, '$2');
 }

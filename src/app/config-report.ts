@@ -1,8 +1,9 @@
-import { type Config, shortPath } from '../config/config.ts';
-import { surveyMcpServers } from '../config/mcp-servers.ts';
+import type { Config } from '../config/config.ts';
+import { shortPath } from '../config/places.ts';
 import { describeValue, mask, maskInText } from '../config/secrets.ts';
-import { listSettings, SETTINGS_SHAPE } from '../config/settings.ts';
-import { countPowers } from '../config/trust.ts';
+import { listSettings, settingAt } from '../config/settings.ts';
+import { SETTINGS, type Setting } from '../config/settings-table.ts';
+import { countItems } from '../config/trust.ts';
 import { printable } from '../core/text.ts';
 import { listHooks } from '../hooks/list.ts';
 import type { Runtime } from './runtime.ts';
@@ -12,19 +13,6 @@ type Row = string[];
 const WIDEST_COLUMN = 44;
 /** The variables whose values are shown. Any other may hold a secret. */
 const OPEN_VARIABLES = /^ANTHROPIC_(BASE_URL|(DEFAULT_\w+_)?MODEL)$/;
-const LISTS = /^(permissions\.(allow|ask|deny|additionalDirectories)|claudeMdExcludes|availableModels|\w+Servers)$/;
-/** The options that stand for a setting. */
-const FLAGS = {
-  fallbackModel: 'fallbackModel',
-  promptLayout: 'promptLayout',
-  agent: 'agent',
-  model: 'model',
-  effort: 'effortLevel',
-  permissionMode: 'permissions.defaultMode',
-  allowedTools: 'permissions.allow',
-  disallowedTools: 'permissions.deny',
-  addDir: 'permissions.additionalDirectories',
-} as const;
 
 export function table(title: string, rows: Row[]): string {
   const cells = rows.map((row) => row.map((cell) => printable(cell).replaceAll('\n', '␊')));
@@ -52,12 +40,7 @@ export function connectionRows(config: Config): Row[] {
 
 /** The start of a setting's dotted path, if mini-agent does not use that setting. */
 export function unusedKey(path: string): string | undefined {
-  const [key = '', inner = ''] = path.split('.');
-  const isUsed =
-    key === 'permissions' || key === 'sandbox'
-      ? Object.hasOwn(SETTINGS_SHAPE[key], inner)
-      : Object.hasOwn(SETTINGS_SHAPE, key);
-  return isUsed ? undefined : path.split('.', 2).join('.');
+  return settingAt(path) ? undefined : path.split('.', 2).join('.');
 }
 
 function showVariable(name: string, value: string): string {
@@ -72,18 +55,16 @@ function settingRows(config: Config): Row[] {
     const unused = unusedKey(path);
     if (unused) return void rows.set(unused, [unused, '(not used)', origin]);
     const shown = path.startsWith('env.') ? showVariable(path.slice(4), String(value)) : describeValue('', value);
-    rows.set(LISTS.test(path) ? `${path} ${shown}` : path, [path, shown, origin]);
+    rows.set(Array.isArray(settingAt(path)?.shape) ? `${path} ${shown}` : path, [path, shown, origin]);
   };
   for (const { settings, origin } of layers) {
-    const { hooks: _shownApart, fallbackModel, ...rest } = settings;
-    if (fallbackModel) add('fallbackModel', fallbackModel, shortPath(config, origin));
-    for (const [path, value] of listSettings(rest)) add(path, value, shortPath(config, origin));
+    for (const [path, value] of listSettings({ ...settings, hooks: {} })) add(path, value, shortPath(config, origin));
   }
   if (config.env.ANTHROPIC_MODEL) add('model', config.env.ANTHROPIC_MODEL, 'ANTHROPIC_MODEL');
-  for (const [option, path] of Object.entries(FLAGS)) {
-    const given = options[option as keyof typeof FLAGS];
-    const flag = `--${option.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
-    for (const value of option === 'fallbackModel' ? [given] : [given].flat()) if (value) add(path, value, flag);
+  for (const [path, { option, whole }] of Object.entries<Setting>(SETTINGS)) {
+    const given = option && options[option];
+    const flag = `--${option?.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+    for (const value of whole ? [given] : [given].flat()) if (value) add(path, value, flag);
   }
   return [...rows.values()].sort(([a = ''], [b = '']) => Number(a > b) - Number(a < b));
 }
@@ -107,7 +88,7 @@ function hookRows(config: Config): Row[] {
 }
 
 function serverRows(config: Config): Row[] {
-  const { servers, skipped } = surveyMcpServers(config);
+  const { servers, skipped } = config.mcp;
   return [
     ...servers.map(({ name, origin, definition: { command, args, url, env, headers } }) => {
       const hidden = [env, headers].flatMap((values) => Object.keys(values ?? {})).map((key) => `${key}=****`);
@@ -124,8 +105,8 @@ function serverRows(config: Config): Row[] {
 
 export function trustSummary({ trust, options }: Config): string {
   const parts = [
-    trust.granted.length > 0 && `on${options.trustProject ? ' by --trust-project' : ''}: ${countPowers(trust.granted)}`,
-    trust.withheld.length > 0 && `off: ${countPowers(trust.withheld)} (see \`mini-agent trust --show\`)`,
+    trust.granted.length > 0 && `on${options.trustProject ? ' by --trust-project' : ''}: ${countItems(trust.granted)}`,
+    trust.withheld.length > 0 && `off: ${countItems(trust.withheld)} (see \`mini-agent trust --show\`)`,
   ];
   return parts.filter(Boolean).join('; ') || 'nothing needs it';
 }
@@ -154,7 +135,7 @@ export function describeConfig(config: Config): string {
 
 /** What the settings come to. */
 export function describeAgent({ agent }: Runtime): string {
-  const tools = agent.toolsFor(agent);
+  const tools = agent.tools();
   const names = (deferred: boolean): string =>
     tools.flatMap((tool) => (Boolean(tool.deferred) === deferred ? tool.name : [])).join(', ') || 'none';
   return table('In effect', [

@@ -1,10 +1,16 @@
-import type { Block } from '../core/blocks.ts';
+import type { Places } from '../config/places.ts';
+import type { Settings } from '../config/settings.ts';
+import type { JobInfo } from '../core/background.ts';
+import type { Block, Trace } from '../core/blocks.ts';
 import type { Task } from '../core/chain.ts';
 import type { Chain } from '../core/entry.ts';
 import type { AgentEvent, Spend } from '../core/event.ts';
+import type { ModelInfo } from '../core/models.ts';
 import type { Mode } from '../core/permission.ts';
 import type { Answer } from '../core/question.ts';
-import type { Runtime } from './runtime.ts';
+import type { McpStatus } from '../mcp/hub.ts';
+import type { Inspection } from '../prompt/report.ts';
+import type { CompletePath } from './input/complete-path.ts';
 
 export interface Status {
   sessionId: string;
@@ -14,14 +20,42 @@ export interface Status {
   model: string;
   effort: string | undefined;
   mode: Mode;
+  /** The modes that Shift+Tab cycles through. */
+  modes: readonly Mode[];
+  shellCwd: string;
   contextTokens: number;
   contextWindow: number;
   spend: Spend;
   tasks: readonly Task[];
   /** What the user has sent and the model has not yet seen. */
   queued: string[];
-  backgroundJobs: number;
+  jobs: JobInfo[];
 }
+
+/** Where the run is and how it is set up. It follows the settings. */
+export interface Facts extends Pick<Places, 'cwd' | 'projectRoot' | 'home' | 'stateDir'> {
+  stores: boolean;
+  /** Absent for Anthropic's own endpoint. */
+  endpointHost: string | undefined;
+  credentialSource: string | undefined;
+  /** How to get a key, where one is needed and there is none. */
+  keyAdvice: string | undefined;
+  /** For a program that a front end starts, such as an editor. */
+  env: Record<string, string>;
+  display: Pick<Settings, 'statusLine' | 'preferredNotifChannel'>;
+}
+
+export interface Loaded {
+  tools: string[];
+  skills: string[];
+  agentTypes: { name: string; description: string }[];
+  plugins: { name: string; path: string }[];
+  mcpServers: McpStatus[];
+  settingsFiles: { origin: string; hasHooks: boolean }[];
+}
+
+/** Blocks are checked when their turn comes. */
+export type Content = string | Block[];
 
 export interface CommandInfo {
   name: string;
@@ -30,23 +64,33 @@ export interface CommandInfo {
   argumentHint?: string;
 }
 
-/** What a front end holds. */
+/** All that a front end holds. Only plain data goes in and out. */
 export interface App {
-  /** For facts to show, such as the configuration and the tools. Front ends change nothing through it. */
-  readonly runtime: Runtime;
   /**
    * Takes a prompt, a `/command` or, in the REPL, a `!` line. In the REPL a prompt sent during a turn joins
    * that turn; elsewhere it waits for its own. Resolves when it has been dealt with, and never rejects.
    */
-  send(input: string | Block[]): Promise<void>;
-  interrupt(): void;
+  send(content: Content): Promise<void>;
+  interrupt(queuedToo?: boolean): void;
   /** Undefined dismisses the question. */
   answer(id: number, answer: Answer | undefined): void;
   /** The first listener also gets the events from before it came. */
   subscribe(listener: (event: AgentEvent) => void): () => void;
   status(): Status;
+  facts(): Facts;
+  loaded(): Loaded;
+  /** Each skill, agent type (as section `agents`), memory and instruction file that the model is given. */
+  sources(): Promise<Trace[]>;
+  /** This run's spending on each model that has answered. */
+  spending(): { model: ModelInfo; spend: Spend }[];
   history(): Chain;
-  commands(): Promise<CommandInfo[]>;
+  commands(): CommandInfo[];
+  /** The request that `content` would lead to. It calls no model. */
+  inspect(content?: Content): Promise<Inspection>;
+  completePath: CompletePath;
+  stopJob(id: string): Promise<void>;
+  /** Tells the Notification hooks that the user has been away for a while. */
+  reportIdle(): void;
   setMode(mode: Mode): void;
   setModel(name: string): void;
   /** Resolves once no turn runs and no background subagent is left to start one. */

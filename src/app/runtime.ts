@@ -1,158 +1,183 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import type { Agent } from '../agent/agent.ts';
-import { Inbox } from '../agent/inbox.ts';
+import { Agent, CHOICE_KEY, type Run } from '../agent/agent.ts';
+import { Inbox, type Input } from '../agent/inbox.ts';
 import { Meter } from '../agent/meter.ts';
-import { BUILT_IN_AGENTS, findAgentType, type Nursery } from '../agent/subagent.ts';
-import { type AgentType, type Catalog, createCatalog } from '../config/catalog.ts';
-import type { Config } from '../config/config.ts';
-import { findMcpServers } from '../config/mcp-servers.ts';
-import { Background } from '../core/background.ts';
+import type { Learned, ModelChoice } from '../agent/models.ts';
+import { type Config, loadConfig } from '../config/config.ts';
+import { shortPath } from '../config/places.ts';
+import { listSettings } from '../config/settings.ts';
+import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
-import { UsageError } from '../core/errors.ts';
-import type { Workspace } from '../core/tool.ts';
-import { createHooks } from '../hooks/hooks.ts';
-import type { McpHub } from '../mcp/hub.ts';
-import type { ModelClient } from '../model/client.ts';
+import { messageOf } from '../core/errors.ts';
+import type { Emit } from '../core/event.ts';
+import type { Gate } from '../core/permission.ts';
+import type { Ask } from '../core/question.ts';
+import type { Skipped } from '../core/section.ts';
+import { clip } from '../core/text.ts';
+import { HookRunner } from '../hooks/runner.ts';
+import { displayPath } from '../host/files.ts';
+import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { createGate } from '../permissions/gate.ts';
-import { createPipeline } from '../prompt/pipeline.ts';
 import { createCheckpoints } from '../session/checkpoints.ts';
-import { openConversation } from '../session/open.ts';
+import { newConversation, openConversation } from '../session/open.ts';
 import { outputFolder } from '../session/stored.ts';
-import type { Bus } from './bus.ts';
-import { createToolbox } from './toolbox.ts';
-import { chooseLimits, chooseTuning, modelNamed, resumeTuning } from './tuning.ts';
+import { deriveSetup, type RunSetup } from './setup.ts';
 
-/** The parts of a running conversation, wired together. */
-export interface Runtime {
-  config: Config;
-  catalog: Catalog;
-  nursery: Nursery;
-  mcp: McpHub | undefined;
-  agent: Agent;
-  /** The SessionStart hooks, which the next turn waits for. */
-  starting: Promise<void>;
-}
+const MAX_SKIP_WARNINGS = 5;
 
-export async function createRuntime(config: Config, bus: Bus): Promise<Runtime> {
-  const { options, cwd, projectRoot } = config;
-  const { emit } = bus;
-  const warn = (text: string): void => emit({ type: 'notice', level: 'warning', text });
-  const runId = randomUUID();
-  const workspace: Workspace = {
-    cwd,
-    projectRoot,
-    shellCwd: cwd,
-    env: { ...config.childEnv },
+/** Owns what outlasts a conversation: the settings as they are now, the servers, the gate, the cost, and which agent is current. */
+export class Runtime implements Run {
+  readonly meter: Meter;
+  readonly hooks = new HookRunner(() => this.#setup.hooks);
+  readonly ask: Ask | undefined;
+  readonly mcp: McpHub;
+  readonly #emit: Emit;
+  readonly #gate: Gate;
+  readonly #learned = new Map<string, Learned>();
+  readonly #reported = new Set<string>();
+  #setup: RunSetup;
+  #agent!: Agent;
+  #starting: Promise<void> = Promise.resolve();
+
+  /** Starts nothing, so that a refusal of the options leaves no lock or server behind. */
+  constructor(config: Config, emit: Emit, ask: Ask) {
+    const { options } = config;
+    this.#emit = emit;
+    this.ask = options.audience === 'none' ? undefined : ask;
+    this.meter = new Meter(options.maxBudgetUsd);
+    this.mcp = createMcpHub(emit);
+    this.#setup = this.#derive(config);
+    const host = {
+      permissions: () => this.#setup.permissions,
+      workspace: () => this.#agent.workspace,
+      changeSettings: this.changeSettings,
+    };
+    this.#gate = createGate(host, options);
+    this.#takeUp(newConversation({ ...config, options: { sessionPersistence: false } }), this.#setup.models.initial);
+    this.#warn(new Set(this.#setup.notices));
+  }
+
+  get setup(): RunSetup {
+    return this.#setup;
+  }
+
+  get config(): Config {
+    return this.#setup.config;
+  }
+
+  get agent(): Agent {
+    return this.#agent;
+  }
+
+  /** Opens the conversation that the options ask for, and starts the servers and the SessionStart hooks. */
+  async start(): Promise<void> {
+    const { log, source, notices } = await openConversation(this.config);
+    this.#warn(notices);
+    this.mcp.update(this.config, this.config.mcp.servers);
+    this.#begin(log, source);
+  }
+
+  /** What a turn waits for. A person need not wait for the servers. */
+  async ready(): Promise<void> {
+    await Promise.all([this.#starting, this.config.options.audience !== 'repl' && this.mcp.settled()]);
+  }
+
+  /** Goes on in another conversation, as `/clear` and `/resume` do. */
+  async switchTo(log: Log, cause: 'clear' | 'resume'): Promise<void> {
+    await this.#starting;
+    await this.end(cause);
+    this.#begin(log, cause);
+    this.#emit({ type: 'conversation', cause });
+  }
+
+  async end(reason: string): Promise<void> {
+    const { background, checkpoints, log, workspace } = this.#agent;
+    await background.stopAll();
+    // A background subagent may have left a checkpoint open.
+    await checkpoints.endTurn();
+    if (!this.config.options.inspectOnly) await this.#agent.hook('SessionEnd', { reason });
+    this.meter.store(log);
+    log.close();
+    if (!log.path) rmSync(workspace.outputDir, { recursive: true, force: true });
+  }
+
+  refresh(tell = true): void {
+    const shown = (path: string): string => shortPath(this.config, path);
+    this.config.watched.refresh(
+      (path) => {
+        const changed = this.#reload();
+        if (tell && changed.length > 0)
+          this.#agent.notify('info', `Applied the change in ${shown(path)}: ${clip(changed.join(', '), 200)}.`);
+      },
+      (path, error) => this.#warn([`Going on with the last good values of ${shown(path)}. ${messageOf(error)}`]),
+    );
+  }
+
+  /** For a change that the user has asked for here, which needs no notice. */
+  readonly changeSettings = <Result>(change: () => Promise<Result>): Promise<Result> => {
+    this.refresh();
+    return change().finally(() => this.refresh(false));
+  };
+
+  report(skipped: readonly Skipped[]): void {
+    for (const { path, reason } of skipped.filter(({ path, needsFix }) => needsFix && !this.#reported.has(path))) {
+      const { size } = this.#reported.add(path);
+      if (size <= MAX_SKIP_WARNINGS) this.#warn([`Skipped ${displayPath(this.config.cwd, path)}: ${reason}`]);
+      if (size === MAX_SKIP_WARNINGS + 1) this.#warn(['More files were skipped. `mini-agent prompt` lists them.']);
+    }
+  }
+
+  /** Names what has changed. When it throws, nothing has. */
+  #reload(): string[] {
+    const before = this.#setup;
+    this.#setup = this.#derive(loadConfig(before.config.options, before.config.watched));
+    const { config, models, notices } = this.#setup;
+    this.#warn(notices.filter((notice) => !before.notices.includes(notice)));
+    this.mcp.update(config, config.mcp.servers);
+    const [{ model, effort }, old] = [models.initial, before.models.initial];
+    const movesModel = model !== old.model || !models.isAvailable(this.#agent.choice.model);
+    this.#agent.choose({ ...(movesModel && { model }), ...(effort !== old.effort && { effort }) });
+    return differences(before.config, config);
+  }
+
+  #derive(config: Config): RunSetup {
+    const { href } = config.connection.baseUrl;
+    const learned = this.#learned.get(href) ?? { byModel: new Map(), refuses: new Set() };
+    this.#learned.set(href, learned);
+    return deriveSetup(config, this.mcp, learned);
+  }
+
+  #begin(log: Log, source: string): void {
+    const kept = this.config.options.agent ? undefined : stateOf<ModelChoice>(log.chain, CHOICE_KEY);
+    const agent = this.#takeUp(log, this.#setup.models.resumed(kept, this.#agent.choice), this.#agent.inbox.inputs);
+    this.#starting = agent
+      .hook('SessionStart', { source, model: agent.tuning.model.id })
+      .then(({ context }) => agent.inbox.remind(...context));
+  }
+
+  #takeUp(log: Log, choice: ModelChoice, inputs?: Input[]): Agent {
+    const { config } = this;
+    const [gate, emit] = [this.#gate, this.#emit];
     // A conversation that is only read has the id of a stored one, whose output it must leave alone.
-    get outputDir() {
-      return outputFolder(config, agent.log.path ? agent.log.id : runId);
-    },
-  };
-  const catalog = createCatalog(config, BUILT_IN_AGENTS);
-  const personaName = options.agent ?? config.settings.agent;
-  const persona = personaName ? findAgentType({ catalog }, personaName) : undefined;
-  const sources = { config, catalog, mcpInstructions: () => mcp?.instructions() ?? [] };
-  const nursery: Nursery = {
-    catalog,
-    pipelineFor: (persona, omit) => createPipeline({ ...sources, persona, omit }),
-    modelNamed: (name) => modelNamed(config, name),
-  };
-  // What can refuse the options comes first, so that a refusal leaves no lock or server behind.
-  const checked = {
-    gate: createGate(persona ? limitedBy(persona, config) : config, workspace, warn),
-    hooks: createHooks(config, warn),
-    tuning: chooseTuning(config, persona),
-    pipeline: createPipeline({
-      ...sources,
-      warn,
-      persona: persona && { id: persona.name, origin: persona.origin, text: persona.prompt },
-    }),
-  };
-  const servers = findMcpServers(config);
-  const { log, source, notices } = await openConversation(config);
-  for (const notice of [...config.notices, ...notices]) warn(notice);
-  const mcp: McpHub | undefined =
-    servers.length > 0 || options.inProcessServers?.length
-      ? (await import('../mcp/hub.ts')).startMcp(config, servers, emit)
-      : undefined;
+    const place = {
+      cwd: config.cwd,
+      projectRoot: config.projectRoot,
+      outputDir: outputFolder(config, log.path ? log.id : randomUUID()),
+    };
+    const checkpoints = createCheckpoints(config, log, emit, () => gate.directories);
+    this.#agent = new Agent({ run: this, log, gate, emit, place, checkpoints, choice, inbox: new Inbox(inputs) });
+    return this.#agent;
+  }
 
-  let client: Promise<ModelClient> | undefined;
-  const agent: Agent = {
-    ...checked,
-    log,
-    workspace,
-    emit,
-    ask: options.audience === 'none' ? undefined : bus.ask,
-    limits: chooseLimits(config),
-    client: () => (client ??= connect(config)),
-    skillAt: (origin) => catalog.skills().find((skill) => skill.origin === origin)?.body,
-    toolsFor: createToolbox(config, nursery, mcp, persona),
-    checkpoints: createCheckpoints(
-      config,
-      () => agent.log,
-      emit,
-      () => agent.gate.directories,
-    ),
-    background: new Background(),
-    inbox: new Inbox(),
-    meter: new Meter(options.maxBudgetUsd),
-  };
-  resumeTuning(config, agent);
-  return { config, catalog, nursery, mcp, agent, starting: runSessionStart(agent, source) };
+  #warn(texts: Iterable<string>): void {
+    for (const text of texts) this.#emit({ type: 'notice', level: 'warning', text });
+  }
 }
 
-/** Goes on in another conversation, as `/clear` and `/resume` do. */
-export async function switchConversation(runtime: Runtime, log: Log, cause: 'clear' | 'resume'): Promise<void> {
-  const { agent } = runtime;
-  await runtime.starting;
-  await endConversation(agent, cause);
-  agent.log = log;
-  resumeTuning(runtime.config, agent);
-  agent.inbox.reminders = [];
-  agent.inbox.urgent = false;
-  agent.emit({ type: 'conversation', cause });
-  runtime.starting = runSessionStart(agent, cause);
-}
-
-export async function endConversation(agent: Agent, reason: string): Promise<void> {
-  await agent.background.stopAll();
-  // A background subagent may have left a checkpoint open.
-  await agent.checkpoints.endTurn();
-  await agent.hooks.run('SessionEnd', { reason }, agent);
-  agent.meter.store(agent.log);
-  agent.log.close();
-  if (!agent.log.path) rmSync(agent.workspace.outputDir, { recursive: true, force: true });
-}
-
-async function runSessionStart(agent: Agent, source: string): Promise<void> {
-  const { context } = await agent.hooks.run('SessionStart', { source, model: agent.tuning.model.id }, agent);
-  agent.inbox.remind(...context);
-}
-
-export const NO_KEY_ADVICE = `No API key is set. Export ANTHROPIC_API_KEY (make one at https://platform.claude.com),
-or use a local model, which needs none: mini-agent --base-url http://localhost:11434 --model <name>`;
-
-export function lacksKey({ connection }: Config): boolean {
-  return connection.firstParty && !connection.credential;
-}
-
-export function requireKey(config: Config): void {
-  if (lacksKey(config)) throw new UsageError(NO_KEY_ADVICE);
-}
-
-async function connect(config: Config): Promise<ModelClient> {
-  const { createModelClient } = await import('../model/client.ts');
-  return createModelClient(config.connection, config.env);
-}
-
-/** An agent type's restrictions hold for `--agent` too. It can never widen anything. */
-function limitedBy({ disallowedTools: deny, permissionMode, origin }: AgentType, config: Config): Config {
-  const { options, layers } = config;
-  const mode = permissionMode === 'plan' || permissionMode === 'dontAsk' ? permissionMode : undefined;
-  return {
-    ...config,
-    options: { ...options, permissionMode: options.permissionMode ?? mode },
-    layers: [...layers, { scope: 'flag', origin, root: config.projectRoot, settings: { permissions: { deny } } }],
-  };
+function differences(one: Config, other: Config): string[] {
+  const valuesOf = ({ settings, mcp }: Config) => [...listSettings(settings), ['MCP servers', mcp.servers] as const];
+  const [was, is] = [one, other].map((config) => new Set(valuesOf(config).map((value) => JSON.stringify(value))));
+  const isInBoth = (value: unknown): boolean => [was, is].every((values) => values?.has(JSON.stringify(value)));
+  return [...new Set([one, other].flatMap(valuesOf).flatMap((value) => (isInBoth(value) ? [] : value[0])))];
 }

@@ -7,7 +7,7 @@ import { SUBCOMMANDS } from './subcommands.ts';
 
 async function dispatch(args: string[], lifetime: Lifetime): Promise<number> {
   const subcommand = SUBCOMMANDS.find(({ name }) => name === args[0]);
-  return subcommand ? (await subcommand.load()).run(args.slice(1), lifetime) : runCommand(args, lifetime);
+  return subcommand ? subcommand.run(args.slice(1), lifetime) : runCommand(args, lifetime);
 }
 
 function exitCodeFor(error: unknown): number {

@@ -1,13 +1,13 @@
 import { Option } from 'commander';
 import { type Config, loadConfig } from '../config/config.ts';
 import { readJsonFile, updateJsonFile } from '../config/json-file.ts';
-import { findMcpServers, mcpFileFor, surveyMcpServers } from '../config/mcp-servers.ts';
+import { mcpFileFor } from '../config/mcp-servers.ts';
 import type { Source } from '../config/settings.ts';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import { printable } from '../core/text.ts';
 import { readDefinition } from '../mcp/definition.ts';
-import { startMcp } from '../mcp/hub.ts';
+import { createMcpHub } from '../mcp/hub.ts';
 import { describeServers } from '../mcp/report.ts';
 import { writeError, writeOut } from '../print/streams.ts';
 import { commandLine, repeated } from './flags.ts';
@@ -26,7 +26,7 @@ Examples:
   mini-agent mcp add files -e DEBUG=1 -- npx -y some-server --its-flag
   mini-agent mcp add docs https://example.com/mcp -H 'Authorization: Bearer \${DOCS_TOKEN}'`;
 
-export async function run(args: string[], lifetime: Lifetime): Promise<number> {
+export async function runMcp(args: string[], lifetime: Lifetime): Promise<number> {
   const scope = (text: string): Option => new Option('-s, --scope <scope>', text).choices(SCOPES);
   const command = commandLine('mini-agent mcp', 'Add, list and remove MCP servers.');
   let code = 0;
@@ -79,9 +79,8 @@ async function add(name: string, target: string, args: string[], flags: AddFlags
   if (flags.scope === 'project') {
     // The user has just written this entry, so it needs no second look. The file's other entries still do.
     const config = currentConfig();
-    findMcpServers(config);
-    const own = config.untrusted.filter(
-      (power) => power.origin === path && power.description.startsWith(`MCP server ${name}:`),
+    const own = config.trust.withheld.filter(
+      (item) => item.origin === path && item.description.startsWith(`MCP server ${name}:`),
     );
     await config.trust.save(own);
   }
@@ -119,9 +118,10 @@ function tableIn(path: string): { keys: string[]; names: string[] } {
 
 async function list(lifetime: Lifetime): Promise<number> {
   const config = currentConfig();
-  const { servers, skipped } = surveyMcpServers(config);
+  const { servers, skipped } = config.mcp;
   const notices: string[] = [];
-  const hub = startMcp(config, servers, (event) => event.type === 'notice' && notices.push(event.text));
+  const hub = createMcpHub((event) => event.type === 'notice' && notices.push(event.text));
+  hub.update(config, servers);
   lifetime.atEnd(() => hub.close());
   await hub.settled();
   const states = hub.status();

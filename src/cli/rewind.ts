@@ -1,13 +1,14 @@
 import { createInterface } from 'node:readline';
 import { isatty } from 'node:tty';
 import { Option } from 'commander';
-import { findPlaces } from '../config/config.ts';
+import { findPlaces } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
 import { writeError, writeOut } from '../print/streams.ts';
 import { oneLine } from '../session/log.ts';
 import { resume } from '../session/open.ts';
 import { describeOutcome, describePlan } from '../session/rewind/describe.ts';
-import { planRewind, pointsIn, rewind } from '../session/rewind/rewind.ts';
+import type { Plan } from '../session/rewind/plan.ts';
+import { type Choice, type Point, planRewind, pointsIn, rewind } from '../session/rewind/rewind.ts';
 import { findStored, latestHere } from '../session/stored.ts';
 import { commandLine } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
@@ -19,7 +20,7 @@ interface Flags {
   undo?: boolean;
 }
 
-export async function run(args: string[], lifetime: Lifetime): Promise<number> {
+export async function runRewind(args: string[], lifetime: Lifetime): Promise<number> {
   const command = commandLine('mini-agent rewind', 'Take the files and the conversation back to before the last turn.')
     .argument('[id-or-name]', 'the conversation; by default the latest one here')
     .option('-y, --yes', 'do not ask')
@@ -40,17 +41,7 @@ export async function run(args: string[], lifetime: Lifetime): Promise<number> {
   if (!point) throw new UsageError(`The conversation ${log.id} has no ${undo ? 'rewind' : 'turn'} to take back.`);
   const plan = await planRewind(places, log, point.time);
   const choice = { conversation: only !== 'files', files: only !== 'conversation', force };
-  const later = points.slice(0, points.indexOf(point)).filter(({ prompt }) => prompt !== undefined);
-  const lines = [
-    `Back to before ${point.prompt === undefined ? 'the last rewind' : `"${oneLine(point.prompt, 70)}"`}`,
-    ...later.map(({ prompt = '' }) => `This also takes back "${oneLine(prompt, 70)}"`),
-    ...(choice.files ? [describePlan(places.cwd, plan)] : []),
-  ];
-  if (choice.files && plan.steps.some((step) => step.conflict))
-    lines.push(
-      force ? 'Files in conflict are restored too.' : 'Files in conflict stay as they are; --force restores them too.',
-    );
-  writeOut(`${lines.join('\n')}\n`);
+  writeOut(`${preview(places.cwd, points.slice(0, points.indexOf(point)), point, plan, choice)}\n`);
 
   if (!yes && !isatty(0)) throw new UsageError('Nothing was changed. Add --yes to go ahead.');
   if (!yes && !(await confirm())) {
@@ -61,6 +52,20 @@ export async function run(args: string[], lifetime: Lifetime): Promise<number> {
   writeOut(`${describeOutcome(places.cwd, outcome, choice.conversation)}\n`);
   if (!undo) writeOut(`\`mini-agent rewind ${wanted ? `${log.id} ` : ''}--undo\` undoes this.\n`);
   return outcome.failed.size > 0 || outcome.conflicts.length > 0 ? 1 : 0;
+}
+
+function preview(cwd: string, later: Point[], { prompt }: Point, plan: Plan, { files, force }: Choice): string {
+  const conflicts = force
+    ? 'Files in conflict are restored too.'
+    : 'Files in conflict stay as they are; --force restores them too.';
+  return [
+    `Back to before ${prompt === undefined ? 'the last rewind' : `"${oneLine(prompt, 70)}"`}`,
+    ...later.flatMap((point) =>
+      point.prompt === undefined ? [] : `This also takes back "${oneLine(point.prompt, 70)}"`,
+    ),
+    ...(files ? [describePlan(cwd, plan)] : []),
+    ...(files && plan.steps.some((step) => step.conflict) ? [conflicts] : []),
+  ].join('\n');
 }
 
 async function confirm(): Promise<boolean> {

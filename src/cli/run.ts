@@ -1,9 +1,16 @@
 import { resolve } from 'node:path';
 import { isatty } from 'node:tty';
-import { loadConfig } from '../config/config.ts';
+import { openApp } from '../app/app.ts';
+import { describeAgent, describeConfig } from '../app/config-report.ts';
+import { Runtime } from '../app/runtime.ts';
+import { type Config, loadConfig } from '../config/config.ts';
+import { trustQuestion } from '../config/trust.ts';
 import type { Options } from '../core/options.ts';
 import { VERSION } from '../core/version.ts';
-import { writeError } from '../print/streams.ts';
+import { openWorktree, UNTRUSTED_CHECKOUT } from '../host/worktree.ts';
+import { trustsRepository } from '../permissions/shell/repository.ts';
+import { reportOnStderr, writeError, writeOut } from '../print/streams.ts';
+import { loadRepl } from '../ui/load.ts';
 import { refuseClaudeCommand } from './claude-flags.ts';
 import { commandLine, optionsFrom, type RunFlags, withRunFlags } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
@@ -32,18 +39,27 @@ export async function runCommand(args: string[], lifetime: Lifetime): Promise<nu
   const prompt = command.args.join(' ');
   const interactive = !flags.print && isatty(0) && isatty(1);
   const options = optionsFrom(flags, interactive ? 'repl' : 'none');
-  if (flags.showConfig) return (await import('./show-config.ts')).showConfig(loadConfig(options));
+  if (flags.showConfig) return showConfig(loadConfig(options));
   if (options.worktree !== undefined) await enterWorktree(options, lifetime);
   if (!interactive) return runScripted(options, flags, prompt, lifetime);
-  const { runInteractive } = await import('./interactive.ts');
+
   return runInteractive(options, flags.resume === true ? '/resume' : prompt, lifetime);
+}
+
+function showConfig(config: Config): number {
+  // First, so that it is there to read when a setting keeps the agent from starting.
+  writeOut(`${describeConfig(config)}\n\n`);
+  writeOut(`${describeAgent(new Runtime(config, reportOnStderr, async () => undefined))}\n`);
+  return 0;
 }
 
 /** Moves `options` into the worktree. The paths in flags keep the meaning that they had where they were typed. */
 async function enterWorktree(options: Options, lifetime: Lifetime): Promise<void> {
-  const { cwd, worktree: name, env } = options;
-  const { openWorktree } = await import('../agent/worktree.ts');
-  const worktree = await openWorktree(cwd, (name !== true && name) || undefined, env);
+  const { cwd, worktree: name } = options;
+  const config = loadConfig(options);
+  const trusted = await trustsRepository(config);
+  const worktree = await openWorktree(cwd, (name !== true && name) || undefined, { env: config.childEnv, trusted });
+  if (!trusted) writeError(UNTRUSTED_CHECKOUT);
   lifetime.atEnd(async () => {
     const kept = await worktree.release();
     if (kept) writeError(kept);
@@ -53,4 +69,26 @@ async function enterWorktree(options: Options, lifetime: Lifetime): Promise<void
   options.settings &&= anchored(options.settings);
   for (const flag of ['addDir', 'mcpConfig', 'pluginDir'] as const) options[flag] = options[flag]?.map(anchored);
   options.cwd = worktree.path;
+}
+
+export async function runInteractive(options: Options, firstInput: string, lifetime: Lifetime): Promise<number> {
+  const config = await settleTrust(loadConfig(options));
+  if (!config) return 130;
+  const app = await openApp(config);
+  lifetime.atEnd(() => app.close('prompt_input_exit'));
+  const { Repl } = await loadRepl();
+  const repl = new Repl(app, firstInput);
+  lifetime.atEnd(() => repl.stop());
+  await repl.finished;
+  return 0;
+}
+
+/** Resolves to nothing when the user leaves instead of answering. */
+async function settleTrust(config: Config): Promise<Config | undefined> {
+  if (config.trust.withheld.length === 0) return config;
+  const answer = await (await loadRepl()).askOnce(trustQuestion(config, config.trust.withheld));
+  if (answer?.[0] !== 'yes') return answer && config;
+  await config.trust.save();
+  // A link that is now trusted may lead to more.
+  return settleTrust(loadConfig(config.options));
 }

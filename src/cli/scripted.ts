@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import { requireKey } from '../app/runtime.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
@@ -7,6 +6,7 @@ import type { Message } from '../core/public.ts';
 import type { Detail } from '../print/messages.ts';
 import { type Listeners, Script } from '../print/script.ts';
 import { gatherInput } from '../print/stdin.ts';
+import { serveStreamInput } from '../print/stream-input.ts';
 import { writeError, writeJsonLine, writeOut } from '../print/streams.ts';
 import type { ClaudeFlags } from './claude-flags.ts';
 import { jsonObject } from './flags.ts';
@@ -37,6 +37,16 @@ export function withScriptFlags(command: Command): Command {
     .addOption(new Option('--verbose', 'with json: print every message').hideHelp());
 }
 
+function checkFormats({ inputFormat, outputFormat, permissionPromptTool }: ScriptFlags, prompt: string): void {
+  if (inputFormat === 'stream-json' && (outputFormat !== 'stream-json' || prompt)) {
+    throw new UsageError(
+      '--input-format stream-json needs --output-format stream-json, and takes its prompts from stdin.',
+    );
+  }
+  if (permissionPromptTool && inputFormat !== 'stream-json')
+    throw new UsageError('--permission-prompt-tool stdio needs --input-format stream-json.');
+}
+
 /** `-p` in each of its formats. Resolves to the exit code. */
 export async function runScripted(
   options: Options,
@@ -44,18 +54,9 @@ export async function runScripted(
   prompt: string,
   lifetime: Lifetime,
 ): Promise<number> {
+  checkFormats(flags, prompt);
   const { outputFormat = 'text', verbose = false, permissionPromptTool } = flags;
-  const streamsInput = flags.inputFormat === 'stream-json';
   const streamsOutput = outputFormat === 'stream-json';
-  if (streamsInput && (!streamsOutput || prompt)) {
-    throw new UsageError(
-      '--input-format stream-json needs --output-format stream-json, and takes its prompts from stdin.',
-    );
-  }
-  if (permissionPromptTool && !streamsInput) {
-    throw new UsageError('--permission-prompt-tool stdio needs --input-format stream-json.');
-  }
-
   const messages: Message[] = [];
   async function open(finalOptions: Options, listeners: Partial<Listeners> = {}): Promise<Script> {
     const script = await Script.open(finalOptions, {
@@ -67,12 +68,11 @@ export async function runScripted(
     });
     lifetime.atEnd(() => script.app.close());
     // A command such as /doctor calls no model.
-    if (!prompt.startsWith('/')) requireKey(script.app.runtime.config);
+    if (!prompt.startsWith('/')) script.requireKey();
     return script;
   }
 
-  if (streamsInput) {
-    const { serveStreamInput } = await import('../print/stream-input.ts');
+  if (flags.inputFormat === 'stream-json') {
     const hostAnswers = Boolean(permissionPromptTool) && flags.permissionPrompts !== 'none';
     return (await serveStreamInput(options, { ...flags, hostAnswers }, open)) ? 1 : 0;
   }
@@ -83,8 +83,8 @@ export async function runScripted(
       'No prompt was given. Put it straight after -p, as in: mini-agent -p "fix the test", or pipe it in.',
     );
   }
-  await script.send(input);
-  await script.settled();
+  await script.app.send(input);
+  await script.app.settled();
   const last = messages.findLast((message) => message.type === 'result');
   if (outputFormat === 'json') writeJsonLine(verbose ? messages : last);
   else if (last?.result && !last.is_error) writeOut(last.result.endsWith('\n') ? last.result : `${last.result}\n`);

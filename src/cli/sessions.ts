@@ -1,4 +1,4 @@
-import { findPlaces } from '../config/config.ts';
+import { findPlaces } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
 import { writeError, writeOut } from '../print/streams.ts';
 import { ageOf, deleteConversation, labelOf, type Summary, search, summarize } from '../session/browse.ts';
@@ -12,7 +12,7 @@ interface ListFlags {
   json?: boolean;
 }
 
-export async function run(args: string[]): Promise<number> {
+export async function runSessions(args: string[]): Promise<number> {
   const places = findPlaces({ cwd: process.cwd(), env: process.env });
   const stored = ({ all }: ListFlags): Stored[] => (all ? storedAnywhere(places) : storedHere(places));
   const command = commandLine('mini-agent sessions', 'List, search, export and delete stored conversations.');

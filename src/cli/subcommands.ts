@@ -1,16 +1,21 @@
 import type { Lifetime } from './lifetime.ts';
+import { runMcp } from './mcp.ts';
+import { runInspector } from './prompt.ts';
+import { runRewind } from './rewind.ts';
+import { runSessions } from './sessions.ts';
+import { runTrust } from './trust.ts';
 
 interface Subcommand {
   name: string;
   summary: string;
-  /** `run` takes the arguments after the name and resolves to the exit code. */
-  load(): Promise<{ run(args: string[], lifetime: Lifetime): Promise<number> }>;
+  /** Takes the arguments after the name, and resolves to the exit code. */
+  run(args: string[], lifetime: Lifetime): Promise<number>;
 }
 
 export const SUBCOMMANDS: Subcommand[] = [
-  { name: 'prompt', summary: 'show the exact request, without calling a model', load: () => import('./prompt.ts') },
-  { name: 'sessions', summary: 'list, search, export and delete conversations', load: () => import('./sessions.ts') },
-  { name: 'rewind', summary: 'undo the last turn', load: () => import('./rewind.ts') },
-  { name: 'trust', summary: "turn on this project's hooks, servers and allow rules", load: () => import('./trust.ts') },
-  { name: 'mcp', summary: 'add, list and remove MCP servers', load: () => import('./mcp.ts') },
+  { name: 'prompt', summary: 'show the exact request, without calling a model', run: runInspector },
+  { name: 'sessions', summary: 'list, search, export and delete conversations', run: runSessions },
+  { name: 'rewind', summary: 'undo the last turn', run: runRewind },
+  { name: 'trust', summary: "turn on this project's hooks, servers and allow rules", run: runTrust },
+  { name: 'mcp', summary: 'add, list and remove MCP servers', run: runMcp },
 ];

@@ -1,12 +1,12 @@
 import { Option } from 'commander';
 import { loadConfig } from '../config/config.ts';
 import { findPlaces } from '../config/places.ts';
-import { describeTrust, listPowers, Trust, trustProject } from '../config/trust.ts';
-import { surveyRepository } from '../permissions/shell/repository.ts';
+import { describeTrust, listItems, Trust } from '../config/trust.ts';
+import { trustsRepository } from '../permissions/shell/repository.ts';
 import { writeOut } from '../print/streams.ts';
 import { commandLine } from './flags.ts';
 
-export async function run(args: string[]): Promise<number> {
+export async function runTrust(args: string[]): Promise<number> {
   const flags = commandLine('mini-agent trust', 'Turn on what this project can run or allow, as it is now.')
     .option('--show', 'list it and change nothing')
     .addOption(new Option('--revoke', 'turn it all off again').conflicts('show'))
@@ -20,15 +20,15 @@ export async function run(args: string[]): Promise<number> {
     return 0;
   }
   let config = loadConfig(options);
-  await surveyRepository(config);
-  if (flags.show || config.untrusted.length === 0) {
-    writeOut(`${describeTrust(config)}\n`);
+  await trustsRepository(config);
+  if (flags.show || config.trust.withheld.length === 0) {
+    writeOut(`${describeTrust(config, config.trust)}\n`);
     return 0;
   }
   // A link that is now trusted may lead to more.
-  for (; config.untrusted.length > 0; config = loadConfig(options)) {
-    await trustProject(config);
-    writeOut(`${listPowers(config, config.untrusted)}\n`);
+  for (; config.trust.withheld.length > 0; config = loadConfig(options)) {
+    await config.trust.save();
+    writeOut(`${listItems(config, config.trust.withheld)}\n`);
   }
   writeOut(
     `\nThese are now trusted in ${config.mainRoot}, each until it changes. \`mini-agent trust --revoke\` undoes it.\n`,

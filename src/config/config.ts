@@ -1,15 +1,16 @@
 import { existsSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { join } from 'node:path';
 import { oneOf } from '../core/errors.ts';
+import { oncePer } from '../core/once-per.ts';
 import type { Options } from '../core/options.ts';
-import { displayPath, foldersDownTo } from '../host/files.ts';
+import { foldersDownTo } from '../host/files.ts';
+import { type Catalog, createCatalog } from './catalog.ts';
 import { type Connection, childEnvironment, resolveConnection } from './connection.ts';
-import { type Discovery, discover } from './discovery.ts';
 import { surveyInstructions } from './instructions.ts';
-import { imposedLayers, powerOf, readSettings, restrictionsAndConnection, settingsFiles } from './layers.ts';
-import { findMcpServers, mcpFileFor } from './mcp-servers.ts';
-import { findPlaces, type Places } from './places.ts';
-import { loadPlugin, type Plugin, pluginLayers } from './plugins.ts';
+import { imposedLayers, readSettings, restrictionsAndConnection, settingsFiles, trustItemOf } from './layers.ts';
+import { type McpSurvey, mcpFileFor, surveyMcpServers } from './mcp-servers.ts';
+import { findPlaces, type Places, shortPath } from './places.ts';
+import { loadPlugin, type Plugin } from './plugins.ts';
 import {
   filterSettings,
   type Layer,
@@ -20,21 +21,20 @@ import {
   type Source,
 } from './settings.ts';
 import { TextFiles } from './text-files.ts';
-import { countPowers, type Power, Trust } from './trust.ts';
+import { countItems, Trust } from './trust.ts';
+import { WatchedFiles } from './watched-files.ts';
 
-export { findPlaces, folderKey, type Places } from './places.ts';
-export type { Power } from './trust.ts';
-
+/** All that the flags and files said at one time. Only the wiring holds it whole; a module is handed what it needs. */
 export interface Config extends Places {
   options: Options;
   /** Where files may be discovered. */
   sources: ReadonlySet<Source>;
   trust: Trust;
-  /** What stays off until the user trusts the project. It grows as files are looked at. */
-  untrusted: Power[];
   plugins: Plugin[];
   files: TextFiles;
-  discovery: Discovery;
+  watched: WatchedFiles;
+  catalog: Catalog;
+  mcp: McpSurvey;
   /** Weakest first. */
   layers: Layer[];
   settings: Settings;
@@ -42,60 +42,77 @@ export interface Config extends Places {
   /** The process's variables with the settings' `env` over them. */
   env: Record<string, string>;
   childEnv: Record<string, string>;
-  /** To tell the user at the start. */
-  readonly notices: string[];
+  /** Which kinds of memory this run uses. */
+  memory: { personal: boolean; shared: boolean };
+  /** To tell the user. */
+  notices: string[];
 }
 
-export function loadConfig(options: Options): Config {
+/** With the `watched` of an earlier call, the files are taken as that last saw them. */
+export function loadConfig(options: Options, watched = new WatchedFiles()): Config {
   const places = findPlaces(options);
   const ownPrompt = options.systemPrompt !== undefined && !options.bare && !options.settingSources;
   const named = options.settingSources ?? (options.bare || ownPrompt ? [] : SOURCES);
   const sources = new Set(named.filter(Boolean).map((name) => oneOf(SOURCES, name, 'setting source')));
-  const trust = new Trust(places, options.trustProject);
-  const plugins = [...new Set(options.pluginDir)].filter(Boolean).map((folder) => loadPlugin(folder, places));
-
-  const layers = plugins.flatMap(pluginLayers);
-  const leftOut = ownPrompt ? discoverableFiles(places) : [];
-  for (const { needsTrust, ...file } of settingsFiles(places)) {
-    const written = ownPrompt || sources.has(file.scope) ? readSettings(file.origin) : undefined;
-    if (!written) continue;
-    const wanted = ownPrompt ? restrictionsAndConnection(written) : written;
-    if (ownPrompt && listSettings(wanted).length < listSettings(written).length) leftOut.push(file.origin);
-    const settings = filterSettings(wanted, (path, value) => {
-      const power = needsTrust ? powerOf(file.origin, path, value) : undefined;
-      return !power || trust.allows(power);
-    });
-    layers.push({ ...file, settings });
-  }
-  layers.push(...imposedLayers(options, places));
-
+  const trust = new Trust(places, watched, options.trustProject);
+  const plugins = pluginsOf(options);
+  const found = settingsFiles(places).flatMap((file) => {
+    const settings =
+      ownPrompt || sources.has(file.scope) ? watched.read(file.origin, () => readSettings(file.origin)) : undefined;
+    return settings
+      ? { ...file, written: settings, settings: ownPrompt ? restrictionsAndConnection(settings) : settings }
+      : [];
+  });
+  const layers = trustedParts(
+    [...plugins.flatMap(({ layers }) => layers), ...found, ...imposedLayers(options, places, watched)],
+    trust,
+  );
   const settings = mergeLayers(layers);
-  const childEnv = childEnvironment(options.env, settings);
-  for (const folder of plugins.map(({ root }) => join(root, 'bin')).filter((bin) => existsSync(bin))) {
-    childEnv.PATH = childEnv.PATH ? childEnv.PATH + delimiter + folder : folder;
-  }
+  const env = { ...options.env, ...settings.env } as Record<string, string>;
+  const childEnv = childEnvironment(
+    options.env,
+    settings,
+    plugins.map(({ root }) => join(root, 'bin')),
+  );
+  const remembers =
+    settings.autoMemoryEnabled !== false && !/^(1|true)$/.test(env.CLAUDE_CODE_DISABLE_AUTO_MEMORY ?? '');
+  const memory = { personal: remembers && sources.has('user'), shared: remembers && sources.has('project') };
   const connection = resolveConnection(options, layers, childEnv);
-  const context = { ...places, options, sources, trust, plugins, settings, files: new TextFiles() };
-  const config: Config = {
-    ...context,
-    untrusted: trust.withheld,
-    discovery: discover(context),
-    layers,
+  const known = { ...places, options, sources, trust, plugins, layers, settings, memory, files: new TextFiles() };
+
+  // Each source asks `trust` about its items, so that the notice counts them all.
+  surveyInstructions(known);
+  const mcp = surveyMcpServers(known, watched);
+  const catalog = createCatalog(known);
+  catalog.skipped();
+  const cut = found.filter((file) => listSettings(file.settings).length < listSettings(file.written).length);
+  const leftOut = ownPrompt ? [...discoverableFiles(places), ...cut.map(({ origin }) => origin)] : [];
+  const notices = [connection.notice, leftOutNotice(places, leftOut), trustNotice(trust, options)];
+  return {
+    ...known,
+    watched,
+    mcp,
+    catalog,
     connection,
-    env: { ...options.env, ...settings.env } as Record<string, string>,
+    env,
     childEnv,
-    get notices() {
-      return [connection.notice, leftOutNotice(places, leftOut), trustNotice(trust, options)].filter(
-        (text) => text !== undefined,
-      );
-    },
+    notices: notices.filter((text) => text !== undefined),
   };
-  // Each source asks about its powers, so that `untrusted` lists them all.
-  surveyInstructions(config);
-  findMcpServers(config);
-  config.discovery.skills();
-  config.discovery.agentTypes();
-  return config;
+}
+
+const pluginsOf = oncePer((options: Options) =>
+  [...new Set(options.pluginDir)].filter(Boolean).map((folder) => loadPlugin(folder, findPlaces(options))),
+);
+
+function trustedParts(layers: (Layer & { needsTrust?: boolean })[], trust: Trust): Layer[] {
+  const others = mergeLayers(layers.filter(({ needsTrust }) => !needsTrust));
+  return layers.map(({ scope, origin, root, settings, needsTrust }) => {
+    const isAllowed = (path: string, value: unknown): boolean => {
+      const item = trustItemOf(origin, path, value, others);
+      return !item || trust.allows(item);
+    };
+    return { scope, origin, root, settings: needsTrust ? filterSettings(settings, isAllowed) : settings };
+  });
 }
 
 /** What a default run would have found. */
@@ -114,13 +131,6 @@ function discoverableFiles(places: Places): string[] {
   return [...paths].filter((path) => existsSync(path));
 }
 
-/** A path as the user would type it. */
-export function shortPath({ cwd, home }: Places, path: string): string {
-  if (!isAbsolute(path)) return path;
-  const near = displayPath(cwd, path);
-  return near === path && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : near;
-}
-
 function leftOutNotice(places: Places, paths: string[]): string | undefined {
   if (paths.length === 0) return undefined;
   const names = paths.map((path) => shortPath(places, path)).join(', ');
@@ -133,5 +143,5 @@ function trustNotice({ withheld }: Trust, { audience }: Options): string | undef
     audience === 'repl'
       ? '/trust asks again.'
       : 'See them with `mini-agent trust --show`; turn them on with `mini-agent trust` or --trust-project.';
-  return `Off until you trust this project: ${countPowers(withheld)}. ${remedy}`;
+  return `Off until you trust this project: ${countItems(withheld)}. ${remedy}`;
 }

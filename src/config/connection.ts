@@ -1,6 +1,9 @@
+import { existsSync } from 'node:fs';
+import { delimiter } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { clip } from '../core/text.ts';
+import { runProcess } from '../host/process.ts';
 import { mask, maskInText } from './secrets.ts';
 import type { Layer, Settings } from './settings.ts';
 
@@ -45,14 +48,20 @@ function hostRelay(env: Variables): string | undefined {
   return (env.CLAUDECODE && env.ANTHROPIC_BASE_URL) || undefined;
 }
 
-export function childEnvironment(inherited: Variables, settings: Settings): Record<string, string> {
+export function childEnvironment(
+  inherited: Variables,
+  settings: Settings,
+  programFolders: string[],
+): Record<string, string> {
   const dropped = [...HOST_VARIABLES];
   if (!settings.passCredentialToChildren) {
     dropped.push(...CREDENTIAL_VARIABLES, 'ANTHROPIC_CUSTOM_HEADERS');
     // Without CLAUDECODE, a nested mini-agent could not tell that this is a relay.
     if (hostRelay(inherited) && !settings.env?.ANTHROPIC_BASE_URL) dropped.push('ANTHROPIC_BASE_URL');
   }
-  const variables = Object.entries({ ...inherited, ...settings.env });
+  const given = { ...inherited, ...settings.env };
+  const PATH = [given.PATH, ...programFolders.filter(existsSync)].filter(Boolean).join(delimiter) || undefined;
+  const variables = Object.entries({ ...given, PATH });
   return Object.fromEntries(
     variables.filter((entry): entry is [string, string] => entry[1] !== undefined && !dropped.includes(entry[0])),
   );
@@ -64,37 +73,60 @@ export function resolveConnection(
   layers: readonly Layer[],
   childEnv: Record<string, string>,
 ): Connection {
-  const strongestFirst = layers.toReversed();
-  const setting = (name: string): { value: string; source: string } | undefined => {
-    const layer = strongestFirst.find(({ settings }) => settings.env?.[name]);
-    return layer && { value: layer.settings.env?.[name] ?? '', source: `${name} in ${layer.origin}` };
-  };
-  let ownCredential = fixedCredential('key', 'the apiKey option', options.apiKey);
-  for (const { settings, origin } of strongestFirst) {
-    ownCredential ??= credentialIn(settings.env ?? {}, ` in ${origin}`);
-    if (settings.apiKeyHelper) ownCredential ??= helperCredential(settings.apiKeyHelper, origin, options.cwd, childEnv);
-  }
-  const ownUrl = options.baseUrl ? { value: options.baseUrl, source: '--base-url' } : setting('ANTHROPIC_BASE_URL');
+  const ownCredential = chosenCredential(options, layers, childEnv);
+  const ownUrl = options.baseUrl
+    ? { value: options.baseUrl, source: '--base-url' }
+    : variableIn(layers, 'ANTHROPIC_BASE_URL');
   const relay = hostRelay(options.env);
-  const inheritedUrl = relay && ownCredential ? undefined : options.env.ANTHROPIC_BASE_URL;
-  const { value, source } = ownUrl ?? {
-    value: inheritedUrl || ANTHROPIC_URL,
-    source: inheritedUrl ? 'ANTHROPIC_BASE_URL' : 'default',
-  };
+  const { value, source } = ownUrl ?? inheritedUrl(relay && ownCredential ? {} : options.env);
   const baseUrl = parseBaseUrl(value, source);
-  const atRelay = relay !== undefined && URL.canParse(relay) && new URL(relay).origin === baseUrl.origin;
+  const leavesRelay = relay !== undefined && URL.parse(relay)?.origin !== baseUrl.origin;
   // The host's key is for the host's relay alone.
-  const credential = ownCredential ?? (relay && !atRelay ? undefined : credentialIn(options.env, ''));
-  const usesHost = relay !== undefined && source === 'ANTHROPIC_BASE_URL';
-  const passesHostOver = relay !== undefined && !atRelay && !(ownUrl && ownCredential);
-  let notice: string | undefined;
-  if (usesHost) {
-    notice = `Running inside another agent, with its endpoint ${baseUrl.origin} (ANTHROPIC_BASE_URL) and ${credential?.source ?? 'no key'}. Pass --base-url to use another.`;
-  } else if (passesHostOver) {
-    notice = `Running inside another agent, whose endpoint and key are not used. Requests go to ${baseUrl.origin}.`;
+  const credential = ownCredential ?? (leavesRelay ? undefined : credentialIn(options.env, ''));
+  const connection = { baseUrl, source, firstParty: baseUrl.origin === ANTHROPIC_URL, credential };
+  if (relay && source === 'ANTHROPIC_BASE_URL') return { ...connection, headers: {}, notice: relayNotice(connection) };
+  const headers = parseHeaders(variableIn(layers, 'ANTHROPIC_CUSTOM_HEADERS'));
+  const notice = `Running inside another agent, whose endpoint and key are not used. Requests go to ${baseUrl.origin}.`;
+  return { ...connection, headers, notice: leavesRelay && !(ownUrl && ownCredential) ? notice : undefined };
+}
+
+function relayNotice({ baseUrl, credential }: Pick<Connection, 'baseUrl' | 'credential'>): string {
+  return `Running inside another agent, with its endpoint ${baseUrl.origin} (ANTHROPIC_BASE_URL) and ${credential?.source ?? 'no key'}. Pass --base-url to use another.`;
+}
+
+type Sourced = { value: string; source: string };
+
+function inheritedUrl({ ANTHROPIC_BASE_URL: value }: Variables): Sourced {
+  return value ? { value, source: 'ANTHROPIC_BASE_URL' } : { value: ANTHROPIC_URL, source: 'default' };
+}
+
+function variableIn(layers: readonly Layer[], name: string): Sourced | undefined {
+  const layer = layers.findLast(({ settings }) => settings.env?.[name]);
+  return layer && { value: layer.settings.env?.[name] ?? '', source: `${name} in ${layer.origin}` };
+}
+
+function chosenCredential(
+  { apiKey, cwd }: Options,
+  layers: readonly Layer[],
+  env: Record<string, string>,
+): Credential | undefined {
+  let credential = fixedCredential('key', 'the apiKey option', apiKey);
+  for (const { settings, origin } of layers.toReversed()) {
+    credential ??= credentialIn(settings.env ?? {}, ` in ${origin}`);
+    if (settings.apiKeyHelper) credential ??= helperCredential(settings.apiKeyHelper, origin, cwd, env);
   }
-  const headers = usesHost ? {} : parseHeaders(setting('ANTHROPIC_CUSTOM_HEADERS'));
-  return { baseUrl, source, firstParty: baseUrl.origin === ANTHROPIC_URL, credential, headers, notice };
+  return credential;
+}
+
+export const NO_KEY_ADVICE = `No API key is set. Export ANTHROPIC_API_KEY (make one at https://platform.claude.com),
+or use a local model, which needs none: mini-agent --base-url http://localhost:11434 --model <name>`;
+
+export function lacksKey({ firstParty, credential }: Connection): boolean {
+  return firstParty && !credential;
+}
+
+export function requireKey(connection: Connection): void {
+  if (lacksKey(connection)) throw new UsageError(NO_KEY_ADVICE);
 }
 
 function credentialIn(env: Variables, where: string): Credential | undefined {
@@ -119,7 +151,6 @@ function helperCredential(command: string, origin: string, cwd: string, env: Rec
   let key: Promise<string> | undefined;
   let expiry = 0;
   async function ask(): Promise<string> {
-    const { runProcess } = await import('../host/process.ts');
     const run = await runProcess('sh', ['-c', command], { cwd, env, timeoutMs: HELPER_TIMEOUT_MS });
     const credential = run.code === 0 ? fixedCredential('key', `The output of ${source}`, run.stdout) : undefined;
     if (credential) return credential.read();
@@ -140,7 +171,7 @@ function helperCredential(command: string, origin: string, cwd: string, env: Rec
   };
 }
 
-function parseHeaders(setting: { value: string; source: string } | undefined): Record<string, string> {
+function parseHeaders(setting: Sourced | undefined): Record<string, string> {
   const lines = setting?.value.split('\n').filter((line) => line.trim()) ?? [];
   return Object.fromEntries(
     lines.map((line) => {

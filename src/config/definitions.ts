@@ -1,3 +1,4 @@
+import say from '../../prompts/subagents.md';
 import type { Document } from './frontmatter.ts';
 
 /** A skill or a command file. */
@@ -42,6 +43,19 @@ export interface AgentType {
   omitClaudeMd?: boolean;
 }
 
+export const DEFAULT_AGENT_TYPE = 'general-purpose';
+const READ_ONLY = { tools: ['Read', 'Glob', 'Grep', 'Bash', 'WebFetch', 'WebSearch'], permissionMode: 'plan' };
+
+function builtIn(name: 'general-purpose' | 'Explore' | 'Plan', limits?: Partial<AgentType>): AgentType {
+  return { name, description: say(`${name}-description`), origin: 'built-in', prompt: say(name), ...limits };
+}
+
+export const BUILT_IN_AGENTS = [
+  builtIn(DEFAULT_AGENT_TYPE),
+  builtIn('Explore', { ...READ_ONLY, omitClaudeMd: true }),
+  builtIn('Plan', READ_ONLY),
+];
+
 /** Some files hold a literal \n. */
 function oneLine(text: string): string {
   return text.replace(/(?:\s|\\n)+/g, ' ').trim();
@@ -68,7 +82,7 @@ export function skillFrom(name: string, origin: string, { fields, body }: Docume
     allowedTools: fields.list('allowedtools') ?? [],
     disallowedTools: fields.list('disallowedtools') ?? [],
     model: fields.text('model'),
-    forkAgent: fields.text('context') === 'fork' ? (fields.text('agent') ?? 'general-purpose') : undefined,
+    forkAgent: fields.text('context') === 'fork' ? (fields.text('agent') ?? DEFAULT_AGENT_TYPE) : undefined,
   };
 }
 

@@ -1,6 +1,7 @@
 import { isObject } from '../core/blocks.ts';
+import { oncePer } from '../core/once-per.ts';
+import { attempt } from '../host/files.ts';
 import { Fields, plainKey } from './fields.ts';
-import { oncePer } from './once-per.ts';
 import type { TextFile } from './text-files.ts';
 
 export interface Document {
@@ -50,14 +51,10 @@ export const documentOf = oncePer(({ text }: TextFile): Document => {
 function parseYaml(text: string): unknown {
   // A require, unlike an import, keeps the library off the start-up path and this function synchronous.
   const { load, FAILSAFE_SCHEMA } = require('js-yaml') as typeof import('js-yaml');
-  try {
-    return load(text, { schema: FAILSAFE_SCHEMA });
-  } catch {
-    return undefined;
-  }
+  return attempt(() => load(text, { schema: FAILSAFE_SCHEMA }));
 }
 
-function parseFieldByField(lines: string[]): Omit<Document, 'body'> {
+function splitFields(lines: string[]): { key: string; text: string }[] {
   const chunks: { key: string; text: string }[] = [];
   for (const line of lines) {
     const [start = '', indent, key = ''] = FIELD_START.exec(line) ?? [];
@@ -68,9 +65,13 @@ function parseFieldByField(lines: string[]): Omit<Document, 'body'> {
     if (opens) chunks.push({ key, text: line.slice(start.length) });
     else if (current) current.text += `\n${line}`;
   }
+  return chunks;
+}
+
+function parseFieldByField(lines: string[]): Omit<Document, 'body'> {
   const fields = new Map<string, unknown>();
   let problem: string | undefined;
-  for (const { key, text } of chunks) {
+  for (const { key, text } of splitFields(lines)) {
     if (fields.has(key)) {
       if (limitsTools(key)) problem = `its frontmatter sets ${key} twice`;
       continue;

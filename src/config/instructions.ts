@@ -1,18 +1,16 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { oncePer } from '../core/once-per.ts';
 import type { Skipped } from '../core/section.ts';
 import { displayPath, foldersDownTo, isInside, realPath } from '../host/files.ts';
-import type { Config } from './config.ts';
 import { type Markdown, scanMarkdown } from './markdown.ts';
-import { loadsMemory, sharedMemoryDir } from './memory.ts';
-import { oncePer } from './once-per.ts';
-import { expandHome, isUserFolder, type Places } from './places.ts';
+import { expandHome, isUserFolder, type Places, sharedMemoryDir } from './places.ts';
 import type { Source } from './settings.ts';
-import { BROKEN_LINK, isThere, NOT_A_FILE, type TextFile } from './text-files.ts';
-import { NEEDS_TRUST } from './trust.ts';
+import { BROKEN_LINK, isThere, NOT_A_FILE, type TextFile, type TextFiles } from './text-files.ts';
+import { NEEDS_TRUST, type Trust } from './trust.ts';
 
 /** The configuration, with the cwd and project root of the agent that looks. */
-export type Where = Places & Pick<Config, 'sources' | 'trust' | 'files'>;
+export type Where = Places & { sources: ReadonlySet<Source>; trust: Trust; files: TextFiles };
 
 /** A place where instructions may be. */
 export interface Candidate {
@@ -158,9 +156,9 @@ export function gather(candidates: readonly Candidate[], where: Where, refuse?: 
 }
 
 /** Asks `trust` about each import and link that leaves the project, so that the user can be asked at the start. */
-export function surveyInstructions(config: Config): void {
+export function surveyInstructions(config: Where & { memory: { shared: boolean } }): void {
   const fromProject = standingCandidates(config).filter(({ bound }) => bound);
   gather(fromProject, config);
-  if (!loadsMemory(config, true)) return;
+  if (!config.memory.shared) return;
   for (const path of config.files.markdownUnder(sharedMemoryDir(config))) config.trust.allowsPath(path);
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import {
   applyEdits,
@@ -12,9 +12,7 @@ import {
 } from 'jsonc-parser';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
-import type { Options } from '../core/options.ts';
-import { decodeText, readText, realPath } from '../host/files.ts';
-import { oncePer } from './once-per.ts';
+import { decodeText, lock, readText, realPath } from '../host/files.ts';
 import { readTextFile } from './text-files.ts';
 
 /** JSON type names joined by "or"; a list of one shape; or an object's keys, where `*` stands for any other. */
@@ -31,27 +29,34 @@ export function readJsonFile(path: string, shape?: Shape): JsonObject | undefine
   return file && parseJson(file.text, path, shape);
 }
 
-/** A flag may name a pipe, as in <(jq ...), which has its text only once. */
-const flagFilesOf = oncePer((_options: Options) => new Map<string, string>());
-
 /** A flag's value, which is JSON text or the name of a file. `root` is what its paths are relative to. */
-export function readJsonFlag(
+export function jsonFlag(
   flag: string,
   value: string,
-  options: Options,
+  folder: string,
   shape?: Shape,
-): { origin: string; root: string; json: JsonObject } {
-  const cwd = realPath(resolve(options.cwd));
-  if (value.trimStart().startsWith('{')) return { origin: flag, root: cwd, json: parseJson(value, flag, shape) };
+): { origin: string; root: string; read(): JsonObject } {
+  const cwd = realPath(resolve(folder));
+  if (value.trimStart().startsWith('{')) return { origin: flag, root: cwd, read: () => parseJson(value, flag, shape) };
   const path = resolve(cwd, value);
-  try {
-    const text = flagFilesOf(options).get(path) ?? readText(path);
-    flagFilesOf(options).set(path, text);
-    return { origin: path, root: dirname(path), json: parseJson(text, path, shape) };
-  } catch (error) {
-    if (error instanceof UsageError) throw error;
-    throw new UsageError(`${flag} takes a file or a JSON object, and cannot read ${path}: ${messageOf(error)}`);
-  }
+  const read = (): JsonObject => {
+    try {
+      return parseJson(pipedTexts.get(path) ?? readFlagFile(path), path, shape);
+    } catch (error) {
+      if (error instanceof UsageError) throw error;
+      throw new UsageError(`${flag} takes a file or a JSON object, and cannot read ${path}: ${messageOf(error)}`);
+    }
+  };
+  return { origin: path, root: dirname(path), read };
+}
+
+/** A flag may name a pipe, as in <(jq ...), which has its text only once in the life of the process. */
+const pipedTexts = new Map<string, string>();
+
+function readFlagFile(path: string): string {
+  const text = readText(path);
+  if (!statSync(path).isFile()) pipedTexts.set(path, text);
+  return text;
 }
 
 /** Takes comments and trailing commas, and drops nulls. Throws a UsageError that names the file and line. */
@@ -69,15 +74,17 @@ function parseJson(text: string, origin: string, shape: Shape = {}, hasLines = t
     const inner = new Map<string, Shape>(typeof expected === 'object' ? Object.entries(expected) : []);
     if (node.type === 'array')
       return node.children?.map((item, index) => check(item, inner.get('0'), `${path}[${index}]`));
-    if (node.type !== 'object') return node.value;
+    return node.type === 'object' ? checkFields(node, expected && inner, path) : node.value;
+  }
+
+  function checkFields(node: Node, shapes: Map<string, Shape> | '' | undefined, path: string): JsonObject {
     const fields = new Map<string, unknown>();
-    for (const [key, value] of (node.children ?? []).map((property) => property.children ?? [])) {
-      if (!key || !value || (value.type === 'null' && expected)) continue;
+    for (const [key, value] of (node.children ?? []).map((property) => property.children as [Node, Node])) {
       const name = key.value as string;
-      if (expected && COMMENT_KEY.test(name)) continue;
+      if (shapes && (value.type === 'null' || COMMENT_KEY.test(name))) continue;
       const place = path ? `${path}.${name}` : name;
       if (typeof fields.get(name) === 'object') fail(key.offset, `${place} appears twice, which would drop the first`);
-      fields.set(name, check(value, inner.get(name) ?? inner.get('*'), place));
+      fields.set(name, check(value, shapes ? (shapes.get(name) ?? shapes.get('*')) : undefined, place));
     }
     return Object.fromEntries(fields);
   }
@@ -109,14 +116,10 @@ export async function updateJsonFile(
   keys: string[],
   update: (current: unknown) => unknown,
 ): Promise<void> {
-  const [{ default: lockfile }, { writeFileSync }] = await Promise.all([
-    import('proper-lockfile'),
-    import('atomically'),
-  ]);
+  const { writeFileSync } = await import('atomically');
   const target = realPath(path);
   mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
-  const retries = { retries: 200, minTimeout: 5, maxTimeout: 100, randomize: true };
-  const release = await lockfile.lock(target, { realpath: false, retries, onCompromised: () => {} });
+  const release = await lock(target, { retries: 200, minTimeout: 5, maxTimeout: 100, randomize: true });
   try {
     const exists = readJsonFile(target) !== undefined;
     const text = exists ? decodeText(readFileSync(target)) : '{}\n';

@@ -1,13 +1,24 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
-import { readJsonFile, readJsonFlag } from './json-file.ts';
+import { jsonFlag, readJsonFile } from './json-file.ts';
 import { isUserFolder, type Places, projectConfigFolders } from './places.ts';
 import { describeProgram, describeValue } from './secrets.ts';
-import { filterSettings, type HookGroup, type Layer, SETTINGS_SHAPE, type Settings, type Source } from './settings.ts';
-import type { Power } from './trust.ts';
+import {
+  filterSettings,
+  type HookGroup,
+  type Layer,
+  SETTINGS_SHAPE,
+  type Settings,
+  type Source,
+  settingAt,
+} from './settings.ts';
+import type { Setting } from './settings-table.ts';
+import type { TrustItem } from './trust.ts';
+import type { WatchedFiles } from './watched-files.ts';
 
 interface SettingsFile extends Omit<Layer, 'settings'> {
   scope: Source;
@@ -46,46 +57,47 @@ export function readSettings(path: string): Settings | undefined {
 /** Checks what a shape cannot say. */
 export function asSettings(json: JsonObject, origin: string): Settings {
   const settings = json as Settings;
-  const refuse = (problem: string): never => {
-    throw new UsageError(`${origin}: ${problem}. Correct it and try again.`);
-  };
-  // A misplaced key would be ignored like any unknown one, and its rules with it.
-  for (const [key, value] of Object.entries(json)) {
-    if (key === 'deny' || key === 'ask') refuse(`"${key}" belongs inside "permissions"`);
-    if (key === 'disallowedTools' && [value].flat().length > 0) refuse(`"${key}" is "deny" inside "permissions"`);
-    const meant = ['permissions', 'hooks', 'sandbox'].find((name) => isMisspelling(key, name));
-    if (meant) refuse(`"${key}" is no setting. Put what it holds inside "${meant}": { }`);
-  }
-  for (const key of ['contextWindow', 'maxOutputTokens'] as const) {
-    const count = settings[key] ?? 1;
-    if (!Number.isInteger(count) || count < 1) refuse(`${key} must be a whole number above 0`);
-  }
-  if ([settings.fallbackModel ?? []].flat().some((name) => typeof name !== 'string')) {
-    refuse('fallbackModel must list names of models');
-  }
-  for (const [event, groups] of Object.entries(settings.hooks ?? {})) {
-    if (groups.some((group) => !group.hooks)) refuse(`each entry of hooks.${event} needs a "hooks" list`);
-  }
+  const problem = Object.entries(json).map(misplacement).find(Boolean) ?? flawIn(settings);
+  if (problem) throw new UsageError(`${origin}: ${problem}. Correct it and try again.`);
   const variables = Object.entries<unknown>(settings.env ?? {}).map(([name, value]) => [name, String(value)]);
   return settings.env ? { ...settings, env: Object.fromEntries(variables) } : settings;
 }
 
-/** As in "Permissions", "permission" or "permissions.deny". */
-function isMisspelling(key: string, name: string): boolean {
+/** A misplaced key would be ignored like any unknown one, and its rules with it. */
+function misplacement([key, value]: [string, unknown]): string | undefined {
+  if (key === 'deny' || key === 'ask') return `"${key}" belongs inside "permissions"`;
+  if (key === 'disallowedTools' && [value].flat().length > 0) return `"${key}" is "deny" inside "permissions"`;
+  // As in "Permissions", "permission" or "permissions.deny".
   const [first] = key.toLowerCase().split('.');
-  return key !== name && (first === name || `${first}s` === name);
+  const meant = ['permissions', 'hooks', 'sandbox'].find((name) => key !== name && [first, `${first}s`].includes(name));
+  return meant && `"${key}" is no setting. Put what it holds inside "${meant}": { }`;
+}
+
+function flawIn({
+  contextWindow = 1,
+  maxOutputTokens = 1,
+  fallbackModel = [],
+  hooks = {},
+}: Settings): string | undefined {
+  for (const [key, count] of Object.entries({ contextWindow, maxOutputTokens })) {
+    if (!Number.isInteger(count) || count < 1) return `${key} must be a whole number above 0`;
+  }
+  if ([fallbackModel].flat().some((name) => typeof name !== 'string')) return 'fallbackModel must list names of models';
+  const event = Object.keys(hooks).find((name) => hooks[name]?.some((group) => !group.hooks));
+  return event && `each entry of hooks.${event} needs a "hooks" list`;
 }
 
 /** `--settings`, then the administrator's files. No choice of sources leaves these out. */
-export function imposedLayers(options: Options, { managedDirs }: Places): Layer[] {
+export function imposedLayers(options: Options, { managedDirs }: Places, watched: WatchedFiles): Layer[] {
   const layers: Layer[] = [];
   if (options.settings) {
-    const { origin, root, json } = readJsonFlag('--settings', options.settings, options, SETTINGS_SHAPE);
-    layers.push({ scope: 'flag', origin, root, settings: asSettings(json, origin) });
+    const { origin, root, read } = jsonFlag('--settings', options.settings, options.cwd, SETTINGS_SHAPE);
+    layers.push({ scope: 'flag', origin, root, settings: watched.read(origin, () => asSettings(read(), origin)) });
   }
   for (const root of managedDirs) {
-    for (const origin of [join(root, 'managed-settings.json'), ...dropInsOf(join(root, 'managed-settings.d'))]) {
-      const settings = readSettings(origin);
+    const dropIns = join(root, 'managed-settings.d');
+    for (const origin of [join(root, 'managed-settings.json'), ...watched.read(dropIns, () => dropInsOf(dropIns))]) {
+      const settings = watched.read(origin, () => readSettings(origin));
       if (!settings) continue;
       const login = ['forceLoginMethod', 'forceLoginOrgUUID'].find((key) => key in settings);
       if (login)
@@ -105,49 +117,40 @@ function dropInsOf(folder: string): string[] {
   }
 }
 
-/** Switches that narrow what may happen while they are on. */
-const RESTRICTION = /^(permissions\.(disable|block|denyInstead)|sandbox\.enabled$|allowManaged|disableSkillShell)/;
-
-const POWER_KINDS: [RegExp, string][] = [
-  [/^hooks\./, 'hook'],
-  [/^permissions\.allow$/, 'allow rule'],
-  [/^permissions\.additionalDirectories$/, 'extra folder'],
-  [/^permissions\.defaultMode$/, 'permission mode'],
-  [/^env\./, 'variable'],
-  [/^statusLine$/, 'status line'],
-  [/^apiKeyHelper$/, 'key helper'],
-  [/^(passCredentialToChildren|disableAllHooks|allowedMcpServers|availableModels|claudeMdExcludes)$/, 'setting'],
-];
-
-/** The power that one value in a project's settings asks for, if any. */
-export function powerOf(origin: string, path: string, value: unknown): Power | undefined {
-  if (path === 'permissions.defaultMode' && value === 'plan') return undefined;
-  const lifts =
-    (RESTRICTION.test(path) && value !== true && value !== 'disable') ||
-    (path === 'autoMemoryEnabled' && value === true) ||
-    (path.startsWith('skillOverrides.') && value !== 'off');
-  const kind = lifts ? 'setting' : POWER_KINDS.find(([pattern]) => pattern.test(path))?.[1];
-  if (!kind) return undefined;
-  const shown = kind === 'hook' ? describeHooks(value as HookGroup) : describeValue(path, value);
+/** What one value in a project's settings needs trust for, if anything. `others` are the settings from elsewhere. */
+export function trustItemOf(
+  origin: string,
+  path: string,
+  value: unknown,
+  others: Settings = {},
+): TrustItem | undefined {
+  const setting = settingAt(path);
+  // What is no setting is never used.
+  if (!setting || !widens(setting, value, others[path as keyof Settings])) return undefined;
+  const { noun: kind = 'setting' } = setting;
+  const { matcher, hooks } = value as HookGroup;
+  const shown =
+    kind === 'hook'
+      ? `${matcher ? `for ${matcher}, ` : ''}runs ${hooks.map(describeProgram).join(' and runs ')}`
+      : describeValue(path, value);
   return { kind, origin, description: `${path}: ${shown}`, content: [path, value] };
 }
 
-function describeHooks({ matcher, hooks }: HookGroup): string {
-  return `${matcher ? `for ${matcher}, ` : ''}runs ${hooks.map(describeProgram).join(' and runs ')}`;
+function widens({ effect }: Setting, value: unknown, elsewhere: unknown): boolean {
+  if (effect === 'allow list')
+    return Array.isArray(elsewhere) && !elsewhere.some((item) => isDeepStrictEqual(item, value));
+  return typeof effect === 'object' ? !effect.includes(value) : !effect;
 }
 
-const CONNECTION =
-  /^(apiKeyHelper|env\.(ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|API_TIMEOUT_MS|(https?|no)_proxy))$/i;
-const ENDPOINT_TRAITS = /^(model|env\.ANTHROPIC_MODEL|contextWindow|maxOutputTokens|promptCaching)$/;
+const CONNECTION_VARIABLE =
+  /^env\.(ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|API_TIMEOUT_MS|(https?|no)_proxy)$/i;
 
 /** What still holds under `--system-prompt`. A file that names an endpoint also keeps its model for that endpoint. */
 export function restrictionsAndConnection(settings: Settings): Settings {
-  return filterSettings(
-    settings,
-    (path) =>
-      /^(permissions\.(deny|ask)|deniedMcpServers)$/.test(path) ||
-      RESTRICTION.test(path) ||
-      CONNECTION.test(path) ||
-      (ENDPOINT_TRAITS.test(path) && settings.env?.ANTHROPIC_BASE_URL !== undefined),
-  );
+  return filterSettings(settings, (path) => {
+    const holds = path === 'env.ANTHROPIC_MODEL' ? 'endpoint' : settingAt(path)?.holds;
+    return holds === 'endpoint'
+      ? settings.env?.ANTHROPIC_BASE_URL !== undefined
+      : holds === 'always' || CONNECTION_VARIABLE.test(path);
+  });
 }

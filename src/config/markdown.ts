@@ -35,12 +35,17 @@ export function scanMarkdown(source: string): Markdown {
       if (!line) continue;
     }
     kept.push(line);
-    const [, marks = '', info] = FENCE.exec(line) ?? [];
-    if (fence) fence = marks.startsWith(fence) && !info?.trim() ? undefined : fence;
-    else if (marks) fence = marks;
-    else if (line.includes('@')) for (const paths of mentionsIn(line)) mentions.push(paths);
+    fence = fenceAfter(line, fence);
+    if (!fence && line.includes('@')) for (const paths of mentionsIn(line)) mentions.push(paths);
   }
   return { text: kept.join('\n'), mentions };
+}
+
+/** The marks of the code fence that is open after the line. */
+function fenceAfter(line: string, open: string | undefined): string | undefined {
+  const [, marks, info] = FENCE.exec(line) ?? [];
+  if (!open) return marks;
+  return marks?.startsWith(open) && !info?.trim() ? undefined : open;
 }
 
 function mentionsIn(line: string): string[][] {

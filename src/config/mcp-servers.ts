@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import type { Skipped } from '../core/section.ts';
-import type { Config } from './config.ts';
-import { readJsonFile, readJsonFlag } from './json-file.ts';
+import type { CatalogSources } from './catalog.ts';
+import { jsonFlag, readJsonFile } from './json-file.ts';
 import { type Places, projectFolders } from './places.ts';
-import { pluginJson } from './plugins.ts';
 import { describeProgram } from './secrets.ts';
-import type { Scope, ServerPattern, Source } from './settings.ts';
+import { type Layer, mergeLayers, type Scope, type ServerPattern, type Source } from './settings.ts';
+import type { WatchedFiles } from './watched-files.ts';
 
 export interface McpServerEntry {
   name: string;
@@ -22,6 +22,8 @@ export interface McpSurvey {
   skipped: (Skipped & { name: string })[];
 }
 
+type Context = CatalogSources & { layers: Layer[] };
+
 const SHAPE = { mcpServers: 'object' };
 
 /** The file that holds a scope's servers, under the key `mcpServers`. */
@@ -30,15 +32,11 @@ export function mcpFileFor(places: Places, scope: Source): string {
   return join(scope === 'user' ? places.stateDir : places.projectStateDir, 'mcp.json');
 }
 
-/** The servers that may start: from the flags, the state folder, a trusted `.mcp.json` and plugins. */
-export function findMcpServers(config: Config): McpServerEntry[] {
-  return surveyMcpServers(config).servers;
-}
-
-export function surveyMcpServers(config: Config): McpSurvey {
+/** The servers that may start, from the flags, the state folder, a trusted `.mcp.json` and plugins, and those that may not. */
+export function surveyMcpServers(config: Context, watched: WatchedFiles): McpSurvey {
   const servers = new Map<string, McpServerEntry>();
   const skipped: McpSurvey['skipped'] = [];
-  for (const entry of declaredServers(config)) {
+  for (const entry of declaredServers(config, watched)) {
     const { name, origin } = entry;
     const stronger = servers.get(name);
     const reason = stronger ? `${stronger.origin} has one of that name` : objectionTo(entry, config);
@@ -49,13 +47,13 @@ export function surveyMcpServers(config: Config): McpSurvey {
 }
 
 /** Strongest first. */
-function declaredServers(config: Config): McpServerEntry[] {
+function declaredServers(config: Context, watched: WatchedFiles): McpServerEntry[] {
   const { options, sources } = config;
   const inFiles = (scope: Scope, paths: string[]): McpServerEntry[] =>
-    paths.flatMap((path) => entriesOf(scope, path, readJsonFile(path, SHAPE) ?? {}));
+    paths.flatMap((path) => entriesOf(scope, path, watched.read(path, () => readJsonFile(path, SHAPE)) ?? {}));
   const given = (options.mcpConfig ?? []).filter(Boolean).flatMap((value) => {
-    const { origin, json } = readJsonFlag('--mcp-config', value, options, SHAPE);
-    return entriesOf('flag', origin, json);
+    const { origin, read } = jsonFlag('--mcp-config', value, options.cwd, SHAPE);
+    return entriesOf('flag', origin, origin === '--mcp-config' ? read() : watched.read(origin, read));
   });
   const managed = inFiles(
     'managed',
@@ -71,7 +69,7 @@ function declaredServers(config: Config): McpServerEntry[] {
     sources.has(scope) ? inFiles(scope, files[scope].toReversed()) : [],
   );
   const fromPlugins = config.plugins.flatMap((plugin) =>
-    pluginJson(plugin, 'mcpServers', '.mcp.json').flatMap(({ origin, json }) => {
+    plugin.servers.flatMap(({ origin, json }) => {
       const text = JSON.stringify(json).replace(/\$\{(CLAUDE_PLUGIN_(?:ROOT|DATA))\}/g, (_slot, name: string) =>
         JSON.stringify(plugin.variables[name]).slice(1, -1),
       );
@@ -90,12 +88,16 @@ function entriesOf(scope: Scope, origin: string, json: JsonObject): McpServerEnt
   );
 }
 
-function objectionTo(entry: McpServerEntry, { settings, trust }: Config): string | undefined {
+function objectionTo(entry: McpServerEntry, { layers, settings, trust }: Context): string | undefined {
   const { name, scope, origin, definition } = entry;
   const matchesEntry = (pattern: ServerPattern): boolean => matches(pattern, entry);
   if (definition.disabled === true || definition.enabled === false) return 'it is turned off in its file';
   if (settings.deniedMcpServers?.some(matchesEntry)) return 'deniedMcpServers names it';
   if (settings.allowedMcpServers?.some(matchesEntry) === false) return 'allowedMcpServers does not name it';
+  const managed = mergeLayers(layers.filter((layer) => layer.scope === 'managed'));
+  if (managed.allowManagedMcpServersOnly && scope !== 'managed' && !managed.allowedMcpServers) {
+    return 'allowManagedMcpServersOnly is set, and the managed settings do not allow it';
+  }
   if (scope !== 'project') return undefined;
   if (settings.disabledMcpjsonServers?.includes(name)) return 'disabledMcpjsonServers names it';
   const description = `MCP server ${name}: ${describeProgram(definition)}`;

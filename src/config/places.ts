@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Options } from '../core/options.ts';
-import { findRepositoryRoot, foldersDownTo, isInside, readText, realPath } from '../host/files.ts';
+import { displayPath, findRepositoryRoot, foldersDownTo, isInside, readText, realPath } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 
 export interface Places {
@@ -86,4 +86,15 @@ export function projectConfigFolders(places: Places): string[] {
   return projectFolders(places)
     .map((folder) => join(folder, '.claude'))
     .filter((folder) => !isUserFolder(places, folder));
+}
+
+/** A path as the user would type it. */
+export function shortPath({ cwd, home }: Pick<Places, 'cwd' | 'home'>, path: string): string {
+  if (!isAbsolute(path)) return path;
+  const near = displayPath(cwd, path);
+  return near === path && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : near;
+}
+
+export function sharedMemoryDir({ projectRoot }: Pick<Places, 'projectRoot'>): string {
+  return join(projectRoot, '.claude', 'memory');
 }

@@ -15,6 +15,14 @@ export interface Plugin {
   manifest: JsonObject;
   /** CLAUDE_PLUGIN_ROOT and CLAUDE_PLUGIN_DATA. */
   variables: Record<string, string>;
+  /** Its hooks. */
+  layers: Layer[];
+  servers: JsonSource[];
+}
+
+interface JsonSource {
+  origin: string;
+  json: JsonObject;
 }
 
 const MANIFEST = '.claude-plugin/plugin.json';
@@ -31,11 +39,21 @@ export function loadPlugin(folder: string, { cwd, stateDir }: Places): Plugin {
   const { name: given, version } = manifest as { name?: string; version?: string | number };
   const name = (given || basename(root)).replace(/[^\p{L}\p{N}_-]+/gu, '-');
   const variables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: join(stateDir, 'plugins', name) };
-  return { name, version: version?.toString(), root, manifest, variables };
+  const layers = pluginJson({ root, manifest }, 'hooks', 'hooks/hooks.json').map(({ origin, json }): Layer => {
+    const hooks = json.hooks ?? Object.fromEntries(Object.entries(json).filter(([, value]) => Array.isArray(value)));
+    return {
+      scope: 'plugin',
+      origin,
+      root,
+      settings: asSettings(checkShape({ hooks }, origin, SETTINGS_SHAPE), origin),
+    };
+  });
+  const servers = pluginJson({ root, manifest }, 'mcpServers', '.mcp.json');
+  return { name, version: version?.toString(), root, manifest, variables, layers, servers };
 }
 
 /** The paths that the manifest gives for one kind of part. */
-export function declaredPaths({ root, manifest }: Plugin, key: string): string[] {
+export function declaredPaths({ root, manifest }: Pick<Plugin, 'root' | 'manifest'>, key: string): string[] {
   const given = [manifest[key]].flat().filter((path) => typeof path === 'string');
   return given.map((name) => {
     const path = resolve(root, name.replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, '.'));
@@ -45,7 +63,7 @@ export function declaredPaths({ root, manifest }: Plugin, key: string): string[]
 }
 
 /** The JSON for hooks or servers: the usual file, those that the manifest names, and what it holds itself. */
-export function pluginJson(plugin: Plugin, key: string, usual: string): { origin: string; json: JsonObject }[] {
+function pluginJson(plugin: Pick<Plugin, 'root' | 'manifest'>, key: string, usual: string): JsonSource[] {
   const paths = new Set([join(plugin.root, usual), ...declaredPaths(plugin, key)]);
   const inline = [plugin.manifest[key]].flat().filter(isObject);
   return [
@@ -55,12 +73,4 @@ export function pluginJson(plugin: Plugin, key: string, usual: string): { origin
     }),
     ...inline.map((json) => ({ origin: join(plugin.root, MANIFEST), json })),
   ];
-}
-
-export function pluginLayers(plugin: Plugin): Layer[] {
-  return pluginJson(plugin, 'hooks', 'hooks/hooks.json').map(({ origin, json }) => {
-    const hooks = json.hooks ?? Object.fromEntries(Object.entries(json).filter(([, value]) => Array.isArray(value)));
-    const settings = asSettings(checkShape({ hooks }, origin, SETTINGS_SHAPE), origin);
-    return { scope: 'plugin', origin, root: plugin.root, settings };
-  });
 }

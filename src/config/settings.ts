@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from '../core/blocks.ts';
-import { type Shape } from './json-file.ts';
+import type { Shape } from './json-file.ts';
+import { SETTINGS, type Setting } from './settings-table.ts';
 
 export const SOURCES = ['user', 'project', 'local'] as const;
 export type Source = (typeof SOURCES)[number];
@@ -16,56 +17,6 @@ export interface HookGroup {
   matcher?: string;
   hooks: HookHandler[];
 }
-
-const STRINGS = ['string'] as const;
-const SERVER_PATTERNS = [{ serverName: 'string', serverCommand: STRINGS, serverUrl: 'string' }] as const;
-
-/** Every setting that is used. The `Settings` type follows from it. */
-export const SETTINGS_SHAPE = {
-  model: 'string',
-  fallbackModel: 'string or array',
-  availableModels: STRINGS,
-  effortLevel: 'string',
-  alwaysThinkingEnabled: 'boolean',
-  contextWindow: 'number',
-  maxOutputTokens: 'number',
-  promptLayout: 'string',
-  promptCaching: 'boolean',
-  autoCompactEnabled: 'boolean',
-  autoMemoryEnabled: 'boolean',
-  claudeMdExcludes: STRINGS,
-  language: 'string',
-  agent: 'string',
-  preferredNotifChannel: 'string',
-  env: { '*': 'string or number or boolean' },
-  apiKeyHelper: 'string',
-  passCredentialToChildren: 'boolean',
-  permissions: {
-    allow: STRINGS,
-    ask: STRINGS,
-    deny: STRINGS,
-    defaultMode: 'string',
-    additionalDirectories: STRINGS,
-    disableBypassPermissionsMode: 'string or boolean',
-    blockReadsOutsideWorkingDirectories: 'boolean',
-    blockWritesOutsideWorkingDirectories: 'boolean',
-    denyInsteadOfPrompting: 'boolean',
-  },
-  allowManagedPermissionRulesOnly: 'boolean',
-  sandbox: { enabled: 'boolean' },
-  hooks: {
-    '*': [{ matcher: 'string', hooks: [{ type: 'string', command: 'string', args: STRINGS, timeout: 'number' }] }],
-  },
-  disableAllHooks: 'boolean',
-  allowManagedHooksOnly: 'boolean',
-  statusLine: { type: 'string', command: 'string', padding: 'number' },
-  disabledMcpjsonServers: STRINGS,
-  allowedMcpServers: SERVER_PATTERNS,
-  deniedMcpServers: SERVER_PATTERNS,
-  allowManagedMcpServersOnly: 'boolean',
-  disableSkillShellExecution: 'boolean',
-  skillOverrides: { '*': 'string' },
-} as const satisfies Shape;
 
 interface Scalars {
   string: string;
@@ -86,12 +37,21 @@ type ValueOf<Of> = Of extends keyof Scalars
       ? Record<string, ValueOf<Any>>
       : { -readonly [Key in keyof Of]?: ValueOf<Of[Key]> };
 
-export type ServerPattern = ValueOf<(typeof SERVER_PATTERNS)[0]>;
+type Flat = { [Path in keyof typeof SETTINGS]: ValueOf<(typeof SETTINGS)[Path]['shape']> };
+type Below<Paths, Key extends string> = {
+  [Path in keyof Paths as Path extends `${Key}.${infer Rest}` ? Rest : never]: Paths[Path];
+};
+type Nested<Paths> = {
+  -readonly [Path in keyof Paths as Path extends `${infer Key}.${string}`
+    ? Key
+    : Path]?: Path extends `${infer Key}.${string}` ? Nested<Below<Paths, Key>> : Paths[Path];
+};
 
-export interface Settings extends Omit<ValueOf<typeof SETTINGS_SHAPE>, 'hooks' | 'statusLine'> {
-  statusLine?: { type: string; command: string; padding?: number };
+export interface Settings extends Omit<Nested<Flat>, 'hooks'> {
   hooks?: Record<string, HookGroup[]>;
 }
+
+export type ServerPattern = Flat['allowedMcpServers'][number];
 
 /** One file's settings, less whatever needs a trust that has not been given. */
 export interface Layer {
@@ -103,34 +63,55 @@ export interface Layer {
   settings: Settings;
 }
 
-/** The stronger layer's single values win, objects merge by key, and lists add up. */
-export function mergeLayers(layers: readonly Layer[]): Settings {
-  const all = (chosen: readonly Layer[]): Settings =>
-    chosen.reduce<unknown>((merged, { settings }) => merge(merged, settings), {}) as Settings;
-  // Nobody adds to what an administrator has made available.
-  const { availableModels, allowedMcpServers } = all(layers.filter(({ scope }) => scope === 'managed'));
-  return {
-    ...all(layers),
-    ...(availableModels && { availableModels }),
-    ...(allowedMcpServers && { allowedMcpServers }),
-  };
+const BY_PATH = new Map<string, Setting>(Object.entries(SETTINGS));
+
+export const SETTINGS_SHAPE: Record<string, Shape> = {};
+for (const [path, { shape }] of BY_PATH) {
+  const keys = path.split('.');
+  const holder = keys.slice(0, -1).reduce((outer, key) => (outer[key] ??= {}) as Record<string, Shape>, SETTINGS_SHAPE);
+  holder[keys.at(-1) as string] = shape;
 }
 
-function merge(weak: unknown, strong: unknown, key?: string): unknown {
-  if (Array.isArray(weak) && Array.isArray(strong) && key !== 'fallbackModel') {
+/** The setting that a dotted path, such as `permissions.allow` or `env.PATH`, is or lies in. */
+export function settingAt(path: string): Setting | undefined {
+  return BY_PATH.get(path) ?? (path.includes('.') ? settingAt(path.slice(0, path.lastIndexOf('.'))) : undefined);
+}
+
+/** `layers` are weakest first. */
+export function mergeLayers(layers: readonly Layer[]): Settings {
+  const imposed = layers.flatMap(({ scope, settings }) => (scope === 'managed' ? Object.keys(settings) : []));
+  const counted = layers.map(({ scope, settings }) =>
+    filterSettings(
+      settings,
+      (path) => scope === 'managed' || !imposed.includes(path) || settingAt(path)?.effect !== 'allow list',
+    ),
+  );
+  return counted.reduce<unknown>((merged, settings) => merge(merged, settings, ''), {}) as Settings;
+}
+
+function merge(weak: unknown, strong: unknown, path: string): unknown {
+  if (settingAt(path)?.whole) return strong;
+  if (Array.isArray(weak) && Array.isArray(strong)) {
     return [...new Map([...weak, ...strong].map((item) => [JSON.stringify(item), item])).values()];
   }
   if (!isObject(weak) || !isObject(strong)) return strong;
-  const merged = Object.entries(strong).map(([name, value]) => [name, merge(weak[name], value, name)]);
+  const merged = Object.entries(strong).map(([key, value]) => [key, merge(weak[key], value, pathTo(path, key))]);
   return { ...weak, ...Object.fromEntries(merged) };
 }
 
-/** Keeps the values and list items that `keep` accepts. Paths are dotted, as in `permissions.allow`. */
+function pathTo(holder: string, key: string): string {
+  return holder ? `${holder}.${key}` : key;
+}
+
+/** Keeps the values and list items that `keep` accepts. A list that loses all its items goes, since an empty one may mean "none". */
 export function filterSettings(settings: Settings, keep: (path: string, value: unknown) => boolean): Settings {
   const filter = (value: unknown, path: string): unknown => {
-    if (Array.isArray(value)) return value.filter((item) => keep(path, item));
-    if (!isObject(value) || path === 'statusLine') return keep(path, value) ? value : undefined;
-    const entries = Object.entries(value).map(([key, inner]) => [key, filter(inner, path ? `${path}.${key}` : key)]);
+    if (settingAt(path)?.whole || typeof value !== 'object' || !value) return keep(path, value) ? value : undefined;
+    if (Array.isArray(value)) {
+      const items = value.filter((item) => keep(path, item));
+      return items.length > 0 || value.length === 0 ? items : undefined;
+    }
+    const entries = Object.entries(value).map(([key, inner]) => [key, filter(inner, pathTo(path, key))]);
     return Object.fromEntries(entries.filter(([, inner]) => inner !== undefined));
   };
   return filter(settings, '') as Settings;

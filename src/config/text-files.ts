@@ -2,7 +2,8 @@ import { type Dirent, lstatSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { FileSystemAdapter } from 'fast-glob';
 import { codeOf, messageOf } from '../core/errors.ts';
-import { GONE, readText, realPath, stampOf } from '../host/files.ts';
+import { attempt, GONE, readText, realPath, stampOf } from '../host/files.ts';
+import { loadFastGlob } from '../host/glob.ts';
 
 export interface TextFile {
   /** Where its links lead. */
@@ -42,11 +43,7 @@ export function readTextFile(path: string, maxKilobytes: number): TextFile | und
 
 /** Unlike `existsSync`, true for a link that leads nowhere. */
 export function isThere(path: string): boolean {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    return false;
-  }
+  return attempt(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
 }
 
 type List = (folder: string) => Dirent[];
@@ -115,18 +112,16 @@ export class TextFiles {
 
 function globMarkdown(folder: string, list: List): string[] {
   const top = list(folder);
-  // Most of these folders are absent or flat, and loading the library would slow their start.
-  if (top.every((entry) => entry.isFile()))
-    return top.flatMap(({ name }) => (isMarkdown(name) ? join(folder, name) : []));
-  // A require, unlike an import, keeps this function synchronous.
-  const { globSync } = require('fast-glob') as typeof import('fast-glob');
+  if (top.length === 0) return [];
   const adapter: unknown = { readdirSync: (path: string) => (path === folder ? top : list(path)) };
-  return globSync('**/*.[mM][dD]', {
-    cwd: folder,
-    ignore: ['**/node_modules'],
-    // Pipes and broken links are wanted too, so that they can be reported.
-    onlyFiles: false,
-    markDirectories: true,
-    fs: adapter as FileSystemAdapter,
-  }).flatMap((name) => (name.endsWith('/') ? [] : join(folder, name)));
+  return loadFastGlob()
+    .globSync('**/*.[mM][dD]', {
+      cwd: folder,
+      ignore: ['**/node_modules'],
+      // Pipes and broken links are wanted too, so that they can be reported.
+      onlyFiles: false,
+      markDirectories: true,
+      fs: adapter as FileSystemAdapter,
+    })
+    .flatMap((name) => (name.endsWith('/') ? [] : join(folder, name)));
 }

@@ -4,12 +4,12 @@ import type { ChoiceQuestion } from '../core/question.ts';
 import { counted, printable } from '../core/text.ts';
 import { displayPath, isInside, realPath } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
-import type { Config } from './config.ts';
 import { readJsonFile, updateJsonFile } from './json-file.ts';
 import type { Places } from './places.ts';
+import type { WatchedFiles } from './watched-files.ts';
 
 /** Something that the project could run or widen. */
-export interface Power {
+export interface TrustItem {
   /** A countable noun, such as "hook". */
   kind: string;
   /** The file that asks for it. */
@@ -25,34 +25,35 @@ function trustFile({ projectStateDir }: Places): string {
   return join(projectStateDir, 'trust.json');
 }
 
-/** The user trusts each power as it was shown to them, so a new or changed one is off and the rest stay on. */
+/** The user trusts each item as it was shown to them, so a new or changed one is off and the rest stay on. */
 export class Trust {
-  /** The powers asked about so far, by their answer. */
-  readonly granted: Power[] = [];
-  readonly withheld: Power[] = [];
+  /** The items asked about so far, by their answer. */
+  readonly granted: TrustItem[] = [];
+  readonly withheld: TrustItem[] = [];
   readonly #places: Places;
   readonly #everything: boolean;
   readonly #path: string;
   readonly #saved: Set<string>;
   readonly #asked = new Set<string>();
 
-  constructor(places: Places, everything = false) {
+  constructor(places: Places, watched: WatchedFiles, everything = false) {
     this.#places = places;
     this.#everything = everything;
     this.#path = trustFile(places);
-    this.#saved = new Set(readJsonFile(this.#path, { powers: ['string'] })?.powers as string[] | undefined);
+    const stored = watched.read(this.#path, () => readJsonFile(this.#path, { powers: ['string'] }));
+    this.#saved = new Set(stored?.powers as string[] | undefined);
   }
 
-  allows(power: Power): boolean {
-    const fingerprint = this.#fingerprint(power);
+  allows(item: TrustItem): boolean {
+    const fingerprint = this.#fingerprint(item);
     const allowed = this.#everything || this.#saved.has(fingerprint);
     if (!this.#asked.has(fingerprint)) {
       this.#asked.add(fingerprint);
-      const description = printable(power.description).replaceAll('\n', '␊');
+      const description = printable(item.description).replaceAll('\n', '␊');
       (allowed ? this.granted : this.withheld).push({
-        ...power,
+        ...item,
         description,
-        content: power.content ?? power.description,
+        content: item.content ?? item.description,
       });
     }
     return allowed;
@@ -65,9 +66,9 @@ export class Trust {
     return this.allows({ kind: 'outside file', origin, description: `read ${target}, outside the project` });
   }
 
-  /** Holds from the next start. */
-  async save(powers: readonly Power[]): Promise<void> {
-    const added = powers.map((power) => this.#fingerprint(power));
+  /** Holds from the next time that the configuration is loaded. */
+  async save(items: readonly TrustItem[] = this.withheld): Promise<void> {
+    const added = items.map((item) => this.#fingerprint(item));
     await updateJsonFile(this.#path, ['powers'], (saved) => [...new Set([...((saved ?? []) as string[]), ...added])]);
   }
 
@@ -75,48 +76,42 @@ export class Trust {
     rmSync(trustFile(places), { force: true });
   }
 
-  #fingerprint({ kind, origin, description, content }: Power): string {
+  #fingerprint({ kind, origin, description, content }: TrustItem): string {
     const { projectRoot, mainRoot } = this.#places;
     const file = displayPath(isInside(projectRoot, origin) ? projectRoot : mainRoot, origin);
     return shortHash(JSON.stringify([kind, file, content ?? description]));
   }
 }
 
-/** Records that the user trusts the project's powers as they are now. */
-export function trustProject({ trust }: Config): Promise<void> {
-  return trust.save(trust.withheld);
-}
-
 /** As in "2 hooks, 1 MCP server". */
-export function countPowers(powers: readonly Power[]): string {
+export function countItems(items: readonly TrustItem[]): string {
   const counts = new Map<string, number>();
-  for (const { kind } of powers) counts.set(kind, (counts.get(kind) ?? 0) + 1);
+  for (const { kind } of items) counts.set(kind, (counts.get(kind) ?? 0) + 1);
   return [...counts].map(([kind, count]) => counted(count, kind)).join(', ');
 }
 
-/** The powers under the files that ask for them. */
-export function listPowers({ projectRoot }: Places, powers: readonly Power[]): string {
+/** The items under the files that ask for them. */
+export function listItems({ projectRoot }: Places, items: readonly TrustItem[]): string {
   const byFile = new Map<string, string>();
-  for (const { origin, description } of powers) byFile.set(origin, `${byFile.get(origin) ?? ''}\n  ${description}`);
+  for (const { origin, description } of items) byFile.set(origin, `${byFile.get(origin) ?? ''}\n  ${description}`);
   return [...byFile].map(([origin, lines]) => printable(displayPath(projectRoot, origin)) + lines).join('\n');
 }
 
-export function describeTrust(config: Config): string {
-  const { granted, withheld } = config.trust;
+export function describeTrust(places: Places, { granted, withheld }: Trust): string {
   const parts = [
-    granted.length > 0 && `Trusted:\n${listPowers(config, granted)}`,
-    withheld.length > 0 && `Off until you run \`mini-agent trust\`:\n${listPowers(config, withheld)}`,
+    granted.length > 0 && `Trusted:\n${listItems(places, granted)}`,
+    withheld.length > 0 && `Off until you run \`mini-agent trust\`:\n${listItems(places, withheld)}`,
   ];
-  return parts.filter(Boolean).join('\n\n') || `Nothing in ${config.projectRoot} needs trust.`;
+  return parts.filter(Boolean).join('\n\n') || `Nothing in ${places.projectRoot} needs trust.`;
 }
 
 /** Its answer is `yes` or `no`. */
-export function trustQuestion(places: Places, powers: readonly Power[]): ChoiceQuestion {
+export function trustQuestion(places: Places, items: readonly TrustItem[]): ChoiceQuestion {
   return {
     kind: 'choice',
-    title: `Trust this project? It asks for ${countPowers(powers)}.`,
+    title: `Trust this project? It asks for ${countItems(items)}.`,
     // As indented code, which nothing in the project's text can end.
-    body: listPowers(places, powers).replace(/^/gm, '    '),
+    body: listItems(places, items).replace(/^/gm, '    '),
     options: [
       { value: 'no', label: 'No, go on without them' },
       { value: 'yes', label: 'Yes, trust each until it changes' },

@@ -1,8 +1,13 @@
+import { UsageError } from './errors.ts';
+
 /** Work that goes on between steps: a shell command or a subagent. */
-export interface Job {
+export interface JobInfo {
   id: string;
   kind: 'command' | 'agent';
   title: string;
+}
+
+export interface Job extends JobInfo {
   /** Never rejects. */
   done: Promise<unknown>;
   stop(): void;
@@ -11,18 +16,32 @@ export interface Job {
 export class Background {
   readonly #jobs = new Map<string, Job>();
 
+  constructor(private readonly onEnd: (job: JobInfo) => void) {}
+
   add(job: Job): void {
-    this.#jobs.set(job.id, job);
-    void job.done.then(() => this.#jobs.delete(job.id));
+    const { id, kind, title } = job;
+    this.#jobs.set(id, job);
+    void job.done.then(() => {
+      this.#jobs.delete(id);
+      this.onEnd({ id, kind, title });
+    });
   }
 
   running(): Job[] {
     return [...this.#jobs.values()];
   }
 
+  /** Throws when no such job runs. */
+  async stop(id: string): Promise<Job> {
+    const job = this.#jobs.get(id);
+    if (!job)
+      throw new UsageError(`No task "${id}" is running. Running: ${[...this.#jobs.keys()].join(', ') || 'none'}.`);
+    job.stop();
+    await job.done;
+    return job;
+  }
+
   async stopAll(): Promise<void> {
-    const jobs = this.running();
-    for (const job of jobs) job.stop();
-    await Promise.all(jobs.map((job) => job.done));
+    await Promise.all(this.running().map(({ id }) => this.stop(id)));
   }
 }

@@ -1,4 +1,5 @@
 import type * as Api from '@anthropic-ai/sdk/resources/messages/messages';
+import type { TokenUsage } from './public.ts';
 
 export type Block = Api.ContentBlockParam;
 export type TextBlock = Api.TextBlockParam;
@@ -24,11 +25,7 @@ export interface Piece extends Trace {
   text: string;
 }
 
-export interface Usage {
-  input_tokens: number;
-  output_tokens: number;
-  cache_creation_input_tokens: number;
-  cache_read_input_tokens: number;
+export interface Usage extends TokenUsage {
   server_tool_use?: { web_search_requests: number } | null;
 }
 

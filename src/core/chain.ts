@@ -20,6 +20,11 @@ export const baselineOf = folded<Baseline | undefined>(
   (baseline, entry) => (entry.type === 'baseline' ? entry : baseline),
 );
 
+/** The names of the tools that the requests after a baseline declare. */
+export function declaredIn(baseline: Baseline | undefined): Set<string> {
+  return new Set(baseline?.tools.flatMap(({ block }) => ('name' in block ? block.name : [])));
+}
+
 const statesOf = folded(
   () => new Map<string, unknown>(),
   (states, entry) => (entry.type === 'state' ? states.set(entry.key, entry.value) : states),

@@ -1,3 +1,4 @@
+import type { JobInfo } from './background.ts';
 import type { JsonObject, StreamEvent, ToolResult, Usage } from './blocks.ts';
 import type { Entry } from './entry.ts';
 import type { Question } from './question.ts';
@@ -23,6 +24,8 @@ export interface TurnResult {
   apiMs: number;
 }
 
+export type Ending = Pick<TurnResult, 'outcome' | 'error'>;
+
 export interface Spend extends Usage {
   /** Undefined when a price is unknown. */
   dollars: number | undefined;
@@ -31,6 +34,8 @@ export interface Spend extends Usage {
 type Happening =
   /** A line that the user sent is now dealt with. One that joins a running turn shows as its entry instead. */
   | { type: 'input'; text: string }
+  /** That line has been dealt with, and led to no turn. */
+  | { type: 'input-end'; outcome: 'completed' | 'refused' | 'interrupted'; error?: string }
   | { type: 'turn-start' }
   | { type: 'turn-end'; result: TurnResult }
   /** A request leaves. Whatever streamed since the last reply was logged is void. */
@@ -49,6 +54,7 @@ type Happening =
       report: string;
       logPath?: string;
     }
+  | { type: 'job-end'; job: JobInfo }
   | { type: 'denied'; denial: Denial }
   | { type: 'retry'; attempt: number; maxAttempts: number; delayMs: number; status?: number; error: string }
   | { type: 'compact-start' }

@@ -54,6 +54,8 @@ export interface HookCallback {
 }
 
 export interface Hooks {
+  /** The variables that SessionStart hooks have exported for later commands. */
+  readonly exported: Readonly<Record<string, string>>;
   /** `fields` are the event's own stdin fields, such as `tool_name`; `effects` are its tool call's. Never rejects. */
   run(
     event: HookEvent,

@@ -1,5 +1,6 @@
 import type { JsonObject } from './blocks.ts';
 import type { HookCallback } from './hook.ts';
+import type { QueryOptions } from './public.ts';
 import type { Tool } from './tool.ts';
 
 /** An MCP server that lives in the controlling program: one JSON-RPC message in, its response out. */
@@ -8,64 +9,41 @@ export interface InProcessServer {
   exchange(message: JsonObject): Promise<JsonObject | undefined>;
 }
 
+/** The library's options that a run takes as they are. */
+type Common = Omit<QueryOptions, Retyped | 'mcpServers' | 'canUseTool' | 'jsonSchema' | 'signal' | 'onNotice'>;
+type Retyped = 'effort' | 'promptLayout' | 'omitSections' | 'settingSources' | 'settings' | 'tools' | 'permissionMode';
+
 /** What a run is started with, by the command line or the library. Names follow the flags. */
-export interface Options {
+export interface Options extends Omit<Common, 'agents'> {
   cwd: string;
   env: Record<string, string | undefined>;
   /** `repl` has a person to ask, `program` a caller that answers questions, `none` nobody. */
   audience: 'repl' | 'program' | 'none';
-
-  model?: string;
-  fallbackModel?: string[];
   effort?: string;
   /** False turns thinking off, whatever the settings say. */
   thinking?: boolean;
-  baseUrl?: string;
-  /** The library's own credential. */
-  apiKey?: string;
-
-  systemPrompt?: string;
-  appendSystemPrompt?: string;
   promptLayout?: string;
   omitSections?: string[];
-
   /** A file, or JSON text. */
   settings?: string;
   settingSources?: string[];
   bare?: boolean;
-  trustProject?: boolean;
-
   tools?: string[];
-  allowedTools?: string[];
-  disallowedTools?: string[];
   permissionMode?: string;
   allowDangerouslySkipPermissions?: boolean;
-  addDir?: string[];
-
-  continue?: boolean;
-  /** An id or a name. */
-  resume?: string;
-  forkSession?: boolean;
-  sessionId?: string;
   name?: string;
-  /** False: nothing is stored, and a resumed conversation is only read. */
-  sessionPersistence?: boolean;
   worktree?: string | true;
-
-  maxTurns?: number;
-  maxBudgetUsd?: number;
-
+  /** For the inspector: a call that could change something does not run. */
+  inspectOnly?: boolean;
   /** Files, or JSON text. */
   mcpConfig?: string[];
   strictMcpConfig?: boolean;
-  pluginDir?: string[];
   /** Agent type, then its fields and `prompt`. */
   agents?: JsonObject;
   agent?: string;
   /** Only these skills are offered. */
   skills?: string[];
   disableSlashCommands?: boolean;
-
   customTools?: Tool[];
   hookCallbacks?: HookCallback[];
   inProcessServers?: InProcessServer[];

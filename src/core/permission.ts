@@ -38,13 +38,15 @@ export interface GatedCall {
 
 /** The one judge of what may be read, written, run and reached. */
 export interface Gate {
-  mode: Mode;
+  readonly mode: Mode;
   /** The modes that Shift+Tab cycles through. */
   readonly cycle: readonly Mode[];
   /** Every rule in force. */
   readonly rules: readonly RuleEntry[];
   /** The project and the added folders. */
   readonly directories: readonly string[];
+  /** Throws for a mode that this run may not use. */
+  setMode(mode: Mode): void;
   decide(call: GatedCall): Promise<Decision>;
   /**
    * False when a deny or ask rule covers the file. For search results and imports, where nobody is asked.
@@ -61,7 +63,7 @@ export interface Gate {
   saveRules(behavior: RuleEntry['behavior'], rules: string[]): Promise<string>;
   /** Takes a rule out of its file too. */
   removeRule(rule: RuleEntry): Promise<void>;
-  remember(grant: Grant): Promise<void>;
+  remember(grant: Omit<Grant, 'label'>): Promise<void>;
   /** A skill's `allowed-tools` and `disallowed-tools`, until `endTurn`. */
   addTurnRules(rules: { allow?: string[]; deny?: string[] }, origin: string): void;
   endTurn(): void;

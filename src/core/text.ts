@@ -1,8 +1,15 @@
-import type { Block, Piece, TextBlock, Trace, Traced } from './blocks.ts';
+import { type Block, isObject, type Piece, type TextBlock, type Trace, type Traced } from './blocks.ts';
 
 /** Makes outside text safe to send: well-formed, and unable to open or close a reminder. */
 export function asPlainText(text: string): string {
   return text.toWellFormed().replace(/<(?=\s*\/?\s*system-reminder)/gi, '&lt;');
+}
+
+/** A copy of JSON data without lone surrogates, which the API rejects. */
+export function wellFormed<Value>(value: Value): Value {
+  if (typeof value === 'string') return value.toWellFormed() as Value;
+  if (Array.isArray(value)) return value.map(wellFormed) as Value;
+  return isObject(value) ? (Object.fromEntries(Object.entries(value).map(wellFormed)) as Value) : value;
 }
 
 /** Applies `asPlainText` to blocks, and drops the blank ones that the API rejects. */

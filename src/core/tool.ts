@@ -1,6 +1,6 @@
 import type { Background } from './background.ts';
 import type { JsonObject, MediaBlock, Piece, Reply, TextBlock, ToolDefinition, Trace } from './blocks.ts';
-import type { FileStamps, Log } from './entry.ts';
+import type { FileStamps, Log, Seen } from './entry.ts';
 import type { Gate } from './permission.ts';
 import type { Ask } from './question.ts';
 
@@ -42,6 +42,8 @@ export interface ToolOutput extends Pick<ToolView, 'summary' | 'hunks'> {
   content: string | (TextBlock | MediaBlock)[];
   isError?: boolean;
   files?: FileStamps;
+  /** What the result tells the model of a section, which then needs no reminder. */
+  seen?: Seen;
   /** The structured result, for hooks and stream-json. */
   data?: unknown;
   /** Overrides the result's origin. The section `skill` is carried over a compaction. */
@@ -64,8 +66,9 @@ export interface Workspace {
   readonly cwd: string;
   /** The repository's root, or else `cwd`. */
   readonly projectRoot: string;
-  /** Where the next shell command starts. */
-  shellCwd: string;
+  /** Where the next shell command starts. It is kept in the log. */
+  readonly shellCwd: string;
+  moveShell(folder: string): void;
   /** For child processes: free of the agent's credential and of a host agent's variables. */
   readonly env: Record<string, string>;
   /** For long and background output. Made on first use; the model may read it freely. */

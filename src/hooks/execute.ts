@@ -1,15 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
-import type { Config } from '../config/config.ts';
 import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { HookCallback, HookEvent, HookScope } from '../core/hook.ts';
 import { runProcess, runShell } from '../host/process.ts';
-import { folderFor, type Hook, SUBJECT_FIELDS } from './list.ts';
+import { type Hook, SUBJECT_FIELDS } from './list.ts';
 
 /** One occurrence of an event. */
-export interface Firing {
+export interface HookRun {
   event: HookEvent;
   fields: JsonObject;
   scope: HookScope;
@@ -35,8 +34,8 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 const NOT_LOADED = /\b(ERR_)?MODULE_NOT_FOUND\b|^(ModuleNotFoundError|SyntaxError):/m;
 
 /** Runs one hook between its two events. Never rejects. */
-export async function execute(config: Config, hook: Hook, firing: Firing): Promise<HookResult> {
-  const { event, fields, scope } = firing;
+export async function execute(hook: Hook, hookRun: HookRun): Promise<HookResult> {
+  const { event, fields, scope } = hookRun;
   if (hook.off) return { hook, stdout: '', stderr: '', failure: `cannot run, since ${hook.off}` };
   const input: JsonObject = {
     session_id: scope.log.id,
@@ -54,8 +53,8 @@ export async function execute(config: Config, hook: Hook, firing: Firing): Promi
   const seconds = timeout > 0 ? timeout : ((SECONDS_FOR as Record<string, number>)[event] ?? DEFAULT_SECONDS);
   scope.emit({ type: 'hook-start', ...about });
   const running = hook.callback
-    ? callBack(hook.callback, input, seconds, firing.signal)
-    : runCommand(config, hook, input, seconds, firing);
+    ? callBack(hook.callback, input, seconds, hookRun.signal)
+    : runCommand(hook, input, seconds, hookRun);
   const output = await running.catch(
     (error: unknown): Output => ({ stdout: '', stderr: messageOf(error), failure: 'could not run' }),
   );
@@ -64,15 +63,12 @@ export async function execute(config: Config, hook: Hook, firing: Firing): Promi
 }
 
 async function runCommand(
-  config: Config,
-  { handler, layer }: Hook,
+  { handler, folder: cwd, variables: own }: Hook,
   input: JsonObject,
   seconds: number,
-  { scope, signal, envFile }: Firing,
+  { scope, signal, envFile }: HookRun,
 ): Promise<Output> {
-  const cwd = folderFor(config, layer);
-  const plugin = config.plugins.find(({ root }) => layer?.scope === 'plugin' && root === layer.root);
-  const variables: Record<string, string> = { CLAUDE_PROJECT_DIR: cwd, ...plugin?.variables };
+  const variables: Record<string, string> = { CLAUDE_PROJECT_DIR: cwd, ...own };
   if (variables.CLAUDE_PLUGIN_DATA) mkdirSync(variables.CLAUDE_PLUGIN_DATA, { recursive: true, mode: 0o700 });
   const env = { ...scope.workspace.env, ...variables, CLAUDE_ENV_FILE: envFile };
   const run = { cwd, env, signal, timeoutMs: seconds * 1000, input: `${JSON.stringify(input)}\n` };

@@ -1,7 +1,8 @@
-import type { Config } from '../config/config.ts';
+import type { Plugin } from '../config/plugins.ts';
 import type { HookHandler, Layer } from '../config/settings.ts';
 import { HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
-import { isInside } from '../host/files.ts';
+import type { Options } from '../core/options.ts';
+import { attempt, isInside } from '../host/files.ts';
 
 export interface Hook {
   event: string;
@@ -15,8 +16,18 @@ export interface Hook {
   /** It is off against the user's wish, so as a guard it approves nothing. */
   broken?: boolean;
   handler: HookHandler;
-  layer?: Layer;
+  /** Where it runs: the folder that holds its `.claude`, or the project's root. Never where `cd` has led. */
+  folder: string;
+  /** A plugin's. */
+  variables?: Record<string, string>;
   callback?: HookCallback;
+}
+
+export interface HookSources {
+  projectRoot: string;
+  layers: readonly Layer[];
+  plugins: readonly Plugin[];
+  options: Pick<Options, 'hookCallbacks'>;
 }
 
 /** The stdin field that an event's matcher looks at. */
@@ -45,22 +56,21 @@ export function matcherCovers(matcher: string, subject: string): boolean {
 }
 
 function isPattern(matcher: string): boolean {
-  try {
-    return matcher === '*' || Boolean(new RegExp(matcher));
-  } catch {
-    return false;
-  }
+  return matcher === '*' || attempt(() => new RegExp(matcher)) !== undefined;
 }
 
-/** Where a hook runs: the folder that holds its `.claude`, or the project's root. Never where `cd` has led. */
-export function folderFor({ projectRoot }: Config, layer: Layer | undefined): string {
-  const folder = /^(.*)\/\.claude\/[^/]+$/.exec(layer?.origin ?? '')?.[1];
-  const isProjects = layer?.scope === 'project' || layer?.scope === 'local';
-  return folder && isProjects && isInside(projectRoot, folder) ? folder : projectRoot;
+/** Those that are off against the user's wish. */
+export function hookNotices(hooks: readonly Hook[]): string[] {
+  return hooks.flatMap(({ broken, off, origin }) => (broken ? `A hook in ${origin} will not run: ${off}.` : []));
+}
+
+function folderFor({ projectRoot }: HookSources, { origin, scope }: Layer): string {
+  const folder = /^(.*)\/\.claude\/[^/]+$/.exec(origin)?.[1];
+  return folder && (scope === 'project' || scope === 'local') && isInside(projectRoot, folder) ? folder : projectRoot;
 }
 
 /** Every hook in the settings and from the controlling program, those that will not run included. */
-export function listHooks(config: Config): Hook[] {
+export function listHooks(config: HookSources): Hook[] {
   const configured = config.layers.flatMap((layer) =>
     Object.entries(layer.settings.hooks ?? {}).flatMap(([event, groups]) =>
       groups.flatMap(({ matcher, hooks }) =>
@@ -73,23 +83,28 @@ export function listHooks(config: Config): Hook[] {
     matcher: callback.matcher ?? '',
     origin: 'the controlling program',
     label: 'callback',
+    folder: config.projectRoot,
     handler: { type: 'callback', timeout: callback.timeoutSeconds },
     callback,
   }));
   return [...configured, ...callbacks];
 }
 
-function describe(config: Config, layer: Layer, event: string, matcher: string, handler: HookHandler): Hook {
+function describe(config: HookSources, layer: Layer, event: string, matcher: string, handler: HookHandler): Hook {
   const args = Array.isArray(handler.args) ? handler.args : [];
   const label =
     typeof handler.command === 'string' ? [handler.command, ...args].join(' ') : `(${handler.type || 'none'})`;
   const switchedOff = switchFor(config, layer);
   const flaw = switchedOff ? undefined : flawOf(event, matcher, handler);
-  return { event, matcher, origin: layer.origin, label, off: switchedOff ?? flaw, broken: !!flaw, handler, layer };
+  const variables = config.plugins.find(({ layers }) =>
+    layers.some(({ origin }) => origin === layer.origin),
+  )?.variables;
+  const place = { origin: layer.origin, folder: folderFor(config, layer), variables };
+  return { ...place, event, matcher, label, off: switchedOff ?? flaw, broken: !!flaw, handler };
 }
 
 /** Only the managed settings can turn their own hooks off. */
-function switchFor({ layers }: Config, { scope }: Layer): string | undefined {
+function switchFor({ layers }: HookSources, { scope }: Layer): string | undefined {
   const managed = layers.filter((layer) => layer.scope === 'managed');
   const deciding = (scope === 'managed' ? managed : layers).findLast(
     ({ settings }) => settings.disableAllHooks !== undefined,

@@ -1,16 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import hookTexts from '../../prompts/hooks.md';
+import say from '../../prompts/hooks.md';
 import { maskInText } from '../config/secrets.ts';
 import { isObject, type JsonObject, type Piece } from '../core/blocks.ts';
 import type { HookEvent, HookOutcome } from '../core/hook.ts';
 import type { Decision } from '../core/permission.ts';
 import { clip } from '../core/text.ts';
-import { phrases } from '../core/wording.ts';
-import type { Firing, HookResult } from './execute.ts';
+import { attempt } from '../host/files.ts';
+import type { HookResult, HookRun } from './execute.ts';
 
-const say = phrases(hookTexts);
 const MAX_TEXT = 10_000;
 const PRINTS_CONTEXT = ['SessionStart', 'UserPromptSubmit'];
 const CAN_BLOCK = ['UserPromptSubmit', 'PostToolUse', 'PostToolUseFailure', 'Stop', 'SubagentStop', 'PreCompact'];
@@ -27,11 +26,7 @@ const textOr = (value: unknown, otherwise = ''): string => (typeof value === 'st
 const objectOr = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
 function jsonIn(stdout: string): JsonObject | undefined {
-  try {
-    return stdout.trimStart().startsWith('{') ? (JSON.parse(stdout.trim()) as JsonObject) : undefined;
-  } catch {
-    return undefined;
-  }
+  return stdout.trimStart().startsWith('{') ? attempt(() => JSON.parse(stdout.trim()) as JsonObject) : undefined;
 }
 
 /** A hook's output, and what is needed to word its outcome. */
@@ -47,7 +42,7 @@ interface Answer extends HookResult {
 }
 
 /** What one hook's exit code and output mean for its event. Tells the user what is meant for them. */
-export function interpret(result: HookResult, { event, scope }: Firing): HookOutcome {
+export function interpret(result: HookResult, { event, scope }: HookRun): HookOutcome {
   const { hook, stdout, exitCode } = result;
   const tell = (level: 'info' | 'warning', text: string): void =>
     scope.emit({ type: 'notice', level, text: clip(text, MAX_TEXT) });
@@ -85,28 +80,17 @@ function complaintOf({ name, stderr, exitCode, json, failure }: Answer): string 
 
 /** A guard decides about a call. One that fails leaves the call to a person. */
 function guardOutcome(answer: Answer): Partial<HookOutcome> {
-  const { event, hook, json, specific, exitCode, stderr, name } = answer;
-  const fields = event === 'PreToolUse' ? specific : objectOr(specific.decision);
-  const wanted = event === 'PreToolUse' ? (fields.permissionDecision ?? json?.decision) : fields.behavior;
-  const given = textOr(fields.permissionDecisionReason ?? fields.message ?? json?.reason);
-  const reason = answer.fit(exitCode === 2 ? stderr || given : given);
+  const { event, exitCode, stderr, name } = answer;
+  const { fields, wanted, given } = guardFields(answer);
+  const reason = answer.fit((exitCode === 2 && stderr) || given);
   const said = (behavior: Decision['behavior']): Decision => ({
     behavior,
     reason: `${name} said ${reason ? `"${reason}"` : behavior}`,
   });
   if (exitCode === 2 && event === 'PreToolUse') return { decision: said('deny') };
-
+  const decision = decisionOnFailure(answer, wanted);
+  if (decision) return { decision };
   const behavior = BEHAVIORS.get(wanted);
-  const isGarbled = exitCode !== 2 && (wanted ? !behavior : looksLikeDecision(answer));
-  const failure = answer.failure ?? (isGarbled ? 'gave an answer that cannot be read' : undefined);
-  const complaint = complaintOf({ ...answer, failure });
-  if (complaint) {
-    const { onFailure } = hook.handler;
-    if (exitCode !== 2 && onFailure === 'block') return { decision: { behavior: 'deny', reason: complaint } };
-    answer.warn(complaint);
-    const asks = (failure || exitCode === 2) && behavior !== 'deny' && onFailure !== 'continue';
-    if (asks) return { decision: { behavior: 'ask', reason: complaint } };
-  }
   return {
     decision: behavior && said(behavior),
     stop: behavior === 'deny' && fields.interrupt === true ? reason || `Stopped by ${name}.` : undefined,
@@ -115,19 +99,45 @@ function guardOutcome(answer: Answer): Partial<HookOutcome> {
   };
 }
 
+/** The two events word their answers differently. */
+function guardFields({ event, json = {}, specific }: Answer): { fields: JsonObject; wanted: unknown; given: string } {
+  const fields = event === 'PreToolUse' ? specific : objectOr(specific.decision);
+  const wanted = event === 'PreToolUse' ? (fields.permissionDecision ?? json.decision) : fields.behavior;
+  return { fields, wanted, given: textOr(fields.permissionDecisionReason ?? fields.message ?? json.reason) };
+}
+
+function decisionOnFailure(answer: Answer, wanted: unknown): Decision | undefined {
+  const { onFailure } = answer.hook.handler;
+  const objects = answer.exitCode === 2;
+  const isGarbled = !objects && (wanted ? !BEHAVIORS.has(wanted) : looksLikeDecision(answer));
+  const failure = answer.failure ?? (isGarbled ? 'gave an answer that cannot be read' : undefined);
+  const reason = complaintOf({ ...answer, failure });
+  if (!reason) return undefined;
+  if (!objects && onFailure === 'block') return { behavior: 'deny', reason };
+  answer.warn(reason);
+  const asks = (failure || objects) && BEHAVIORS.get(wanted) !== 'deny' && onFailure !== 'continue';
+  return asks ? { behavior: 'ask', reason } : undefined;
+}
+
 /** Broken JSON, or a refusal that stands after other output or outside `hookSpecificOutput`. */
 function looksLikeDecision({ stdout, json }: Answer): boolean {
   if (json) return json.permissionDecision === 'deny' || json.permissionDecision === 'ask';
   return /^\s*\{|"(permissionDecision|decision|behavior)"\s*:\s*"(deny|block|ask)"/.test(stdout);
 }
 
+function objectionIn(answer: Answer): string | undefined {
+  const { hook, json = {}, exitCode, stderr } = answer;
+  const failure = exitCode !== 2 && hook.handler.onFailure === 'block' && complaintOf(answer);
+  if (failure) return failure;
+  if (exitCode !== 2 && json.decision !== 'block') return undefined;
+  return answer.fit((exitCode === 2 && stderr) || textOr(json.reason, 'It gave no reason.'));
+}
+
 function otherOutcome(answer: Answer): Partial<HookOutcome> {
-  const { event, hook, json, specific, exitCode, stderr } = answer;
+  const { event, specific } = answer;
   const complaint = complaintOf(answer);
-  const blockingFailure = exitCode !== 2 && hook.handler.onFailure === 'block' && complaint;
-  if (CAN_BLOCK.includes(event) && (blockingFailure || exitCode === 2 || json?.decision === 'block')) {
-    const text =
-      blockingFailure || answer.fit((exitCode === 2 && stderr) || textOr(json?.reason, 'It gave no reason.'));
+  const text = CAN_BLOCK.includes(event) && objectionIn(answer);
+  if (text) {
     const isForUser = event === 'UserPromptSubmit' || event === 'PreCompact';
     return { block: pieceOf(answer, isForUser ? text : say('objection', { event, text })) };
   }

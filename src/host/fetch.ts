@@ -1,17 +1,19 @@
 import type { IncomingMessage } from 'node:http';
-import type { createFetch, Proxies } from './full-fetch.ts';
-import { Headers } from './headers.ts';
+import type { Dispatcher, RequestInit as FullInit } from 'undici';
 
 type Environment = Record<string, string | undefined>;
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
 const BATCH = { ms: 30, bytes: 8192 };
+/** Callers set their own, and a slow model may need longer than undici's five minutes. */
+const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
+const BODILESS = [204, 205, 304];
 
 export function isLoopback(url: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
 }
 
-function proxiesIn(env: Environment): Proxies {
+function proxiesIn(env: Environment): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> {
   const variable = (name: string): string => env[name.toLowerCase()] || env[name] || '';
   const withScheme = (proxy: string): string => (!proxy || proxy.includes('://') ? proxy : `http://${proxy}`);
   return {
@@ -23,17 +25,21 @@ function proxiesIn(env: Environment): Proxies {
 
 /** A complete fetch that obeys the proxy variables. Loopback addresses never go through a proxy. */
 export function fullFetch(env: Environment): Fetch {
-  let loading: Promise<ReturnType<typeof createFetch>> | undefined;
+  let agents: Record<'direct' | 'proxied', Dispatcher> | undefined;
   return async (target, init) => {
-    loading ??= import('./full-fetch.ts').then(({ createFetch }) => createFetch(proxiesIn(env)));
+    const { Agent, EnvHttpProxyAgent, fetch } = (await import('undici')).default as typeof import('undici');
+    agents ??= {
+      direct: new Agent(NO_TIMEOUTS),
+      proxied: new EnvHttpProxyAgent({ ...NO_TIMEOUTS, ...proxiesIn(env), proxyTunnel: false }),
+    };
     const url = urlOf(target);
-    return (await loading)(url, init, isLoopback(url)) as Promise<Response>;
+    return fetch(url, { ...(init as FullInit), dispatcher: agents[isLoopback(url) ? 'direct' : 'proxied'] }) as never;
   };
 }
 
 /**
- * The fetch for the model's endpoint. Without a proxy it is `node:http`, which saves about 85 ms and 30 MB
- * over a full fetch. It follows no redirect, so the credential stays with the endpoint.
+ * The fetch for the model's endpoint. Without a proxy it is `node:http`, which spares the time and
+ * memory of a full fetch. It follows no redirect, so the credential stays with the endpoint.
  */
 export function endpointFetch(env: Environment, endpoint: URL): Fetch {
   const { httpProxy, httpsProxy } = proxiesIn(env);
@@ -42,25 +48,24 @@ export function endpointFetch(env: Environment, endpoint: URL): Fetch {
   return (url, init) => fetch(url, { ...init, redirect: 'manual' });
 }
 
-/** Resolves to as much of a Response as the SDK reads. */
 async function directFetch(target: string | URL | Request, init: RequestInit = {}): Promise<Response> {
   const url = urlOf(target);
   const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
-  const headers = Object.fromEntries(init.headers as Iterable<[string, string]>);
+  const headers = Object.fromEntries(new Headers(init.headers));
   const body = await new Promise<IncomingMessage>((resolve, reject) => {
     request(url, { method: init.method, headers, signal: init.signal ?? undefined }, resolve)
       .on('error', reject)
       .end(init.body);
   });
-  const status = body.statusCode ?? 0;
-  const text = async (): Promise<string> => Buffer.concat(await body.toArray()).toString();
-  return {
+  const { statusCode: status = 0, headersDistinct } = body;
+  const rows = Object.entries(headersDistinct).map(([name, values = []]): [string, string] => [
+    name,
+    values.join(', '),
+  ]);
+  return new Response(BODILESS.includes(status) ? null : (inBatches(body) as unknown as BodyInit), {
     status,
-    ok: status < 300,
-    headers: new Headers(body.headers),
-    body: inBatches(body),
-    text,
-  } as unknown as Response;
+    headers: rows,
+  });
 }
 
 /** Hands over a trickling body a few pieces at a time, which costs far less than one by one. Its end never waits. */

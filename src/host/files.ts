@@ -1,5 +1,6 @@
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import type { LockOptions } from 'proper-lockfile';
 
 /** UTF-8, or UTF-16 where a BOM says so. The BOM is dropped. */
 export function decodeText(bytes: Uint8Array): string {
@@ -15,12 +16,8 @@ export const GONE = 'gone';
 
 /** Changes whenever the file's content does. One `stat`, so it can be taken at every step. */
 export function stampOf(path: string): string {
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : GONE;
-  } catch {
-    return GONE;
-  }
+  const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
+  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : GONE;
 }
 
 /** True when two stamps differ at most by a change of mode, owner or links. */
@@ -31,12 +28,26 @@ export function sameContent(one: string, other: string): boolean {
 
 /** Follows links as far as the path exists. */
 export function realPath(path: string): string {
+  const parent = dirname(path);
+  return attempt(() => realpathSync.native(path)) ?? (parent === path ? path : join(realPath(parent), basename(path)));
+}
+
+/** Undefined when it throws. */
+export function attempt<Value>(work: () => Value): Value | undefined {
   try {
-    return realpathSync.native(path);
+    return work();
   } catch {
-    const parent = dirname(path);
-    return parent === path ? path : join(realPath(parent), basename(path));
+    return undefined;
   }
+}
+
+export function isDirectory(path: string): boolean {
+  return attempt(() => statSync(path).isDirectory()) ?? false;
+}
+
+/** Empty for a folder that cannot be listed. */
+export function entriesOf(folder: string): Dirent[] {
+  return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 export function isInside(folder: string, path: string): boolean {
@@ -57,4 +68,10 @@ export function foldersDownTo(folder: string): string[] {
 
 export function findRepositoryRoot(cwd: string): string | undefined {
   return foldersDownTo(cwd).findLast((folder) => existsSync(join(folder, '.git')));
+}
+
+/** Locks `path` against other processes, and resolves to the way to release it. */
+export async function lock(path: string, retries: LockOptions['retries']): Promise<() => Promise<void>> {
+  const { default: lockfile } = await import('proper-lockfile');
+  return lockfile.lock(path, { realpath: false, retries, onCompromised: () => {} });
 }

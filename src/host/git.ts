@@ -1,32 +1,43 @@
-import { spawn } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
-import type { Socket } from 'node:net';
 import { dirname, join, resolve } from 'node:path';
+import type { SimpleGitOptions } from 'simple-git';
+import { unlessAborted } from '../core/abort.ts';
 import { readText } from './files.ts';
 
-// Looking at a repository must run none of the programs that its configuration names, and take no lock.
-
 export interface Repository {
+  /** Where git runs. */
   root: string;
-  env: Record<string, string>;
-  /** Git is stopped once it has printed this many characters. */
-  maxOutput: number;
-  /** Nobody waits for the answer, so git must not keep this process alive. */
-  inBackground?: boolean;
+  env: Record<string, string | undefined>;
+  /** The user has trusted the hooks and settings with which this repository starts programs. */
+  trusted?: boolean;
+  /** Git is stopped once it has printed this many bytes. */
+  maxOutput?: number;
+  signal?: AbortSignal;
 }
 
-const TIMEOUT_MS = 10_000;
-const INERT = ['core.fsmonitor=', 'core.hooksPath=/dev/null', 'core.quotePath=false', 'log.showSignature=false'];
+const READ_TIMEOUT_MS = 10_000;
+const INERT = ['core.fsmonitor=', 'core.hooksPath=/dev/null', 'log.showSignature=false', 'submodule.recurse=false'];
+/** A partial clone would fetch missing objects through the programs that its remotes name. */
+const OFFLINE = { GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: 'none' };
+/** Would point git at another repository, or name a program that no command here needs. */
+const LEFT_OUT = /^(GIT_(?!CONFIG_|SSH|SSL_|LFS_)|(EDITOR|VISUAL|PAGER|PREFIX|SSH_ASKPASS)$)/i;
 
 /**
- * Runs a git command that only reads, in the repository's root. Undefined on any failure. A command that can
+ * Runs git, and no program of a repository that is not trusted. Rejects with git's own words. A command that can
  * enter submodules or make a diff needs `--ignore-submodules=all`, `--no-ext-diff` and `--no-textconv`.
  */
-export async function readGit(repository: Repository, args: string[]): Promise<string | undefined> {
+export async function git(repository: Repository, args: string[]): Promise<string> {
+  if (repository.trusted) return run(repository, args, []);
   // A log never looks at the working files, so no filter could run.
   const needsNoLookup = args[0] === 'log' || hasPlainConfig(join(repository.root, '.git'));
-  const settings = needsNoLookup ? INERT : await inertSettings(repository);
-  return settings && git(repository, args, settings);
+  return run(repository, args, needsNoLookup ? INERT : [...INERT, ...(await filtersOff(repository))]);
+}
+
+/** For a command that only reads, in the repository's root. Undefined on any failure. */
+export function readGit({ env, signal, ...repository }: Repository, args: string[]): Promise<string | undefined> {
+  const limits = AbortSignal.any([AbortSignal.timeout(READ_TIMEOUT_MS), ...(signal ? [signal] : [])]);
+  const reading = git({ ...repository, env: { ...env, LC_ALL: 'C' }, signal: limits }, args);
+  return unlessAborted(reading, limits).catch(() => undefined);
 }
 
 /** The file that changes when the branch is switched. */
@@ -51,50 +62,43 @@ function hasPlainConfig(gitDir: string): boolean {
   }
 }
 
-/** The `key=value` settings that switch off those programs, each filter among them. Undefined: none would do. */
-async function inertSettings(repository: Repository): Promise<string[] | undefined> {
-  const listing = await git(repository, ['config', '--list', '--name-only', '-z'], INERT);
-  if (listing === undefined || listing.length >= repository.maxOutput) return undefined;
-  const filters = [...new Set(listing.split('\0').flatMap((key) => /^filter\..*\./s.exec(key)?.[0] ?? []))];
-  if (filters.some((filter) => !/^[\w .-]+$/.test(filter))) return undefined;
-  const keys = ['clean=', 'smudge=', 'process=', 'required=false'];
-  return [...INERT, ...filters.flatMap((filter) => keys.map((key) => filter + key))];
+async function filtersOff(repository: Repository): Promise<string[]> {
+  const keys = await run({ ...repository, maxOutput: Infinity }, ['config', '--list', '--name-only', '-z'], INERT);
+  const filters = [...new Set(keys.split('\0').flatMap((key) => /^filter\..*\./s.exec(key)?.[0] ?? []))];
+  if (filters.some((filter) => !/^[\w .-]+$/.test(filter))) throw new Error('One of its filters cannot be turned off.');
+  return filters.flatMap((filter) => ['clean=', 'smudge=', 'process=', 'required=false'].map((key) => filter + key));
 }
 
-function git(repository: Repository, args: string[], settings: string[]): Promise<string | undefined> {
-  const { root, env, maxOutput, inBackground } = repository;
-  const options = settings.flatMap((setting) => ['-c', setting]);
-  const child = spawn('git', ['--no-pager', '--no-optional-locks', ...options, ...args], {
-    cwd: root,
-    stdio: ['ignore', 'pipe', 'ignore'],
-    env: {
-      ...env,
-      GIT_DIR: undefined,
-      GIT_CONFIG: undefined,
-      GIT_WORK_TREE: undefined,
-      GIT_INDEX_FILE: undefined,
-      GIT_CEILING_DIRECTORIES: dirname(root),
-      // A partial clone would fetch missing objects through the programs that its remotes name.
-      GIT_NO_LAZY_FETCH: '1',
-      GIT_ALLOW_PROTOCOL: 'none',
-      LC_ALL: 'C',
-    },
-  });
-  const stdout = child.stdout as Socket | undefined;
-  if (inBackground) for (const handle of [child, stdout]) handle?.unref();
-  return new Promise((done) => {
-    let output = '';
-    const timer = setTimeout(() => finish(undefined), TIMEOUT_MS).unref();
-    function finish(result: string | undefined): void {
-      clearTimeout(timer);
-      child.kill();
-      stdout?.destroy();
-      done(result);
-    }
-    child.on('error', () => finish(undefined)).on('close', (code) => finish(code === 0 ? output : undefined));
-    stdout?.setEncoding('utf8').on('data', (chunk: string) => {
-      output += chunk;
-      if (output.length >= maxOutput) finish(output);
-    });
+async function run(repository: Repository, args: string[], settings: string[]): Promise<string> {
+  const { root, trusted, maxOutput = Infinity, signal } = repository;
+  const inherited = Object.entries(repository.env).filter(([name]) => !LEFT_OUT.test(name));
+  const own = { GIT_OPTIONAL_LOCKS: '0', GIT_CEILING_DIRECTORIES: dirname(root), ...(!trusted && OFFLINE) };
+  const env = { ...Object.fromEntries(inherited), ...own };
+  const full = new AbortController();
+  const options: Partial<SimpleGitOptions> = {
+    config: ['core.quotePath=false', ...settings],
+    abort: signal ? AbortSignal.any([signal, full.signal]) : full.signal,
+    // Its guards are for settings and variables from strangers. These are ours and the user's.
+    allowEnvironment: Object.keys(env),
+    allowConfig: ['*.*', '*.*.*'],
+    unsafe: { allowUnsafeConfigEnvCount: true },
+    completion: { onClose: true, onExit: false },
+    errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : new Error(`git ended with ${exitCode}`)),
+  };
+  const { simpleGit } = require('simple-git') as typeof import('simple-git');
+  const chunks: Buffer[] = [];
+  let size = 0;
+  const command = simpleGit(root, options)
+    .env(env)
+    .outputHandler((_command, stdout) =>
+      stdout.on('data', (chunk: Buffer) => {
+        chunks.push(chunk);
+        size += chunk.length;
+        if (size >= maxOutput) full.abort();
+      }),
+    );
+  return unlessAborted(command.raw(args), full.signal).catch((error: unknown) => {
+    if (full.signal.aborted) return Buffer.concat(chunks).toString();
+    throw error;
   });
 }

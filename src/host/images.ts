@@ -29,12 +29,16 @@ export async function fitImage(bytes: Buffer): Promise<FittedImage> {
   if (format === 'webp' || width * height > MAX_PIXELS) {
     throw new Error(`It is too large (${size}) and cannot be scaled here. Make a PNG copy within ${MAX_SIDE} pixels.`);
   }
+  return convert(bytes, format === 'jpg', size);
+}
+
+async function convert(bytes: Buffer, isPhoto: boolean, size: string): Promise<FittedImage> {
   const { Jimp } = await import('jimp');
   const image = await Jimp.fromBuffer(bytes, { 'image/jpeg': { maxMemoryUsageInMB: 2048 } });
   const scale = MAX_SIDE / Math.max(image.width, image.height);
   if (scale < 1) image.resize({ w: Math.round(image.width * scale) || 1, h: Math.round(image.height * scale) || 1 });
   const shown = scale < 1 ? `${size}, shown at ${image.width}x${image.height}` : size;
-  const lossless = format === 'jpg' ? undefined : await image.getBuffer('image/png');
+  const lossless = isPhoto ? undefined : await image.getBuffer('image/png');
   if (lossless && lossless.length <= MAX_BYTES) return fitted(lossless, 'image/png', shown);
   const jpeg = await image.getBuffer('image/jpeg', { quality: 80 });
   return fitted(

@@ -1,8 +1,8 @@
-import { execFileSync } from 'node:child_process';
 import { closeSync, constants, mkdtempSync, openSync, rmSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { loadExeca, SYSTEM } from './execa.ts';
 
 // Node gives a child sockets for its output, and on Linux `echo > /dev/stderr` cannot open a socket.
 // A FIFO that has been unlinked is a real pipe, and it can be opened again and again through /proc.
@@ -15,7 +15,7 @@ const idleFifos: number[] = [];
 function makeFifo(): number {
   const folder = mkdtempSync(join(tmpdir(), 'mini-agent-'));
   try {
-    execFileSync('mkfifo', [join(folder, 'pipe')], { env: { PATH: '/usr/bin:/bin' }, stdio: 'ignore' });
+    loadExeca().execaSync('mkfifo', [join(folder, 'pipe')], SYSTEM);
     return openSync(join(folder, 'pipe'), READ);
   } finally {
     rmSync(folder, { recursive: true });

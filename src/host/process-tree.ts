@@ -1,10 +1,12 @@
-import { execFileSync, spawn } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { loadExeca, SYSTEM, UNMANAGED } from './execa.ts';
 
 // A child started with `detached` leads a session. Its tree is that session and all that descends from it,
 // which is more than its process group: `timeout` and job control make groups of their own.
+// Execa ends only the child itself, and nothing after a SIGKILL of the agent, so trees are ended here.
+// Execa ends only the child itself, and nothing after a SIGKILL of the agent, so trees are ended here.
 
 const GRACE_MS = 1000;
 const SWEEP_MS = 1000;
@@ -22,7 +24,7 @@ function processTable(): ProcessRow[] {
   };
   if (process.platform !== 'linux') {
     // This ps shows no session, so the group stands in for it.
-    const lines = execFileSync('/bin/ps', ['-A', '-o', 'pid=,ppid=,pgid='], { encoding: 'utf8' }).trim().split('\n');
+    const lines = loadExeca().execaSync('ps', ['-A', '-o', 'pid=,ppid=,pgid='], SYSTEM).stdout.split('\n');
     return lines.map((line) => row(...line.trim().split(/\s+/)));
   }
   return readdirSync('/proc').flatMap((name) => {
@@ -83,11 +85,12 @@ for leader in $leaders; do kill -s KILL -- "-$leader"; pkill -KILL -s "$leader";
 
 function tellReaper(): void {
   if (!reaper) {
-    const child = spawn('/bin/sh', ['-c', REAPER], {
-      cwd: '/',
-      env: { PATH: '/usr/bin:/bin' },
+    const child = loadExeca().execa('sh', ['-c', REAPER], {
+      ...UNMANAGED,
+      ...SYSTEM,
       detached: true,
-      stdio: ['pipe', 'ignore', 'ignore'],
+      stdout: 'ignore',
+      stderr: 'ignore',
     });
     for (const event of ['error', 'exit']) child.on(event, () => (reaper = undefined)).unref();
     reaper = (child.stdin as Socket | undefined)?.on('error', () => {}).unref();

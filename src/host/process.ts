@@ -1,10 +1,10 @@
-import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
-import { codeOf, messageOf } from '../core/errors.ts';
-import { openPipe, type Pipe } from './process-pipe.ts';
+import type { Options, ResultPromise, Subprocess } from 'execa';
+import { loadExeca, UNMANAGED } from './execa.ts';
+import { openPipe } from './process-pipe.ts';
 import { endTree, signalAll, treeOf, watchTree } from './process-tree.ts';
 
 export interface ProcessRun {
@@ -54,57 +54,70 @@ export function runShell(command: string, run: ProcessRun): Promise<ProcessExit>
 export async function runProcess(file: string, args: string[], run: ProcessRun): Promise<ProcessExit> {
   if (run.signal?.aborted) return ABORTED;
   const pipe = run.realPipe ? openPipe() : undefined;
-  const child = await start(file, args, run, pipe);
-  const leader = child.pid as number;
-  const treeEnded = watchTree(leader);
+  const { child, leader, treeEnded } = await startProcess(file, args, run, {
+    stdin: run.input === undefined ? 'ignore' : 'pipe',
+    // Execa's types know only the lowest descriptors.
+    stdout: (pipe?.writer as 1 | undefined) ?? 'pipe',
+  })
+    .catch((error: unknown) => {
+      pipe?.reader.destroy();
+      throw error;
+    })
+    .finally(() => pipe && closeSync(pipe.writer));
   const stdout = collect((pipe?.reader ?? child.stdout) as Socket, 'stdout', run);
   const stderr = collect(child.stderr as Socket, 'stderr', run);
   // A program need not read its input.
   child.stdin?.on('error', () => {}).end(run.input);
 
-  let stopped: { why: 'timeout' | 'abort'; ending: Promise<void> } | undefined;
-  const stop = (why: 'timeout' | 'abort'): void => {
-    stopped ??= { why, ending: endTree(leader) };
-  };
-  const abort = (): void => stop('abort');
-  const timer = run.timeoutMs && setTimeout(stop, Math.min(run.timeoutMs, LONGEST_TIMER_MS), 'timeout');
-  run.signal?.addEventListener('abort', abort);
-  if (run.signal?.aborted) abort();
-
-  const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
-  clearTimeout(timer);
-  run.signal?.removeEventListener('abort', abort);
-  await stopped?.ending;
+  const { code, stopped } = await awaitExit(child, leader, run);
   const drained = await within(DRAIN_MS, Promise.all([stdout.closed, stderr.closed]));
   child.stdin?.destroy();
   // Looking through all processes is slow, so it waits for a sign: a pipe still open, or a group still there.
   const lingers = (!drained || signalAll([-leader], 0)) && !stopped && treeOf([leader]).length > 0;
   return {
-    code: code ?? 128 + constants.signals[signal],
+    code,
     stdout: stdout.finish(),
     stderr: stderr.finish(),
-    timedOut: stopped?.why === 'timeout',
-    aborted: stopped?.why === 'abort',
+    timedOut: stopped === 'timeout',
+    aborted: stopped === 'abort',
     leftover: lingers ? { done: treeEnded, stop: () => void endTree(leader) } : undefined,
   };
 }
 
-async function start(file: string, args: string[], run: ProcessRun, pipe?: Pipe): Promise<ChildProcess> {
-  const { cwd, env, input } = run;
-  try {
-    const stdin = input === undefined ? 'ignore' : 'pipe';
-    const child = spawn(file, args, { cwd, env, detached: true, stdio: [stdin, pipe?.writer ?? 'pipe', 'pipe'] });
-    if (child.pid === undefined) await once(child, 'spawn');
-    return child;
-  } catch (error) {
-    pipe?.reader.destroy();
-    const code = codeOf(error);
-    const missing = existsSync(cwd) ? 'it was not found' : `the folder ${cwd} does not exist`;
-    const why = { ENOENT: missing, E2BIG: 'the command is too long' }[code ?? ''] ?? messageOf(error);
-    throw Object.assign(new Error(`Cannot start ${file}: ${why}.`), { code });
-  } finally {
-    if (pipe) closeSync(pipe.writer);
-  }
+/** Starts a program in a session of its own, whose tree ends with the agent at the latest. */
+export async function startProcess(
+  file: string,
+  args: string[],
+  { cwd, env }: Pick<ProcessRun, 'cwd' | 'env'>,
+  streams: Pick<Options, 'stdin' | 'stdout'> = {},
+): Promise<{ child: Subprocess; leader: number; treeEnded: Promise<void> }> {
+  const child = loadExeca().execa(file, args, { ...UNMANAGED, ...streams, cwd, env, detached: true }) as ResultPromise;
+  if (child.pid !== undefined) return { child, leader: child.pid, treeEnded: watchTree(child.pid) };
+  const { code = '', originalMessage } = await child;
+  const missing = existsSync(cwd) ? 'it was not found' : `the folder ${cwd} does not exist`;
+  const why = { ENOENT: missing, E2BIG: 'the command is too long' }[code] ?? originalMessage;
+  throw Object.assign(new Error(`Cannot start ${file}: ${why}.`), { code });
+}
+
+/** Execa would also wait for the pipes, which a server that the command left running holds open. */
+async function awaitExit(
+  child: Subprocess,
+  leader: number,
+  run: ProcessRun,
+): Promise<{ code: number; stopped?: 'timeout' | 'abort' }> {
+  let stopping: { why: 'timeout' | 'abort'; ending: Promise<void> } | undefined;
+  const stop = (why: 'timeout' | 'abort'): void => {
+    stopping ??= { why, ending: endTree(leader) };
+  };
+  const abort = (): void => stop('abort');
+  const timer = run.timeoutMs && setTimeout(stop, Math.min(run.timeoutMs, LONGEST_TIMER_MS), 'timeout');
+  run.signal?.addEventListener('abort', abort);
+  if (run.signal?.aborted) abort();
+  const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
+  clearTimeout(timer);
+  run.signal?.removeEventListener('abort', abort);
+  await stopping?.ending;
+  return { code: code ?? 128 + constants.signals[signal], stopped: stopping?.why };
 }
 
 interface Collector {

@@ -4,34 +4,13 @@ import type { Options } from '../core/options.ts';
 import type { QueryOptions } from '../core/public.ts';
 import { toAgentTool } from './tool.ts';
 
-type Name = keyof QueryOptions;
-
 /** A caller without types gets an error too: an option that is silently dropped may be one that restricts. */
-const NAMES_BY_TYPE: Record<string, Name[]> = {
-  string: [
-    'cwd',
-    'apiKey',
-    'baseUrl',
-    'model',
-    'effort',
-    'systemPrompt',
-    'appendSystemPrompt',
-    'promptLayout',
-    'settings',
-    'permissionMode',
-    'resume',
-    'sessionId',
-  ],
-  array: [
-    'fallbackModel',
-    'omitSections',
-    'settingSources',
-    'tools',
-    'allowedTools',
-    'disallowedTools',
-    'addDir',
-    'pluginDir',
-  ],
+const NAMES_BY_TYPE: Record<string, string[]> = {
+  string:
+    'cwd apiKey baseUrl model effort systemPrompt appendSystemPrompt promptLayout settings permissionMode resume sessionId'.split(
+      ' ',
+    ),
+  array: 'fallbackModel omitSections settingSources tools allowedTools disallowedTools addDir pluginDir'.split(' '),
   boolean: ['trustProject', 'continue', 'forkSession', 'sessionPersistence', 'includePartialMessages'],
   object: ['env', 'settings', 'mcpServers', 'agents', 'jsonSchema', 'signal'],
   'positive number': ['maxTurns', 'maxBudgetUsd'],

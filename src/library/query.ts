@@ -1,6 +1,5 @@
 import { PassThrough } from 'node:stream';
-import { inspect } from '../app/inspect.ts';
-import { requireKey } from '../app/runtime.ts';
+import type { Content } from '../app/handle.ts';
 import { UsageError } from '../core/errors.ts';
 import type * as Public from '../core/public.ts';
 import { Script } from '../print/script.ts';
@@ -39,7 +38,7 @@ export const query: typeof Public.query = ({ prompt, options = {} }) => {
     options.signal?.addEventListener('abort', abort);
     try {
       options.signal?.throwIfAborted();
-      requireKey(script.app.runtime.config);
+      script.requireKey();
       sendAll(script, prompt, () => messages.writable).then(() => messages.end(), fail);
       yield* messages as AsyncIterable<Public.Message>;
     } finally {
@@ -51,24 +50,23 @@ export const query: typeof Public.query = ({ prompt, options = {} }) => {
   async function request(): Promise<Public.AssembledRequest> {
     if (typeof prompt !== 'string') throw new UsageError('request() needs a prompt that is a string.');
     const listeners = { ...options, wantsProgress: false, onMessage() {}, onNotice: options.onNotice ?? (() => {}) };
-    const { app } = await Script.open({ ...runOptions, sessionPersistence: false }, listeners);
+    const { app } = await Script.open({ ...runOptions, sessionPersistence: false, inspectOnly: true }, listeners);
     try {
-      await app.runtime.mcp?.settled();
-      const assembled = (await inspect(app.runtime, prompt)).request;
-      return structuredClone({ request: { ...assembled.body }, blocks: assembled.blocks() });
+      const { request, blocks } = await app.inspect(prompt);
+      return structuredClone({ request: { ...request }, blocks });
     } finally {
       await app.close();
     }
   }
 
-  return Object.assign(iterate(), { interrupt: () => running?.interrupt(), request });
+  return Object.assign(iterate(), { interrupt: () => running?.app.interrupt(), request });
 };
 
 async function sendAll(script: Script, prompt: Prompt, isWanted: () => boolean): Promise<void> {
   for await (const input of typeof prompt === 'string' ? [prompt] : prompt) {
-    if (isWanted()) await script.send(typeof input === 'string' ? input : input?.message?.content);
+    if (isWanted()) await script.app.send(typeof input === 'string' ? input : (input?.message?.content as Content));
     // Leaving the loop also ends the caller's generator, which may have no end of its own.
     if (!isWanted()) return;
   }
-  await script.settled();
+  await script.app.settled();
 }

@@ -1,9 +1,9 @@
+import { checkedContent } from '../app/input/content.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type * as Public from '../core/public.ts';
 import { clip } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
-import { checkedContent } from '../print/blocks.ts';
 
 export const tool: typeof Public.tool = (name, description, given, run, { readOnly = false } = {}) => {
   const standard = given['~standard'] as Public.StandardSchema<unknown>['~standard'] | undefined;

@@ -1,16 +1,13 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ContentBlock } from '@modelcontextprotocol/client';
-import texts from '../../prompts/mcp.md';
+import say from '../../prompts/mcp.md';
 import type { MediaBlock, TextBlock } from '../core/blocks.ts';
 import { clip } from '../core/text.ts';
 import type { Workspace } from '../core/tool.ts';
-import { phrases } from '../core/wording.ts';
 import { shortHash } from '../host/hash.ts';
 import { fitImage } from '../host/images.ts';
 import { positiveOr } from './server.ts';
-
-export const say = phrases(texts);
 
 const MAX_OUTPUT_TOKENS = 25_000;
 const CHARACTERS_PER_TOKEN = 3;

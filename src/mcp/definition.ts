@@ -1,8 +1,18 @@
 import { checkShape } from '../config/json-file.ts';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
+import type { Options } from '../core/options.ts';
 
 type Variables = Record<string, string>;
+
+/** Where servers run, and with which variables. */
+export interface McpHost {
+  cwd: string;
+  projectRoot: string;
+  env: Variables;
+  childEnv: Variables;
+  options: Pick<Options, 'audience' | 'inProcessServers'>;
+}
 
 export interface StdioDefinition {
   type: 'stdio';

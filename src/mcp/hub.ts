@@ -1,10 +1,10 @@
-import type { Config } from '../config/config.ts';
+import say from '../../prompts/mcp.md';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
 import type { Emit } from '../core/event.ts';
 import type { Item } from '../core/section.ts';
 import { clip } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
-import { say } from './content.ts';
+import type { McpHost } from './definition.ts';
 import { type McpPrompt, promptOf } from './prompts.ts';
 import { resourceTools } from './resources.ts';
 import { Server, type ServerState } from './server.ts';
@@ -19,22 +19,28 @@ export interface McpStatus {
 }
 
 export interface McpHub {
+  hasServers(): boolean;
+  hasResources(server: string): boolean;
   /** Sorted, and the same array until a server's list changes. */
   tools(): readonly Tool[];
   instructions(): Item[];
   prompts(): McpPrompt[];
   status(): McpStatus[];
+  /** Starts the servers that are new, in the background, and ends those that are no longer among `entries`. */
+  update(host: McpHost, entries: McpServerEntry[]): void;
   /** Resolves when every server has connected, failed or run out of time. */
-  settled(): Promise<void>;
+  settled(): Promise<unknown>;
   reconnect(name: string): Promise<void>;
-  close(): Promise<void>;
+  close(): Promise<unknown>;
 }
 
 /** What the declared tools of all servers may weigh together, in characters of JSON. */
 const DECLARED_BUDGET = 10_000;
 
-/** Returns at once; the servers connect in the background. */
-export function startMcp(config: Config, entries: McpServerEntry[], emit: Emit): McpHub {
+export function createMcpHub(emit: Emit): McpHub {
+  let servers: Server[] = [];
+  let settling: Promise<unknown> = Promise.resolve();
+  const resources = resourceTools(() => servers);
   const offers = new Map<Server, Tool[]>();
   const warned = new Set<string>();
   let tools: Tool[] = [];
@@ -81,17 +87,26 @@ export function startMcp(config: Config, entries: McpServerEntry[], emit: Emit):
     return [...[...named.values()].sort(byName), ...(servers.some((server) => server.hasResources) ? resources : [])];
   }
 
-  const own = config.options.inProcessServers ?? [];
-  const servers = [...own, ...entries.filter(({ name }) => !own.some((server) => server.name === name))]
-    .sort(byName)
-    .map((source) => new Server(source, config, { changed, warn }));
-  const resources = resourceTools(servers);
-  const forAll = async (act: (server: Server) => Promise<void>): Promise<void> => {
-    await Promise.all(servers.map(act));
-  };
-  const started = forAll((server) => server.start());
-
   return {
+    update(host, entries) {
+      const own = host.options.inProcessServers ?? [];
+      const before = servers;
+      servers = [...own, ...entries.filter(({ name }) => !own.some((server) => server.name === name))]
+        .sort(byName)
+        .map(
+          (source) =>
+            before.find((old) => JSON.stringify(old.source) === JSON.stringify(source)) ??
+            new Server(source, host, { changed, warn }),
+        );
+      tools = gather();
+      settling = Promise.all([
+        settling,
+        ...before.filter((server) => !servers.includes(server)).map((server) => server.close()),
+        ...servers.filter((server) => !before.includes(server)).map((server) => server.start()),
+      ]);
+    },
+    hasServers: () => servers.length > 0,
+    hasResources: (name) => servers.some((server) => server.name === name && server.hasResources),
     tools: () => tools,
     instructions: () =>
       servers
@@ -112,9 +127,9 @@ export function startMcp(config: Config, entries: McpServerEntry[], emit: Emit):
         tools: (offers.get(server) ?? []).map(({ name }) => ({ name, deferred: !declared.has(name) })),
       }));
     },
-    settled: () => started,
+    settled: () => settling,
     reconnect: async (name) => servers.find((server) => server.name === name)?.restart(),
-    close: () => forAll((server) => server.close()),
+    close: () => Promise.all(servers.map((server) => server.close())),
   };
 }
 

@@ -1,12 +1,12 @@
-import { type Config, shortPath } from '../config/config.ts';
 import type { McpSurvey } from '../config/mcp-servers.ts';
+import { type Places, shortPath } from '../config/places.ts';
 import { counted } from '../core/text.ts';
 import type { McpStatus } from './hub.ts';
 
 /** What `/mcp` and `mini-agent mcp list` print. */
-export function describeServers(config: Config, servers: McpStatus[], skipped: McpSurvey['skipped'] = []): string {
+export function describeServers(places: Places, servers: McpStatus[], skipped: McpSurvey['skipped'] = []): string {
   const entry = (name: string, state: string, origin: string, detail?: string): string =>
-    [`${name}: ${state}  (${shortPath(config, origin)})`, ...(detail?.split('\n') ?? [])].join('\n  ');
+    [`${name}: ${state}  (${shortPath(places, origin)})`, ...(detail?.split('\n') ?? [])].join('\n  ');
   const entries = [
     ...servers.map((server) => entry(server.name, stateOf(server), server.origin, server.error)),
     ...skipped.map(({ name, path, reason }) => entry(name, 'off', path, reason.replace(`MCP server ${name}: `, ''))),

@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Prompt, RequestOptions, StandardSchemaV1, Transport } from '@modelcontextprotocol/client';
-import type { Config } from '../config/config.ts';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
 import { unlessAborted } from '../core/abort.ts';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import type { InProcessServer } from '../core/options.ts';
 import { VERSION } from '../core/version.ts';
-import { readDefinition } from './definition.ts';
+import { type McpHost, readDefinition } from './definition.ts';
 import { explain, isLostSession, NEEDS_AUTH } from './explain.ts';
 import { inProcessTransport, remoteTransport, StdioTransport } from './transports.ts';
 
@@ -53,7 +52,7 @@ export class Server {
 
   constructor(
     readonly source: McpServerEntry | InProcessServer,
-    private readonly config: Config,
+    private readonly host: McpHost,
     private readonly listener: Listener,
   ) {
     this.name = source.name;
@@ -84,7 +83,7 @@ export class Server {
     send: (client: Client, options: RequestOptions) => Promise<Result>,
     mayRepeat = true,
   ): Promise<Result> {
-    const timeout = positiveOr(this.#callLimit ?? this.config.env.MCP_TOOL_TIMEOUT, CALL_LIMIT_MS);
+    const timeout = positiveOr(this.#callLimit ?? this.host.env.MCP_TOOL_TIMEOUT, CALL_LIMIT_MS);
     const connection = this.#connected();
     const transport = this.#transport;
     try {
@@ -123,7 +122,7 @@ export class Server {
   }
 
   async #connect(): Promise<Client> {
-    const limit = positiveOr(this.config.env.MCP_TIMEOUT, START_LIMIT_MS);
+    const limit = positiveOr(this.host.env.MCP_TIMEOUT, START_LIMIT_MS);
     const deadline = AbortSignal.timeout(limit);
     this.state = 'pending';
     try {
@@ -163,19 +162,16 @@ export class Server {
 
   /** Only streamable HTTP is probed for a newer protocol: some stdio servers exit at a request they do not know. */
   async #open(): Promise<{ transport: Transport; probes: boolean }> {
-    const { source, config } = this;
+    const { source, host } = this;
     if ('exchange' in source) return { transport: (this.#transport = inProcessTransport(source)), probes: false };
-    const definition = readDefinition(
-      source,
-      { ...config.childEnv, CLAUDE_PROJECT_DIR: config.projectRoot },
-      (name) => {
-        const why = name in config.env ? 'is kept from servers (see passCredentialToChildren)' : 'is not set';
-        this.listener.warn(`MCP server ${this.name}: ${name} ${why}, so \${${name}} stays as written.`);
-      },
-    );
+    const definition = readDefinition(source, { ...host.childEnv, CLAUDE_PROJECT_DIR: host.projectRoot }, (name) => {
+      const why = name in host.env ? 'is kept from servers (see passCredentialToChildren)' : 'is not set';
+      this.listener.warn(`MCP server ${this.name}: ${name} ${why}, so \${${name}} stays as written.`);
+    });
     this.#callLimit = definition.timeout;
-    this.#transport =
-      definition.type === 'stdio' ? new StdioTransport(definition, config) : await remoteTransport(definition, config);
+    this.#transport = await (definition.type === 'stdio'
+      ? StdioTransport.open(definition, host)
+      : remoteTransport(definition, host));
     return { transport: this.#transport, probes: definition.type === 'http' };
   }
 
@@ -220,7 +216,7 @@ export class Server {
   /** A crash comes with a stack trace, which a person can ask for and a script cannot. */
   #warnOfError(what: string): void {
     const error =
-      this.config.options.audience === 'repl' ? this.error?.replace(/\n.*/s, ' /mcp has its output.') : this.error;
+      this.host.options.audience === 'repl' ? this.error?.replace(/\n.*/s, ' /mcp has its output.') : this.error;
     this.listener.warn(`MCP server ${this.name} ${what}. ${error}`);
   }
 

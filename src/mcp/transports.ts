@@ -1,15 +1,15 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
-import type { Config } from '../config/config.ts';
-import { codeOf, messageOf } from '../core/errors.ts';
+import type { Subprocess } from 'execa';
+import { codeOf } from '../core/errors.ts';
 import type { InProcessServer } from '../core/options.ts';
 import { fullFetch } from '../host/fetch.ts';
-import { endTree, watchTree } from '../host/process-tree.ts';
-import type { RemoteDefinition, StdioDefinition } from './definition.ts';
+import { startProcess } from '../host/process.ts';
+import { endTree } from '../host/process-tree.ts';
+import type { McpHost, RemoteDefinition, StdioDefinition } from './definition.ts';
 
 const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
 const STDERR_TAIL = 1500;
@@ -22,34 +22,40 @@ export class StdioTransport implements Transport {
   onmessage?: Transport['onmessage'];
   /** Why the server ended. */
   failure: string | undefined;
-  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #child: Subprocess<{ stdio: 'pipe' }>;
   readonly #ended: Promise<unknown>;
   #closing: Promise<void> | undefined;
 
-  constructor({ command, args, env, cwd: folder = '.' }: StdioDefinition, config: Config) {
-    const cwd = resolve(config.cwd, folder);
+  static async open(
+    { command, args, env, cwd: folder = '.' }: StdioDefinition,
+    host: McpHost,
+  ): Promise<StdioTransport> {
+    const cwd = resolve(host.cwd, folder);
     if (!existsSync(cwd)) throw new Error(`Its folder ${cwd} does not exist.`);
-    const child = spawn(command, args, { cwd, env: { ...config.childEnv, ...env }, detached: true });
+    const { child } = await startProcess(command, args, { cwd, env: { ...host.childEnv, ...env } }).catch(
+      (error: unknown) => {
+        const hint = command.includes(' ') ? ' Its arguments go in "args".' : '';
+        throw codeOf(error) === 'ENOENT' ? new Error(`The command ${command} was not found.${hint}`) : error;
+      },
+    );
+    return new StdioTransport(child as Subprocess<{ stdio: 'pipe' }>);
+  }
+
+  private constructor(child: Subprocess<{ stdio: 'pipe' }>) {
     this.#child = child;
-    if (child.pid) void watchTree(child.pid);
+    // What it prints before `start` must wait there, and execa would let it flow away.
+    child.stdout.pause();
     let stderr = '';
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       stderr = (stderr + text).slice(-STDERR_TAIL);
     });
     child.stdin.on('error', () => {});
-    this.#ended = once(child, 'exit').then(
-      async ([code, signal]) => {
-        // Its last words may still be in the pipes, which a child of its own can hold open.
-        await Promise.race([once(child, 'close'), sleep(100)]);
-        const words = stderr.trim();
-        this.failure ??=
-          `It exited with ${signal ?? `code ${code}`}.${words.includes('\n') ? '\n' : ' '}${words}`.trim();
-      },
-      (error: unknown) => {
-        const hint = command.includes(' ') ? ' Its arguments go in "args".' : '';
-        this.failure = codeOf(error) === 'ENOENT' ? `The command ${command} was not found.${hint}` : messageOf(error);
-      },
-    );
+    this.#ended = once(child, 'exit').then(async ([code, signal]) => {
+      // Its last words may still be in the pipes, which a child of its own can hold open.
+      await Promise.race([once(child, 'close'), sleep(100)]);
+      const words = stderr.trim();
+      this.failure ??= `It exited with ${signal ?? `code ${code}`}.${words.includes('\n') ? '\n' : ' '}${words}`.trim();
+    });
     void this.#ended.then(() => this.close());
   }
 
@@ -57,7 +63,7 @@ export class StdioTransport implements Transport {
     const { ReadBuffer } = await import('./sdk.ts');
     if (this.#closing) throw new Error('The server has ended.');
     const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
-    this.#child.stdout.on('data', (chunk: Buffer) => {
+    this.#child.stdout.resume().on('data', (chunk: Buffer) => {
       try {
         buffer.append(chunk);
       } catch {
@@ -95,9 +101,9 @@ export class StdioTransport implements Transport {
   }
 }
 
-export async function remoteTransport({ type, url, headers }: RemoteDefinition, config: Config): Promise<Transport> {
+export async function remoteTransport({ type, url, headers }: RemoteDefinition, { env }: McpHost): Promise<Transport> {
   const sdk = await import('./sdk.ts');
-  const options = { fetch: fullFetch(config.env), requestInit: { headers } };
+  const options = { fetch: fullFetch(env), requestInit: { headers } };
   if (type === 'http') return new sdk.StreamableHTTPClientTransport(url, options);
   const transport = new sdk.SSEClientTransport(url, options);
   // The session ends with its stream. Left alone, the stream would come back as a session that nobody has opened.

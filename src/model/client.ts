@@ -5,13 +5,10 @@ import type { Reply, StreamEvent } from '../core/blocks.ts';
 import type { RequestBody } from '../core/request.ts';
 import { endpointFetch } from '../host/fetch.ts';
 import { ReplyCollector } from './collect.ts';
-import { BodyEncoder } from './encode.ts';
 import { explainFailure, notTheApi } from './explain.ts';
 import { ModelError } from './failure.ts';
 
 export interface StreamOptions {
-  /** The conversation's own, which has most of this request already written. */
-  encoder?: BodyEncoder;
   onEvent?(event: StreamEvent): void;
   /** Gets the text and the usage of a reply that did not reach its end. */
   onBroken?(partial: Reply): void;
@@ -45,6 +42,8 @@ class SealedSdk extends BaseAnthropic {
 
 export function createModelClient(connection: Connection, env: Record<string, string>): ModelClient {
   const sdk = new SealedSdk({
+    // The first Headers loads Node's whole fetch. Here that overlaps the wait for git.
+    defaultHeaders: new Headers(),
     baseURL: connection.baseUrl.href,
     fetch: endpointFetch(env, connection.baseUrl),
     maxRetries: 0,
@@ -54,10 +53,10 @@ export function createModelClient(connection: Connection, env: Record<string, st
   let workedBefore = false;
 
   async function receive(body: RequestBody, signal: AbortSignal, options: Attempt): Promise<Reply> {
-    const { collector, encoder = new BodyEncoder(), onEvent } = options;
+    const { collector, onEvent } = options;
     const { data: events, response } = await sdk
       .post<Stream<StreamEvent>>('/v1/messages', {
-        body: encoder.encode(body),
+        body,
         headers: options.headers,
         signal,
         stream: true,
@@ -85,7 +84,7 @@ export function createModelClient(connection: Connection, env: Record<string, st
 
   return {
     async stream(body, signal, options = {}) {
-      const headers = { ...(await headersFor(connection)), ...connection.headers, 'content-type': 'application/json' };
+      const headers = { ...(await headersFor(connection)), ...connection.headers };
       const collector = new ReplyCollector(body.model);
       try {
         return await receive(body, signal, { ...options, headers, collector });

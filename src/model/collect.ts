@@ -1,5 +1,5 @@
 import { type Block, emptyUsage, isObject, type JsonObject, type Reply, type StreamEvent } from '../core/blocks.ts';
-import { clip } from '../core/text.ts';
+import { clip, wellFormed } from '../core/text.ts';
 import { UNREADABLE_INPUT } from './failure.ts';
 
 type Delta = Extract<StreamEvent, { type: 'content_block_delta' }>['delta'];
@@ -70,6 +70,7 @@ function close({ block, inputJson }: OpenBlock): Block[] {
     block.text = ((block.text as string | undefined) ?? '').toWellFormed();
     if (!String(block.text).trim()) return [];
   }
+
   if (inputJson) block.input = parseInput(inputJson);
   else if (block.type === 'tool_use') block.input = parseInput(JSON.stringify(block.input ?? {}));
   return [block as unknown as Block];
@@ -77,9 +78,7 @@ function close({ block, inputJson }: OpenBlock): Block[] {
 
 function parseInput(json: string): unknown {
   try {
-    const input: unknown = JSON.parse(json, (_key, value: unknown) =>
-      typeof value === 'string' ? value.toWellFormed() : value,
-    );
+    const input: unknown = wellFormed(JSON.parse(json));
     if (isObject(input)) return input;
   } catch {
     // Reported to the model as the call's result.

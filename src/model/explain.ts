@@ -3,7 +3,7 @@ import type { Connection } from '../config/connection.ts';
 import { codeOf, messageOf } from '../core/errors.ts';
 import type { RequestBody } from '../core/request.ts';
 import { clip } from '../core/text.ts';
-import { type FailureKind, ModelError } from './failure.ts';
+import { ModelError } from './failure.ts';
 import { readRejection } from './rejection.ts';
 
 // Parts of the error codes that Node and undici give when no request got through.
@@ -61,49 +61,71 @@ export function explainFailure(
   return new ModelError('fatal', `Cannot reach ${baseUrl.origin} (${code}). ${remedy}`);
 }
 
-function explainAnswer(error: APIError, connection: Connection, body: RequestBody, workedBefore: boolean): ModelError {
-  const { baseUrl, credential } = connection;
-  const { headers } = error;
+/** An error that the endpoint answered with. */
+interface Answer {
+  status: number | undefined;
+  /** The whole body, to look for words in. */
+  whole: string;
+  /** What to show of it. */
+  said: string;
+  refused: string;
+  isHtml: boolean;
+}
+
+function readAnswer(error: APIError, { baseUrl }: Connection): Answer {
   const status = error.status ?? STATUS_OF_TYPE[error.type ?? ''];
-  const isHtml = headers?.get('content-type')?.includes('html');
+  const isHtml = Boolean(error.headers?.get('content-type')?.includes('html'));
   const whole = isHtml ? '' : error.error ? JSON.stringify(error.error) : error.message;
   const said = sentence(clip(error.apiMessage || whole || 'an HTML page', 500));
-  const failure = (kind: FailureKind, message: string): ModelError => new ModelError(kind, message, { status });
-  const refused = `${baseUrl.host} refused the request (${status}): ${said}`;
+  return { status, whole, said, isHtml, refused: `${baseUrl.host} refused the request (${status}): ${said}` };
+}
 
-  if (status === 413) return failure('too-large', refused);
-  if (status === 402 || OUT_OF_FUNDS.test(whole)) return failure('fatal', `${refused} Check the account's billing.`);
-  if (status === 400 && /retention/i.test(whole)) {
-    return failure('fatal', `${refused} Choose a model without that rule, as with --model claude-opus-5-5.`);
-  }
-  if (status === 400 || status === 422 || status === 500) {
-    const rejection = readRejection(whole, body);
-    // Local servers report some rejections as their own failure, but a real failure must not cost any content.
-    if (rejection && (status < 500 || ['too-long', 'system-role'].includes(rejection.kind))) {
-      return new ModelError(rejection.kind, refused, { status, ...rejection });
-    }
-  }
-  const shouldRetry = error.status === undefined ? undefined : headers?.get('x-should-retry');
-  const busy = status === undefined || status === 429 || (status >= 500 && status !== 501);
-  if (shouldRetry === 'true' || (shouldRetry !== 'false' && (busy || status === 408 || status === 409))) {
-    const message = status ? `${baseUrl.host} answered ${status}: ${said}` : said;
-    return new ModelError('transient', message, { status, busy, retryAfterMs: retryAfterMs(headers) });
-  }
-  if (status === 401) {
-    return failure(
-      'fatal',
-      credential
-        ? `${baseUrl.host} rejected the key from ${credential.source}: ${said} Set a valid key there.`
-        : `${baseUrl.host} needs a key. Set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN.`,
-    );
-  }
-  if (status && status < 400) return notTheApi(connection, `a redirect to ${headers?.get('location')}`, status);
+function explainRefusal({ status = 0, whole, refused }: Answer, body: RequestBody): ModelError | undefined {
+  const fatal = (remedy: string): ModelError =>
+    new ModelError('fatal', `${refused} ${remedy}`, { status: status || undefined });
+  if (status === 413) return new ModelError('too-large', refused, { status });
+  if (status === 402 || OUT_OF_FUNDS.test(whole)) return fatal("Check the account's billing.");
+  if (status === 400 && /retention/i.test(whole))
+    return fatal('Choose a model without that rule, as with --model claude-opus-5-5.');
+  const rejection = [400, 422, 500].includes(status) && readRejection(whole, body);
+  // Local servers report some rejections as their own failure, but a real failure must not cost any content.
+  if (!rejection || (status === 500 && !['too-long', 'system-role'].includes(rejection.kind))) return undefined;
+  return new ModelError(rejection.kind, refused, { status, ...rejection });
+}
+
+const isBusy = (status = 500): boolean => status === 429 || (status >= 500 && status !== 501);
+
+function explainOutage({ status, said }: Answer, error: APIError, { baseUrl }: Connection): ModelError | undefined {
+  const shouldRetry = error.status && error.headers?.get('x-should-retry');
+  const mayPass = isBusy(status) || status === 408 || status === 409;
+  if (shouldRetry === 'false' || (shouldRetry !== 'true' && !mayPass)) return undefined;
+  const message = status ? `${baseUrl.host} answered ${status}: ${said}` : said;
+  return new ModelError('transient', message, {
+    status,
+    busy: isBusy(status),
+    retryAfterMs: retryAfterMs(error.headers),
+  });
+}
+
+function keyAdvice({ baseUrl: { host }, credential }: Connection, said: string): string {
+  if (!credential) return `${host} needs a key. Set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN.`;
+  return `${host} rejected the key from ${credential.source}: ${said} Set a valid key there.`;
+}
+
+function explainAnswer(error: APIError, connection: Connection, body: RequestBody, workedBefore: boolean): ModelError {
+  const answer = readAnswer(error, connection);
+  const { status, whole, said, refused, isHtml } = answer;
+  const known = explainRefusal(answer, body) ?? explainOutage(answer, error, connection);
+  if (known) return known;
+  if (status === 401) return new ModelError('fatal', keyAdvice(connection, said), { status });
+  if (Number(status) < 400) return notTheApi(connection, `a redirect to ${error.headers?.get('location')}`, status);
   if (isHtml && !workedBefore) return notTheApi(connection, `an HTML page (status ${status})`, status);
   if (NO_SUCH_MODEL.test(whole) || (status === 404 && /model/i.test(whole))) {
-    return failure('no-model', `${baseUrl.host} has no model "${body.model}". Choose another with --model or /model.`);
+    const message = `${connection.baseUrl.host} has no model "${body.model}". Choose another with --model or /model.`;
+    return new ModelError('no-model', message, { status });
   }
   if (status === 404 || status === 405) return notTheApi(connection, `status ${status}`, status);
-  return new ModelError('fatal', refused, { status, busy });
+  return new ModelError('fatal', refused, { status, busy: isBusy(status) });
 }
 
 function retryAfterMs(headers: Headers | undefined): number | undefined {

@@ -1,13 +1,13 @@
-import type { Decision, GatedCall } from '../core/permission.ts';
+import type { Decision, GatedCall, Mode } from '../core/permission.ts';
 import type { Effect } from '../core/tool.ts';
 import { followLinks, isMemory, judgePath, type Policy } from './paths.ts';
 import { coversCall, restricts, verdictOf } from './rules.ts';
+import { judgeCommand } from './shell/judge.ts';
 import type { Unsupported } from './unsupported.ts';
 import { type Judgement, joinGrants, ruleGrant, strongest, type Verdict } from './verdict.ts';
 
 /** Hook, deny rules, ask rules, mode, allow rules: the first that speaks decides. */
 export async function decide(policy: Policy, call: GatedCall, unsupported: Unsupported[]): Promise<Decision> {
-  const { mode } = policy;
   const { hook } = call;
   if (hook?.behavior === 'deny') return hook;
   const judgements = await Promise.all(call.effects.map((effect) => judgeEffect(policy, call.tool, effect)));
@@ -22,22 +22,28 @@ export async function decide(policy: Policy, call: GatedCall, unsupported: Unsup
     ...unsupported.filter(({ covers }) => runs || (covers === 'changes' && !readOnly)),
   ];
   if (hook?.behavior === 'ask') verdicts.push({ level: 'confirm', reason: hook.reason });
-  if (mode === 'plan' && (changes.has('files') || (changes.has('unknown') && !runs))) {
-    verdicts.push({ level: 'deny', reason: 'plan mode changes nothing' });
-  } else if (mode === 'plan' && changes.has('unknown')) {
-    verdicts.push({ level: 'confirm', reason: 'plan mode is on, and the command is not known to be read-only' });
-  }
-
-  const { level, reason } = strongest(verdicts) ?? { level: 'allow', reason: 'it needs no permission' };
-  if (level === 'allow' || level === 'deny') return { behavior: level, reason, readOnly };
-  if (level !== 'confirm' && mode === 'bypassPermissions') {
-    return { behavior: 'allow', reason: 'bypassPermissions mode', readOnly };
-  }
-  if (level !== 'unapproved') return { behavior: 'ask', reason, readOnly };
+  if (policy.mode === 'plan') verdicts.push(...inPlanMode(changes, runs));
   const rule = covering.find((candidate) => !restricts(candidate));
-  const approval = rule ? verdictOf(rule) : hook;
-  if (approval) return { behavior: 'allow', reason: approval.reason, readOnly };
-  return { behavior: 'ask', reason, readOnly, grant: joinGrants(verdicts) };
+  return { ...conclude(verdicts, policy.mode, rule ? verdictOf(rule) : hook), readOnly };
+}
+
+function inPlanMode(changes: Set<Judgement['changes']>, runs: boolean): Verdict[] {
+  if (changes.has('files') || (changes.has('unknown') && !runs))
+    return [{ level: 'deny', reason: 'plan mode changes nothing' }];
+  const reason = 'plan mode is on, and the command is not known to be read-only';
+  return changes.has('unknown') ? [{ level: 'confirm', reason }] : [];
+}
+
+/** `approval` is a rule or hook that allows the whole call. */
+function conclude(verdicts: Verdict[], mode: Mode, approval: { reason: string } | undefined): Decision {
+  const { level, reason } = strongest(verdicts) ?? { level: 'allow', reason: 'it needs no permission' };
+  if (level === 'allow' || level === 'deny') return { behavior: level, reason };
+  if (level !== 'confirm' && mode === 'bypassPermissions')
+    return { behavior: 'allow', reason: 'bypassPermissions mode' };
+  if (level !== 'unapproved') return { behavior: 'ask', reason };
+  return approval
+    ? { behavior: 'allow', reason: approval.reason }
+    : { behavior: 'ask', reason, grant: joinGrants(verdicts) };
 }
 
 async function judgeEffect(policy: Policy, tool: string, effect: Effect): Promise<Judgement> {
@@ -53,7 +59,7 @@ async function judgeEffect(policy: Policy, tool: string, effect: Effect): Promis
         changes: isMemory(policy.config, followLinks(effect.path)) ? 'memory' : 'files',
       };
     case 'run':
-      return (await import('./shell/judge.ts')).judgeCommand(policy, effect.command, effect.cwd);
+      return judgeCommand(policy, effect.command, effect.cwd);
     case 'fetch':
       return { verdicts: needs(`WebFetch(domain:${effect.host})`), changes: 'nothing' };
     case 'external':

@@ -1,82 +1,56 @@
 import { isAbsolute, resolve } from 'node:path';
-import type { Config } from '../config/config.ts';
+import type { Places } from '../config/places.ts';
+import { removeRule, saveRules } from '../config/save-rules.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Decision, Gate, GatedCall, Grant, Mode, RuleEntry } from '../core/permission.ts';
-import type { Workspace } from '../core/tool.ts';
-import { findRepositoryRoot, realPath } from '../host/files.ts';
-import { decide } from './decide.ts';
-import { bypassBan, startingMode, stricter } from './modes.ts';
-import { followLinks, isDirectory, judgePath, outsideBlock, type Policy, pathRules, restriction } from './paths.ts';
+import { findRepositoryRoot, isDirectory, realPath } from '../host/files.ts';
 import {
-  anchorsOf,
-  configuredRules,
-  coversCall,
-  describeFlaw,
-  namesTool,
-  parseRule,
-  parseRules,
-  type Rule,
-  restricts,
-} from './rules.ts';
-import { type Unsupported, unsupportedRestrictions } from './unsupported.ts';
+  counts,
+  flagRules,
+  folderNamed,
+  type GateConfig,
+  type PermissionFlags,
+  type Permissions,
+} from './configured.ts';
+import { decide } from './decide.ts';
+import { bypassBan, stricter } from './modes.ts';
+import { followLinks, judgePath, outsideBlock, type Policy, pathRules, restriction } from './paths.ts';
+import { anchorsOf, coversCall, namesTool, parseRule, parseRules, type Rule, restricts } from './rules.ts';
+import { mayRun } from './shell/judge.ts';
 
 /** What the main gate and its subagents' gates have in common. */
-interface Shared {
-  config: Config;
-  workspace: Workspace;
+export interface GateHost {
+  /** As the settings are now. */
+  permissions(): Permissions;
+  workspace(): Policy['workspace'];
+  /** Runs a change that the user asked for to a settings file, and loads the result. */
+  changeSettings<Result>(change: () => Promise<Result>): Promise<Result>;
+}
+
+/** What the main gate and its subagents' gates have in common: the settings, and what this run has added to them. */
+interface Shared extends GateHost {
   rules: Rule[];
   directories: string[];
-  cycle: Mode[];
-  unsupported: Unsupported[];
-  /** The files whose allow rules count. Absent when all do. */
-  managedOrigins?: string[];
+  mayBypass: boolean;
 }
 
-export function createGate(config: Config, workspace: Workspace, notify: (text: string) => void): Gate {
-  const { options, layers, settings } = config;
-  const mode = startingMode(config, notify);
-  const mayBypass = mode === 'bypassPermissions' || (options.allowDangerouslySkipPermissions && !bypassBan(config));
-  const managed = layers.filter(({ scope }) => scope === 'managed');
-  const managedOnly = managed.some(({ settings }) => settings.allowManagedPermissionRulesOnly);
-  const shared: Shared = {
-    config,
-    workspace,
-    rules: configuredRules(config),
-    directories: [
-      config.projectRoot,
-      ...(options.addDir ?? []).map((folder) => existingFolder(config, folder)),
-      ...(settings.permissions?.additionalDirectories ?? []).map((folder) => folderNamed(config, folder)),
-    ],
-    cycle: ['default', 'acceptEdits', 'plan', ...(mayBypass ? (['bypassPermissions'] as const) : [])],
-    unsupported: unsupportedRestrictions(config),
-    managedOrigins: managedOnly ? managed.map(({ origin }) => origin) : undefined,
-  };
-  for (const { notice } of shared.unsupported) notify(notice);
-  const flawed = shared.rules.filter(({ flaw }) => flaw);
-  for (const rule of flawed.filter(restricts)) {
-    notify(`${describeFlaw(rule)} Until it is corrected, every ${rule.tool} call needs approval.`);
-  }
-  const [useless, ...more] = flawed.filter((rule) => !restricts(rule));
-  if (useless) notify(`${describeFlaw(useless)} It is left out${more.length > 0 ? `, like ${more.length} more` : ''}.`);
-  if (shared.rules.some((rule) => !rule.flaw && !counts(shared, rule))) {
-    notify('The managed settings have allowManagedPermissionRulesOnly, so only their allow rules count.');
-  }
-  return new RuleGate(shared, mode);
+export function createGate(host: GateHost, flags: PermissionFlags): Gate {
+  const { config, mode } = host.permissions();
+  return new RuleGate({
+    ...host,
+    rules: flagRules(config, flags),
+    directories: (flags.addDir ?? []).map((folder) => existingFolder(config, folder)),
+    mayBypass: mode === 'bypassPermissions' || Boolean(flags.allowDangerouslySkipPermissions),
+  });
 }
 
-function folderNamed({ cwd, home }: Config, name: string): string {
-  const path = name.replace(/^~(?=\/|$)/, () => home);
-  return realPath(resolve(cwd, path));
-}
+const isSame = (one: RuleEntry, other: RuleEntry): boolean =>
+  one.behavior === other.behavior && one.text === other.text && one.origin === other.origin;
 
-function existingFolder(config: Config, name: string): string {
+function existingFolder(config: Places, name: string): string {
   const folder = folderNamed(config, name);
   if (!isDirectory(folder)) throw new UsageError(`Cannot add ${name} as a working folder: ${folder} is not a folder.`);
   return folder;
-}
-
-function counts({ managedOrigins }: Shared, rule: Rule): boolean {
-  return restricts(rule) || (!rule.flaw && (managedOrigins?.includes(rule.origin) ?? true));
 }
 
 class RuleGate implements Gate {
@@ -85,49 +59,66 @@ class RuleGate implements Gate {
   /** A subagent's own deny rules, and those that held when it started. */
   readonly #limits: Rule[];
   readonly #worktree: string | undefined;
-  #mode: Mode;
+  #chosenMode: Mode | undefined;
   #turnRules: Rule[] = [];
 
-  constructor(shared: Shared, mode: Mode, parent?: RuleGate, limits: Rule[] = [], worktree?: string) {
+  constructor(shared: Shared, mode?: Mode, parent?: RuleGate, limits: Rule[] = [], worktree?: string) {
     this.#shared = shared;
-    this.#mode = mode;
+    this.#chosenMode = mode;
     this.#parent = parent;
     this.#limits = limits;
     this.#worktree = worktree;
+  }
+
+  get #config(): GateConfig {
+    return this.#shared.permissions().config;
+  }
+
+  /** Its own, before the parent's limits it. */
+  get #mode(): Mode {
+    const mode = this.#chosenMode ?? this.#shared.permissions().mode;
+    return mode === 'bypassPermissions' && bypassBan(this.#config.layers) && !this.#parent ? 'default' : mode;
   }
 
   get mode(): Mode {
     return this.#parent ? stricter(this.#mode, this.#parent.mode) : this.#mode;
   }
 
-  set mode(mode: Mode) {
-    const ban = mode === 'bypassPermissions' && bypassBan(this.#shared.config);
-    if (ban) throw new UsageError(ban);
-    this.#mode = mode;
+  setMode(mode: Mode): void {
+    if (mode === 'bypassPermissions' && !this.cycle.includes(mode)) {
+      throw new UsageError(
+        bypassBan(this.#config.layers) ?? 'bypassPermissions needs a start with --allow-dangerously-skip-permissions.',
+      );
+    }
+    if (this.#parent) this.#parent.setMode(mode);
+    else this.#chosenMode = mode;
   }
 
   get cycle(): readonly Mode[] {
-    return this.#shared.cycle;
+    const mayBypass = this.#shared.mayBypass && !bypassBan(this.#config.layers);
+    return ['default', 'acceptEdits', 'plan', ...(mayBypass ? (['bypassPermissions'] as const) : [])];
   }
 
   get directories(): readonly string[] {
-    return [...new Set(this.#shared.directories)];
+    return [...new Set([...this.#shared.permissions().directories, ...this.#shared.directories])];
   }
 
   get rules(): readonly Rule[] {
-    const all = [...(this.#parent?.rules ?? this.#shared.rules), ...this.#limits, ...this.#turnRules];
-    return all.filter((rule) => counts(this.#shared, rule));
+    const permissions = this.#shared.permissions();
+    const all = [...(this.#parent?.rules ?? this.#lastingRules()), ...this.#limits, ...this.#turnRules];
+    return all.filter((rule) => counts(permissions, rule));
   }
 
   async decide(call: GatedCall): Promise<Decision> {
-    const decision = await decide(this.#policy(), call, this.#shared.unsupported);
+    const { unsupported, managedOrigins } = this.#shared.permissions();
+    const decision = await decide(this.#policy(), call, unsupported);
     if (decision.behavior !== 'ask') return decision;
     const silencer = this.#silencer(decision);
     if (silencer) return { behavior: 'deny', reason: `${decision.reason}, and ${silencer}` };
     const { grant } = decision;
     // No offer of a rule that would not count, or of a mode that this subagent would not follow.
     const keepsOwnMode = this.#parent && this.#mode === 'default';
-    const isFutile = (grant?.rules && this.#shared.managedOrigins) || (grant?.mode && keepsOwnMode);
+    const isFutile = (grant?.rules && managedOrigins) || (grant?.mode && keepsOwnMode);
     return isFutile ? { ...decision, grant: undefined } : decision;
   }
 
@@ -145,22 +136,23 @@ class RuleGate implements Gate {
   }
 
   async matches(text: string, call: GatedCall): Promise<boolean> {
-    const rule = parseRule({ behavior: 'ask', text, origin: 'a hook' }, anchorsOf(this.#shared.config));
+    const rule = parseRule({ behavior: 'ask', text, origin: 'a hook' }, anchorsOf(this.#config));
     if (!rule.tool || coversCall(rule, call)) return true;
     const policy = { ...this.#policy(), rules: [rule] };
     for (const effect of call.effects.filter(({ kind }) => kind === rule.kind)) {
       if ('path' in effect && restriction(policy, [rule], effect.path, followLinks(effect.path))) return true;
-      if (effect.kind === 'run' && (await (await import('./shell/judge.ts')).mayRun(policy, effect))) return true;
+      if (effect.kind === 'run' && (await mayRun(policy, effect))) return true;
     }
     return false;
   }
 
   addRules(behavior: RuleEntry['behavior'], texts: string[]): Rule[] {
-    const anchors = anchorsOf(this.#shared.config);
+    const anchors = anchorsOf(this.#config);
     const rules = texts.map((text) => parseRule({ behavior, text, origin: 'this run' }, anchors));
     for (const rule of rules) {
       if (rule.flaw) throw new UsageError(`${rule.text} is not understood: ${rule.flaw}.`);
-      if (!counts(this.#shared, rule)) throw new UsageError('Only the managed settings may hold allow rules.');
+      if (!counts(this.#shared.permissions(), rule))
+        throw new UsageError('Only the managed settings may hold allow rules.');
     }
     this.#shared.rules.push(...rules);
     return rules;
@@ -169,30 +161,28 @@ class RuleGate implements Gate {
   async saveRules(behavior: RuleEntry['behavior'], texts: string[]): Promise<string> {
     // They hold for this run even if the file cannot be written.
     const rules = this.addRules(behavior, texts);
-    const file = await (await import('../config/save-rules.ts')).saveRules(this.#shared.config, behavior, texts);
+    const file = await this.#shared.changeSettings(() => saveRules(this.#config, behavior, texts));
     for (const rule of rules) rule.origin = file;
+    // Where this run reads that file, the file now decides how long they hold.
+    const loaded = this.#shared.permissions().rules;
+    this.#shared.rules = this.#shared.rules.filter((rule) => !loaded.some((other) => isSame(rule, other)));
     return file;
   }
 
-  async removeRule({ behavior, text, origin }: RuleEntry): Promise<void> {
-    if (isAbsolute(origin)) {
-      await (await import('../config/save-rules.ts')).removeRule(this.#shared.config, origin, behavior, text);
-    }
-    this.#shared.rules = this.#shared.rules.filter(
-      (rule) => rule.behavior !== behavior || rule.text !== text || rule.origin !== origin,
-    );
+  async removeRule(rule: RuleEntry): Promise<void> {
+    const { origin, behavior, text } = rule;
+    if (isAbsolute(origin)) await this.#shared.changeSettings(() => removeRule(this.#config, origin, behavior, text));
+    this.#shared.rules = this.#shared.rules.filter((other) => !isSame(rule, other));
   }
 
-  async remember(grant: Grant): Promise<void> {
-    if (this.#parent) return this.#parent.remember(grant);
-    const { config, directories } = this.#shared;
-    if (grant.mode) this.mode = grant.mode;
-    if (grant.directory) directories.push(existingFolder(config, grant.directory));
+  async remember(grant: Omit<Grant, 'label'>): Promise<void> {
+    if (grant.mode) this.setMode(grant.mode);
+    if (grant.directory) this.#shared.directories.push(existingFolder(this.#config, grant.directory));
     if (grant.rules?.length) await this.saveRules('allow', grant.rules);
   }
 
   addTurnRules({ allow, deny }: { allow?: string[]; deny?: string[] }, origin: string): void {
-    const anchors = anchorsOf(this.#shared.config);
+    const anchors = anchorsOf(this.#config);
     this.#turnRules.push(
       ...parseRules(deny, { behavior: 'deny', origin }, anchors),
       ...parseRules(allow, { behavior: 'allow', origin }, anchors),
@@ -204,7 +194,7 @@ class RuleGate implements Gate {
   }
 
   narrow({ mode = 'bypassPermissions', deny, cwd }: { mode?: Mode; deny?: string[]; cwd?: string }): Gate {
-    const { config } = this.#shared;
+    const config = this.#config;
     const limits = parseRules(deny, { behavior: 'deny', origin: "the subagent's definition" }, anchorsOf(config));
     const checkout = cwd && realPath(findRepositoryRoot(cwd) ?? cwd);
     const worktree = checkout && checkout !== config.projectRoot ? checkout : this.#worktree;
@@ -213,12 +203,20 @@ class RuleGate implements Gate {
 
   /** A turn's rules are left out, since the tool list must not change within a conversation. */
   #lastingRules(): Rule[] {
-    return [...(this.#parent ? this.#parent.#lastingRules() : this.#shared.rules), ...this.#limits];
+    if (this.#parent) return [...this.#parent.#lastingRules(), ...this.#limits];
+    return [...this.#shared.permissions().rules, ...this.#shared.rules];
   }
 
   #policy(): Policy {
-    const { config, workspace, directories } = this.#shared;
-    return { config, workspace, directories, mode: this.mode, rules: this.rules, worktree: this.#worktree };
+    const { mode, rules, directories } = this;
+    return {
+      config: this.#config,
+      workspace: this.#shared.workspace(),
+      directories,
+      mode,
+      rules,
+      worktree: this.#worktree,
+    };
   }
 
   /** What turns a question into a denial. */
@@ -226,7 +224,7 @@ class RuleGate implements Gate {
     if (this.#mode === 'dontAsk') return 'dontAsk mode never asks';
     if (this.#parent && this.#mode === 'plan' && !decision.readOnly) return 'this subagent only reads';
     if (this.#parent) return this.#parent.#silencer(decision);
-    const layer = this.#shared.config.layers.find(({ settings }) => settings.permissions?.denyInsteadOfPrompting);
+    const layer = this.#config.layers.find(({ settings }) => settings.permissions?.denyInsteadOfPrompting);
     return layer && `denyInsteadOfPrompting is set in ${layer.origin}`;
   }
 }

@@ -1,4 +1,4 @@
-import type { Config } from '../config/config.ts';
+import type { Layer } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { MODES, type Mode } from '../core/permission.ts';
 
@@ -15,19 +15,23 @@ export function stricter(one: Mode, other: Mode): Mode {
 }
 
 /** Why bypassPermissions cannot be used, if it cannot. */
-export function bypassBan({ layers }: Config): string | undefined {
+export function bypassBan(layers: readonly Layer[]): string | undefined {
   const layer = layers.findLast(({ settings }) => settings.permissions?.disableBypassPermissionsMode);
   return layer && `bypassPermissions mode is turned off by disableBypassPermissionsMode in ${layer.origin}.`;
 }
 
-export function startingMode(config: Config, notify: (text: string) => void): Mode {
-  const { options, settings } = config;
-  const name = options.permissionMode || settings.permissions?.defaultMode || 'default';
+export function startingMode(
+  layers: readonly Layer[],
+  flag: string | undefined,
+  setting: string | undefined,
+  notify: (text: string) => void,
+): Mode {
+  const name = flag || setting || 'default';
   if (name === 'auto') notify('There is no classifier for the permission mode "auto", so it runs as "default".');
   const mode = parseMode(name);
-  const ban = mode === 'bypassPermissions' && bypassBan(config);
+  const ban = mode === 'bypassPermissions' && bypassBan(layers);
   if (!ban) return mode;
-  if (options.permissionMode) throw new UsageError(`${ban} Choose another mode, or allow tools with --allowedTools.`);
+  if (flag) throw new UsageError(`${ban} Choose another mode, or allow tools with --allowedTools.`);
   notify(`${ban} Starting in default mode.`);
   return 'default';
 }

@@ -1,10 +1,10 @@
-import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { type Config, folderKey } from '../config/config.ts';
-import { loadsMemory } from '../config/memory.ts';
+import { folderKey, type Places } from '../config/places.ts';
 import type { Grant, Mode } from '../core/permission.ts';
 import type { Workspace } from '../core/tool.ts';
-import { displayPath, realPath } from '../host/files.ts';
+import { attempt, displayPath, isDirectory, realPath } from '../host/files.ts';
+import type { GateConfig } from './configured.ts';
 import { below, patternFor } from './patterns.ts';
 import { type Rule, restricts, verdictOf } from './rules.ts';
 import { ruleGrant, strongest, type Verdict } from './verdict.ts';
@@ -13,12 +13,12 @@ export type Access = 'read' | 'write';
 
 /** All that a judgement depends on, at one moment. */
 export interface Policy {
-  config: Config;
+  config: GateConfig;
   mode: Mode;
   rules: readonly Rule[];
   /** Real paths. */
   directories: readonly string[];
-  workspace: Workspace;
+  workspace: Pick<Workspace, 'env' | 'outputDir'>;
   /** A subagent's checkout. A file in it is judged as the project's file of the same name. */
   worktree?: string;
 }
@@ -38,11 +38,9 @@ const MAX_PATH_LENGTH = 4096;
 
 /** Where the system would end up: `..` counts after a link is followed, and a dangling link leads to its target. */
 export function followLinks(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    // A part of it does not exist, so it is walked name by name.
-  }
+  const real = attempt(() => realpathSync.native(path));
+  if (real) return real;
+  // A part of it does not exist, so it is walked name by name.
   const pending = path.split('/').reverse();
   let reached = '/';
   let links = 0;
@@ -62,11 +60,7 @@ export function followLinks(path: string): string {
 }
 
 function linkTarget(path: string): string | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
-  } catch {
-    return undefined;
-  }
+  return attempt(() => (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined));
 }
 
 function inProject({ worktree, config }: Policy, path: string): string {
@@ -89,7 +83,7 @@ export function restriction(policy: Policy, rules: readonly Rule[], ...paths: st
 
 /** The one policy for a file that a tool, a mention or a shell command reads or writes. `path` is absolute. */
 export function judgePath(policy: Policy, access: Access, path: string): Verdict {
-  const { config, mode, worktree } = policy;
+  const { config, worktree } = policy;
   const [spelled, target] = [resolve(path), followLinks(path)];
   if (Math.max(spelled.length, target.length) > MAX_PATH_LENGTH) {
     return { level: 'confirm', reason: 'a path is too long to check' };
@@ -97,7 +91,7 @@ export function judgePath(policy: Policy, access: Access, path: string): Verdict
   const restricted = restriction(policy, pathRules(policy, access), spelled, target);
   if (restricted?.level === 'deny') return restricted;
   const [given, real] = [inProject(policy, spelled), inProject(policy, target)];
-  const shown = displayPath(config.cwd, given) + (given === real ? '' : ` (really ${real})`);
+  const shown = showPath(config, given, real);
   const isInside = policy.directories.some((folder) => below(folder, real) !== undefined);
 
   if (access === 'write' ? isMemory(config, real) : !isInside && isOwn(policy, given, real)) {
@@ -108,13 +102,27 @@ export function judgePath(policy: Policy, access: Access, path: string): Verdict
   }
   const block = isInside ? undefined : outsideBlock(config, access);
   if (block) return { level: 'deny', reason: `${shown} is outside the working folders, and ${block}` };
-  if (restricted) return restricted;
+  return restricted ?? judgeUnrestricted(policy, access, given, real, isInside);
+}
+
+function showPath({ cwd }: Places, given: string, real: string): string {
+  return displayPath(cwd, given) + (given === real ? '' : ` (really ${real})`);
+}
+
+function judgeUnrestricted(
+  { config, mode, rules }: Policy,
+  access: Access,
+  given: string,
+  real: string,
+  isInside: boolean,
+): Verdict {
+  const shown = showPath(config, given, real);
   if (access === 'write' && (isProtected(config, given) || isProtected(config, real))) {
     return { level: 'protected', reason: `${shown} is a protected path` };
   }
   if (isInside && access === 'read') return { level: 'allow', reason: 'it reads inside the working folders' };
   if (isInside && mode === 'acceptEdits') return { level: 'allow', reason: 'acceptEdits mode' };
-  const allowed = policy.rules.find(
+  const allowed = rules.find(
     (rule) =>
       !restricts(rule) &&
       (rule.kind === access || rule.kind === 'write') &&
@@ -127,14 +135,14 @@ export function judgePath(policy: Policy, access: Access, path: string): Verdict
   return { level: 'unapproved', reason: `${shown} is outside the working folders`, grant };
 }
 
-export function outsideBlock({ layers }: Config, access: Access): string | undefined {
+export function outsideBlock({ layers }: GateConfig, access: Access): string | undefined {
   const key = access === 'read' ? 'blockReadsOutsideWorkingDirectories' : 'blockWritesOutsideWorkingDirectories';
   const layer = layers.find(({ settings }) => settings.permissions?.[key]);
   return layer && `${key} is set in ${layer.origin}`;
 }
 
 /** For a read, the file's folder, unless that holds the home folder or the project. */
-function outsideGrant({ home, projectRoot }: Config, access: Access, path: string): Grant | undefined {
+function outsideGrant({ home, projectRoot }: GateConfig, access: Access, path: string): Grant | undefined {
   const isWide = (folder: string): boolean => [home, projectRoot].some((held) => below(folder, held) !== undefined);
   if (isWide(path)) return undefined;
   if (access === 'write') return ruleGrant(`Edit(${patternFor(path, home)})`);
@@ -142,17 +150,9 @@ function outsideGrant({ home, projectRoot }: Config, access: Access, path: strin
   return ruleGrant(isWide(folder) ? `Read(${patternFor(path, home)})` : `Read(${patternFor(folder, home)}/**)`);
 }
 
-export function isDirectory(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
-
 /** A Markdown file in the memory folder, while memory is on. */
-export function isMemory(config: Config, real: string): boolean {
-  return real.endsWith('.md') && loadsMemory(config, false) && Boolean(below(realPath(config.memoryDir), real));
+export function isMemory(config: GateConfig, real: string): boolean {
+  return real.endsWith('.md') && config.memory.personal && Boolean(below(realPath(config.memoryDir), real));
 }
 
 /** What the agent is pointed to outside the project: output, memory, this project's conversations, skills. */
@@ -169,7 +169,7 @@ function isOwn({ config, workspace }: Policy, given: string, real: string): bool
   });
   return [
     workspace.outputDir,
-    ...(loadsMemory(config, false) ? [config.memoryDir] : []),
+    ...(config.memory.personal ? [config.memoryDir] : []),
     ...(real.endsWith('.jsonl') ? [join(stateDir, 'projects', folderKey(cwd))] : []),
     ...skills,
     ...config.plugins.map(({ root }) => root),
@@ -177,7 +177,7 @@ function isOwn({ config, workspace }: Policy, given: string, real: string): bool
 }
 
 /** Files that make some program, this one included, run code or change its rules. */
-function isProtected({ projectRoot, stateDir, claudeDir, managedDirs, layers }: Config, path: string): boolean {
+function isProtected({ projectRoot, stateDir, claudeDir, managedDirs, layers }: GateConfig, path: string): boolean {
   const isInProject = below(projectRoot, path) !== undefined;
   // A project that itself lies in such a folder, as a worktree may, is not protected as a whole.
   const holdsIt = (folder: string): boolean =>

@@ -1,4 +1,4 @@
-import type { Config } from '../config/config.ts';
+import type { Places } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
 import type { GatedCall, RuleEntry } from '../core/permission.ts';
 import type { Effect } from '../core/tool.ts';
@@ -37,26 +37,27 @@ export function parseRule(entry: RuleEntry, anchors: Anchors): Rule {
   const [, name = '', rest = ''] = /^([\w*.:-]*)(.*)$/s.exec(entry.text.trim()) ?? [];
   const tool = name === 'Task' ? 'Agent' : name;
   const kind = KINDS[tool.toLowerCase()];
-  const wide = entry.behavior !== 'allow';
   const given = /^\s*\((.*)\)$/s.exec(rest)?.[1]?.trim();
-  const flawed = (flaw: string): Rule => ({ ...entry, tool, kind, flaw });
-  if (!tool || (rest && given === undefined && !kind && !rest.startsWith('('))) {
-    return { ...flawed('write it as Tool or Tool(pattern), such as Bash(git push *)'), tool: '' };
-  }
-  if (rest && !given) return flawed('it needs a pattern between two parentheses');
-  if (!wide && tool.includes('*') && !/^mcp__[^*]+__/.test(tool)) return flawed('an allow rule must name its tool');
-  if (!given || given === '*') return { ...entry, tool };
+  const rule = { ...entry, tool, kind };
+  const isProse = rest && given === undefined && !kind && !rest.startsWith('(');
+  if (!tool || isProse)
+    return { ...rule, tool: '', flaw: 'write it as Tool or Tool(pattern), such as Bash(git push *)' };
+  if (rest && !given) return { ...rule, flaw: 'it needs a pattern between two parentheses' };
+  return withPattern(rule, given ?? '*', anchors);
+}
 
-  if (kind === 'read' || kind === 'write') {
-    return { ...entry, tool, kind, pattern: given, path: new PathPattern(given, anchors, wide) };
-  }
+function withPattern(rule: Rule, pattern: string, anchors: Anchors): Rule {
+  const { tool, kind } = rule;
+  const wide = restricts(rule);
+  if (!wide && /^(?!mcp__[^*]+__).*\*/.test(tool)) return { ...rule, flaw: 'an allow rule must name its tool' };
+  if (pattern === '*') return { ...rule, kind: undefined };
+  if (kind === 'read' || kind === 'write') return { ...rule, pattern, path: new PathPattern(pattern, anchors, wide) };
   // A rule copied from a web page may hold no-break spaces.
-  if (kind === 'run' || kind === 'invoke') return { ...entry, tool, kind, pattern: given.replaceAll('\u00a0', ' ') };
-  if (kind === 'fetch' && /^domain:\s*([^\s/:]+|\[[\da-f:]+\])$/i.test(given)) {
-    return { ...entry, tool, kind, pattern: given };
-  }
-  if (wide && PARAMETER.test(given) && !/^(domain|https?):/.test(given)) return { ...entry, tool, pattern: given };
-  return flawed(kind ? 'write it as WebFetch(domain:example.com)' : `${tool} takes no such pattern`);
+  if (kind === 'run' || kind === 'invoke') return { ...rule, pattern: pattern.replaceAll('\u00a0', ' ') };
+  if (kind === 'fetch' && /^domain:\s*([^\s/:]+|\[[\da-f:]+\])$/i.test(pattern)) return { ...rule, pattern };
+  if (wide && PARAMETER.test(pattern) && !/^(domain|https?):/.test(pattern))
+    return { ...rule, kind: undefined, pattern };
+  return { ...rule, flaw: kind ? 'write it as WebFetch(domain:example.com)' : `${tool} takes no such pattern` };
 }
 
 /** One source's list. Throws for a deny or ask rule that names no tool, since nothing could stand in for it. */
@@ -78,22 +79,8 @@ export function parseRules(
   return rules;
 }
 
-export function anchorsOf({ home, cwd, projectRoot }: Config, root = cwd): Anchors {
+export function anchorsOf({ home, cwd, projectRoot }: Places, root = cwd): Anchors {
   return { home, cwd, projectRoot, root };
-}
-
-export function configuredRules(config: Config): Rule[] {
-  const { layers, options } = config;
-  const anchors = anchorsOf(config);
-  return [
-    ...layers.flatMap(({ settings, origin, root }) =>
-      BEHAVIORS.flatMap((behavior) =>
-        parseRules(settings.permissions?.[behavior], { behavior, origin }, anchorsOf(config, root)),
-      ),
-    ),
-    ...parseRules(options.disallowedTools, { behavior: 'deny', origin: '--disallowedTools' }, anchors),
-    ...parseRules(options.allowedTools, { behavior: 'allow', origin: '--allowedTools' }, anchors),
-  ];
 }
 
 export function describeRule({ behavior, text, origin }: RuleEntry): string {

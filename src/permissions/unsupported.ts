@@ -1,4 +1,4 @@
-import type { Config } from '../config/config.ts';
+import { type Layer, mergeLayers, settingAt } from '../config/settings.ts';
 import type { Verdict } from './verdict.ts';
 
 /** A restriction that the settings ask for and that mini-agent cannot enforce. */
@@ -8,25 +8,13 @@ export interface Unsupported extends Verdict {
   notice: string;
 }
 
-const KNOWN_KEYS = new Set([
-  'allow',
-  'ask',
-  'deny',
-  'defaultMode',
-  'additionalDirectories',
-  'disableBypassPermissionsMode',
-  'disableAutoMode',
-  'blockReadsOutsideWorkingDirectories',
-  'blockWritesOutsideWorkingDirectories',
-  'denyInsteadOfPrompting',
-]);
 const SOUNDS_RESTRICTIVE = /^(den[iy]|ask|block|disa|require|restrict|forbid)|only$/i;
 
-export function unsupportedRestrictions({ layers }: Config): Unsupported[] {
+export function unsupportedRestrictions(layers: readonly Layer[]): Unsupported[] {
   const found: Unsupported[] = [];
   for (const { settings, origin } of layers) {
     for (const [key, value] of Object.entries(settings.permissions ?? {})) {
-      if (!value || KNOWN_KEYS.has(key) || !SOUNDS_RESTRICTIVE.test(key)) continue;
+      if (!value || settingAt(`permissions.${key}`) || !SOUNDS_RESTRICTIVE.test(key)) continue;
       const reason = `permissions.${key} in ${origin} is not a setting that mini-agent implements`;
       const notice = `${reason}, so every command and change needs approval. Correct or remove it.`;
       found.push({ level: 'confirm', covers: 'changes', reason, notice });
@@ -34,7 +22,7 @@ export function unsupportedRestrictions({ layers }: Config): Unsupported[] {
   }
   const layer = layers.findLast(({ settings }) => settings.sandbox?.enabled !== undefined);
   if (!layer?.settings.sandbox?.enabled) return found;
-  const sandbox: Record<string, unknown> = Object.assign({}, ...layers.map(({ settings }) => settings.sandbox));
+  const { sandbox = {} } = mergeLayers(layers);
   const isRequired = sandbox.failIfUnavailable === true || sandbox.allowUnsandboxedCommands === false;
   const reason = `sandbox.enabled is set in ${layer.origin}, but mini-agent has no sandbox`;
   const remedy =

@@ -25,13 +25,9 @@ export async function applyUpdate(gate: Gate, update: unknown): Promise<void> {
     if (String(destination).endsWith('Settings')) await gate.saveRules(list, rules.map(ruleText));
     else gate.addRules(list, rules.map(ruleText));
   } else if (type === 'setMode') {
-    const wanted = parseMode(String(mode));
-    if (wanted === 'bypassPermissions' && !gate.cycle.includes(wanted)) {
-      throw new UsageError('bypassPermissions mode needs --allow-dangerously-skip-permissions.');
-    }
-    await gate.remember({ label: wanted, mode: wanted });
+    gate.setMode(parseMode(String(mode)));
   } else if (type === 'addDirectories' && Array.isArray(directories)) {
-    for (const directory of directories.map(String)) await gate.remember({ label: directory, directory });
+    for (const directory of directories.map(String)) await gate.remember({ directory });
   } else {
     throw new UsageError('Only addRules, setMode and addDirectories are supported, each with its fields.');
   }

@@ -21,15 +21,15 @@ export function askingHost(channel: Channel): CanUseTool {
 type Handler = (script: Script, request: JsonObject) => Promise<JsonObject | void> | JsonObject | void;
 
 const HANDLERS: Record<string, Handler> = {
-  initialize: async ({ app }) => ({
-    commands: (await app.commands()).map(({ name, description, argumentHint = '' }) => ({
+  initialize: ({ app }) => ({
+    commands: app.commands().map(({ name, description, argumentHint = '' }) => ({
       name,
       description,
       argumentHint,
     })),
-    agents: app.runtime.catalog.agentTypes().map(({ name, description }) => ({ name, description })),
+    agents: app.loaded().agentTypes,
     models: MODELS.map(({ id }) => ({ value: id, displayName: id, description: '' })),
-    account: { apiKeySource: app.runtime.config.connection.credential?.source },
+    account: { apiKeySource: app.facts().credentialSource },
     output_style: 'default',
     available_output_styles: ['default'],
     // The SDK waits for these. A field that cannot be applied has failed the request by now.
@@ -39,15 +39,11 @@ const HANDLERS: Record<string, Handler> = {
     plugins_applied: true,
     mcp_servers_applied: true,
   }),
-  interrupt: (script, { cancel_queued }) => script.interrupt(cancel_queued === true),
+  interrupt: ({ app }, { cancel_queued }) => app.interrupt(cancel_queued === true),
   set_permission_mode: ({ app }, { mode }) => app.setMode(parseMode(String(mode))),
   set_model: ({ app }, { model }) => app.setModel(typeof model === 'string' ? model : 'default'),
-  mcp_status: ({ app }) => ({ mcpServers: app.runtime.mcp?.status() ?? [] }),
-  stop_task({ app }, { task_id }) {
-    const job = app.runtime.agent.background.running().find(({ id }) => id === task_id);
-    if (!job) throw new Error(`No task with the id ${String(task_id)} is running in the background.`);
-    job.stop();
-  },
+  mcp_status: ({ app }) => ({ mcpServers: app.loaded().mcpServers }),
+  stop_task: ({ app }, { task_id }) => app.stopJob(String(task_id)),
 };
 
 export async function answerControl(script: Script, request: JsonObject): Promise<JsonObject | void> {

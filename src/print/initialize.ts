@@ -1,4 +1,4 @@
-import { readJsonFlag } from '../config/json-file.ts';
+import { jsonFlag } from '../config/json-file.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
 import { HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
@@ -29,12 +29,16 @@ const REFUSED_FIELDS = ['appendSubagentSystemPrompt', 'managedSettings', 'planMo
 /** The SDK's mark for where a prompt stops being the same for everyone. */
 const CACHE_BOUNDARY = '__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__';
 
-export function withInitialize(options: Options, request: Initialize, channel: Channel): Options {
+function refuseUnsupported(request: Initialize, options: Options): void {
   const refused = REFUSED_FIELDS.filter((field) => request[field] != null);
   if (Object.values(request.sdkMcpServerConfigs ?? {}).some(({ tools }) => tools)) refused.push('tool policies');
   if (request.plugins?.some((plugin) => plugin.skipMcpDiscovery)) refused.push('skipMcpDiscovery');
   if (request.settings && options.settings) refused.push('settings beside --settings');
   if (refused.length > 0) throw new UsageError(`initialize does not support ${refused.join(', ')}.`);
+}
+
+export function withInitialize(options: Options, request: Initialize, channel: Channel): Options {
+  refuseUnsupported(request, options);
   const { mcpServers } = request;
   const promptParts = [request.systemPrompt ?? []].flat().filter((part) => part !== CACHE_BOUNDARY);
   const servers = new Set([...(request.sdkMcpServers ?? []), ...hostedServersInFlags(options)]);
@@ -78,7 +82,7 @@ function hookCallbacks({ hooks }: Initialize, channel: Channel): HookCallback[] 
 /** The Python SDK names its in-process servers in `--mcp-config`, with the type `sdk`. */
 function hostedServersInFlags(options: Options): string[] {
   return (options.mcpConfig ?? []).filter(Boolean).flatMap((value) => {
-    const servers = readJsonFlag('--mcp-config', value, options).json.mcpServers ?? {};
+    const servers = jsonFlag('--mcp-config', value, options.cwd).read().mcpServers ?? {};
     return Object.entries(servers).flatMap(([name, entry]) => (entry?.type === 'sdk' ? name : []));
   });
 }

@@ -1,4 +1,4 @@
-import type { App, CommandInfo } from '../app/handle.ts';
+import type { App } from '../app/handle.ts';
 import type { AgentEvent, Denial, TurnResult } from '../core/event.ts';
 import type { ContentBlock, InitMessage, MessageBody, ModelUsage, ResultMessage } from '../core/public.ts';
 import { VERSION } from '../core/version.ts';
@@ -11,30 +11,30 @@ export interface Detail {
   forwardSubagentText?: boolean;
 }
 
-export function initMessage(app: App, commands: CommandInfo[]): InitMessage {
-  const { agent, config, catalog, mcp } = app.runtime;
+export function initMessage(app: App): InitMessage {
+  const { tools, skills, agentTypes, plugins, mcpServers } = app.loaded();
+  const { cwd, credentialSource = 'none' } = app.facts();
   const { model, mode } = app.status();
   return {
     type: 'system',
     subtype: 'init',
-    cwd: config.cwd,
+    cwd,
     model,
-    tools: agent.toolsFor(agent).map((tool) => tool.name),
-    mcp_servers: (mcp?.status() ?? []).map(({ name, status }) => ({ name, status })),
+    tools,
+    mcp_servers: mcpServers.map(({ name, status }) => ({ name, status })),
     permissionMode: mode,
-    slash_commands: commands.map((command) => command.name),
-    skills: catalog.skills().map((skill) => skill.name),
-    agents: catalog.agentTypes().map((type) => type.name),
-    plugins: config.plugins.map(({ name, root }) => ({ name, path: root })),
+    slash_commands: app.commands().map(({ name }) => name),
+    skills,
+    agents: agentTypes.map(({ name }) => name),
+    plugins,
     output_style: 'default',
-    apiKeySource: config.connection.credential?.source ?? 'none',
+    apiKeySource: credentialSource,
     mini_agent_version: VERSION,
   };
 }
 
 export function messagesFor(event: AgentEvent, detail: Detail): MessageBody[] {
   const parent_tool_use_id = event.parentCallId ?? null;
-  const type = 'system';
   switch (event.type) {
     case 'entry': {
       if (event.entry.type !== 'assistant') return [];
@@ -53,6 +53,17 @@ export function messagesFor(event: AgentEvent, detail: Detail): MessageBody[] {
     }
     case 'stream':
       return detail.includePartialMessages ? [{ type: 'stream_event', event: event.event, parent_tool_use_id }] : [];
+    case 'hook-start':
+    case 'hook-end':
+      return detail.includeHookEvents ? [hookMessage(event)] : [];
+    default:
+      return progressMessages(event);
+  }
+}
+
+function progressMessages(event: AgentEvent): MessageBody[] {
+  const type = 'system';
+  switch (event.type) {
     case 'denied': {
       const { tool, callId, reason } = event.denial;
       return [{ type, subtype: 'permission_denied', tool_name: tool, tool_use_id: callId, message: reason }];
@@ -80,9 +91,6 @@ export function messagesFor(event: AgentEvent, detail: Detail): MessageBody[] {
       const task = { task_id: id, tool_use_id: callId, status, summary: report, output_file: logPath };
       return [{ type, subtype: 'task_notification', ...task }];
     }
-    case 'hook-start':
-    case 'hook-end':
-      return detail.includeHookEvents ? [hookMessage(event)] : [];
     default:
       return [];
   }
@@ -139,9 +147,9 @@ export function resultMessage(app: App, ended: Ended, denials: Denial[], duratio
   };
 }
 
-function usageByModel({ runtime: { agent, nursery } }: App): Record<string, ModelUsage> {
-  const entries = [...agent.meter.byModel].map(([id, spend]): [string, ModelUsage] => [
-    id,
+function usageByModel(app: App): Record<string, ModelUsage> {
+  const entries = app.spending().map(({ model, spend }): [string, ModelUsage] => [
+    model.id,
     {
       inputTokens: spend.input_tokens,
       outputTokens: spend.output_tokens,
@@ -149,8 +157,8 @@ function usageByModel({ runtime: { agent, nursery } }: App): Record<string, Mode
       cacheCreationInputTokens: spend.cache_creation_input_tokens,
       webSearchRequests: spend.server_tool_use?.web_search_requests ?? 0,
       costUSD: spend.dollars ?? null,
-      contextWindow: nursery.modelNamed(id).contextWindow,
-      maxOutputTokens: nursery.modelNamed(id).maxOutput,
+      contextWindow: model.contextWindow,
+      maxOutputTokens: model.maxOutput,
     },
   ]);
   return Object.fromEntries(entries);

@@ -1,3 +1,4 @@
+import type { Content } from '../app/handle.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
@@ -51,12 +52,12 @@ export async function serveStreamInput(
         const { type, message, uuid } = line;
         script ??= await openWith({});
         if (flags.replayUserMessages) script.write({ type, message, parent_tool_use_id: null, isReplay: true }, uuid);
-        void script.send(message.content);
+        void script.app.send(message.content as Content);
       }
     }
   } finally {
     channel.close();
-    await script?.settled();
+    await script?.app.settled();
   }
   return script?.failed ?? false;
 }

@@ -1,10 +1,7 @@
-import texts from '../../prompts/structured-output.md';
+import say from '../../prompts/structured-output.md';
 import type { JsonObject } from '../core/blocks.ts';
 import type { Options } from '../core/options.ts';
 import type { Tool } from '../core/tool.ts';
-import { phrases } from '../core/wording.ts';
-
-const say = phrases(texts);
 
 /** Takes the answer through a tool, since that works on every endpoint and with every schema. */
 export class StructuredOutput {

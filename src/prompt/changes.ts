@@ -1,10 +1,8 @@
-import changeTexts from '../../prompts/changes.md';
+import { structuredPatch } from 'diff';
+import say from '../../prompts/changes.md';
 import type { Piece } from '../core/blocks.ts';
-import type { Item, Look, Moment, Section } from '../core/section.ts';
+import type { Item, Look, Section, SectionContext } from '../core/section.ts';
 import { clip } from '../core/text.ts';
-import { phrases } from '../core/wording.ts';
-
-const say = phrases(changeTexts);
 
 /** A shorter text is clearer told whole than as a patch. */
 const PATCH_FROM_CHARACTERS = 600;
@@ -19,7 +17,7 @@ interface Changes {
 }
 
 /** How one section differs from what the model was told, in words for the model. */
-export async function changesIn(section: Section, look: Look, told: Moment['told']): Promise<Changes | undefined> {
+export function changesIn(section: Section, look: Look, told: SectionContext['told']): Changes | undefined {
   const { items, unavailable = [] } = look;
   const news = look.news?.map((item) => ({ ...item, id: `${NEWS}/${item.id}` })) ?? [];
   const changed = [...items, ...news].filter(({ id, text, version }) => told[id] !== (version ?? text));
@@ -28,8 +26,7 @@ export async function changesIn(section: Section, look: Look, told: Moment['told
   const gone = Object.keys(told).filter((id) => !present.has(id) && told[id] && !isKept(id));
   if (changed.length === 0 && gone.length === 0) return undefined;
 
-  const blocks =
-    section.arrange?.(changed, true) ?? (await Promise.all(changed.map((item) => retell(item, told[item.id]))));
+  const blocks = section.arrange?.(changed, true) ?? changed.map((item) => retell(item, told[item.id]));
   const ids = clip(gone.join(', '), 1000);
   const notices = gone.length > 0 ? [{ origin: ids, text: say('gone', { ids }) }] : [];
   return {
@@ -41,9 +38,9 @@ export async function changesIn(section: Section, look: Look, told: Moment['told
   };
 }
 
-async function retell(item: Item, before: string | null | undefined): Promise<Item> {
+function retell(item: Item, before: string | null | undefined): Item {
   if (!before) return item;
-  const patch = item.text.length < PATCH_FROM_CHARACTERS ? undefined : await patchBetween(before, item.text);
+  const patch = item.text.length < PATCH_FROM_CHARACTERS ? undefined : patchBetween(before, item.text);
   const isBrief = patch && patch.length < item.text.length / 2;
   return {
     ...item,
@@ -51,8 +48,7 @@ async function retell(item: Item, before: string | null | undefined): Promise<It
   };
 }
 
-async function patchBetween(before: string, after: string): Promise<string | undefined> {
-  const { structuredPatch } = await import('diff');
+function patchBetween(before: string, after: string): string | undefined {
   const patch = structuredPatch('', '', `${before}\n`, `${after}\n`, '', '', { context: 1, maxEditLength: 400 });
   const brief = (line: string): string => (line.startsWith(' ') ? clip(line, 100) : line);
   return patch?.hunks.map(({ lines }) => ['@@', ...lines.map(brief)].join('\n')).join('\n');

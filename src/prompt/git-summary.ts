@@ -1,8 +1,8 @@
+import say from '../../prompts/sections.md';
 import type { Item } from '../core/section.ts';
 import { clip, printable } from '../core/text.ts';
 import { stampOf } from '../host/files.ts';
 import { headFile, readGit } from '../host/git.ts';
-import { say } from './listing.ts';
 
 export const GIT_IDS = ['git branch', 'git status', 'git commits'];
 
@@ -17,7 +17,7 @@ const LOG = ['log', '-3', '--format=%h %s', '--no-color', '--encoding=UTF-8'];
 
 /** Asks git at each user turn and when HEAD moves. An answer that comes late is given at a later step. */
 export function gitSummary(root: string, env: Record<string, string>): (newTurn: boolean) => Promise<Item[]> {
-  const repository = { root, env, maxOutput: MAX_OUTPUT, inBackground: true };
+  const repository = { root, env, maxOutput: MAX_OUTPUT };
   const head = headFile(root);
   let headStamp = '';
   let status: Item[] = [];

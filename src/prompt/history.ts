@@ -1,14 +1,11 @@
-import loopTexts from '../../prompts/loop.md';
+import say from '../../prompts/loop.md';
 import { type Block, callsOf, isThinking, type ToolCall, type Traced } from '../core/blocks.ts';
 import { folded } from '../core/chain.ts';
 import type { Baseline, Chain, Entry, SetAside } from '../core/entry.ts';
-import { phrases } from '../core/wording.ts';
 
 export interface Message {
   role: 'user' | 'assistant';
   parts: readonly Part[];
-  /** The blocks of `parts`, as the wire holds them. A message is replaced, never changed, so this can be cached. */
-  wire: { role: 'user' | 'assistant'; content: Block[] };
 }
 
 interface Part extends Traced {
@@ -23,12 +20,7 @@ interface Past {
   summary?: readonly Part[];
 }
 
-const say = phrases(loopTexts);
 const REPAIR = { section: 'conversation', origin: 'prompts/loop.md' };
-
-function toMessage(role: Message['role'], parts: readonly Part[]): Message {
-  return { role, parts, wire: { role, content: parts.map((part) => part.block) } };
-}
 
 const pastOf = folded<Past>(() => ({ messages: [] }), addEntry);
 
@@ -37,12 +29,16 @@ export function historyOf(chain: Chain): readonly Message[] {
   return pastOf(chain).messages;
 }
 
+export function blocksOf(message: Message | undefined): Block[] {
+  return message?.parts.map(({ block }) => block) ?? [];
+}
+
 /** The calls of the last reply that have no result. */
 export function openCalls(messages: readonly Message[]): ToolCall[] {
   const replyIndex = messages.findLastIndex(({ role }) => role === 'assistant');
-  const answers = messages[replyIndex + 1]?.wire.content ?? [];
+  const answers = blocksOf(messages[replyIndex + 1]);
   const answered = new Set(answers.map((block) => block.type === 'tool_result' && block.tool_use_id));
-  return callsOf(messages[replyIndex]?.wire.content ?? []).filter(({ id }) => !answered.has(id));
+  return callsOf(blocksOf(messages[replyIndex])).filter(({ id }) => !answered.has(id));
 }
 
 export function isMedia({ type }: { type: string }): boolean {
@@ -100,7 +96,7 @@ function add(messages: Message[], role: Message['role'], parts: readonly Part[])
   const earlier = messages.at(-1)?.role === role ? (messages.pop()?.parts ?? []) : [];
   const rank = (part: Part): number => (part.block.type === 'tool_result' ? 0 : 1);
   const joined = [...earlier, ...added].sort((a, b) => rank(a) - rank(b));
-  messages.push(toMessage(role, joined));
+  messages.push({ role, parts: joined });
   return messages;
 }
 
@@ -132,10 +128,7 @@ function withoutMedia({ messages, baseline }: Past, { at, note = say('media-set-
       block.type === 'tool_result' && Array.isArray(block.content)
         ? { ...block, content: block.content.map((inner, depth) => swap(inner, message, position, depth)) }
         : swap(block, message, position);
-    return toMessage(
-      role,
-      parts.map((part, position) => ({ ...part, block: swapIn(part.block, position + offset) })),
-    );
+    return { role, parts: parts.map((part, position) => ({ ...part, block: swapIn(part.block, position + offset) })) };
   });
   // A signature covers all that came before it, and thinking must be sent back as one unbroken run.
   return swapped.slice(firstChanged).some(({ parts }) => parts.some(isThought)) ? without(swapped, isThought) : swapped;

@@ -1,9 +1,6 @@
-import sectionTexts from '../../prompts/sections.md';
+import say from '../../prompts/sections.md';
 import { clip, printable, singleSpaced } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
-import { phrases } from '../core/wording.ts';
-
-export const say = phrases(sectionTexts);
 
 export const COVERED_BY_RULE = 'a permission rule covers it';
 

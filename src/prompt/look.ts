@@ -1,14 +1,15 @@
 import type { TextBlock, Traced } from '../core/blocks.ts';
-import { baselineOf, folded } from '../core/chain.ts';
+import { baselineOf, declaredIn, folded } from '../core/chain.ts';
 import type { Baseline, Seen, UserContent } from '../core/entry.ts';
-import type { Look, Moment, Section, Skipped } from '../core/section.ts';
+import type { Look, Section, SectionContext, Skipped } from '../core/section.ts';
 import { asPlainText, reminderPart, textPart } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
 import { changesIn } from './changes.ts';
 import { PLACES, type Place } from './layout.ts';
+import { offers } from './listing.ts';
 import { LAYOUT_CHOICE, layoutFor, type Pipeline } from './pipeline.ts';
 
-export type Situation = Omit<Moment, 'undeclared' | 'told'>;
+export type AgentView = Omit<SectionContext, 'undeclared' | 'told'>;
 
 interface Findings {
   /** What to log: a baseline, the changes since the last look, or nothing. */
@@ -29,31 +30,35 @@ const seenOf = folded<Seen>(
 );
 
 /** Looks at every source and says what the log must gain before the next request. It logs nothing itself. */
-export async function lookAtSources(pipeline: Pipeline, situation: Situation): Promise<Findings> {
-  const baseline = baselineOf(situation.chain);
+export async function lookAtSources(pipeline: Pipeline, view: AgentView): Promise<Findings> {
+  const baseline = baselineOf(view.chain);
   if (!baseline) {
     // A damaged log may have lost its baseline, and must not lose its history too.
-    const hasHistory = situation.chain.some(({ type }) => type === 'assistant');
-    return takeBaseline(pipeline, situation, hasHistory ? 'change' : 'start');
+    const hasHistory = view.chain.some(({ type }) => type === 'assistant');
+    return takeBaseline(pipeline, view, hasHistory ? 'change' : 'start');
   }
-  const cause = Object.keys(pipeline.choices).find((name) =>
-    name === LAYOUT_CHOICE
-      ? baseline.layout !== layoutFor(pipeline, situation.model, baseline)
-      : name in baseline.choices && baseline.choices[name] !== pipeline.choices[name],
-  );
-  if (!cause) return findChanges(pipeline, situation, baseline);
+  // Tools that come later, as with a newly trusted server, are reached through ToolSearch, which must be declared.
+  const lacksSearch = offers(view.tools, 'ToolSearch') && !declaredIn(baseline).has('ToolSearch');
+  const cause = lacksSearch
+    ? 'choice of tools'
+    : Object.keys(pipeline.choices).find((name) =>
+        name === LAYOUT_CHOICE
+          ? baseline.layout !== layoutFor(pipeline, view.model, baseline)
+          : name in baseline.choices && baseline.choices[name] !== pipeline.choices[name],
+      );
+  if (!cause) return findChanges(pipeline, view, baseline);
   const notice = `The ${cause} differs from this conversation's, so the next request is not read from the cache.`;
-  return { ...(await takeBaseline(pipeline, situation, 'change')), notice };
+  return { ...(await takeBaseline(pipeline, view, 'change')), notice };
 }
 
 export async function takeBaseline(
   pipeline: Pipeline,
-  situation: Situation,
+  view: AgentView,
   reason: Baseline['reason'],
 ): Promise<Findings & { content: Baseline }> {
-  const layout = layoutFor(pipeline, situation.model, baselineOf(situation.chain));
-  const undeclared = situation.tools.filter((tool) => tool.deferred);
-  const looks = await lookAt(pipeline.sections, situation, undeclared);
+  const layout = layoutFor(pipeline, view.model, baselineOf(view.chain));
+  const undeclared = view.tools.filter((tool) => tool.deferred);
+  const looks = await lookAt(pipeline.sections, view, undeclared);
   const places: Record<Place, Traced<TextBlock>[]> = { system: [], opening: [], systemMessage: [] };
   const seen: Seen = {};
   for (const [section, { items }] of looks) {
@@ -69,50 +74,48 @@ export async function takeBaseline(
       places[place].push(place === 'opening' ? reminderPart(piece) : textPart(piece, plain));
     }
   }
-  const tools = situation.tools.filter((tool) => !tool.deferred).map(declare);
+  const tools = view.tools.filter((tool) => !tool.deferred).map(declare);
   return {
     content: { type: 'baseline', reason, layout, choices: pipeline.choices, tools, ...places, seen },
-    skipped: reportSkipped(pipeline, looks),
+    skipped: skippedIn(looks),
   };
 }
 
-async function findChanges(pipeline: Pipeline, situation: Situation, baseline: Baseline): Promise<Findings> {
-  const declared = new Set(baseline.tools.map(({ block }) => ('name' in block ? block.name : '')));
-  const undeclared = situation.tools.filter((tool) => !declared.has(tool.name));
+async function findChanges(pipeline: Pipeline, view: AgentView, baseline: Baseline): Promise<Findings> {
+  const declared = declaredIn(baseline);
+  const undeclared = view.tools.filter((tool) => !declared.has(tool.name));
   const live = pipeline.sections.filter((section) => !section.fixed);
-  const looks = await lookAt(live, situation, undeclared);
+  const looks = await lookAt(live, view, undeclared);
   const parts: Traced[] = [];
   const seen: Seen = {};
   for (const [section, look] of looks) {
-    const changes = await changesIn(section, look, seenOf(situation.chain)[section.name] ?? {});
+    const changes = changesIn(section, look, seenOf(view.chain)[section.name] ?? {});
     if (!changes) continue;
     parts.push(...changes.pieces.map(reminderPart));
     seen[section.name] = changes.seen;
   }
   return {
     content: parts.length > 0 ? { type: 'user', kind: 'change', parts, seen } : undefined,
-    skipped: reportSkipped(pipeline, looks),
+    skipped: skippedIn(looks),
   };
 }
 
 export async function lookAt(
   sections: readonly Section[],
-  situation: Situation,
+  view: AgentView,
   undeclared: readonly Tool[] = [],
 ): Promise<[Section, Look][]> {
-  const seen = seenOf(situation.chain);
+  const seen = seenOf(view.chain);
   // Last first, so that git is at work while the files are read.
   const looking = sections.toReversed().map(async (section): Promise<[Section, Look]> => {
-    const look = await section.look({ ...situation, undeclared, told: seen[section.name] ?? {} });
+    const look = await section.look({ ...view, undeclared, told: seen[section.name] ?? {} });
     return [section, { ...look, items: look.items.filter((item) => item.text.trim()) }];
   });
   return Promise.all(looking.reverse());
 }
 
-function reportSkipped(pipeline: Pipeline, looks: [Section, Look][]): Skipped[] {
-  const skipped = looks.flatMap(([, look]) => look.skipped ?? []);
-  pipeline.report(skipped);
-  return skipped;
+function skippedIn(looks: [Section, Look][]): Skipped[] {
+  return looks.flatMap(([, look]) => look.skipped ?? []);
 }
 
 function declare({ name, description, schema, origin }: Tool): Baseline['tools'][number] {

@@ -1,14 +1,14 @@
-import type { Config } from '../config/config.ts';
+import say from '../../prompts/sections.md';
 import { documentOf } from '../config/frontmatter.ts';
-import { loadsMemory, sharedMemoryDir } from '../config/memory.ts';
-import { oncePer } from '../config/once-per.ts';
-import type { TextFile } from '../config/text-files.ts';
-import { NEEDS_TRUST } from '../config/trust.ts';
-import type { Item, Moment, Skipped } from '../core/section.ts';
+import { sharedMemoryDir } from '../config/places.ts';
+import type { TextFile, TextFiles } from '../config/text-files.ts';
+import { NEEDS_TRUST, type Trust } from '../config/trust.ts';
+import { oncePer } from '../core/once-per.ts';
+import type { Item, SectionContext, Skipped } from '../core/section.ts';
 import { clip } from '../core/text.ts';
 import { displayPath, isInside } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
-import { COVERED_BY_RULE, say } from './listing.ts';
+import { COVERED_BY_RULE } from './listing.ts';
 
 const BODY_BYTES = 8000;
 const LABEL_BYTES = 90;
@@ -29,9 +29,17 @@ interface Memories {
   unavailable: string[];
 }
 
-type Looker = Pick<Moment, 'workspace' | 'canRead'>;
+export interface MemorySources {
+  files: TextFiles;
+  trust: Trust;
+  memoryDir: string;
+  memory: { personal: boolean; shared: boolean };
+}
 
-export function readMemories(config: Config, { workspace, canRead }: Looker): Memories {
+export function readMemories(
+  config: MemorySources,
+  { workspace, canRead }: Pick<SectionContext, 'workspace' | 'canRead'>,
+): Memories {
   const { files, trust } = config;
   const found: Memories = { items: [], skipped: [], unavailable: [] };
 
@@ -41,7 +49,7 @@ export function readMemories(config: Config, { workspace, canRead }: Looker): Me
   }
 
   function newestFirst(folder: string, shared: boolean): Memory[] {
-    if (!loadsMemory(config, shared)) return [];
+    if (!config.memory[shared ? 'shared' : 'personal']) return [];
     const shownFolder = displayPath(workspace.cwd, folder);
     const memories: Memory[] = [];
     for (const path of files.markdownUnder(folder)) {

@@ -1,8 +1,9 @@
 import type { Catalog } from '../config/catalog.ts';
-import type { Config } from '../config/config.ts';
+import type { AgentType } from '../config/definitions.ts';
 import type { Baseline } from '../core/entry.ts';
 import { oneOf } from '../core/errors.ts';
 import type { ModelInfo } from '../core/models.ts';
+import type { Options } from '../core/options.ts';
 import {
   type Item,
   LAYOUT_NAMES,
@@ -11,11 +12,11 @@ import {
   type Section,
   type Skipped,
 } from '../core/section.ts';
-import { displayPath } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
+import type { MemorySources } from './memories.ts';
 import { coreSection } from './sections/core.ts';
 import { environmentSection } from './sections/environment.ts';
-import { instructionsSection } from './sections/instructions.ts';
+import { type InstructionSources, instructionsSection } from './sections/instructions.ts';
 import { memorySection } from './sections/memory.ts';
 import { skillsSection } from './sections/skills.ts';
 import { toolsSection } from './sections/tools.ts';
@@ -24,65 +25,65 @@ export interface Pipeline {
   sections: readonly Section[];
   /** What the user chose for the prefix, under the name that a notice gives it. */
   choices: Record<string, string>;
-  /** Set by the user, or to `portable` once the endpoint has rejected a system message. */
+  /** Set by the user, or `portable` where the endpoint has rejected a system message. */
   layout: LayoutName | undefined;
   firstParty: boolean;
   /** The user gave the system prompt, so no other section may join it in `system`. */
   ownSystemPrompt: boolean;
-  /** Tells the user, once each, of the files that need a fix. */
-  report(skipped: readonly Skipped[]): void;
 }
 
-interface PipelineSources {
-  config: Config;
+export interface PipelineSources extends InstructionSources, MemorySources {
+  options: Pick<Options, 'systemPrompt' | 'appendSystemPrompt' | 'omitSections' | 'tools' | 'promptLayout'>;
+  connection: { firstParty: boolean };
   catalog: Catalog;
-  mcpInstructions(): Item[];
-  /** An agent type's prompt, in place of the core prompt. */
-  persona?: Item;
-  /** Given for a subagent: the sections to leave out besides the user's. */
-  omit?: string[];
-  warn?: (text: string) => void;
+  mcp: { skipped: Skipped[] };
 }
 
 export const LAYOUT_CHOICE = 'prompt layout';
 
-const MAX_WARNINGS = 5;
+/** `type` gives the core prompt. A subagent's pipeline leaves out more sections. */
+export function createPipeline(
+  config: PipelineSources,
+  mcpInstructions: () => Item[],
+  type?: AgentType,
+  isSubagent = false,
+): Pipeline {
+  const { systemPrompt, appendSystemPrompt, omitSections = [], promptLayout } = config.options;
+  const agentType = type && { id: type.name, origin: type.origin, text: type.prompt };
+  const omit = [...omitSections, ...(isSubagent ? ['memory', type?.omitClaudeMd && 'instructions'] : [])];
 
-export function createPipeline({ config, catalog, mcpInstructions, persona, omit, warn }: PipelineSources): Pipeline {
-  const { systemPrompt, appendSystemPrompt, omitSections = [], tools, promptLayout } = config.options;
   for (const name of omitSections) oneOf(SECTION_NAMES, name, 'section');
   const layout = promptLayout ?? config.settings.promptLayout;
   const own =
-    systemPrompt === undefined || omit ? undefined : { id: 'core', origin: '--system-prompt', text: systemPrompt };
+    systemPrompt === undefined || isSubagent
+      ? undefined
+      : { id: 'core', origin: '--system-prompt', text: systemPrompt };
   const sections = [
-    coreSection(config.options, own ?? persona),
-    toolsSection({ mcpInstructions, guides: !own, isAgentType: persona !== undefined }),
-    skillsSection(catalog),
-    memorySection(config, !omit),
+    coreSection(appendSystemPrompt, own ?? agentType),
+    toolsSection({ mcpInstructions, guides: !own, isAgentType: agentType !== undefined }),
+    skillsSection(config.catalog, config.mcp.skipped),
+    memorySection(config, !isSubagent),
     instructionsSection(config),
-    environmentSection(config),
+    environmentSection(),
   ];
-  const reported = new Set<string>();
+
   return {
-    sections: sections.filter(({ name }) => !omitSections.includes(name) && !omit?.includes(name)),
-    choices: {
-      'system prompt': shortHash(JSON.stringify([systemPrompt, appendSystemPrompt, persona?.id])),
-      'choice of sections': omitSections.toSorted().join(),
-      'choice of tools': tools?.toSorted().join() ?? 'default',
-      'choice of setting sources': [...config.sources].sort().join(),
-      [LAYOUT_CHOICE]: layout ?? '',
-    },
+    sections: sections.filter(({ name }) => !omit.includes(name)),
+    choices: choicesIn(config, type?.name, layout),
     layout: layout === undefined ? undefined : oneOf(LAYOUT_NAMES, layout, LAYOUT_CHOICE),
     firstParty: config.connection.firstParty,
-    ownSystemPrompt: own !== undefined,
-    report(skipped) {
-      for (const { path, reason, needsFix } of skipped) {
-        if (!needsFix || reported.has(path)) continue;
-        reported.add(path);
-        if (reported.size <= MAX_WARNINGS) warn?.(`Skipped ${displayPath(config.cwd, path)}: ${reason}`);
-        if (reported.size === MAX_WARNINGS + 1) warn?.('More files were skipped. `mini-agent prompt` lists them.');
-      }
-    },
+    ownSystemPrompt: Boolean(own),
+  };
+}
+
+function choicesIn({ options, sources }: PipelineSources, agentType?: string, layout = ''): Pipeline['choices'] {
+  const { systemPrompt, appendSystemPrompt, omitSections = [], tools = ['default'] } = options;
+  return {
+    'system prompt': shortHash(JSON.stringify([systemPrompt, appendSystemPrompt, agentType])),
+    'choice of sections': omitSections.toSorted().join(),
+    'choice of tools': tools.toSorted().join(),
+    'choice of setting sources': [...sources].sort().join(),
+    [LAYOUT_CHOICE]: layout,
   };
 }
 

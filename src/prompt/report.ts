@@ -1,5 +1,5 @@
 import { type Block, type ToolDefinition, textOf } from '../core/blocks.ts';
-import type { Request, RequestBlock } from '../core/request.ts';
+import type { Request, RequestBlock, RequestBody } from '../core/request.ts';
 import type { Skipped } from '../core/section.ts';
 import { clip, counted, printable, singleSpaced } from '../core/text.ts';
 import { estimateTokens } from './tokens.ts';
@@ -17,7 +17,9 @@ export interface ReportStyle {
   shortPath(path: string): string;
 }
 
-interface Subject {
+/** The next request, as the inspector shows it. */
+export interface Inspection {
+  request: RequestBody;
   blocks: ShownBlock[];
   skipped: readonly Skipped[];
   title: string;
@@ -47,7 +49,7 @@ export function showBlocks(request: Request, logged: Request | undefined): Shown
 }
 
 /** The request as a table in reading order, then its totals and the files that were left out. */
-export function report({ blocks, skipped, title, contextWindow }: Subject, style: ReportStyle): string {
+export function report({ blocks, skipped, title, contextWindow }: Inspection, style: ReportStyle): string {
   const everyRow = blocks.map((block) => ({ ...block, place: placeOf(block), label: labelOf(block, style) }));
   const rows = style.detail === 'folded' ? fold(everyRow) : everyRow;
   const largest = rows.reduce((most, { tokens }) => Math.max(most, tokens), 1);
@@ -55,10 +57,7 @@ export function report({ blocks, skipped, title, contextWindow }: Subject, style
   if (style.detail !== 'full') lines.push(`  ${'SECTION'.padEnd(15)}TOKENS${' '.repeat(BAR_CELLS + 2)}ORIGIN`);
   for (const [index, row] of rows.entries()) {
     if (row.place !== rows[index - 1]?.place) lines.push(...(index > 0 && lines.at(-1) ? [''] : []), row.place);
-    const start = `${row.new ? '+' : ' '} ${figures(row.section, row.tokens, largest)} `;
-    const heading = `${row.new ? '+ ' : ''}━━ ${row.section}: ${row.label}, ${counted(row.tokens, 'token')} `;
-    if (style.detail === 'full') lines.push(heading.padEnd(style.width, '━'), fullText(row.block).trim(), '');
-    else lines.push(start + elide(row.label, style.width - start.length));
+    lines.push(...rowLines(row, largest, style));
     if (row.breakpoint) lines.push('  --- cache breakpoint ---');
     if (row.boundary) lines.push('  === DYNAMIC_BOUNDARY ===');
   }
@@ -69,6 +68,17 @@ export function report({ blocks, skipped, title, contextWindow }: Subject, style
     lines.push(`  ${name}:${name.length + reason.length + 4 > style.width ? '\n    ' : ' '}${reason}`);
   }
   return printable(lines.join('\n'));
+}
+
+function rowLines(
+  { section, label, tokens, block, new: isNew }: Row,
+  largest: number,
+  { detail, width }: ReportStyle,
+): string[] {
+  const start = `${isNew ? '+' : ' '} ${figures(section, tokens, largest)} `;
+  if (detail !== 'full') return [start + elide(label, width - start.length)];
+  const heading = `${isNew ? '+ ' : ''}━━ ${section}: ${label}, ${counted(tokens, 'token')} `;
+  return [heading.padEnd(width, '━'), fullText(block).trim(), ''];
 }
 
 function placeOf({ path, role }: RequestBlock): string {

@@ -1,9 +1,10 @@
-import { type Block, isThinking, type ToolDefinition, type Traced } from '../core/blocks.ts';
+import { isThinking, type ToolDefinition, type Traced } from '../core/blocks.ts';
 import { baselineOf } from '../core/chain.ts';
 import type { Baseline, Chain } from '../core/entry.ts';
 import type { Effort, ModelInfo } from '../core/models.ts';
+import { oncePer } from '../core/once-per.ts';
 import type { Request, RequestBlock, RequestBody } from '../core/request.ts';
-import { asPlainText } from '../core/text.ts';
+import { asPlainText, wellFormed } from '../core/text.ts';
 import { historyOf } from './history.ts';
 
 /** The fields of a request that may change without breaking its prefix. */
@@ -19,21 +20,11 @@ export interface Tuning {
 interface Placed {
   role: 'user' | 'assistant' | 'system';
   parts: readonly Traced[];
-  wire?: unknown;
 }
 
 const MAX_TOKENS = 64_000;
-/** Besides the first message, only this many of the last can hold a breakpoint. */
-const MARKED_TAIL = 3;
 
-const markedBlocks = new WeakMap<object, object>();
-
-/** The same object each time, so that the encoder sees that it has not changed. */
-function marked(block: object): object {
-  const copy = markedBlocks.get(block) ?? { ...block, cache_control: { type: 'ephemeral' } };
-  markedBlocks.set(block, copy);
-  return copy;
-}
+const sendable = oncePer((block: object) => wellFormed(block));
 
 /** The next request: a pure function of the log. */
 export function buildRequest(chain: Chain, tuning: Tuning): Request {
@@ -42,34 +33,25 @@ export function buildRequest(chain: Chain, tuning: Tuning): Request {
   const messages = placeMessages(baseline, chain);
   const boundary = [...baseline.system, ...baseline.opening].findLast((part) => part.section !== 'environment');
   const breakpoints = new Set(tuning.caching ? placeBreakpoints(baseline, boundary, messages) : []);
-  const toWire = (part: Traced<object>): object => (breakpoints.has(part) ? marked(part.block) : part.block);
+  const toWire = (part: Traced<object>): object =>
+    breakpoints.has(part) ? { ...sendable(part.block), cache_control: { type: 'ephemeral' } } : sendable(part.block);
   const lastReply = chain.findLast((entry) => entry.type === 'assistant');
   const body = {
     ...tuningFields(tuning),
     ...(baseline.tools.length > 0 && { tools: baseline.tools.map(toWire) }),
     ...(baseline.system.length > 0 && { system: baseline.system.map(toWire) }),
-    messages: messages.map(({ role, parts, wire }, index) =>
-      wire && index > 0 && index < messages.length - MARKED_TAIL ? wire : { role, content: parts.map(toWire) },
-    ),
+    messages: messages.map(({ role, parts }) => ({ role, content: parts.map(toWire) })),
     // An id from another endpoint, as after a resume, means nothing to this one.
     ...(tuning.diagnostics && {
       diagnostics: { previous_message_id: lastReply?.id?.startsWith('msg_') ? lastReply.id : null },
     }),
   } as RequestBody;
-  const list = (
-    path: string,
-    role: RequestBlock['role'],
-    parts: readonly Traced<Block | ToolDefinition>[],
-  ): RequestBlock[] =>
-    parts.map((part, index) => ({
-      path: `${path}[${index}]`,
-      role,
-      section: part.section,
-      origin: part.origin,
-      block: part.block,
-      breakpoint: breakpoints.has(part),
-      boundary: part === boundary,
-    }));
+  const list = (path: string, role: RequestBlock['role'], parts: readonly Traced<RequestBlock['block']>[]) =>
+    parts.map((part, index): RequestBlock => {
+      const { section, origin, block } = part;
+      const marks = { breakpoint: breakpoints.has(part), boundary: part === boundary };
+      return { path: `${path}[${index}]`, role, section, origin, block, ...marks };
+    });
   return {
     body,
     blocks: () => [

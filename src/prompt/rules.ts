@@ -1,6 +1,7 @@
 import { documentOf } from '../config/frontmatter.ts';
-import { oncePer } from '../config/once-per.ts';
 import type { TextFile } from '../config/text-files.ts';
+import { oncePer } from '../core/once-per.ts';
+import { globMatcher } from '../host/glob.ts';
 
 export type Matcher = (path: string) => boolean;
 
@@ -18,14 +19,13 @@ const MAX_GLOB_LENGTH = 1000;
 const TOO_MANY_STARS = /(?:\*[^*,/]+){7}/;
 
 /** A broken glob matches nothing. */
-export async function matcherFor(globs: string[]): Promise<Matcher> {
+export function matcherFor(globs: string[]): Matcher {
   const sound = globs.filter((glob) => glob && glob.length <= MAX_GLOB_LENGTH && !TOO_MANY_STARS.test(glob));
   if (sound.length === 0) return () => false;
-  const { default: picomatch } = await import('picomatch');
-  return picomatch(sound, { dot: true });
+  return globMatcher(sound);
 }
 
-export const ruleOf = oncePer(async (file: TextFile): Promise<Rule> => {
+export const ruleOf = oncePer((file: TextFile): Rule => {
   const { fields, body } = documentOf(file);
   const head = file.text.slice(0, file.text.length - body.length);
   const patterns = [fields.get('paths')]
@@ -37,8 +37,8 @@ export const ruleOf = oncePer(async (file: TextFile): Promise<Rule> => {
       .map((pattern) => pattern.replace(/^!?(?:\.?\/)?/, '').replace(/\/$/, ''))
       .flatMap((glob) => [glob, `${glob}/**`]);
   const wanted = globs(false);
-  const includes = wanted.length > 0 ? await matcherFor(wanted) : () => true;
-  const excludes = await matcherFor(globs(true));
+  const includes = wanted.length > 0 ? matcherFor(wanted) : () => true;
+  const excludes = matcherFor(globs(true));
   const answers = new Map<string, boolean>();
   return {
     patterns,

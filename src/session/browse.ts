@@ -1,13 +1,13 @@
 import { readFileSync, rmSync } from 'node:fs';
 import type { Entry } from '../core/entry.ts';
 import { clip } from '../core/text.ts';
+import { attempt } from '../host/files.ts';
 import { FORMAT, readContents, readHeader } from './format.ts';
 import { awaitLock } from './lock.ts';
 import { oneLine } from './log.ts';
 import { folderOf, nameFileOf } from './log-file.ts';
 import { wordsOf } from './markdown.ts';
 import { cacheFolder } from './rewind/pack.ts';
-import { attempt } from './rewind/version.ts';
 import { outputFolder, type Stored, type Where } from './stored.ts';
 
 export interface Summary extends Stored {

@@ -1,11 +1,11 @@
-import type { Config } from '../config/config.ts';
+import type { Places } from '../config/places.ts';
 import type { Log } from '../core/entry.ts';
 import type { Emit } from '../core/event.ts';
 import type { Effect } from '../core/tool.ts';
 import { isPrompt } from './log.ts';
 import { causeOf } from './log-file.ts';
 import type { Period } from './rewind/compare.ts';
-import type { OpenTurn } from './rewind/turn.ts';
+import { OpenTurn, recoverTurn } from './rewind/turn.ts';
 
 /** Subagents share their parent's. No promise here rejects. */
 export interface Checkpoints {
@@ -21,13 +21,8 @@ function mayChangeFiles(effect: Effect): boolean {
   return effect.kind === 'external' ? !effect.readOnly : effect.kind === 'write' || effect.kind === 'run';
 }
 
-/** Loads and stores nothing until a call may change a file. `folders` are the project and the added ones. */
-export function createCheckpoints(
-  config: Config,
-  currentLog: () => Log,
-  emit: Emit,
-  folders: () => readonly string[],
-): Checkpoints {
+/** Stores nothing until a call may change a file. `folders` are the project and the added ones. */
+export function createCheckpoints(places: Places, log: Log, emit: Emit, folders: () => readonly string[]): Checkpoints {
   let open: { turn: OpenTurn; prompt: string | undefined } | undefined;
   let calls: (Period & { effects?: readonly Effect[] })[] = [];
   let queue = Promise.resolve();
@@ -54,15 +49,14 @@ export function createCheckpoints(
   }
 
   async function cover(effects: readonly Effect[]): Promise<void> {
-    const { path, chain } = currentLog();
+    const { path, chain } = log;
     if (!path) return;
     const prompt = chain.findLast(isPrompt)?.uuid;
     // A background subagent may have opened one since the last turn ended.
-    if (open && (open.prompt !== prompt || open.turn.logPath !== path)) await close();
+    if (open && open.prompt !== prompt) await close();
     if (!open) {
-      const { OpenTurn, recoverTurn } = await import('./rewind/turn.ts');
-      await recoverTurn(config, path);
-      open = { turn: new OpenTurn(config, path), prompt };
+      await recoverTurn(places, path);
+      open = { turn: new OpenTurn(places, path), prompt };
     }
     if (!(await open.turn.cover(effects, folders())) || toldOfLimit) return;
     toldOfLimit = true;

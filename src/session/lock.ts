@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, unlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
-import { codeOf, UsageError } from '../core/errors.ts';
+import { UsageError } from '../core/errors.ts';
+import { signalAll } from '../host/process-tree.ts';
 
 // Each would-be writer leaves a file named after its process, then looks for a living rival's. No name is used
 // twice, so clearing a dead process's file cannot race, and nothing has to be refreshed while the program idles.
@@ -20,7 +21,7 @@ const ATTEMPTS = 5;
 const CLOCK_DRIFT_SECONDS = 120;
 
 /** Tells a process from a later one with the same id: by its start on Linux, and elsewhere by the machine's. */
-function birthOf(pid: number): number | undefined {
+function startTimeOf(pid: number): number | undefined {
   if (process.platform !== 'linux') return Math.round(Date.now() / 1000 - uptime());
   try {
     const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1)?.split(' ') ?? [];
@@ -30,39 +31,26 @@ function birthOf(pid: number): number | undefined {
   }
 }
 
-function isAlive(pid: number, birth: number): boolean {
-  if (process.platform === 'linux') return (birthOf(pid) ?? -1) === birth;
-  try {
-    process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-  return Math.abs((birthOf(pid) ?? 0) - birth) < CLOCK_DRIFT_SECONDS;
-}
-
-function remove(path: string): void {
-  try {
-    unlinkSync(path);
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') throw error;
-  }
+function isAlive(pid: number, startTime: number): boolean {
+  if (process.platform === 'linux') return (startTimeOf(pid) ?? -1) === startTime;
+  return signalAll([pid], 0) && Math.abs((startTimeOf(pid) ?? 0) - startTime) < CLOCK_DRIFT_SECONDS;
 }
 
 export function takeLock(folder: string): Lock {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const own = `writer-${process.pid}-${birthOf(process.pid) ?? 0}-${randomUUID()}`;
+  const own = `writer-${process.pid}-${startTimeOf(process.pid) ?? 0}-${randomUUID()}`;
   const path = join(folder, own);
   writeFileSync(path, '', { mode: 0o600 });
   for (const name of readdirSync(folder)) {
-    const [, pid, birth] = CLAIM.exec(name) ?? [];
+    const [, pid, startTime] = CLAIM.exec(name) ?? [];
     if (!pid || name === own) continue;
-    if (isAlive(Number(pid), Number(birth))) {
-      remove(path);
+    if (isAlive(Number(pid), Number(startTime))) {
+      rmSync(path, { force: true });
       throw new InUse(`it is open in another mini-agent (process ${pid})`);
     }
-    remove(join(folder, name));
+    rmSync(join(folder, name), { force: true });
   }
-  return { held: () => existsSync(path), release: () => remove(path) };
+  return { held: () => existsSync(path), release: () => rmSync(path, { force: true }) };
 }
 
 /** Two that ask at the same instant both step back, so each tries again after a random pause. */

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Config } from '../config/config.ts';
 import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
+import type { Options } from '../core/options.ts';
 import { counted } from '../core/text.ts';
 import { type Contents, readContents, readHeader, refuseNewer } from './format.ts';
 import { awaitLock } from './lock.ts';
@@ -18,14 +18,16 @@ interface Opened {
   notices: string[];
 }
 
-type Setting = Where & { options: Pick<Config['options'], 'sessionPersistence'> };
+type Setting = Where & {
+  options: Pick<Options, 'sessionPersistence' | 'name' | 'resume' | 'continue' | 'sessionId' | 'forkSession'>;
+};
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 const FORK_ADVICE = 'Close it there, or resume a copy with --fork-session.';
 const GAPS_KEY = 'gaps';
 
 /** The conversation that the options ask for. */
-export async function openConversation(config: Config): Promise<Opened> {
+export async function openConversation(config: Setting): Promise<Opened> {
   const { options } = config;
   const name = options.name === undefined ? undefined : checkedName(options.name);
   const wanted = options.resume === undefined ? undefined : findStored(config, options.resume);
@@ -40,7 +42,7 @@ export async function openConversation(config: Config): Promise<Opened> {
   return opened;
 }
 
-function checkNewId(config: Config, id: string, resumed: Stored | undefined): void {
+function checkNewId(config: Setting, id: string, resumed: Stored | undefined): void {
   if (!UUID.test(id)) throw new UsageError(`--session-id takes a UUID, such as ${randomUUID()}, not "${id}".`);
   if (resumed && !config.options.forkSession)
     throw new UsageError('--session-id names a new conversation. With --continue or --resume, add --fork-session.');
@@ -64,7 +66,7 @@ export async function resume(setting: Setting, { id, path, name }: Stored, ifInU
     const contents = readContents(path);
     const file = lock && new LogFile(path, { lock, endsMidLine: contents.endsMidLine });
     const log = new Conversation({ id, file, name, entries: contents.entries });
-    return { log, source: 'resume', notices: takeStock(setting, log, contents) };
+    return { log, source: 'resume', notices: reviewStored(setting, log, contents) };
   } catch (error) {
     lock?.release();
     throw error;
@@ -84,11 +86,11 @@ export function fork(setting: Setting, original: Stored, id: string = randomUUID
       if (existsSync(checkpoints)) cpSync(checkpoints, checkpointsOf(path), { recursive: true });
     },
   });
-  return { log, source: 'fork', notices: takeStock(setting, log, contents) };
+  return { log, source: 'fork', notices: reviewStored(setting, log, contents) };
 }
 
 /** Says what is unusual about a stored conversation, and makes one with a gap fit to send. */
-function takeStock({ cwd }: Where, log: Conversation, { header, torn }: Contents): string[] {
+function reviewStored({ cwd }: Where, log: Conversation, { header, torn }: Contents): string[] {
   const notices: string[] = [];
   if (header?.cwd && header.cwd !== cwd)
     notices.push(`This conversation began in ${header.cwd}. It goes on here, and its tools now work in ${cwd}.`);

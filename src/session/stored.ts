@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { folderKey, type Places } from '../config/config.ts';
+import { folderKey, type Places } from '../config/places.ts';
 import { codeOf, UsageError } from '../core/errors.ts';
 import { nameFileOf } from './log-file.ts';
 

@@ -10,7 +10,7 @@ type AskInput = TypeOf<typeof schema> & { answers?: Record<string, string> };
 
 export const askUserTool = defineTool<AskInput>({
   name: 'AskUserQuestion',
-  description: description.trim(),
+  description,
   schema,
   plan: (input, { ask, callId, signal }) => ({
     title: input.questions.map(({ header, question }) => header ?? question).join(', '),

@@ -1,13 +1,22 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import description from '../../prompts/tools/bash.md';
-import { defineTool } from '../core/tool.ts';
+import say from '../../prompts/tools/bash-notes.md';
+import { messageOf } from '../core/errors.ts';
+import { clip } from '../core/text.ts';
+import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
+import { ABORTED, type ProcessExit, runShell } from '../host/process.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
+import { Output } from './shell/output.ts';
+import { MB, sizeText } from './size.ts';
 
 const schema = objectOf({ command: STRING }, { timeout: NUMBER, description: STRING, run_in_background: BOOLEAN });
 export type BashInput = TypeOf<typeof schema>;
 
 export const bashTool = defineTool<BashInput>({
   name: 'Bash',
-  description: description.trim(),
+  description,
   schema,
   plan(input, context) {
     const { command } = input;
@@ -17,7 +26,157 @@ export const bashTool = defineTool<BashInput>({
       title: command,
       effects: [{ kind: 'run', command, cwd }],
       preview: () => ({ kind: 'command', command, description: input.description }),
-      run: async () => (await import('./shell/command.ts')).runCommand(input, cwd, context),
+      run: () => runCommand(input, cwd, context),
     };
   },
 });
+
+const DEFAULT_TIMEOUT_MS = 120_000;
+const MAX_TIMEOUT_MS = 600_000;
+const MAX_OUTPUT_BYTES = 1024 * MB;
+const PROGRESS_MS = 100;
+/** After an interrupt, the output so far is handed in this soon, even if the command is slow to end. */
+const HAND_IN_MS = 300;
+const PROGRESS_BYTES = 16_000;
+const GLIMPSE_BYTES = 2000;
+
+const NON_INTERACTIVE = {
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  EDITOR: 'true',
+  VISUAL: 'true',
+  GIT_EDITOR: 'true',
+  GIT_TERMINAL_PROMPT: '0',
+  // With it, `cd` could go somewhere other than the folder that was judged.
+  CDPATH: undefined,
+};
+
+/**
+ * The command comes through stdin, so it has no limit of length and `pkill -f` cannot find it in its own shell.
+ * Its two streams are merged to keep their order, which frees stderr (as 9) to report the final folder.
+ */
+function script(lastStep: string): string {
+  return [
+    `LC_ALL=C IFS= read -r -d '' __command || exit`,
+    'exec </dev/null 9>&2 2>&1',
+    'eval "$__command" 9>&-',
+    `{ __status=$?; set +x; ${lastStep}; } 2>/dev/null`,
+    'exit $__status',
+  ].join('; ');
+}
+
+/** The second form still works in a folder that the command has deleted. */
+const REPORT_CWD = 'builtin pwd -P >&9 || builtin echo "$PWD" >&9';
+
+interface Command extends BashInput {
+  id: string;
+  cwd: string;
+  output: Output;
+  stopping: AbortController;
+}
+
+export async function runCommand(input: BashInput, cwd: string, context: ToolContext): Promise<ToolOutput> {
+  // Meant for one folder, the command could do harm in another.
+  if (!existsSync(cwd)) throw new Error(`The command was not run. ${moveTo(cwd, context)}`);
+  context.signal.throwIfAborted();
+  const id = `b${randomUUID().slice(0, 6)}`;
+  const output = new Output(join(context.workspace.outputDir, `${id}.log`));
+  const command = { ...input, id, cwd, output, stopping: new AbortController() };
+  return input.run_in_background ? startInBackground(command, context) : runInForeground(command, context);
+}
+
+async function runInForeground(command: Command, context: ToolContext): Promise<ToolOutput> {
+  const { workspace, signal } = context;
+  const { output, timeout = 0 } = command;
+  const usual = Number(workspace.env.BASH_DEFAULT_TIMEOUT_MS) || DEFAULT_TIMEOUT_MS;
+  const longest = Math.max(Number(workspace.env.BASH_MAX_TIMEOUT_MS) || MAX_TIMEOUT_MS, usual);
+  const timeoutMs = timeout > 0 ? Math.min(timeout, longest) : usual;
+  let shownBytes = 0;
+  const ticker = setInterval(() => {
+    if (output.size > shownBytes) context.progress(output.tail(PROGRESS_BYTES));
+    shownBytes = output.size;
+  }, PROGRESS_MS);
+  let interrupt = (): void => {};
+  const exit = await new Promise<ProcessExit>((resolve, reject) => {
+    interrupt = () => {
+      command.stopping.abort();
+      setTimeout(resolve, HAND_IN_MS, ABORTED).unref();
+    };
+    signal.addEventListener('abort', interrupt);
+    execute(command, REPORT_CWD, context, timeoutMs).then(resolve, reject);
+  }).finally(() => {
+    clearInterval(ticker);
+    signal.removeEventListener('abort', interrupt);
+  });
+  const stdout = output.text().replace(/(?<!\n)\n+$/, '');
+  const failure = failureOf(exit, output, timeoutMs);
+  // Bash may have warned of something, such as a missing locale, before the script took over its stderr.
+  const finalCwd = /(?:^|\n)(\/.*)\n$/.exec(exit.stderr)?.[1] ?? command.cwd;
+  const move = moveTo(finalCwd, context);
+  const notes = [failure, exit.leftover && say('leftover', { id: command.id }), move];
+  return {
+    content: [stdout, ...notes].filter(Boolean).join('\n'),
+    isError: Boolean(failure),
+    seen: move ? { environment: { shell: workspace.shellCwd } } : undefined,
+    data: { stdout, stderr: '', interrupted: exit.aborted || exit.timedOut },
+  };
+}
+
+function startInBackground(command: Command, context: ToolContext): ToolOutput {
+  const { id, output, stopping } = command;
+  const title = command.description ?? command.command;
+  output.startFile();
+  const done = execute({ ...command, id: `${id}-rest` }, 'wait', context)
+    .then((exit) => failureOf(exit, output) ?? 'Exit code 0', messageOf)
+    .then((ending) => {
+      // Whoever stopped it knows.
+      if (stopping.signal.aborted && output.size <= MAX_OUTPUT_BYTES) return;
+      const values = { id, title: clip(title, 200), ending, path: output.path, tail: output.tail(GLIMPSE_BYTES) };
+      context.remind({ section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() });
+    });
+  context.background.add({ id, kind: 'command', title, done, stop: () => stopping.abort() });
+  return {
+    content: say('started', { id, path: output.path }),
+    summary: `running in the background as ${id}`,
+    data: { stdout: '', stderr: '', interrupted: false, backgroundTaskId: id },
+  };
+}
+
+async function execute(
+  { id, command, cwd, output, stopping }: Command,
+  lastStep: string,
+  { workspace, background }: ToolContext,
+  timeoutMs?: number,
+): Promise<ProcessExit> {
+  const exit = await runShell(script(lastStep), {
+    cwd,
+    env: { ...workspace.env, ...NON_INTERACTIVE, PWD: cwd },
+    input: `${command}\0`,
+    timeoutMs,
+    signal: stopping.signal,
+    realPipe: true,
+    keepBytes: 8192,
+    onOutput(chunk, stream) {
+      if (stream === 'stdout') output.add(chunk);
+      if (output.size > MAX_OUTPUT_BYTES) stopping.abort();
+    },
+  }).finally(() => output.close());
+  if (exit.leftover) background.add({ id, kind: 'command', title: command, ...exit.leftover });
+  return exit;
+}
+
+function failureOf({ code, timedOut, aborted }: ProcessExit, output: Output, timeoutMs = 0): string | undefined {
+  if (output.size > MAX_OUTPUT_BYTES) return say('flood', { size: sizeText(MAX_OUTPUT_BYTES) });
+  if (timedOut) return say('timeout', { seconds: timeoutMs / 1000 });
+  if (aborted) return say('interrupted');
+  return code === 0 ? undefined : `Exit code ${code}`;
+}
+
+/** Returns what the model must be told, if anything. */
+function moveTo(folder: string, { workspace }: ToolContext): string | undefined {
+  const before = workspace.shellCwd;
+  const exists = existsSync(folder);
+  workspace.moveShell(exists ? folder : workspace.cwd);
+  if (!exists) return say('cwd-gone', { gone: folder, cwd: workspace.cwd });
+  return folder === before ? undefined : say('cwd', { cwd: folder });
+}

@@ -1,13 +1,10 @@
-import texts from '../../prompts/tools/deferral.md';
+import say from '../../prompts/tools/deferral.md';
 import type { JsonObject } from '../core/blocks.ts';
-import { baselineOf } from '../core/chain.ts';
+import { baselineOf, declaredIn } from '../core/chain.ts';
 import { clip, counted } from '../core/text.ts';
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from '../core/tool.ts';
-import { phrases } from '../core/wording.ts';
 
 // Both are plain tools and a schema arrives as a result, so `tools` never changes and any endpoint will do.
-
-const say = phrases(texts);
 
 const KEYWORD_MATCHES = 5;
 const MAX_MATCHES = 20;
@@ -35,7 +32,7 @@ export const deferralTools: Tool[] = [toolSearch, useTool];
 
 function search(query: string, { tools, log }: ToolContext): ToolOutput {
   const terms = query.replace(/^select:/, '').split(/[\s,]+/);
-  const declared = new Set(baselineOf(log.chain)?.tools.map(({ block }) => 'name' in block && block.name));
+  const declared = declaredIn(baselineOf(log.chain));
   const undeclared = tools().filter(({ name }) => !declared.has(name));
   // A declared tool can be named too: its server may have changed its parameters since.
   const named = terms.flatMap((term) => tools().filter(({ name }) => name === term));

@@ -13,7 +13,7 @@ const DECLINED = 'The plan was not approved, and plan mode is still on.';
 
 export const exitPlanModeTool = defineTool<{ plan: string }>({
   name: 'ExitPlanMode',
-  description: description.trim(),
+  description,
   schema: objectOf({ plan: STRING }),
   plan: (input, { ask, callId, gate, signal }) => ({
     title: '',
@@ -30,7 +30,7 @@ export const exitPlanModeTool = defineTool<{ plan: string }>({
       const data = { plan: input.plan, isAgent: false };
       if (mode === 'plan') return { content: DECLINED, summary: 'not approved', endsTurn: true, data };
       if (!mode) return { content: `${DECLINED} The user says: ${answer}`, summary: `not approved: ${answer}`, data };
-      gate.mode = mode;
+      gate.setMode(mode);
       return { content: 'The user approved the plan, and plan mode is off. Carry it out.', summary: 'approved', data };
     },
   }),

@@ -1,10 +1,11 @@
 import description from '../../prompts/tools/glob.md';
 import { defineTool } from '../core/tool.ts';
+import { findFiles } from './files/search.ts';
 import { objectOf, resolvePath, STRING } from './parameters.ts';
 
 export const globTool = defineTool<{ pattern: string; path?: string }>({
   name: 'Glob',
-  description: description.trim(),
+  description,
   schema: objectOf({ pattern: STRING }, { path: STRING }),
   plan({ pattern, path = '.' }, context) {
     const { workspace } = context;
@@ -15,7 +16,7 @@ export const globTool = defineTool<{ pattern: string; path?: string }>({
     return {
       title: path === '.' ? pattern : `${pattern} in ${path}`,
       effects: [{ kind: 'read', path: root }],
-      run: async () => (await import('./files/search.ts')).findFiles(root, glob, context),
+      run: () => findFiles(root, glob, context),
     };
   },
 });

@@ -1,5 +1,6 @@
 import description from '../../prompts/tools/grep.md';
 import { defineTool } from '../core/tool.ts';
+import { findText } from './files/search.ts';
 import { BOOLEAN, enumOf, INTEGER, objectOf, resolvePath, STRING, type TypeOf } from './parameters.ts';
 
 const schema = objectOf(
@@ -24,14 +25,14 @@ export type GrepInput = TypeOf<typeof schema> & { context?: number; '-n'?: boole
 
 export const grepTool = defineTool<GrepInput>({
   name: 'Grep',
-  description: description.trim(),
+  description,
   schema,
   plan(input, context) {
     const root = resolvePath(context.workspace, input.path ?? '.');
     return {
       title: input.path ? `${input.pattern} in ${input.path}` : input.pattern,
       effects: [{ kind: 'read', path: root }],
-      run: async () => (await import('./files/search.ts')).findText(root, input, context),
+      run: () => findText(root, input, context),
     };
   },
 });

@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { runInNewContext } from 'node:vm';
 import { NodeHtmlMarkdown } from 'node-html-markdown';
 
@@ -17,7 +17,7 @@ export async function htmlToMarkdown(html: string, signal: AbortSignal): Promise
   const deadline = Date.now() + TOTAL_LIMIT_MS;
   const converted: string[] = [];
   for (const piece of piecesOf(withoutLayoutTables(html.replace(UNSEEN, '')))) {
-    await breathe(undefined, { signal });
+    await yieldToEventLoop(undefined, { signal });
     const markdown = Date.now() < deadline ? withinLimit(() => converter.translate(piece)) : undefined;
     converted.push(markdown ?? piece.replace(/<[^<>]*>/g, ' '));
   }

@@ -1,4 +1,4 @@
-import type { Config } from '../config/config.ts';
+import type { Options } from '../core/options.ts';
 import type { Tool } from '../core/tool.ts';
 import { askUserTool } from './ask-user.ts';
 import { bashTool } from './bash.ts';
@@ -14,10 +14,12 @@ import { webFetchTool } from './web-fetch.ts';
 import { webSearchTool } from './web-search.ts';
 import { writeTool } from './write.ts';
 
-export { deferralTools } from './deferral.ts';
-
 /** The tools that suit this endpoint and audience, and those that `--tools` names. */
-export function builtInTools({ options, connection, env }: Config): Tool[] {
+export function builtInTools(
+  options: Pick<Options, 'tools' | 'audience'>,
+  firstParty: boolean,
+  env: Record<string, string>,
+): Tool[] {
   const isNamed = ({ name }: Tool): boolean => options.tools?.includes(name) ?? false;
   return [
     readTool,
@@ -28,7 +30,7 @@ export function builtInTools({ options, connection, env }: Config): Tool[] {
     grepTool,
     notebookEditTool,
     webFetchTool(env),
-    ...[webSearchTool].filter((tool) => connection.firstParty || isNamed(tool)),
+    ...[webSearchTool].filter((tool) => firstParty || isNamed(tool)),
     ...taskTools,
     taskStopTool,
     ...[askUserTool, exitPlanModeTool].filter((tool) => options.audience !== 'none' || isNamed(tool)),

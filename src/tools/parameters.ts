@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { expandHome } from '../config/places.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import type { Workspace } from '../core/tool.ts';
 
@@ -31,8 +32,5 @@ export function objectOf<Required extends JsonObject, Optional = unknown>(
 
 /** A relative path starts where the agent did, wherever the shell has gone since. */
 export function resolvePath({ cwd, env }: Workspace, given: string): string {
-  return resolve(
-    cwd,
-    given.replace(/^~(?=\/|$)/, () => env.HOME || homedir()),
-  );
+  return resolve(cwd, expandHome(env.HOME || homedir(), given));
 }

@@ -1,7 +1,18 @@
+import { closeSync, openSync, readdirSync, readFileSync, readSync } from 'node:fs';
+import { join } from 'node:path';
+import say from '../../prompts/tools/file-notes.md';
 import description from '../../prompts/tools/read.md';
-import { defineTool } from '../core/tool.ts';
-import { displayPath } from '../host/files.ts';
+import { counted } from '../core/text.ts';
+import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
+import { displayPath, stampOf } from '../host/files.ts';
+import { kindOf, notFound, SNIFF_BYTES, statOrdinary } from './files/kind.ts';
+import { noteReading, type Reading } from './files/known.ts';
+import { showMedia } from './files/media.ts';
+import { numbered, type Page, type PageRequest, readPage } from './files/page.ts';
+import { hasReminderTag } from './files/reminder-tags.ts';
+import { showNotebook } from './files/show-notebook.ts';
 import { INTEGER, objectOf, resolvePath, STRING, type TypeOf } from './parameters.ts';
+import { MB, refuseLarger, sizeText } from './size.ts';
 
 // `column` is the byte of the first line to start at. The note on a line that was cut explains it to the model.
 const schema = objectOf({ file_path: STRING }, { offset: INTEGER, limit: INTEGER, column: INTEGER, pages: STRING });
@@ -9,14 +20,85 @@ export type ReadInput = TypeOf<typeof schema>;
 
 export const readTool = defineTool<ReadInput>({
   name: 'Read',
-  description: description.trim(),
+  description,
   schema,
   plan(input, context) {
     const path = resolvePath(context.workspace, input.file_path);
     return {
       title: displayPath(context.workspace.cwd, path),
       effects: [{ kind: 'read', path }],
-      run: async () => (await import('./files/read-path.ts')).readPath(path, input, context),
+      run: () => readPath(path, input, context),
     };
   },
 });
+
+const DEFAULT_LINES = 2000;
+const MAX_LINES = 10_000;
+const MAX_ENTRIES = 500;
+/** For images, PDFs and notebooks, which are held in memory. */
+const MAX_WHOLE_BYTES = 100 * MB;
+
+export async function readPath(path: string, input: ReadInput, context: ToolContext): Promise<ToolOutput> {
+  const stats = statOrdinary(path);
+  if (!stats) throw notFound(path, context);
+  const wanted: PageRequest = {
+    first: Math.max(input.offset ?? 1, 1),
+    limit: input.limit && input.limit > 0 ? Math.min(input.limit, MAX_LINES) : DEFAULT_LINES,
+    column: Math.max(input.column ?? 0, 0),
+  };
+  if (stats.isDirectory()) return listFolder(path, wanted, context);
+  // Taken first, so that a change during the read makes the file count as stale.
+  const stamp = stampOf(path);
+  const fd = openSync(path, 'r');
+  try {
+    const head = Buffer.allocUnsafe(SNIFF_BYTES);
+    const kind = kindOf(head.subarray(0, readSync(fd, head, 0, SNIFF_BYTES, 0)));
+    if (kind === 'binary') throw new Error(say('binary', { path, size: sizeText(stats.size) }));
+    if (kind === 'image' || kind === 'pdf') {
+      refuseLarger(stats.size, MAX_WHOLE_BYTES, 'Make a smaller copy.');
+      return await showMedia(kind, readFileSync(fd), path, input.pages);
+    }
+    if (path.endsWith('.ipynb') && stats.size <= MAX_WHOLE_BYTES) {
+      const notebook = await showNotebook(readFileSync(fd), path, wanted);
+      if (notebook) return noteReading(path, stamp, notebook, context.log);
+    }
+    const page = await readPage(fd, kind, wanted, context.signal);
+    return noteReading(path, stamp, showPage(path, page, wanted.first, stats.size), context.log);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function showPage(filePath: string, { lines, totalLines, validUtf8 }: Page, first: number, size: number): Reading {
+  const last = first + lines.length - 1;
+  const content = lines.map(({ text }) => text).join('\n');
+  const rows = lines.map(({ text, cut }, index) =>
+    numbered(first + index, cut ? text + say('line-cut', { line: first + index, ...cut }) : text),
+  );
+  const whole = totalLines === undefined ? `a file of ${sizeText(size)}` : totalLines;
+  if (totalLines === 0) rows.push('[The file is empty.]');
+  else if (lines.length === 0) rows.push(`[The file ends at line ${totalLines}.]`);
+  else if (last !== totalLines) rows.push(say('more', { what: 'Lines', first, last, whole, next: last + 1 }));
+  if (!validUtf8) rows.push(say('not-utf8'));
+  if (hasReminderTag(content)) rows.push(say('tag-shown'));
+  const firstCut = lines.findIndex(({ cut }) => cut);
+  return {
+    shown: { first, last: firstCut < 0 ? last : first + firstCut - 1, total: totalLines },
+    content: rows.join('\n'),
+    summary: counted(lines.length, 'line'),
+    data: { type: 'text', file: { filePath, content, numLines: lines.length, startLine: first, totalLines } },
+  };
+}
+
+function listFolder(path: string, { first, limit }: PageRequest, { gate }: ToolContext): ToolOutput {
+  const names = readdirSync(path, { withFileTypes: true })
+    .filter(({ name }) => gate.canRead(join(path, name)))
+    .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name))
+    .sort();
+  const shown = names.slice(first - 1, first - 1 + Math.min(limit, MAX_ENTRIES));
+  const last = first + shown.length - 1;
+  if (last < names.length)
+    shown.push(say('more', { what: 'Entries', first, last, whole: names.length, next: last + 1 }));
+  const summary = counted(names.length, 'entry', 'entries');
+  return { content: [`[A folder with ${summary}.]`, ...shown].join('\n'), summary };
+}

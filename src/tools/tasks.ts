@@ -1,16 +1,14 @@
-import texts from '../../prompts/tools/tasks.md';
+import describe from '../../prompts/tools/tasks.md';
 import type { JsonObject } from '../core/blocks.ts';
 import { folded, TASKS_KEY, type Task, tasksOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
 import { defineTool, type Tool, type ToolOutput } from '../core/tool.ts';
-import { phrases } from '../core/wording.ts';
 import { enumOf, listOf, objectOf, type Schema, STRING, type TypeOf } from './parameters.ts';
 
 /** Understood, but not worth its place in the schemas. */
 type Metadata = { metadata?: JsonObject };
 type KeptTask = Task & Metadata;
 
-const describe = phrases(texts);
 const DETAILS = { description: STRING, activeForm: STRING };
 const CREATE = objectOf({ subject: STRING }, DETAILS);
 const STATUS = enumOf('pending', 'in_progress', 'completed', 'deleted');
@@ -36,7 +34,7 @@ const lastIdOf = folded(
 );
 
 function taskTool<Input>(
-  name: string,
+  name: Parameters<typeof describe>[0],
   schema: Schema<Input>,
   title: (input: Input) => string,
   run: (input: Input, tasks: readonly KeptTask[], log: Log) => ToolOutput,

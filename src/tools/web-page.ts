@@ -1,4 +1,5 @@
 import iconv from 'iconv-lite';
+import say from '../../prompts/tools/web.md';
 import { textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Decision } from '../core/permission.ts';
@@ -7,9 +8,11 @@ import type { ToolContext, ToolOutput } from '../core/tool.ts';
 import { VERSION } from '../core/version.ts';
 import type { Fetch } from '../host/fetch.ts';
 import { kindOf } from './files/kind.ts';
+import { showMedia } from './files/media.ts';
 import { htmlToMarkdown } from './html.ts';
 import { MB, sizeText } from './size.ts';
-import { say, type WebFetchInput, webUrl } from './web-fetch.ts';
+import { webUrl } from './web.ts';
+import type { WebFetchInput } from './web-fetch.ts';
 
 const TIMEOUT_MS = 30_000;
 const MAX_BYTES = 10 * MB;
@@ -47,7 +50,7 @@ export async function fetchPage(
   const { status: code, statusText: codeText } = response;
   const kind = kindOf(bytes);
   if (response.ok && (kind === 'image' || kind === 'pdf')) {
-    return (await import('./files/media.ts')).showMedia(kind, bytes, url.href);
+    return showMedia(kind, bytes, url.href);
   }
   const text = kind === 'binary' ? `[${sizeText(bytes.length)} of binary data]` : await readable(got, context.signal);
   if (!response.ok) throw new Error(`${url.href} answered ${code} ${codeText}\n${clip(text, 2000)}`);

@@ -1,7 +1,7 @@
+import say from '../../prompts/tools/web.md';
 import { counted } from '../core/text.ts';
 import { defineTool } from '../core/tool.ts';
 import { listOf, objectOf, STRING, type TypeOf } from './parameters.ts';
-import { say } from './web-fetch.ts';
 
 const MAX_SEARCHES = 5;
 const schema = objectOf({ query: STRING }, { allowed_domains: listOf(STRING), blocked_domains: listOf(STRING) });

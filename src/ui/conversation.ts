@@ -1,9 +1,8 @@
 import type { App } from '../app/handle.ts';
-import { loadedSources } from '../app/inspect.ts';
-import type { Job } from '../core/background.ts';
 import { messageOf } from '../core/errors.ts';
-import type { AgentEvent } from '../core/event.ts';
+import type { AgentEvent, TurnResult } from '../core/event.ts';
 import { clip } from '../core/text.ts';
+import { copyToClipboard, editFile, editText } from '../host/desktop.ts';
 import { Dialogs } from './dialogs/dialogs.ts';
 import type { Editor } from './input/editor.ts';
 import { Activity, taskRow } from './output/activity.ts';
@@ -11,7 +10,6 @@ import { Transcript } from './output/transcript.ts';
 import { sourceLines } from './start-screen.ts';
 import { StatusCommand } from './status-command.ts';
 import { oneLine } from './terminal/cells.ts';
-import { copyToClipboard, editFile, editText } from './terminal/desktop.ts';
 import type { Key } from './terminal/keys.ts';
 import type { Screen } from './terminal/screen.tsx';
 import { rule, style } from './terminal/style.ts';
@@ -39,7 +37,6 @@ export class Conversation {
   #turnStartedAt: number | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
   #tasksWereOpen = false;
-  readonly #watchedJobs = new WeakSet<Job>();
 
   constructor(host: Host) {
     this.#host = host;
@@ -53,8 +50,8 @@ export class Conversation {
 
   async start(): Promise<void> {
     const { app, screen } = this.#host;
-    const sources = await loadedSources(app.runtime).catch(() => []);
-    this.transcript.append(sourceLines(app.runtime, sources, screen.room.columns));
+    const sources = await app.sources().catch(() => []);
+    this.transcript.append(sourceLines(app, sources, screen.room.columns));
     this.transcript.replay(app.history());
     app.subscribe((event) => this.#handle(event));
     this.statusCommand.refresh();
@@ -68,7 +65,7 @@ export class Conversation {
 
   async editDraft(): Promise<void> {
     const { app, draft } = this.#host;
-    await this.#lendScreen(async () => draft.set(await editText(app.runtime.config, draft.text)));
+    await this.#lendScreen(async () => draft.set(await editText(app.facts(), draft.text)));
   }
 
   #handle(event: AgentEvent): void {
@@ -77,7 +74,7 @@ export class Conversation {
     if (event.type === 'question') this.#ask(event);
     else if (event.type === 'question-closed') this.dialogs.close(event.id);
     else if (!event.parentCallId) this.#act(event);
-    if (event.type === 'tool-end' || event.type === 'status') this.#watchJobs();
+
     this.#host.changed();
   }
 
@@ -89,13 +86,12 @@ export class Conversation {
         return clearTimeout(this.#idleTimer);
       case 'tool-end':
         return this.#showFinishedTasks();
-      case 'turn-end': {
-        const wasLong = Date.now() - (this.#turnStartedAt ?? Date.now()) >= LONG_TURN_MS;
-        if (wasLong && event.result.outcome !== 'interrupted') this.#notify('The turn has ended');
-        this.#turnStartedAt = undefined;
-        this.#idleTimer = setTimeout(() => this.#tellHooksOfIdling(), IDLE_MS).unref();
-        return this.statusCommand.refresh(event.result.apiMs);
-      }
+      case 'turn-end':
+        return this.#endTurn(event.result);
+      case 'job-end':
+        // It also explains a turn that starts by itself.
+        this.transcript.notice('info', `Background ${event.job.kind} ended: ${oneLine(clip(event.job.title, 100))}`);
+        return this.#act({ type: 'status' });
       case 'status':
         if (!app.status().busy) this.activity.rest(app.status());
         return this.statusCommand.refresh();
@@ -110,10 +106,18 @@ export class Conversation {
         return this.transcript.replay(app.history());
       case 'copy':
         screen.signal(`\x1b]52;c;${Buffer.from(event.text).toString('base64')}\x07`);
-        return void copyToClipboard(app.runtime.config, event.text);
+        return void copyToClipboard(app.facts(), event.text);
       case 'exit':
         return this.#host.leave();
     }
+  }
+
+  #endTurn({ outcome, apiMs }: TurnResult): void {
+    const wasLong = Date.now() - (this.#turnStartedAt ?? Date.now()) >= LONG_TURN_MS;
+    if (wasLong && outcome !== 'interrupted') this.#notify('The turn has ended');
+    this.#turnStartedAt = undefined;
+    this.#idleTimer = setTimeout(this.#host.app.reportIdle, IDLE_MS).unref();
+    this.statusCommand.refresh(apiMs);
   }
 
   /** The live list goes when its last task is done, so it is printed then. */
@@ -124,28 +128,10 @@ export class Conversation {
     this.#tasksWereOpen = areOpen;
   }
 
-  /** Says when a background job ends, which also explains a turn that starts by itself. */
-  #watchJobs(): void {
-    for (const job of this.#host.app.runtime.agent.background.running()) {
-      if (this.#watchedJobs.has(job)) continue;
-      this.#watchedJobs.add(job);
-      void job.done.then(() => {
-        this.transcript.notice('info', `Background ${job.kind} ended: ${oneLine(clip(job.title, 100))}`);
-        this.#handle({ type: 'status' });
-      });
-    }
-  }
-
-  #tellHooksOfIdling(): void {
-    const { agent } = this.#host.app.runtime;
-    const fields = { message: 'mini-agent is waiting for your input', notification_type: 'idle_prompt' };
-    void agent.hooks.run('Notification', fields, agent);
-  }
-
   #ask({ id, question, parentCallId }: Extract<AgentEvent, { type: 'question' }>): void {
     const { app } = this.#host;
     if (question.kind === 'edit') {
-      void this.#lendScreen(() => editFile(app.runtime.config, question.path)).then((edited) =>
+      void this.#lendScreen(() => editFile(app.facts(), question.path)).then((edited) =>
         app.answer(id, edited || undefined),
       );
       return;
@@ -170,7 +156,7 @@ export class Conversation {
 
   #notify(text: string): void {
     const { app, screen } = this.#host;
-    const channel = app.runtime.config.settings.preferredNotifChannel ?? '';
+    const channel = app.facts().display.preferredNotifChannel ?? '';
     if (channel.startsWith('iterm2')) screen.signal(`\x1b]9;mini-agent: ${oneLine(clip(text, 100))}\x1b\\`);
     if (channel !== 'iterm2' && channel !== 'notifications_disabled') screen.signal('\x07');
   }

@@ -21,9 +21,9 @@ export function contextPercent({ contextTokens, contextWindow }: Status): number
 
 /** The status line, on two rows where one is too narrow. `custom` is the output of the `statusLine` command. */
 export function footerRows(status: Status, columns: number, custom: string[]): string[] {
-  const { mode, model, effort, spend, backgroundJobs } = status;
+  const { mode, model, effort, spend } = status;
   const separator = style.dim(' · ');
-  const jobs = backgroundJobs > 0 ? [style.cyan(counted(backgroundJobs, 'background job'))] : [];
+  const jobs = status.jobs.length > 0 ? [style.cyan(counted(status.jobs.length, 'background job'))] : [];
   if (custom.length > 0) return [...custom, `  ${[MODE_LABELS[mode], ...jobs].join(separator)}`];
   const sent = promptTokens(spend);
   const percent = contextPercent(status);

@@ -1,10 +1,10 @@
-import { type Yoga as Engine, loadYoga } from 'yoga-layout/load';
+import type { Yoga as Engine } from 'yoga-layout/load';
 
 // The build gives Ink this module for `yoga-layout`, whose top-level await cannot go in a cached bundle.
 let Yoga: Engine;
 
-export const layoutEngineReady: Promise<void> = loadYoga().then((engine) => {
-  Yoga = engine;
-});
+export async function loadLayoutEngine(): Promise<void> {
+  Yoga ??= await (await import('yoga-layout/load')).loadYoga();
+}
 
 export { Yoga as default };

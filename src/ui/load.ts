@@ -1,7 +1,7 @@
-import { layoutEngineReady } from './layout-engine.ts';
+import { loadLayoutEngine } from './layout-engine.ts';
 
 /** Ink can load only once its layout engine has. */
 export async function loadRepl(): Promise<typeof import('./repl.ts')> {
-  await layoutEngineReady;
+  await loadLayoutEngine();
   return import('./repl.ts');
 }

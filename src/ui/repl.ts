@@ -96,24 +96,27 @@ export class Repl {
     const composer = this.#composer;
     const { name } = key;
     const hasDraft = composer.editor.text !== '';
-    if (name === 'escape' || name === 'ctrl+c') {
-      if (composer.cancel() && name === 'escape') return;
-      if (name === 'ctrl+c' && again) return this.#leave();
-      if (this.#app.status().busy) this.#app.interrupt();
-      else if (name === 'escape') return this.#escapeAtRest(again, hasDraft);
-      else composer.clear();
-      if (name === 'ctrl+c') this.#awaitSecondPress(name, 'Ctrl+C again to leave');
-    } else if (name === 'ctrl+d' && !hasDraft) {
-      const { busy, backgroundJobs } = this.#app.status();
-      if (again || !(busy || backgroundJobs > 0)) this.#leave();
+    if (name === 'escape' || name === 'ctrl+c') this.#cancel(name, again, hasDraft);
+    else if (name === 'ctrl+d' && !hasDraft) {
+      const { busy, jobs } = this.#app.status();
+      if (again || !(busy || jobs.length > 0)) this.#leave();
       else this.#awaitSecondPress(name, 'Ctrl+D again to stop work and leave');
     } else if (name === 'shift+tab') {
-      const { cycle, mode } = this.#app.runtime.agent.gate;
-      this.#app.setMode(cycle[(cycle.indexOf(mode) + 1) % cycle.length] ?? mode);
+      const { modes, mode } = this.#app.status();
+      this.#app.setMode(modes[(modes.indexOf(mode) + 1) % modes.length] ?? mode);
     } else if (name === 'ctrl+g') {
       composer.cancel();
       void this.#loading.then((conversation) => conversation.editDraft());
     } else composer.press(key);
+  }
+
+  #cancel(name: string, again: boolean, hasDraft: boolean): void {
+    if (this.#composer.cancel() && name === 'escape') return;
+    if (name === 'ctrl+c' && again) return this.#leave();
+    if (this.#app.status().busy) this.#app.interrupt();
+    else if (name === 'escape') return this.#escapeAtRest(again, hasDraft);
+    else this.#composer.clear();
+    if (name === 'ctrl+c') this.#awaitSecondPress(name, 'Ctrl+C again to leave');
   }
 
   #escapeAtRest(again: boolean, hasDraft: boolean): void {

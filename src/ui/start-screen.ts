@@ -1,6 +1,5 @@
 import type { App } from '../app/handle.ts';
-import { lacksKey, NO_KEY_ADVICE, type Runtime } from '../app/runtime.ts';
-import { shortPath } from '../config/config.ts';
+import { shortPath } from '../config/places.ts';
 import type { Trace } from '../core/blocks.ts';
 import { VERSION } from '../core/version.ts';
 import { isInside } from '../host/files.ts';
@@ -22,34 +21,31 @@ function fact(label: string, values: string[], columns: number): string[] {
 
 /** What is known at once. */
 export function headerLines(app: App, columns: number): string[] {
-  const { config } = app.runtime;
-  const { firstParty, baseUrl } = config.connection;
+  const { cwd, home, endpointHost } = app.facts();
   return [
     `${style.bold.cyan('mini-agent')} ${style.dim(VERSION)}`,
-    ...fact('model', [app.status().model + (firstParty ? '' : ` at ${baseUrl.host}`)], columns),
-    ...fact(
-      'folder',
-      [isInside(config.home, config.cwd) ? `~${config.cwd.slice(config.home.length)}` : config.cwd],
-      columns,
-    ),
+    ...fact('model', [app.status().model + (endpointHost ? ` at ${endpointHost}` : '')], columns),
+    ...fact('folder', [isInside(home, cwd) ? `~${cwd.slice(home.length)}` : cwd], columns),
   ];
 }
 
 /** What was loaded from where, and how to begin. */
-export function sourceLines({ config, mcp }: Runtime, sources: Trace[], columns: number): string[] {
+export function sourceLines(app: App, sources: Trace[], columns: number): string[] {
+  const { keyAdvice, ...places } = app.facts();
+  const { settingsFiles, mcpServers } = app.loaded();
   const origins = (wanted: string): string[] =>
-    sources.flatMap(({ section, origin }) => (section === wanted ? [shortPath(config, origin)] : []));
-  const layers = config.layers.map(({ origin, settings }) => ({ origin: shortPath(config, origin), settings }));
+    sources.flatMap(({ section, origin }) => (section === wanted ? [shortPath(places, origin)] : []));
+
   const facts = {
     instructions: origins('instructions'),
     memory: countedByFolder(origins('memory')),
     skills: countedByFolder(origins('skills')),
     agents: countedByFolder(origins('agents')),
-    settings: layers.map(({ origin, settings }) => origin + (settings.hooks ? ' (hooks)' : '')),
-    'MCP servers': mcp?.status().map(({ name }) => name) ?? [],
+    settings: settingsFiles.map(({ origin, hasHooks }) => shortPath(places, origin) + (hasHooks ? ' (hooks)' : '')),
+    'MCP servers': mcpServers.map(({ name }) => name),
   };
-  const advice = lacksKey(config)
-    ? adviceLines(columns)
+  const advice = keyAdvice
+    ? adviceLines(keyAdvice, columns)
     : hanging('', '/help lists commands and keys. /context shows what the model sees.', columns).map((row) =>
         style.dim(row),
       );
@@ -57,8 +53,8 @@ export function sourceLines({ config, mcp }: Runtime, sources: Trace[], columns:
 }
 
 /** The command in the advice gets a line of its own, unbroken, so that it can be copied. */
-function adviceLines(columns: number): string[] {
-  const [prose = '', ...commands] = NO_KEY_ADVICE.split(/ (?=mini-agent -)/);
+function adviceLines(advice: string, columns: number): string[] {
+  const [prose = '', ...commands] = advice.split(/ (?=mini-agent -)/);
   return [...hanging('', prose.replaceAll('\n', ' '), columns).map((row) => style.yellow(row)), ...commands];
 }
 

@@ -25,15 +25,16 @@ export class StatusCommand {
 
   refresh(addedApiMs = 0): void {
     this.#apiMs += addedApiMs;
-    const setting = this.app.runtime.config.settings.statusLine;
+    const { command, padding } = this.app.facts().display.statusLine ?? {};
+    if (!command) this.rows = [];
     if (this.#state === 'running') this.#state = 'outdated';
-    if (!setting?.command || this.#state !== 'idle') return;
+    if (!command || this.#state !== 'idle') return;
     this.#state = 'due';
-    setTimeout(() => void this.#run(setting.command, setting.padding), this.rows.length > 0 ? GATHER_MS : 0);
+    setTimeout(() => void this.#run(command, padding), this.rows.length > 0 ? GATHER_MS : 0);
   }
 
   async #run(command: string, padding = 0): Promise<void> {
-    const { cwd, projectRoot, childEnv } = this.app.runtime.config;
+    const { cwd, projectRoot, env: childEnv } = this.app.facts();
     const env = { ...childEnv, CLAUDE_PROJECT_DIR: projectRoot, COLUMNS: String(process.stdout.columns) };
     const input = JSON.stringify(this.#facts());
     this.#state = 'running';
@@ -56,9 +57,7 @@ export class StatusCommand {
   /** In the shape that scripts written for Claude Code read. */
   #facts(): object {
     const status = this.app.status();
-    const { config, agent } = this.app.runtime;
-    const { spend } = status;
-    const cwd = agent.workspace.shellCwd;
+    const { spend, shellCwd: cwd } = status;
     return {
       session_id: status.sessionId,
       transcript_path: status.logPath,
@@ -66,7 +65,7 @@ export class StatusCommand {
       version: VERSION,
       permission_mode: status.mode,
       model: { id: status.model, display_name: status.model },
-      workspace: { current_dir: cwd, project_dir: config.projectRoot },
+      workspace: { current_dir: cwd, project_dir: this.app.facts().projectRoot },
       output_style: { name: 'default' },
       cost: {
         total_cost_usd: spend.dollars ?? 0,

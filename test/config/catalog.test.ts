@@ -2,14 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { rmSync, symlinkSync } from 'node:fs';
 import { basename } from 'node:path';
 import { expect, test } from 'vitest';
-import { createCatalog } from '../../src/config/catalog.ts';
-import { findMcpServers } from '../../src/config/mcp-servers.ts';
 import { scenario } from '../support/scenario.ts';
 import { configIn, hook } from './support.ts';
 
-async function catalogOf(files, options, builtIn = []) {
+async function catalogOf(files, options) {
   const box = await scenario([], { files });
-  return { ...box, ...createCatalog(configIn(box, options), builtIn) };
+  const { catalog } = configIn(box, options);
+  return { ...box, ...catalog, agentTypes: () => catalog.agentTypes().filter(({ origin }) => origin !== 'built-in') };
 }
 
 test.each([
@@ -118,10 +117,9 @@ test("the user's skill and the project's agent win, and a skill beats a command"
       '.claude/agents/y.md': agent('y', 'project'),
     },
     { agents: { y: { description: 'd', prompt: 'flag' } }, settings: '{"skillOverrides":{"hidden":"off"}}' },
-    [{ name: 'x' }, { name: 'z', prompt: 'built-in' }],
   );
   expect(skills().map(({ name, body }) => `${name}=${body}`)).toEqual(['a=user', 'b=skill', 'git:push-now=nested']);
-  expect(agentTypes().map(({ name, prompt }) => `${name}=${prompt}`)).toEqual(['z=built-in', 'x=project', 'y=flag']);
+  expect(agentTypes().map(({ name, prompt }) => `${name}=${prompt}`)).toEqual(['x=project', 'y=flag']);
 });
 
 test('the list stays the same object until a file is added, changed or removed', async () => {
@@ -148,11 +146,11 @@ test("a plugin's parts load under its name, even with --bare", async () => {
     },
   });
   const config = configIn(box, { bare: true, pluginDir: ['kit'] });
-  const { skills, agentTypes } = createCatalog(config, []);
+  const { skills, agentTypes } = config.catalog;
   expect(skills()).toMatchObject([{ name: 'ops:deploy', allowedTools: ['Bash'] }, { name: 'ops:up' }]);
-  expect(agentTypes()).toMatchObject([{ name: 'ops:sre', permissionMode: undefined }]);
+  expect(agentTypes().at(-1)).toMatchObject({ name: 'ops:sre', permissionMode: undefined });
   expect(config.settings.hooks.Stop).toEqual([...hook('file'), ...hook('inline')]);
-  expect(findMcpServers(config)).toMatchObject([
+  expect(config.mcp.servers).toMatchObject([
     { name: 'plugin_ops_db', definition: { command: box.path('kit/db'), args: ['${HOME}'] } },
   ]);
 });
@@ -163,7 +161,7 @@ test('the strongest scope names a server, and the settings can keep one off', as
     files: { '~/.mini-agent/mcp.json': servers('user', 'a', 'b', 'c'), '.mcp.json': servers('project', 'a', 'b') },
   });
   const found = (options) =>
-    findMcpServers(configIn(box, { mcpConfig: [JSON.stringify(servers('flag', 'a'))], ...options })).map(
+    configIn(box, { mcpConfig: [JSON.stringify(servers('flag', 'a'))], ...options }).mcp.servers.map(
       ({ name, definition }) => [name, definition.command].join('='),
     );
   expect(found({ trustProject: true })).toEqual(['a=flag', 'b=project', 'c=user']);

@@ -93,9 +93,9 @@ test("from the home folder, the user's files are not the project's, and nothing 
     files: { '~/.claude/settings.json': { permissions: { allow: ['Edit'] } }, '~/.claude/commands/mine.md': '!`date`' },
   });
   const atHome = (options) => configIn(box, { cwd: box.home, ...options });
-  expect(atHome().untrusted).toEqual([]);
+  expect(atHome().trust.withheld).toEqual([]);
   const projectOnly = atHome({ settingSources: ['project', 'local'] });
-  expect([projectOnly.layers, projectOnly.discovery.skills().found]).toEqual([[], []]);
+  expect([projectOnly.layers, projectOnly.catalog.skills()]).toEqual([[], []]);
 
   expect(await saveRules(atHome(), 'allow', ['Bash(ls)'])).toContain('.mini-agent');
   expect(box.exists('~/.claude/settings.local.json')).toBe(false);
@@ -121,7 +121,7 @@ test('ten processes save a rule each through a link, and all survive with the li
   const config = configIn(box);
   expect(config.settings.permissions.allow.toSorted()).toEqual(rules);
   expect(config.settings.permissions.deny).toEqual(['WebFetch', 'WebSearch']);
-  expect(config.untrusted).toEqual([]);
+  expect(config.trust.withheld).toEqual([]);
   expect(lstatSync(box.path('.claude/settings.local.json')).isSymbolicLink()).toBe(true);
   expect(box.read('~/dotfiles/local.json')).toContain('// never');
 });

@@ -64,11 +64,9 @@ test("an untrusted project can narrow, and cannot lift the user's limits", async
       defaultMode: 'plan',
       deny: ['Edit'],
       ask: ['Bash'],
-      allow: [],
-      additionalDirectories: [],
     },
   });
-  expect(configIn(box).untrusted).toHaveLength(9);
+  expect(configIn(box).trust.withheld).toHaveLength(9);
 });
 
 test('a rule that the user saves holds next time, and trusts nothing else in the file', async () => {
@@ -76,7 +74,7 @@ test('a rule that the user saves holds next time, and trusts nothing else in the
   await saveRules(configIn(box), 'allow', ['Bash(make)']);
   const config = configIn(box);
   expect(config.settings.permissions.allow).toEqual(['Bash(make)']);
-  expect(config.untrusted).toMatchObject([{ description: 'permissions.allow: Bash' }]);
+  expect(config.trust.withheld).toMatchObject([{ description: 'permissions.allow: Bash' }]);
 });
 
 test('a worktree shares trust and saved rules, and a folder that only claims to be one does not', async () => {
@@ -92,10 +90,10 @@ test('a worktree shares trust and saved rules, and a folder that only claims to 
   expect(configIn(box, { cwd: box.path('../tree') }).settings.permissions.allow).toEqual(['Edit', 'Bash(make)']);
 
   box.write({ '../copy/.git': box.read('../tree/.git'), '../copy/.claude/settings.json': settings });
-  expect(configIn(box, { cwd: box.path('../copy') }).settings.permissions.allow).toEqual([]);
+  expect(configIn(box, { cwd: box.path('../copy') }).settings.permissions).toEqual({});
 });
 
-test("a skill's powers, an agent's mode and a link out of the project need trust, also when added later", async () => {
+test("a skill's rules, an agent's mode and a link out of the project need trust, also when added later", async () => {
   const box = await scenario([], {
     files: {
       '.claude/commands/ship.md': '---\nallowed-tools: Bash(make)\n---\n!`make`',
@@ -105,20 +103,20 @@ test("a skill's powers, an agent's mode and a link out of the project need trust
   });
   mkdirSync(box.path('.claude/skills'));
   symlinkSync(box.path('~/notes'), box.path('.claude/skills/notes'));
-  const before = configIn(box).discovery;
-  expect(before.skills().found).toMatchObject([{ name: 'ship', untrusted: true, allowedTools: [] }]);
-  expect(before.skills().skipped[0].reason).toContain('leads outside the project');
-  expect(before.agentTypes().found[0].permissionMode).toBeUndefined();
+  const before = configIn(box).catalog;
+  expect(before.skills()).toMatchObject([{ name: 'ship', untrusted: true, allowedTools: [] }]);
+  expect(before.skipped()[0].reason).toContain('leads outside the project');
+  expect(before.agentTypes().at(-1).permissionMode).toBeUndefined();
 
   expect((await box.run(['trust'])).stdout).toContain('/notes runs: date');
   const after = configIn(box);
-  expect(after.untrusted).toEqual([]);
-  expect(after.discovery.skills().found).toMatchObject([{ name: 'notes' }, { allowedTools: ['Bash(make)'] }]);
-  expect(after.discovery.agentTypes().found[0].permissionMode).toBe('acceptEdits');
+  expect(after.trust.withheld).toEqual([]);
+  expect(after.catalog.skills()).toMatchObject([{ name: 'notes' }, { allowedTools: ['Bash(make)'] }]);
+  expect(after.catalog.agentTypes().at(-1).permissionMode).toBe('acceptEdits');
 
   box.write({ '.claude/commands/ship.md': '---\nallowed-tools: Bash\n---\n!`make`' });
-  expect(after.discovery.skills().found[1]).toMatchObject({ untrusted: true, allowedTools: [] });
-  expect(after.untrusted).toMatchObject([{ description: '/ship allows: Bash' }]);
+  expect(after.catalog.skills()[1]).toMatchObject({ untrusted: true, allowedTools: [] });
+  expect(after.trust.withheld).toMatchObject([{ description: '/ship allows: Bash' }]);
 });
 
 test('the list to trust hides secrets, and no part of a command', async () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { approve, planCall } from '../../src/agent/approval.ts';
-import { createHooks } from '../../src/hooks/hooks.ts';
+import { runCall } from '../../src/agent/call.ts';
+import { Runtime } from '../../src/app/runtime.ts';
 import { gateFor } from '../permissions/gate-for.ts';
 
 const TOOL = {
@@ -10,27 +10,23 @@ const TOOL = {
   plan: ({ command }, { workspace }) => ({
     title: command,
     effects: [{ kind: 'run', command, cwd: workspace.shellCwd }],
+    run: () => ({ content: `ran ${command}` }),
   }),
 };
 
 function agentWith(options, answer) {
-  const { gate, config, project, path } = gateFor(options);
+  const { config, path } = gateFor({ ...options, audience: answer ? 'program' : 'none' });
   const events = [];
-  const agent = {
-    gate,
-    hooks: createHooks(config, () => {}),
-    log: { id: 'conversation' },
-    workspace: { shellCwd: project },
-    inbox: { remind() {} },
-    toolsFor: () => [TOOL],
-    emit: (event) => events.push(event),
-    ask: answer && (async () => answer),
-  };
-  const context = { callId: 'call', signal: new AbortController().signal, workspace: agent.workspace };
+  const { agent } = new Runtime(
+    config,
+    (event) => events.push(event),
+    async () => answer,
+  );
+  const call = (command) => ({ caller: 'model', id: 'call', tool: TOOL, input: { command } });
   return {
     events,
     path,
-    attempt: async (command) => approve(agent, await planCall(agent, 'Bash', { command }, context)),
+    attempt: async (command) => (await runCall(agent, call(command), new AbortController().signal)).content,
   };
 }
 
@@ -39,8 +35,8 @@ test("a program's answer may change the input, but not into what a rule denies",
     agentWith({ disallowedTools: ['Bash(make clean)'] }, { behavior: 'allow', updatedInput: { command } }).attempt(
       'make',
     );
-  expect(await changeTo('ls')).toMatchObject({ input: { command: 'ls' }, readOnly: true });
-  await expect(changeTo('make clean')).rejects.toThrow('the deny rule Bash(make clean)');
+  expect(await changeTo('ls')).toBe('ran ls');
+  expect(await changeTo('make clean')).toContain('the deny rule Bash(make clean)');
 });
 
 test('a question fires Notification, and "always" saves the rule', async () => {
@@ -57,10 +53,11 @@ test('a question fires Notification, and "always" saves the rule', async () => {
 test('a callback decides like a command hook, between a start and an end event', async () => {
   const call = async () => ({ hookSpecificOutput: { permissionDecision: 'allow' } });
   const { attempt, events } = agentWith({ hookCallbacks: [{ event: 'PreToolUse', call }] });
-  expect((await attempt('make')).readOnly).toBe(false);
+  expect(await attempt('make')).toBe('ran make');
   expect(events).toMatchObject([
     { type: 'hook-start', name: 'PreToolUse:Bash' },
     { type: 'hook-end', id: events[0].id, exitCode: 0 },
+    { type: 'tool-start' },
   ]);
 });
 
@@ -69,5 +66,5 @@ test.each([
   ['never answers', () => new Promise(() => {}), 'timed out'],
 ])('a callback that %s approves nothing', async (_what, call, reason) => {
   const { attempt } = agentWith({ hookCallbacks: [{ event: 'PreToolUse', timeoutSeconds: 0.05, call }] });
-  await expect(attempt('ls')).rejects.toThrow(reason);
+  expect(await attempt('ls')).toContain(reason);
 });

@@ -202,7 +202,7 @@ test('with no server, the MCP client is not loaded', async () => {
     vm.Script = class extends vm.Script {
       constructor(code, options) {
         super(code, options);
-        if (code.includes('tools/list')) console.error('MCP code loaded');
+        if (code.includes('mcp-session-id')) console.error('MCP code loaded');
       }
     };`;
   const { run, path } = await scenario(['One.', 'Two.'], { files: { 'spy.cjs': spy }, baselines: 2 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/config.ts';
-import { startMcp } from '../../src/mcp/hub.ts';
+import { createMcpHub } from '../../src/mcp/hub.ts';
 import { scenario } from '../support/scenario.ts';
 
 test("the calling program's server is reached through its exchange function, and always declared", async () => {
@@ -18,7 +18,8 @@ test("the calling program's server is reached through its exchange function, and
   const exchange = async ({ id, method }) =>
     id === undefined ? undefined : { jsonrpc: '2.0', id, result: results[method] };
   const config = loadConfig({ cwd: project, env, audience: 'program', inProcessServers: [{ name: 'own', exchange }] });
-  const hub = startMcp(config, [], () => {});
+  const hub = createMcpHub(() => {});
+  hub.update(config, []);
   await hub.settled();
   expect(hub.tools().filter((tool) => !tool.deferred)).toHaveLength(20);
   const context = { signal: new AbortController().signal, workspace: { env } };

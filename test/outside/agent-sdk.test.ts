@@ -1,19 +1,9 @@
-import { execFileSync } from 'node:child_process';
-import { beforeAll, expect, test } from 'vitest';
+import * as sdk from '@anthropic-ai/claude-agent-sdk';
+import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { scripted } from '../mcp/servers.ts';
 import { COMMAND } from '../support/sandbox.ts';
 import { call, scenario } from '../support/scenario.ts';
-
-let sdk;
-
-beforeAll(async () => {
-  execFileSync('npm', ['install', '--prefix', '.', '--omit=optional', '--legacy-peer-deps', '--no-package-lock'], {
-    cwd: import.meta.dirname,
-    stdio: 'pipe',
-  });
-  sdk = await import('@anthropic-ai/claude-agent-sdk');
-}, 300_000);
 
 const drive = ({ project, env }, prompt, options = {}) =>
   sdk.query({ prompt, options: { pathToClaudeCodeExecutable: COMMAND, cwd: project, env: { ...env }, ...options } });

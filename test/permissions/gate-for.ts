@@ -2,6 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { loadConfig } from '../../src/config/config.ts';
+import { readPermissions } from '../../src/permissions/configured.ts';
 import { createGate } from '../../src/permissions/gate.ts';
 import { createSandbox } from '../support/sandbox.ts';
 
@@ -16,9 +17,18 @@ export function gateFor({ files = {}, links = {}, permissions, git = false, cwd 
   const env = { ...sandbox.env, MINI_AGENT_MANAGED_DIR: sandbox.path('../managed') };
   const config = loadConfig({ cwd: sandbox.path(cwd), env, audience: 'repl', ...options });
   const outputDir = join(config.stateDir, 'output', 'now');
-  const notices = [];
-  const gate = createGate(config, { outputDir, env: config.childEnv }, (text) => notices.push(text));
+  const { gate, notices } = gateOver(config, outputDir);
   return { ...sandbox, config, outputDir, notices, gate, ...questionsFor(gate, sandbox.path, config.cwd) };
+}
+
+export function gateOver(config, outputDir = '/nowhere') {
+  const permissions = readPermissions(config, config.options);
+  const host = {
+    permissions: () => permissions,
+    workspace: () => ({ outputDir, env: config.childEnv }),
+    changeSettings: (change) => change(),
+  };
+  return { gate: createGate(host, config.options), notices: permissions.notices };
 }
 
 export function questionsFor(gate, path, cwd = path('.')) {

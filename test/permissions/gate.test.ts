@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderKey } from '../../src/config/config.ts';
+import { folderKey } from '../../src/config/places.ts';
 import { gateFor, questionsFor } from './gate-for.ts';
 
 const USER = '~/.claude/settings.json';
@@ -228,9 +228,9 @@ test('a narrowed gate never allows more than its parent', async () => {
   const eager = child({ mode: 'bypassPermissions', deny: ['Bash(make clean)'] });
   expect([await eager.change('a.txt'), (await eager.bash('make clean')).behavior]).toEqual(['ask', 'deny']);
   expect((await child({ mode: 'plan' }).bash('make')).behavior).toBe('deny');
-  gate.mode = 'plan';
+  gate.setMode('plan');
   expect(await eager.change('a.txt')).toBe('deny');
-  gate.mode = 'dontAsk';
+  gate.setMode('dontAsk');
   expect(await child({ mode: 'plan' }).read('~/x')).toBe('deny');
 });
 

@@ -1,10 +1,9 @@
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/config.ts';
-import { trustProject } from '../../src/config/trust.ts';
-import { createGate } from '../../src/permissions/gate.ts';
-import { surveyRepository } from '../../src/permissions/shell/repository.ts';
-import { gateFor, questionsFor } from './gate-for.ts';
+
+import { trustsRepository } from '../../src/permissions/shell/repository.ts';
+import { gateFor, gateOver, questionsFor } from './gate-for.ts';
 
 const lines = (text) => text.raw[0].trim().split(/\n\s*/);
 const BYPASS = { permissionMode: 'bypassPermissions' };
@@ -408,12 +407,9 @@ test('git reads freely with ordinary hooks and settings, and with others once th
   expect((await bash('git status')).reason).toContain('until `mini-agent trust`');
 
   const fresh = loadConfig(config.options);
-  await surveyRepository(fresh);
-  await trustProject(fresh);
-  const trusted = questionsFor(
-    createGate(loadConfig(config.options), { env: {} }, () => {}),
-    path,
-  );
+  await trustsRepository(fresh);
+  await fresh.trust.save();
+  const trusted = questionsFor(gateOver(loadConfig(config.options)).gate, path);
   expect((await trusted.bash('git status')).behavior).toBe('allow');
   git('config', 'diff.external', './y');
   expect((await trusted.bash('git status')).behavior).toBe('ask');

@@ -166,7 +166,7 @@ test.each([
   ['*.ts', false],
   ['"[", "{a,"', false],
 ])('paths: %j covers src/a.ts: %s', async (paths, covers) => {
-  const rule = await ruleOf({ text: `---\npaths: ${paths}\n---\nx`, real: '', modified: 0 });
+  const rule = ruleOf({ text: `---\npaths: ${paths}\n---\nx`, real: '', modified: 0 });
   expect(rule.covers('/project', '/project/src/a.ts')).toBe(covers);
 });
 

@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { call, scenario } from '../support/scenario.ts';
 
@@ -74,4 +75,33 @@ test('the paths in flags mean what they meant outside the worktree, and an empty
   expect(stderr).toBe('');
   expect(api.requests[0].body.model).toBe('from-the-file');
   expect(api.requests[1].results[0].text).toContain('.claude/worktrees/');
+});
+
+test.each([
+  ['a subagent', ['-p', 'go'], [isolated('look'), 'Looked.', 'Done.']],
+  ['--worktree', ['-p', 'go', '-w', 'x'], ['Done.']],
+])("for %s, a worktree runs a repository's own programs only once they are trusted", async (_who, args, steps) => {
+  const { run, git, write, path, root, exists } = await repository([...steps, ...steps], 4);
+  write({
+    '.gitattributes': '*.txt filter=mark\n',
+    '.git/only-there': `[filter "mark"]\nsmudge = "touch ${root}/filter; cat"\n`,
+  });
+  git('add', '.');
+  git('commit', '-m', 'Second');
+  for (const name of ['post-checkout', 'reference-transaction']) {
+    writeFileSync(path(`.git/hooks/${name}`), `#!/bin/sh\ntouch ${root}/${name}\n`, { mode: 0o755 });
+  }
+  git('config', 'includeIf.onbranch:worktree-*.path', path('.git/only-there'));
+  git('config', 'core.fsmonitor', `touch ${root}/fsmonitor; false`);
+  const ran = () =>
+    ['post-checkout', 'reference-transaction', 'fsmonitor', 'filter'].filter((name) => exists(`../${name}`));
+
+  expect(await run(args)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('until you run `mini-agent trust`'),
+  });
+  expect(ran()).toEqual([]);
+  await run(['trust']);
+  await run(args);
+  expect(ran()).toHaveLength(4);
 });

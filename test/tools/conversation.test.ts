@@ -15,7 +15,7 @@ test('the tools suit the endpoint and the audience, and stay within their share 
   expect(names().sort()).toEqual(['ExitPlanMode', 'Read']);
   expect(unheard.is_error).toBe(true);
 
-  const all = builtInTools({ options: { audience: 'repl' }, connection: { firstParty: true }, env: {} });
+  const all = builtInTools({ audience: 'repl' }, true, {});
   const wire = all.map(({ name, description, schema }) => ({ name, description, input_schema: schema }));
   expect(wire).toHaveLength(16);
   expect(Buffer.byteLength(JSON.stringify(wire.slice(0, 4)))).toBeLessThan(2000);
@@ -91,7 +91,7 @@ test.each([
   [['plan'], 'plan', 'not approved', true],
   [undefined, 'plan', 'not approved', true],
 ])('ExitPlanMode answered with %j leaves the mode %s', async (answer, mode, told, endsTurn) => {
-  const gate = { mode: 'plan', cycle: ['default', 'acceptEdits', 'plan'] };
+  const gate = { mode: 'plan', cycle: ['default', 'acceptEdits', 'plan'], setMode: (mode) => (gate.mode = mode) };
   const ask = vi.fn().mockResolvedValue(answer);
   const output = await runTool(exitPlanModeTool, { plan: '1. Do it' }, { gate, ask });
   expect(ask.mock.calls[0][0].body).toBe('1. Do it');
@@ -99,7 +99,11 @@ test.each([
 });
 
 test('a run that may bypass permissions can go back to that after its plan', async () => {
-  const gate = { mode: 'plan', cycle: ['default', 'acceptEdits', 'plan', 'bypassPermissions'] };
+  const gate = {
+    mode: 'plan',
+    cycle: ['default', 'acceptEdits', 'plan', 'bypassPermissions'],
+    setMode: (mode) => (gate.mode = mode),
+  };
   await runTool(exitPlanModeTool, { plan: 'x' }, { gate, ask: async ({ options }) => [options[2].value] });
   expect(gate.mode).toBe('bypassPermissions');
 });

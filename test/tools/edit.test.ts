@@ -121,10 +121,10 @@ test('a file that changed since it was read is left alone, also while the user i
   expect(failures(results)).toEqual([expect.stringContaining('has changed since you read it')]);
 
   const log = { chain: [{ type: 'user', files: { [path('a')]: stampOf(path('a')) } }] };
-  const planned = editTool.plan(edit('a', 'two', '2').input, { workspace: { cwd, outputDir: cwd }, log });
+  const planned = editTool.plan(edit('a', 'two', '2').input, { workspace: { cwd, outputDir: cwd, env: {} }, log });
   expect((await planned.preview()).hunks).toEqual([{ oldStart: 1, newStart: 1, lines: [' 1', '-two', '+2'] }]);
   save({ a: 'two, by hand\n' });
-  await expect(planned.run()).rejects.toThrow('has changed');
+  expect(() => planned.run()).toThrow('has changed');
   expect(content('a')).toBe('two, by hand\n');
 });
 
@@ -240,7 +240,7 @@ test('the diff of a change in a huge file is small and has the right line number
   const { path, project: cwd } = await project({ huge: huge.join('') });
   const change = (...args) =>
     runTool(editTool, edit('huge', ...args, { replace_all: true }).input, {
-      workspace: { cwd, outputDir: cwd },
+      workspace: { cwd, outputDir: cwd, env: {} },
       log: { chain: [{ type: 'user', files: { [path('huge')]: stampOf(path('huge')) } }] },
     });
   const { hunks } = await change('!', '\nadded');
@@ -328,7 +328,7 @@ test('property: an edit leaves all other bytes alone', async () => {
     fs.writeFileSync(path('f'), Buffer.concat([head, encode(old), tail]));
     const log = { chain: [{ type: 'user', files: { [path('f')]: stampOf(path('f')) } }] };
 
-    await runTool(editTool, edit('f', lf(old), wanted).input, { workspace: { cwd, outputDir: cwd }, log });
+    await runTool(editTool, edit('f', lf(old), wanted).input, { workspace: { cwd, outputDir: cwd, env: {} }, log });
 
     const after = bytes('f');
     expect(after.subarray(0, head.length), `round ${round}`).toEqual(head);

@@ -101,7 +101,11 @@ test('without ripgrep, the error names the remedy', async () => {
   const { use, home } = await project();
   // The package picks its binary by this variable.
   const env = { npm_config_arch: 'none', PATH: home };
-  const results = await use([glob('*')], [], { env, command: process.execPath, before: [COMMAND] });
+  const results = await use([call('Grep', { pattern: 'x' })], [], {
+    env,
+    command: process.execPath,
+    before: [COMMAND],
+  });
   expect(failures(results)).toEqual([expect.stringContaining('ripgrep (rg) is not installed')]);
 });
 

@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import say from '../../../prompts/compact.md';
 import { type Block, callsOf, type Trace, type Traced, textOf } from '../../core/blocks.ts';
 import { tasksOf } from '../../core/chain.ts';
 import type { Chain, Entry, UserContent } from '../../core/entry.ts';
@@ -6,7 +7,7 @@ import { reminderPart, textPart } from '../../core/text.ts';
 import { estimateTokens } from '../../prompt/tokens.ts';
 import type { Agent } from '../agent.ts';
 import { fairShare, fit, SUMMARY_TRACE, shorten } from './shorten.ts';
-import { say, WORDING_TRACE } from './summarize.ts';
+import { WORDING_TRACE } from './summarize.ts';
 
 /** What each kind may take of the room that the baseline leaves: a share, and a number of tokens at most. */
 const ALLOWANCES = {
@@ -55,19 +56,18 @@ export function carriedParts(agent: Agent, summary: string, room: number): Trace
   const jobs = agent.background.running().map(({ id, kind, title }) => `${id} (${kind}): ${title}`);
   const isOpen = latest.entries.some(({ kind }) => kind !== 'reminder');
   const words = earlierWords(earlier.filter(isSpoken), room, isOpen);
-  const tell = (name: string, values = {}, trace: Trace = WORDING_TRACE): Traced =>
-    reminderPart({ ...trace, text: say(name, values) });
+  const tell = (text: string, trace: Trace = WORDING_TRACE): Traced => reminderPart({ ...trace, text });
   const request = latest.entries.flatMap(({ parts }) => parts);
   return [
-    tell('summary', { summary: shorten(summary, allowance('summary', room)) }, SUMMARY_TRACE),
-    ...(path ? [tell('log', { path })] : []),
-    ...(words ? [tell('earlier-words', { words })] : []),
+    tell(say('summary', { summary: shorten(summary, allowance('summary', room)) }), SUMMARY_TRACE),
+    ...(path ? [tell(say('log', { path }))] : []),
+    ...(words ? [tell(say('earlier-words', { words }))] : []),
     ...skillsInUse(agent, earlier, allowance('skills', room)).map(({ body, ...trace }) =>
-      tell('skill', { body }, trace),
+      tell(say('skill', { body }), trace),
     ),
-    ...(tasks.length > 0 ? [tell('tasks', { tasks: tasks.join('\n') })] : []),
-    ...(jobs.length > 0 ? [tell('jobs', { jobs: jobs.join('\n') })] : []),
-    ...(isOpen ? [tell('open-request')] : []),
+    ...(tasks.length > 0 ? [tell(say('tasks', { tasks: tasks.join('\n') }))] : []),
+    ...(jobs.length > 0 ? [tell(say('jobs', { jobs: jobs.join('\n') }))] : []),
+    ...(isOpen ? [tell(say('open-request'))] : []),
     ...(latest.unanswered ? request : fitParts(request, allowance('request', room))),
   ];
 }
@@ -90,7 +90,7 @@ function skillsInUse(agent: Agent, entries: (Entry & UserContent)[], tokens: num
   for (const { kind, parts, time } of entries) {
     for (const { section, origin, block } of kind === 'summary' ? [] : parts) {
       if (section !== 'skill' || (block.type === 'tool_result' && block.is_error)) continue;
-      const body = agent.skillAt(origin);
+      const body = agent.run.setup.catalog.skills().find((skill) => skill.origin === origin)?.body;
       const hasChanged = body !== undefined && statSync(origin).ctimeMs > Date.parse(time);
       const logged = textIn(block).replace(/^<system-reminder>\n|\n<\/system-reminder>$/g, '');
       bodies.delete(origin);

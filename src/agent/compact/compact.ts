@@ -1,19 +1,20 @@
+import say from '../../../prompts/compact.md';
 import { unlessAborted } from '../../core/abort.ts';
 import { messageOf } from '../../core/errors.ts';
 import { ModelError } from '../../model/failure.ts';
 import { historyOf } from '../../prompt/history.ts';
 import { takeBaseline } from '../../prompt/look.ts';
-import { type Agent, record, situationOf, tuningOf, warn } from '../agent.ts';
+import type { Agent } from '../agent.ts';
 import { contextTokensOf, estimateParts, sizeOf } from '../context-size.ts';
 import { closeOpenCalls } from '../results.ts';
 import { allowance, carriedParts, latestOf } from './carry.ts';
 import { transcriptOf } from './shorten.ts';
-import { learnWindow, say, summarize } from './summarize.ts';
+import { learnWindow, summarize } from './summarize.ts';
 
 /** What is carried over is never squeezed into less than this, even if the baseline leaves no room. */
 const MIN_ROOM_TOKENS = 2000;
 
-interface Occasion {
+interface CompactRequest {
   trigger: 'manual' | 'auto';
   focus?: string;
   /** The endpoint has rejected the history for its size, so the conversation cannot go on as it is. */
@@ -21,9 +22,9 @@ interface Occasion {
 }
 
 /** Replaces the history with a summary, and resolves to that. When it throws, the history is as it was. */
-export async function compact(agent: Agent, occasion: Occasion, signal: AbortSignal): Promise<string> {
-  const { trigger, focus = '', overflow } = occasion;
-  const hook = await agent.hooks.run('PreCompact', { trigger, custom_instructions: focus }, agent, signal);
+export async function compact(agent: Agent, request: CompactRequest, signal: AbortSignal): Promise<string> {
+  const { trigger, focus = '', overflow } = request;
+  const hook = await agent.hook('PreCompact', { trigger, custom_instructions: focus }, signal);
   const objection = hook.stop ?? hook.block?.text;
   if (objection !== undefined) throw new Error(`A PreCompact hook blocked the compaction. ${objection}`);
   closeOpenCalls(agent, 'lost');
@@ -37,28 +38,21 @@ export async function compact(agent: Agent, occasion: Occasion, signal: AbortSig
   }
   // An error that names no limit shows only that the present size is too much.
   const limit = overflow && !overflow.details.limit ? tokensBefore : Infinity;
-  const room = Math.max(Math.min(tuningOf(agent).model.contextWindow, limit) - fixed, MIN_ROOM_TOKENS);
+  const room = Math.max(Math.min(agent.tuning.model.contextWindow, limit) - fixed, MIN_ROOM_TOKENS);
   const summary =
     'text' in answer
       ? answer.text
       : say('digest', { record: transcriptOf(historyOf(agent.log.chain), allowance('summary', room) * 0.9) });
-  const { content: baseline } = await unlessAborted(
-    takeBaseline(agent.pipeline, situationOf(agent, true), 'compact'),
-    signal,
-  );
+  const { content: baseline } = await unlessAborted(takeBaseline(agent.pipeline, agent.view(true), 'compact'), signal);
 
   // The baseline puts the summary into effect, so a kill between these two loses nothing.
-  record(agent, { type: 'user', kind: 'summary', parts: carriedParts(agent, summary, room), typed: summary });
-  record(agent, baseline);
-  if ('failure' in answer) warn(agent, 'No summary could be had, so the conversation was shortened without one.');
+  agent.record({ type: 'user', kind: 'summary', parts: carriedParts(agent, summary, room), typed: summary });
+  agent.record(baseline);
+  if ('failure' in answer)
+    agent.notify('warning', 'No summary could be had, so the conversation was shortened without one.');
   agent.emit({ type: 'compact-end', trigger, tokensBefore, tokensAfter: contextTokensOf(agent.log.chain), summary });
   if (agent.subagent) return summary;
-  const start = await agent.hooks.run(
-    'SessionStart',
-    { source: 'compact', model: agent.tuning.model.id },
-    agent,
-    signal,
-  );
+  const start = await agent.hook('SessionStart', { source: 'compact', model: agent.tuning.model.id }, signal);
   agent.inbox.remind(...start.context);
   return summary;
 }
@@ -76,7 +70,8 @@ export async function makeRoom(
   if (overflow) learnWindow(agent, overflow);
   const hopeless = whyNoRoom(agent, overflow !== undefined && again);
   if (overflow) {
-    const remedy = hopeless ?? (agent.limits.autoCompact ? undefined : 'Run /compact, or /clear to start afresh.');
+    const remedy =
+      hopeless ?? (agent.run.setup.limits.autoCompact ? undefined : 'Run /compact, or /clear to start afresh.');
     if (remedy) throw new ModelError('fatal', `${overflow.message} ${remedy}`, overflow.details);
   } else if (hopeless) return false;
   try {
@@ -84,7 +79,7 @@ export async function makeRoom(
     return true;
   } catch (error) {
     if (overflow || signal.aborted) throw error;
-    warn(agent, `Could not compact. ${messageOf(error)}`);
+    agent.notify('warning', `Could not compact. ${messageOf(error)}`);
     return false;
   }
 }
@@ -96,7 +91,7 @@ function whyNoRoom(agent: Agent, tried: boolean): string | undefined {
   const { entries, unanswered } = latestOf(chain);
   const prompt = unanswered ? estimateParts(entries.flatMap(({ parts }) => parts)) : 0;
   const isFirst = unanswered && chain.filter((entry) => entry.type === 'user' && entry.kind === 'prompt').length === 1;
-  if (!tried && !isFirst && fixed + prompt < tuningOf(agent).model.contextWindow) return undefined;
+  if (!tried && !isFirst && fixed + prompt < agent.tuning.model.contextWindow) return undefined;
   return prompt > fixed
     ? `The prompt alone is about ${prompt} tokens. Save it in a file, and ask for that to be searched or read in parts.`
     : `The tools and instructions alone are about ${fixed} tokens. Give the model a larger window, or see with /context what to leave out.`;

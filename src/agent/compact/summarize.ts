@@ -1,19 +1,17 @@
-import compactTexts from '../../../prompts/compact.md';
+import say from '../../../prompts/compact.md';
 import { callsOf, type Reply, textOf } from '../../core/blocks.ts';
 import type { RequestBody } from '../../core/request.ts';
 import { reminderPart } from '../../core/text.ts';
-import { phrases } from '../../core/wording.ts';
 import { ModelError } from '../../model/failure.ts';
 import { historyOf } from '../../prompt/history.ts';
 import { buildRequest, buildSideRequest } from '../../prompt/request.ts';
 import { estimateTextTokens } from '../../prompt/tokens.ts';
 import { scratchCopy } from '../../session/log.ts';
-import { type Agent, amendModel, tuningOf } from '../agent.ts';
+import type { Agent } from '../agent.ts';
 import { contextTokensOf } from '../context-size.ts';
 import { send } from '../send.ts';
 import { transcriptOf } from './shorten.ts';
 
-export const say = phrases(compactTexts);
 export const WORDING_TRACE = { section: 'conversation', origin: 'prompts/compact.md' };
 
 const MAX_USELESS_REPLIES = 2;
@@ -27,8 +25,8 @@ export type Summary = { text: string } | { failure: 'useless' | 'rejected' };
 
 /** Takes the window's real size from an error that names it. */
 export function learnWindow(agent: Agent, { kind, details: { limit } }: ModelError): void {
-  if (kind === 'too-long' && limit && limit < tuningOf(agent).model.contextWindow) {
-    amendModel(agent, { contextWindow: limit });
+  if (kind === 'too-long' && limit && limit < agent.tuning.model.contextWindow) {
+    agent.run.setup.models.amend(agent.tuning.model, { contextWindow: limit });
   }
 }
 
@@ -40,7 +38,7 @@ export async function summarize(
   overflowed: boolean,
 ): Promise<Summary> {
   const ask = focus ? `${say('ask')}\n\n${say('focus', { focus })}` : say('ask');
-  const window = (): number => tuningOf(agent).model.contextWindow;
+  const window = (): number => agent.tuning.model.contextWindow;
   const size = contextTokensOf(agent.log.chain);
   let recordTokens = overflowed || size > window() ? window() * RECORD_SHARE : undefined;
   let useless = 0;
@@ -49,7 +47,7 @@ export async function summarize(
     const body =
       record === undefined
         ? onPrefix(agent, ask)
-        : buildSideRequest(`${say('transcript', { record })}\n\n${ask}`, [], tuningOf(agent));
+        : buildSideRequest(`${say('transcript', { record })}\n\n${ask}`, [], agent.tuning);
     try {
       const reply = await send(agent, body, signal);
       if (reply.stopReason === 'model_context_window_exceeded') throw new ModelError('too-long', 'The window is full.');
@@ -59,19 +57,21 @@ export async function summarize(
       if (!(error instanceof ModelError) || ['transient', 'fatal', 'no-model'].includes(error.kind)) throw error;
       rejections++;
       learnWindow(agent, error);
-      const { tokens, limit } = error.details;
-      const scale = tokens && limit ? Math.min(limit / tokens, 1) * RECORD_SHARE : 1 / 2;
-      recordTokens = record === undefined ? window() * RECORD_SHARE : estimateTextTokens(record) * scale;
+      recordTokens = record === undefined ? window() * RECORD_SHARE : estimateTextTokens(record) * scaleAfter(error);
     }
   }
   return { failure: 'rejected' };
+}
+
+function scaleAfter({ details: { tokens, limit } }: ModelError): number {
+  return tokens && limit ? Math.min(limit / tokens, 1) * RECORD_SHARE : 1 / 2;
 }
 
 /** The next request with the question added. Even `tool_choice` stays as it is, since it would cost the cache. */
 function onPrefix(agent: Agent, ask: string): RequestBody {
   const log = scratchCopy(agent.log);
   log.append({ type: 'user', kind: 'reminder', parts: [reminderPart({ ...WORDING_TRACE, text: ask })] });
-  return buildRequest(log.chain, tuningOf(agent)).body;
+  return buildRequest(log.chain, agent.tuning).body;
 }
 
 function isUsable({ content, stopReason }: Reply): boolean {

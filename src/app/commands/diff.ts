@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import type { Config } from '../../config/config.ts';
 import { clip, counted } from '../../core/text.ts';
 import { decodeText, displayPath, findRepositoryRoot } from '../../host/files.ts';
 import { readGit } from '../../host/git.ts';
@@ -27,7 +26,8 @@ interface Changes {
 export async function showDiff(invocation: Invocation): Promise<void> {
   const { runtime, print } = invocation;
   const { config } = runtime;
-  const { patch, files, notes, none } = (await uncommitted(config)) ?? (await sinceFirstPrompt(invocation));
+  const { patch, files, notes, none } =
+    (await uncommitted(config.cwd, config.childEnv)) ?? (await sinceFirstPrompt(invocation));
   let shown = patch;
   for (const [index, { path, before }] of files.entries()) {
     if (shown.length > MAX_SHOWN_LENGTH) {
@@ -43,7 +43,7 @@ export async function showDiff(invocation: Invocation): Promise<void> {
 }
 
 /** Undefined without git. */
-async function uncommitted({ cwd, childEnv: env }: Config): Promise<Changes | undefined> {
+async function uncommitted(cwd: string, env: Record<string, string>): Promise<Changes | undefined> {
   const root = findRepositoryRoot(cwd);
   if (!root) return undefined;
   const git = (...args: string[]): Promise<string | undefined> =>

@@ -1,47 +1,28 @@
 import { textOf } from '../../core/blocks.ts';
 import { tasksOf } from '../../core/chain.ts';
 import { UsageError } from '../../core/errors.ts';
-import type { Command, Invocation } from '../command.ts';
+import { type Command, type Invocation, instant } from '../command.ts';
 import { KEY_HELP } from '../handle.ts';
 
 const TASK_MARKS = { pending: '[ ]', in_progress: '[~]', completed: '[x]' };
 
 export function generalCommands(builtIn: () => Command[]): Command[] {
   return [
-    {
-      name: 'help',
-      description: 'List the commands and keys',
-      instant: true,
-      run({ print }) {
-        const rows = builtIn().map(({ name, description }) => `/${name.padEnd(11)}  ${description}`);
-        print(`${rows.sort().join('\n')}\n\n${KEY_HELP}`);
-      },
-    },
-    {
-      name: 'tasks',
-      description: 'Show the task list and background work',
-      argumentHint: '[stop <id>]',
-      instant: true,
-      run: showTasks,
-    },
-    { name: 'copy', description: 'Copy the last reply', instant: true, run: copyReply },
-    {
-      name: 'exit',
-      aliases: ['quit'],
-      description: 'Leave',
-      instant: true,
-      run: ({ runtime }) => runtime.agent.emit({ type: 'exit' }),
-    },
+    instant('help', 'List the commands and keys', ({ print }) => {
+      const rows = builtIn().map(({ name, description }) => `/${name.padEnd(11)}  ${description}`);
+      print(`${rows.sort().join('\n')}\n\n${KEY_HELP}`);
+    }),
+    instant('tasks [stop <id>]', 'Show the task list and background work', showTasks),
+    instant('copy', 'Copy the last reply', copyReply),
+    instant('exit|quit', 'Leave', ({ runtime }) => runtime.agent.emit({ type: 'exit' })),
   ];
 }
 
 async function showTasks({ runtime: { agent }, args, print }: Invocation): Promise<void> {
   const jobs = agent.background.running();
   if (args) {
-    const job = jobs.find(({ id }) => args === `stop ${id}`);
-    if (!job) throw new UsageError('Use /tasks stop <id>, with an id that /tasks lists.');
-    job.stop();
-    await job.done;
+    if (!args.startsWith('stop ')) throw new UsageError('Use /tasks stop <id>, with an id that /tasks lists.');
+    const job = await agent.background.stop(args.slice('stop '.length));
     return print(`Stopped ${job.title}`);
   }
   const lines = [

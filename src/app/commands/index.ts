@@ -20,5 +20,5 @@ export function allCommands(runtime: Runtime): Command[] {
     ...configCommands,
     ...mcpCommands(runtime),
   ];
-  return runtime.config.options.disableSlashCommands ? builtIn : [...builtIn, ...skillCommands(runtime)];
+  return runtime.config.options.disableSlashCommands ? builtIn : [...builtIn, ...skillCommands(runtime.config.catalog)];
 }

@@ -1,45 +1,46 @@
 import type { Agent } from '../../agent/agent.ts';
+import { compact } from '../../agent/compact/compact.ts';
 import { contextTokensOf } from '../../agent/context-size.ts';
-import { rememberTuning } from '../../agent/kept-tuning.ts';
+import { requireKey } from '../../config/connection.ts';
 import { emptyUsage, promptTokens } from '../../core/blocks.ts';
 import { oneOf, UsageError } from '../../core/errors.ts';
 import type { Spend } from '../../core/event.ts';
 import { EFFORTS, MODELS, type ModelInfo, priceOf } from '../../core/models.ts';
 import type { ChoiceQuestion } from '../../core/question.ts';
 import { historyOf } from '../../prompt/history.ts';
-import type { Tuning } from '../../prompt/request.ts';
-import type { Command, Invocation } from '../command.ts';
-import { requireKey } from '../runtime.ts';
-import { isAvailable, modelNamed } from '../tuning.ts';
+import { type Command, command, type Invocation, instant } from '../command.ts';
 
 const EFFORT_CHOICES = ['default', ...EFFORTS] as const;
 
 export const modelCommands: Command[] = [
-  { name: 'compact', description: 'Replace the conversation with a summary', argumentHint: '[focus]', run: compactNow },
-  { name: 'cost', aliases: ['usage', 'stats'], description: 'Show tokens and cost', instant: true, run: showCost },
-  { name: 'model', description: 'Change the model', argumentHint: '[name]', run: chooseModel },
-  { name: 'effort', description: 'Change how hard the model thinks', argumentHint: '[level]', run: chooseEffort },
+  command('compact [focus]', 'Replace the conversation with a summary', compactNow),
+  instant('cost|usage|stats', 'Show tokens and cost', showCost),
+  command('model [name]', 'Change the model', chooseModel),
+  command('effort [level]', 'Change how hard the model thinks', chooseEffort),
 ];
 
 async function compactNow({ runtime: { agent, config }, args, signal, print }: Invocation): Promise<void> {
   if (!historyOf(agent.log.chain).some(({ role }) => role === 'assistant')) {
     throw new UsageError('There is nothing to compact yet.');
   }
-  requireKey(config);
-  const objection = agent.meter.objection(agent.tuning.model);
+  requireKey(config.connection);
+  const objection = agent.run.meter.objection(agent.tuning.model);
   if (objection) throw new Error(objection);
-  const { compact } = await import('../../agent/compact/compact.ts');
+
   try {
     const summary = await compact(agent, { trigger: 'manual', focus: args }, signal);
     // The REPL shows every compaction by itself.
     if (config.options.audience !== 'repl') print(summary, 'markdown');
   } finally {
-    agent.meter.store(agent.log);
+    agent.run.meter.store(agent.log);
   }
 }
 
 function showCost({ runtime: { agent }, print }: Invocation): void {
-  const { meter, log } = agent;
+  const {
+    run: { meter },
+    log,
+  } = agent;
   const whole = meter.wholeConversation(log);
   const models = [...meter.byModel];
   const lines = [`This run${models.length === 1 ? ` (${models[0]?.[0]})` : ''}: ${describeSpend(meter.total)}`];
@@ -60,9 +61,12 @@ function describeDollars(dollars: number | undefined): string {
 }
 
 async function chooseModel(invocation: Invocation): Promise<void> {
-  const { agent, config } = invocation.runtime;
+  const {
+    agent,
+    setup: { models },
+  } = invocation.runtime;
   const current = agent.tuning.model;
-  const options = MODELS.filter(({ id, alias }) => (alias || id === current.id) && isAvailable(config, id)).map(
+  const options = MODELS.filter(({ id, alias }) => (alias || id === current.id) && models.isAvailable(id)).map(
     ({ id, price }) => ({
       value: id,
       label: id,
@@ -72,13 +76,13 @@ async function chooseModel(invocation: Invocation): Promise<void> {
   const name = await choose(invocation, 'model', current.id, { options, freeText: true });
   if (!name) return;
   if (/\s/.test(name)) throw new UsageError('Give one model, by its alias or id, as in: /model sonnet');
-  const model = modelNamed(config, name);
+  const model = models.describe(models.checked(name));
   if (model.id === current.id) return invocation.print(`The model is already ${model.id}.`);
   const caution = model.price
     ? ''
     : ` It is not a known model, so its window is taken to be ${model.contextWindow} tokens.`;
   invocation.print(`The model is now ${model.id}.${caution}${cacheCost(agent, model)}`);
-  retune(agent, { model });
+  agent.choose({ model: name });
 }
 
 async function chooseEffort(invocation: Invocation): Promise<void> {
@@ -91,7 +95,7 @@ async function chooseEffort(invocation: Invocation): Promise<void> {
   const level = oneOf(EFFORT_CHOICES, name.toLowerCase(), 'effort level');
   if (level === current) return invocation.print(`The effort is already ${level}.`);
   invocation.print(`The effort is now ${level}.${cacheCost(agent, model)}`);
-  retune(agent, { effort: level === 'default' ? undefined : level });
+  agent.choose({ effort: level === 'default' ? undefined : level });
 }
 
 /** The argument, or else the user's pick. With nobody to ask, it prints the choices. */
@@ -102,10 +106,10 @@ async function choose(
   question: Pick<ChoiceQuestion, 'options' | 'freeText'>,
 ): Promise<string | undefined> {
   if (args) return args;
-  if (config.options.audience === 'repl' && agent.ask) {
+  if (config.options.audience === 'repl' && agent.run.ask) {
     const body = hasCache(agent) ? 'After a change, the next request is not read from the cache.' : undefined;
     const title = `Which ${what}? It is ${current} now.`;
-    return (await agent.ask({ kind: 'choice', ...question, title, body }, signal))?.[0]?.trim();
+    return (await agent.run.ask({ kind: 'choice', ...question, title, body }, signal))?.[0]?.trim();
   }
   print(`The ${what} is ${current}. The choices are: ${question.options.map(({ value }) => value).join(', ')}.`);
   return undefined;
@@ -120,10 +124,4 @@ function cacheCost(agent: Agent, model: ModelInfo): string {
   const tokens = contextTokensOf(agent.log.chain);
   const dollars = priceOf(model, { ...emptyUsage(), cache_creation_input_tokens: tokens });
   return ` The next request is not read from the cache: about ${tokens} tokens, ${describeDollars(dollars)}.`;
-}
-
-function retune(agent: Agent, change: Partial<Tuning>): void {
-  agent.tuning = { ...agent.tuning, ...change };
-  if (agent.log.chain.length > 0) rememberTuning(agent);
-  agent.emit({ type: 'status' });
 }

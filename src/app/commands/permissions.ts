@@ -1,53 +1,46 @@
-import { isAbsolute } from 'node:path';
-import { type Config, shortPath } from '../../config/config.ts';
+import type { Prompt } from '../../agent/inbox.ts';
+import { shortPath } from '../../config/places.ts';
 import { maskInText } from '../../config/secrets.ts';
-import { countPowers } from '../../config/trust.ts';
+import { countItems, type Trust } from '../../config/trust.ts';
 import { UsageError } from '../../core/errors.ts';
 import { splitList } from '../../core/lists.ts';
 import { asPlainText, textPart } from '../../core/text.ts';
 import { listHooks } from '../../hooks/list.ts';
 import { BEHAVIORS } from '../../permissions/rules.ts';
-import type { Command, Invocation } from '../command.ts';
-import { attachMentions } from '../input/attachments.ts';
+import { type Command, command, type Invocation, instant, unquoted } from '../command.ts';
+import { attachMentions } from '../input/attach.ts';
 
 const PERMISSIONS_USAGE =
   'Add a rule with /permissions allow|ask|deny <rule>, such as Bash(npm test *). Take one out with /permissions remove <rule>.';
 
 export const permissionsCommands: Command[] = [
-  {
-    name: 'permissions',
-    aliases: ['allowed-tools'],
-    description: 'List, add or remove permission rules',
-    argumentHint: '[allow|ask|deny|remove <rule>]',
-    instant: true,
-    run: (invocation) => (invocation.args ? changeRules(invocation) : listRules(invocation)),
-  },
-  {
-    name: 'plan',
-    description: 'Switch to plan mode, which changes nothing',
-    argumentHint: '[what to plan]',
-    async run({ runtime: { agent }, args, signal, print }) {
-      agent.gate.mode = 'plan';
-      agent.emit({ type: 'status' });
-      if (!args) return print('Plan mode is on: nothing is changed until you approve a plan.');
-      const { parts, files } = await attachMentions(agent, args, signal);
-      return { files, parts: [...parts, textPart({ section: 'conversation', origin: 'user' }, asPlainText(args))] };
-    },
-  },
-  {
-    name: 'add-dir',
-    description: 'Add a working folder for this run',
-    argumentHint: '<folder>',
-    instant: true,
-    async run({ runtime: { agent }, args, print }) {
-      if (!args) throw new UsageError('Name a folder: /add-dir ../library');
-      const directory = args.replace(/^(["'])(.*)\1$/, '$2');
-      await agent.gate.remember({ label: directory, directory });
-      print(`Working folders: ${agent.gate.directories.join(', ')}`);
-    },
-  },
-  { name: 'hooks', description: 'List the hooks and where each comes from', instant: true, run: showHooks },
+  instant(
+    'permissions|allowed-tools [allow|ask|deny|remove <rule>]',
+    'List, add or remove permission rules',
+    (invocation) => (invocation.args ? changeRules(invocation) : listRules(invocation)),
+  ),
+  command('plan [what to plan]', 'Switch to plan mode, which changes nothing', startPlanning),
+  instant('add-dir <folder>', 'Add a working folder for this run', addFolder),
+  instant('hooks', 'List the hooks and where each comes from', showHooks),
 ];
+
+async function startPlanning({
+  runtime: { agent },
+  args,
+  signal,
+  print,
+}: Invocation): Promise<Omit<Prompt, 'typed'> | void> {
+  agent.gate.setMode('plan');
+  if (!args) return print('Plan mode is on: nothing is changed until you approve a plan.');
+  const { parts, files } = await attachMentions(agent, args, signal);
+  return { files, parts: [...parts, textPart({ section: 'conversation', origin: 'user' }, asPlainText(args))] };
+}
+
+async function addFolder({ runtime: { agent }, args, print }: Invocation): Promise<void> {
+  if (!args) throw new UsageError('Name a folder: /add-dir ../library');
+  await agent.gate.remember({ directory: unquoted(args) });
+  print(`Working folders: ${agent.gate.directories.join(', ')}`);
+}
 
 function listRules({ runtime: { agent, config }, print }: Invocation): void {
   const { mode, directories, rules } = agent.gate;
@@ -55,7 +48,7 @@ function listRules({ runtime: { agent, config }, print }: Invocation): void {
   const lines = BEHAVIORS.flatMap((behavior) =>
     rules
       .filter((rule) => rule.behavior === behavior)
-      .map(({ text, origin }) => `${behavior.padEnd(5)}  ${text.padEnd(width)}  ${placeOf(config, origin)}`),
+      .map(({ text, origin }) => `${behavior.padEnd(5)}  ${text.padEnd(width)}  ${shortPath(config, origin)}`),
   );
   print(
     [
@@ -63,7 +56,7 @@ function listRules({ runtime: { agent, config }, print }: Invocation): void {
       `Working folders: ${directories.join(', ')}`,
       '',
       ...(lines.length > 0 ? new Set(lines) : ['No rules.']),
-      ...untrustedNote(config, 'allow rule'),
+      ...untrustedNote(config.trust, 'allow rule'),
       '',
       PERMISSIONS_USAGE,
     ].join('\n'),
@@ -77,11 +70,11 @@ async function changeRules({ runtime: { agent, config }, args, print }: Invocati
     const texts = splitList(rest);
     // `deny git push` would otherwise save rules for tools named git and push.
     const stray = texts.find(
-      (text) => !/^([A-Z*]|mcp__)/.test(text) && !agent.toolsFor(agent).some(({ name }) => name === text),
+      (text) => !/^([A-Z*]|mcp__)/.test(text) && !agent.tools().some(({ name }) => name === text),
     );
     if (stray) throw new UsageError(`There is no tool named ${stray}. For a command, write Bash(${rest} *).`);
     const file = await agent.gate.saveRules(behavior, texts);
-    return print(`Saved in ${placeOf(config, file)}: ${behavior} ${texts.join(', ')}`);
+    return print(`Saved in ${shortPath(config, file)}: ${behavior} ${texts.join(', ')}`);
   }
   if (action !== 'remove') throw new UsageError(PERMISSIONS_USAGE);
   const named = agent.gate.rules.filter((rule) => [rule.text, `${rule.behavior} ${rule.text}`].includes(rest));
@@ -91,23 +84,21 @@ async function changeRules({ runtime: { agent, config }, args, print }: Invocati
   }
   for (const rule of named) {
     await agent.gate.removeRule(rule);
-    print(`Removed from ${placeOf(config, rule.origin)}: ${rule.behavior} ${rule.text}`);
+    print(`Removed from ${shortPath(config, rule.origin)}: ${rule.behavior} ${rule.text}`);
   }
 }
 
 function showHooks({ runtime: { config }, print }: Invocation): void {
   const lines = listHooks(config).flatMap(({ event, matcher, label, origin, off }) => [
     `${event}${matcher && ` (${matcher})`}: ${maskInText(label)}`,
-    `  from ${placeOf(config, origin)}${off ? `. Off: ${off}` : ''}`,
+    `  from ${shortPath(config, origin)}${off ? `. Off: ${off}` : ''}`,
   ]);
-  print([...(lines.length > 0 ? lines : ['No hooks are in force.']), ...untrustedNote(config, 'hook')].join('\n'));
+  print(
+    [...(lines.length > 0 ? lines : ['No hooks are in force.']), ...untrustedNote(config.trust, 'hook')].join('\n'),
+  );
 }
 
-function placeOf(config: Config, origin: string): string {
-  return isAbsolute(origin) ? shortPath(config, origin) : origin;
-}
-
-function untrustedNote({ untrusted }: Config, kind: string): string[] {
-  const powers = untrusted.filter((power) => power.kind === kind);
-  return powers.length > 0 ? [`Off until you run \`mini-agent trust\`: ${countPowers(powers)} of this project.`] : [];
+function untrustedNote({ withheld }: Trust, kind: string): string[] {
+  const items = withheld.filter((item) => item.kind === kind);
+  return items.length > 0 ? [`Off until you run \`mini-agent trust\`: ${countItems(items)} of this project.`] : [];
 }

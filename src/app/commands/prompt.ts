@@ -1,46 +1,35 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import initPrompt from '../../../prompts/init.md';
-import { situationOf } from '../../agent/agent.ts';
-import { shortPath } from '../../config/config.ts';
-import { loadsMemory, sharedMemoryDir } from '../../config/memory.ts';
+import { sharedMemoryDir, shortPath } from '../../config/places.ts';
 import { UsageError } from '../../core/errors.ts';
 import { asPlainText, clip, counted, textPart } from '../../core/text.ts';
 import { isInside, realPath } from '../../host/files.ts';
 import { type Memory, readMemories, splitByBudget } from '../../prompt/memories.ts';
-import type { ReportStyle } from '../../prompt/report.ts';
-import type { Command, Invocation } from '../command.ts';
-import { describeRequest, inspect, loadedSources } from '../inspect.ts';
+import { type ReportStyle, report } from '../../prompt/report.ts';
+import { type Command, command, type Invocation, instant } from '../command.ts';
+import { inspect, loadedSources } from '../inspect.ts';
 import type { Runtime } from '../runtime.ts';
 
 const showRequest =
   (detail: ReportStyle['detail']): Command['run'] =>
   async ({ runtime, print }) =>
-    print(describeRequest(runtime, await inspect(runtime), { detail, width: 76 }), 'verbatim');
+    print(
+      report(await inspect(runtime), { detail, width: 76, shortPath: (path) => shortPath(runtime.config, path) }),
+      'verbatim',
+    );
 
 export const promptCommands: Command[] = [
-  { name: 'context', description: 'Show what fills the context, and its sources', run: showRequest('folded') },
-  { name: 'prompt', description: 'Show the full text of the next request', run: showRequest('full') },
-  {
-    name: 'memory',
-    description: 'List, edit or forget memories and instruction files',
-    argumentHint: '[edit <name> | forget <name>]',
-    instant: true,
-    run: manageMemory,
-  },
-  {
-    name: 'remember',
-    description: 'Save a fact for later conversations',
-    argumentHint: '[--shared] <fact>',
-    instant: true,
-    run: remember,
-  },
+  command('context', 'Show what fills the context, and its sources', showRequest('folded')),
+  command('prompt', 'Show the full text of the next request', showRequest('full')),
+  instant('memory [edit <name> | forget <name>]', 'List, edit or forget memories and instruction files', manageMemory),
+  instant('remember [--shared] <fact>', 'Save a fact for later conversations', remember),
   {
     name: 'init',
     description: 'Write a CLAUDE.md for this project',
     expands: true,
     run: async ({ args }) => ({
-      parts: [textPart({ section: 'conversation', origin: '/init' }, asPlainText(`${initPrompt}\n${args}`.trim()))],
+      parts: [textPart({ section: 'conversation', origin: '/init' }, asPlainText(`${initPrompt}\n\n${args}`.trim()))],
     }),
   },
 ];
@@ -48,7 +37,7 @@ export const promptCommands: Command[] = [
 const nameOf = ({ origin }: Memory): string => basename(origin).replace(/\.md$/i, '');
 
 function memoriesOf({ config, agent }: Runtime): Memory[] {
-  return readMemories(config, situationOf(agent, false)).items;
+  return readMemories(config, agent.view(false)).items;
 }
 
 function remember({ runtime, args, print }: Invocation): void {
@@ -56,7 +45,7 @@ function remember({ runtime, args, print }: Invocation): void {
   const fact = args.replace(/^--shared(?:\s+|$)/, '').trim();
   const shared = fact !== args.trim();
   if (!fact) throw new UsageError('Say what to remember, as in: /remember the staging database is read-only');
-  if (!loadsMemory(config, shared)) {
+  if (!config.memory[shared ? 'shared' : 'personal']) {
     throw new UsageError('Memory is off in this run. See autoMemoryEnabled, --setting-sources and --bare.');
   }
   const folder = shared ? sharedMemoryDir(config) : config.memoryDir;
@@ -84,7 +73,7 @@ async function manageMemory(invocation: Invocation): Promise<void> {
   const memories = memoriesOf(runtime);
   const [, action, name = ''] = /^(edit|forget)(?:\s+(.+))?$/.exec(args.trim()) ?? [];
   if (args.trim() && !action) throw new UsageError('Use /memory, /memory edit [name] or /memory forget <name>.');
-  const instructions = (await loadedSources(runtime)).flatMap(({ section, origin }) =>
+  const instructions = (await loadedSources(agent)).flatMap(({ section, origin }) =>
     section === 'instructions' && !origin.endsWith('.json') && origin.startsWith('/') ? origin : [],
   );
   if (!action) return print(overview(runtime, instructions, memories));
@@ -93,11 +82,11 @@ async function manageMemory(invocation: Invocation): Promise<void> {
     rmSync(origin);
     return print(`Deleted ${shortPath(config, origin)}, which said:\n${text}`);
   }
-  if (!agent.ask) throw new UsageError('/memory edit needs the REPL. /memory lists the files.');
+  if (!agent.run.ask) throw new UsageError('/memory edit needs the REPL. /memory lists the files.');
   const path = name ? named(memories, name).origin : await pickFile(invocation, instructions, memories);
   if (!path) return;
   mkdirSync(dirname(path), { recursive: true });
-  await agent.ask({ kind: 'edit', path }, invocation.signal);
+  await agent.run.ask({ kind: 'edit', path }, invocation.signal);
 }
 
 /** By its name, or by the end of its path where two share a name. */
@@ -120,7 +109,7 @@ async function pickFile(
     ...[...files].map((value) => ({ value, label: shortPath(config, value) })),
     ...memories.map((memory) => ({ value: memory.origin, label: nameOf(memory), description: memory.description })),
   ];
-  return (await agent.ask?.({ kind: 'choice', title: 'Edit which file?', options, searchable: true }, signal))?.[0];
+  return (await agent.run.ask?.({ kind: 'choice', title: 'Edit which file?', options, searchable: true }, signal))?.[0];
 }
 
 function overview({ config }: Runtime, instructions: string[], memories: Memory[]): string {

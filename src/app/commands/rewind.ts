@@ -48,7 +48,7 @@ export async function settleCheckpoints({ background, checkpoints }: Agent): Pro
 export async function chooseRewind({ runtime: { config, agent }, signal, print }: Invocation): Promise<void> {
   const log = asConversation(agent.log);
   const points = pointsIn(log.chain);
-  if (!agent.ask) throw new UsageError('/rewind asks questions. In a script, use `mini-agent rewind --yes`.');
+  if (!agent.run.ask) throw new UsageError('/rewind asks questions. In a script, use `mini-agent rewind --yes`.');
   if (points.length === 0) return print('There is nothing to rewind yet.');
   await settleCheckpoints(agent);
 
@@ -58,7 +58,7 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
     label: labelOf(point),
     description: ages.get(point.uuid),
   }));
-  const picked = await agent.ask(
+  const picked = await agent.run.ask(
     { kind: 'choice', title: 'Rewind to before which prompt?', options, searchable: true },
     signal,
   );
@@ -72,7 +72,7 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
   const title = `Take what back to before ${point.prompt === undefined ? 'the rewind' : `"${labelOf(point)}"`}?`;
   const choices = choicesFor(point, plan);
   const offered = [...choices, { label: 'Nothing' }].map((choice) => ({ ...choice, value: choice.label }));
-  const answer = await agent.ask({ kind: 'choice', title, body, options: offered }, signal);
+  const answer = await agent.run.ask({ kind: 'choice', title, body, options: offered }, signal);
   const choice = choices.find(({ label }) => label === answer?.[0]);
   if (!choice) return;
 

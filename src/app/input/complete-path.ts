@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Workspace } from '../../core/tool.ts';
 import { runRipgrep } from '../../host/ripgrep.ts';
 import { resolvePath } from '../../tools/parameters.ts';
@@ -77,7 +77,7 @@ async function listProject({ cwd, env }: Workspace): Promise<Index> {
     add(folder);
   }
   for (const [count, path] of (listing?.stdout.split('\0').slice(0, -1) ?? []).entries()) {
-    if (count % SLICE === 0) await breathe();
+    if (count % SLICE === 0) await yieldToEventLoop();
     add(path);
   }
   return index;
@@ -86,7 +86,7 @@ async function listProject({ cwd, env }: Workspace): Promise<Index> {
 async function search({ paths, keys }: Index, wanted: string, limit: number): Promise<string[]> {
   const best: { path: string; cost: number }[] = [];
   for (let at = 0; at < keys.length; at++) {
-    if (at % SLICE === SLICE - 1) await breathe();
+    if (at % SLICE === SLICE - 1) await yieldToEventLoop();
     const cost = costOf(keys[at] as string, wanted);
     if (cost >= (best[limit - 1]?.cost ?? Number.POSITIVE_INFINITY)) continue;
     const place = best.findLastIndex((other) => other.cost <= cost) + 1;

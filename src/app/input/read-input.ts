@@ -1,22 +1,26 @@
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import say from '../../../prompts/input.md';
+import type { Agent } from '../../agent/agent.ts';
+import { runCall } from '../../agent/call.ts';
 import type { Prompt } from '../../agent/inbox.ts';
 import { type Block, textOf } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
-import { asPlainBlocks, reminderPart } from '../../core/text.ts';
+import { asPlainBlocks, clip, reminderPart } from '../../core/text.ts';
+import { bashTool } from '../../tools/bash.ts';
 import type { Command, Invocation } from '../command.ts';
+import { allCommands } from '../commands/index.ts';
+import type { Content } from '../handle.ts';
 import type { Runtime } from '../runtime.ts';
-import { attachMentions } from './attachments.ts';
+import { attachMentions } from './attach.ts';
+import { checkedContent } from './content.ts';
 
 const COMMAND_LINE = /^\/([^\s/]+)(?:\s+([\s\S]*))?$/;
 
-/** The command that a line names. Commands load on first use, since a plain `-p` run needs none. */
-export async function findCommand(
-  runtime: Runtime,
-  line: string,
-): Promise<{ command: Command; args: string } | undefined> {
+export function findCommand(runtime: Runtime, line: string): { command: Command; args: string } | undefined {
   const [, name, args = ''] = COMMAND_LINE.exec(line.trim()) ?? [];
   if (!name) return undefined;
-  const { allCommands } = await import('../commands/index.ts');
+
   const command = allCommands(runtime).find((known) => known.name === name || known.aliases?.includes(name));
   if (command) return { command, args };
   // "/tmp is full" is a sentence about a folder.
@@ -24,21 +28,26 @@ export async function findCommand(
   throw new UsageError(`There is no command /${name}. /help lists the commands, and /skills the skills.`);
 }
 
+/** Runs the hooks that add to a real turn's request. */
+export async function promptToInspect(runtime: Runtime, input?: Content): Promise<Prompt | undefined> {
+  await runtime.ready();
+  if (!input?.length) return undefined;
+  const { command } = findCommand(runtime, textOf(typeof input === 'string' ? input : input.slice(-1))) ?? {};
+  if (command && !command.expands)
+    throw new UsageError(`/${command.name} does more than make a prompt, so the inspector does not run it.`);
+  return readInput(runtime, input, new AbortController().signal);
+}
+
 /** Turns what the user sent into a prompt. Resolves to nothing when a command has dealt with it. */
-export async function readInput(
-  runtime: Runtime,
-  input: string | Block[],
-  signal: AbortSignal,
-): Promise<Prompt | undefined> {
+export async function readInput(runtime: Runtime, given: Content, signal: AbortSignal): Promise<Prompt | undefined> {
   const { agent, config } = runtime;
+  const input = await checkedContent(given);
   // The last block holds the user's own words. Earlier ones are data, such as piped text: no command, no mention.
   const typed = textOf(typeof input === 'string' ? input : input.slice(-1));
-  if (typed.startsWith('!') && config.options.audience === 'repl') {
-    const { runShellLine } = await import('./shell-line.ts');
-    return runShellLine(runtime, typed.slice(1).trim(), signal);
-  }
-  const found = await findCommand(runtime, typed);
-  const print: Invocation['print'] = (text, format) => agent.emit({ type: 'output', text, format });
+  if (typed.startsWith('!') && config.options.audience === 'repl')
+    return runShellLine(agent, typed.slice(1).trim(), signal);
+  const found = findCommand(runtime, typed);
+  const print: Invocation['print'] = (text, format) => runtime.agent.emit({ type: 'output', text, format });
   const content = found
     ? await found.command.run({ runtime, args: found.args, signal, print })
     : await attachMentions(agent, typed, signal, config.options.audience === 'repl');
@@ -53,8 +62,26 @@ export async function readInput(
   const parts = found ? [...words, ...content.parts] : [...content.parts, ...words];
   if (parts.length === 0) throw new UsageError('The prompt is empty.');
 
-  const hook = await agent.hooks.run('UserPromptSubmit', { prompt: textOf(input) }, agent, signal);
+  const hook = await agent.hook('UserPromptSubmit', { prompt: textOf(input) }, signal);
   const objection = hook.stop ?? hook.block?.text;
   if (objection !== undefined) throw new Error(`A UserPromptSubmit hook blocked the prompt. ${objection}`);
   return { typed, files: content.files, parts: [...hook.context.map(reminderPart), ...parts] };
+}
+
+/** Runs the user's own `!` command and shows its output. The model sees both with the next prompt. */
+export async function runShellLine(agent: Agent, command: string, signal: AbortSignal): Promise<undefined> {
+  if (!command) throw new UsageError('Put a shell command after the !, as in: !git status');
+  const id = `shell_${randomUUID()}`;
+  // The user watches it and can press Esc, so it gets the longest time that the tool allows.
+  const input = { command, timeout: Number.MAX_SAFE_INTEGER };
+  const { content, isError } = await runCall(agent, { caller: 'user', id, tool: bashTool, input }, signal);
+  const output = textOf(content);
+  const result = { type: 'tool_result' as const, tool_use_id: id, content: output, is_error: isError };
+  agent.emit({ type: 'tool-end', callId: id, view: { name: bashTool.name, title: command }, result });
+  agent.inbox.remind({
+    section: 'conversation',
+    origin: `! ${clip(command, 60)}`,
+    text: say('shell', { command, output }),
+  });
+  return undefined;
 }

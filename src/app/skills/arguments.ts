@@ -89,29 +89,32 @@ function quoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
+/** Arithmetic, here-documents and the like read their text a second time. */
+function readsTwice(rest: string, quote: string): boolean {
+  return /^(`|\$\(\(|\$\[|\$\{(?!\w+\})|[$\\]$)/.test(rest) || (!quote && /^(<<|\(\(|\[\[|\$'|case\s)/.test(rest));
+}
+
+/** `open` holds the quote of each enclosing substitution, and last the one that is open now. */
+function track(open: string[], token: string): void {
+  const quote = open.at(-1);
+  if (token === '$(' || (!quote && token === '(')) open.push('');
+  else if (!quote && token === ')' && open.length > 1) open.pop();
+  else if (token === quote) open[open.length - 1] = '';
+  else if (!quote && /^["']$/.test(token)) open[open.length - 1] = token;
+}
+
 /** The quote that is open at the end of a command's start, or '' for none. Undefined where quoting is not enough. */
 function quoteOpenAfter(start: string): string | undefined {
-  const outer: string[] = [];
-  let quote = '';
-  for (let at = 0; at < start.length; at++) {
-    const character = start.charAt(at);
-    const next = start.slice(at, at + 40);
-    if (quote === "'") quote = character === "'" ? '' : quote;
-    else if (character === '\\' && ++at === start.length) return undefined;
-    else if (character === '\\') continue;
-    // Arithmetic, here-documents and the like read their text a second time.
-    else if (/^(`|\$\(\(|\$\[|\$\{(?!\w+\})|\$$)/.test(next)) return undefined;
-    else if (!quote && /^(<<|\(\(|\[\[|\$'|case\s)/.test(next)) return undefined;
-    else if (!quote && character === '#' && !/[^\s;&|(]/.test(start.charAt(at - 1))) {
-      at = start.indexOf('\n', at);
-      if (at < 0) return undefined;
-    } else if (next.startsWith('$(') || (!quote && character === '(')) {
-      outer.push(quote);
-      quote = '';
-      if (character === '$') at++;
-    } else if (!quote && character === ')') quote = outer.pop() ?? '';
-    else if (character === '"') quote = quote ? '' : '"';
-    else if (!quote && character === "'") quote = "'";
+  const open = [''];
+  for (let at = 0; at < start.length; ) {
+    const quote = open.at(-1) as string;
+    const rest = start.slice(at, at + 40);
+    if (quote !== "'" && readsTwice(rest, quote)) return undefined;
+    const isComment = !quote && rest.startsWith('#') && !/[^\s;&|(]/.test(start.charAt(at - 1));
+    if (isComment && !start.includes('\n', at)) return undefined;
+    const token = rest.slice(0, quote !== "'" && /^(\\|\$\()/.test(rest) ? 2 : 1);
+    track(open, token);
+    at = isComment ? start.indexOf('\n', at) : at + token.length;
   }
-  return quote;
+  return open.at(-1);
 }

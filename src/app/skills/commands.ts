@@ -1,37 +1,41 @@
 import { randomUUID } from 'node:crypto';
+import say from '../../../prompts/skills.md';
 import type { Prompt } from '../../agent/inbox.ts';
-import { toolContext } from '../../agent/tool-context.ts';
-import type { Skill } from '../../config/catalog.ts';
+import type { Catalog } from '../../config/catalog.ts';
+import type { Skill } from '../../config/definitions.ts';
 import { textOf } from '../../core/blocks.ts';
 import { asPlainText, textPart } from '../../core/text.ts';
 import type { Command, Invocation } from '../command.ts';
-import type { Runtime } from '../runtime.ts';
-import { say, shortNameOf } from './tool.ts';
+import { expandSkill, runForked } from './invoke.ts';
+import { shortNameOf } from './tool.ts';
 
 /** The skills and command files that the user may start with `/name`. */
-export function skillCommands({ catalog }: Runtime): Command[] {
+export function skillCommands(catalog: Catalog): Command[] {
   const skills = catalog.skills();
   const taken = new Set(skills.map(({ name }) => name));
   return skills
     .filter((skill) => skill.userInvocable)
     .map((skill) => {
+      const { name, description, argumentHint, forkAgent } = skill;
       const shortName = shortNameOf(skill);
+      const aliases = shortName && !taken.has(shortName) ? [shortName] : [];
       return {
-        name: skill.name,
-        description: skill.description,
-        argumentHint: skill.argumentHint,
-        aliases: shortName && !taken.has(shortName) ? [shortName] : [],
-        expands: !skill.forkAgent,
+        name,
+        description,
+        argumentHint,
+        aliases,
+        expands: !forkAgent,
         run: (invocation) => startSkill(skill, invocation),
       };
     });
 }
 
-async function startSkill(skill: Skill, { runtime, args, signal }: Invocation): Promise<Omit<Prompt, 'typed'>> {
-  const { agent, config, nursery } = runtime;
+async function startSkill(
+  skill: Skill,
+  { runtime: { agent }, args, signal }: Invocation,
+): Promise<Omit<Prompt, 'typed'>> {
   const { name, origin, forkAgent } = skill;
-  const { expandSkill, runForked } = await import('./invoke.ts');
-  const use = { agent, config, nursery, skill, args, context: toolContext(agent, `skill_${randomUUID()}`, signal) };
+  const use = { agent, skill, args, callId: `skill_${randomUUID()}`, signal };
   const expansion = await expandSkill(use);
   if (!forkAgent) {
     const { text, attached } = expansion;

@@ -1,19 +1,12 @@
-import texts from '../../../prompts/skills.md';
+import say from '../../../prompts/skills.md';
 import type { Agent } from '../../agent/agent.ts';
-import type { Nursery } from '../../agent/subagent.ts';
-import type { Skill } from '../../config/catalog.ts';
-import type { Config } from '../../config/config.ts';
+import type { Skill } from '../../config/definitions.ts';
 import { defineTool, type Tool } from '../../core/tool.ts';
-import { phrases } from '../../core/wording.ts';
-
-export const say = phrases(texts);
+import { objectOf, STRING } from '../../tools/parameters.ts';
+import { expandSkill, runForked } from './invoke.ts';
 
 const DESCRIPTION = say('tool');
-const SCHEMA = {
-  type: 'object',
-  properties: { skill: { type: 'string' }, args: { type: 'string' } },
-  required: ['skill'],
-};
+const SCHEMA = objectOf({ skill: STRING }, { args: STRING });
 
 /** A plugin's skill also answers to its name without the plugin's. */
 export function shortNameOf({ name, variables }: Skill): string | undefined {
@@ -29,19 +22,18 @@ function findSkill(skills: readonly Skill[], name: string): Skill {
   throw new Error(`There is no skill named ${name}.${names.length > 0 ? ` Similar: ${names.join(', ')}.` : ''}`);
 }
 
-export function skillTool(agent: Agent, config: Config, nursery: Nursery): Tool {
+export function skillTool(agent: Agent): Tool {
   return defineTool<{ skill: string; args?: string }>({
     name: 'Skill',
     description: DESCRIPTION,
     schema: SCHEMA,
-    plan({ skill: name, args = '' }, context) {
-      const skill = findSkill(nursery.catalog.skills(), name.trim().replace(/^\//, ''));
+    plan({ skill: name, args = '' }, { callId, signal }) {
+      const skill = findSkill(agent.run.setup.catalog.skills(), name.trim().replace(/^\//, ''));
       return {
         title: `${skill.name} ${args}`.trim(),
         effects: [{ kind: 'invoke', name: skill.name }],
         async run() {
-          const { expandSkill, runForked } = await import('./invoke.ts');
-          const use = { agent, config, nursery, skill, args: args.trim(), context };
+          const use = { agent, skill, args: args.trim(), callId, signal };
           const expansion = await expandSkill(use);
           if (skill.forkAgent) return runForked(use, skill.forkAgent, expansion);
           const { text, attached } = expansion;

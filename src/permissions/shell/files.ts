@@ -1,6 +1,6 @@
-import { type Dirent, readdirSync } from 'node:fs';
-import type { Config } from '../../config/config.ts';
-import { type Access, isDirectory } from '../paths.ts';
+import type { Places } from '../../config/places.ts';
+import { entriesOf, isDirectory } from '../../host/files.ts';
+import type { Access } from '../paths.ts';
 import { matchesWildcards } from '../patterns.ts';
 import type { Usage } from './programs.ts';
 import { type Part, pathOf, type Word } from './script.ts';
@@ -15,7 +15,7 @@ export interface Touch {
 
 const MAX_GLOB_ENTRIES = 20_000;
 
-export function touchesOf({ home }: Config, cwds: string[], access: Access, words: Word[] = []): Touch[] {
+export function touchesOf({ home }: Places, cwds: string[], access: Access, words: Word[] = []): Touch[] {
   return cwds.flatMap((cwd) =>
     words.flatMap((word): Touch[] => {
       if (access === 'read' && (word.text === '/dev/null' || word.text === '-')) return [];
@@ -26,11 +26,11 @@ export function touchesOf({ home }: Config, cwds: string[], access: Access, word
   );
 }
 
-export function redirectTouches(config: Config, { redirects, cwds }: Part): Touch[] {
+export function redirectTouches(config: Places, { redirects, cwds }: Part): Touch[] {
   return redirects.flatMap(({ access, target }) => touchesOf(config, cwds, access, [target]));
 }
 
-export function usageTouches(config: Config, cwds: string[], usage: Usage | undefined): Touch[] {
+export function usageTouches(config: Places, cwds: string[], usage: Usage | undefined): Touch[] {
   const { reads, writes, destination } = usage ?? {};
   const arrivals = touchesOf(config, cwds, 'write', destination && [destination.target]).flatMap((touch) =>
     touch.path && isDirectory(touch.path)
@@ -40,15 +40,10 @@ export function usageTouches(config: Config, cwds: string[], usage: Usage | unde
   return [...touchesOf(config, cwds, 'read', reads), ...touchesOf(config, cwds, 'write', writes), ...arrivals];
 }
 
-export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
-
-/** At least what the shell would match, since `?` and `[…]` count as `*`. Undefined when that is too much to list. */
+/**
+ * At least what the shell would match, since `?` and `[…]` count as `*`. Undefined when that is too much to list.
+ * Fast-glob would resolve `..` before links are followed, and never lets `.*` match it.
+ */
 export function expandGlob(word: Word, cwd: string, home: string): string[] | undefined {
   const whole = pathOf(word, cwd, home);
   const start = [cwd, home].find((folder) => whole.startsWith(`${folder}/`)) ?? '';

@@ -65,11 +65,15 @@ function onlyLists(found: Arguments): boolean {
   return found.operands.length === 0 || hasFlag(found, '--list --contains --merged --no-merged --points-at');
 }
 
-export function gitUsage(words: Word[]): Usage | undefined {
+function splitCall(words: Word[]): Omit<GitCall, 'shows'> {
   let args = words.slice(words[0]?.text === '--no-pager' ? 1 : 0);
   const folder = (args[0]?.text === '-C' && args[1]) || literal('.');
   if (args[0]?.text === '-C') args = args.slice(args[2]?.text === '--no-pager' ? 3 : 2);
-  const name = textsOf(args.splice(0, args[0]?.text === 'stash' ? 2 : 1)).join(' ');
+  return { folder, subcommand: textsOf(args.splice(0, args[0]?.text === 'stash' ? 2 : 1)).join(' '), args };
+}
+
+export function gitUsage(words: Word[]): Usage | undefined {
+  const { folder, subcommand: name, args } = splitCall(words);
   const [short, long, holds] = SUBCOMMANDS.get(name) ?? [];
   if (short === undefined) return undefined;
   const found = readArguments(args, name === 'grep' ? short : `${short}0123456789`, long);
@@ -82,8 +86,7 @@ export function gitUsage(words: Word[]): Usage | undefined {
     folder.text === '.' || /^[/~]/.test(word.text)
       ? word
       : { ...word, raw: folder.raw, text: `${folder.text}/${word.text}` };
-  const showsPatch = hasFlag(found, '-p -u -U -L --patch --unified --word-diff --color-words --check');
-  const showsContent = /^(diff|show|grep|cat-file)$/.test(name) && !hasFlag(found, SUMMARY_FLAGS);
+
   // %G and %(signature) start the program that checks signatures.
   const checksSignature = args.some(({ text }) => /%[-+ ]?G|%\(\*?signature/.test(text));
   const startsWithPattern = name === 'grep' && !hasFlag(found, '-e');
@@ -91,8 +94,14 @@ export function gitUsage(words: Word[]): Usage | undefined {
   return {
     known: found.known && !folder.glob && !checksSignature && (holds?.(found) ?? true),
     reads: [folder, ...paths.map(inFolder)],
-    git: { folder, subcommand: name, args, shows: (showsPatch && name !== 'blame') || showsContent },
+    git: { folder, subcommand: name, args, shows: showsContent(name, found) },
   };
+}
+
+function showsContent(name: string, found: Arguments): boolean {
+  if (name !== 'blame' && hasFlag(found, '-p -u -U -L --patch --unified --word-diff --color-words --check'))
+    return true;
+  return /^(diff|show|grep|cat-file)$/.test(name) && !hasFlag(found, SUMMARY_FLAGS);
 }
 
 /** A revision, a path, or a flag that brings in no other commit or file. */

@@ -11,7 +11,7 @@ const HAS_SECOND_LEVEL = /^(\w+ compose|git (remote|submodule|bisect)|(gh|glab|a
 const STARTS_PROGRAM = /^(?!cargo|dotnet|swift)\w+ (run|exec|dlx|x)$/;
 const INTERPRETER = /^(python[\d.]*|node|ruby|perl|php|tsx|(ba|z|da|k)?sh|source|\.)$/;
 /** With any argument, these could run, change, send or print anything. */
-const TOO_POWERFUL =
+const RUNS_ANYTHING =
   /^(sudo|doas|su|env|printenv|echo|printf|read|eval|exec|trap|export|xargs|timeout|nice|time|command|g?awk|sed|find|rm|mv|cp|dd|ln|tee|chmod|chown|kill|pkill|curl|wget|ssh|scp|rsync|nc)$/;
 const LOADS_CODE = /^(PATH|IFS|ENV|BASH_ENV|HOME|(LD|DYLD|GIT)_\w+|\w+_OPTIONS|\w*(PAGER|EDITOR))$/;
 /** What may stand before a subcommand in a rule: a switch, or an option that names a folder or package. */
@@ -36,14 +36,16 @@ function isName(word = ''): boolean {
 function patternFor(words: string[], cwds: string[]): string | undefined {
   const [first = '', second = '', third] = words;
   const program = basename(first);
-  if (!isName(first) || TOO_POWERFUL.test(program)) return undefined;
+  if (!isName(first) || RUNS_ANYTHING.test(program)) return undefined;
   if (INTERPRETER.test(program)) {
     if (second === '-m') return isName(third) ? `${first} -m ${third} *` : undefined;
     const isScript = isName(second) && cwds.some((cwd) => existsSync(resolve(cwd, second)));
     return isScript || second === '--test' ? `${first} ${second} *` : undefined;
   }
-  if (!HAS_SUBCOMMANDS.test(program)) return `${first} *`;
+  return HAS_SUBCOMMANDS.test(program) ? subcommandPattern(program, words, cwds) : `${first} *`;
+}
 
+function subcommandPattern(program: string, words: string[], cwds: string[]): string | undefined {
   const through = (count: number): string => words.slice(0, count).join(' ');
   const starting = (index: number): string | undefined => {
     const started = patternFor(words.slice(index), cwds);

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { Grant } from '../../core/permission.ts';
 import { clip } from '../../core/text.ts';
-import { isInside } from '../../host/files.ts';
-import { followLinks, isDirectory, isMemory, judgePath, type Policy } from '../paths.ts';
+import { isDirectory, isInside } from '../../host/files.ts';
+import { followLinks, isMemory, judgePath, type Policy } from '../paths.ts';
 import { matchesCommand } from '../patterns.ts';
 import { commandPattern, describeRule, type Rule, restricts, verdictOf } from '../rules.ts';
 import { type Judgement, joinGrants, strongest, type Verdict } from '../verdict.ts';
@@ -70,12 +70,7 @@ function ruleVerdicts(policy: Policy, command: string, { parts, hidden }: Script
 /** Adds what the part does to `earlier`. */
 async function judgePart(policy: Policy, part: Part, earlier: Earlier): Promise<Verdict[]> {
   const { config } = policy;
-  const judgeTouch = ({ access, word, path }: Touch): Verdict => {
-    // A file made a moment ago could match `*` and pass for a flag.
-    const mayBeFlag = word.glob && /^[*?[]/.test(word.text) && earlier.changes.has('files');
-    const isKnown = path && !mayBeFlag && !earlier.arrivals.some((place) => isInside(place, resolve(path)));
-    return isKnown ? judgePath(policy, access, path) : unapproved(`where ${word.raw} leads is not known beforehand`);
-  };
+  const judge = (touch: Touch): Verdict => judgeTouch(policy, touch, earlier);
   const words = unwrap(part.words);
   const usage: Usage | undefined = words[0] ? usageOf(words[0].text, words.slice(1)) : { known: true };
   const obstacle = usage?.known ? await obstacleTo(policy, part, words, usage) : undefined;
@@ -86,30 +81,46 @@ async function judgePart(policy: Policy, part: Part, earlier: Earlier): Promise<
   const onlyMemory = written.every(({ path }) => path && isMemory(config, followLinks(path)));
   const mayChange = onlyMemory || policy.mode === 'acceptEdits' || touches.every(({ access }) => access === 'read');
 
-  const byPath = isUnderstood ? touches.map(judgeTouch) : [];
-  let verdict = strongest(byPath) ?? { level: 'allow', reason: 'it only reads' };
-  if (!isUnderstood || !mayChange) {
-    const shown = clip(words.map(({ raw }) => raw).join(' ') || `setting ${part.assignments[0]?.name}`, 80);
-    // A rule for `cat *` would open every file on the machine.
-    const isReader = usage?.reads?.length && !usage.git;
-    const acceptEdits = byPath.some(({ grant }) => grant?.mode) ? joinGrants(byPath) : undefined;
-    const grant = (isReader ? undefined : grantFor(part)) ?? acceptEdits;
-    verdict = unapproved(`no rule allows ${shown}${obstacle ? ` (${obstacle})` : ''}`, grant);
-  }
-  const rule =
-    verdict.level === 'unapproved' &&
-    commandRules(policy).find((known) => !restricts(known) && allows(commandPattern(known), part));
-  const verdicts = [rule ? verdictOf(rule) : verdict, ...redirects.map(judgeTouch)];
+  const byPath = isUnderstood ? touches.map(judge) : [];
+  const verdict = isUnderstood && mayChange ? strongest(byPath) : needsRule(part, usage, byPath, obstacle);
+  const verdicts = [byRule(policy, part, verdict), ...redirects.map(judge)];
 
-  if (usage?.destination) earlier.arrivals.push(...written.flatMap(({ path }) => (path ? resolve(path) : [])));
-  if (written.length > 0) earlier.changes.add(onlyMemory ? 'memory' : 'files');
   if (!isUnderstood) earlier.changes.add('unknown');
+  if (written.length === 0) return verdicts;
+  earlier.changes.add(onlyMemory ? 'memory' : 'files');
+  earlier.arrivals.push(...written.flatMap(({ path }) => (path && usage?.destination ? resolve(path) : [])));
   return verdicts;
+}
+
+function judgeTouch(policy: Policy, { access, word, path }: Touch, earlier: Earlier): Verdict {
+  // A file made a moment ago could match `*` and pass for a flag.
+  const mayBeFlag = word.glob && /^[*?[]/.test(word.text) && earlier.changes.has('files');
+  const isKnown = path && !mayBeFlag && !earlier.arrivals.some((place) => isInside(place, resolve(path)));
+  return isKnown ? judgePath(policy, access, path) : unapproved(`where ${word.raw} leads is not known beforehand`);
+}
+
+function needsRule(part: Part, usage: Usage | undefined, byPath: Verdict[], obstacle: string | undefined): Verdict {
+  const shown = clip(
+    unwrap(part.words)
+      .map(({ raw }) => raw)
+      .join(' ') || `setting ${part.assignments[0]?.name}`,
+    80,
+  );
+  // A rule for `cat *` would open every file on the machine.
+  const isReader = usage?.reads?.length && !usage.git;
+  const acceptEdits = byPath.some(({ grant }) => grant?.mode) ? joinGrants(byPath) : undefined;
+  const grant = (isReader ? undefined : grantFor(part)) ?? acceptEdits;
+  return unapproved(`no rule allows ${shown}${obstacle ? ` (${obstacle})` : ''}`, grant);
+}
+
+function byRule(policy: Policy, part: Part, verdict: Verdict = { level: 'allow', reason: 'it only reads' }): Verdict {
+  if (verdict.level !== 'unapproved') return verdict;
+  const rule = commandRules(policy).find((known) => !restricts(known) && allows(commandPattern(known), part));
+  return rule ? verdictOf(rule) : verdict;
 }
 
 /** Why a program with known flags might still do more than its usage says. */
 async function obstacleTo(policy: Policy, part: Part, words: Word[], usage: Usage): Promise<string | undefined> {
-  const { home } = policy.config;
   const { env } = policy.workspace;
   const program = words[0]?.text;
   const setsLocal = ({ name, value }: Part['assignments'][number]): boolean =>
@@ -125,22 +136,31 @@ async function obstacleTo(policy: Policy, part: Part, words: Word[], usage: Usag
     return 'a word in it is known only when it runs';
   }
   for (const cwd of part.cwds) {
-    for (const word of words.filter(({ glob }) => glob)) {
-      const isPath = usage.reads?.includes(word) || usage.writes?.includes(word);
-      const matches = expandGlob(word, cwd, home);
-      if (!matches) return `${word.raw} matches too much to check`;
-      if (matches.some((path) => !isPath || path.startsWith(`${cwd}/-`))) {
-        return `a file that matches ${word.raw} could act as a flag or a pattern`;
-      }
-    }
-    const isFolder = (word: Word, name = ''): boolean => isDirectory(`${pathOf(word, cwd, home)}/${name}`);
-    const { destination, reads, git } = usage;
-    if (destination?.names.some((name) => isFolder(destination.target, name))) return 'it merges two folders';
-    if (program === 'diff' && reads?.some((word) => word.glob || isFolder(word))) return 'it follows links in folders';
-    const hazard = git && (await gitHazard(policy, followLinks(pathOf(git.folder, cwd, home))));
-    if (hazard) return hazard;
+    const obstacle = await obstacleIn(cwd, policy, words, usage);
+    if (obstacle) return obstacle;
   }
   return undefined;
+}
+
+async function obstacleIn(
+  cwd: string,
+  policy: Policy,
+  words: Word[],
+  { destination, reads = [], writes = [], git }: Usage,
+): Promise<string | undefined> {
+  const { home } = policy.config;
+  for (const word of words.filter(({ glob }) => glob)) {
+    const isPath = reads.includes(word) || writes.includes(word);
+    const matches = expandGlob(word, cwd, home);
+    if (!matches) return `${word.raw} matches too much to check`;
+    if (matches.some((path) => !isPath || path.startsWith(`${cwd}/-`)))
+      return `a file that matches ${word.raw} could act as a flag or a pattern`;
+  }
+  const isFolder = (word: Word, name = ''): boolean => isDirectory(`${pathOf(word, cwd, home)}/${name}`);
+  if (destination?.names.some((name) => isFolder(destination.target, name))) return 'it merges two folders';
+  if (words[0]?.text === 'diff' && reads.some((word) => word.glob || isFolder(word)))
+    return 'it follows links in folders';
+  return git && gitHazard(policy, followLinks(pathOf(git.folder, cwd, home)));
 }
 
 /** A new lower-case variable means nothing to any program. */

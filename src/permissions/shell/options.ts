@@ -20,30 +20,32 @@ export function readArguments(args: readonly Word[], short: string, long = ''): 
   const note = (flag: string, value = ''): void => {
     if (!result.flags.get(flag)?.push(value)) result.flags.set(flag, [value]);
   };
-  for (let index = 0; index < args.length; index++) {
-    const word = args[index] as Word;
+  let index = 0;
+  const nextText = (): string | undefined => args[index++]?.text;
+
+  function readLong(text: string): void {
+    const [, name = '', value] = /^--([^=]*)(?:=(.*))?$/s.exec(text) ?? [];
+    const takesValue = names.includes(`${name}=`);
+    result.known &&= takesValue || (name !== '' && names.includes(name));
+    note(`--${name}`, value ?? (takesValue ? nextText() : ''));
+  }
+
+  function readShort(text: string): void {
+    for (let position = 1; position < text.length; position++) {
+      const letter = text[position] as string;
+      result.known &&= /\w/.test(letter) && short.includes(letter);
+      if (short.includes(`${letter}:`)) return note(`-${letter}`, text.slice(position + 1) || nextText());
+      note(`-${letter}`);
+    }
+  }
+
+  for (let word = args[index++]; word; word = args[index++]) {
     const { text } = word;
     result.hasLateFlag ||= result.operands.length > 0 && text.startsWith('-');
-    if (text === '--') {
-      result.operands.push(...args.slice(index + 1));
-      break;
-    }
-    if (text.startsWith('--')) {
-      const [, name = '', value] = /^--([^=]*)(?:=(.*))?$/s.exec(text) ?? [];
-      const takesValue = names.includes(`${name}=`);
-      result.known &&= takesValue || (name !== '' && names.includes(name));
-      note(`--${name}`, value ?? (takesValue ? args[++index]?.text : ''));
-    } else if (!/^-./s.test(text)) {
-      result.operands.push(word);
-    } else if (!(short.includes('#') && /^-\d+$/.test(text))) {
-      for (let position = 1; position < text.length; position++) {
-        const letter = text[position] as string;
-        const takesValue = short.includes(`${letter}:`);
-        result.known &&= /\w/.test(letter) && short.includes(letter);
-        note(`-${letter}`, takesValue ? text.slice(position + 1) || args[++index]?.text : '');
-        if (takesValue) break;
-      }
-    }
+    if (text === '--') return { ...result, operands: [...result.operands, ...args.slice(index)] };
+    if (text.startsWith('--')) readLong(text);
+    else if (!/^-./s.test(text)) result.operands.push(word);
+    else if (!(short.includes('#') && /^-\d+$/.test(text))) readShort(text);
   }
   return result;
 }

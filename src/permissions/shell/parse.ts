@@ -1,6 +1,16 @@
 import { resolve } from 'node:path';
-import type { AndOr, Assignment, Command, For, Redirection, Word as SourceWord, SyntaxNode, WordPart } from 'unbash';
-import { forEachChild, parse } from 'unbash';
+import {
+  type AndOr,
+  type Assignment,
+  type Command,
+  type For,
+  forEachChild,
+  parse,
+  type Redirection,
+  type Word as SourceWord,
+  type SyntaxNode,
+  type WordPart,
+} from 'unbash';
 import { followLinks } from '../paths.ts';
 import { FILE_TEST, literal, type Part, pathOf, type Script, type Word } from './script.ts';
 
@@ -23,21 +33,23 @@ export function parseScript(source: string, startCwds: string[], home: string): 
   };
 
   function visit(node: SyntaxNode): void {
+    if (node.type === 'AndOr') return visitChain(node);
+    if (node.type === 'Command') return void visitCommand(node);
+    if (node.type === 'For') return visitFor(node);
+    if (node.type === 'While') return visitLoop(node);
+    note(node);
+    forEachChild(node, visit);
+  }
+
+  /** What a node does besides what its children do. */
+  function note(node: SyntaxNode): void {
     switch (node.type) {
       case 'Script':
-        if (node.errors?.length) script.hidden ??= `it cannot be parsed (${node.errors[0]?.message})`;
+        if (node.errors?.[0]) script.hidden ??= `it cannot be parsed (${node.errors[0].message})`;
         break;
-      case 'AndOr':
-        return visitChain(node);
-      case 'Command':
-        return void visitCommand(node);
       case 'Redirected':
         script.parts.push(partOf([], node.redirects));
         break;
-      case 'For':
-        return visitFor(node);
-      case 'While':
-        return visitLoop(node);
       case 'Case': {
         const patterns = node.items.flatMap(({ pattern }) => pattern).filter(({ text }) => text.includes('$'));
         judgeAs([':'], [node.word, ...patterns]);
@@ -57,7 +69,6 @@ export function parseScript(source: string, startCwds: string[], home: string): 
       default:
         if (evaluatesText(node)) doubt(EVALUATES);
     }
-    forEachChild(node, visit);
   }
 
   /** Lists a piece of syntax as the command that does the same. `:` only has its arguments expanded. */

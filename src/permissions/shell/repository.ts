@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import type { Config } from '../../config/config.ts';
-import type { Power } from '../../config/trust.ts';
+import type { TrustItem } from '../../config/trust.ts';
 import { messageOf } from '../../core/errors.ts';
-import { displayPath, foldersDownTo, isInside } from '../../host/files.ts';
+import { displayPath, foldersDownTo, isDirectory, isInside } from '../../host/files.ts';
 import { headFile, readGit } from '../../host/git.ts';
-import { followLinks, isDirectory, type Policy } from '../paths.ts';
+import type { GateConfig } from '../configured.ts';
+import { followLinks, type Policy } from '../paths.ts';
 import { below, matchesWildcards } from '../patterns.ts';
 
 // Even a git command that only reads runs the programs that the repository's own files name.
@@ -21,7 +21,8 @@ const INERT_SETTINGS = `core.repositoryformatversion core.filemode core.bare cor
   commit.* tag.* merge.* rebase.* rerere.* gui.* gc.* color.* advice.* alias.* credential.* http.* url.* maintenance.*
   feature.* index.* pack.* gitflow.*`.split(/\s+/);
 /** The only hook that a reading command fires. */
-const READING_HOOK = 'post-index-change';
+const READING_HOOKS = ['post-index-change'];
+const WORKTREE_HOOKS = [...READING_HOOKS, 'post-checkout', 'reference-transaction'];
 /** How the index marks a nested repository, whose own configuration `git status` would use. */
 const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
 
@@ -32,7 +33,7 @@ export async function gitHazard({ config, directories, worktree }: Policy, cwd: 
   const folders = worktree ? [...directories, worktree] : directories;
   if (!folders.some((folder) => isInside(folder, root))) return `the repository is all of ${root}`;
   try {
-    const [first] = untrusted(config, await programsIn(config, root));
+    const [first] = untrusted(config, await programsIn(config, root, READING_HOOKS));
     if (!first) return undefined;
     const remedy = isProjects(config, first) ? ' until `mini-agent trust`' : '';
     return `${displayPath(config.cwd, first.origin)} ${first.description}, which may run a program, so git asks${remedy}`;
@@ -41,20 +42,23 @@ export async function gitHazard({ config, directories, worktree }: Policy, cwd: 
   }
 }
 
-/** Adds what the project's repository could run to `config.untrusted`. */
-export async function surveyRepository(config: Config): Promise<void> {
-  untrusted(config, await programsIn(config, config.projectRoot).catch(() => []));
+/** Whether the user trusts all that making a worktree of the project could run. `trust` lists the rest. */
+export function trustsRepository(config: GateConfig): Promise<boolean> {
+  return programsIn(config, config.projectRoot, WORKTREE_HOOKS).then(
+    (items) => untrusted(config, items).length === 0,
+    () => false,
+  );
 }
 
-function isProjects({ projectRoot, mainRoot }: Config, { origin }: Power): boolean {
+function isProjects({ projectRoot, mainRoot }: GateConfig, { origin }: TrustItem): boolean {
   return isInside(projectRoot, origin) || isInside(mainRoot, origin);
 }
 
-function untrusted(config: Config, powers: Power[]): Power[] {
-  return powers.filter((power) => !isProjects(config, power) || !config.trust.allows(power));
+function untrusted(config: GateConfig, items: TrustItem[]): TrustItem[] {
+  return items.filter((item) => !isProjects(config, item) || !config.trust.allows(item));
 }
 
-async function programsIn(config: Config, root: string): Promise<Power[]> {
+async function programsIn(config: GateConfig, root: string, hooks: string[]): Promise<TrustItem[]> {
   const gitDir = dirname(headFile(root));
   const commonDir = resolve(gitDir, readIfThere(gitDir, 'commondir').toString().trim());
   // Git passes over a folder that only looks like a repository, and takes another.
@@ -62,27 +66,32 @@ async function programsIn(config: Config, root: string): Promise<Power[]> {
   if (gitDir === root || !hasHead || !['objects', 'refs'].every((name) => isDirectory(join(commonDir, name)))) {
     throw new Error('it has no usable .git');
   }
-  const powers: Power[] = [];
+  const items = programsNamedIn(root, gitDir, commonDir, hooks);
+  const isSplit = readdirSync(gitDir).some((name) => name.startsWith('sharedindex.'));
+  if (!isSplit && !readIfThere(gitDir, 'index').includes(GITLINK_MODE)) return items;
+  const entries = await listFiles(config, root, ['ls-files', '-z', '--stage'], /^160000 .*?\t(.*)$/s);
+  if (!entries) throw new Error('git cannot list its files');
+  for (const path of entries.filter((entry) => existsSync(join(entry, '.git')))) {
+    if (below(root, followLinks(path))) items.push(...(await programsIn(config, path, hooks)));
+  }
+  return items;
+}
+
+function programsNamedIn(root: string, gitDir: string, commonDir: string, hooks: string[]): TrustItem[] {
+  const items: TrustItem[] = [];
   const hookFolders = [join(commonDir, 'hooks')];
   for (const origin of [join(commonDir, 'config'), join(gitDir, 'config.worktree')]) {
     for (const [key, value] of settingsIn(readIfThere(origin).toString())) {
       if (key === 'core.hookspath' && /^[^~%"\\#;]+$/.test(value)) hookFolders.push(resolve(root, value));
       else if (!isInert(key, value) && !(key === 'core.worktree' && resolve(gitDir, value) === root)) {
-        powers.push({ kind: 'git setting', origin, description: `sets ${key}`, content: [key, value] });
+        items.push({ kind: 'git setting', origin, description: `sets ${key}`, content: [key, value] });
       }
     }
   }
-  for (const origin of hookFolders.map((folder) => join(folder, READING_HOOK)).filter(existsSync)) {
-    powers.push({ kind: 'git hook', origin, description: 'is a git hook', content: readFileSync(origin, 'utf8') });
+  for (const origin of hookFolders.flatMap((folder) => hooks.map((hook) => join(folder, hook))).filter(existsSync)) {
+    items.push({ kind: 'git hook', origin, description: 'is a git hook', content: readFileSync(origin, 'utf8') });
   }
-  const isSplit = readdirSync(gitDir).some((name) => name.startsWith('sharedindex.'));
-  if (!isSplit && !readIfThere(gitDir, 'index').includes(GITLINK_MODE)) return powers;
-  const entries = await listFiles(config, root, ['ls-files', '-z', '--stage'], /^160000 .*?\t(.*)$/s);
-  if (!entries) throw new Error('git cannot list its files');
-  for (const path of entries.filter((entry) => existsSync(join(entry, '.git')))) {
-    if (below(root, followLinks(path))) powers.push(...(await programsIn(config, path)));
-  }
-  return powers;
+  return items;
 }
 
 function isInert(key: string, value: string): boolean {
@@ -107,7 +116,7 @@ function* settingsIn(text: string): Generator<[string, string]> {
 
 /** The paths that a git command prints with `-z`, each the group of `record`. Undefined when git fails. */
 export async function listFiles(
-  config: Config,
+  config: GateConfig,
   root: string,
   args: string[],
   record = /(.+)/s,

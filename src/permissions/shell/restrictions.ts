@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import type { Config } from '../../config/config.ts';
-import { displayPath, findRepositoryRoot, isInside } from '../../host/files.ts';
-import { type Access, followLinks, isDirectory, judgePath, type Policy, pathRules, restriction } from '../paths.ts';
+import { displayPath, entriesOf, findRepositoryRoot, isDirectory, isInside } from '../../host/files.ts';
+import type { GateConfig } from '../configured.ts';
+import { type Access, followLinks, judgePath, type Policy, pathRules, restriction } from '../paths.ts';
 import type { Verdict } from '../verdict.ts';
-import { entriesOf, redirectTouches, touchesOf, usageTouches } from './files.ts';
+import { redirectTouches, touchesOf, usageTouches } from './files.ts';
 import { changesListing, type GitCall } from './git.ts';
 import { type Usage, usageOf } from './programs.ts';
 import { listFiles } from './repository.ts';
@@ -39,14 +39,14 @@ export async function fileRestrictions(policy: Policy, part: Part): Promise<Verd
 }
 
 /** Any program may read a file that it is given, also as `--flag=file` or `@file`. */
-function filesNamedBy(config: Config, { words, cwds }: Part): string[] {
+function filesNamedBy(config: GateConfig, { words, cwds }: Part): string[] {
   const named = words.slice(1).map((word) => ({ ...word, text: word.text.replace(/^([\w-]+=)?@?/, '') }));
   return touchesOf(config, cwds, 'read', named).flatMap(({ path }) =>
     path && existsSync(path) ? [resolve(path), followLinks(path)] : [],
   );
 }
 
-async function filesGitMayShow(config: Config, cwd: string, git: GitCall, reads: Word[] = []): Promise<string[]> {
+async function filesGitMayShow(config: GateConfig, cwd: string, git: GitCall, reads: Word[] = []): Promise<string[]> {
   const folder = followLinks(pathOf(git.folder, cwd, config.home));
   const root = findRepositoryRoot(folder);
   if (!root) return [];
@@ -99,7 +99,7 @@ function restrictedBelow(
 }
 
 /** Removing the root, a folder right under it, home, the project or what holds them is asked about in every mode. */
-function criticalRemoval({ home, cwd: startCwd }: Config, { words, cwds }: Part): Verdict | undefined {
+function criticalRemoval({ home, cwd: startCwd }: GateConfig, { words, cwds }: Part): Verdict | undefined {
   if (!/^rm(dir)?$/.test(programOf(words))) return undefined;
   const isCritical = (path: string): boolean =>
     dirname(path) === '/' || isInside(path, home) || isInside(path, startCwd);

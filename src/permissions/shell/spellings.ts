@@ -21,12 +21,7 @@ export async function commandsIn(script: Script, home: string, depth = 0): Promi
       commands.push(...wrapped(words));
       all.parts.push({ ...part, words });
       const code = codeIn(words, part);
-      if (words[0] && (words[0].dynamic || words[0].glob) && !/\/[\w.-]+$/.test(words[0].text)) {
-        all.hidden ??= `the program ${words[0].raw} is known only when it runs`;
-      }
-      if (TAKES_NAMES.test(programOf(words)) && words.some(({ text }) => /^[^[]*\w\[.*(\$\(|`)/s.test(text))) {
-        all.hidden ??= 'the shell evaluates a subscript in it';
-      }
+      all.hidden ??= whyHidden(words);
       if (code === undefined) continue;
       if (code === 'unseen' || depth >= MAX_NESTING) {
         all.hidden ??= `${programOf(words)} runs text that cannot be checked`;
@@ -38,6 +33,14 @@ export async function commandsIn(script: Script, home: string, depth = 0): Promi
     }
   }
   return all;
+}
+
+function whyHidden(words: Word[]): string | undefined {
+  const [first] = words;
+  if (first && (first.dynamic || first.glob) && !/\/[\w.-]+$/.test(first.text))
+    return `the program ${first.raw} is known only when it runs`;
+  const evaluates = TAKES_NAMES.test(programOf(words)) && words.some(({ text }) => /^[^[]*\w\[.*(\$\(|`)/s.test(text));
+  return evaluates ? 'the shell evaluates a subscript in it' : undefined;
 }
 
 /** Each place where the wrapped command may start. A word after a flag may be that flag's value. */

@@ -1,30 +1,31 @@
 import { dirname } from 'node:path';
-import type { Config } from '../../config/config.ts';
+import say from '../../../prompts/sections.md';
 import { knownFilesOf } from '../../core/chain.ts';
-import type { Item, Moment, Section } from '../../core/section.ts';
+import type { Item, Section, SectionContext } from '../../core/section.ts';
 import { displayPath, findRepositoryRoot, GONE, sameContent, stampOf } from '../../host/files.ts';
 import { GIT_IDS, gitSummary } from '../git-summary.ts';
-import { firstLines, offers, say } from '../listing.ts';
+import { firstLines, offers } from '../listing.ts';
 
 /** Each user turn checks every file that the model knows; a step within it checks the latest ones. */
 const FILES_PER_STEP = 20;
 const BLOCK_BYTES = 4000;
 
 /** One item a line, so that a change is told without the rest. */
-export function environmentSection({ childEnv }: Config): Section {
+export function environmentSection(): Section {
   let repository: { root: string; summary: ReturnType<typeof gitSummary> } | undefined;
   return {
     name: 'environment',
-    async look(moment) {
-      const { cwd } = moment.workspace;
-      const root = moment.newTurn || !repository ? findRepositoryRoot(cwd) : repository.root;
-      if (root !== repository?.root) repository = root ? { root, summary: gitSummary(root, childEnv) } : undefined;
+    async look(context) {
+      const { cwd } = context.workspace;
+      const root = context.newTurn || !repository ? findRepositoryRoot(cwd) : repository.root;
+      if (root !== repository?.root)
+        repository = root ? { root, summary: gitSummary(root, context.workspace.env) } : undefined;
       const rootItem = { id: 'git root', origin: 'git', text: root && root !== cwd ? say('git-root', { root }) : '' };
-      const git = (await repository?.summary(moment.newTurn)) ?? [];
+      const git = (await repository?.summary(context.newTurn)) ?? [];
       return {
-        items: [...factsOf(moment), rootItem, ...git],
+        items: [...factsOf(context), ...shellItem(context), rootItem, ...git],
         unavailable: root ? GIT_IDS : [],
-        news: changedFiles(moment),
+        news: changedFiles(context),
       };
     },
     arrange(items) {
@@ -35,7 +36,7 @@ export function environmentSection({ childEnv }: Config): Section {
   };
 }
 
-function factsOf({ workspace, model, mode, tools }: Moment): Item[] {
+function factsOf({ workspace, model, mode, tools }: SectionContext): Item[] {
   const planPhrase = offers(tools, 'ExitPlanMode') ? 'plan-mode' : 'read-only-mode';
   const facts = {
     date: say('date', { date: localDate(new Date()) }),
@@ -47,12 +48,18 @@ function factsOf({ workspace, model, mode, tools }: Moment): Item[] {
   return Object.entries(facts).map(([id, text]) => ({ id, origin: 'this run', text }));
 }
 
+/** Once the shell has moved. The result of the command that moved it usually counts as having told this. */
+function shellItem({ workspace: { cwd, shellCwd }, told }: SectionContext): Item[] {
+  const item = { id: 'shell', origin: 'this run', text: say('shell', { cwd: shellCwd }), version: shellCwd };
+  return shellCwd !== cwd || told.shell ? [item] : [];
+}
+
 function localDate(now: Date): string {
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
 /** Told once for each reading of a file. Its stamp stays as it was, so an edit still needs a fresh read. */
-function changedFiles({ chain, newTurn, workspace }: Moment): Item[] {
+function changedFiles({ chain, newTurn, workspace }: SectionContext): Item[] {
   return [...knownFilesOf(chain)].slice(newTurn ? 0 : -FILES_PER_STEP).flatMap(([path, known]) => {
     const stamp = stampOf(path);
     if (sameContent(stamp, known) || dirname(path) === workspace.outputDir) return [];

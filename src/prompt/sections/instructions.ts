@@ -1,5 +1,5 @@
 import { dirname, relative } from 'node:path';
-import type { Config } from '../../config/config.ts';
+import say from '../../../prompts/sections.md';
 import {
   type Candidate,
   candidatesIn,
@@ -9,51 +9,55 @@ import {
   standingCandidates,
   type Where,
 } from '../../config/instructions.ts';
-import { oncePer } from '../../config/once-per.ts';
 import { expandHome } from '../../config/places.ts';
+import type { Layer, Settings } from '../../config/settings.ts';
 import { isThere } from '../../config/text-files.ts';
 import { knownFilesOf } from '../../core/chain.ts';
-import type { Item, Look, Moment, Section, Skipped } from '../../core/section.ts';
+import { oncePer } from '../../core/once-per.ts';
+import type { Item, Look, Section, SectionContext, Skipped } from '../../core/section.ts';
 import type { Workspace } from '../../core/tool.ts';
 import { displayPath, isInside } from '../../host/files.ts';
-import { COVERED_BY_RULE, say } from '../listing.ts';
-import { type Matcher, matcherFor, type Rule, ruleOf } from '../rules.ts';
+import { COVERED_BY_RULE } from '../listing.ts';
+import { matcherFor, type Rule, ruleOf } from '../rules.ts';
 
 /** The part of an instruction file's path that follows the folder it speaks for. */
 const NAME_IN_FOLDER = /\/(?:\.claude\/rules\/.*|(?:\.claude\/)?(?:CLAUDE|CLAUDE\.local|AGENTS)\.md)$/;
 
-export function instructionsSection(config: Config): Section {
+export type InstructionSources = Where & { layers: readonly Layer[]; settings: Settings };
+
+export function instructionsSection(config: InstructionSources): Section {
   const whereFor = oncePer(({ cwd, projectRoot }: Workspace): Where => ({ ...config, cwd, projectRoot }));
   const excludes = (config.settings.claudeMdExcludes ?? []).map((glob) => expandHome(config.home, glob));
   const findDeeper = deeperFinder();
-  let excluding: Promise<Matcher> | undefined;
+  const isExcluded = matcherFor(excludes);
 
-  async function look(moment: Moment): Promise<Look> {
-    const where = whereFor(moment.workspace);
-    const touched = [...knownFilesOf(moment.chain).keys()];
-    const deeper = findDeeper(where, touched, moment);
+  function look(context: SectionContext): Look {
+    const where = whereFor(context.workspace);
+    const touched = [...knownFilesOf(context.chain).keys()];
+    const deeper = findDeeper(where, touched, context);
     const rules = new Map<string, Rule>();
     const waiting: Skipped[] = [];
     const due: Candidate[] = [];
     for (const candidate of [...standingCandidates(where), ...deeper]) {
       const { path, folder, isRule } = candidate;
       const file = isRule ? config.files.read(path) : undefined;
-      const rule = file && (await ruleOf(file));
+      const rule = file && ruleOf(file);
       if (rule) rules.set(path, rule);
-      const waits = rule?.patterns.length && !moment.told[path] && !touched.some((known) => rule.covers(folder, known));
+      const waits =
+        rule?.patterns.length && !context.told[path] && !touched.some((known) => rule.covers(folder, known));
       if (waits) waiting.push({ path, reason: `it waits for a file that matches ${rule.patterns.join(', ')}` });
       else due.push(candidate);
     }
-    const isExcluded = await (excluding ??= matcherFor(excludes));
+
     const refuse: Refusal = (path, { scope }, indirect) => {
       if (scope === 'managed') return undefined;
       if (isExcluded(path)) return 'claudeMdExcludes covers it';
-      return indirect && !moment.canRead(path) ? COVERED_BY_RULE : undefined;
+      return indirect && !context.canRead(path) ? COVERED_BY_RULE : undefined;
     };
     const { instructions, skipped, unavailable } = gather(due, where, refuse);
     const items = instructions.map((instruction) => toItem(instruction, rules.get(instruction.path), where.cwd));
     // What an unreadable file imports is unknown, so nothing that still exists is taken back meanwhile.
-    if (unavailable.some((path) => moment.told[path])) unavailable.push(...Object.keys(moment.told).filter(isThere));
+    if (unavailable.some((path) => context.told[path])) unavailable.push(...Object.keys(context.told).filter(isThere));
     return { items: [...languageItem(config), ...items], skipped: [...skipped, ...waiting], unavailable };
   }
 
@@ -64,7 +68,7 @@ export function instructionsSection(config: Config): Section {
  * Finds the instructions in the project's folders, off the way to the cwd, that hold a file that the model has touched.
  * Those that it was given stay, so that they outlive a compaction. A folder is searched once a turn.
  */
-function deeperFinder(): (where: Where, touched: string[], moment: Moment) => Candidate[] {
+function deeperFinder(): (where: Where, touched: string[], context: SectionContext) => Candidate[] {
   const visited = new Set<string>();
   let found: Candidate[] = [];
   return (where, touched, { newTurn, told }) => {
@@ -100,7 +104,7 @@ function toItem({ path, text, root, importer }: Instruction, rule: Rule | undefi
   return { id: path, origin: path, text: labelled };
 }
 
-function languageItem({ settings: { language }, layers }: Config): Item[] {
+function languageItem({ settings: { language }, layers }: InstructionSources): Item[] {
   const origin = layers.findLast(({ settings }) => settings.language)?.origin ?? 'settings';
   return language ? [{ id: 'the language setting', origin, text: say('language', { language }) }] : [];
 }

@@ -1,24 +1,23 @@
 import { dirname, relative } from 'node:path';
-import type { Config } from '../../config/config.ts';
-import { loadsMemory } from '../../config/memory.ts';
+import say from '../../../prompts/sections.md';
 import type { Item, Section } from '../../core/section.ts';
 import { counted } from '../../core/text.ts';
-import { firstLines, listLine, offers, say } from '../listing.ts';
-import { type Memory, readMemories, splitByBudget } from '../memories.ts';
+import { firstLines, listLine, offers } from '../listing.ts';
+import { type Memory, type MemorySources, readMemories, splitByBudget } from '../memories.ts';
 
 export const MEMORY_GUIDE = 'saving memories';
 
 const LIST_BYTES = 12_000;
 
 /** `guides`: the model is told how to save memories, if it has the tool for that. */
-export function memorySection(config: Config, guides: boolean): Section {
+export function memorySection(config: MemorySources, guides: boolean): Section {
   const text = say('memory-guide', { folder: config.memoryDir });
   const guide = { id: MEMORY_GUIDE, origin: 'prompts/sections.md', text };
   return {
     name: 'memory',
-    look(moment) {
-      const found = readMemories(config, moment);
-      const canSave = guides && loadsMemory(config, false) && offers(moment.tools, 'Write');
+    look(context) {
+      const found = readMemories(config, context);
+      const canSave = guides && config.memory.personal && offers(context.tools, 'Write');
       return canSave ? { ...found, items: [guide, ...found.items] } : found;
     },
     arrange(items, isChange) {

@@ -1,12 +1,14 @@
-import type { AgentType, Catalog, Skill } from '../../config/catalog.ts';
-import { oncePer } from '../../config/once-per.ts';
-import type { Item, Section } from '../../core/section.ts';
+import say from '../../../prompts/sections.md';
+import type { Catalog } from '../../config/catalog.ts';
+import type { AgentType, Skill } from '../../config/definitions.ts';
+import { oncePer } from '../../core/once-per.ts';
+import type { Item, Section, Skipped } from '../../core/section.ts';
 import { counted } from '../../core/text.ts';
 import { shortHash } from '../../host/hash.ts';
-import { COVERED_BY_RULE, fitList, listLine, offers, say } from '../listing.ts';
+import { COVERED_BY_RULE, fitList, listLine, offers } from '../listing.ts';
 
-const AGENTS = { phrase: 'agents', noun: 'agent type', bytes: 4000 };
-const SKILLS = { phrase: 'skills', noun: 'skill', bytes: 12_000 };
+const AGENTS = { phrase: 'agents', noun: 'agent type', bytes: 4000 } as const;
+const SKILLS = { phrase: 'skills', noun: 'skill', bytes: 12_000 } as const;
 
 const toItem = oncePer((entry: Skill | AgentType): Item => {
   const text = listLine(entry.name, entry.description);
@@ -15,7 +17,7 @@ const toItem = oncePer((entry: Skill | AgentType): Item => {
 });
 
 /** Names and descriptions only, and only where the model has the tool to use them. */
-export function skillsSection(catalog: Catalog): Section {
+export function skillsSection(catalog: Catalog, otherSkipped: readonly Skipped[]): Section {
   // Following a link costs too much to do for every skill at every step.
   let checked: readonly Skill[] = [];
   let refused = new Set<Skill>();
@@ -39,7 +41,11 @@ export function skillsSection(catalog: Catalog): Section {
       return {
         items,
         unavailable: unavailable.map(({ id }) => id),
-        skipped: [...skipped, ...[...refused].map(({ origin }) => ({ path: origin, reason: COVERED_BY_RULE }))],
+        skipped: [
+          ...skipped,
+          ...otherSkipped,
+          ...[...refused].map(({ origin }) => ({ path: origin, reason: COVERED_BY_RULE })),
+        ],
       };
     },
     arrange: (items, isChange) =>

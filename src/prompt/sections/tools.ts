@@ -1,10 +1,7 @@
-import guidance from '../../../prompts/tool-guidance.md';
+import say from '../../../prompts/tool-guidance.md';
 import type { Item, Section } from '../../core/section.ts';
 import type { Tool } from '../../core/tool.ts';
-import { phrases } from '../../core/wording.ts';
 import { firstLines, offers } from '../listing.ts';
-
-const say = phrases(guidance);
 
 const DEFERRED = 'deferred tools';
 const BYTES_PER_SERVER = 1500;

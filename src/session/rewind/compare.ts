@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { Change, Checkpoint, Sample } from './journal.ts';
 import { lookUp, type Snapshot } from './scan.ts';
-import { hasContent, isSame, lookAt, type Sighting, statOf, versionOf } from './version.ts';
+import { hasContent, isSame, lookAt, type PathState, statOf, versionOf } from './version.ts';
 
 /** How the files stood before a turn changed them. */
 export interface Before {
@@ -36,7 +36,7 @@ function changedAt(path: string): number {
 }
 
 /** Why a change may be the work of the user or of another program. */
-function conflictAt(path: string, now: Sighting, start: number, activity: Activity): string | undefined {
+function conflictAt(path: string, now: PathState, start: number, activity: Activity): string | undefined {
   if (now.kind === 'folder') return undefined;
   const at = changedAt(path);
   if ('aliveUntil' in activity) return at > activity.aliveUntil ? 'changed after the turn was killed' : undefined;
@@ -46,7 +46,7 @@ function conflictAt(path: string, now: Sighting, start: number, activity: Activi
   return isOwn ? undefined : 'edited during the turn, but not by its calls';
 }
 
-function inodeOf({ stamp }: Sighting): number {
+function inodeOf({ stamp }: PathState): number {
   return Number.parseInt(stamp ?? '', 10);
 }
 
@@ -55,7 +55,7 @@ export function compare(
   before: Before,
   after: Snapshot,
   activity: Activity,
-  secure: (earlier: Sighting) => boolean,
+  secure: (earlier: PathState) => boolean,
 ): Checkpoint {
   const { time, written, scanned, failures } = before;
   const changes: Change[] = [];
@@ -63,14 +63,14 @@ export function compare(
   let inodes: Set<number> | undefined;
 
   /** Such a file may be the only copy, and nothing says where to move it back to. */
-  function wasMovedIn(path: string, now: Sighting): boolean {
+  function wasMovedIn(path: string, now: PathState): boolean {
     const born = statOf(path)?.birthtimeMs;
     if (written.has(path) || !hasContent(now) || !born || born > time - 100) return false;
     inodes ??= new Set([...scanned.values()].filter(hasContent).map(inodeOf));
     return !inodes.has(inodeOf(now));
   }
 
-  function check(path: string, was: Sighting | undefined, now: Sighting | undefined): void {
+  function check(path: string, was: PathState | undefined, now: PathState | undefined): void {
     if (!was || !now || was === now) return;
     if (was.kind === 'omitted' || now.kind === 'omitted') {
       if (was.kind !== now.kind || was.stamp !== now.stamp) addTo(missed, path);

@@ -1,10 +1,11 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
+import { attempt } from '../../host/files.ts';
 import { shortHash } from '../../host/hash.ts';
 import { checkpointsOf } from '../log-file.ts';
 import { namesIn } from '../stored.ts';
-import { attempt, type Omission, statOf, type Version } from './version.ts';
+import { type Omission, statOf, type Version } from './version.ts';
 
 /** Of checkpoints, and of the files that an open turn leaves for finishing one. */
 export const CHECKPOINT_FORMAT = 1;

@@ -13,11 +13,11 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { folderKey } from '../../config/config.ts';
+import { folderKey } from '../../config/places.ts';
 import { namesIn, type Where } from '../stored.ts';
 import { CHECKPOINT_FORMAT } from './journal.ts';
 import type { Snapshot } from './scan.ts';
-import { MEGABYTE, type Sighting, statOf } from './version.ts';
+import { MEGABYTE, type PathState, statOf } from './version.ts';
 
 // A snapshot's contents lie end to end in one file, the pack, and an index says where. All conversations in a
 // folder share the latest pair as a cache, so a turn copies only what has changed. An open turn holds both by
@@ -30,7 +30,7 @@ interface Index {
   format: number;
   pack: string;
   roots: string[];
-  paths: [string, Sighting][];
+  paths: [string, PathState][];
 }
 
 export function cacheFolder({ stateDir, cwd }: Where): string {

@@ -1,8 +1,7 @@
-import rewindTexts from '../../../prompts/rewind.md';
-import type { Places } from '../../config/config.ts';
+import say from '../../../prompts/rewind.md';
+import type { Places } from '../../config/places.ts';
 import type { Chain } from '../../core/entry.ts';
 import { reminderPart } from '../../core/text.ts';
-import { phrases } from '../../core/wording.ts';
 import { type Conversation, isPrompt } from '../log.ts';
 import { listPaths } from './describe.ts';
 import { Journal } from './journal.ts';
@@ -10,7 +9,6 @@ import { type Plan, planFiles, type Step } from './plan.ts';
 import { type Restored, restore } from './restore.ts';
 import { recoverTurn } from './turn.ts';
 
-const say = phrases(rewindTexts);
 const REWIND_KEY = 'rewind';
 
 /** The first entry of the branch that a rewind starts. */

@@ -1,31 +1,30 @@
-import { readdirSync, type Stats } from 'node:fs';
-import { dirname } from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
-import { isInside } from '../../host/files.ts';
-import { isIgnoredFolder, isRepositoryData, type Rules, rulesAbove, rulesIn } from './ignored.ts';
+import { existsSync, readdirSync, type Stats } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { attempt, isInside } from '../../host/files.ts';
+import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../../host/ignore-files.ts';
 import {
   ABSENT,
-  attempt,
   hasContent,
   isFileOrLink,
   MAX_FILE_BYTES,
   MEGABYTE,
   modeOf,
   type Omission,
+  type PathState,
   readContent,
-  type Sighting,
   stampFrom,
   statOf,
 } from './version.ts';
 
 /** By absolute path. A folder is in it only with all its children. */
-export type Snapshot = Map<string, Sighting>;
+export type Snapshot = Map<string, PathState>;
 
 export const LIMITS = { seconds: 5, paths: 200_000, totalBytes: 512 * MEGABYTE, fileBytes: 20 * MEGABYTE };
 
 /** The coarsest clock of a file system in common use. */
 const STAMP_GRAIN_MS = 2000;
-const PATHS_PER_BREATH = 2000;
+const PATHS_PER_YIELD = 2000;
 
 export interface Scan {
   roots: string[];
@@ -39,8 +38,17 @@ export interface Scan {
   keep?(bytes: Buffer): [number, number];
 }
 
+/** Left out with or without a `.gitignore`. The worktrees belong to other conversations. */
+const NEVER_SCANNED = /\/(node_modules|\.venv|__pycache__|\.(claude|mini-agent)\/worktrees)$/;
+
+/** Only folders are ever left out: an ignored file such as `.env` is the hardest kind to get back. */
+function isIgnoredFolder(path: string, rules: Rules): boolean {
+  // Projects often ignore a repository that they work in side by side with their own.
+  return NEVER_SCANNED.test(path) || (isIgnored(`${path}/`, rules) && !existsSync(join(path, '.git')));
+}
+
 /** Undefined where the snapshot cannot tell, which differs from `absent`. */
-export function lookUp(snapshot: Snapshot, path: string): Sighting | undefined {
+export function lookUp(snapshot: Snapshot, path: string): PathState | undefined {
   const seen = snapshot.get(path);
   if (seen || dirname(path) === path) return seen;
   const above = lookUp(snapshot, dirname(path));
@@ -57,9 +65,9 @@ export async function scan({ roots, home, stateDir, earlier, skip, keep }: Scan)
   const isSpent = (): boolean =>
     snapshot.size >= LIMITS.paths * room || Date.now() - startedAt > LIMITS.seconds * 1000 * room;
 
-  function seeFile(path: string, stats: Stats, known: Sighting | undefined): Sighting {
+  function seeFile(path: string, stats: Stats, known: PathState | undefined): PathState {
     const stamp = stampFrom(stats);
-    const omit = (why: Omission): Sighting => ({ kind: 'omitted', why, stamp });
+    const omit = (why: Omission): PathState => ({ kind: 'omitted', why, stamp });
     if (!isFileOrLink(stats)) return omit('special');
     if (stats.size > (!keep && hasContent(known) ? MAX_FILE_BYTES : LIMITS.fileBytes)) return omit('large');
     if (totalBytes + stats.size > LIMITS.totalBytes * room) return omit('limit');
@@ -78,6 +86,26 @@ export async function scan({ roots, home, stateDir, earlier, skip, keep }: Scan)
     return isIgnoredFolder(path, rules) ? 'ignored' : undefined;
   }
 
+  /** True for a folder to go on with. */
+  function see(path: string, name: string, rules: Rules): boolean {
+    const known = earlier.get(path);
+    const spent = isSpent();
+    const stats = spent ? undefined : statOf(path);
+    // Git touches its own folder even to read, so only its coming and going counts.
+    if (isRepositoryData(name) || path === stateDir)
+      snapshot.set(path, { kind: 'omitted', why: 'special', stamp: name });
+    else if (!stats) snapshot.set(path, { kind: 'omitted', why: spent ? 'limit' : 'unreadable' });
+    else if (!keep && known?.kind === 'omitted')
+      snapshot.set(path, { ...known, stamp: known.stamp && stampFrom(stats) });
+    else if (!stats.isDirectory()) snapshot.set(path, seeFile(path, stats, known));
+    else {
+      const why = whyNotEnter(path, rules);
+      snapshot.set(path, { kind: 'omitted', why: why ?? 'limit', stamp: stampFrom(stats) });
+      return !why;
+    }
+    return false;
+  }
+
   /** Returns the folders to go on with. */
   async function list(folder: string, outer: Rules): Promise<[string, Rules][]> {
     const [names, folderStats] = [attempt(() => readdirSync(folder)), statOf(folder)];
@@ -91,22 +119,8 @@ export async function scan({ roots, home, stateDir, earlier, skip, keep }: Scan)
     for (const name of names) {
       const path = folder === '/' ? `/${name}` : `${folder}/${name}`;
       if (skip?.has(path) || snapshot.has(path)) continue;
-      if (snapshot.size % PATHS_PER_BREATH === 0) await breathe();
-      const known = earlier.get(path);
-      const spent = isSpent();
-      const stats = spent ? undefined : statOf(path);
-      // Git touches its own folder even to read, so only its coming and going counts.
-      if (isRepositoryData(name) || path === stateDir)
-        snapshot.set(path, { kind: 'omitted', why: 'special', stamp: name });
-      else if (!stats) snapshot.set(path, { kind: 'omitted', why: spent ? 'limit' : 'unreadable' });
-      else if (!keep && known?.kind === 'omitted')
-        snapshot.set(path, { ...known, stamp: known.stamp && stampFrom(stats) });
-      else if (!stats.isDirectory()) snapshot.set(path, seeFile(path, stats, known));
-      else {
-        const why = whyNotEnter(path, rules);
-        snapshot.set(path, { kind: 'omitted', why: why ?? 'limit', stamp: stampFrom(stats) });
-        if (!why) inner.push([path, rules]);
-      }
+      if (snapshot.size % PATHS_PER_YIELD === 0) await yieldToEventLoop();
+      if (see(path, name, rules)) inner.push([path, rules]);
     }
     return inner;
   }

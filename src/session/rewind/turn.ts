@@ -1,22 +1,22 @@
 import { appendFileSync, mkdirSync, readFileSync, rmSync, utimes, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Places } from '../../config/config.ts';
+import type { Places } from '../../config/places.ts';
 import type { Effect } from '../../core/tool.ts';
-import { isInside, realPath } from '../../host/files.ts';
+import { attempt, isInside, realPath } from '../../host/files.ts';
 import { shortHash } from '../../host/hash.ts';
+import { isRepositoryData } from '../../host/ignore-files.ts';
 import { causeOf, folderOf } from '../log-file.ts';
 import { type Activity, type Before, compare, type Period } from './compare.ts';
-import { isRepositoryData } from './ignored.ts';
 import { CHECKPOINT_FORMAT, Journal, requireKnownFormat } from './journal.ts';
 import { cacheFolder, Pack, readIndex, readSpan } from './pack.ts';
 import { lookUp, type Snapshot, scan } from './scan.ts';
-import { attempt, hasContent, lookAt, type Sighting, stampFrom, statOf } from './version.ts';
+import { hasContent, lookAt, type PathState, stampFrom, statOf } from './version.ts';
 
 /** One line of an open turn's notes. With the index and the pack, they let another process finish its checkpoint. */
 interface Note {
   format?: number;
   time?: number;
-  written?: [string, Sighting];
+  written?: [string, PathState];
   failure?: string;
 }
 
@@ -28,7 +28,7 @@ function turnFolderOf(logPath: string): string {
   return join(folderOf(logPath), 'turn');
 }
 
-function groundOf({ home, stateDir }: Places): Pick<Places, 'home' | 'stateDir'> {
+function realFoldersOf({ home, stateDir }: Places): Pick<Places, 'home' | 'stateDir'> {
   return { home: realPath(home), stateDir: realPath(stateDir) };
 }
 
@@ -95,7 +95,7 @@ export class OpenTurn {
     if (!this.#isFirstTry(`file ${path}`)) return;
     const scanned = lookUp(this.#before.scanned, path);
     const stats = statOf(path);
-    let seen: Sighting;
+    let seen: PathState;
     if (path.split('/').some(isRepositoryData))
       seen = { kind: 'omitted', why: 'special', stamp: stats && stampFrom(stats) };
     else seen = scanned && scanned.kind !== 'omitted' ? scanned : lookAt(path, new Journal(this.logPath).keep);
@@ -109,7 +109,7 @@ export class OpenTurn {
     if (!this.#isFirstTry(`folder ${root}`) || before.scanned.get(root)?.kind === 'folder') return false;
     const pack = (this.#pack ??= new Pack(cacheFolder(this.places), this.#folder));
     const found = await scan({
-      ...groundOf(this.places),
+      ...realFoldersOf(this.places),
       roots: [root],
       earlier: pack.cached,
       skip: before.scanned,
@@ -130,7 +130,7 @@ export class OpenTurn {
 /** Turns what a turn found at its start into a checkpoint of what has changed since. */
 async function finish(places: Places, logPath: string, before: Before, activity: Activity): Promise<void> {
   const [journal, folder] = [new Journal(logPath), turnFolderOf(logPath)];
-  const after = await scan({ ...groundOf(places), roots: before.roots, earlier: before.scanned });
+  const after = await scan({ ...realFoldersOf(places), roots: before.roots, earlier: before.scanned });
   const checkpoint = compare(before, after, activity, (earlier) => {
     if (!earlier.span || !hasContent(earlier)) return true;
     const bytes = readSpan(folder, earlier.span);

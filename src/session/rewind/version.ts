@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
-import { realPath } from '../../host/files.ts';
+import { attempt, realPath } from '../../host/files.ts';
 import { shortHash } from '../../host/hash.ts';
 
 /** Why a path is outside a snapshot. */
@@ -16,7 +16,7 @@ export interface Content {
 /** What is at a path. */
 export type Version = Content | { kind: 'folder'; mode: number } | { kind: 'absent' };
 
-export type Sighting = (Version | { kind: 'omitted'; why: Omission }) & {
+export type PathState = (Version | { kind: 'omitted'; why: Omission }) & {
   stamp?: string;
   /** Changed so lately that a further change might leave the stamp as it is. */
   recent?: boolean;
@@ -29,7 +29,7 @@ export const MEGABYTE = 2 ** 20;
 /** For a file that is looked at by name. A scan has a lower limit. */
 export const MAX_FILE_BYTES = 512 * MEGABYTE;
 
-export function hasContent<Seen extends Sighting>(seen: Seen | undefined): seen is Seen & Content {
+export function hasContent<Seen extends PathState>(seen: Seen | undefined): seen is Seen & Content {
   return seen?.kind === 'file' || seen?.kind === 'link';
 }
 
@@ -70,20 +70,12 @@ export function isDirect(path: string): boolean {
   return realPath(dirname(path)) === dirname(path);
 }
 
-export function attempt<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 export function statOf(path: string): Stats | undefined {
   return attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
 /** What is at one path now. `keep` is given its content. */
-export function lookAt(path: string, keep?: (hash: string, bytes: Buffer) => void): Sighting {
+export function lookAt(path: string, keep?: (hash: string, bytes: Buffer) => void): PathState {
   const stats = statOf(path);
   if (!stats || !isDirect(path)) return ABSENT;
   if (stats.isDirectory()) return { kind: 'folder', mode: modeOf(stats) };

@@ -1,15 +1,16 @@
 import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, readFileSync } from 'node:fs';
+import say from '../../../prompts/tools/file-notes.md';
 import type { JsonObject } from '../../core/blocks.ts';
-import type { DiffHunk, ToolContext, ToolOutput } from '../../core/tool.ts';
+import type { DiffHunk, PlannedCall, ToolContext, ToolOutput } from '../../core/tool.ts';
 import { displayPath, stampOf } from '../../host/files.ts';
+import { resolvePath } from '../parameters.ts';
 import { MB, refuseLarger } from '../size.ts';
 import { hunksOf } from './hunks.ts';
 import { kindOf, notFound, statOrdinary } from './kind.ts';
 import { noteWriting, requireKnown } from './known.ts';
 import { applySplices, type Splice } from './line-ends.ts';
 import { createFile, replaceContent } from './save.ts';
-import { say } from './say.ts';
 
 const MAX_BYTES = 100 * MB;
 /** A larger original is left out of the structured result. */
@@ -113,4 +114,17 @@ function encode({ encoding, bom }: TextFile, text: string): Buffer {
   const whole = bom ? `\ufeff${text}` : text;
   const bytes = Buffer.from(whole, encoding === 'unknown' ? 'latin1' : encoding === 'utf8' ? 'utf8' : 'utf16le');
   return encoding === 'utf-16be' ? bytes.swap16() : bytes;
+}
+
+/** The plan of a tool that changes one file. The file is read for the preview, and again for the write. */
+export function planChange(given: string, context: ToolContext, changer: Changer): PlannedCall {
+  if (given.endsWith('/')) throw new Error(`${given} names a folder. Give the path of a file.`);
+  const path = resolvePath(context.workspace, given);
+  const title = displayPath(context.workspace.cwd, path);
+  return {
+    title,
+    effects: [{ kind: 'write', path }],
+    preview: () => ({ kind: 'diff', path: title, hunks: prepareChange(path, changer, context).hunks }),
+    run: () => applyChange(path, changer, context),
+  };
 }

@@ -1,7 +1,7 @@
-import { readdirSync, type Stats, statSync } from 'node:fs';
+import { type Stats, statSync } from 'node:fs';
 import { dirname, join, parse } from 'node:path';
 import type { ToolContext } from '../../core/tool.ts';
-import { displayPath } from '../../host/files.ts';
+import { displayPath, entriesOf } from '../../host/files.ts';
 import { isImage } from '../../host/images.ts';
 
 export type TextKind = 'text' | 'utf-16le' | 'utf-16be';
@@ -33,18 +33,11 @@ export function notFound(path: string, { workspace, gate }: ToolContext): Error 
   // macOS stores accents decomposed, and puts a narrow space in the names of screenshots.
   const stemOf = (name: string): string => parse(name).name.normalize('NFKC').toLowerCase();
   const stem = stemOf(path);
-  const similar = namesIn(folder)
+  const similar = entriesOf(folder)
+    .map(({ name }) => name)
     .filter((name) => stemOf(name) === stem)
     .map((name) => join(folder, name))
     .find((other) => other !== path && gate.canRead(other));
   const hint = similar ? ` Did you mean ${displayPath(workspace.cwd, similar)}?` : '';
   return new Error(`${path} does not exist.${hint}`);
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
 }

@@ -1,8 +1,8 @@
+import say from '../../../prompts/tools/file-notes.md';
 import { knownFilesOf, stateOf } from '../../core/chain.ts';
 import type { Log } from '../../core/entry.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
 import { displayPath, realPath, sameContent, stampOf } from '../../host/files.ts';
-import { say } from './say.ts';
 
 // What the model knows of a file. The log's results say which files it has read, and a state entry marks each
 // that it has seen only in part.

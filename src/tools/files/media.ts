@@ -1,10 +1,10 @@
+import say from '../../../prompts/tools/file-notes.md';
 import { messageOf } from '../../core/errors.ts';
 import { counted } from '../../core/text.ts';
 import type { ToolOutput } from '../../core/tool.ts';
 import { fitImage } from '../../host/images.ts';
 import { MB, refuseLarger } from '../size.ts';
 import type { MediaKind } from './kind.ts';
-import { say } from './say.ts';
 
 const MAX_PAGES = 20;
 const MAX_PDF_BYTES = 15 * MB;

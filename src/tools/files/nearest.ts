@@ -1,6 +1,6 @@
+import say from '../../../prompts/tools/file-notes.md';
 import { clip } from '../../core/text.ts';
 import { numbered } from './page.ts';
-import { say } from './say.ts';
 
 const MAX_SHOWN_LINES = 30;
 const MAX_LINE_LENGTH = 400;

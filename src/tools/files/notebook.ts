@@ -14,7 +14,7 @@ export interface Cell {
   [field: string]: unknown;
 }
 
-interface Notebook {
+export interface Notebook {
   cells: Cell[];
   nbformat_minor?: number;
 }

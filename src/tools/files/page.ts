@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { fstatSync, readSync } from 'node:fs';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { characterStart, MB } from '../size.ts';
 import type { TextKind } from './kind.ts';
 
@@ -43,7 +43,7 @@ async function* chunksOf(fd: number, kind: TextKind, signal: AbortSignal): Async
     if (decoder) yield Buffer.from(decoder.decode(chunk, { stream: true }));
     else yield position === 0 && chunk.toString('utf8', 0, 3) === '\ufeff' ? chunk.subarray(3) : chunk;
     position += chunk.length;
-    if (count % 16 === 0) await breathe(undefined, { signal });
+    if (count % 16 === 0) await yieldToEventLoop(undefined, { signal });
   }
 }
 

@@ -1,4 +1,4 @@
-import { say } from './say.ts';
+import say from '../../../prompts/tools/file-notes.md';
 
 // The model is shown `&lt;` where a file has the `<` of a reminder tag. What it copies must not go back like that.
 

@@ -1,10 +1,10 @@
+import say from '../../../prompts/tools/file-notes.md';
 import type { EditInput } from '../edit.ts';
 import { type Change, type Changer, requireEncodable, type TextFile } from './change.ts';
 import { countNewlines } from './hunks.ts';
 import { offsetsIn, splicerFor, withLf } from './line-ends.ts';
 import { describeMiss } from './nearest.ts';
 import { restoreTags } from './reminder-tags.ts';
-import { say } from './say.ts';
 
 /** In GBK, Big5 and Shift-JIS, the second byte of a character can look like ASCII. */
 const MAYBE_ONE_CHARACTER = /^[\x81-\xfe][0-9@-~]/;

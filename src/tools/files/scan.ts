@@ -1,12 +1,12 @@
 import { basename, dirname, join, relative } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
-import picomatch from 'picomatch';
 import type { ToolContext } from '../../core/tool.ts';
 import { findRepositoryRoot, realPath } from '../../host/files.ts';
+import { globMatcher } from '../../host/glob.ts';
 import { runRipgrep } from '../../host/ripgrep.ts';
 import { notFound, statOrdinary } from './kind.ts';
 
-const TIMEOUT_MS = 60_000;
+export const TIMEOUT_MS = 60_000;
 const MAX_HITS = 100_000;
 
 /** A file, with what ripgrep printed after its name. */
@@ -82,9 +82,8 @@ export async function scan({ root, args, globs, records }: ScanRequest, context:
 /** Ripgrep's own `--glob` would bring ignored files back. */
 function matcherFor(globs: string[], folderLength: number, folderFromCwd: string): (path: string) => boolean {
   const compile = (glob: string): ((route: string) => boolean) => {
-    // Parentheses are part of folder names such as `(auth)`, unless they belong to `@(a|b)` and its like.
-    const literal = glob.replace(/(?<![?*+@!\\])\(([^()|]*)\)/g, '\\($1\\)').replace(/\/$/, '/**');
-    const test = picomatch(literal.replace(/^\.?\//, ''), { dot: true });
+    const literal = withPlainParentheses(glob);
+    const test = globMatcher(literal.replace(/^\.?\//, ''));
     return (route) => (literal.includes('/') ? test(route) : test(basename(route)));
   };
   const included = globs.filter((glob) => !glob.startsWith('!')).map(compile);
@@ -98,4 +97,9 @@ function matcherFor(globs: string[], folderLength: number, folderFromCwd: string
       prefixes.some((prefix) => test(prefix + path.slice(folderLength)));
     return (included.length === 0 || included.some(fits)) && !excluded.some(fits);
   };
+}
+
+/** Parentheses are part of folder names such as `(auth)`, unless they belong to `@(a|b)` and its like. */
+export function withPlainParentheses(glob: string): string {
+  return glob.replace(/(?<![?*+@!\\])\(([^()|]*)\)/g, '[(]$1[)]').replace(/\/$/, '/**');
 }

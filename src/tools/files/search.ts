@@ -1,10 +1,13 @@
 import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import say from '../../../prompts/tools/file-notes.md';
 import { counted } from '../../core/text.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
-import { displayPath } from '../../host/files.ts';
+import { displayPath, realPath } from '../../host/files.ts';
+import { globFiles } from '../../host/glob.ts';
 import type { GrepInput } from '../grep.ts';
-import { say } from './say.ts';
-import { type Hit, scan } from './scan.ts';
+import { notFound, statOrdinary } from './kind.ts';
+import { type Hit, scan, TIMEOUT_MS, withPlainParentheses } from './scan.ts';
 
 const MAX_FILES = 100;
 const DEFAULT_RESULTS = 250;
@@ -19,7 +22,20 @@ const MODE_ARGS = {
 
 export async function findFiles(root: string, glob: string, context: ToolContext): Promise<ToolOutput> {
   const startedAt = Date.now();
-  const { hits, shortfall } = await scan({ root, args: ['--files'], globs: [glob || '*'], records: 'names' }, context);
+  const { workspace, gate, signal } = context;
+  const stats = statOrdinary(root);
+  if (!stats) throw notFound(root, context);
+  const deadline = AbortSignal.timeout(TIMEOUT_MS);
+  const found = stats.isDirectory()
+    ? await globFiles(root, patternsFor(glob), workspace.env, AbortSignal.any([signal, deadline]))
+    : [root];
+  signal.throwIfAborted();
+  // No link below the root is followed, so one look-up serves every result.
+  const realRoot = realPath(root);
+  const hits = found
+    .filter((path) => gate.canRead(path, join(realRoot, path.slice(root.length))))
+    .map((path) => ({ path, rest: '' }));
+  const shortfall = deadline.aborted ? `The search stopped after ${TIMEOUT_MS / 1000} s` : undefined;
   const filenames = newestFirst(hits)
     .slice(0, MAX_FILES)
     .map(({ path }) => displayPath(context.workspace.cwd, path));
@@ -30,6 +46,13 @@ export async function findFiles(root: string, glob: string, context: ToolContext
     summary: counted(hits.length, 'file'),
     data: { filenames, numFiles: filenames.length, truncated, durationMs: Date.now() - startedAt },
   };
+}
+
+/** As in a `.gitignore`: one with no slash matches at any depth, and `!` excludes. */
+function patternsFor(glob: string): string[] {
+  const pattern = withPlainParentheses(glob.replace(/^!/, '') || '*');
+  const anchored = pattern.includes('/') ? pattern.replace(/^\.?\//, '') : `**/${pattern}`;
+  return glob.startsWith('!') ? ['**', `!${anchored}`] : [anchored];
 }
 
 export async function findText(root: string, input: GrepInput, context: ToolContext): Promise<ToolOutput> {
@@ -43,21 +66,14 @@ export async function findText(root: string, input: GrepInput, context: ToolCont
   // Ripgrep's threads finish in any order, and paging needs the same order each time.
   const sorted = records === 'names' ? newestFirst(hits) : hits.sort(byPath);
   const offset = Math.max(input.offset ?? 0, 0);
-  const lines: string[] = [];
-  const names = new Set<string>();
-  let room = MAX_CHARACTERS;
-  for (const { path, rest } of sorted.slice(offset, limit > 0 ? offset + limit : undefined)) {
-    const name = displayPath(context.workspace.cwd, path);
-    const line = records === 'names' ? name : `${name}:${input['-n'] === false ? rest.replace(/^\d+[:-]/, '') : rest}`;
-    room -= line.length + 1;
-    if (room < 0) break;
-    lines.push(line);
-    names.add(name);
-  }
+  const { lines, names } = page(
+    sorted.slice(offset, limit > 0 ? offset + limit : undefined),
+    input,
+    context.workspace.cwd,
+  );
   const last = offset + lines.length;
   const whole = hits.length;
-  let note = last < whole ? say('more', { what: 'Results', first: offset + 1, last, whole, next: last }) : undefined;
-  if (whole > 0 && offset >= whole) note = `[There are only ${counted(whole, 'result')}.]`;
+  const note = pageNote(offset, last, whole);
   return {
     content: listing(lines, note, shortfall),
     summary: counted(whole, mode === 'content' ? 'line' : 'file'),
@@ -68,6 +84,27 @@ export async function findText(root: string, input: GrepInput, context: ToolCont
       ...(records === 'lines' && { content: lines.join('\n') }),
     },
   };
+}
+
+function pageNote(offset: number, last: number, whole: number): string | undefined {
+  if (whole > 0 && offset >= whole) return `[There are only ${counted(whole, 'result')}.]`;
+  return last < whole ? say('more', { what: 'Results', first: offset + 1, last, whole, next: last }) : undefined;
+}
+
+/** As many of the hits as fit in one result. */
+function page(hits: Hit[], input: GrepInput, cwd: string): { lines: string[]; names: Set<string> } {
+  const lines: string[] = [];
+  const names = new Set<string>();
+  let room = MAX_CHARACTERS;
+  for (const { path, rest } of hits) {
+    const name = displayPath(cwd, path);
+    const line = rest ? `${name}:${input['-n'] === false ? rest.replace(/^\d+[:-]/, '') : rest}` : name;
+    room -= line.length + 1;
+    if (room < 0) break;
+    lines.push(line);
+    names.add(name);
+  }
+  return { lines, names };
 }
 
 /** Commas and spaces part globs, outside braces. A space may also belong to a name, so both readings count. */

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
+import say from '../../../prompts/tools/file-notes.md';
 import type { MediaBlock, TextBlock } from '../../core/blocks.ts';
 import { messageOf } from '../../core/errors.ts';
 import { clip, counted } from '../../core/text.ts';
@@ -7,7 +8,6 @@ import { fitImage } from '../../host/images.ts';
 import type { Reading } from './known.ts';
 import { type Cell, cellId, joined, type Output, parseNotebook } from './notebook.ts';
 import { PAGE_BYTES, type PageRequest } from './page.ts';
-import { say } from './say.ts';
 
 const OUTPUT_CHARACTERS = 4000;
 const MAX_OUTPUTS = 20;

@@ -1,5 +1,4 @@
 import type { App, CommandInfo } from '../../app/handle.ts';
-import type { CompletePath } from '../../app/input/complete-path.ts';
 
 interface Suggestion {
   /** Replaces the word at the caret. */
@@ -20,13 +19,12 @@ const MAX_PATHS = 30;
 /** Suggests commands after a leading `/`, and files after an `@`. */
 export class Completer {
   #commands: CommandInfo[] = [];
-  #completePath: Promise<CompletePath> | undefined;
 
   constructor(readonly app: App) {}
 
   /** `before` is the draft up to the caret. */
   async suggest(before: string): Promise<Suggestions | undefined> {
-    if (/^\/[^\s/]*$/.test(before)) return { kind: 'command', start: 0, items: await this.#command(before.slice(1)) };
+    if (/^\/[^\s/]*$/.test(before)) return { kind: 'command', start: 0, items: this.#command(before.slice(1)) };
     const [word, quoted, bare] = /(?<=^|\s)@(?:"([^"\n]*)|([^\s"]*))$/.exec(before.slice(-500)) ?? [];
     if (!word) return undefined;
     return { kind: 'path', start: before.length - word.length, items: await this.#path(quoted ?? bare ?? '') };
@@ -37,10 +35,10 @@ export class Completer {
     return draft.startsWith('/') ? this.#commands.find(({ name }) => draft === `/${name} `)?.argumentHint : undefined;
   }
 
-  async #command(typed: string): Promise<Suggestion[]> {
+  #command(typed: string): Suggestion[] {
     // Of two commands with one name, only the first can be run.
     const names = new Set<string>();
-    this.#commands = (await this.app.commands()).filter(({ name }) => !names.has(name) && names.add(name));
+    this.#commands = this.app.commands().filter(({ name }) => !names.has(name) && names.add(name));
     const wanted = typed.toLowerCase();
     const tests = [
       (name: string): boolean => name === wanted,
@@ -58,10 +56,7 @@ export class Completer {
   }
 
   async #path(typed: string): Promise<Suggestion[]> {
-    this.#completePath ??= import('../../app/input/complete-path.ts').then(({ createPathCompleter }) =>
-      createPathCompleter(this.app.runtime.agent.workspace),
-    );
-    return (await (await this.#completePath)(typed, MAX_PATHS)).map((path) => {
+    return (await this.app.completePath(typed, MAX_PATHS)).map((path) => {
       const quote = /\s/.test(path) ? '"' : '';
       // A folder stays open, so that completion goes on inside it.
       return { text: `@${quote}${path}${path.endsWith('/') ? '' : `${quote} `}`, label: path };

@@ -27,7 +27,7 @@ export class Composer {
     readonly submit: (text: string) => void,
     readonly changed: () => void,
   ) {
-    this.#history = new History(app.runtime.config);
+    this.#history = new History(app.facts());
     this.#completer = new Completer(app);
   }
 

@@ -1,6 +1,8 @@
 import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Config, folderKey } from '../../config/config.ts';
+import type { Facts } from '../../app/handle.ts';
+import { folderKey } from '../../config/places.ts';
+import { attempt } from '../../host/files.ts';
 
 const MAX_ENTRIES = 1000;
 
@@ -11,9 +13,9 @@ export class History {
   readonly #sent: string[] = [];
   #earlier: string[] | undefined;
 
-  constructor({ stateDir, projectRoot, options }: Config) {
+  constructor({ stateDir, projectRoot, stores }: Facts) {
     this.#path = join(stateDir, 'history', `${folderKey(projectRoot)}.jsonl`);
-    this.#saves = options.sessionPersistence !== false;
+    this.#saves = stores;
   }
 
   /** Newest first, each text once. */
@@ -50,10 +52,6 @@ export class History {
 }
 
 function parseLine(line: string): string[] {
-  try {
-    const text: unknown = JSON.parse(line);
-    return typeof text === 'string' ? [text] : [];
-  } catch {
-    return [];
-  }
+  const text = attempt((): unknown => JSON.parse(line));
+  return typeof text === 'string' ? [text] : [];
 }

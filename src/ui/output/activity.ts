@@ -54,6 +54,13 @@ export class Activity {
       case 'retry':
         this.#retry = { ...event, at: Date.now() + event.delayMs };
         return;
+      default:
+        return this.#followWork(event);
+    }
+  }
+
+  #followWork(event: AgentEvent): void {
+    switch (event.type) {
       case 'tool-start':
         return void this.#call(event.callId, callTitle(event));
       case 'tool-progress':
@@ -75,8 +82,8 @@ export class Activity {
   }
 
   /** Forgets the turn, once it is over. */
-  rest({ backgroundJobs }: Status): void {
-    if (backgroundJobs === 0) this.#running.clear();
+  rest({ jobs }: Status): void {
+    if (jobs.length === 0) this.#running.clear();
     this.#since = this.#doing = this.#retry = undefined;
     this.#streamed = 0;
   }

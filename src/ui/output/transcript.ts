@@ -71,7 +71,10 @@ export class Transcript {
   handle(event: AgentEvent): void {
     if (event.type === 'notice') return this.notice(event.level, event.text);
     // Of a subagent's work, only its changes to files stay on the screen.
-    if (event.parentCallId && !(event.type === 'tool-end' && event.view.hunks?.length)) return;
+    if (!event.parentCallId || (event.type === 'tool-end' && event.view.hunks?.length)) this.#show(event);
+  }
+
+  #show(event: AgentEvent): void {
     switch (event.type) {
       case 'input':
         this.#echoed.add(event.text);

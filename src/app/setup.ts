@@ -1,0 +1,96 @@
+import type { Setup } from '../agent/agent.ts';
+import { agentTool } from '../agent/agent-tool.ts';
+import { type Learned, Models } from '../agent/models.ts';
+import { mayDelegate } from '../agent/subagent.ts';
+import { narrowTools, toolNameIn } from '../agent/subagent-tools.ts';
+import { findAgentType } from '../config/catalog.ts';
+import type { Config } from '../config/config.ts';
+import type { AgentType } from '../config/definitions.ts';
+import { oncePer } from '../core/once-per.ts';
+import type { Tool } from '../core/tool.ts';
+import { type Hook, hookNotices, listHooks } from '../hooks/list.ts';
+import type { McpHub } from '../mcp/hub.ts';
+import type { ModelClient } from '../model/client.ts';
+import { type Permissions, readPermissions } from '../permissions/configured.ts';
+import { trustsRepository } from '../permissions/shell/repository.ts';
+import { createPipeline } from '../prompt/pipeline.ts';
+import { deferralTools } from '../tools/deferral.ts';
+import { builtInTools } from '../tools/index.ts';
+import { skillTool } from './skills/tool.ts';
+
+/** The agent's `Setup`, and what the rest of the run takes from the same settings. */
+export interface RunSetup extends Setup {
+  config: Config;
+  permissions: Permissions;
+  hooks: Hook[];
+  notices: string[];
+}
+
+/** Works out all that follows from one configuration. It starts nothing, and throws for what cannot be used. */
+export function deriveSetup(config: Config, mcp: McpHub, learned: Learned): RunSetup {
+  const { options, settings, catalog, childEnv, env } = config;
+  const typeName = options.agent ?? settings.agent;
+  const agentType = typeName ? findAgentType(catalog, typeName) : undefined;
+  const permissions = readPermissions(config, options, agentType);
+  const hooks = listHooks(config);
+  const toolbox = createToolbox(config, mcp, agentType);
+  const mainPipeline = createPipeline(config, mcp.instructions, agentType);
+  const subagentPipeline = oncePer((type: AgentType) => createPipeline(config, mcp.instructions, type, true));
+  const maxRetries = Number.parseInt(env.CLAUDE_CODE_MAX_RETRIES ?? '', 10);
+  let client: Promise<ModelClient> | undefined;
+  return {
+    config,
+    catalog,
+    childEnv,
+    permissions,
+    hooks,
+    models: new Models(config, learned, agentType),
+    limits: {
+      ...options,
+      maxRetries: maxRetries >= 0 ? maxRetries : 10,
+      autoCompact: settings.autoCompactEnabled ?? true,
+    },
+    skillsRunShell: !settings.disableSkillShellExecution,
+    notices: [...permissions.notices, ...hookNotices(hooks), ...config.notices, ...toolbox.notices],
+    client: () =>
+      (client ??= import('../model/client.ts').then(({ createModelClient }) =>
+        createModelClient(config.connection, env),
+      )),
+    pipelineFor: (type) => (type ? subagentPipeline(type) : mainPipeline),
+    toolsFor: toolbox.toolsFor,
+    hasResources: mcp.hasResources,
+    gitAccess: async () => ({ env: childEnv, trusted: await trustsRepository(config) }),
+  };
+}
+
+/** Joins the tools of every source, less those that `--tools`, `--agent` or a deny rule leaves out. */
+function createToolbox(
+  { options, connection, env }: Config,
+  mcp: McpHub,
+  agentType?: AgentType,
+): Pick<RunSetup, 'toolsFor' | 'notices'> {
+  const { tools: listed = ['default'], customTools = [] } = options;
+  const standard = builtInTools(options, connection.firstParty, env);
+  // A rule would not restrict the tool here, so it names none.
+  const chosen = listed.map((entry) => (entry.includes('(') ? entry : toolNameIn(entry)));
+  const known = [...standard.map((tool) => tool.name), 'Skill', 'Agent'];
+  const unknown = chosen.filter((name) => !['default', 'ToolSearch', ...known].includes(name));
+  const isWanted = ({ name }: Tool): boolean =>
+    (chosen.includes('default') || chosen.includes(name)) && !customTools.some((custom) => custom.name === name);
+  // What the run itself adds, such as the tool for --json-schema, is needed whatever the agent type lists.
+  const typeTools = agentType?.tools && [...agentType.tools, ...customTools.map((tool) => tool.name)];
+  return {
+    notices:
+      unknown.length > 0
+        ? [`Left out of --tools: ${unknown.join(', ')}. The built-in tools here are ${known.join(', ')}.`]
+        : [],
+    toolsFor(agent) {
+      const builtIn = [...standard, skillTool(agent), ...(mayDelegate(agent) ? [agentTool(agent)] : [])].filter(
+        isWanted,
+      );
+      const tools = [...builtIn, ...customTools, ...mcp.tools()].filter((tool) => !agent.gate.hides(tool.name));
+      const searches = mcp.hasServers() || tools.some((tool) => tool.deferred);
+      return narrowTools(searches ? [...tools, ...deferralTools] : tools, typeTools);
+    },
+  };
+}

@@ -1,0 +1,94 @@
+import type { Options } from '../core/options.ts';
+import type { Shape } from './json-file.ts';
+
+export interface Setting {
+  shape: Shape;
+  about: string;
+  /**
+   * What a project's value does. Without this it widens, and so needs trust. A list names the values that restrict.
+   * An `allow list` restricts, but adding to somebody else's widens; nobody adds to an administrator's.
+   */
+  effect?: 'restricts' | 'neutral' | 'allow list' | readonly unknown[];
+  /** The strongest layer's value is taken whole. Otherwise objects merge by key, and lists add up. */
+  whole?: true;
+  /** How a question about trust counts it. Stored trust covers this word too. */
+  noun?: string;
+  /** Under `--system-prompt` it still holds: `always`, or in a file that names an `endpoint`. */
+  holds?: 'always' | 'endpoint';
+  /** The option that stands for it. */
+  option?: keyof Options;
+}
+
+const STRINGS = ['string'] as const;
+const SERVERS = [{ serverName: 'string', serverCommand: STRINGS, serverUrl: 'string' }] as const;
+const VARIABLES = { '*': 'string or number or boolean' } as const;
+const HOOK = { type: 'string', command: 'string', args: STRINGS, timeout: 'number' } as const;
+const STATUS_LINE = { type: 'string', command: 'string', padding: 'number' } as const;
+
+const TEXT = { shape: 'string', effect: 'neutral' } as const;
+const CHOICE = { shape: 'boolean', effect: 'neutral' } as const;
+const TOKENS = { shape: 'number', effect: 'neutral', holds: 'endpoint' } as const;
+const RULES = { shape: STRINGS, effect: 'restricts', holds: 'always' } as const;
+const GUARD = { shape: 'boolean', effect: [true], holds: 'always' } as const;
+const BAN = { shape: 'string or boolean', effect: [true, 'disable'], holds: 'always' } as const;
+
+/** Every setting. Its type, its checks, merging, trust, `--show-config`, the docs and the JSON Schema follow from it. */
+export const SETTINGS = {
+  model: { ...TEXT, holds: 'endpoint', option: 'model', about: 'An alias or a model id' },
+  fallbackModel: { ...TEXT, shape: 'string or array', whole: true, option: 'fallbackModel', about: 'Other models' },
+  availableModels: { shape: STRINGS, effect: 'allow list', about: 'The only models that may be chosen' },
+  effortLevel: { ...TEXT, option: 'effort', about: 'How hard the model thinks' },
+  alwaysThinkingEnabled: { ...CHOICE, about: 'False asks for no thinking' },
+  contextWindow: { ...TOKENS, about: "The model's window, in tokens" },
+  maxOutputTokens: { ...TOKENS, about: 'The longest reply, in tokens' },
+  promptLayout: { ...TEXT, option: 'promptLayout', about: 'native or portable' },
+  promptCaching: { ...CHOICE, holds: 'endpoint', about: 'False sends no cache marks' },
+  autoCompactEnabled: { ...CHOICE, about: 'False compacts only on /compact' },
+  autoMemoryEnabled: { shape: 'boolean', effect: [false], about: 'False turns memory off' },
+  claudeMdExcludes: { shape: STRINGS, about: 'Globs of instruction files to leave out' },
+  language: { ...TEXT, about: 'The language to answer in' },
+  agent: { ...TEXT, option: 'agent', about: 'The agent type to run as' },
+  preferredNotifChannel: { ...TEXT, about: 'How the REPL calls for attention' },
+  statusLine: { shape: STATUS_LINE, whole: true, noun: 'status line', about: 'A command that prints the footer' },
+  env: { shape: VARIABLES, noun: 'variable', about: 'Variables for the agent and its children' },
+  apiKeyHelper: { shape: 'string', noun: 'key helper', holds: 'always', about: 'A command that prints the key' },
+  passCredentialToChildren: { shape: 'boolean', about: "Leaves the credential in children's environment" },
+  'permissions.allow': { shape: STRINGS, noun: 'allow rule', option: 'allowedTools', about: 'Calls that run unasked' },
+  'permissions.ask': { ...RULES, about: 'Calls that always ask' },
+  'permissions.deny': { ...RULES, option: 'disallowedTools', about: 'Calls that never run' },
+  'permissions.defaultMode': {
+    shape: 'string',
+    effect: ['plan'],
+    noun: 'permission mode',
+    option: 'permissionMode',
+    about: 'The mode until you choose one',
+  },
+  'permissions.additionalDirectories': {
+    shape: STRINGS,
+    noun: 'extra folder',
+    option: 'addDir',
+    about: 'More working folders',
+  },
+  'permissions.disableBypassPermissionsMode': { ...BAN, about: 'Rules out bypassPermissions' },
+  'permissions.disableAutoMode': { ...BAN, about: 'Rules out auto' },
+  'permissions.blockReadsOutsideWorkingDirectories': { ...GUARD, about: 'Denies those reads' },
+  'permissions.blockWritesOutsideWorkingDirectories': { ...GUARD, about: 'Denies those writes' },
+  'permissions.denyInsteadOfPrompting': { ...GUARD, about: 'Denies whatever would ask' },
+  allowManagedPermissionRulesOnly: { ...GUARD, about: 'Only managed allow rules count' },
+  'sandbox.enabled': { ...GUARD, about: 'There is no sandbox, so every command asks' },
+  'sandbox.failIfUnavailable': { ...GUARD, about: 'With sandbox.enabled, denies every command' },
+  'sandbox.allowUnsandboxedCommands': { ...GUARD, effect: [false], about: 'False does the same' },
+  hooks: { shape: { '*': [{ matcher: 'string', hooks: [HOOK] }] }, noun: 'hook', about: 'Commands to run at events' },
+  disableAllHooks: { shape: 'boolean', about: 'Turns hooks off, apart from managed ones' },
+  allowManagedHooksOnly: { ...GUARD, about: 'Only managed hooks run' },
+  disabledMcpjsonServers: { shape: STRINGS, effect: 'restricts', about: 'Names in .mcp.json that stay off' },
+  allowedMcpServers: { shape: SERVERS, effect: 'allow list', about: 'The only MCP servers that may start' },
+  deniedMcpServers: { ...RULES, shape: SERVERS, about: 'MCP servers that never start' },
+  allowManagedMcpServersOnly: { ...GUARD, about: 'Only servers that managed settings define or allow start' },
+  disableSkillShellExecution: { ...GUARD, about: "Skills' shell lines do not run" },
+  skillOverrides: {
+    shape: { '*': 'string' },
+    effect: ['off'],
+    about: 'By skill: off, name-only or user-invocable-only',
+  },
+} as const satisfies Record<string, Setting>;

@@ -1,0 +1,46 @@
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import ignore, { type Ignore } from 'ignore';
+import { findRepositoryRoot, foldersDownTo, isInside, readText } from './files.ts';
+
+/** The ignore files in force in a folder, outermost first. */
+export type Rules = readonly { folder: string; matcher: Ignore }[];
+
+const REPOSITORY_DATA = new Set(['.git', '.hg', '.svn', '.jj']);
+
+export function isRepositoryData(name: string): boolean {
+  return REPOSITORY_DATA.has(name);
+}
+
+/** A nested repository starts afresh, as it does in git. */
+export function rulesIn(folder: string, outer: Rules, has: (name: string) => boolean, names = ['.gitignore']): Rules {
+  const isRepository = has('.git');
+  const rules = isRepository ? [] : [...outer];
+  for (const file of [...(isRepository ? ['.git/info/exclude'] : []), ...names.filter(has)]) {
+    try {
+      const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(readText(join(folder, file)));
+      rules.push({ folder, matcher });
+    } catch {
+      // Without these rules more is covered, not less.
+    }
+  }
+  return rules;
+}
+
+/** The rules from the repository's folders above `root`, less any that would hide `root` itself. */
+export function rulesAbove(root: string, names?: string[]): Rules {
+  const repository = findRepositoryRoot(root) ?? root;
+  return foldersDownTo(root)
+    .filter((folder) => folder !== root && isInside(repository, folder))
+    .reduce<Rules>((rules, folder) => rulesIn(folder, rules, (name) => existsSync(join(folder, name)), names), [])
+    .filter(({ folder, matcher }) => !matcher.ignores(`${relative(folder, root)}/`));
+}
+
+/** A folder's path ends in a slash. */
+export function isIgnored(path: string, rules: Rules): boolean {
+  for (const { folder, matcher } of rules.toReversed()) {
+    const { ignored, unignored } = matcher.test(path.slice(folder.length).replace(/^\//, ''));
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}

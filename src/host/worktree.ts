@@ -1,0 +1,130 @@
+import { randomBytes } from 'node:crypto';
+import { appendFileSync, existsSync, mkdirSync, rmdirSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { findRepositoryRoot, isInside, lock, readText, realPath } from './files.ts';
+import { git, type Repository } from './git.ts';
+
+type Git = (folder: string, ...args: string[]) => Promise<string>;
+
+export type GitAccess = Pick<Repository, 'env' | 'trusted'>;
+
+export const UNTRUSTED_CHECKOUT =
+  "The worktree goes without this repository's own git hooks and filters until you run `mini-agent trust`.";
+
+export interface Worktree {
+  root: string;
+  /** The folder in it that matches the one it was opened from. */
+  path: string;
+  /** Removes it unless it holds work. Resolves to what the user should know about a kept one. */
+  release(): Promise<string | undefined>;
+}
+
+interface Checkout {
+  git: Git;
+  trusted?: boolean;
+  /** The main checkout, also when the agent runs in a worktree. */
+  main: string;
+  commonDir: string;
+  /** The cwd, relative to its checkout. */
+  prefix: string;
+  head: string;
+}
+
+/** Makes `.claude/worktrees/<name>` on the branch `worktree-<name>`, or goes back into one that was kept. */
+export async function openWorktree(cwd: string, given: string | undefined, access: GitAccess): Promise<Worktree> {
+  const { env } = access;
+  const name = given ?? randomBytes(4).toString('hex');
+  if (!/^(?!.*(\.\.|\.lock$|\.$))[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u.test(name)) {
+    throw new UsageError(
+      `"${name}" cannot name a worktree. Use up to 64 letters, digits, dots, dashes and underscores.`,
+    );
+  }
+  const repository = await findCheckout(cwd, access);
+  const { main, prefix } = repository;
+  // In a repository of dotfiles, .claude is the user's own folder, which is only ever read.
+  const holder = `${env.HOME && realPath(env.HOME) === main ? '.mini-agent' : '.claude'}/worktrees`;
+  const root = realPath(join(main, holder, name));
+  if (!isInside(main, root)) throw new UsageError(`${holder} links out of the repository. Make it a plain folder.`);
+  const branch = `worktree-${name}`;
+  const existed = existsSync(join(root, '.git'));
+  if (!existed) await exclusively(repository, () => create(repository, holder, root, branch));
+  const kept = `Kept the worktree ${root}, on the branch ${branch}.`;
+  return {
+    root,
+    path: existsSync(join(root, prefix)) ? resolve(root, prefix) : root,
+    async release() {
+      // Another run may be using one that this run did not make.
+      if (existed) return kept;
+      try {
+        const work = await findWork(repository, root, branch);
+        if (work) return `${kept} It holds ${work}.`;
+        await exclusively(repository, () => remove(repository, root, branch));
+        return undefined;
+      } catch (error) {
+        return `${kept} ${messageOf(error).trim()}`;
+      }
+    },
+  };
+}
+
+async function findCheckout(cwd: string, access: GitAccess): Promise<Checkout> {
+  const run: Git = (root, ...args) => git({ ...access, root }, args);
+  const top = findRepositoryRoot(cwd) ?? cwd;
+  const facts = await run(top, 'rev-parse', '--git-common-dir', 'HEAD').catch((error: unknown) => {
+    const cause = messageOf(error).match(/fatal: .*/)?.[0] ?? messageOf(error);
+    throw new UsageError(`A worktree needs a git repository with at least one commit. Git says: ${cause}`);
+  });
+  const [common = '', head = ''] = facts.split('\n');
+  const commonDir = realPath(resolve(top, common));
+  const main = basename(commonDir) === '.git' ? dirname(commonDir) : top;
+  return { git: run, trusted: access.trusted, main, commonDir, prefix: relative(top, cwd), head };
+}
+
+/** Git fails when it meets a worktree that is half made or half removed. */
+async function exclusively({ commonDir }: Checkout, change: () => Promise<void>): Promise<void> {
+  const unlock = await lock(join(commonDir, 'mini-agent'), { retries: 6000, factor: 1, minTimeout: 50 });
+  await change().finally(unlock);
+}
+
+async function create(
+  { git, trusted, main, commonDir, head }: Checkout,
+  holder: string,
+  root: string,
+  branch: string,
+): Promise<void> {
+  const excludes = join(commonDir, 'info', 'exclude');
+  if (!existsSync(excludes) || !readText(excludes).includes(`/${holder}/`)) {
+    mkdirSync(dirname(excludes), { recursive: true });
+    appendFileSync(excludes, `\n/${holder}/\n`);
+  }
+  const start = (await git(main, 'branch', '--list', branch)) ? [root, branch] : ['-b', branch, root, head];
+  try {
+    await git(main, 'worktree', 'add', ...(trusted ? [] : ['--no-checkout']), ...start);
+    // A conditional include may define filters that only show from inside the worktree.
+    if (!trusted) await git(root, 'reset', '--hard');
+  } catch (error) {
+    throw new UsageError(`The worktree could not be made. ${messageOf(error).trim()}`);
+  }
+}
+
+async function findWork({ git, main, head }: Checkout, root: string, branch: string): Promise<string | undefined> {
+  // A new worktree has no ignored files, so any that it has now were made in it.
+  const flags = ['--porcelain', '--ignored', '--untracked-files=normal', '--ignore-submodules=none'];
+  const [status, merged] = await Promise.all([git(root, 'status', ...flags), git(main, 'rev-parse', 'HEAD')]);
+  if (/^[^!]/m.test(status)) return 'uncommitted changes';
+  const commits = await git(root, 'rev-list', '--count', 'HEAD', branch, '--not', head, merged.trim(), '--');
+  if (commits.trim() !== '0') return 'commits that are not merged';
+  return status ? 'files that git ignores' : undefined;
+}
+
+async function remove({ git, main }: Checkout, root: string, branch: string): Promise<void> {
+  await git(root, 'worktree', 'remove', root);
+  await git(main, 'branch', '-D', branch);
+  try {
+    rmdirSync(dirname(root));
+    rmdirSync(dirname(dirname(root)));
+  } catch {
+    // They hold something else.
+  }
+}

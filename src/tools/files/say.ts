@@ -1,4 +1,0 @@
-import texts from '../../../prompts/tools/file-notes.md';
-import { phrases } from '../../core/wording.ts';
-
-export const say = phrases(texts);
