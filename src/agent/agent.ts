@@ -17,7 +17,7 @@ import type { ModelClient } from '../model/client.ts';
 import type { AgentView } from '../prompt/look.ts';
 import type { Pipeline } from '../prompt/pipeline.ts';
 import type { Tuning } from '../prompt/request.ts';
-import type { Checkpoints } from '../session/checkpoints.ts';
+import type { Checkpoints } from '../rewind/checkpoints.ts';
 import { scratchCopy } from '../session/log.ts';
 import { openSubagentLog } from '../session/open.ts';
 import { Inbox } from './inbox.ts';

@@ -19,9 +19,9 @@ import { HookRunner } from '../hooks/runner.ts';
 import { displayPath } from '../host/files.ts';
 import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { createGate } from '../permissions/gate.ts';
-import { createCheckpoints } from '../session/checkpoints.ts';
 import { newConversation, openConversation } from '../session/open.ts';
 import { outputFolder } from '../session/stored.ts';
+import { checkpointsFor } from './rewind.ts';
 import { deriveSetup, type RunSetup } from './setup.ts';
 
 const MAX_SKIP_WARNINGS = 5;
@@ -165,7 +165,7 @@ export class Runtime implements Run {
       projectRoot: config.projectRoot,
       outputDir: outputFolder(config, log.path ? log.id : randomUUID()),
     };
-    const checkpoints = createCheckpoints(config, log, emit, () => gate.directories);
+    const checkpoints = checkpointsFor(config, log, gate, emit);
     this.#agent = new Agent({ run: this, log, gate, emit, place, checkpoints, choice, inbox: new Inbox(inputs) });
     return this.#agent;
   }

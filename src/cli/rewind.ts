@@ -1,14 +1,14 @@
 import { createInterface } from 'node:readline';
 import { isatty } from 'node:tty';
 import { Option } from 'commander';
+import { type Choice, type Point, planRewind, pointsIn, rewind } from '../app/rewind.ts';
 import { findPlaces } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
 import { writeError, writeOut } from '../print/streams.ts';
+import { describeOutcome, describePlan } from '../rewind/describe.ts';
+import type { Plan } from '../rewind/plan.ts';
 import { oneLine } from '../session/log.ts';
 import { resume } from '../session/open.ts';
-import { describeOutcome, describePlan } from '../session/rewind/describe.ts';
-import type { Plan } from '../session/rewind/plan.ts';
-import { type Choice, type Point, planRewind, pointsIn, rewind } from '../session/rewind/rewind.ts';
 import { findStored, latestHere } from '../session/stored.ts';
 import { commandLine } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';

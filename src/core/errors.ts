@@ -14,3 +14,7 @@ export function oneOf<Name extends string>(names: readonly Name[], given: string
   if (!name) throw new UsageError(`Unknown ${what} "${given}". Use one of: ${names.join(', ')}.`);
   return name;
 }
+
+export function causeOf(error: unknown): string {
+  return ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '') ? 'the disk is full' : messageOf(error);
+}

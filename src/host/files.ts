@@ -1,6 +1,7 @@
 import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import type { LockOptions } from 'proper-lockfile';
+import { codeOf } from '../core/errors.ts';
 
 /** UTF-8, or UTF-16 where a BOM says so. The BOM is dropped. */
 export function decodeText(bytes: Uint8Array): string {
@@ -74,4 +75,13 @@ export function findRepositoryRoot(cwd: string): string | undefined {
 export async function lock(path: string, retries: LockOptions['retries']): Promise<() => Promise<void>> {
   const { default: lockfile } = await import('proper-lockfile');
   return lockfile.lock(path, { realpath: false, retries, onCompromised: () => {} });
+}
+
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return [];
+    throw error;
+  }
 }

@@ -7,8 +7,7 @@ import { awaitLock } from './lock.ts';
 import { oneLine } from './log.ts';
 import { folderOf, nameFileOf } from './log-file.ts';
 import { wordsOf } from './markdown.ts';
-import { cacheFolder } from './rewind/pack.ts';
-import { outputFolder, type Stored, type Where } from './stored.ts';
+import { cacheFolder, outputFolder, type Stored, type Where } from './stored.ts';
 
 export interface Summary extends Stored {
   title: string;

@@ -1,5 +1,5 @@
 import { closeSync, existsSync, openSync, writeFileSync } from 'node:fs';
-import { codeOf, messageOf } from '../core/errors.ts';
+import { causeOf } from '../core/errors.ts';
 import { type Lock, takeLock } from './lock.ts';
 
 /** Holds a conversation's lock, its subagents' logs and its checkpoints. */
@@ -9,14 +9,6 @@ export function folderOf(logPath: string): string {
 
 export function nameFileOf(logPath: string): string {
   return `${folderOf(logPath)}.name`;
-}
-
-export function checkpointsOf(logPath: string): string {
-  return `${folderOf(logPath)}/checkpoints`;
-}
-
-export function causeOf(error: unknown): string {
-  return ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '') ? 'the disk is full' : messageOf(error);
 }
 
 /** The one writer of a log. Without a lock it stands for a new log, and touches the disk at its first write. */

@@ -1,8 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { type Block, textOf } from '../core/blocks.ts';
 import type { Chain, Entry, UserContent } from '../core/entry.ts';
-import { codeOf, UsageError } from '../core/errors.ts';
-import { causeOf } from './log-file.ts';
+import { causeOf, codeOf, UsageError } from '../core/errors.ts';
 
 /** With a fence that nothing inside can close. */
 export function fenced(text: string, language = ''): string {

@@ -9,7 +9,7 @@ import { counted } from '../core/text.ts';
 import { type Contents, readContents, readHeader, refuseNewer } from './format.ts';
 import { awaitLock } from './lock.ts';
 import { Conversation, checkedName } from './log.ts';
-import { checkpointsOf, folderOf, LogFile } from './log-file.ts';
+import { folderOf, LogFile } from './log-file.ts';
 import { findStored, latestHere, projectFolder, type Stored, storedAnywhere, type Where } from './stored.ts';
 
 interface Opened {
@@ -82,8 +82,11 @@ export function fork(setting: Setting, original: Stored, id: string = randomUUID
     entries: contents.entries,
     fresh: { cwd: setting.cwd, forkedFrom: original.id },
     onStored(path) {
-      const checkpoints = checkpointsOf(original.path);
-      if (existsSync(checkpoints)) cpSync(checkpoints, checkpointsOf(path), { recursive: true });
+      // Rewind's records, with those of a turn that is still open or was killed.
+      for (const name of ['turn', 'checkpoints']) {
+        const [from, to] = [join(folderOf(original.path), name), join(folderOf(path), name)];
+        if (existsSync(from)) cpSync(from, to, { recursive: true, preserveTimestamps: true });
+      }
     },
   });
   return { log, source: 'fork', notices: reviewStored(setting, log, contents) };

@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { folderKey, type Places } from '../config/places.ts';
-import { codeOf, UsageError } from '../core/errors.ts';
+import { UsageError } from '../core/errors.ts';
+import { namesIn } from '../host/files.ts';
 import { nameFileOf } from './log-file.ts';
 
 /** A conversation on disk, as far as its folder's listing tells. */
@@ -23,15 +24,6 @@ export function projectFolder({ stateDir, cwd }: Where): string {
 /** Holds the long output that a conversation's results point to. */
 export function outputFolder({ stateDir }: Where, id: string): string {
   return join(stateDir, 'output', id);
-}
-
-export function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return [];
-    throw error;
-  }
 }
 
 function listFolders(folders: string[], idPrefix = ''): Stored[] {
@@ -86,4 +78,9 @@ export function findStored(where: Where, wanted: string): Stored {
   throw new UsageError(
     `"${wanted}" fits ${matches.length} conversations. Give one id (newest first): ${ids.join(', ')}.`,
   );
+}
+
+/** Holds rewind's cached copy of the folder. */
+export function cacheFolder({ stateDir, cwd }: Where): string {
+  return join(stateDir, 'snapshots', folderKey(cwd));
 }

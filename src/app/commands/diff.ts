@@ -1,18 +1,16 @@
 import { join } from 'node:path';
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { clip, counted } from '../../core/text.ts';
-import { decodeText, displayPath, findRepositoryRoot } from '../../host/files.ts';
+import { displayPath, findRepositoryRoot } from '../../host/files.ts';
 import { readGit } from '../../host/git.ts';
+import { describeGaps } from '../../rewind/describe.ts';
+import { patchFor } from '../../rewind/patch.ts';
+import { hasContent } from '../../rewind/version.ts';
 import { asConversation } from '../../session/log.ts';
-import { describeGaps } from '../../session/rewind/describe.ts';
-import { Journal } from '../../session/rewind/journal.ts';
-import { planRewind } from '../../session/rewind/rewind.ts';
-import { hasContent, isFileOrLink, readContent, statOf } from '../../session/rewind/version.ts';
 import type { Invocation } from '../command.ts';
+import { journalOf, planRewind } from '../rewind.ts';
 import { settleCheckpoints } from './rewind.ts';
 
 const MAX_SHOWN_LENGTH = 200_000;
-const MAX_PATCH_MS = 200;
 
 /** A patch, and the files that still need one, each with its earlier content. */
 interface Changes {
@@ -70,21 +68,10 @@ async function sinceFirstPrompt({ runtime: { config, agent } }: Invocation): Pro
   if (!agent.log.path) throw new Error('Outside git, /diff needs checkpoints, and this conversation is not stored.');
   await settleCheckpoints(agent);
   const plan = await planRewind(config, asConversation(agent.log), 0);
-  const journal = new Journal(agent.log.path);
+  const journal = journalOf(agent.log.path);
   const files = plan.steps.flatMap(({ path, now, to }) => {
     if (hasContent(to)) return { path, before: () => journal.content(to.hash) };
     return hasContent(now) ? { path } : [];
   });
   return { patch: '', files, notes: describeGaps(config.cwd, plan), none: 'This conversation has changed no file.' };
-}
-
-function patchFor(name: string, path: string, before: Buffer | undefined): string {
-  const stats = statOf(path);
-  const [from, to] = [before ? `a/${name}` : '/dev/null', stats ? `b/${name}` : '/dev/null'];
-  const unshown = `--- ${from}\n+++ ${to}\nNot shown: binary, large or not a file.\n`;
-  if (stats && (!isFileOrLink(stats) || stats.size > MAX_SHOWN_LENGTH)) return unshown;
-  const [old, now] = [before ?? Buffer.alloc(0), (stats && readContent(path, stats)?.bytes) ?? Buffer.alloc(0)];
-  if (old.includes(0) || now.includes(0)) return unshown;
-  const options = { context: 3, timeout: MAX_PATCH_MS, headerOptions: FILE_HEADERS_ONLY };
-  return createTwoFilesPatch(from, to, decodeText(old), decodeText(now), undefined, undefined, options) ?? unshown;
 }

@@ -1,12 +1,12 @@
 import type { Agent } from '../../agent/agent.ts';
 import { UsageError } from '../../core/errors.ts';
+import { describeOutcome, describePlan } from '../../rewind/describe.ts';
+import type { Plan } from '../../rewind/plan.ts';
 import { ageOf } from '../../session/browse.ts';
 import { asConversation, oneLine } from '../../session/log.ts';
 import { fenced } from '../../session/markdown.ts';
-import { describeOutcome, describePlan } from '../../session/rewind/describe.ts';
-import type { Plan } from '../../session/rewind/plan.ts';
-import { type Choice, type Point, planRewind, pointsIn, rewind } from '../../session/rewind/rewind.ts';
 import type { Invocation } from '../command.ts';
+import { type Choice, type Point, planRewind, pointsIn, rewind } from '../rewind.ts';
 
 const MAX_PREVIEW_LINES = 40;
 

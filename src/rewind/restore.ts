@@ -1,7 +1,6 @@
 import { chmodSync, mkdirSync, renameSync, rmdirSync, rmSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { codeOf } from '../../core/errors.ts';
-import { causeOf } from '../log-file.ts';
+import { causeOf, codeOf } from '../core/errors.ts';
 import type { Journal } from './journal.ts';
 import type { Step } from './plan.ts';
 import { type Content, hasContent, isDirect, isSame, lookAt } from './version.ts';
@@ -82,4 +81,8 @@ function replace(path: string, { kind, mode }: Content, bytes: Buffer): void {
     rmSync(draft, { force: true });
     throw error;
   }
+}
+
+export interface Outcome extends Restored {
+  conflicts: Step[];
 }

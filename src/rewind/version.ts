@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
-import { attempt, realPath } from '../../host/files.ts';
-import { shortHash } from '../../host/hash.ts';
+import { attempt, realPath } from '../host/files.ts';
+import { shortHash } from '../host/hash.ts';
 
 /** Why a path is outside a snapshot. */
 export type Omission = 'ignored' | 'home' | 'large' | 'unreadable' | 'limit' | 'special';

@@ -1,11 +1,8 @@
-import type { Places } from '../config/places.ts';
-import type { Log } from '../core/entry.ts';
-import type { Emit } from '../core/event.ts';
+import { causeOf } from '../core/errors.ts';
 import type { Effect } from '../core/tool.ts';
-import { isPrompt } from './log.ts';
-import { causeOf } from './log-file.ts';
-import type { Period } from './rewind/compare.ts';
-import { OpenTurn, recoverTurn } from './rewind/turn.ts';
+import type { Period } from './compare.ts';
+import type { Site } from './site.ts';
+import { OpenTurn, recoverTurn } from './turn.ts';
 
 /** Subagents share their parent's. No promise here rejects. */
 export interface Checkpoints {
@@ -21,13 +18,22 @@ function mayChangeFiles(effect: Effect): boolean {
   return effect.kind === 'external' ? !effect.readOnly : effect.kind === 'write' || effect.kind === 'run';
 }
 
-/** Stores nothing until a call may change a file. `folders` are the project and the added ones. */
-export function createCheckpoints(places: Places, log: Log, emit: Emit, folders: () => readonly string[]): Checkpoints {
+interface Host {
+  /** Absent for a conversation that is not stored. */
+  site: Site | undefined;
+  /** The project and the added folders. */
+  folders(): readonly string[];
+  /** The id of the latest prompt. */
+  latestPrompt(): string | undefined;
+  warn(text: string): void;
+}
+
+/** Stores nothing until a call may change a file. */
+export function createCheckpoints({ site, folders, latestPrompt, warn }: Host): Checkpoints {
   let open: { turn: OpenTurn; prompt: string | undefined } | undefined;
   let calls: (Period & { effects?: readonly Effect[] })[] = [];
   let queue = Promise.resolve();
   let toldOfLimit = false;
-  const warn = (text: string): void => emit({ type: 'notice', level: 'warning', text });
 
   /** Subagents call side by side, and none may change a file while another's snapshot is being taken. */
   function inOrder(work: () => Promise<void>): Promise<void> {
@@ -49,14 +55,13 @@ export function createCheckpoints(places: Places, log: Log, emit: Emit, folders:
   }
 
   async function cover(effects: readonly Effect[]): Promise<void> {
-    const { path, chain } = log;
-    if (!path) return;
-    const prompt = chain.findLast(isPrompt)?.uuid;
+    if (!site) return;
+    const prompt = latestPrompt();
     // A background subagent may have opened one since the last turn ended.
     if (open && open.prompt !== prompt) await close();
     if (!open) {
-      await recoverTurn(places, path);
-      open = { turn: new OpenTurn(places, path), prompt };
+      await recoverTurn(site);
+      open = { turn: new OpenTurn(site), prompt };
     }
     if (!(await open.turn.cover(effects, folders())) || toldOfLimit) return;
     toldOfLimit = true;

@@ -1,10 +1,8 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { UsageError } from '../../core/errors.ts';
-import { attempt } from '../../host/files.ts';
-import { shortHash } from '../../host/hash.ts';
-import { checkpointsOf } from '../log-file.ts';
-import { namesIn } from '../stored.ts';
+import { UsageError } from '../core/errors.ts';
+import { attempt, namesIn } from '../host/files.ts';
+import { shortHash } from '../host/hash.ts';
 import { type Omission, statOf, type Version } from './version.ts';
 
 /** Of checkpoints, and of the files that an open turn leaves for finishing one. */
@@ -48,8 +46,8 @@ export interface Checkpoint {
 export class Journal {
   readonly folder: string;
 
-  constructor(logPath: string) {
-    this.folder = checkpointsOf(logPath);
+  constructor(conversationFolder: string) {
+    this.folder = join(conversationFolder, 'checkpoints');
   }
 
   readonly keep = (hash: string, bytes: Buffer): void => {

@@ -13,8 +13,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { folderKey } from '../../config/places.ts';
-import { namesIn, type Where } from '../stored.ts';
+import { namesIn } from '../host/files.ts';
 import { CHECKPOINT_FORMAT } from './journal.ts';
 import type { Snapshot } from './scan.ts';
 import { MEGABYTE, type PathState, statOf } from './version.ts';
@@ -31,10 +30,6 @@ interface Index {
   pack: string;
   roots: string[];
   paths: [string, PathState][];
-}
-
-export function cacheFolder({ stateDir, cwd }: Where): string {
-  return join(stateDir, 'snapshots', folderKey(cwd));
 }
 
 export function readIndex(folder: string): Index {

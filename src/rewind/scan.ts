@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { attempt, isInside } from '../../host/files.ts';
-import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../../host/ignore-files.ts';
+import { attempt, isInside } from '../host/files.ts';
+import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
 import {
   ABSENT,
   hasContent,

@@ -1,8 +1,8 @@
-import { counted } from '../../core/text.ts';
-import { displayPath } from '../../host/files.ts';
+import { counted } from '../core/text.ts';
+import { displayPath } from '../host/files.ts';
 import type { Sample } from './journal.ts';
 import type { Plan, Step } from './plan.ts';
-import type { Outcome } from './rewind.ts';
+import type { Outcome } from './restore.ts';
 import { LIMITS } from './scan.ts';
 import { MEGABYTE, type Omission } from './version.ts';
 

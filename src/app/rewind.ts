@@ -1,13 +1,19 @@
-import say from '../../../prompts/rewind.md';
-import type { Places } from '../../config/places.ts';
-import type { Chain } from '../../core/entry.ts';
-import { reminderPart } from '../../core/text.ts';
-import { type Conversation, isPrompt } from '../log.ts';
-import { listPaths } from './describe.ts';
-import { Journal } from './journal.ts';
-import { type Plan, planFiles, type Step } from './plan.ts';
-import { type Restored, restore } from './restore.ts';
-import { recoverTurn } from './turn.ts';
+import say from '../../prompts/rewind.md';
+import type { Places } from '../config/places.ts';
+import type { Chain, Log } from '../core/entry.ts';
+import type { Emit } from '../core/event.ts';
+import type { Gate } from '../core/permission.ts';
+import { reminderPart } from '../core/text.ts';
+import { type Checkpoints, createCheckpoints } from '../rewind/checkpoints.ts';
+import { listPaths } from '../rewind/describe.ts';
+import { Journal } from '../rewind/journal.ts';
+import { type Plan, planFiles } from '../rewind/plan.ts';
+import { type Outcome, type Restored, restore } from '../rewind/restore.ts';
+import type { Site } from '../rewind/site.ts';
+import { recoverTurn } from '../rewind/turn.ts';
+import { type Conversation, isPrompt } from '../session/log.ts';
+import { folderOf } from '../session/log-file.ts';
+import { cacheFolder } from '../session/stored.ts';
 
 const REWIND_KEY = 'rewind';
 
@@ -39,8 +45,21 @@ export interface Choice {
   force?: boolean;
 }
 
-export interface Outcome extends Restored {
-  conflicts: Step[];
+function siteOf({ cwd, home, stateDir }: Places, logPath: string): Site {
+  return { cwd, home, stateDir, folder: folderOf(logPath), cache: cacheFolder({ cwd, stateDir }) };
+}
+
+export function journalOf(logPath: string): Journal {
+  return new Journal(folderOf(logPath));
+}
+
+export function checkpointsFor(places: Places, log: Log, gate: Gate, emit: Emit): Checkpoints {
+  return createCheckpoints({
+    site: log.path ? siteOf(places, log.path) : undefined,
+    folders: () => gate.directories,
+    latestPrompt: () => log.chain.findLast(isPrompt)?.uuid,
+    warn: (text) => emit({ type: 'notice', level: 'warning', text }),
+  });
 }
 
 /** Newest first. */
@@ -67,8 +86,8 @@ export async function planRewind(places: Places, log: Conversation, since: numbe
   if (!log.path) return { steps: [], blocked: [], checkpoints: [] };
   // A fork gets its checkpoints when it is stored.
   if (log.chain.some(isPrompt)) log.store();
-  await recoverTurn(places, log.path);
-  return planFiles(new Journal(log.path), since);
+  await recoverTurn(siteOf(places, log.path));
+  return planFiles(journalOf(log.path), since);
 }
 
 export function rewind({ cwd }: Places, log: Conversation, point: Point, plan: Plan, choice: Choice): Outcome {
@@ -80,7 +99,7 @@ export function rewind({ cwd }: Places, log: Conversation, point: Point, plan: P
   const conflicts = wanted.filter((step) => step.conflict && !choice.force);
   const steps = wanted.filter((step) => !step.conflict || choice.force);
   const restored: Restored =
-    log.path && steps.length > 0 ? restore(new Journal(log.path), steps, marker.time) : { done: [], failed: new Map() };
+    log.path && steps.length > 0 ? restore(journalOf(log.path), steps, marker.time) : { done: [], failed: new Map() };
 
   // Where the files and the conversation part ways, the model would otherwise trust a wrong picture.
   const done = new Set(restored.done);

@@ -1,15 +1,15 @@
 import { appendFileSync, mkdirSync, readFileSync, rmSync, utimes, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Places } from '../../config/places.ts';
-import type { Effect } from '../../core/tool.ts';
-import { attempt, isInside, realPath } from '../../host/files.ts';
-import { shortHash } from '../../host/hash.ts';
-import { isRepositoryData } from '../../host/ignore-files.ts';
-import { causeOf, folderOf } from '../log-file.ts';
+import { causeOf } from '../core/errors.ts';
+import type { Effect } from '../core/tool.ts';
+import { attempt, isInside, realPath } from '../host/files.ts';
+import { shortHash } from '../host/hash.ts';
+import { isRepositoryData } from '../host/ignore-files.ts';
 import { type Activity, type Before, compare, type Period } from './compare.ts';
 import { CHECKPOINT_FORMAT, Journal, requireKnownFormat } from './journal.ts';
-import { cacheFolder, Pack, readIndex, readSpan } from './pack.ts';
+import { Pack, readIndex, readSpan } from './pack.ts';
 import { lookUp, type Snapshot, scan } from './scan.ts';
+import type { Site } from './site.ts';
 import { hasContent, lookAt, type PathState, stampFrom, statOf } from './version.ts';
 
 /** One line of an open turn's notes. With the index and the pack, they let another process finish its checkpoint. */
@@ -24,11 +24,11 @@ const HEARTBEAT_MS = 200;
 /** `..` as a step of a path, or git, which works on the whole repository. */
 const LEAVES_FOLDER = /(^|[^.\w])\.\.([^.\w]|$)|\bgit\s/;
 
-function turnFolderOf(logPath: string): string {
-  return join(folderOf(logPath), 'turn');
+function turnFolderOf({ folder }: Site): string {
+  return join(folder, 'turn');
 }
 
-function realFoldersOf({ home, stateDir }: Places): Pick<Places, 'home' | 'stateDir'> {
+function realFoldersOf({ home, stateDir }: Site): Pick<Site, 'home' | 'stateDir'> {
   return { home: realPath(home), stateDir: realPath(stateDir) };
 }
 
@@ -40,11 +40,8 @@ export class OpenTurn {
   readonly #heartbeat: NodeJS.Timeout;
   #pack: Pack | undefined;
 
-  constructor(
-    readonly places: Places,
-    readonly logPath: string,
-  ) {
-    this.#folder = turnFolderOf(logPath);
+  constructor(readonly site: Site) {
+    this.#folder = turnFolderOf(site);
     const notes = join(this.#folder, 'notes');
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     writeFileSync(notes, JSON.stringify({ format: CHECKPOINT_FORMAT, time: this.#before.time }), { mode: 0o600 });
@@ -71,12 +68,12 @@ export class OpenTurn {
   async close(calls: readonly Period[]): Promise<void> {
     clearInterval(this.#heartbeat);
     this.#pack?.close();
-    await finish(this.places, this.logPath, this.#before, { calls });
+    await finish(this.site, this.#before, { calls });
   }
 
   /** The rest of a monorepo is other people's work, so it is scanned only for a command that may reach it. */
   #rootsFor(effect: Effect, folders: readonly string[]): string[] {
-    const { cwd } = this.places;
+    const { cwd } = this.site;
     if (effect.kind === 'external' && !effect.readOnly) return [cwd];
     if (effect.kind !== 'run') return [];
     const words = effect.command.replaceAll(`${cwd}/`, '');
@@ -98,7 +95,7 @@ export class OpenTurn {
     let seen: PathState;
     if (path.split('/').some(isRepositoryData))
       seen = { kind: 'omitted', why: 'special', stamp: stats && stampFrom(stats) };
-    else seen = scanned && scanned.kind !== 'omitted' ? scanned : lookAt(path, new Journal(this.logPath).keep);
+    else seen = scanned && scanned.kind !== 'omitted' ? scanned : lookAt(path, new Journal(this.site.folder).keep);
     this.#note({ written: [path, seen] });
     this.#before.written.set(path, seen);
     if (seen.kind === 'absent' && !statOf(dirname(path))) this.#coverFile(dirname(path));
@@ -107,9 +104,9 @@ export class OpenTurn {
   async #coverFolder(root: string): Promise<boolean> {
     const before = this.#before;
     if (!this.#isFirstTry(`folder ${root}`) || before.scanned.get(root)?.kind === 'folder') return false;
-    const pack = (this.#pack ??= new Pack(cacheFolder(this.places), this.#folder));
+    const pack = (this.#pack ??= new Pack(this.site.cache, this.#folder));
     const found = await scan({
-      ...realFoldersOf(this.places),
+      ...realFoldersOf(this.site),
       roots: [root],
       earlier: pack.cached,
       skip: before.scanned,
@@ -128,15 +125,15 @@ export class OpenTurn {
 }
 
 /** Turns what a turn found at its start into a checkpoint of what has changed since. */
-async function finish(places: Places, logPath: string, before: Before, activity: Activity): Promise<void> {
-  const [journal, folder] = [new Journal(logPath), turnFolderOf(logPath)];
-  const after = await scan({ ...realFoldersOf(places), roots: before.roots, earlier: before.scanned });
+async function finish(site: Site, before: Before, activity: Activity): Promise<void> {
+  const [journal, folder] = [new Journal(site.folder), turnFolderOf(site)];
+  const after = await scan({ ...realFoldersOf(site), roots: before.roots, earlier: before.scanned });
   const checkpoint = compare(before, after, activity, (earlier) => {
     if (!earlier.span || !hasContent(earlier)) return true;
     const bytes = readSpan(folder, earlier.span);
     const isIntact = shortHash(bytes) === earlier.hash;
     if (isIntact) journal.keep(earlier.hash, bytes);
-    else rmSync(cacheFolder(places), { recursive: true, force: true });
+    else rmSync(site.cache, { recursive: true, force: true });
     return isIntact;
   });
   const { changes, missed, omitted = {}, failures } = checkpoint;
@@ -145,15 +142,15 @@ async function finish(places: Places, logPath: string, before: Before, activity:
 }
 
 /** Finishes the checkpoint of a turn whose process was killed, if there is one. */
-export async function recoverTurn(places: Places, logPath: string): Promise<void> {
-  const folder = turnFolderOf(logPath);
+export async function recoverTurn(site: Site): Promise<void> {
+  const folder = turnFolderOf(site);
   const lastBeat = statOf(join(folder, 'notes'))?.mtimeMs;
   if (lastBeat === undefined) return rmSync(folder, { recursive: true, force: true });
   const lines = readFileSync(join(folder, 'notes'), 'utf8').split('\n');
   const notes = lines.map((line) => attempt(() => JSON.parse(line) as Note) ?? {});
   const { format, time } = notes[0] ?? {};
   requireKnownFormat(folder, format);
-  if (!time || new Journal(logPath).has(time)) return rmSync(folder, { recursive: true, force: true });
+  if (!time || new Journal(site.folder).has(time)) return rmSync(folder, { recursive: true, force: true });
   const index = attempt(() => readIndex(folder));
   const isDamaged = !index && statOf(join(folder, 'index.json'));
   const before: Before = {
@@ -163,5 +160,5 @@ export async function recoverTurn(places: Places, logPath: string): Promise<void
     roots: index?.roots ?? [],
     failures: [...notes.flatMap(({ failure }) => failure ?? []), ...(isDamaged ? ['its index is damaged'] : [])],
   };
-  await finish(places, logPath, before, { aliveUntil: lastBeat + 2 * HEARTBEAT_MS });
+  await finish(site, before, { aliveUntil: lastBeat + 2 * HEARTBEAT_MS });
 }
