@@ -136,6 +136,7 @@ function contextFor(agent: Agent, { id: callId, caller }: Call, signal: AbortSig
     log,
     gate,
     background,
+    contextWindow: agent.tuning.model.contextWindow,
     ask: agent.run.ask,
     tools: () => agent.tools(),
     progress(text) {

@@ -2,6 +2,7 @@ import type { Agent } from '../agent/agent.ts';
 import { contextTokensOf } from '../agent/context-size.ts';
 import type { Config } from '../config/config.ts';
 import { lacksKey, NO_KEY_ADVICE } from '../config/connection.ts';
+import { infoOf } from '../core/background.ts';
 import { tasksOf } from '../core/chain.ts';
 import type { Emit } from '../core/event.ts';
 import { Bus } from './bus.ts';
@@ -61,6 +62,8 @@ export async function openApp(config: Config): Promise<App> {
     inspect: async (content) => inspect(runtime, await promptToInspect(runtime, content)),
     completePath: createPathCompleter(runtime.agent.workspace),
     stopJob: (id) => runtime.agent.background.stop(id).then(() => {}),
+    jobOutput: (id) => runtime.agent.background.find(id)?.tail?.() ?? '',
+    sendToBackground: () => runtime.agent.background.takeOver(),
     reportIdle: () =>
       void runtime.agent.hook('Notification', {
         message: 'mini-agent is waiting for your input',
@@ -94,7 +97,7 @@ function statusOf(
     spend: run.meter.total,
     tasks: tasksOf(log.chain),
     queued: inbox.inputs.map(({ text }) => text),
-    jobs: background.running().map(({ id, kind, title }) => ({ id, kind, title })),
+    jobs: background.running().map(infoOf),
   };
 }
 

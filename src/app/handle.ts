@@ -89,6 +89,10 @@ export interface App {
   inspect(content?: Content): Promise<Inspection>;
   completePath: CompletePath;
   stopJob(id: string): Promise<void>;
+  /** The end of a running job's output, which may hold control characters. Empty for a subagent. */
+  jobOutput(id: string): string;
+  /** Lets the turn go on while its running command does. False when no command is being waited for. */
+  sendToBackground(): boolean;
   /** Tells the Notification hooks that the user has been away for a while. */
   reportIdle(): void;
   setMode(mode: Mode): void;

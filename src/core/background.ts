@@ -5,26 +5,52 @@ export interface JobInfo {
   id: string;
   kind: 'command' | 'agent';
   title: string;
+  /** In milliseconds since 1970. */
+  startedAt: number;
 }
 
 export interface Job extends JobInfo {
   /** Never rejects. */
   done: Promise<unknown>;
   stop(): void;
+  /** The end of its output so far. */
+  tail?(): string;
+}
+
+export function infoOf({ id, kind, title, startedAt }: Job): JobInfo {
+  return { id, kind, title, startedAt };
 }
 
 export class Background {
   readonly #jobs = new Map<string, Job>();
+  readonly #movers = new Set<() => void>();
 
   constructor(private readonly onEnd: (job: JobInfo) => void) {}
 
-  add(job: Job): void {
-    const { id, kind, title } = job;
-    this.#jobs.set(id, job);
+  add(given: Omit<Job, 'startedAt'> & { startedAt?: number }): void {
+    const job = { startedAt: Date.now(), ...given };
+    this.#jobs.set(job.id, job);
     void job.done.then(() => {
-      this.#jobs.delete(id);
-      this.onEnd({ id, kind, title });
+      this.#jobs.delete(job.id);
+      this.onEnd(infoOf(job));
     });
+  }
+
+  /** A running call says how it can be moved here. It takes the offer back with the function returned. */
+  offer(move: () => void): () => void {
+    this.#movers.add(move);
+    return () => this.#movers.delete(move);
+  }
+
+  /** Moves here what the turn is waiting for. False when there is nothing that can move. */
+  takeOver(): boolean {
+    const movers = [...this.#movers];
+    for (const move of movers) move();
+    return movers.length > 0;
+  }
+
+  find(id: string): Job | undefined {
+    return this.#jobs.get(id);
   }
 
   running(): Job[] {

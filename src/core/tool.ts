@@ -82,6 +82,8 @@ export interface ToolContext {
   log: Log;
   gate: Gate;
   background: Background;
+  /** The model's, in tokens. Pages and listings are sized by it. */
+  contextWindow: number;
   /** Absent when there is nobody to ask. */
   ask: Ask | undefined;
   tools(): readonly Tool[];

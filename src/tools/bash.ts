@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import description from '../../prompts/tools/bash.md';
 import say from '../../prompts/tools/bash-notes.md';
 import { messageOf } from '../core/errors.ts';
@@ -9,6 +10,7 @@ import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { ABORTED, type ProcessExit, runShell } from '../host/process.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
 import { Output } from './shell/output.ts';
+import { attend, PROGRESS_BYTES, waitForTask } from './shell/wait.ts';
 import { MB, sizeText } from './size.ts';
 
 const schema = objectOf({ command: STRING }, { timeout: NUMBER, description: STRING, run_in_background: BOOLEAN });
@@ -21,6 +23,8 @@ export const bashTool = defineTool<BashInput>({
   plan(input, context) {
     const { command } = input;
     if (command.includes('\0')) throw new Error('A command cannot hold a NUL character.');
+    const awaited = WAIT.exec(command)?.[1];
+    if (awaited) return { title: command, effects: [], run: () => waitForTask(awaited, input, context) };
     const cwd = context.workspace.shellCwd;
     return {
       title: command,
@@ -31,13 +35,11 @@ export const bashTool = defineTool<BashInput>({
   },
 });
 
-const DEFAULT_TIMEOUT_MS = 120_000;
-const MAX_TIMEOUT_MS = 600_000;
+/** No shell knows a task's id, so this one command is answered here. */
+const WAIT = /^\s*wait (b[\da-f]{6})\s*$/;
 const MAX_OUTPUT_BYTES = 1024 * MB;
-const PROGRESS_MS = 100;
 /** After an interrupt, the output so far is handed in this soon, even if the command is slow to end. */
 const HAND_IN_MS = 300;
-const PROGRESS_BYTES = 16_000;
 const GLIMPSE_BYTES = 2000;
 
 const NON_INTERACTIVE = {
@@ -73,6 +75,7 @@ interface Command extends BashInput {
   cwd: string;
   output: Output;
   stopping: AbortController;
+  startedAt: number;
 }
 
 export async function runCommand(input: BashInput, cwd: string, context: ToolContext): Promise<ToolOutput> {
@@ -81,35 +84,20 @@ export async function runCommand(input: BashInput, cwd: string, context: ToolCon
   context.signal.throwIfAborted();
   const id = `b${randomUUID().slice(0, 6)}`;
   const output = new Output(join(context.workspace.outputDir, `${id}.log`));
-  const command = { ...input, id, cwd, output, stopping: new AbortController() };
+  const command = { ...input, id, cwd, output, stopping: new AbortController(), startedAt: Date.now() };
   return input.run_in_background ? startInBackground(command, context) : runInForeground(command, context);
 }
 
 async function runInForeground(command: Command, context: ToolContext): Promise<ToolOutput> {
-  const { workspace, signal } = context;
-  const { output, timeout = 0 } = command;
-  const usual = Number(workspace.env.BASH_DEFAULT_TIMEOUT_MS) || DEFAULT_TIMEOUT_MS;
-  const longest = Math.max(Number(workspace.env.BASH_MAX_TIMEOUT_MS) || MAX_TIMEOUT_MS, usual);
-  const timeoutMs = timeout > 0 ? Math.min(timeout, longest) : usual;
-  let shownBytes = 0;
-  const ticker = setInterval(() => {
-    if (output.size > shownBytes) context.progress(output.tail(PROGRESS_BYTES));
-    shownBytes = output.size;
-  }, PROGRESS_MS);
-  let interrupt = (): void => {};
-  const exit = await new Promise<ProcessExit>((resolve, reject) => {
-    interrupt = () => {
-      command.stopping.abort();
-      setTimeout(resolve, HAND_IN_MS, ABORTED).unref();
-    };
-    signal.addEventListener('abort', interrupt);
-    execute(command, REPORT_CWD, context, timeoutMs).then(resolve, reject);
-  }).finally(() => {
-    clearInterval(ticker);
-    signal.removeEventListener('abort', interrupt);
-  });
+  const { workspace } = context;
+  const { output, stopping } = command;
+  const running = execute(command, REPORT_CWD, context);
+  const early = await attend(running, () => output.tail(PROGRESS_BYTES), command.timeout, context);
+  if (early && early !== 'interrupted') return keepInBackground(command, running, context, early.note);
+  if (early) stopping.abort();
+  const exit = await (early ? Promise.race([running, sleep(HAND_IN_MS, ABORTED, { ref: false })]) : running);
   const stdout = output.text().replace(/(?<!\n)\n+$/, '');
-  const failure = failureOf(exit, output, timeoutMs);
+  const failure = failureOf(exit, output);
   // Bash may have warned of something, such as a missing locale, before the script took over its stderr.
   const finalCwd = /(?:^|\n)(\/.*)\n$/.exec(exit.stderr)?.[1] ?? command.cwd;
   const move = moveTo(finalCwd, context);
@@ -118,15 +106,20 @@ async function runInForeground(command: Command, context: ToolContext): Promise<
     content: [stdout, ...notes].filter(Boolean).join('\n'),
     isError: Boolean(failure),
     seen: move ? { environment: { shell: workspace.shellCwd } } : undefined,
-    data: { stdout, stderr: '', interrupted: exit.aborted || exit.timedOut },
+    data: { stdout, stderr: '', interrupted: exit.aborted },
   };
 }
 
 function startInBackground(command: Command, context: ToolContext): ToolOutput {
-  const { id, output, stopping } = command;
+  return keepInBackground(command, execute(command, 'wait', context), context);
+}
+
+/** `why` is for a command that began in the foreground. */
+function keepInBackground(command: Command, running: Promise<ProcessExit>, context: ToolContext, why = ''): ToolOutput {
+  const { id, output, stopping, startedAt } = command;
   const title = command.description ?? command.command;
   output.startFile();
-  const done = execute({ ...command, id: `${id}-rest` }, 'wait', context)
+  const done = running
     .then((exit) => failureOf(exit, output) ?? 'Exit code 0', messageOf)
     .then((ending) => {
       // Whoever stopped it knows.
@@ -134,11 +127,13 @@ function startInBackground(command: Command, context: ToolContext): ToolOutput {
       const values = { id, title: clip(title, 200), ending, path: output.path, tail: output.tail(GLIMPSE_BYTES) };
       context.remind({ section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() });
     });
-  context.background.add({ id, kind: 'command', title, done, stop: () => stopping.abort() });
+  const tail = (): string => output.tail(PROGRESS_BYTES);
+  context.background.add({ id, kind: 'command', title, startedAt, done, tail, stop: () => stopping.abort() });
+  const stdout = output.text().trimEnd();
   return {
-    content: say('started', { id, path: output.path }),
+    content: [stdout, why, say('started', { id, path: output.path })].filter(Boolean).join('\n'),
     summary: `running in the background as ${id}`,
-    data: { stdout: '', stderr: '', interrupted: false, backgroundTaskId: id },
+    data: { stdout, stderr: '', interrupted: false, backgroundTaskId: id },
   };
 }
 
@@ -146,13 +141,11 @@ async function execute(
   { id, command, cwd, output, stopping }: Command,
   lastStep: string,
   { workspace, background }: ToolContext,
-  timeoutMs?: number,
 ): Promise<ProcessExit> {
   const exit = await runShell(script(lastStep), {
     cwd,
     env: { ...workspace.env, ...NON_INTERACTIVE, PWD: cwd },
     input: `${command}\0`,
-    timeoutMs,
     signal: stopping.signal,
     realPipe: true,
     keepBytes: 8192,
@@ -161,13 +154,13 @@ async function execute(
       if (output.size > MAX_OUTPUT_BYTES) stopping.abort();
     },
   }).finally(() => output.close());
-  if (exit.leftover) background.add({ id, kind: 'command', title: command, ...exit.leftover });
+  const free = background.find(id) ? `${id}-rest` : id;
+  if (exit.leftover) background.add({ id: free, kind: 'command', title: command, ...exit.leftover });
   return exit;
 }
 
-function failureOf({ code, timedOut, aborted }: ProcessExit, output: Output, timeoutMs = 0): string | undefined {
+function failureOf({ code, aborted }: ProcessExit, output: Output): string | undefined {
   if (output.size > MAX_OUTPUT_BYTES) return say('flood', { size: sizeText(MAX_OUTPUT_BYTES) });
-  if (timedOut) return say('timeout', { seconds: timeoutMs / 1000 });
   if (aborted) return say('interrupted');
   return code === 0 ? undefined : `Exit code ${code}`;
 }

@@ -84,17 +84,30 @@ test('a child left running does not hold up the call, goes on, and ends with the
   await expect.poll(() => living(box)).toEqual([]);
 });
 
-test('a timeout ends the whole tree and keeps the output so far', async () => {
+test('a command past its timeout goes on in the background, where it can be waited for or stopped', async () => {
   const box = await project();
-  const [timedOut, survivors] = await box.use([
-    bash(`${TREE}; echo early; wait`, { timeout: 1000 }),
-    bash(`${waitFor('! ps -o stat= -p "$(paste -sd, pids)" | grep -qv Z')}; wc -l < pids`),
-  ]);
-  expect(timedOut).toMatchObject({
-    is_error: true,
-    text: expect.stringMatching(/^early\n\[Killed at its timeout of 1 s/),
-  });
-  expect(survivors.text.trim()).toBe('3');
+  const { api } = box;
+  const idOf = (index) => /task (\w+)/.exec(api.requests[1].results[index].text)[1];
+  api.script(
+    [
+      bash(`${TREE}; echo early; wait`, { timeout: 1500 }),
+      bash(`${waitFor('[ -e go ]')}; echo $((6 * 7))x; exit 4`, { timeout: 10 }),
+    ],
+    () => [
+      bash(`wait ${idOf(1)}`, { timeout: 10 }),
+      bash('kill -0 $(cat pids) && (sleep 0.5; touch go)', { run_in_background: true }),
+      bash(`wait ${idOf(1)}`),
+      call('TaskStop', { task_id: idOf(0) }),
+      bash(`${waitFor('! ps -o stat= -p "$(paste -sd, pids)" | grep -qv Z')}; wc -l < pids`),
+    ],
+    'Done.',
+  );
+  await box.run(UNATTENDED);
+  expect(api.requests[1].results[0].text).toMatch(/^early\n\[Still running after 1.5 s.*\n.*task b\w+/);
+  const { text, results } = api.requests[2];
+  expect(results[0].text).toContain('Still running');
+  expect(text.match(/has ended\. Exit code 4.{0,200}42x/g)).toHaveLength(1);
+  expect(results[4].text.trim()).toBe('3');
 });
 
 test.each(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'])('nothing outlives an agent that gets %s', async (signal) => {
