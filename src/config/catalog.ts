@@ -135,7 +135,7 @@ function readDefinition(root: Root, origin: string, name: string, scan: Scan): D
 /** A manifest's `skills` add to the usual folder. Each is one skill, or a folder of them. */
 function skillsIn(root: Root, scan: Scan): Definition[] {
   const declared = root.plugin ? declaredPaths(root.plugin, 'skills') : [];
-  const folders = [join(root.folder, 'skills'), ...declared].flatMap((parent) =>
+  const folders = [...(root.plugin?.sharesRoot ? [] : [join(root.folder, 'skills')]), ...declared].flatMap((parent) =>
     declared.includes(parent) && existsSync(join(parent, 'SKILL.md')) ? parent : scan.list('pathsIn', parent),
   );
   return [...new Set(folders)].flatMap((folder) => {

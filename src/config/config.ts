@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { oneOf } from '../core/errors.ts';
-import { oncePer } from '../core/once-per.ts';
 import type { Options } from '../core/options.ts';
 import { foldersDownTo } from '../host/files.ts';
 import { type Catalog, createCatalog } from './catalog.ts';
 import { type Connection, childEnvironment, resolveConnection } from './connection.ts';
+import { findPlugins } from './installed-plugins.ts';
 import { surveyInstructions } from './instructions.ts';
 import { imposedLayers, readSettings, restrictionsAndConnection, settingsFiles, trustItemOf } from './layers.ts';
 import { type McpSurvey, mcpFileFor, surveyMcpServers } from './mcp-servers.ts';
 import { findPlaces, type Places, shortPath } from './places.ts';
-import { loadPlugin, type Plugin } from './plugins.ts';
+import type { Plugin } from './plugins.ts';
 import {
   filterSettings,
   type Layer,
@@ -55,7 +55,6 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
   const named = options.settingSources ?? (options.bare || ownPrompt ? [] : SOURCES);
   const sources = new Set(named.filter(Boolean).map((name) => oneOf(SOURCES, name, 'setting source')));
   const trust = new Trust(places, watched, options.trustProject);
-  const plugins = pluginsOf(options);
   const found = settingsFiles(places).flatMap((file) => {
     const settings =
       ownPrompt || sources.has(file.scope) ? watched.read(file.origin, () => readSettings(file.origin)) : undefined;
@@ -63,10 +62,9 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
       ? { ...file, written: settings, settings: ownPrompt ? restrictionsAndConnection(settings) : settings }
       : [];
   });
-  const layers = trustedParts(
-    [...plugins.flatMap(({ layers }) => layers), ...found, ...imposedLayers(options, places, watched)],
-    trust,
-  );
+  const trusted = trustedParts([...found, ...imposedLayers(options, places, watched)], trust);
+  const { plugins, notices: pluginNotices } = findPlugins(options, places, mergeLayers(trusted), watched);
+  const layers = [...plugins.flatMap(({ layers }) => layers), ...trusted];
   const settings = mergeLayers(layers);
   const env = { ...options.env, ...settings.env } as Record<string, string>;
   const childEnv = childEnvironment(
@@ -96,13 +94,9 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
     connection,
     env,
     childEnv,
-    notices: notices.filter((text) => text !== undefined),
+    notices: [...notices.filter((text) => text !== undefined), ...pluginNotices],
   };
 }
-
-const pluginsOf = oncePer((options: Options) =>
-  [...new Set(options.pluginDir)].filter(Boolean).map((folder) => loadPlugin(folder, findPlaces(options))),
-);
 
 function trustedParts(layers: (Layer & { needsTrust?: boolean })[], trust: Trust): Layer[] {
   const others = mergeLayers(layers.filter(({ needsTrust }) => !needsTrust));
@@ -122,8 +116,8 @@ function discoverableFiles(places: Places): string[] {
   const inEach = (parents: string[], names: string[]): string[] =>
     parents.flatMap((parent) => names.map((name) => join(parent, name)));
   const paths = new Set([
-    ...inEach(configFolders, ['CLAUDE.md', 'rules', 'skills', 'commands', 'agents', 'memory']),
-    ...inEach(folders, ['CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', '.mcp.json']),
+    ...inEach(configFolders, ['CLAUDE.md', 'rules', 'skills', 'commands', 'agents', 'memory', 'output-styles']),
+    ...inEach(folders, ['CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', '.agents/skills', '.mcp.json']),
     places.memoryDir,
     mcpFileFor(places, 'user'),
     mcpFileFor(places, 'local'),
@@ -143,5 +137,5 @@ function trustNotice({ withheld }: Trust, { audience }: Options): string | undef
     audience === 'repl'
       ? '/trust asks again.'
       : 'See them with `mini-agent trust --show`; turn them on with `mini-agent trust` or --trust-project.';
-  return `Off until you trust this project: ${countItems(withheld)}. ${remedy}`;
+  return `Off until you trust this project: ${countItems(withheld, true)}. ${remedy}`;
 }

@@ -4,6 +4,7 @@ import type { Skipped } from '../core/section.ts';
 import type { CatalogSources } from './catalog.ts';
 import { jsonFlag, readJsonFile } from './json-file.ts';
 import { type Places, projectFolders } from './places.ts';
+import { fillVariables } from './plugins.ts';
 import { describeProgram } from './secrets.ts';
 import { type Layer, mergeLayers, type Scope, type ServerPattern, type Source } from './settings.ts';
 import type { WatchedFiles } from './watched-files.ts';
@@ -12,7 +13,7 @@ export interface McpServerEntry {
   name: string;
   scope: Scope;
   origin: string;
-  /** As written in the file, with `${VAR}` not yet expanded. A plugin's own two variables are filled in. */
+  /** As written in the file, with `${VAR}` not yet expanded. A plugin's own variables are filled in. */
   definition: JsonObject;
 }
 
@@ -70,9 +71,7 @@ function declaredServers(config: Context, watched: WatchedFiles): McpServerEntry
   );
   const fromPlugins = config.plugins.flatMap((plugin) =>
     plugin.servers.flatMap(({ origin, json }) => {
-      const text = JSON.stringify(json).replace(/\$\{(CLAUDE_PLUGIN_(?:ROOT|DATA))\}/g, (_slot, name: string) =>
-        JSON.stringify(plugin.variables[name]).slice(1, -1),
-      );
+      const text = fillVariables(JSON.stringify(json), plugin, (value) => JSON.stringify(value).slice(1, -1));
       const entries = entriesOf('plugin', origin, JSON.parse(text) as JsonObject);
       return entries.map((entry) => ({ ...entry, name: `plugin_${plugin.name}_${entry.name}` }));
     }),

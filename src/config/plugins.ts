@@ -1,23 +1,30 @@
 import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { isObject, type JsonObject } from '../core/blocks.ts';
-import { UsageError } from '../core/errors.ts';
-import { isInside, realPath } from '../host/files.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { attempt, isInside, readText, realPath } from '../host/files.ts';
 import { checkShape, readJsonFile, type Shape } from './json-file.ts';
 import { asSettings } from './layers.ts';
 import type { Places } from './places.ts';
-import { type Layer, SETTINGS_SHAPE } from './settings.ts';
+import { type Layer, SETTINGS_SHAPE, type Settings } from './settings.ts';
 
 export interface Plugin {
   name: string;
+  /** `NAME@MARKETPLACE`. The marketplace of a `--plugin-dir` is `inline`. */
+  id: string;
   version?: string;
   root: string;
+  /** With what its marketplace's entry adds. */
   manifest: JsonObject;
-  /** CLAUDE_PLUGIN_ROOT and CLAUDE_PLUGIN_DATA. */
+  /** It shares its folder with others, so its skills are only those that the manifest lists. */
+  sharesRoot: boolean;
+  /** CLAUDE_PLUGIN_ROOT, CLAUDE_PLUGIN_DATA and each CLAUDE_PLUGIN_OPTION_<KEY> that is no secret. */
   variables: Record<string, string>;
   /** Its hooks. */
   layers: Layer[];
   servers: JsonSource[];
+  /** Why a part of it is left out. */
+  problems: string[];
 }
 
 interface JsonSource {
@@ -25,35 +32,95 @@ interface JsonSource {
   json: JsonObject;
 }
 
-const MANIFEST = '.claude-plugin/plugin.json';
-const PARTS = [MANIFEST, 'skills', 'commands', 'agents', 'hooks', '.mcp.json'];
-const MANIFEST_SHAPE: Shape = { name: 'string', version: 'string or number' };
+type Folder = Pick<Plugin, 'root' | 'manifest'>;
 
-export function loadPlugin(folder: string, { cwd, stateDir }: Places): Plugin {
-  const root = realPath(resolve(cwd, folder));
+const MANIFEST = '.claude-plugin/plugin.json';
+const PARTS = [
+  MANIFEST,
+  'SKILL.md',
+  'skills',
+  'commands',
+  'agents',
+  'output-styles',
+  'hooks',
+  '.mcp.json',
+  '.lsp.json',
+];
+const MANIFEST_SHAPE: Shape = { name: 'string', version: 'string or number', userConfig: { '*': 'object' } };
+/** The manifest's keys that name parts, by path or inline. */
+export const PART_KEYS = ['skills', 'commands', 'agents', 'outputStyles', 'hooks', 'mcpServers', 'lspServers'];
+
+/** For `--plugin-dir`. The user has just named it, so any flaw stops the run. */
+export function loadPluginDir(folder: string, places: Places): Plugin {
+  const root = realPath(resolve(places.cwd, folder));
   if (!PARTS.some((part) => existsSync(join(root, part)))) {
     const problem = existsSync(root) ? `holds none of ${PARTS.join(', ')}` : 'does not exist';
     throw new UsageError(`--plugin-dir ${folder} ${problem}. Name the folder of one plugin.`);
   }
-  const manifest = readJsonFile(join(root, MANIFEST), MANIFEST_SHAPE) ?? {};
-  const { name: given, version } = manifest as { name?: string; version?: string | number };
-  const name = (given || basename(root)).replace(/[^\p{L}\p{N}_-]+/gu, '-');
-  const variables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: join(stateDir, 'plugins', name) };
-  const layers = pluginJson({ root, manifest }, 'hooks', 'hooks/hooks.json').map(({ origin, json }): Layer => {
-    const hooks = json.hooks ?? Object.fromEntries(Object.entries(json).filter(([, value]) => Array.isArray(value)));
-    return {
-      scope: 'plugin',
-      origin,
-      root,
-      settings: asSettings(checkShape({ hooks }, origin, SETTINGS_SHAPE), origin),
-    };
-  });
-  const servers = pluginJson({ root, manifest }, 'mcpServers', '.mcp.json');
-  return { name, version: version?.toString(), root, manifest, variables, layers, servers };
+  const plugin = loadPlugin(root, places);
+  if (plugin.problems[0]) throw new UsageError(plugin.problems[0]);
+  return plugin;
+}
+
+/** `entry` is what a marketplace says of it. A part that cannot be read is left out, and the others load. */
+export function loadPlugin(root: string, { stateDir }: Places, id?: string, entry: JsonObject = {}): Plugin {
+  const problems: string[] = [];
+  const orNote = <Value>(read: () => Value): Value | undefined => {
+    try {
+      return read();
+    } catch (error) {
+      problems.push(messageOf(error));
+      return undefined;
+    }
+  };
+  const own = orNote(() => readJsonFile(join(root, MANIFEST), MANIFEST_SHAPE)) ?? {};
+  const manifest = { ...entry, ...own };
+  for (const key of PART_KEYS.filter((part) => manifest[part] !== undefined)) {
+    const isUsable = (part: unknown): unknown => orNote(() => declaredPaths({ root, manifest: { [key]: part } }, key));
+    manifest[key] = [own[key] ?? [], entry[key] ?? []].flat().filter(isUsable);
+  }
+  const { name: given, version } = own as { name?: string; version?: string | number };
+  const name = safeName(given || id?.replace(/@[^@]*$/, '') || basename(root));
+  const folder = { root, manifest };
+  const hooks = orNote(() => pluginJson(folder, 'hooks', 'hooks/hooks.json').map((source) => hookLayer(root, source)));
+  return {
+    ...folder,
+    name,
+    id: id ?? `${name}@inline`,
+    version: version?.toString(),
+    sharesRoot: entry.skills !== undefined && /^\.?\/?$/.test(String(entry.relativeSource)),
+    variables: { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: dataFolder(stateDir, id ?? name) },
+    layers: hooks ?? brokenGuards(folder),
+    servers: orNote(() => pluginJson(folder, 'mcpServers', '.mcp.json')) ?? [],
+    problems,
+  };
+}
+
+function safeName(name: string): string {
+  return name.replace(/[^\p{L}\p{N}_-]+/gu, '-');
+}
+
+export function dataFolder(stateDir: string, idOrName: string): string {
+  return join(stateDir, 'plugins', idOrName.includes('@') ? 'data' : '', safeName(idOrName));
+}
+
+function hookLayer(root: string, { origin, json }: JsonSource): Layer {
+  const hooks = json.hooks ?? Object.fromEntries(Object.entries(json).filter(([, value]) => Array.isArray(value)));
+  return { scope: 'plugin', origin, root, settings: asSettings(checkShape({ hooks }, origin, SETTINGS_SHAPE), origin) };
+}
+
+/** Hooks that cannot be read may hold a guard. One that cannot run stands in for it, so that calls ask. */
+function brokenGuards(plugin: Folder): Layer[] {
+  const { root } = plugin;
+  const origin = [join(root, 'hooks/hooks.json'), join(root, MANIFEST), ...declaredPaths(plugin, 'hooks')].find(
+    (path) => attempt(() => readText(path).includes('PreToolUse')),
+  );
+  const settings = { hooks: { PreToolUse: [{ hooks: [{ type: '' }] }] } };
+  return origin ? [{ scope: 'plugin', origin, root, settings }] : [];
 }
 
 /** The paths that the manifest gives for one kind of part. */
-export function declaredPaths({ root, manifest }: Pick<Plugin, 'root' | 'manifest'>, key: string): string[] {
+export function declaredPaths({ root, manifest }: Folder, key: string): string[] {
   const given = [manifest[key]].flat().filter((path) => typeof path === 'string');
   return given.map((name) => {
     const path = resolve(root, name.replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, '.'));
@@ -63,7 +130,7 @@ export function declaredPaths({ root, manifest }: Pick<Plugin, 'root' | 'manifes
 }
 
 /** The JSON for hooks or servers: the usual file, those that the manifest names, and what it holds itself. */
-function pluginJson(plugin: Pick<Plugin, 'root' | 'manifest'>, key: string, usual: string): JsonSource[] {
+export function pluginJson(plugin: Folder, key: string, usual: string): JsonSource[] {
   const paths = new Set([join(plugin.root, usual), ...declaredPaths(plugin, key)]);
   const inline = [plugin.manifest[key]].flat().filter(isObject);
   return [
@@ -72,5 +139,38 @@ function pluginJson(plugin: Pick<Plugin, 'root' | 'manifest'>, key: string, usua
       return json ? [{ origin, json }] : [];
     }),
     ...inline.map((json) => ({ origin: join(plugin.root, MANIFEST), json })),
-  ];
+  ].map(({ origin, json }) => ({ origin, json: JSON.parse(withOptionSlots(JSON.stringify(json))) as JsonObject }));
+}
+
+export function optionVariable(key: string): string {
+  return `CLAUDE_PLUGIN_OPTION_${key.replace(/\W/g, '_').toUpperCase()}`;
+}
+
+/** An option is a variable like any other, so its value is never read as a part of a shell line. */
+export function withOptionSlots(text: string): string {
+  return text.replace(/\$\{user_config\.([\w.-]+)\}/g, (_slot, key: string) => `\${${optionVariable(key)}}`);
+}
+
+/** Fills in a plugin's own variables, and leaves any other as written. */
+export function fillVariables(text: string, { variables }: Plugin, quote = (value: string): string => value): string {
+  return text.replace(/\$\{(CLAUDE_PLUGIN_\w+)\}/g, (slot, name: string) => {
+    const value = variables[name];
+    return value === undefined ? slot : quote(value);
+  });
+}
+
+/** Gives it the values of its `userConfig`. A secret stays in the environment, where no skill's text can take it. */
+export function withOptions(plugin: Plugin, settings: Settings, env: NodeJS.ProcessEnv): Plugin {
+  const variables = { ...plugin.variables };
+  const problems = [...plugin.problems];
+  for (const [key, option] of Object.entries(plugin.manifest.userConfig ?? {}) as [string, JsonObject | null][]) {
+    const { sensitive, required, default: usual } = option ?? {};
+    const name = optionVariable(key);
+    const given = sensitive ? undefined : (settings.pluginConfigs?.[plugin.id]?.options?.[key] ?? usual);
+    const value = env[name] ?? given;
+    if (value === undefined && (required || sensitive))
+      problems.push(`Its option ${key} has no value. Export ${name}.`);
+    if (value === undefined ? !required : !sensitive) variables[name] = [value].flat().join(',');
+  }
+  return { ...plugin, variables, problems };
 }

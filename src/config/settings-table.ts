@@ -47,6 +47,7 @@ export const SETTINGS = {
   autoMemoryEnabled: { shape: 'boolean', effect: [false], about: 'False turns memory off' },
   claudeMdExcludes: { shape: STRINGS, about: 'Globs of instruction files to leave out' },
   language: { ...TEXT, about: 'The language to answer in' },
+  outputStyle: { ...TEXT, about: 'The output style' },
   agent: { ...TEXT, option: 'agent', about: 'The agent type to run as' },
   preferredNotifChannel: { ...TEXT, about: 'How the REPL calls for attention' },
   statusLine: { shape: STATUS_LINE, whole: true, noun: 'status line', about: 'A command that prints the footer' },
@@ -86,6 +87,15 @@ export const SETTINGS = {
   deniedMcpServers: { ...RULES, shape: SERVERS, about: 'MCP servers that never start' },
   allowManagedMcpServersOnly: { ...GUARD, about: 'Only servers that managed settings define or allow start' },
   disableSkillShellExecution: { ...GUARD, about: "Skills' shell lines do not run" },
+  enabledPlugins: { shape: { '*': 'boolean or array' }, noun: 'plugin', about: 'By NAME@MARKETPLACE: on or off' },
+  pluginConfigs: { shape: { '*': { options: 'object' } }, noun: 'plugin option', about: 'By plugin: its `options`' },
+  extraKnownMarketplaces: {
+    shape: { '*': { source: 'object' } },
+    noun: 'marketplace setting',
+    about: 'By name: a `source` that `plugin install` may use',
+  },
+  strictKnownMarketplaces: { shape: ['object'], effect: 'allow list', about: 'The only sources to install from' },
+  blockedMarketplaces: { shape: ['object'], effect: 'restricts', about: 'Sources never to install from' },
   skillOverrides: {
     shape: { '*': 'string' },
     effect: ['off'],

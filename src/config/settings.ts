@@ -22,6 +22,8 @@ interface Scalars {
   string: string;
   number: number;
   boolean: boolean;
+  object: JsonObject;
+  'boolean or array': boolean | string[];
   'string or array': string | string[];
   'string or boolean': string | boolean;
   /** Only `env`, whose values become text as they are read. */

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ChoiceQuestion } from '../core/question.ts';
-import { counted, printable } from '../core/text.ts';
+import { clip, counted, printable } from '../core/text.ts';
 import { displayPath, isInside, realPath } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { readJsonFile, updateJsonFile } from './json-file.ts';
@@ -83,11 +83,15 @@ export class Trust {
   }
 }
 
-/** As in "2 hooks, 1 MCP server". */
-export function countItems(items: readonly TrustItem[]): string {
-  const counts = new Map<string, number>();
-  for (const { kind } of items) counts.set(kind, (counts.get(kind) ?? 0) + 1);
-  return [...counts].map(([kind, count]) => counted(count, kind)).join(', ');
+/** As in "2 hooks, 1 MCP server". `withKeys` names the settings that the noun leaves open: "1 variable (env.PATH)". */
+export function countItems(items: readonly TrustItem[], withKeys = false): string {
+  const describe = (kind: string): string => {
+    const ofKind = items.filter((item) => item.kind === kind);
+    const keys = new Set(ofKind.map(({ description }) => description.split(': ', 1)[0]));
+    const isVague = withKeys && /^(setting|variable|plugin)$/.test(kind);
+    return counted(ofKind.length, kind) + (isVague ? ` (${clip([...keys].join(', '), 1000)})` : '');
+  };
+  return [...new Set(items.map(({ kind }) => kind))].map(describe).join(', ');
 }
 
 /** The items under the files that ask for them. */
