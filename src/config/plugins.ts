@@ -170,7 +170,7 @@ export function withOptions(plugin: Plugin, settings: Settings, env: NodeJS.Proc
     const value = env[name] ?? given;
     if (value === undefined && (required || sensitive))
       problems.push(`Its option ${key} has no value. Export ${name}.`);
-    if (value === undefined ? !required : !sensitive) variables[name] = [value].flat().join(',');
+    if (!sensitive && (value !== undefined || !required)) variables[name] = [value].flat().join(',');
   }
   return { ...plugin, variables, problems };
 }

@@ -21,7 +21,9 @@ test("a project's hook, server, mode and endpoint wait for trust, and a change w
   const marks = () => ['by-hook', 'by-server', 'by-model'].filter(exists);
 
   const { stderr } = await run(['-p', 'go']);
-  expect(stderr).toContain('Off until you trust this project: 1 hook, 1 permission mode, 1 variable, 1 MCP server.');
+  expect(stderr).toContain(
+    'Off until you trust this project: 1 hook, 1 permission mode, 1 variable (env.ANTHROPIC_BASE_URL), 1 MCP server.',
+  );
   expect((await run(['trust', '--show'])).stdout).toMatch(/Off until[\s\S]*touch by-hook[\s\S]*by-server/);
   expect([marks(), other.requests]).toEqual([[], []]);
 
