@@ -163,10 +163,11 @@ export function fillVariables(text: string, { variables }: Plugin, quote = (valu
 export function withOptions(plugin: Plugin, settings: Settings, env: NodeJS.ProcessEnv): Plugin {
   const variables = { ...plugin.variables };
   const problems = [...plugin.problems];
-  for (const [key, option] of Object.entries(plugin.manifest.userConfig ?? {}) as [string, JsonObject | null][]) {
-    const { sensitive, required, default: usual } = option ?? {};
+  const chosen = settings.pluginConfigs?.[plugin.id]?.options ?? {};
+  for (const [key, option] of Object.entries(plugin.manifest.userConfig ?? {}) as [string, JsonObject][]) {
+    const { sensitive, required, default: usual } = option;
     const name = optionVariable(key);
-    const given = sensitive ? undefined : (settings.pluginConfigs?.[plugin.id]?.options?.[key] ?? usual);
+    const given = sensitive ? undefined : (chosen[key] ?? usual);
     const value = env[name] ?? given;
     if (value === undefined && (required || sensitive))
       problems.push(`Its option ${key} has no value. Export ${name}.`);
