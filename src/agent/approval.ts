@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import say from '../../prompts/loop.md';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Ending } from '../core/event.ts';
 import type { HookOutcome } from '../core/hook.ts';
+import { rounded } from '../core/integers.ts';
 import type { Decision } from '../core/permission.ts';
 import type { PermissionAnswer } from '../core/question.ts';
 import { schemaProblem } from '../core/schema.ts';
@@ -56,7 +58,7 @@ export async function planCall(
   if (problem) throw new Error(say('bad-input', { name, problem }));
   const target = tool.redirect?.(input);
   if (target) return planCall(agent, target.name, target.input, context);
-  return { tool, input, context, planned: await tool.plan(input, context) };
+  return { tool, input, context, planned: await tool.plan(tool.origin ? input : rounded(input), context) };
 }
 
 export function hookFields({ tool, input, planned, context }: Attempt): JsonObject {
@@ -117,7 +119,9 @@ async function runHook(
 }
 
 async function replan(agent: Agent, attempt: Attempt, input: JsonObject | undefined): Promise<Attempt> {
-  return input ? planCall(agent, attempt.tool, input, attempt.context) : attempt;
+  // A hook or host that hands the input back unchanged may have rounded its integers.
+  const isSame = !input || isDeepStrictEqual(input, rounded(attempt.input));
+  return isSame ? attempt : planCall(agent, attempt.tool, input, attempt.context);
 }
 
 /** Throws a Refusal unless the answer is yes. */

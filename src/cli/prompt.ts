@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import { openApp } from '../app/app.ts';
 import { loadConfig } from '../config/config.ts';
 import { shortPath } from '../config/places.ts';
+import { exactJson } from '../core/integers.ts';
 import { gatherInput } from '../print/stdin.ts';
 import { reportOnStderr, writeOut } from '../print/streams.ts';
 import { StructuredOutput } from '../print/structured-output.ts';
@@ -38,7 +39,7 @@ export async function runInspector(args: string[], lifetime: Lifetime): Promise<
   const places = app.facts();
   const width = Math.max(process.stdout.columns || 80, 60);
   const text = flags.json
-    ? JSON.stringify({ request, blocks }, null, 2)
+    ? exactJson({ request, blocks }, 2)
     : report(inspection, {
         detail: flags.full ? 'full' : 'blocks',
         width,

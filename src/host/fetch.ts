@@ -1,5 +1,8 @@
+import { readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import type { Dispatcher, RequestInit as FullInit } from 'undici';
+import { messageOf, UsageError } from '../core/errors.ts';
+import { unmarkIntegers } from '../core/integers.ts';
 
 type Environment = Record<string, string | undefined>;
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
@@ -15,7 +18,9 @@ export function isLoopback(url: URL): boolean {
 
 function proxiesIn(env: Environment): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> {
   const variable = (name: string): string => env[name.toLowerCase()] || env[name] || '';
-  const withScheme = (proxy: string): string => (!proxy || proxy.includes('://') ? proxy : `http://${proxy}`);
+  // Undici knows only `socks5`, and lets the proxy look names up, as the `h` asks.
+  const withScheme = (proxy: string): string =>
+    !proxy || proxy.includes('://') ? proxy.replace(/^socks5h:/i, 'socks5:') : `http://${proxy}`;
   return {
     httpProxy: withScheme(variable('HTTP_PROXY') || variable('ALL_PROXY')),
     httpsProxy: withScheme(variable('HTTPS_PROXY') || variable('ALL_PROXY')),
@@ -23,17 +28,43 @@ function proxiesIn(env: Environment): Record<'httpProxy' | 'httpsProxy' | 'noPro
   };
 }
 
+/** Node reads NODE_EXTRA_CA_CERTS only at its start, before any settings file. */
+async function authoritiesIn({ NODE_EXTRA_CA_CERTS: file }: Environment): Promise<{ ca?: string[] }> {
+  if (!file || file === process.env.NODE_EXTRA_CA_CERTS) return {};
+  const { rootCertificates } = await import('node:tls');
+  try {
+    return { ca: [...rootCertificates, readFileSync(file, 'utf8')] };
+  } catch (error) {
+    throw new UsageError(`Cannot read the file that NODE_EXTRA_CA_CERTS names. ${messageOf(error)}`);
+  }
+}
+
+function exactBody({ body }: RequestInit = {}): RequestInit['body'] {
+  return typeof body === 'string' ? unmarkIntegers(body) : body;
+}
+
 /** A complete fetch that obeys the proxy variables. Loopback addresses never go through a proxy. */
 export function fullFetch(env: Environment): Fetch {
   let agents: Record<'direct' | 'proxied', Dispatcher> | undefined;
   return async (target, init) => {
     const { Agent, EnvHttpProxyAgent, fetch } = (await import('undici')).default as typeof import('undici');
+    const tls = agents ? {} : await authoritiesIn(env);
     agents ??= {
-      direct: new Agent(NO_TIMEOUTS),
-      proxied: new EnvHttpProxyAgent({ ...NO_TIMEOUTS, ...proxiesIn(env), proxyTunnel: false }),
+      direct: new Agent({ ...NO_TIMEOUTS, connect: tls }),
+      proxied: new EnvHttpProxyAgent({
+        ...NO_TIMEOUTS,
+        ...proxiesIn(env),
+        proxyTunnel: false,
+        connect: tls,
+        requestTls: tls,
+        proxyTls: tls,
+      }),
     };
     const url = urlOf(target);
-    return fetch(url, { ...(init as FullInit), dispatcher: agents[isLoopback(url) ? 'direct' : 'proxied'] }) as never;
+    return fetch(url, {
+      ...({ ...init, body: exactBody(init) } as FullInit),
+      dispatcher: agents[isLoopback(url) ? 'direct' : 'proxied'],
+    }) as never;
   };
 }
 
@@ -43,19 +74,24 @@ export function fullFetch(env: Environment): Fetch {
  */
 export function endpointFetch(env: Environment, endpoint: URL): Fetch {
   const { httpProxy, httpsProxy } = proxiesIn(env);
-  if (isLoopback(endpoint) || !(httpProxy || httpsProxy)) return directFetch;
+  if (isLoopback(endpoint) || !(httpProxy || httpsProxy)) return (url, init) => directFetch(env, url, init);
   const fetch = fullFetch(env);
   return (url, init) => fetch(url, { ...init, redirect: 'manual' });
 }
 
-async function directFetch(target: string | URL | Request, init: RequestInit = {}): Promise<Response> {
+async function directFetch(
+  env: Environment,
+  target: string | URL | Request,
+  init: RequestInit = {},
+): Promise<Response> {
   const url = urlOf(target);
   const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
   const headers = Object.fromEntries(new Headers(init.headers));
+  const tls = url.protocol === 'https:' && (await authoritiesIn(env));
   const body = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url, { method: init.method, headers, signal: init.signal ?? undefined }, resolve)
+    request(url, { ...tls, method: init.method, headers, signal: init.signal ?? undefined }, resolve)
       .on('error', reject)
-      .end(init.body);
+      .end(exactBody(init));
   });
   const { statusCode: status = 0, headersDistinct } = body;
   const rows = Object.entries(headersDistinct).map(([name, values = []]): [string, string] => [

@@ -1,6 +1,7 @@
 import { checkedContent } from '../app/input/content.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
+import { exactJson, rounded } from '../core/integers.ts';
 import type * as Public from '../core/public.ts';
 import { clip } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
@@ -39,9 +40,11 @@ export function toAgentTool({ name, description, schema, readOnly, run }: Public
     schema,
     origin: 'the caller',
     plan: (input, { signal }) => ({
-      title: clip(JSON.stringify(input), 200),
+      title: clip(exactJson(input), 200),
       effects: [{ kind: 'external', readOnly }],
       async run() {
+        if (rounded(input) !== input)
+          throw new Error('An integer in the input has more digits than this tool can hold. Pass it as a string.');
         // A copy, since the input is part of the logged reply.
         const output: unknown = await run(structuredClone(input), { signal });
         return { content: isContent(output) ? await checkedContent(output) : (JSON.stringify(output) ?? '') };

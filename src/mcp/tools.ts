@@ -1,5 +1,6 @@
 import type { Tool as ListedTool } from '@modelcontextprotocol/client';
 import { isObject, type JsonObject } from '../core/blocks.ts';
+import { exactJson, rounded } from '../core/integers.ts';
 import { clip } from '../core/text.ts';
 import type { Tool, ToolContext, ToolOutput } from '../core/tool.ts';
 import { shortHash } from '../host/hash.ts';
@@ -56,11 +57,11 @@ function adapt(server: Server, name: string, given: string, inputSchema: JsonObj
     schema,
     checksInput: true,
     origin: `MCP server ${server.name} (${server.origin})`,
-    deferred: name.length > MAX_DECLARED_NAME || !isDeclarable(schema),
+    deferred: name.length > MAX_DECLARED_NAME || !isDeclarable(rounded(schema)),
     plan: (input, context) => ({
-      title: Object.keys(input).length > 0 ? clip(JSON.stringify(input), 200) : '',
+      title: Object.keys(input).length > 0 ? clip(exactJson(input), 200) : '',
       effects: [{ kind: 'external', readOnly }],
-      preview: () => ({ kind: 'text', text: JSON.stringify(input, null, 2) }),
+      preview: () => ({ kind: 'text', text: exactJson(input, 2) }),
       run: () => call(server, { name: given, inputSchema: schema }, input, context),
     }),
   };
@@ -77,7 +78,7 @@ async function call(server: Server, tool: ListedTool, input: JsonObject, context
       },
     ),
   );
-  const structured = structuredContent === undefined ? '' : JSON.stringify(structuredContent);
+  const structured = structuredContent === undefined ? '' : exactJson(structuredContent);
   // A server should repeat its structured result as text, but some give only a summary there.
   const isRepeated = content.some(
     (item) =>

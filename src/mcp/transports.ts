@@ -5,8 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import type { Subprocess } from 'execa';
 import { codeOf } from '../core/errors.ts';
+import { exactJson, lineMarker } from '../core/integers.ts';
 import type { InProcessServer } from '../core/options.ts';
-import { fullFetch } from '../host/fetch.ts';
+import { type Fetch, fullFetch } from '../host/fetch.ts';
 import { startProcess } from '../host/process.ts';
 import { endTree } from '../host/process-tree.ts';
 import type { McpHost, RemoteDefinition, StdioDefinition } from './definition.ts';
@@ -63,9 +64,10 @@ export class StdioTransport implements Transport {
     const { ReadBuffer } = await import('./sdk.ts');
     if (this.#closing) throw new Error('The server has ended.');
     const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
+    const mark = lineMarker();
     this.#child.stdout.resume().on('data', (chunk: Buffer) => {
       try {
-        buffer.append(chunk);
+        buffer.append(mark(chunk));
       } catch {
         this.failure ??= 'It sent a message of more than 64 MiB.';
         return void this.close();
@@ -83,7 +85,7 @@ export class StdioTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.#child.stdin.write(`${JSON.stringify(message)}\n`);
+    this.#child.stdin.write(`${exactJson(message)}\n`);
   }
 
   close(): Promise<void> {
@@ -103,7 +105,7 @@ export class StdioTransport implements Transport {
 
 export async function remoteTransport({ type, url, headers }: RemoteDefinition, { env }: McpHost): Promise<Transport> {
   const sdk = await import('./sdk.ts');
-  const options = { fetch: fullFetch(env), requestInit: { headers } };
+  const options = { fetch: markingIntegers(fullFetch(env)), requestInit: { headers } };
   if (type === 'http') return new sdk.StreamableHTTPClientTransport(url, options);
   const transport = new sdk.SSEClientTransport(url, options);
   // The session ends with its stream. Left alone, the stream would come back as a session that nobody has opened.
@@ -111,6 +113,19 @@ export async function remoteTransport({ type, url, headers }: RemoteDefinition, 
     if (error instanceof sdk.SseError) setImmediate(() => void transport.close());
   };
   return transport;
+}
+
+function markingIntegers(fetch: Fetch): Fetch {
+  return async (url, init) => {
+    const response = await fetch(url, init);
+    if (response.status !== 200) return response;
+    const mark = lineMarker();
+    const marking = new TransformStream<Uint8Array, Uint8Array>({
+      transform: (chunk, output) => output.enqueue(mark(chunk)),
+      flush: (output) => output.enqueue(mark()),
+    });
+    return new Response(response.body?.pipeThrough(marking), { headers: [...response.headers] });
+  };
 }
 
 export function inProcessTransport(server: InProcessServer): Transport {

@@ -1,4 +1,5 @@
 import { type Block, emptyUsage, isObject, type JsonObject, type Reply, type StreamEvent } from '../core/blocks.ts';
+import { markIntegers } from '../core/integers.ts';
 import { clip, wellFormed } from '../core/text.ts';
 import { UNREADABLE_INPUT } from './failure.ts';
 
@@ -78,7 +79,7 @@ function close({ block, inputJson }: OpenBlock): Block[] {
 
 function parseInput(json: string): unknown {
   try {
-    const input: unknown = wellFormed(JSON.parse(json));
+    const input: unknown = wellFormed(JSON.parse(markIntegers(json)));
     if (isObject(input)) return input;
   } catch {
     // Reported to the model as the call's result.

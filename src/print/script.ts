@@ -5,6 +5,7 @@ import { loadConfig } from '../config/config.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { AgentEvent, Denial, TurnResult } from '../core/event.ts';
+import { exactJson } from '../core/integers.ts';
 import type { Options } from '../core/options.ts';
 import type { CanUseTool, Message, MessageBody } from '../core/public.ts';
 import { answerWith } from './answers.ts';
@@ -75,7 +76,7 @@ export class Script {
   #withStructuredOutput(result: TurnResult): Ended {
     const structuredOutput = this.structured?.take();
     if (!this.structured || result.outcome !== 'completed') return result;
-    if (structuredOutput !== undefined) return { ...result, structuredOutput, text: JSON.stringify(structuredOutput) };
+    if (structuredOutput !== undefined) return { ...result, structuredOutput, text: exactJson(structuredOutput) };
     const error = 'The model gave no answer that matches the JSON schema.';
     this.listeners.onNotice(error);
     return { ...result, outcome: 'unstructured', error };

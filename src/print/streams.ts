@@ -1,4 +1,5 @@
 import type { AgentEvent } from '../core/event.ts';
+import { unmarkIntegers } from '../core/integers.ts';
 import { clip, printable } from '../core/text.ts';
 import { toLine } from '../session/format.ts';
 
@@ -8,7 +9,7 @@ export function writeOut(text: string): void {
 }
 
 export function writeJsonLine(value: unknown): void {
-  writeOut(toLine(value));
+  writeOut(unmarkIntegers(toLine(value)));
 }
 
 export function writeError(text: string): void {

@@ -1,4 +1,5 @@
 import { type Block, type ToolDefinition, textOf } from '../core/blocks.ts';
+import { exactJson } from '../core/integers.ts';
 import type { Request, RequestBlock, RequestBody } from '../core/request.ts';
 import type { Skipped } from '../core/section.ts';
 import { clip, counted, printable, singleSpaced } from '../core/text.ts';
@@ -156,13 +157,13 @@ function elide(text: string, width: number): string {
 function fullText(block: Block | ToolDefinition): string {
   if (block.type === 'text') return block.text;
   if (block.type === 'thinking') return block.thinking;
-  if (block.type === 'tool_use') return JSON.stringify(block.input);
+  if (block.type === 'tool_use') return exactJson(block.input);
   if (block.type === 'tool_result') {
     return Array.isArray(block.content)
       ? block.content.map((inner) => fullText(inner as Block)).join('\n')
       : textOf(block.content);
   }
   if (block.type === 'image' || block.type === 'document') return `[${block.type}]`;
-  if ('input_schema' in block) return `${block.description}\n${JSON.stringify(block.input_schema)}`;
+  if ('input_schema' in block) return `${block.description}\n${exactJson(block.input_schema)}`;
   return JSON.stringify(block);
 }

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { type Block, textOf } from '../core/blocks.ts';
 import type { Chain, Entry, UserContent } from '../core/entry.ts';
 import { causeOf, codeOf, UsageError } from '../core/errors.ts';
+import { exactJson } from '../core/integers.ts';
 
 /** With a fence that nothing inside can close. */
 export function fenced(text: string, language = ''): string {
@@ -12,7 +13,7 @@ export function fenced(text: string, language = ''): string {
 
 function plainText(block: Block): string {
   if (block.type === 'text') return block.text;
-  if (block.type === 'tool_use') return JSON.stringify(block.input, null, 2);
+  if (block.type === 'tool_use') return exactJson(block.input, 2);
   if (block.type !== 'tool_result') return '';
   if (typeof block.content === 'string') return block.content;
   return (block.content ?? []).map((inner) => (inner.type === 'text' ? inner.text : `[${inner.type}]`)).join('\n');
