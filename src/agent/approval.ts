@@ -78,10 +78,16 @@ export async function approve(
   const inspects = agent.run.setup.limits.inspectOnly;
   const decide = async (attempt: Attempt, hook?: Decision): Promise<Decision> => {
     const { tool, input, planned } = attempt;
-    const decision = await agent.gate.decide({ tool: tool.name, input, effects: planned.effects, hook });
+    const decision = await agent.gate.decide({
+      tool: tool.name,
+      server: tool.server,
+      input,
+      effects: planned.effects,
+      hook,
+    });
     if (inspects && !decision.readOnly) throw new Refusal(INSPECTING);
     if (decision.behavior !== 'allow' && !asks) throw new Refusal(decision.reason);
-    if (decision.behavior === 'deny') throw deny(agent, attempt, decision.reason);
+    if (decision.behavior === 'deny') throw deny(agent, attempt, decision);
     return decision;
   };
   const before = await runHook(agent, 'PreToolUse', original);
@@ -92,7 +98,7 @@ export async function approve(
   const request = await runHook(agent, 'PermissionRequest', attempt, {
     permission_suggestions: suggestionsFor(decision.grant),
   });
-  if (request.decision?.behavior === 'deny') throw deny(agent, attempt, request.decision.reason);
+  if (request.decision?.behavior === 'deny') throw deny(agent, attempt, request.decision);
   // A guard that asked for a person, or that failed, is not answered by another script.
   const isSettled = request.decision?.behavior === 'allow' && before.decision?.behavior !== 'ask';
   const answer = isSettled ? request : await askUser(agent, attempt, decision);
@@ -125,10 +131,10 @@ async function replan(agent: Agent, attempt: Attempt, input: JsonObject | undefi
 }
 
 /** Throws a Refusal unless the answer is yes. */
-async function askUser(agent: Agent, attempt: Attempt, { reason, grant }: Decision): Promise<PermissionAnswer> {
+async function askUser(agent: Agent, attempt: Attempt, { reason, grant, flag }: Decision): Promise<PermissionAnswer> {
   const { tool, input, planned, context } = attempt;
   const { ask } = agent.run;
-  if (!ask) throw deny(agent, attempt, reason, say('nobody-to-ask', { reason }));
+  if (!ask) throw deny(agent, attempt, { reason, flag }, say('nobody-to-ask', { reason }));
   const preview = await planned.preview?.();
   const message = `mini-agent needs your permission to use ${tool.name}`;
   void agent.hook('Notification', { message, notification_type: 'permission_prompt' });
@@ -137,7 +143,7 @@ async function askUser(agent: Agent, attempt: Attempt, { reason, grant }: Decisi
   if (answer?.behavior !== 'allow') {
     const text = answer?.message ? say('refused-because', { message: answer.message }) : say('refused');
     const ends = !answer || answer.interrupt ? { outcome: 'interrupted' as const } : undefined;
-    throw deny(agent, attempt, answer?.message ?? 'the user refused it', text, ends);
+    throw deny(agent, attempt, { reason: answer?.message ?? 'the user refused it' }, text, ends);
   }
   if (answer.always && grant) await changePermissions(agent, agent.gate.remember(grant));
   return answer;
@@ -152,13 +158,13 @@ async function changePermissions(agent: Agent, change: Promise<void>): Promise<v
 function deny(
   agent: Agent,
   { tool, input, planned, context }: Attempt,
-  reason: string,
+  { reason, flag }: Pick<Decision, 'reason' | 'flag'>,
   message?: string,
   ends?: Ending,
 ): Refusal {
   agent.emit({
     type: 'denied',
-    denial: { callId: context.callId, tool: tool.name, title: planned.title, input, reason },
+    denial: { callId: context.callId, tool: tool.name, title: planned.title, input, reason, flag },
   });
   return new Refusal(reason, message, ends);
 }

@@ -10,6 +10,8 @@ export interface Denial {
   title: string;
   input: JsonObject;
   reason: string;
+  /** The command-line flag that would have allowed it. */
+  flag?: string;
 }
 
 export interface TurnResult {
@@ -18,13 +20,15 @@ export interface TurnResult {
   text: string;
   /** For any outcome but `completed`: the cause and the remedy. */
   error?: string;
+  /** It is `completed` only because a Stop hook has been overruled. */
+  overruled?: true;
   apiStatus?: number;
   stopReason?: string;
   steps: number;
   apiMs: number;
 }
 
-export type Ending = Pick<TurnResult, 'outcome' | 'error'>;
+export type Ending = Pick<TurnResult, 'outcome' | 'error' | 'overruled'>;
 
 export interface Spend extends Usage {
   /** Undefined when a price is unknown. */

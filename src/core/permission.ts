@@ -19,6 +19,8 @@ export interface Decision {
   /** Known to change nothing, so no checkpoint is needed. */
   readOnly?: boolean;
   grant?: Grant;
+  /** The command-line flag that would spare the question, where one would. */
+  flag?: string;
 }
 
 export interface RuleEntry {
@@ -30,6 +32,8 @@ export interface RuleEntry {
 
 export interface GatedCall {
   tool: string;
+  /** As in `Tool`. */
+  server?: string;
   input: JsonObject;
   effects: Effect[];
   /** What a PreToolUse hook said. Its allow spares a prompt, but beats no deny or ask rule. */
@@ -54,7 +58,7 @@ export interface Gate {
    */
   canRead(path: string, real?: string): boolean;
   /** True when a deny rule names the whole tool. */
-  hides(tool: string): boolean;
+  hides(tool: string, server?: string): boolean;
   /** Whether a rule may cover the call, for a hook's `if`. */
   matches(rule: string, call: GatedCall): Promise<boolean>;
   /** For this run only. */

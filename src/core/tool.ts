@@ -104,6 +104,8 @@ export interface Tool<Input = JsonObject> {
   checksInput?: boolean;
   /** Absent for a built-in tool. */
   origin?: string;
+  /** `mcp__` and its server's name, which the tool's own name does not tell where either holds a `__`. */
+  server?: string;
   /** Left out of the request until the model finds it with ToolSearch. */
   deferred?: boolean;
   /** Makes this call stand for another, so that rules and hooks see the real tool. */

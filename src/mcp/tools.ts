@@ -56,6 +56,7 @@ function adapt(server: Server, name: string, given: string, inputSchema: JsonObj
     description: clip(description && typeof description === 'string' ? description : given, MAX_DESCRIPTION),
     schema,
     checksInput: true,
+    server: qualified(server.name, '').slice(0, -2),
     origin: `MCP server ${server.name} (${server.origin})`,
     deferred: name.length > MAX_DECLARED_NAME || !isDeclarable(rounded(schema)),
     plan: (input, context) => ({

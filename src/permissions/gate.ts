@@ -114,7 +114,7 @@ class RuleGate implements Gate {
     const decision = await decide(this.#policy(), call, unsupported);
     if (decision.behavior !== 'ask') return decision;
     const silencer = this.#silencer(decision);
-    if (silencer) return { behavior: 'deny', reason: `${decision.reason}, and ${silencer}` };
+    if (silencer) return { behavior: 'deny', reason: `${decision.reason}, and ${silencer}`, flag: decision.flag };
     const { grant } = decision;
     // No offer of a rule that would not count, or of a mode that this subagent would not follow.
     const keepsOwnMode = this.#parent && this.#mode === 'default';
@@ -129,9 +129,9 @@ class RuleGate implements Gate {
     return !outsideBlock(policy.config, 'read') || judgePath(policy, 'read', path).level === 'allow';
   }
 
-  hides(tool: string): boolean {
+  hides(tool: string, server?: string): boolean {
     return this.#lastingRules().some(
-      (rule) => rule.behavior === 'deny' && !rule.pattern && !rule.flaw && namesTool(rule, tool),
+      (rule) => rule.behavior === 'deny' && !rule.pattern && !rule.flaw && namesTool(rule, tool, server),
     );
   }
 

@@ -100,11 +100,13 @@ export function restricts(rule: Rule): boolean {
   return rule.behavior !== 'allow';
 }
 
-export function namesTool(rule: Rule, tool: string): boolean {
-  const name = /^mcp__(?!.*__)/.test(rule.tool) ? `${rule.tool}__*` : rule.tool;
-  return [rule.tool, name].some((pattern) =>
-    restricts(rule) ? matchesWildcards(pattern.toLowerCase(), tool.toLowerCase()) : matchesWildcards(pattern, tool),
-  );
+export function namesTool(rule: Rule, tool: string, server?: string): boolean {
+  const fold = (name: string): string => (restricts(rule) ? name.toLowerCase() : name);
+  const [pattern, owner] = [fold(rule.tool), server && fold(server)];
+  // `mcp__db` and `mcp__db__*` are about the server db, and not about db__admin.
+  if (owner && /^mcp__[^*]+(__|$)/.test(pattern) && !`${pattern}__`.startsWith(`${owner}__`)) return false;
+  const isServer = pattern === owner || /^mcp__(?!.*__)/.test(pattern);
+  return matchesWildcards(pattern, fold(tool)) || (isServer && matchesWildcards(`${pattern}__*`, fold(tool)));
 }
 
 /** The older `:*` means the same as ` *`. */
@@ -113,9 +115,9 @@ export function commandPattern({ pattern = '*' }: Rule): string {
 }
 
 /** Whether the rule covers the call by its tool, a parameter, a host or a name. Paths and commands are judged apart. */
-export function coversCall(rule: Rule, { tool, input, effects }: GatedCall): boolean {
+export function coversCall(rule: Rule, { tool, server, input, effects }: GatedCall): boolean {
   const { pattern } = rule;
-  if (!namesTool(rule, tool)) return false;
+  if (!namesTool(rule, tool, server)) return false;
   if (pattern === undefined) return true;
   const [, parameter = '', wanted = ''] = PARAMETER.exec(pattern) ?? [];
   const value = input[parameter];

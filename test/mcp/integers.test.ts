@@ -24,13 +24,17 @@ function answer(line) {
 const SERVERS = {
   stdio: () => ({
     command: process.execPath,
-    args: ['-e', `require('readline').createInterface(process.stdin).on('line', (l) => console.log((${answer})(l)))`],
+    args: [
+      '-e',
+      `require('readline').createInterface(process.stdin).on('line', (l) => console.log((${String(answer)})(l)))`,
+    ],
   }),
   async http() {
-    const server = createServer(async (request, response) => {
+    const serve = async (request, response) => {
       const body = request.method === 'POST' && answer(await readAll(request));
       response.writeHead(body ? 200 : body === '' ? 202 : 405, { 'content-type': 'application/json' }).end(body || '');
-    }).listen(0, '127.0.0.1');
+    };
+    const server = createServer((request, response) => void serve(request, response)).listen(0, '127.0.0.1');
     await once(server, 'listening');
     onTestFinished(() => void server.close());
     return { type: 'http', url: `http://127.0.0.1:${server.address().port}/` };
