@@ -106,7 +106,10 @@ export class Agent implements HookScope {
 
   /** For the next request. */
   get tuning(): Tuning {
-    return this.run.setup.models.tuningFor({ ...this.#choice, model: this.#turnModel ?? this.#choice.model });
+    return this.run.setup.models.tuningFor(
+      { ...this.#choice, model: this.#turnModel ?? this.#choice.model },
+      this.gate.mode === 'plan',
+    );
   }
 
   get pipeline(): Pipeline {
@@ -155,7 +158,7 @@ export class Agent implements HookScope {
   }
 
   logChoice(): void {
-    const value = { ...this.#choice, model: this.run.setup.models.describe(this.#choice.model).id };
+    const value = { ...this.#choice, model: this.run.setup.models.storedName(this.#choice.model) };
     const kept = stateOf<ModelChoice>(this.log.chain, CHOICE_KEY);
     if (kept?.model !== value.model || kept.effort !== value.effort)
       this.log.append({ type: 'state', key: CHOICE_KEY, value });

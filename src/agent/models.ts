@@ -65,9 +65,10 @@ export class Models {
   }
 
   /** The name, if the user may choose that model. `default` becomes a real one. */
-  checked(name: string): string {
+  checked(given: string): string {
+    const name = given.trim();
     const available = this.#sources.settings.availableModels;
-    if (name === 'default')
+    if (/^(default)?$/i.test(name))
       return this.checked(
         [DEFAULT_MODEL, ...(available ?? [])].find((known) => this.isAvailable(known)) ?? DEFAULT_MODEL,
       );
@@ -79,6 +80,7 @@ export class Models {
 
   /** An alias in `availableModels` stands for its whole family, and an id for its dated forms. */
   isAvailable(name: string): boolean {
+    if (BY_MODE.test(name)) return [true, false].every((plans) => this.isAvailable(modelInMode(name, plans)));
     const { id } = this.#resolve(name);
     const allows = (entry: string): boolean =>
       [id, id.replace(/-\d{8}$/, '')].includes(this.#resolve(entry).id) || id.startsWith(`claude-${entry}-`);
@@ -97,15 +99,20 @@ export class Models {
   resumed(kept: ModelChoice | undefined, current: ModelChoice): ModelChoice {
     const { options, env } = this.#sources;
     if (!kept || options.model || env.ANTHROPIC_MODEL || !this.isAvailable(kept.model)) return current;
-    const model = kept.model === this.describe(current.model).id ? current.model : kept.model;
+    const model = kept.model === this.storedName(current.model) ? current.model : kept.model;
     return { model, effort: options.effort ? current.effort : kept.effort };
   }
 
-  tuningFor({ model, effort }: ModelChoice): Tuning {
+  /** An alias may come to mean another model, so the log keeps the id where there is just one. */
+  storedName(name: string): string {
+    return BY_MODE.test(name) ? name : this.describe(name).id;
+  }
+
+  tuningFor({ model, effort }: ModelChoice, plans: boolean): Tuning {
     const { options, settings, connection } = this.#sources;
     const { refuses } = this.learned;
     return {
-      model: this.describe(model),
+      model: this.describe(modelInMode(model, plans)),
       effort,
       thinking: options.thinking ?? settings.alwaysThinkingEnabled ?? true,
       caching: settings.promptCaching !== false && !refuses.has('caching'),
@@ -118,9 +125,18 @@ export class Models {
   }
 
   /** Gateways tell their users to map the aliases with these variables. */
-  #resolve(name: string): ModelInfo {
-    return findModel(this.#sources.env[`ANTHROPIC_DEFAULT_${name.toUpperCase()}_MODEL`] || name);
+  #resolve(given: string): ModelInfo {
+    const [name = '', window = ''] = modelInMode(given.trim(), false)
+      .replace(/^best(?=$|\[)/i, 'opus')
+      .split(/(?=\[1m\]$)/i);
+    return findModel((this.#sources.env[`ANTHROPIC_DEFAULT_${name.toUpperCase()}_MODEL`] || name) + window);
   }
+}
+
+const BY_MODE = /^opusplan(?=$|\[)/i;
+
+function modelInMode(name: string, plans: boolean): string {
+  return name.replace(BY_MODE, plans ? 'opus' : 'sonnet');
 }
 
 /** The alias or id that an agent file means, which may hold a display name such as "Claude Sonnet 4.5". */

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import say from '../../prompts/subagents.md';
+import { findSkill } from '../config/catalog.ts';
 import type { AgentType } from '../config/definitions.ts';
 import { callsOf, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
@@ -11,6 +12,7 @@ import { openWorktree, UNTRUSTED_CHECKOUT, type Worktree } from '../host/worktre
 import type { Agent } from './agent.ts';
 import type { Prompt } from './inbox.ts';
 import { runTurn } from './loop.ts';
+import { requireTools } from './subagent-tools.ts';
 
 const MAX_DEPTH = 3;
 const MAX_IN_BACKGROUND = 20;
@@ -40,6 +42,10 @@ export function mayDelegate(agent: Agent): boolean {
 /** For the Agent tool and for skills with `context: fork`. Resolves to the report or, in the background, to a receipt. */
 export async function runSubagent(parent: Agent, task: SubagentTask, signal: AbortSignal): Promise<ToolOutput> {
   if (!mayDelegate(parent)) throw new Error(`Subagents nest ${MAX_DEPTH} deep at most. Do this yourself.`);
+  requireTools(
+    task.type,
+    parent.tools().map(({ name }) => name),
+  );
   const id = `${parent.subagent ? `${parent.subagent.id}-` : 'a'}${randomBytes(4).toString('hex')}`;
   // A subagent has one turn, so nothing could wake it for a late report.
   const background = Boolean(task.background ?? task.type.background) && !parent.subagent;
@@ -120,7 +126,7 @@ async function converse(parent: Agent, task: Started, signal: AbortSignal, workt
 
 function preloadSkills(child: Agent, type: AgentType): void {
   for (const name of type.skills ?? []) {
-    const skill = child.run.setup.catalog.skills().find((known) => known.name === name);
+    const skill = findSkill(child.run.setup.catalog.skills(), name);
     if (skill) child.inbox.remind({ section: 'skill', origin: skill.origin, text: say('skill', skill) });
     else child.notify('warning', `${type.origin} names an unknown skill, ${name}.`);
   }

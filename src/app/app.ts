@@ -116,11 +116,13 @@ function factsOf({ cwd, projectRoot, home, stateDir, options, connection, childE
   };
 }
 
-function loadedIn({ agent, mcp, config: { catalog, plugins, layers } }: Runtime): Loaded {
+function loadedIn({ agent, mcp, config: { catalog, plugins, layers, outputStyle } }: Runtime): Loaded {
   return {
     tools: agent.tools().map(({ name }) => name),
     skills: catalog.skills().map(({ name }) => name),
     agentTypes: catalog.agentTypes().map(({ name, description }) => ({ name, description })),
+    outputStyle: outputStyle.name,
+    outputStyles: catalog.outputStyles().map(({ name }) => name),
     plugins: plugins.map(({ name, root }) => ({ name, path: root })),
     mcpServers: mcp.status(),
     settingsFiles: layers.map(({ origin, settings }) => ({

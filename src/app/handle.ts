@@ -49,6 +49,8 @@ export interface Loaded {
   tools: string[];
   skills: string[];
   agentTypes: { name: string; description: string }[];
+  outputStyle: string;
+  outputStyles: string[];
   plugins: { name: string; path: string }[];
   mcpServers: McpStatus[];
   settingsFiles: { origin: string; hasHooks: boolean }[];

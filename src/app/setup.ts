@@ -2,7 +2,7 @@ import type { Setup } from '../agent/agent.ts';
 import { agentTool } from '../agent/agent-tool.ts';
 import { type Learned, Models } from '../agent/models.ts';
 import { mayDelegate } from '../agent/subagent.ts';
-import { narrowTools, toolNameIn } from '../agent/subagent-tools.ts';
+import { narrowTools, requireTools, toolsNamedBy } from '../agent/subagent-tools.ts';
 import { findAgentType } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import type { AgentType } from '../config/definitions.ts';
@@ -15,7 +15,7 @@ import { type Permissions, readPermissions } from '../permissions/configured.ts'
 import { trustsRepository } from '../permissions/shell/repository.ts';
 import { createPipeline } from '../prompt/pipeline.ts';
 import { deferralTools } from '../tools/deferral.ts';
-import { builtInTools } from '../tools/index.ts';
+import { builtInToolNames, builtInTools } from '../tools/index.ts';
 import { skillTool } from './skills/tool.ts';
 
 /** The agent's `Setup`, and what the rest of the run takes from the same settings. */
@@ -70,11 +70,14 @@ function createToolbox(
   agentType?: AgentType,
 ): Pick<RunSetup, 'toolsFor' | 'notices'> {
   const { tools: listed = ['default'], customTools = [] } = options;
-  const standard = builtInTools(options, connection.firstParty, env);
+  const known = builtInToolNames();
   // A rule would not restrict the tool here, so it names none.
-  const chosen = listed.map((entry) => (entry.includes('(') ? entry : toolNameIn(entry)));
-  const known = [...standard.map((tool) => tool.name), 'Skill', 'Agent'];
-  const unknown = chosen.filter((name) => !['default', 'ToolSearch', ...known].includes(name));
+  const namedBy = (entry: string): string[] =>
+    entry.includes('(') ? [] : toolsNamedBy(entry, ['default', 'ToolSearch', ...known]);
+  const chosen = listed.flatMap(namedBy);
+  const unknown = listed.filter((entry) => namedBy(entry).length === 0);
+  const standard = builtInTools({ ...options, tools: chosen }, connection.firstParty, env);
+  if (agentType) requireTools(agentType, [...known, ...customTools.map(({ name }) => name)]);
   const isWanted = ({ name }: Tool): boolean =>
     (chosen.includes('default') || chosen.includes(name)) && !customTools.some((custom) => custom.name === name);
   // What the run itself adds, such as the tool for --json-schema, is needed whatever the agent type lists.

@@ -43,7 +43,7 @@ export async function runCommand(args: string[], lifetime: Lifetime): Promise<nu
   if (options.worktree !== undefined) await enterWorktree(options, lifetime);
   if (!interactive) return runScripted(options, flags, prompt, lifetime);
 
-  return runInteractive(options, flags.resume === true ? '/resume' : prompt, lifetime);
+  return runInteractive(options, flags.resume === true ? '/builtin:resume' : prompt, lifetime);
 }
 
 function showConfig(config: Config): number {

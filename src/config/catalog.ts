@@ -4,13 +4,15 @@ import { isObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import type { Skipped } from '../core/section.ts';
+import { printable, singleSpaced } from '../core/text.ts';
 import { isInside, realPath } from '../host/files.ts';
 import { type AgentType, agentFrom, BUILT_IN_AGENTS, type Skill, skillFrom, splitShellLines } from './definitions.ts';
 import { Fields } from './fields.ts';
 import { type Document, documentOf } from './frontmatter.ts';
 import type { Where } from './instructions.ts';
-import { isUserFolder, projectConfigFolders } from './places.ts';
-import { declaredPaths, type Plugin } from './plugins.ts';
+import { builtInStyles, type OutputStyle, styleFrom } from './output-styles.ts';
+import { isUserFolder, projectConfigFolders, projectFolders, sharedSkillsHome } from './places.ts';
+import { declaredPaths, fillVariables, type Plugin, withOptionSlots } from './plugins.ts';
 import { rescanning, type Scan } from './scan.ts';
 import type { Settings } from './settings.ts';
 import { BROKEN_LINK, isMarkdown } from './text-files.ts';
@@ -21,7 +23,8 @@ export interface Catalog {
   /** The same array until a file behind it changes. */
   skills(): readonly Skill[];
   agentTypes(): readonly AgentType[];
-  skipped(kind?: 'skills' | 'agentTypes'): Skipped[];
+  outputStyles(this: void): readonly OutputStyle[];
+  skipped(kind?: 'skills' | 'agentTypes' | 'outputStyles'): Skipped[];
 }
 
 export type CatalogSources = Where & { options: Options; plugins: Plugin[]; settings: Settings };
@@ -34,12 +37,14 @@ interface Root {
   guard?: { trust: Trust; bound: string };
 }
 
-/** A skill's, command's or agent's file. */
+/** A skill's, command's, agent's or output style's file. */
 interface Definition extends Document {
   root: Root;
   origin: string;
   /** What its place calls it. */
   name: string;
+  /** A skill has two: its folder's, and the one in its frontmatter. */
+  otherName?: string;
   linked: boolean;
 }
 
@@ -56,17 +61,28 @@ export function createCatalog(context: CatalogSources): Catalog {
   const user = sources.has('user') ? [{ folder: context.stateDir }, { folder: context.claudeDir }] : [];
   const project = sources.has('project') ? [...nearestFirst, ...added] : [];
   const plugins = context.plugins.map((plugin) => ({ folder: plugin.root, plugin }));
+  // Several agents share the skills in `.agents`.
+  const sharedHome = sharedSkillsHome(context);
+  const sharedInProject = (sources.has('project') ? projectFolders(context).toReversed() : [])
+    .filter((folder) => folder !== realPath(context.home))
+    .map((folder) => ({ folder: join(folder, '.agents'), guard: { trust, bound: context.projectRoot } }));
+  const shared = [...(sources.has('user') ? [{ folder: sharedHome }] : []), ...sharedInProject];
   const given = Object.entries(options.agents ?? {}).map(([name, fields]) => givenAgent(name, fields));
 
   const scans = {
     skills: rescanning(files, (scan) => {
       const roots = options.disableSlashCommands ? [] : [...managed, ...user, ...project, ...plugins];
-      const skills = roots.flatMap((root) => skillsIn(root, scan));
+      const skills = [...roots, ...(options.disableSlashCommands ? [] : shared)].flatMap((root) =>
+        skillsIn(root, scan),
+      );
       const commands = roots.flatMap((root) => filesIn(root, 'commands', scan));
       return firstOfEachName([...skills, ...commands].map(toSkill), scan).flatMap((skill) => {
-        const isChosen = options.skills?.some((name) => `:${skill.name}`.endsWith(`:${name}`)) ?? true;
+        const isChosen =
+          options.skills?.some((name) => `:${skill.name}`.endsWith(`:${name}`) || skill.aliases.includes(name)) ?? true;
         if (!isChosen) return scan.skip(skill.origin, 'the skills option does not name it');
-        const override = context.settings.skillOverrides?.[skill.name];
+        const override = [skill.name, ...skill.aliases]
+          .map((name) => context.settings.skillOverrides?.[name])
+          .find(Boolean);
         if (override === 'off') return scan.skip(skill.origin, 'skillOverrides turns it off');
         if (override === 'user-invocable-only') return { ...skill, modelInvocable: false };
         return override === 'name-only' ? { ...skill, description: '' } : skill;
@@ -82,18 +98,38 @@ export function createCatalog(context: CatalogSources): Catalog {
       return [...BUILT_IN_AGENTS.filter(({ name }) => !found.some((type) => type.name === name)), ...found];
     }),
   };
+  const outputStyles = rescanning(files, (scan) => {
+    const definitions = [...managed, ...project, ...user, ...plugins].flatMap((root) =>
+      filesIn(root, 'output-styles', scan),
+    );
+    // A style goes into the prompt unasked, so a project's link must not pass a secret file off as one.
+    const own = definitions.flatMap((one) =>
+      one.linked && !isMarkdown(realPath(one.origin))
+        ? scan.skip(one.origin, 'it links to no Markdown file')
+        : toStyle(one),
+    );
+    const found = firstOfEachName(own, scan);
+    return [...builtInStyles().filter(({ name }) => !found.some((style) => style.name === name)), ...found];
+  });
   return {
+    outputStyles: () => outputStyles().found,
     skills: () => scans.skills().found,
     agentTypes: () => scans.agentTypes().found,
-    skipped: (kind) => (kind ? [scans[kind]] : Object.values(scans)).flatMap((scan) => scan().skipped),
+    skipped: (kind) =>
+      (kind ? [{ ...scans, outputStyles }[kind]] : Object.values(scans)).flatMap((scan) => scan().skipped),
   };
+}
+
+export function findSkill(skills: readonly Skill[], name: string): Skill | undefined {
+  return skills.find((known) => known.name === name) ?? skills.find(({ aliases }) => aliases.includes(name));
 }
 
 export function findAgentType(catalog: Catalog, name: string): AgentType {
   const types = catalog.agentTypes();
   const type =
     types.find((known) => known.name === name) ??
-    types.find((known) => known.name.toLowerCase() === name.toLowerCase());
+    types.find((known) => known.name.toLowerCase() === name.toLowerCase()) ??
+    types.find((known) => known.name.endsWith(`:${name}`));
   if (type) return type;
   throw new UsageError(`There is no agent type "${name}". Use one of: ${types.map((known) => known.name).join(', ')}.`);
 }
@@ -103,7 +139,8 @@ function firstOfEachName<Named extends { name: string; origin: string }>(all: Na
   for (const named of all) {
     const winner = winners.get(named.name);
     if (!winner) winners.set(named.name, named);
-    else if (winner.origin !== named.origin) scan.skip(named.origin, `${winner.origin} has the same name`);
+    else if (realPath(winner.origin) !== realPath(named.origin))
+      scan.skip(named.origin, `${winner.origin} has the same name`);
   }
   return [...winners.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
@@ -135,6 +172,8 @@ function readDefinition(root: Root, origin: string, name: string, scan: Scan): D
 /** A manifest's `skills` add to the usual folder. Each is one skill, or a folder of them. */
 function skillsIn(root: Root, scan: Scan): Definition[] {
   const declared = root.plugin ? declaredPaths(root.plugin, 'skills') : [];
+  // A plugin may be a single skill.
+  if (root.plugin && declared.length === 0 && existsSync(join(root.folder, 'SKILL.md'))) declared.push(root.folder);
   const folders = [...(root.plugin?.sharesRoot ? [] : [join(root.folder, 'skills')]), ...declared].flatMap((parent) =>
     declared.includes(parent) && existsSync(join(parent, 'SKILL.md')) ? parent : scan.list('pathsIn', parent),
   );
@@ -142,16 +181,17 @@ function skillsIn(root: Root, scan: Scan): Definition[] {
     const usual = join(folder, 'SKILL.md');
     const origin = existsSync(usual) ? usual : scan.list('pathsIn', folder).find((path) => /\/skill\.md$/i.test(path));
     if (!origin) return scan.skip(folder, 'a skill is a folder that holds SKILL.md');
-    return readDefinition(root, origin, basename(folder), scan).map((skill) => ({
-      ...skill,
-      name: (root.plugin && skill.fields.text('name')) ?? skill.name,
-    }));
+    const name = root.plugin && folder === root.folder ? root.plugin.name : basename(folder);
+    return readDefinition(root, origin, name, scan).map((skill) => {
+      const label = skill.fields.text('name') ?? name;
+      return root.plugin ? { ...skill, name: label, otherName: name } : { ...skill, otherName: label };
+    });
   });
 }
 
-/** A manifest's `commands` and `agents` take the place of the usual folder. `git/push.md` is named `git:push`. */
-function filesIn(root: Root, part: 'commands' | 'agents', scan: Scan): Definition[] {
-  const declared = root.plugin ? declaredPaths(root.plugin, part) : [];
+/** A manifest's paths for these parts take the place of the usual folder. `git/push.md` is named `git:push`. */
+function filesIn(root: Root, part: 'commands' | 'agents' | 'output-styles', scan: Scan): Definition[] {
+  const declared = root.plugin ? declaredPaths(root.plugin, part.replace('-s', 'S')) : [];
   return (declared.length > 0 ? declared : [join(root.folder, part)]).flatMap((place) =>
     (isMarkdown(place) ? [place] : scan.list('markdownUnder', place)).flatMap((origin) => {
       const route = relative(place, origin) || basename(origin);
@@ -163,7 +203,16 @@ function filesIn(root: Root, part: 'commands' | 'agents', scan: Scan): Definitio
 function toSkill(definition: Definition): Skill {
   const { root, origin, linked } = definition;
   const name = fullName(root, definition.name);
-  const skill = { ...skillFrom(name, origin, definition), linked, variables: root.plugin?.variables };
+  const own = [definition.name, definition.otherName ?? definition.name];
+  // A plugin's skill also answers to its names without the plugin's.
+  const names = new Set([root, { folder: root.folder }].flatMap((owner) => own.map((one) => fullName(owner, one))));
+  const body = root.plugin ? withOptionSlots(definition.body) : definition.body;
+  const skill = {
+    ...skillFrom(name, origin, { ...definition, body }),
+    aliases: [...names].slice(1),
+    linked,
+    variables: root.plugin?.variables,
+  };
   const commands = splitShellLines(skill.body).filter((_piece, index) => index % 2 === 1);
   const items = [
     ...commands.map((command) => ({ kind: 'shell line', origin, description: `/${name} runs: ${command}` })),
@@ -173,13 +222,25 @@ function toSkill(definition: Definition): Skill {
   return withheld.length === 0 ? skill : { ...skill, allowedTools: [], untrusted: true };
 }
 
+/** With the variables of its plugin filled in. */
+function filled({ root: { plugin }, fields, body }: Definition): Document {
+  return { fields, body: plugin ? fillVariables(withOptionSlots(body), plugin) : body };
+}
+
+function toStyle(definition: Definition): OutputStyle {
+  const { root, origin, fields } = definition;
+  const name = printable(singleSpaced(fields.text('name') ?? definition.name));
+  const style = styleFrom(root.plugin ? `${root.plugin.name}:${name}` : name, origin, filled(definition));
+  return { ...style, forced: root.plugin && fields.flag('forceforplugin') };
+}
+
 function toAgent(definition: Definition, scan: Scan): AgentType | [] {
   const { root, origin, fields } = definition;
   if (!fields.text('name') && !fields.text('description')) {
     return scan.skip(origin, 'an agent needs frontmatter with a name and a description');
   }
   const name = fullName(root, fields.text('name') ?? basename(origin).replace(/\.md$/i, ''));
-  const agent = agentFrom(name, origin, definition);
+  const agent = agentFrom(name, origin, filled(definition));
   const mode = agent.permissionMode;
   if (!mode || mode === 'plan') return agent;
   const item = { kind: 'permission mode', origin, description: `agent ${name} runs in the mode ${mode}` };

@@ -9,6 +9,7 @@ import { findPlugins } from './installed-plugins.ts';
 import { surveyInstructions } from './instructions.ts';
 import { imposedLayers, readSettings, restrictionsAndConnection, settingsFiles, trustItemOf } from './layers.ts';
 import { type McpSurvey, mcpFileFor, surveyMcpServers } from './mcp-servers.ts';
+import { chooseStyle, type OutputStyle } from './output-styles.ts';
 import { findPlaces, type Places, shortPath } from './places.ts';
 import type { Plugin } from './plugins.ts';
 import {
@@ -34,6 +35,7 @@ export interface Config extends Places {
   files: TextFiles;
   watched: WatchedFiles;
   catalog: Catalog;
+  outputStyle: OutputStyle;
   mcp: McpSurvey;
   /** Weakest first. */
   layers: Layer[];
@@ -83,14 +85,16 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
   const mcp = surveyMcpServers(known, watched);
   const catalog = createCatalog(known);
   catalog.skipped();
+  const { style, notice: styleNotice } = chooseStyle(catalog.outputStyles, settings.outputStyle, plugins.length > 0);
   const cut = found.filter((file) => listSettings(file.settings).length < listSettings(file.written).length);
   const leftOut = ownPrompt ? [...discoverableFiles(places), ...cut.map(({ origin }) => origin)] : [];
-  const notices = [connection.notice, leftOutNotice(places, leftOut), trustNotice(trust, options)];
+  const notices = [connection.notice, styleNotice, leftOutNotice(places, leftOut), trustNotice(trust, options)];
   return {
     ...known,
     watched,
     mcp,
     catalog,
+    outputStyle: style,
     connection,
     env,
     childEnv,

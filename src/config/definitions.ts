@@ -4,6 +4,8 @@ import type { Document } from './frontmatter.ts';
 /** A skill or a command file. */
 export interface Skill {
   name: string;
+  /** Other names that it answers to where they are free. */
+  aliases: string[];
   description: string;
   origin: string;
   body: string;
@@ -72,6 +74,7 @@ function firstParagraph(body: string): string {
 export function skillFrom(name: string, origin: string, { fields, body }: Document): Skill {
   return {
     name,
+    aliases: [],
     origin,
     body: body.trim(),
     description: oneLine(`${fields.text('description') ?? firstParagraph(body)} ${fields.text('whentouse') ?? ''}`),

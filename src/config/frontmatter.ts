@@ -11,7 +11,8 @@ export interface Document {
   problem?: string;
 }
 
-const OPENING = /^\s*-{3,}[ \t]*\n/;
+/** Licence notes and linters' marks often stand above it, as comments. */
+const OPENING = /^\s*(?:<!--(?:(?!-->).)*-->\s*)*-{3,}[ \t]*\n/s;
 const CLOSING = /^(?:-{3,}|\.{3})[ \t]*(?:\n|$)/m;
 const LOOKS_LIKE_A_FIELD = /^[\s{]*["']?[\w-]+["']?\s*[:：]/;
 /** `key: value`, where the value starts with a letter or digit and has no comment. */
@@ -21,7 +22,8 @@ const FIELD_START = /^(\s*)["']?([A-Za-z][\w-]*)["']?[ \t]*[:：]/;
 const TOOL_LIMITS = ['tools', 'allowedtools', 'disallowedtools'];
 const PROSE = ['description', 'whentouse'];
 const OTHER_KEYS = `name argumenthint arguments disablemodelinvocation userinvocable model effort agent background hooks
-  paths permissionmode maxturns skills mcpservers isolation color omitclaudemd type metadata license version`;
+  paths permissionmode maxturns skills mcpservers isolation color omitclaudemd type metadata license version
+  keepcodinginstructions forceforplugin`;
 const KNOWN_KEYS = new Set([...TOOL_LIMITS, ...PROSE, ...OTHER_KEYS.split(/\s+/)]);
 
 const limitsTools = (key: string): boolean => TOOL_LIMITS.includes(plainKey(key));

@@ -95,6 +95,11 @@ export function shortPath({ cwd, home }: Pick<Places, 'cwd' | 'home'>, path: str
   return near === path && path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : near;
 }
 
+/** Holds the user's skills that several agents share. */
+export function sharedSkillsHome({ home }: Pick<Places, 'home'>): string {
+  return join(home, '.agents');
+}
+
 export function sharedMemoryDir({ projectRoot }: Pick<Places, 'projectRoot'>): string {
   return join(projectRoot, '.claude', 'memory');
 }

@@ -50,9 +50,9 @@ export const MODELS: readonly ModelInfo[] = [
 
 /** Takes an alias or an id. An id that is not in the table gets cautious limits and no price. */
 export function findModel(name: string): ModelInfo {
-  // Claude Code's settings may hold a window suffix, as in `opus[1m]`, or `opusplan`.
+  // Claude Code's settings may hold a window suffix, as in `opus[1m]`.
   if (/\[1m\]$/i.test(name)) return { ...findModel(name.slice(0, -4)), contextWindow: 1_000_000 };
-  const aliased = MODELS.find(({ alias }) => alias === name.toLowerCase().replace('opusplan', 'opus'));
+  const aliased = MODELS.find(({ alias }) => alias === name.toLowerCase());
   if (aliased) return aliased;
   // Gateways have their own spellings, such as `anthropic/claude-sonnet-5.5`. A Mythos is like the Fable of its number.
   const plain = name

@@ -1,6 +1,6 @@
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { folderKey, type Places } from '../config/places.ts';
+import { folderKey, type Places, sharedSkillsHome } from '../config/places.ts';
 import type { Grant, Mode } from '../core/permission.ts';
 import type { Workspace } from '../core/tool.ts';
 import { attempt, displayPath, isDirectory, realPath } from '../host/files.ts';
@@ -24,7 +24,7 @@ export interface Policy {
 }
 
 const PROTECTED_FOLDER =
-  /(^|\/)(\.(git|vscode|idea|husky|cargo|devcontainer|yarn|mvn|mini-agent)|\.config\/git|\.claude(?!\/worktrees\/[^/]+\/))(\/|$)/i;
+  /(^|\/)(\.(git|vscode|idea|husky|cargo|devcontainer|yarn|mvn|mini-agent|agents)|\.config\/git|\.claude(?!\/worktrees\/[^/]+\/))(\/|$)/i;
 const PROTECTED_FILES = new Set(
   `.gitconfig .gitmodules .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .zshrc .zshenv .zprofile .zlogin
   .zlogout .profile .envrc .npmrc .yarnrc .yarnrc.yml .pnp.cjs .pnp.loader.mjs .pnpmfile.cjs bunfig.toml .bunfig.toml
@@ -159,7 +159,7 @@ export function isMemory(config: GateConfig, real: string): boolean {
 function isOwn({ config, workspace }: Policy, given: string, real: string): boolean {
   const { stateDir, claudeDir, managedDirs, cwd } = config;
   const skillHomes = [
-    ...(config.sources.has('user') ? [claudeDir, stateDir] : []),
+    ...(config.sources.has('user') ? [claudeDir, stateDir, sharedSkillsHome(config)] : []),
     ...managedDirs.map((folder) => join(folder, '.claude')),
   ];
   const skills = skillHomes.flatMap((home) => {

@@ -30,8 +30,8 @@ const HANDLERS: Record<string, Handler> = {
     agents: app.loaded().agentTypes,
     models: MODELS.map(({ id }) => ({ value: id, displayName: id, description: '' })),
     account: { apiKeySource: app.facts().credentialSource },
-    output_style: 'default',
-    available_output_styles: ['default'],
+    output_style: app.loaded().outputStyle,
+    available_output_styles: app.loaded().outputStyles,
     // The SDK waits for these. A field that cannot be applied has failed the request by now.
     settings_applied: true,
     disallowed_tools_applied: true,

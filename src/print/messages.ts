@@ -12,7 +12,7 @@ export interface Detail {
 }
 
 export function initMessage(app: App): InitMessage {
-  const { tools, skills, agentTypes, plugins, mcpServers } = app.loaded();
+  const { tools, skills, agentTypes, plugins, mcpServers, outputStyle } = app.loaded();
   const { cwd, credentialSource = 'none' } = app.facts();
   const { model, mode } = app.status();
   return {
@@ -27,7 +27,7 @@ export function initMessage(app: App): InitMessage {
     skills,
     agents: agentTypes.map(({ name }) => name),
     plugins,
-    output_style: 'default',
+    output_style: outputStyle,
     apiKeySource: credentialSource,
     mini_agent_version: VERSION,
   };

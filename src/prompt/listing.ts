@@ -4,7 +4,10 @@ import type { Tool } from '../core/tool.ts';
 
 export const COVERED_BY_RULE = 'a permission rule covers it';
 
-const LINE_LIMITS = [1100, 300, 120];
+const DESCRIPTION_LIMITS = [1024, 500, 300, 220, 160, 120, 100, 80];
+const SHORTEST_DESCRIPTION = 60;
+/** How far a list may pass its budget to keep its descriptions. Names alone may take twice that. */
+const CEILING_BYTES = 24_000;
 
 export function offers(tools: readonly Tool[], wanted: string): boolean {
   return tools.some(({ name }) => name === wanted);
@@ -24,14 +27,24 @@ export function firstLines(lines: readonly string[], budget: number): string {
   return (left ? [...kept, say('more', { count: left })] : kept).join('\n');
 }
 
-/** Fits `listLine`s in `budget` bytes: descriptions are shortened, then dropped, before any name is. */
+/** Fits `listLine`s in `budget` bytes by shortening descriptions. A list too long for that grows, up to a ceiling. */
 export function fitList(lines: readonly string[], budget: number): string {
-  for (const limit of LINE_LIMITS) {
-    const list = lines.map((line) => clip(line, limit)).join('\n');
+  const names = lines.map((line) => line.replace(/: .*/, ''));
+  const shortened = (limit: number): string[] =>
+    lines.map((line, index) => clip(line, (names[index]?.length ?? 0) + ': '.length + limit));
+  for (const limit of DESCRIPTION_LIMITS) {
+    const list = shortened(limit).join('\n');
     if (Buffer.byteLength(list) <= budget) return list;
   }
-  return firstLines(
-    lines.map((line) => line.replace(/: .*/, '')),
-    budget,
-  );
+  const kept = [...names];
+  let room = CEILING_BYTES - Buffer.byteLength(names.join('\n'));
+  // The user's and the project's own are described before those of plugins.
+  const isNested = (index: number): number => Number(names[index]?.includes(':'));
+  for (const [index, line] of [...shortened(SHORTEST_DESCRIPTION).entries()].sort(
+    ([a], [b]) => isNested(a) - isNested(b),
+  )) {
+    room -= Buffer.byteLength(line) - Buffer.byteLength(names[index] ?? '');
+    if (room >= 0) kept[index] = line;
+  }
+  return firstLines(kept, 2 * CEILING_BYTES);
 }

@@ -1,5 +1,6 @@
 import type { Catalog } from '../config/catalog.ts';
 import type { AgentType } from '../config/definitions.ts';
+import type { OutputStyle } from '../config/output-styles.ts';
 import type { Baseline } from '../core/entry.ts';
 import { oneOf } from '../core/errors.ts';
 import type { ModelInfo } from '../core/models.ts';
@@ -36,6 +37,7 @@ export interface PipelineSources extends InstructionSources, MemorySources {
   options: Pick<Options, 'systemPrompt' | 'appendSystemPrompt' | 'omitSections' | 'tools' | 'promptLayout'>;
   connection: { firstParty: boolean };
   catalog: Catalog;
+  outputStyle: OutputStyle;
   mcp: { skipped: Skipped[] };
 }
 
@@ -59,7 +61,7 @@ export function createPipeline(
       ? undefined
       : { id: 'core', origin: '--system-prompt', text: systemPrompt };
   const sections = [
-    coreSection(appendSystemPrompt, own ?? agentType),
+    coreSection(appendSystemPrompt, own ?? agentType, isSubagent ? undefined : config.outputStyle),
     toolsSection({ mcpInstructions, guides: !own, isAgentType: agentType !== undefined }),
     skillsSection(config.catalog, config.mcp.skipped),
     memorySection(config, !isSubagent),
@@ -76,13 +78,18 @@ export function createPipeline(
   };
 }
 
-function choicesIn({ options, sources }: PipelineSources, agentType?: string, layout = ''): Pipeline['choices'] {
+function choicesIn(
+  { options, sources, outputStyle }: PipelineSources,
+  agentType?: string,
+  layout = '',
+): Pipeline['choices'] {
   const { systemPrompt, appendSystemPrompt, omitSections = [], tools = ['default'] } = options;
   return {
     'system prompt': shortHash(JSON.stringify([systemPrompt, appendSystemPrompt, agentType])),
     'choice of sections': omitSections.toSorted().join(),
     'choice of tools': tools.toSorted().join(),
     'choice of setting sources': [...sources].sort().join(),
+    'output style': outputStyle.name,
     [LAYOUT_CHOICE]: layout,
   };
 }

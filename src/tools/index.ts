@@ -36,3 +36,8 @@ export function builtInTools(
     ...[askUserTool, exitPlanModeTool].filter((tool) => options.audience !== 'none' || isNamed(tool)),
   ];
 }
+
+/** Those of every endpoint and audience. */
+export function builtInToolNames(): string[] {
+  return [...builtInTools({ audience: 'repl' }, true, {}).map(({ name }) => name), 'Skill', 'Agent'];
+}

@@ -4,7 +4,6 @@ import { scenario } from '../support/scenario.ts';
 
 test.each([
   ['opus[1m]', { id: 'claude-opus-5-6' }],
-  ['opusplan', { id: 'claude-opus-5-6' }],
   ['claude-opus-4-6[1m]', { id: 'claude-opus-4-6', contextWindow: 1_000_000 }],
   ['claude-mythos-5-2', { id: 'claude-mythos-5-2', thinks: true, price: findModel('fable').price }],
   ['anthropic/claude-sonnet-5.5', { id: 'anthropic/claude-sonnet-5.5', maxOutput: 128_000 }],

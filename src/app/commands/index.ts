@@ -6,10 +6,15 @@ import { conversationCommands } from './conversation.ts';
 import { generalCommands } from './general.ts';
 import { mcpCommands } from './mcp.ts';
 import { modelCommands } from './model.ts';
+import { outputStyleCommand } from './output-style.ts';
 import { permissionsCommands } from './permissions.ts';
 import { promptCommands } from './prompt.ts';
 
-/** Where two share a name, the first wins: a project's own `/init` or `/plan` cannot pass for the built-in one. */
+export const BUILT_IN = 'builtin:';
+/** A project's files load before it is trusted, so they cannot pass for the commands that check it or leave it. */
+const KEPT = /^(trust$|permissions$|exit$|builtin:)/;
+
+/** A file takes a built-in command's name, which then goes by `/builtin:name`. Where two share an alias, the first wins. */
 export function allCommands(runtime: Runtime): Command[] {
   const builtIn: Command[] = [
     ...generalCommands(() => builtIn),
@@ -18,7 +23,15 @@ export function allCommands(runtime: Runtime): Command[] {
     ...modelCommands,
     ...permissionsCommands,
     ...configCommands,
+    outputStyleCommand,
     ...mcpCommands(runtime),
   ];
-  return runtime.config.options.disableSlashCommands ? builtIn : [...builtIn, ...skillCommands(runtime.config.catalog)];
+  const files = skillCommands(runtime.config.catalog).filter(({ name }) => !KEPT.test(name));
+  const taken = new Set(files.map(({ name }) => name));
+  const renamed = builtIn.map((command) => ({
+    ...command,
+    name: taken.has(command.name) ? BUILT_IN + command.name : command.name,
+    aliases: command.aliases?.filter((alias) => !taken.has(alias)),
+  }));
+  return [...renamed, ...files];
 }

@@ -9,7 +9,7 @@ import { UsageError } from '../../core/errors.ts';
 import { asPlainBlocks, clip, reminderPart } from '../../core/text.ts';
 import { bashTool } from '../../tools/bash.ts';
 import type { Command, Invocation } from '../command.ts';
-import { allCommands } from '../commands/index.ts';
+import { allCommands, BUILT_IN } from '../commands/index.ts';
 import type { Content } from '../handle.ts';
 import type { Runtime } from '../runtime.ts';
 import { attachMentions } from './attach.ts';
@@ -21,7 +21,10 @@ export function findCommand(runtime: Runtime, line: string): { command: Command;
   const [, name, args = ''] = COMMAND_LINE.exec(line.trim()) ?? [];
   if (!name) return undefined;
 
-  const command = allCommands(runtime).find((known) => known.name === name || known.aliases?.includes(name));
+  const commands = allCommands(runtime);
+  const named = (wanted: string): Command | undefined =>
+    commands.find((known) => known.name === wanted) ?? commands.find(({ aliases }) => aliases?.includes(wanted));
+  const command = named(name) ?? (name.startsWith(BUILT_IN) ? named(name.slice(BUILT_IN.length)) : undefined);
   if (command) return { command, args };
   // "/tmp is full" is a sentence about a folder.
   if (existsSync(`/${name}`)) return undefined;

@@ -7,7 +7,6 @@ import { textOf } from '../../core/blocks.ts';
 import { asPlainText, textPart } from '../../core/text.ts';
 import type { Command, Invocation } from '../command.ts';
 import { expandSkill, runForked } from './invoke.ts';
-import { shortNameOf } from './tool.ts';
 
 /** The skills and command files that the user may start with `/name`. */
 export function skillCommands(catalog: Catalog): Command[] {
@@ -17,8 +16,7 @@ export function skillCommands(catalog: Catalog): Command[] {
     .filter((skill) => skill.userInvocable)
     .map((skill) => {
       const { name, description, argumentHint, forkAgent } = skill;
-      const shortName = shortNameOf(skill);
-      const aliases = shortName && !taken.has(shortName) ? [shortName] : [];
+      const aliases = skill.aliases.filter((alias) => !taken.has(alias));
       return {
         name,
         description,

@@ -1,5 +1,6 @@
 import say from '../../../prompts/skills.md';
 import type { Agent } from '../../agent/agent.ts';
+import { findSkill } from '../../config/catalog.ts';
 import type { Skill } from '../../config/definitions.ts';
 import { defineTool, type Tool } from '../../core/tool.ts';
 import { objectOf, STRING } from '../../tools/parameters.ts';
@@ -8,13 +9,8 @@ import { expandSkill, runForked } from './invoke.ts';
 const DESCRIPTION = say('tool');
 const SCHEMA = objectOf({ skill: STRING }, { args: STRING });
 
-/** A plugin's skill also answers to its name without the plugin's. */
-export function shortNameOf({ name, variables }: Skill): string | undefined {
-  return variables && name.slice(name.indexOf(':') + 1);
-}
-
-function findSkill(skills: readonly Skill[], name: string): Skill {
-  const skill = skills.find((known) => known.name === name) ?? skills.find((known) => shortNameOf(known) === name);
+function invocableSkill(skills: readonly Skill[], name: string): Skill {
+  const skill = findSkill(skills, name);
   if (skill?.modelInvocable) return skill;
   if (skill) throw new Error(`Only the user can start /${name}.`);
   const similar = skills.filter((known) => known.modelInvocable && known.name.includes(name.toLowerCase()));
@@ -28,7 +24,7 @@ export function skillTool(agent: Agent): Tool {
     description: DESCRIPTION,
     schema: SCHEMA,
     plan({ skill: name, args = '' }, { callId, signal }) {
-      const skill = findSkill(agent.run.setup.catalog.skills(), name.trim().replace(/^\//, ''));
+      const skill = invocableSkill(agent.run.setup.catalog.skills(), name.trim().replace(/^\//, ''));
       return {
         title: `${skill.name} ${args}`.trim(),
         effects: [{ kind: 'invoke', name: skill.name }],

@@ -1,0 +1,37 @@
+import { join } from 'node:path';
+import { updateJsonFile } from '../../config/json-file.ts';
+import { findStyle } from '../../config/output-styles.ts';
+import { shortPath } from '../../config/places.ts';
+import { UsageError } from '../../core/errors.ts';
+import { command, type Invocation } from '../command.ts';
+import { table } from '../config-report.ts';
+
+export const outputStyleCommand = command('output-style [name]', 'Choose how replies are written', chooseOutputStyle);
+
+async function chooseOutputStyle({ runtime, args, print, signal }: Invocation): Promise<void> {
+  const { config } = runtime;
+  const styles = config.catalog.outputStyles();
+  const options = styles.map(({ name, description }) => ({ value: name, label: name, description }));
+  const title = `Output style (now ${config.outputStyle.name})`;
+  if (!args && config.options.audience !== 'repl') {
+    const rows = styles.map(({ name, description, origin }) => [name, description, shortPath(config, origin)]);
+    return print(table(title, rows));
+  }
+  const wanted = args || (await runtime.ask?.({ kind: 'choice', title, options }, signal))?.[0];
+  if (!wanted) return;
+  const style = findStyle(styles, wanted);
+  if (!style) {
+    throw new UsageError(
+      `There is no output style "${wanted}". Use one of: ${styles.map(({ name }) => name).join(', ')}.`,
+    );
+  }
+  const path = join(config.projectStateDir, 'settings.json');
+  await runtime.changeSettings(() => updateJsonFile(path, ['outputStyle'], () => style.name));
+  const inForce = runtime.config.outputStyle;
+  const cause = inForce.forced ? 'its plugin forces it' : 'a flag or the managed settings decide';
+  print(
+    inForce.name === style.name
+      ? `The output style in this project is now ${style.name}.`
+      : `Saved ${style.name} for this project, but ${inForce.name} stays in force: ${cause}.`,
+  );
+}
