@@ -1,20 +1,21 @@
 import description from '../../prompts/tools/glob.md';
 import { defineTool } from '../core/tool.ts';
 import { findFiles } from './files/search.ts';
-import { objectOf, resolvePath, STRING } from './parameters.ts';
+import { locatePath, objectOf, resolvePath, STRING } from './parameters.ts';
 
 export const globTool = defineTool<{ pattern: string; path?: string }>({
   name: 'Glob',
   description,
   schema: objectOf({ pattern: STRING }, { path: STRING }),
-  plan({ pattern, path = '.' }, context) {
+  plan({ pattern, path }, context) {
     const { workspace } = context;
     // The folders that a pattern starts with are where the search really goes, so they are what is judged.
     const folders = leadingFolders(pattern, workspace.cwd);
-    const root = resolvePath({ ...workspace, cwd: resolvePath(workspace, path) }, folders);
+    const start = path ? locatePath(workspace, path) : workspace.cwd;
+    const root = folders && !path ? locatePath(workspace, folders) : resolvePath({ ...workspace, cwd: start }, folders);
     const glob = folders ? `/${pattern.slice(folders.length) || '**'}` : pattern;
     return {
-      title: path === '.' ? pattern : `${pattern} in ${path}`,
+      title: !path || path === '.' ? pattern : `${pattern} in ${path}`,
       effects: [{ kind: 'read', path: root }],
       run: () => findFiles(root, glob, context),
     };

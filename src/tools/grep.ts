@@ -1,7 +1,7 @@
 import description from '../../prompts/tools/grep.md';
 import { defineTool } from '../core/tool.ts';
 import { findText } from './files/search.ts';
-import { BOOLEAN, enumOf, INTEGER, objectOf, resolvePath, STRING, type TypeOf } from './parameters.ts';
+import { BOOLEAN, enumOf, INTEGER, locatePath, objectOf, STRING, type TypeOf } from './parameters.ts';
 
 const schema = objectOf(
   { pattern: STRING },
@@ -28,7 +28,7 @@ export const grepTool = defineTool<GrepInput>({
   description,
   schema,
   plan(input, context) {
-    const root = resolvePath(context.workspace, input.path ?? '.');
+    const root = input.path ? locatePath(context.workspace, input.path) : context.workspace.cwd;
     return {
       title: input.path ? `${input.pattern} in ${input.path}` : input.pattern,
       effects: [{ kind: 'read', path: root }],

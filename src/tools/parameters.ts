@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
+import say from '../../prompts/tools/file-notes.md';
 import { expandHome } from '../config/places.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import type { Workspace } from '../core/tool.ts';
@@ -30,7 +32,21 @@ export function objectOf<Required extends JsonObject, Optional = unknown>(
   return { type: 'object', properties: { ...required, ...optional }, ...(names.length > 0 && { required: names }) };
 }
 
-/** A relative path starts where the agent did, wherever the shell has gone since. */
+/** A relative path starts where the agent did. */
 export function resolvePath({ cwd, env }: Workspace, given: string): string {
   return resolve(cwd, expandHome(env.HOME || homedir(), given));
+}
+
+/**
+ * A path from the model. After a `cd`, a relative one may start at either folder, so it must fit only one: a file
+ * that exists or, if the call `creates`, a folder to put it in. Otherwise this throws and names both.
+ */
+export function locatePath(workspace: Workspace, given: string, creates = false): string {
+  const fromStart = resolvePath(workspace, given);
+  const fromShell = resolvePath({ ...workspace, cwd: workspace.shellCwd }, given);
+  const fits = (path: string): boolean => existsSync(creates ? dirname(path) : path);
+  if (fromShell === fromStart) return fromStart;
+  const [startFits, shellFits] = [fits(fromStart), fits(fromShell)];
+  if (startFits === shellFits && (startFits || creates)) throw new Error(say('two-paths', { fromStart, fromShell }));
+  return shellFits ? fromShell : fromStart;
 }

@@ -4,26 +4,28 @@ import say from '../../prompts/tools/file-notes.md';
 import description from '../../prompts/tools/read.md';
 import { counted } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
+import { resultBytes } from '../core/window.ts';
 import { displayPath, stampOf } from '../host/files.ts';
 import { kindOf, notFound, SNIFF_BYTES, statOrdinary } from './files/kind.ts';
 import { noteReading, type Reading } from './files/known.ts';
 import { showMedia } from './files/media.ts';
 import { numbered, type Page, type PageRequest, readPage } from './files/page.ts';
 import { hasReminderTag } from './files/reminder-tags.ts';
+import { isRepeat } from './files/repeat.ts';
 import { showNotebook } from './files/show-notebook.ts';
-import { INTEGER, objectOf, resolvePath, STRING, type TypeOf } from './parameters.ts';
+import { INTEGER, locatePath, objectOf, STRING, type TypeOf } from './parameters.ts';
 import { MB, refuseLarger, sizeText } from './size.ts';
 
 // `column` is the byte of the first line to start at. The note on a line that was cut explains it to the model.
 const schema = objectOf({ file_path: STRING }, { offset: INTEGER, limit: INTEGER, column: INTEGER, pages: STRING });
-export type ReadInput = TypeOf<typeof schema>;
+export type ReadInput = TypeOf<typeof schema> & { end_line?: number };
 
 export const readTool = defineTool<ReadInput>({
   name: 'Read',
   description,
   schema,
   plan(input, context) {
-    const path = resolvePath(context.workspace, input.file_path);
+    const path = locatePath(context.workspace, input.file_path);
     return {
       title: displayPath(context.workspace.cwd, path),
       effects: [{ kind: 'read', path }],
@@ -34,17 +36,24 @@ export const readTool = defineTool<ReadInput>({
 
 const DEFAULT_LINES = 2000;
 const MAX_LINES = 10_000;
+const PAGE_BYTES = 80_000;
+/** Of a file that no page can hold, the start is rarely the part that is wanted. */
+const FIRST_PAGE = { lines: 50, bytes: 3000 };
 const MAX_ENTRIES = 500;
+const NAME_BYTES = 30;
 /** For images, PDFs and notebooks, which are held in memory. */
 const MAX_WHOLE_BYTES = 100 * MB;
 
 export async function readPath(path: string, input: ReadInput, context: ToolContext): Promise<ToolOutput> {
   const stats = statOrdinary(path);
   if (!stats) throw notFound(path, context);
+  const first = Math.max(input.offset ?? 1, 1);
+  const limit = input.limit ?? (input.end_line ?? 0) - first + 1;
   const wanted: PageRequest = {
-    first: Math.max(input.offset ?? 1, 1),
-    limit: input.limit && input.limit > 0 ? Math.min(input.limit, MAX_LINES) : DEFAULT_LINES,
+    first,
+    limit: limit > 0 ? Math.min(limit, MAX_LINES) : DEFAULT_LINES,
     column: Math.max(input.column ?? 0, 0),
+    bytes: resultBytes(PAGE_BYTES, context.contextWindow),
   };
   if (stats.isDirectory()) return listFolder(path, wanted, context);
   // Taken first, so that a change during the read makes the file count as stale.
@@ -63,13 +72,26 @@ export async function readPath(path: string, input: ReadInput, context: ToolCont
       if (notebook) return noteReading(path, stamp, notebook, context.log);
     }
     const page = await readPage(fd, kind, wanted, context.signal);
-    return noteReading(path, stamp, showPage(path, page, wanted.first, stats.size), context.log);
+    const isPreview = !input.offset && limit <= 0 && page.lines.length !== page.totalLines;
+    const reading = showPage(path, isPreview ? firstPageOf(page) : page, { ...wanted, size: stats.size, isPreview });
+    if (isRepeat(path, stamp, reading, context)) reading.content = say('unchanged', reading.shown);
+    return noteReading(path, stamp, reading, context.log);
   } finally {
     closeSync(fd);
   }
 }
 
-function showPage(filePath: string, { lines, totalLines, validUtf8 }: Page, first: number, size: number): Reading {
+function firstPageOf(page: Page): Page {
+  let room = FIRST_PAGE.bytes;
+  const lines = page.lines.slice(0, FIRST_PAGE.lines);
+  return { ...page, lines: lines.filter(({ text }, index) => (room -= text.length) >= 0 || index === 0) };
+}
+
+function showPage(
+  filePath: string,
+  { lines, totalLines, validUtf8 }: Page,
+  { first, size, isPreview }: { first: number; size: number; isPreview: boolean },
+): Reading {
   const last = first + lines.length - 1;
   const content = lines.map(({ text }) => text).join('\n');
   const rows = lines.map(({ text, cut }, index) =>
@@ -78,6 +100,7 @@ function showPage(filePath: string, { lines, totalLines, validUtf8 }: Page, firs
   const whole = totalLines === undefined ? `a file of ${sizeText(size)}` : totalLines;
   if (totalLines === 0) rows.push('[The file is empty.]');
   else if (lines.length === 0) rows.push(`[The file ends at line ${totalLines}.]`);
+  else if (isPreview) rows.push(say('first-page', { last, whole }));
   else if (last !== totalLines) rows.push(say('more', { what: 'Lines', first, last, whole, next: last + 1 }));
   if (!validUtf8) rows.push(say('not-utf8'));
   if (hasReminderTag(content)) rows.push(say('tag-shown'));
@@ -90,12 +113,12 @@ function showPage(filePath: string, { lines, totalLines, validUtf8 }: Page, firs
   };
 }
 
-function listFolder(path: string, { first, limit }: PageRequest, { gate }: ToolContext): ToolOutput {
+function listFolder(path: string, { first, limit, bytes }: PageRequest, { gate }: ToolContext): ToolOutput {
   const names = readdirSync(path, { withFileTypes: true })
     .filter(({ name }) => gate.canRead(join(path, name)))
     .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name))
     .sort();
-  const shown = names.slice(first - 1, first - 1 + Math.min(limit, MAX_ENTRIES));
+  const shown = names.slice(first - 1, first - 1 + Math.min(limit, MAX_ENTRIES, Math.ceil(bytes / NAME_BYTES)));
   const last = first + shown.length - 1;
   if (last < names.length)
     shown.push(say('more', { what: 'Entries', first, last, whole: names.length, next: last + 1 }));

@@ -2,12 +2,11 @@ import description from '../../prompts/tools/task-stop.md';
 import { defineTool } from '../core/tool.ts';
 import { objectOf, STRING } from './parameters.ts';
 
-export const taskStopTool = defineTool<{ task_id?: string; shell_id?: string }>({
+export const taskStopTool = defineTool<{ task_id: string }>({
   name: 'TaskStop',
   description,
-  // `shell_id` is the older name of `task_id`.
-  schema: objectOf({}, { task_id: STRING }),
-  plan: ({ shell_id, task_id = String(shell_id ?? '') }, { background }) => ({
+  schema: objectOf({ task_id: STRING }),
+  plan: ({ task_id }, { background }) => ({
     title: task_id,
     effects: [],
     async run() {

@@ -4,11 +4,11 @@ import say from '../../../prompts/tools/file-notes.md';
 import type { JsonObject } from '../../core/blocks.ts';
 import type { DiffHunk, PlannedCall, ToolContext, ToolOutput } from '../../core/tool.ts';
 import { displayPath, stampOf } from '../../host/files.ts';
-import { resolvePath } from '../parameters.ts';
+import { locatePath } from '../parameters.ts';
 import { MB, refuseLarger } from '../size.ts';
 import { hunksOf } from './hunks.ts';
 import { kindOf, notFound, statOrdinary } from './kind.ts';
-import { noteWriting, requireKnown } from './known.ts';
+import { type Knowledge, knowledgeOf, noteUnseen, noteWriting, requireKnown } from './known.ts';
 import { applySplices, type Splice } from './line-ends.ts';
 import { createFile, replaceContent } from './save.ts';
 
@@ -23,6 +23,8 @@ export interface TextFile {
   bom: boolean;
   /** Absent for a file that does not exist yet. */
   bytes?: Buffer;
+  /** Absent for an empty file, of which there is nothing to know. */
+  knowledge?: Knowledge;
 }
 
 export interface Change {
@@ -32,6 +34,8 @@ export interface Change {
   data: JsonObject;
   /** Why the model must read the file again before it changes more. */
   outdates?: string;
+  /** Follows the result. */
+  note?: string;
 }
 
 type PreparedChange = Change & { file: TextFile; hunks: DiffHunk[] };
@@ -40,6 +44,8 @@ type PreparedChange = Change & { file: TextFile; hunks: DiffHunk[] };
 export interface Changer {
   mayCreate?: boolean;
   replacesAll?: boolean;
+  /** It names the text that it replaces, so the file need not have been read. */
+  quotesFile?: boolean;
   change(file: TextFile): Change;
 }
 
@@ -51,16 +57,18 @@ export function prepareChange(path: string, changer: Changer, context: ToolConte
   return { ...change, file, hunks: hunksOf(file.text, change.splices) };
 }
 
-/** Nothing is awaited between the check for a stale file and the write. */
+/** Nothing is awaited between the checks and the write. */
 export function applyChange(path: string, changer: Changer, context: ToolContext): ToolOutput {
   const { workspace, log } = context;
-  const { file, splices, hunks, report, data, outdates } = prepareChange(path, changer, context);
+  const { file, splices, hunks, report, data, outdates, note } = prepareChange(path, changer, context);
   const after = encode(file, applySplices(file.text, splices));
   if (!file.bytes) createFile(path, after);
   else if (!after.equals(file.bytes)) replaceContent(path, file.bytes, after, workspace.outputDir);
   if (changer.replacesAll || !file.text) noteWriting(path, log);
+  else if (file.knowledge !== 'current') noteUnseen(path, log);
+  const notes = [outdates, file.knowledge === 'stale' && say('had-changed'), note].filter(Boolean);
   return {
-    content: `${report} ${displayPath(workspace.cwd, path)}.${outdates ? ` ${outdates}` : ''}`,
+    content: [`${report} ${displayPath(workspace.cwd, path)}.`, ...notes].join(' '),
     hunks,
     files: outdates ? undefined : { [path]: stampOf(path) },
     data: {
@@ -81,7 +89,7 @@ export function requireEncodable({ encoding }: TextFile, text: string): void {
   if (!text.isWellFormed()) throw new Error('The text holds half a character (a lone surrogate).');
 }
 
-function load(path: string, { mayCreate, replacesAll = false }: Changer, context: ToolContext): TextFile {
+function load(path: string, { mayCreate, replacesAll = false, quotesFile }: Changer, context: ToolContext): TextFile {
   const stats = statOrdinary(path);
   if (!stats && !mayCreate) throw notFound(path, context);
   if (!stats) return { text: '', encoding: 'utf8', bom: false };
@@ -89,7 +97,10 @@ function load(path: string, { mayCreate, replacesAll = false }: Changer, context
   refuseLarger(stats.size, MAX_BYTES, 'Change it with a streaming command in Bash.');
   const file = decode(readFileSync(path));
   if (!file) throw new Error(`${path} is not a text file, so it was left alone.`);
-  if (stats.size > 0) requireKnown(path, replacesAll, context);
+  if (stats.size > 0) file.knowledge = knowledgeOf(path, replacesAll, context.log);
+  // A match or a near miss tells what the file holds, so a file that a rule keeps from Read must go through Read.
+  const needsReading = replacesAll || (file.knowledge !== 'current' && !(quotesFile && context.gate.canRead(path)));
+  if (file.knowledge && needsReading) requireKnown(path, replacesAll, context);
   try {
     accessSync(path, constants.W_OK);
   } catch {
@@ -119,7 +130,7 @@ function encode({ encoding, bom }: TextFile, text: string): Buffer {
 /** The plan of a tool that changes one file. The file is read for the preview, and again for the write. */
 export function planChange(given: string, context: ToolContext, changer: Changer): PlannedCall {
   if (given.endsWith('/')) throw new Error(`${given} names a folder. Give the path of a file.`);
-  const path = resolvePath(context.workspace, given);
+  const path = locatePath(context.workspace, given, changer.mayCreate);
   const title = displayPath(context.workspace.cwd, path);
   return {
     title,

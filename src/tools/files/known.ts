@@ -12,6 +12,8 @@ export interface Reading extends ToolOutput {
   shown: { first: number; last: number; total: number | undefined };
 }
 
+export type Knowledge = 'current' | 'stale' | 'unread';
+
 /** The model has seen this version of the file from its start to the line `last`. */
 interface Part {
   stamp: string;
@@ -36,17 +38,29 @@ export function noteWriting(path: string, log: Log): void {
   if (stateOf(log.chain, partKey(path))) log.append({ type: 'state', key: partKey(path), value: null });
 }
 
-/** Throws unless the model has read the file as it is now: some of it, or all if it is to be replaced. */
-export function requireKnown(path: string, replacesAll: boolean, { log, workspace }: ToolContext): void {
+/** The model changed a file that holds lines which it has not seen, so Write must not replace it yet. */
+export function noteUnseen(path: string, log: Log): void {
+  if (stateOf<Part | null>(log.chain, partKey(path))?.last === 0) return;
+  log.append({ type: 'state', key: partKey(path), value: { stamp: '', last: 0 } });
+}
+
+/** Whether the model has read any of the file as it is now. `strict` is for a change that keeps nothing. */
+export function knowledgeOf(path: string, strict: boolean, log: Log): Knowledge {
   const known = knownFilesOf(log.chain);
   const stamp = stampOf(path);
-  const name = displayPath(workspace.cwd, path);
   // An edit keeps whatever else the file holds, so it may trust that a `chmod` changed no content.
-  const fits = (other = ''): boolean => other === stamp || (!replacesAll && sameContent(other, stamp));
+  const fits = (other = ''): boolean => other === stamp || (!strict && sameContent(other, stamp));
   // A stamp holds the inode, so a file that was read by another of its names counts.
-  if (!fits(known.get(path)) && ![...known.values()].some(fits)) {
-    throw new Error(say(known.has(path) ? 'stale' : 'unread', { path: name }));
-  }
+  if (fits(known.get(path)) || [...known.values()].some(fits)) return 'current';
+  return known.has(path) ? 'stale' : 'unread';
+}
+
+/** Throws unless the model has read the file as it is now: some of it, or all if it is to be replaced. */
+export function requireKnown(path: string, replacesAll: boolean, { log, workspace }: ToolContext): void {
+  const name = displayPath(workspace.cwd, path);
+  const knowledge = knowledgeOf(path, replacesAll, log);
+  if (knowledge !== 'current') throw new Error(say(knowledge, { path: name }));
   const part = replacesAll && stateOf<Part | null>(log.chain, partKey(path));
-  if (part) throw new Error(say('read-in-part', { path: name, next: part.stamp === stamp ? part.last + 1 : 1 }));
+  if (!part) return;
+  throw new Error(say('read-in-part', { path: name, next: part.stamp === stampOf(path) ? part.last + 1 : 1 }));
 }

@@ -4,7 +4,6 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { characterStart, MB } from '../size.ts';
 import type { TextKind } from './kind.ts';
 
-export const PAGE_BYTES = 80_000;
 const LINE_BYTES = 4000;
 const CHUNK_BYTES = 256 * 1024;
 /** Lines are counted this far past the page. */
@@ -17,6 +16,8 @@ export interface PageRequest {
   limit: number;
   /** Bytes to skip in the first line. */
   column: number;
+  /** The most that the page may hold. */
+  bytes: number;
 }
 
 interface Line {
@@ -50,13 +51,13 @@ async function* chunksOf(fd: number, kind: TextKind, signal: AbortSignal): Async
 /** Holds one chunk and one page in memory, whatever the size of the file and of its lines. */
 export async function readPage(fd: number, kind: TextKind, wanted: PageRequest, signal: AbortSignal): Promise<Page> {
   const page: Page = { lines: [], totalLines: undefined, validUtf8: true };
-  const lineLimit = wanted.limit === 1 ? PAGE_BYTES : LINE_BYTES;
+  const lineLimit = wanted.limit === 1 ? wanted.bytes : Math.min(LINE_BYTES, wanted.bytes);
   // One byte more than is shown tells whether the cut splits a character.
   const held = Buffer.allocUnsafe(lineLimit + 1);
   let heldBytes = 0;
   let number = 1;
   let length = 0;
-  let room = PAGE_BYTES;
+  let room = wanted.bytes;
   let bytesPastPage = 0;
   const isFull = (): boolean => room <= 0 || page.lines.length >= wanted.limit;
   const isWanted = (): boolean => number >= wanted.first && !isFull();

@@ -1,21 +1,24 @@
 import say from '../../../prompts/tools/file-notes.md';
+import { clip } from '../../core/text.ts';
 import type { EditInput } from '../edit.ts';
 import { type Change, type Changer, requireEncodable, type TextFile } from './change.ts';
 import { countNewlines } from './hunks.ts';
 import { offsetsIn, splicerFor, withLf } from './line-ends.ts';
 import { describeMiss } from './nearest.ts';
+import { numbered } from './page.ts';
 import { restoreTags } from './reminder-tags.ts';
 
 /** In GBK, Big5 and Shift-JIS, the second byte of a character can look like ASCII. */
 const MAYBE_ONE_CHARACTER = /^[\x81-\xfe][0-9@-~]/;
 const MAX_LISTED = 10;
+const LINE_LIMIT = 120;
 
 export function textWriter(content: string): Changer {
   return { mayCreate: true, replacesAll: true, change: (file) => writeText(file, content) };
 }
 
 export function textEditor(input: EditInput): Changer {
-  return { mayCreate: input.old_string === '', change: (file) => editText(file, input) };
+  return { mayCreate: input.old_string === '', quotesFile: true, change: (file) => editText(file, input) };
 }
 
 function writeText(file: TextFile, content: string): Change {
@@ -54,8 +57,19 @@ function editText(file: TextFile, input: EditInput): Change {
       return isLiteral ? { start, end, text: wanted } : splice(start, end, withLf(wanted));
     }),
     report: matches.length > 1 ? `Made ${matches.length} replacements in` : 'Edited',
+    note: matches.length > 1 && file.knowledge !== 'current' ? listReplaced(plain, matches) : undefined,
     data: { oldString, newString, replaceAll, userModified: false },
   };
+}
+
+/** Several matches in lines that the model has not read may include one that it did not mean. */
+function listReplaced(text: string, matches: number[]): string {
+  const lines = matches.slice(0, MAX_LISTED).map((at) => {
+    const before = text.slice(0, at);
+    const line = text.slice(before.lastIndexOf('\n') + 1, at + LINE_LIMIT).split('\n', 1)[0] ?? '';
+    return numbered(countNewlines(before) + 1, clip(line.trim(), LINE_LIMIT));
+  });
+  return say('replaced-in', { lines: [...new Set(lines), ...(matches.length > MAX_LISTED ? ['…'] : [])].join('\n') });
 }
 
 function findMatches(text: string, sought: string, all: boolean): number[] {

@@ -28,10 +28,15 @@ interface ScanRequest {
   globs: string[];
   /** Each record is a name alone, or a name and the rest of a line. */
   records: 'names' | 'lines';
+  /** Makes what is kept of a line. */
+  abridge?(rest: string): string;
 }
 
 /** Runs ripgrep, and keeps only what the globs and the permission rules let through. */
-export async function scan({ root, args, globs, records }: ScanRequest, context: ToolContext): Promise<Scan> {
+export async function scan(
+  { root, args, globs, records, abridge = String }: ScanRequest,
+  context: ToolContext,
+): Promise<Scan> {
   const { workspace, gate, signal } = context;
   const stats = statOrdinary(root);
   if (!stats) throw notFound(root, context);
@@ -52,7 +57,7 @@ export async function scan({ root, args, globs, records }: ScanRequest, context:
     if (!path.startsWith(root) || (records === 'lines' && path === record)) return;
     if (path !== last.path)
       last = { path, wanted: matches(path) && gate.canRead(path, join(realRoot, path.slice(root.length))) };
-    if (last.wanted && hits.length < MAX_HITS) hits.push({ path, rest: rest.replace(/\r$/, '') });
+    if (last.wanted && hits.length < MAX_HITS) hits.push({ path, rest: abridge(rest.replace(/\r$/, '')) });
     else if (last.wanted) full.abort();
   }
 
@@ -67,7 +72,9 @@ export async function scan({ root, args, globs, records }: ScanRequest, context:
     keepBytes: 2000,
     onOutput(chunk, stream) {
       if (stream !== 'stdout') return;
-      const pieces = (unfinished + decoder.write(chunk)).split(records === 'names' ? '\0' : '\n');
+      // Only the new text is searched, since a line can be many megabytes long.
+      const pieces = decoder.write(chunk).split(records === 'names' ? '\0' : '\n');
+      pieces[0] = unfinished + pieces[0];
       unfinished = pieces.pop() ?? '';
       pieces.forEach(take);
     },

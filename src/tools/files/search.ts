@@ -3,21 +3,26 @@ import { join } from 'node:path';
 import say from '../../../prompts/tools/file-notes.md';
 import { counted } from '../../core/text.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
+import { resultBytes } from '../../core/window.ts';
 import { displayPath, realPath } from '../../host/files.ts';
 import { globFiles } from '../../host/glob.ts';
 import type { GrepInput } from '../grep.ts';
+import { characterStart } from '../size.ts';
 import { notFound, statOrdinary } from './kind.ts';
 import { type Hit, scan, TIMEOUT_MS, withPlainParentheses } from './scan.ts';
 
 const MAX_FILES = 100;
 const DEFAULT_RESULTS = 250;
 const MAX_CHARACTERS = 30_000;
+const LINE_BYTES = 500;
+/** How much of a longer line is shown before its first match. */
+const LEAD_BYTES = 100;
 /** A real one, or a `\n` that is neither escaped nor within brackets. */
 const LINE_BREAK = /\n|(?<!\\)\\n(?![^[]*\])/;
 const MODE_ARGS = {
   files_with_matches: ['--files-with-matches'],
   count: ['--count'],
-  content: ['--line-number', '--no-context-separator', '--max-columns=500', '--max-columns-preview'],
+  content: ['--line-number', '--column', '--no-context-separator'],
 };
 
 export async function findFiles(root: string, glob: string, context: ToolContext): Promise<ToolOutput> {
@@ -60,22 +65,18 @@ export async function findText(root: string, input: GrepInput, context: ToolCont
   const globs = globsIn(input.glob ?? '', context.workspace.cwd);
   const records = mode === 'files_with_matches' ? 'names' : 'lines';
   const args = [...MODE_ARGS[mode], ...grepArgs(input, globs)];
-  const { hits, shortfall } = await scan({ root, args, globs, records }, context);
+  const { hits, shortfall } = await scan({ root, args, globs, records, abridge }, context);
   if (hits.length === 0 && !input.multiline && LINE_BREAK.test(input.pattern)) throw new Error(say('needs-multiline'));
 
   // Ripgrep's threads finish in any order, and paging needs the same order each time.
   const sorted = records === 'names' ? newestFirst(hits) : hits.sort(byPath);
   const offset = Math.max(input.offset ?? 0, 0);
-  const { lines, names } = page(
-    sorted.slice(offset, limit > 0 ? offset + limit : undefined),
-    input,
-    context.workspace.cwd,
-  );
+  const { rows, lines, names } = page(sorted.slice(offset, limit > 0 ? offset + limit : undefined), input, context);
   const last = offset + lines.length;
   const whole = hits.length;
   const note = pageNote(offset, last, whole);
   return {
-    content: listing(lines, note, shortfall),
+    content: listing(rows, note, shortfall),
     summary: counted(whole, mode === 'content' ? 'line' : 'file'),
     data: {
       mode,
@@ -91,20 +92,42 @@ function pageNote(offset: number, last: number, whole: number): string | undefin
   return last < whole ? say('more', { what: 'Results', first: offset + 1, last, whole, next: last }) : undefined;
 }
 
-/** As many of the hits as fit in one result. */
-function page(hits: Hit[], input: GrepInput, cwd: string): { lines: string[]; names: Set<string> } {
-  const lines: string[] = [];
+/** Takes ripgrep's `line:column:text` or `line-text`. Of a long line, it keeps the part around the match. */
+function abridge(rest: string): string {
+  const [prefix, line, column = 1] = /^(\d+:)(\d+):|^\d+-/.exec(rest) ?? [];
+  if (!prefix) return rest;
+  const bytes = Buffer.from(rest.slice(prefix.length));
+  if (bytes.length <= LINE_BYTES) return `${line ?? prefix}${bytes}`;
+  // With `-o` the text starts at the match, wherever that was in the line.
+  const match = Number(column) > bytes.length ? 0 : Number(column) - 1;
+  const start = characterStart(bytes, match < LINE_BYTES - LEAD_BYTES ? 0 : match - LEAD_BYTES);
+  const end = characterStart(bytes, start + LINE_BYTES);
+  const place = say('line-part', { start, length: bytes.length });
+  return `${line ?? prefix}${start > 0 ? '…' : ''}${bytes.toString('utf8', start, end)}${place}`;
+}
+
+/** As many of the hits as fit in one result. `rows` names each file once, and `lines` on every line, for programs. */
+function page(
+  hits: Hit[],
+  input: GrepInput,
+  { workspace, contextWindow }: ToolContext,
+): { rows: string[]; lines: string[]; names: Set<string> } {
+  const [rows, lines]: [string[], string[]] = [[], []];
   const names = new Set<string>();
-  let room = MAX_CHARACTERS;
+  let room = resultBytes(MAX_CHARACTERS, contextWindow);
   for (const { path, rest } of hits) {
-    const name = displayPath(cwd, path);
-    const line = rest ? `${name}:${input['-n'] === false ? rest.replace(/^\d+[:-]/, '') : rest}` : name;
-    room -= line.length + 1;
+    const name = displayPath(workspace.cwd, path);
+    const text = input['-n'] === false ? rest.replace(/^\d+[:-]/, '') : rest;
+    const line = rest ? `${name}:${text}` : name;
+    const heading = names.has(name) ? '' : `${names.size > 0 ? '\n' : ''}${name}\n`;
+    const row = input.output_mode === 'content' ? heading + text : line;
+    room -= row.length + 1;
     if (room < 0) break;
+    rows.push(row);
     lines.push(line);
     names.add(name);
   }
-  return { lines, names };
+  return { rows, lines, names };
 }
 
 /** Commas and spaces part globs, outside braces. A space may also belong to a name, so both readings count. */

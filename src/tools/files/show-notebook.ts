@@ -7,8 +7,9 @@ import { decodeText } from '../../host/files.ts';
 import { fitImage } from '../../host/images.ts';
 import type { Reading } from './known.ts';
 import { type Cell, cellId, joined, type Output, parseNotebook } from './notebook.ts';
-import { PAGE_BYTES, type PageRequest } from './page.ts';
+import type { PageRequest } from './page.ts';
 
+const SOURCE_CHARACTERS = 80_000;
 const OUTPUT_CHARACTERS = 4000;
 const MAX_OUTPUTS = 20;
 /** An image takes as much of a page as this much text. */
@@ -23,7 +24,7 @@ export async function showNotebook(bytes: Buffer, filePath: string, wanted: Page
   if (!cells) return undefined;
   const { first, limit } = wanted;
   const content: Block[] = [textBlock(`[A notebook with ${counted(cells.length, 'cell')}.]`)];
-  let room = PAGE_BYTES;
+  let room = wanted.bytes;
   let last = first - 1;
   for (const cell of cells.slice(last, last + limit)) {
     if (room <= 0) break;
@@ -48,7 +49,7 @@ export async function showNotebook(bytes: Buffer, filePath: string, wanted: Page
 
 async function showCell(cell: Cell, index: number): Promise<Block[]> {
   const outputs = cell.outputs ?? [];
-  const source = clip(joined(cell.source), PAGE_BYTES);
+  const source = clip(joined(cell.source), SOURCE_CHARACTERS);
   return [
     textBlock(`<cell id="${cellId(cell, index)}" type="${cell.cell_type}">\n${source}\n</cell>`),
     ...(outputs.length > MAX_OUTPUTS ? [textBlock(`[The last ${MAX_OUTPUTS} of ${outputs.length} outputs:]`)] : []),

@@ -1,0 +1,7 @@
+/** About a fifth of the window, at three bytes a token. From 128,000 tokens on, the usual sizes hold. */
+const BYTES_PER_WINDOW_TOKEN = 0.625;
+
+/** The size of one result: `usual`, or less where the model's context window is small. */
+export function resultBytes(usual: number, contextWindow: number): number {
+  return Math.min(usual, Math.floor(contextWindow * BYTES_PER_WINDOW_TOKEN));
+}
