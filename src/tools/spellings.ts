@@ -83,7 +83,9 @@ function retyped(schema: unknown, given: unknown): unknown {
   if (!isObject(schema)) return given;
   const { type, items, properties } = schema;
   const isSpelled = typeof given === 'string' && typeof type === 'string' && type !== 'string';
-  const value = isSpelled ? (attempt(() => JSON.parse(given.replace(/^[TF]/, plain)) as unknown) ?? given) : given;
+  // A longer number would be rounded.
+  const isExact = isSpelled && !/\d{16}/.test(given);
+  const value = isExact ? (attempt(() => JSON.parse(given.replace(/^[TF]/, plain)) as unknown) ?? given) : given;
   if (type === 'string' && Number.isSafeInteger(value)) return String(value);
   if (Array.isArray(value)) return value.map((item) => retyped(items, item));
   if (!isObject(value) || !isObject(properties)) return value;

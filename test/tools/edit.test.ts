@@ -115,17 +115,21 @@ test('a miss shows the nearest lines with their whitespace and quotes', async ()
   expect(nothing).toContain('nothing like it');
 });
 
-test('a file that changed since it was read is left alone, also while the user is asked', async () => {
+test('Write leaves alone a file that changed since it was read, and Edit looks again after the user is asked', async () => {
   const { use, read: content, path, project: cwd, write: save } = await project({ a: 'one\n' });
   const results = await use([read('a'), bash('echo two >> a'), write('a', 'x'), read('a'), edit('a', 'one', '1')]);
   expect(failures(results)).toEqual([expect.stringContaining('has changed since you read it')]);
 
   const log = { chain: [{ type: 'user', files: { [path('a')]: stampOf(path('a')) } }] };
-  const planned = editTool.plan(edit('a', 'two', '2').input, { workspace: { cwd, outputDir: cwd, env: {} }, log });
+  const planned = editTool.plan(edit('a', 'two', '2').input, {
+    workspace: { cwd, shellCwd: cwd, outputDir: cwd, env: {} },
+    log,
+    gate: { canRead: () => true },
+  });
   expect((await planned.preview()).hunks).toEqual([{ oldStart: 1, newStart: 1, lines: [' 1', '-two', '+2'] }]);
-  save({ a: 'two, by hand\n' });
-  expect(() => planned.run()).toThrow('has changed');
-  expect(content('a')).toBe('two, by hand\n');
+  save({ a: 'two, two\n' });
+  await expect(async () => planned.run()).rejects.toThrow('matches 2 times');
+  expect(content('a')).toBe('two, two\n');
 });
 
 test('a change of mode does not stop an edit, and a restored time does not fool Write', async () => {
@@ -232,7 +236,7 @@ test('a file that was attached in part cannot be replaced either', async () => {
   const { api, run } = await project({ long: 'line\n'.repeat(2001), short: 'line\n' });
   api.script([write('long', ''), write('short', '')], 'Done.');
   await run(['-p', 'See @long and @short', '--permission-mode', 'acceptEdits']);
-  expect(texts(api.requests[1].results)).toEqual([expect.stringContaining('offset=2001'), 'Replaced short.']);
+  expect(texts(api.requests[1].results)).toEqual([expect.stringContaining('offset=51'), 'Replaced short.']);
 });
 
 test('the diff of a change in a huge file is small and has the right line numbers', async () => {
@@ -240,7 +244,7 @@ test('the diff of a change in a huge file is small and has the right line number
   const { path, project: cwd } = await project({ huge: huge.join('') });
   const change = (...args) =>
     runTool(editTool, edit('huge', ...args, { replace_all: true }).input, {
-      workspace: { cwd, outputDir: cwd, env: {} },
+      workspace: { cwd, shellCwd: cwd, outputDir: cwd, env: {} },
       log: { chain: [{ type: 'user', files: { [path('huge')]: stampOf(path('huge')) } }] },
     });
   const { hunks } = await change('!', '\nadded');
@@ -328,7 +332,10 @@ test('property: an edit leaves all other bytes alone', async () => {
     fs.writeFileSync(path('f'), Buffer.concat([head, encode(old), tail]));
     const log = { chain: [{ type: 'user', files: { [path('f')]: stampOf(path('f')) } }] };
 
-    await runTool(editTool, edit('f', lf(old), wanted).input, { workspace: { cwd, outputDir: cwd, env: {} }, log });
+    await runTool(editTool, edit('f', lf(old), wanted).input, {
+      workspace: { cwd, shellCwd: cwd, outputDir: cwd, env: {} },
+      log,
+    });
 
     const after = bytes('f');
     expect(after.subarray(0, head.length), `round ${round}`).toEqual(head);

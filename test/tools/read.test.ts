@@ -30,11 +30,11 @@ test('pages say what is left and how to get it', async () => {
       read('lines'),
       read('lines', { offset: 70_000, limit: 2 }),
       read('lines', { offset: 1e6 }),
-      read('wide'),
+      read('wide', { offset: 1 }),
       read('empty'),
     ]),
   );
-  expect(start).toMatch(/\n2000→line 2000\n\[Lines 1-2000 of 100000\. .*offset=2001/);
+  expect(start).toMatch(/\n50→line 50\n\[Lines 1-50 of 100000\. .*offset/);
   expect(middle).toMatch(/^70000→line 70000\n70001→line 70001\n\[/);
   expect(past).toBe('[The file ends at line 100000.]');
   expect(wide).toContain('[Lines 1-27 of 100.');

@@ -79,10 +79,10 @@ test('Grep has its modes, and says what is wrong with a pattern', async () => {
     grep('absent[^\\n]*\\\\n'),
   ]);
   expect(texts(results).slice(0, 6)).toEqual([
-    'src/c.ts:1-one\nsrc/c.ts:2:needle',
+    'src/c.ts\n1-one\n2:needle',
     'src/c.ts:3',
     'src/c.ts',
-    'top.md:1:flag',
+    'top.md\n1:flag',
     'top.md',
     expect.stringMatching(/^No matches/),
   ]);
@@ -94,7 +94,7 @@ test('Grep has its modes, and says what is wrong with a pattern', async () => {
 test('a binary file is searched only by name', async () => {
   const { use } = await project({ bin: 'a\0needle' });
   const results = await use([undefined, 'bin'].map((path) => grep('needle', { path, output_mode: 'content' })));
-  expect(texts(results)).toEqual([expect.stringMatching(/^No matches/), 'bin: binary file matches']);
+  expect(texts(results)).toEqual([expect.stringMatching(/^No matches/), 'bin\n binary file matches']);
 });
 
 test('without ripgrep, the error names the remedy', async () => {
@@ -111,16 +111,16 @@ test('without ripgrep, the error names the remedy', async () => {
 
 test('caps say what they left out', async () => {
   const many = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`f${1000 + index}`, 'hit\n']));
-  const { use, path } = await project({ ...many, minified: `wide${'x'.repeat(1e6)}` });
+  const { use, path } = await project({ ...many, minified: `${'é'.repeat(1e6)}wide${'x'.repeat(1e6)}` });
   utimesSync(path('f1200'), 4e9, 4e9);
   const content = { output_mode: 'content' };
   const [files, lines, rest, wide] = texts(
     await use([glob('f*'), grep('hit', content), grep('hit', { ...content, offset: 298 }), grep('wide', content)]),
   );
   expect(files).toMatch(/^f1200\n[^]*The 100 newest of 300 files/);
-  expect(lines).toMatch(/f1249:1:hit\n\[Results 1-250 of 300\. .*offset=250/);
-  expect(rest).toBe('f1298:1:hit\nf1299:1:hit');
-  expect(wide.length).toBeLessThan(600);
+  expect(lines).toMatch(/f1249\n1:hit\n\[Results 1-250 of 300\. .*offset=250/);
+  expect(rest).toBe('f1298\n1:hit\n\nf1299\n1:hit');
+  expect(wide).toMatch(/^minified\n1:…é{50}widex{396}…\[from column 1999900 of 3000004\]$/);
 });
 
 test('a file that a rule denies shows in no result, not even as a count', async () => {
