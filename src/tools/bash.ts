@@ -7,9 +7,11 @@ import say from '../../prompts/tools/bash-notes.md';
 import { messageOf } from '../core/errors.ts';
 import { clip } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
+import { resultBytes } from '../core/window.ts';
 import { ABORTED, type ProcessExit, runShell } from '../host/process.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
-import { Output } from './shell/output.ts';
+import { Output, SHOWN_BYTES } from './shell/output.ts';
+import { LOG_BYTES, present } from './shell/present.ts';
 import { attend, PROGRESS_BYTES, waitForTask } from './shell/wait.ts';
 import { MB, sizeText } from './size.ts';
 
@@ -37,10 +39,10 @@ export const bashTool = defineTool<BashInput>({
 
 /** No shell knows a task's id, so this one command is answered here. */
 const WAIT = /^\s*wait (b[\da-f]{6})\s*$/;
+const SUCCESS = 'Exit code 0';
 const MAX_OUTPUT_BYTES = 1024 * MB;
 /** After an interrupt, the output so far is handed in this soon, even if the command is slow to end. */
 const HAND_IN_MS = 300;
-const GLIMPSE_BYTES = 2000;
 
 const NON_INTERACTIVE = {
   PAGER: 'cat',
@@ -96,8 +98,8 @@ async function runInForeground(command: Command, context: ToolContext): Promise<
   if (early && early !== 'interrupted') return keepInBackground(command, running, context, early.note);
   if (early) stopping.abort();
   const exit = await (early ? Promise.race([running, sleep(HAND_IN_MS, ABORTED, { ref: false })]) : running);
-  const stdout = output.text().replace(/(?<!\n)\n+$/, '');
   const failure = failureOf(exit, output);
+  const stdout = shown(command, SHOWN_BYTES, context, Boolean(failure));
   // Bash may have warned of something, such as a missing locale, before the script took over its stderr.
   const finalCwd = /(?:^|\n)(\/.*)\n$/.exec(exit.stderr)?.[1] ?? command.cwd;
   const move = moveTo(finalCwd, context);
@@ -120,16 +122,17 @@ function keepInBackground(command: Command, running: Promise<ProcessExit>, conte
   const title = command.description ?? command.command;
   output.startFile();
   const done = running
-    .then((exit) => failureOf(exit, output) ?? 'Exit code 0', messageOf)
+    .then((exit) => failureOf(exit, output) ?? SUCCESS, messageOf)
     .then((ending) => {
       // Whoever stopped it knows.
       if (stopping.signal.aborted && output.size <= MAX_OUTPUT_BYTES) return;
-      const values = { id, title: clip(title, 200), ending, path: output.path, tail: output.tail(GLIMPSE_BYTES) };
+      const tail = shown(command, LOG_BYTES, context, ending !== SUCCESS);
+      const values = { id, title: clip(title, 200), ending, path: output.path, tail };
       context.remind({ section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() });
     });
   const tail = (): string => output.tail(PROGRESS_BYTES);
   context.background.add({ id, kind: 'command', title, startedAt, done, tail, stop: () => stopping.abort() });
-  const stdout = output.text().trimEnd();
+  const stdout = shown(command, LOG_BYTES, context);
   return {
     content: [stdout, why, say('started', { id, path: output.path })].filter(Boolean).join('\n'),
     summary: `running in the background as ${id}`,
@@ -157,6 +160,10 @@ async function execute(
   const free = background.find(id) ? `${id}-rest` : id;
   if (exit.leftover) background.add({ id: free, kind: 'command', title: command, ...exit.leftover });
   return exit;
+}
+
+function shown({ output, command }: Command, usual: number, context: ToolContext, hasFailed?: boolean): string {
+  return present(output, command, resultBytes(usual, context.contextWindow), hasFailed).replace(/(?<!\n)\n+$/, '');
 }
 
 function failureOf({ code, aborted }: ProcessExit, output: Output): string | undefined {

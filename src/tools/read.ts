@@ -44,17 +44,24 @@ const NAME_BYTES = 30;
 /** For images, PDFs and notebooks, which are held in memory. */
 const MAX_WHOLE_BYTES = 100 * MB;
 
+function pageRequest(
+  { offset = 1, column = 0, end_line = 0, ...input }: ReadInput,
+  contextWindow: number,
+): PageRequest {
+  const first = Math.max(offset, 1);
+  const limit = input.limit ?? end_line - first + 1;
+  return {
+    first,
+    limit: limit > 0 ? Math.min(limit, MAX_LINES) : DEFAULT_LINES,
+    column: Math.max(column, 0),
+    bytes: resultBytes(PAGE_BYTES, contextWindow),
+  };
+}
+
 export async function readPath(path: string, input: ReadInput, context: ToolContext): Promise<ToolOutput> {
   const stats = statOrdinary(path);
   if (!stats) throw notFound(path, context);
-  const first = Math.max(input.offset ?? 1, 1);
-  const limit = input.limit ?? (input.end_line ?? 0) - first + 1;
-  const wanted: PageRequest = {
-    first,
-    limit: limit > 0 ? Math.min(limit, MAX_LINES) : DEFAULT_LINES,
-    column: Math.max(input.column ?? 0, 0),
-    bytes: resultBytes(PAGE_BYTES, context.contextWindow),
-  };
+  const wanted = pageRequest(input, context.contextWindow);
   if (stats.isDirectory()) return listFolder(path, wanted, context);
   // Taken first, so that a change during the read makes the file count as stale.
   const stamp = stampOf(path);
@@ -72,7 +79,7 @@ export async function readPath(path: string, input: ReadInput, context: ToolCont
       if (notebook) return noteReading(path, stamp, notebook, context.log);
     }
     const page = await readPage(fd, kind, wanted, context.signal);
-    const isPreview = !input.offset && limit <= 0 && page.lines.length !== page.totalLines;
+    const isPreview = !(input.offset || input.limit || input.end_line) && page.lines.length !== page.totalLines;
     const reading = showPage(path, isPreview ? firstPageOf(page) : page, { ...wanted, size: stats.size, isPreview });
     if (isRepeat(path, stamp, reading, context)) reading.content = say('unchanged', reading.shown);
     return noteReading(path, stamp, reading, context.log);

@@ -97,7 +97,7 @@ function abridge(rest: string): string {
   const [prefix, line, column = 1] = /^(\d+:)(\d+):|^\d+-/.exec(rest) ?? [];
   if (!prefix) return rest;
   const bytes = Buffer.from(rest.slice(prefix.length));
-  if (bytes.length <= LINE_BYTES) return `${line ?? prefix}${bytes}`;
+  if (bytes.length <= LINE_BYTES) return `${line ?? prefix}${bytes.toString()}`;
   // With `-o` the text starts at the match, wherever that was in the line.
   const match = Number(column) > bytes.length ? 0 : Number(column) - 1;
   const start = characterStart(bytes, match < LINE_BYTES - LEAD_BYTES ? 0 : match - LEAD_BYTES);

@@ -1,12 +1,14 @@
-import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
+import { attempt } from '../../host/files.ts';
 import { characterStart, MB, sizeText } from '../size.ts';
 
-const HEAD_BYTES = 10_000;
 const TAIL_BYTES = 20_000;
-const SHOWN_BYTES = HEAD_BYTES + TAIL_BYTES;
+export const SHOWN_BYTES = 30_000;
 const FILE_BYTES = 64 * MB;
+/** Of more than this, only the head and the tail are looked at. */
+const EXAMINED_BYTES = 32 * MB;
 
 /** A command's output in flat memory: its head and tail, and a capped file once it outgrows them. */
 export class Output {
@@ -17,6 +19,7 @@ export class Output {
   readonly #tail = Buffer.alloc(TAIL_BYTES + 3);
   #fd: number | undefined;
   #failure: string | undefined;
+  #closed = false;
 
   constructor(readonly path: string) {}
 
@@ -36,23 +39,35 @@ export class Output {
       this.#fd = openSync(this.path, 'wx', 0o600);
     });
     this.#save(this.#head);
+    if (this.#closed) this.close();
   }
 
   close(): void {
     if (this.size > FILE_BYTES) this.#save(`\n[The file is full. The output ended with:]\n${this.tail(TAIL_BYTES)}`);
     if (this.#fd !== undefined) closeSync(this.#fd);
+    this.#closed = true;
   }
 
   tail(limit: number): string {
     return this.#tail.toString('utf8', characterStart(this.#tail, this.#tail.length - Math.min(limit, this.size)));
   }
 
-  text(): string {
+  head(): string {
+    return this.#head.toString('utf8', 0, characterStart(this.#head, SHOWN_BYTES));
+  }
+
+  /** Undefined when there is too much, or it could not be saved. */
+  whole(): string | undefined {
     if (this.size <= SHOWN_BYTES) return this.#head.toString();
-    const head = this.#head.toString('utf8', 0, characterStart(this.#head, HEAD_BYTES));
+    return this.size > EXAMINED_BYTES || this.#failure ? undefined : attempt(() => readFileSync(this.path, 'utf8'));
+  }
+
+  /** Makes sure of the file, and says where it is. `plain` replaces its content, once nothing more can come. */
+  keep(plain?: string): string {
+    this.startFile();
+    if (plain !== undefined && this.#closed) this.#attempt(() => writeFileSync(this.path, plain));
     const saved = this.size > FILE_BYTES ? `The first ${sizeText(FILE_BYTES)} are` : 'All of it is';
-    const rest = this.#failure ? `It could not be saved: ${this.#failure}` : `${saved} in ${this.path}`;
-    return `${head}\n[… The middle of ${sizeText(this.size)} of output is left out. ${rest} …]\n${this.tail(TAIL_BYTES)}`;
+    return this.#failure ? `It could not be saved: ${this.#failure}` : `${saved} in ${this.path}`;
   }
 
   #save(data: Buffer | string): void {
