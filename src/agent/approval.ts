@@ -11,6 +11,7 @@ import { schemaProblem } from '../core/schema.ts';
 import type { PlannedCall, Tool, ToolContext } from '../core/tool.ts';
 import { UNREADABLE_INPUT } from '../model/failure.ts';
 import { applyUpdate, suggestionsFor } from '../permissions/updates.ts';
+import { findTool, respell } from '../tools/spellings.ts';
 import type { Agent } from './agent.ts';
 
 const PATH_FIELDS = ['file_path', 'notebook_path'];
@@ -43,17 +44,19 @@ export const INSPECTING = 'the inspector changes nothing';
 export async function planCall(
   agent: Agent,
   wanted: string | Tool,
-  input: JsonObject,
+  given: JsonObject,
   context: ToolContext,
 ): Promise<Attempt> {
-  if (UNREADABLE_INPUT in input) throw new Error(say('unreadable-input'));
+  if (UNREADABLE_INPUT in given) throw new Error(say('unreadable-input'));
   const tools = agent.tools();
   const name = typeof wanted === 'string' ? wanted : wanted.name;
-  const tool = typeof wanted === 'string' ? tools.find((known) => known.name === name) : wanted;
+  const tool = typeof wanted === 'string' ? findTool(tools, name) : wanted;
   if (!tool) {
     const names = tools.flatMap((known) => (known.deferred ? [] : known.name)).join(', ');
     throw new Error(say('unknown-tool', { name, names }));
   }
+  // Only the model asks by name. What a hook puts in its place is taken as it is.
+  const input = tool === wanted ? given : respell(tool, given);
   const problem = schemaProblem(tool.schema, input, tool.checksInput);
   if (problem) throw new Error(say('bad-input', { name, problem }));
   const target = tool.redirect?.(input);

@@ -1,3 +1,4 @@
+import say from '../../prompts/loop.md';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import type { Tool } from '../core/tool.ts';
 import { attempt } from '../host/files.ts';
@@ -62,9 +63,9 @@ export function findTool(tools: readonly Tool[], given: string): Tool | undefine
   return tools.find(({ name }) => name === given) ?? tools.find(({ name }) => name === meant());
 }
 
-/** The input as the tool's schema would have it, and the parameters that a built-in tool does not have. */
-export function respell({ name, schema, origin }: Tool, given: JsonObject): { input: JsonObject; unknown: string[] } {
-  if (origin || !isObject(schema.properties)) return { input: retyped(schema, given) as JsonObject, unknown: [] };
+/** The input as the tool's schema would have it. Throws for a parameter that a built-in tool does not have. */
+export function respell({ name, schema, origin }: Tool, given: JsonObject): JsonObject {
+  if (origin || !isObject(schema.properties)) return retyped(schema, given) as JsonObject;
   const properties = { ...UNLISTED[name], ...schema.properties };
   const input: JsonObject = {};
   const unknown: string[] = [];
@@ -75,7 +76,9 @@ export function respell({ name, schema, origin }: Tool, given: JsonObject): { in
     if (!meant || clashes) unknown.push(key);
     else input[meant] = retyped(properties[meant], value);
   }
-  return { input, unknown };
+  if (unknown.length === 0) return input;
+  const known = Object.keys(schema.properties).join(', ') || 'none';
+  throw new Error(say('unknown-parameter', { name, unknown: unknown.join(', '), known }));
 }
 
 /** A string that spells the wanted type becomes it, at any depth. */

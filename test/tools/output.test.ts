@@ -27,14 +27,14 @@ const STYLES = {
 test('a long log keeps the failure in its middle and its summary, and a file has the rest', async () => {
   const logs = Object.entries(STYLES).map(([name, [pass, failure, summary]]) => [
     name,
-    `${many(2500, pass)}${failure}\n${many(2500, pass)}\x1b[31m${summary}\x1b[0m\n`,
+    [many(2500, pass), failure, '\n', many(2500, pass), '\x1b[31m', summary, '\x1b[0m\n'].join(''),
   ]);
   const { use } = await project({ ...Object.fromEntries(logs), run: 'cat "$1"; exit 1' });
   const results = texts(await use(logs.map(([name]) => bash(`sh run ${name}`))));
   for (const [index, [, failure, summary]] of Object.values(STYLES).entries()) {
     const text = results[index];
-    expect(text).toContain(`${failure}\n`);
-    expect(text).toContain(`${summary}\n[Condensed`);
+    expect(text).toContain(`${String(failure)}\n`);
+    expect(text).toContain(`${String(summary)}\n[Condensed`);
     expect(text.length).toBeLessThan(summary === 'giving up' ? 30_500 : 2000);
     expect(readFileSync(/ in (\S+\.log)/.exec(text)[1], 'utf8')).toBe(finalText(logs[index][1]));
   }

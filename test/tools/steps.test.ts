@@ -76,3 +76,34 @@ test('a small window gets small pages', async () => {
   );
   for (const page of pages) expect(page).toMatch(/\[\w+ 1-\d+ of 1500\. For more/);
 });
+
+test('a call whose meaning is plain runs, and one with an unknown part fails and names it', async () => {
+  const box = await project({ a: 'One\ntwo\nthree\ntwo\n', 'sub/b': '' });
+  const results = await box.use([
+    read('a', { offset: '2', limit: '1', pages: null }),
+    call('read_file', { path: 'a', start_line: 2, end_line: 3 }),
+    call('Grep', { pattern: 'one', case_insensitive: 'True' }),
+    call('Edit', { filePath: 'a', old_str: 'two', new_str: '2', replace_all: 'true' }),
+    call('KillShell', { shell_id: 'b1' }),
+    bash('touch marker', { cwd: 'sub' }),
+    read('a', { path: 'sub/b' }),
+    read('a', { offset: 'end' }),
+  ]);
+  expect(texts(results)).toEqual([
+    expect.stringMatching(/^2→two\n\[/),
+    expect.stringMatching(/^2→two\n3→three\n\[/),
+    'a',
+    'Made 2 replacements in a.',
+    expect.stringContaining('No task "b1"'),
+    expect.stringContaining('Bash does not take cwd'),
+    expect.stringContaining('Read does not take path'),
+    expect.stringContaining('offset'),
+  ]);
+  expect(box.exists('marker')).toBe(false);
+});
+
+test('a rule holds for a call under another name', async () => {
+  const { use } = await project({ secret: 'dummy' });
+  const results = await use([call('read_file', { path: 'secret' })], ['--disallowedTools', 'Read(secret)']);
+  expect(failures(results)).toEqual([expect.stringContaining('Permission denied')]);
+});
