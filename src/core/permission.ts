@@ -53,10 +53,12 @@ export interface Gate {
   setMode(mode: Mode): void;
   decide(call: GatedCall): Promise<Decision>;
   /**
-   * False when a deny or ask rule covers the file. For search results and imports, where nobody is asked.
-   * `real` spares looking up where its links lead.
+   * False when a deny or ask rule covers the file, or it usually holds secrets. For search results and imports,
+   * where nobody is asked. `real` spares looking up where its links lead.
    */
   canRead(path: string, real?: string): boolean;
+  /** The same for a file's name alone, which is no secret. */
+  canList(path: string, real?: string): boolean;
   /** True when a deny rule names the whole tool. */
   hides(tool: string, server?: string): boolean;
   /** Whether a rule may cover the call, for a hook's `if`. */

@@ -1,7 +1,9 @@
+import { existsSync } from 'node:fs';
 import type { Decision, GatedCall, Mode } from '../core/permission.ts';
 import type { Effect } from '../core/tool.ts';
 import { followLinks, isMemory, judgePath, type Policy } from './paths.ts';
 import { coversCall, restricts, verdictOf } from './rules.ts';
+import { judgeSecret } from './secret-reads.ts';
 import { judgeCommand } from './shell/judge.ts';
 import type { Unsupported } from './unsupported.ts';
 import { type Judgement, joinGrants, ruleGrant, strongest, type Verdict } from './verdict.ts';
@@ -24,7 +26,22 @@ export async function decide(policy: Policy, call: GatedCall, unsupported: Unsup
   if (hook?.behavior === 'ask') verdicts.push({ level: 'confirm', reason: hook.reason });
   if (policy.mode === 'plan') verdicts.push(...inPlanMode(changes, runs));
   const rule = covering.find((candidate) => !restricts(candidate));
-  return { ...conclude(verdicts, policy.mode, rule ? verdictOf(rule) : hook), readOnly };
+  const decision = conclude(verdicts, policy.mode, rule ? verdictOf(rule) : hook);
+  return { ...decision, readOnly, ...(decision.behavior === 'ask' && { flag: flagFor(call, decision, verdicts) }) };
+}
+
+function flagFor(
+  { tool, input: { command } }: GatedCall,
+  { grant }: Decision,
+  verdicts: Verdict[],
+): string | undefined {
+  const level = strongest(verdicts)?.level;
+  if (level === 'confirm') return undefined;
+  if (!grant && level === 'protected') return '--permission-mode bypassPermissions';
+  const isShort = tool === 'Bash' && /^[^*\n]{1,200}$/.test(String(command));
+  const rules = grant ? (grant.rules ?? []) : [isShort ? `Bash(${String(command).trim()})` : tool];
+  const allowed = rules.map((rule) => `--allowedTools '${rule.replaceAll("'", "'\\''")}'`);
+  return [...allowed, ...(grant?.mode ? [`--permission-mode ${grant.mode}`] : [])].join(' ');
 }
 
 function inPlanMode(changes: Set<Judgement['changes']>, runs: boolean): Verdict[] {
@@ -40,8 +57,8 @@ function conclude(verdicts: Verdict[], mode: Mode, approval: { reason: string } 
   if (level === 'allow' || level === 'deny') return { behavior: level, reason };
   if (level !== 'confirm' && mode === 'bypassPermissions')
     return { behavior: 'allow', reason: 'bypassPermissions mode' };
-  if (level !== 'unapproved') return { behavior: 'ask', reason };
-  return approval
+  if (level === 'confirm') return { behavior: 'ask', reason };
+  return approval && level === 'unapproved'
     ? { behavior: 'allow', reason: approval.reason }
     : { behavior: 'ask', reason, grant: joinGrants(verdicts) };
 }
@@ -52,10 +69,14 @@ async function judgeEffect(policy: Policy, tool: string, effect: Effect): Promis
   ];
   switch (effect.kind) {
     case 'read':
-      return { verdicts: [judgePath(policy, 'read', effect.path)], changes: 'nothing' };
+      return {
+        verdicts: [judgePath(policy, 'read', effect.path), ...secretAt(policy, effect.path)],
+        changes: 'nothing',
+      };
     case 'write':
       return {
-        verdicts: [judgePath(policy, 'write', effect.path)],
+        // An edit's result, and its failure, show the file.
+        verdicts: [judgePath(policy, 'write', effect.path), ...secretAt(policy, effect.path)],
         changes: isMemory(policy.config, followLinks(effect.path)) ? 'memory' : 'files',
       };
     case 'run':
@@ -68,4 +89,9 @@ async function judgeEffect(policy: Policy, tool: string, effect: Effect): Promis
     case 'converse':
       return { verdicts: [], changes: 'nothing' };
   }
+}
+
+function secretAt(policy: Policy, path: string): Verdict[] {
+  const verdict = judgeSecret(policy, path);
+  return verdict && existsSync(path) ? [verdict] : [];
 }

@@ -16,6 +16,7 @@ import { decide } from './decide.ts';
 import { bypassBan, stricter } from './modes.ts';
 import { followLinks, judgePath, outsideBlock, type Policy, pathRules, restriction } from './paths.ts';
 import { anchorsOf, coversCall, namesTool, parseRule, parseRules, type Rule, restricts } from './rules.ts';
+import { judgeSecret } from './secret-reads.ts';
 import { mayRun } from './shell/judge.ts';
 
 /** What the main gate and its subagents' gates have in common. */
@@ -123,6 +124,10 @@ class RuleGate implements Gate {
   }
 
   canRead(path: string, real?: string): boolean {
+    return this.canList(path, real) && !judgeSecret(this.#policy(), path, real);
+  }
+
+  canList(path: string, real?: string): boolean {
     const policy = this.#policy();
     const rules = pathRules(policy, 'read');
     if (rules.length > 0 && restriction(policy, rules, resolve(path), real ?? followLinks(path))) return false;

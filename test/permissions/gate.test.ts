@@ -97,7 +97,7 @@ test.each([
   for (const name of denied) {
     expect([await read(name), await change(name), gate.canRead(path(name))], name).toEqual(['deny', 'deny', false]);
   }
-  for (const name of readable) expect([await read(name), gate.canRead(path(name))], name).toEqual(['allow', true]);
+  for (const name of readable) expect([await read(name), gate.canList(path(name))], name).toEqual(['allow', true]);
 });
 
 test('a deny rule holds from a subfolder, for Write(…) too, and takes exceptions', async () => {

@@ -39,24 +39,38 @@ export function unwrap(words: Word[], depth = 0): Word[] {
   return unwrap(wrapper === 'xargs' ? [...rest, FROM_STDIN] : rest, depth + 1);
 }
 
-export function allows(fullPattern: string, part: Part): boolean {
-  // The variables are matched one by one, so that `KEY=* make` cannot stand for `KEY=1 other make`.
-  const [, prefix = '', pattern = ''] = /^((?:\w+=\S*\s+)*)(.*)$/s.exec(fullPattern) ?? [];
-  const named = prefix.split(/\s+/);
-  const isNamed = ({ name, value }: Part['assignments'][number]): boolean =>
-    named.some((wanted) => [value.raw, value.text].some((form) => matchesWildcards(wanted, `${name}=${form}`)));
-  if (!unsafeAssignments(part).every(isNamed)) return false;
-  const inner = unwrap(part.words);
-  if (pattern.includes('*') && needsExactRule(inner, pattern)) return false;
-  return [inner, part.words].some((words) => {
+export function allows(pattern: string, part: Part): boolean {
+  return namesCommand(pattern, part) && !uncovered(pattern, part);
+}
+
+/** A pattern's leading variables, and the rest. */
+function splitPattern(pattern: string): [variables: string[], command: string] {
+  const [, prefix = '', command = ''] = /^((?:\w+=\S*\s+)*)(.*)$/s.exec(pattern) ?? [];
+  return [prefix.split(/\s+/), command];
+}
+
+export function namesCommand(pattern: string, part: Part): boolean {
+  const [, command] = splitPattern(pattern);
+  return [unwrap(part.words), part.words].some((words) => {
     const unquoted = words.map(({ raw, text, dynamic }) => (dynamic || /\s|^$/.test(text) ? raw : text));
-    return [unquoted, words.map(({ raw }) => raw)].some((line) => matchesCommand(pattern, line.join(' ')));
+    return [unquoted, words.map(({ raw }) => raw)].some((line) => matchesCommand(command, line.join(' ')));
   });
 }
 
-function needsExactRule(words: Word[], pattern: string): boolean {
+/** What a pattern that names the command still does not stand for. */
+export function uncovered(pattern: string, part: Part): string | undefined {
+  const [named, command] = splitPattern(pattern);
+  // The variables are matched one by one, so that `KEY=* make` cannot stand for `KEY=1 other make`.
+  const variable = unsafeAssignments(part).find(
+    ({ name, value }) =>
+      !named.some((wanted) => [value.raw, value.text].some((form) => matchesWildcards(wanted, `${name}=${form}`))),
+  );
+  if (variable) return `setting ${variable.name}`;
+  if (!command.includes('*')) return undefined;
+  const words = unwrap(part.words);
   const program = programOf(words);
+  if (RUNS_ANYTHING.test(program)) return `what ${program} runs`;
+  if (program === 'find' && words.some(({ dynamic }) => dynamic)) return 'a word that is known only when it runs';
   const risky = textsOf(words).flatMap((text) => RISKY_FLAGS.get(program)?.exec(text)?.[0] ?? []);
-  const mayHideFlag = program === 'find' && words.some(({ dynamic }) => dynamic);
-  return RUNS_ANYTHING.test(program) || mayHideFlag || risky.some((flag) => !pattern.includes(` ${flag}`));
+  return risky.find((flag) => !command.includes(` ${flag}`));
 }

@@ -6,13 +6,15 @@ import { followLinks, isMemory, judgePath, type Policy } from '../paths.ts';
 import { matchesCommand } from '../patterns.ts';
 import { commandPattern, describeRule, type Rule, restricts, verdictOf } from '../rules.ts';
 import { type Judgement, joinGrants, strongest, type Verdict } from '../verdict.ts';
-import { allows, unsafeAssignments, unwrap } from './allow.ts';
+import { allows, namesCommand, uncovered, unsafeAssignments, unwrap } from './allow.ts';
 import { expandGlob, redirectTouches, type Touch, usageTouches } from './files.ts';
 import { grantFor } from './grant.ts';
+import { outsideVerdicts } from './outside.ts';
 import { type Usage, usageOf } from './programs.ts';
 import { gitHazard } from './repository.ts';
 import { fileRestrictions } from './restrictions.ts';
 import { type Part, pathOf, readScript, type Script, type Word } from './script.ts';
+import { secretsShown } from './secrets.ts';
 import { commandsIn, spells } from './spellings.ts';
 
 const PUBLIC_VARIABLE = /^(HOME|PWD|PATH|USER|SHELL)$/;
@@ -31,7 +33,9 @@ export async function judgeCommand(policy: Policy, command: string, cwd: string)
   const script = await readScript(command.trim(), [cwd], config.home);
   const all = await commandsIn(script, config.home);
   const verdicts = ruleVerdicts(policy, command, all);
-  for (const part of all.parts) verdicts.push(...(await fileRestrictions(policy, part)));
+  const outer = { line: command.trim(), parts: script.parts };
+  for (const part of all.parts)
+    verdicts.push(...(await fileRestrictions(policy, part)), ...(await secretsShown(policy, part, outer)));
 
   const doubt = all.hidden ?? script.doubt;
   const approvals = doubt ? [unapproved(`the command cannot be judged: ${doubt}`)] : [];
@@ -83,7 +87,7 @@ async function judgePart(policy: Policy, part: Part, earlier: Earlier): Promise<
 
   const byPath = isUnderstood ? touches.map(judge) : [];
   const verdict = isUnderstood && mayChange ? strongest(byPath) : needsRule(part, usage, byPath, obstacle);
-  const verdicts = [byRule(policy, part, verdict), ...redirects.map(judge)];
+  const verdicts = [...byRule(policy, part, verdict), ...redirects.map(judge)];
 
   if (!isUnderstood) earlier.changes.add('unknown');
   if (written.length === 0) return verdicts;
@@ -100,12 +104,11 @@ function judgeTouch(policy: Policy, { access, word, path }: Touch, earlier: Earl
 }
 
 function needsRule(part: Part, usage: Usage | undefined, byPath: Verdict[], obstacle: string | undefined): Verdict {
-  const shown = clip(
-    unwrap(part.words)
-      .map(({ raw }) => raw)
-      .join(' ') || `setting ${part.assignments[0]?.name}`,
-    80,
-  );
+  const words = [
+    ...unsafeAssignments(part).map(({ name }) => `${name}=…`),
+    ...unwrap(part.words).map(({ raw }) => raw),
+  ];
+  const shown = clip(part.words.length > 0 ? words.join(' ') : `setting ${part.assignments[0]?.name}`, 80);
   // A rule for `cat *` would open every file on the machine.
   const isReader = usage?.reads?.length && !usage.git;
   const acceptEdits = byPath.some(({ grant }) => grant?.mode) ? joinGrants(byPath) : undefined;
@@ -113,10 +116,18 @@ function needsRule(part: Part, usage: Usage | undefined, byPath: Verdict[], obst
   return unapproved(`no rule allows ${shown}${obstacle ? ` (${obstacle})` : ''}`, grant);
 }
 
-function byRule(policy: Policy, part: Part, verdict: Verdict = { level: 'allow', reason: 'it only reads' }): Verdict {
-  if (verdict.level !== 'unapproved') return verdict;
-  const rule = commandRules(policy).find((known) => !restricts(known) && allows(commandPattern(known), part));
-  return rule ? verdictOf(rule) : verdict;
+function byRule(policy: Policy, part: Part, verdict: Verdict = { level: 'allow', reason: 'it only reads' }): Verdict[] {
+  if (verdict.level !== 'unapproved') return [verdict];
+  const near = commandRules(policy).filter((rule) => !restricts(rule) && namesCommand(commandPattern(rule), part));
+  const rules = near.filter((rule) => allows(commandPattern(rule), part));
+  const outside = outsideVerdicts(policy, part, rules.map(commandPattern));
+  const [rule = near[0]] = rules;
+  if (!rule) return [verdict, ...outside];
+  const gap = uncovered(commandPattern(rule), part);
+  if (gap) return [{ ...verdict, reason: `${describeRule(rule)} does not cover ${gap}` }, ...outside];
+  const beyond = (open: Verdict): Verdict =>
+    open.level === 'unapproved' ? { ...open, reason: `${open.reason}, so ${rule.text} does not cover it` } : open;
+  return [verdictOf(rule), ...outside.map(beyond)];
 }
 
 /** Why a program with known flags might still do more than its usage says. */

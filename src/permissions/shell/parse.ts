@@ -12,6 +12,7 @@ import {
   type WordPart,
 } from 'unbash';
 import { followLinks } from '../paths.ts';
+import { endsElsewhere } from './old-bash.ts';
 import { FILE_TEST, literal, type Part, pathOf, type Script, type Word } from './script.ts';
 
 const MAX_FOLDERS = 16;
@@ -19,6 +20,7 @@ const MAX_LOOP_PARTS = 500;
 const EVALUATES = 'the shell evaluates text in it as it runs';
 /** `$?` and upper-case variables, whose values a read-only command cannot choose. */
 const SET_OUTSIDE = /^\$(\?|\{?[A-Z]+\}?)$/;
+const SHELLS_DISAGREE = 'shells disagree on where a $(…) ends whose here-document holds a lone quote or parenthesis';
 const CHANGES_FOLDER = /^(cd|pushd|popd)$/;
 const SINKS = /^\/dev\/(null|stdout|stderr)$/;
 const SIMPLE_BRACES = /^([\w./~*=-]*)\{([\w./-]*(?:,[\w./-]*)+)\}([\w./-]*)$/;
@@ -64,7 +66,7 @@ export function parseScript(source: string, startCwds: string[], home: string): 
       }
       case 'CommandExpansion':
       case 'ProcessSubstitution':
-        if (!node.script) script.hidden ??= 'a substitution in it cannot be parsed';
+        script.hidden ??= flawOfSubstitution(source, node);
         break;
       default:
         if (evaluatesText(node)) doubt(EVALUATES);
@@ -160,6 +162,11 @@ export function parseScript(source: string, startCwds: string[], home: string): 
     script.hidden ??= 'it is nested too deeply to check';
   }
   return script;
+}
+
+function flawOfSubstitution(source: string, { script, text }: { script?: unknown; text: string }): string | undefined {
+  if (!script) return 'a substitution in it cannot be parsed';
+  return endsElsewhere(source, text) ? SHELLS_DISAGREE : undefined;
 }
 
 /** By an assignment, or by naming it to `read` or its like. */

@@ -1,4 +1,6 @@
 import { basename } from 'node:path';
+import { matchesWildcards } from '../patterns.ts';
+import { hasSecretName } from '../secret-files.ts';
 import { isHarmlessSetting } from './allow.ts';
 import { type GitCall, gitUsage } from './git.ts';
 import { type Arguments, hasFlag, operandsMatch, readArguments } from './options.ts';
@@ -15,6 +17,8 @@ export interface Usage {
   descends?: (name: string, isFolder: boolean) => boolean;
   /** A folder or file that gets the entries with these names. */
   destination?: { target: Word; names: string[] };
+  /** It prints nothing from a file that holds none of these lower-case texts. */
+  printsOnly?: string[];
   git?: GitCall;
 }
 
@@ -51,6 +55,19 @@ function searched(found: Arguments): Word[] {
   return [...patternFiles, ...files];
 }
 
+/** Each match of a regular expression holds the plain start of one of its alternatives. */
+function cluesOf(found: Arguments): string[] | undefined {
+  const listsNames = hasFlag(found, '-l -c -q --files-with-matches --files-without-match --count --quiet --files');
+  if (listsNames && !hasFlag(found, '--json --vimgrep')) return [];
+  const [first] = found.operands;
+  const given = [...(found.flags.get('-e') ?? []), ...(found.flags.get('--regexp') ?? [])];
+  const patterns = given.length > 0 ? given : [first?.text ?? ''];
+  if (hasFlag(found, '-v --invert-match') || first?.glob || patterns.some((text) => /\$[^|\\]|`/.test(text)))
+    return undefined;
+  const plainStart = hasFlag(found, '-F --fixed-strings') ? /^([\w -]*)/ : /^(?:\^|\\b)?([\w -]*)(?!\\?[*?{])/;
+  return patterns.flatMap((text) => text.split(/[|\n]/)).map((text) => plainStart.exec(text)?.[1]?.toLowerCase() ?? '');
+}
+
 const grep = reader(
   '#EFGPiyvwxcLloqsbHhnTZzaIUre:m:A:B:C:',
   `extended-regexp fixed-strings perl-regexp ignore-case invert-match word-regexp line-regexp count color colour
@@ -59,17 +76,24 @@ const grep = reader(
   before-context= context`,
   (found) => {
     const isRecursive = hasFlag(found, '-r -R -d --recursive --dereference-recursive --directories');
-    if (!isRecursive) return { reads: searched(found) };
+    if (!isRecursive) return { reads: searched(found), printsOnly: cluesOf(found) };
     const wanted = found.flags.get('--include');
     const endings = wanted?.every((glob) => /^\*[\w.]+$/.test(glob)) && !found.flags.has('--exclude') ? wanted : ['*'];
     const skipped = found.flags.get('--exclude-dir') ?? [];
+    const excluded = wanted ? [] : (found.flags.get('--exclude') ?? []);
     return {
       reads: orHere(searched(found)),
+      printsOnly: cluesOf(found),
       descends: (name, isFolder) =>
-        isFolder ? !skipped.includes(name) : endings.some((glob) => name.endsWith(glob.slice(1))),
+        isFolder
+          ? !skipped.includes(name)
+          : endings.some((glob) => name.endsWith(glob.slice(1))) &&
+            !excluded.some((glob) => matchesWildcards(glob, name)),
     };
   },
 );
+
+const SOURCE_GLOB = /^\*\.([jt]sx?|py|go|rs|rust|java|rb|ruby|c|cpp|h|md|css|html)$/;
 
 const ripgrep = reader(
   'iSsFvwxclnNoqHIUPuap0e:g:t:T:m:A:B:C:M:d:r:',
@@ -80,7 +104,16 @@ const ripgrep = reader(
   replace=`,
   (found) => {
     const seesHidden = hasFlag(found, '--hidden -. -u --unrestricted -g --glob --iglob -t --type');
-    return { reads: orHere(searched(found)), descends: (name) => seesHidden || !name.startsWith('.') };
+    const globs = [...(found.flags.get('-g') ?? []), ...(found.flags.get('--glob') ?? [])];
+    const types = [...(found.flags.get('-t') ?? []), ...(found.flags.get('--type') ?? [])];
+    const chosen = [...globs, ...types.map((type) => `*.${type}`)];
+    const onlyCode = chosen.length > 0 && chosen.every((glob) => SOURCE_GLOB.test(glob)) && !hasFlag(found, '--iglob');
+    return {
+      reads: orHere(searched(found)),
+      printsOnly: cluesOf(found),
+      descends: (name, isFolder) =>
+        (seesHidden || !name.startsWith('.')) && (isFolder || !onlyCode || !hasSecretName(name)),
+    };
   },
 );
 

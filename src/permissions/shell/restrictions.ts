@@ -10,7 +10,7 @@ import { type Usage, usageOf } from './programs.ts';
 import { listFiles } from './repository.ts';
 import { type Part, pathOf, programOf, type Word } from './script.ts';
 
-const MAX_TREE_ENTRIES = 100_000;
+export const MAX_TREE_ENTRIES = 100_000;
 /** With the variable empty, this is the root folder or all that it holds. */
 const VARIABLE_THEN_ROOT = /^\$(\w+|\{\w+\})\/+\*?$/;
 
@@ -39,14 +39,19 @@ export async function fileRestrictions(policy: Policy, part: Part): Promise<Verd
 }
 
 /** Any program may read a file that it is given, also as `--flag=file` or `@file`. */
-function filesNamedBy(config: GateConfig, { words, cwds }: Part): string[] {
+export function filesNamedBy(config: GateConfig, { words, cwds }: Part): string[] {
   const named = words.slice(1).map((word) => ({ ...word, text: word.text.replace(/^([\w-]+=)?@?/, '') }));
   return touchesOf(config, cwds, 'read', named).flatMap(({ path }) =>
     path && existsSync(path) ? [resolve(path), followLinks(path)] : [],
   );
 }
 
-async function filesGitMayShow(config: GateConfig, cwd: string, git: GitCall, reads: Word[] = []): Promise<string[]> {
+export async function filesGitMayShow(
+  config: GateConfig,
+  cwd: string,
+  git: GitCall,
+  reads: Word[] = [],
+): Promise<string[]> {
   const folder = followLinks(pathOf(git.folder, cwd, config.home));
   const root = findRepositoryRoot(folder);
   if (!root) return [];

@@ -1,0 +1,35 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { attempt, displayPath } from '../host/files.ts';
+import { followLinks, type Policy } from './paths.ts';
+import { patternFor } from './patterns.ts';
+import { type Rule, restricts } from './rules.ts';
+import { hasSecretName, inCredentialStore } from './secret-files.ts';
+import { ruleGrant, type Verdict } from './verdict.ts';
+
+/** The question before a file that usually holds secrets is shown to the model. `path` is absolute. */
+export function judgeSecret(
+  { config, rules, mode }: Policy,
+  path: string,
+  real = followLinks(path),
+): Verdict | undefined {
+  const { home, cwd } = config;
+  const names = [resolve(path), real];
+  const isStore = names.some((name) => inCredentialStore(home, name));
+  if (mode === 'bypassPermissions' || !(isStore || names.some(hasSecretName))) return undefined;
+  // A virtual environment is often called `.env`.
+  if (!isStore && attempt(() => statSync(real).isDirectory())) return undefined;
+  if (rules.some((rule) => namesSecret(rule, home) && names.some((name) => rule.path?.matches(name)))) return undefined;
+  return {
+    level: 'protected',
+    reason: `${displayPath(cwd, resolve(path))} usually holds secrets`,
+    grant: ruleGrant(`Read(${patternFor(real, home)})`),
+  };
+}
+
+/** `Read(.env*)` and `Read(~/.aws/**)` do, but `Read(./**)` does not. */
+function namesSecret(rule: Rule, home: string): boolean {
+  if (restricts(rule) || !rule.path) return false;
+  const samples = ['', 'x'].map((filler) => (rule.pattern ?? '').replaceAll('*', filler));
+  return samples.some(hasSecretName) || rule.path.bases.some((base) => inCredentialStore(home, base));
+}

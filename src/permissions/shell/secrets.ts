@@ -1,0 +1,101 @@
+import { existsSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { attempt, entriesOf, isDirectory, readText } from '../../host/files.ts';
+import { followLinks, type Policy } from '../paths.ts';
+import { commandPattern, restricts } from '../rules.ts';
+import { hasSecretName, inCredentialStore } from '../secret-files.ts';
+import { judgeSecret } from '../secret-reads.ts';
+import type { Verdict } from '../verdict.ts';
+import { allows } from './allow.ts';
+import { redirectTouches, touchesOf } from './files.ts';
+import { type Usage, usageOf } from './programs.ts';
+import { filesGitMayShow, filesNamedBy, MAX_TREE_ENTRIES } from './restrictions.ts';
+import { type Part, programOf } from './script.ts';
+
+const SHOWS_NO_CONTENT =
+  /^(ls|tree|du|df|stat|file|wc|test|\[|realpath|readlink|basename|dirname|cd|echo|:|\w+sum|rm|touch|tee|chmod|chown|ssh|ssh-add)$/;
+/** The keys in these are other people's test data. */
+const DEPENDENCIES = /^(\.git|node_modules|site-packages|vendor|target)$/;
+const MAX_SEARCHED_BYTES = 1_000_000;
+
+/**
+ * The questions about secret files whose content a command could print. `outer` is the whole command, and the parts
+ * that it shows to allow rules.
+ */
+export async function secretsShown(
+  policy: Policy,
+  part: Part,
+  outer: { line: string; parts: Part[] },
+): Promise<Verdict[]> {
+  if (policy.mode === 'bypassPermissions') return [];
+  const usage = usageOf(programOf(part.words), part.words.slice(1));
+  const named = policy.rules
+    .filter((rule) => rule.kind === 'run' && !restricts(rule))
+    .map(commandPattern)
+    .filter((pattern) => pattern === outer.line || outer.parts.some((one) => allows(pattern, one)))
+    .flatMap((pattern) => pattern.split(/[\s/=<:"']/));
+  const verdicts: Verdict[] = [];
+  for (const file of await filesRead(policy, part, usage)) {
+    if (!file) return [{ level: 'protected', reason: 'it reaches too many files to check them for secrets' }];
+    const verdict = judgeSecret(policy, file);
+    if (verdict && !named.includes(basename(file)) && mayPrint(usage, file)) verdicts.push(verdict);
+  }
+  return verdicts;
+}
+
+/** An undefined one stands for too many to list. */
+async function filesRead({ config }: Policy, part: Part, usage: Usage | undefined): Promise<(string | undefined)[]> {
+  const program = programOf(part.words);
+  const redirected = redirectTouches(config, part).flatMap(({ access, path }) => (access === 'read' && path) || []);
+  const { git, reads, descends, destination } = usage ?? {};
+  if (showsNoContent(part, usage)) return program === 'tee' ? redirected : [];
+  const given = touchesOf(config, part.cwds, 'read', reads).flatMap(({ path }) => path ?? []);
+  // Such a file is loaded into the program's environment.
+  const words = part.words.filter(
+    ({ text }, at) => ![text, part.words[at - 1]?.text].some((word) => word?.startsWith('--env-file')),
+  );
+  const tracked = git?.shows ? await Promise.all(part.cwds.map((cwd) => filesGitMayShow(config, cwd, git, reads))) : [];
+  return [
+    ...redirected,
+    // Git can show a file that is no longer there.
+    ...given.filter((path) => git || existsSync(path)),
+    ...(usage?.known ? [] : filesNamedBy(config, { ...part, words })),
+    ...tracked.flat().filter(hasSecretName),
+    // A copied folder keeps its files' names, and so their guard.
+    ...(descends && !destination
+      ? given.filter(isDirectory).flatMap((folder) => secretsBelow(config.home, folder, descends))
+      : []),
+  ];
+}
+
+function showsNoContent({ words }: Part, usage: Usage | undefined): boolean {
+  const program = programOf(words);
+  if (program !== 'git') return SHOWS_NO_CONTENT.test(program) || (program === 'find' && usage?.known === true);
+  if (usage?.git) return !usage.git.shows && usage.git.subcommand !== 'blame';
+  return !words.some(({ text }) => /^(diff|show|log|grep|blame)$/.test(text));
+}
+
+function secretsBelow(home: string, root: string, passes: NonNullable<Usage['descends']>): (string | undefined)[] {
+  const found: string[] = [];
+  const folders = [followLinks(root)];
+  let count = 0;
+  for (const folder of folders) {
+    for (const entry of entriesOf(folder).filter((one) => passes(one.name, one.isDirectory()))) {
+      const path = join(folder, entry.name);
+      if (++count > MAX_TREE_ENTRIES) return [undefined];
+      if (!entry.isDirectory() && (hasSecretName(path) || inCredentialStore(home, path))) found.push(path);
+      if (entry.isDirectory() && !DEPENDENCIES.test(entry.name)) folders.push(path);
+    }
+  }
+  return found;
+}
+
+/** Most searches cannot match in the file, and need no question. */
+function mayPrint(usage: Usage | undefined, file: string): boolean {
+  if (!usage?.known || !usage.printsOnly) return true;
+  const text = attempt(() => {
+    const stats = statSync(file);
+    return stats.isFile() && stats.size <= MAX_SEARCHED_BYTES ? readText(file).toLowerCase() : undefined;
+  });
+  return usage.printsOnly.some((clue) => text?.includes(clue) ?? true);
+}
