@@ -1,0 +1,86 @@
+import type { Node } from '@vscode/tree-sitter-wasm';
+import { type ParseError, printParseErrorCode, visit } from 'jsonc-parser';
+import { runProcess } from '../../host/process.ts';
+import { extensionOf, readTree } from './parse.ts';
+
+export interface Fault {
+  /** Lines, from 1. A parser may blame a long stretch. */
+  first: number;
+  last: number;
+  what?: string;
+}
+
+const COMMENTED_JSON = /\.jsonc$|[\\/](\.vscode|\.devcontainer|\.zed)[\\/]|(\b[tj]sconfig|rc|deno|turbo)\b[^\\/]*$/;
+/** Helm, Jinja and ERB make a file of any language a template. */
+const TEMPLATE = /(?<!\$)\{\{|\{%|<%/;
+
+const onLine = (line: number, what?: string): Fault => ({ first: line, last: line, what });
+
+/** Empty also where the language cannot be checked. */
+export async function syntaxFaults(path: string, text: string, env: Record<string, string>): Promise<Fault[]> {
+  const extension = extensionOf(path);
+  if (/^jsonc?$/.test(extension)) return jsonFaults(path, text);
+  if (/^ya?ml$/.test(extension)) return TEMPLATE.test(text) ? [] : yamlFaults(text);
+  if (/^(ba)?sh$/.test(extension)) return /^#!(?!.*\b(ba|da)?sh\b)/.test(text) ? [] : shellFaults(text, env);
+  // Flow's types are not JavaScript.
+  if (/^[cm]?jsx?$/.test(extension) && /@(no)?flow\b/.test(text)) return [];
+  const read = (root: Node): Fault[] => {
+    if (root.hasError) return treeFaults(root);
+    return extension.startsWith('py') ? indentFaults(root, text.split('\n')) : [];
+  };
+  return (await readTree(path, text, read)) ?? [];
+}
+
+/** The innermost errors, since the parser may wrap much sound code around one. */
+function treeFaults(node: Node): Fault[] {
+  const first = node.startPosition.row + 1;
+  if (node.isMissing) return [onLine(first, `missing ${node.type}`)];
+  const inner = node.children.flatMap((child) => (child?.hasError ? treeFaults(child) : []));
+  return inner.length > 0 ? inner : [{ first, last: node.endPosition.row + 1 }];
+}
+
+/** Python's grammar accepts an empty block and stray indentation, the commonest slips of an edit. */
+function indentFaults(root: Node, lines: string[]): Fault[] {
+  return root.descendantsOfType(['module', 'block']).flatMap((block) => {
+    const statements = block?.namedChildren.filter((child): child is Node => child?.isExtra === false) ?? [];
+    if (block?.type === 'block' && statements.length === 0)
+      return [onLine(block.startPosition.row + 1, 'no indented block follows')];
+    const starts = statements
+      .map(({ startPosition }) => startPosition)
+      .filter(({ row, column }) => lines[row]?.search(/[^ \t]/) === column && !/\\\r?$/.test(lines[row - 1] ?? ''));
+    const expected = block?.type === 'block' ? starts[0]?.column : 0;
+    const stray = starts.find(({ column }) => column !== expected);
+    return stray ? [onLine(stray.row + 1, 'the indentation does not match its block')] : [];
+  });
+}
+
+function jsonFaults(path: string, text: string): Fault[] {
+  const faults: Fault[] = [];
+  const onError = (code: ParseError['error'], _offset: number, _length: number, row: number): void =>
+    void faults.push(onLine(row + 1, printParseErrorCode(code).replace(/\B[A-Z]/g, ' $&').toLowerCase()));
+  const disallowComments = /[\\/](package|composer)\.json$/.test(path);
+  const allowTrailingComma = !disallowComments && (COMMENTED_JSON.test(path) || /^\s*\/[/*]/m.test(text));
+  visit(text, { onError }, { disallowComments, allowTrailingComma, allowEmptyContent: true });
+  // One slip leads to many errors. A line that holds a whole value is JSON Lines.
+  return /^\{.*\}\r?\n\{/.test(text) || (faults.length > 0 && TEMPLATE.test(text)) ? [] : faults.slice(0, 1);
+}
+
+function yamlFaults(text: string): Fault[] {
+  const yaml = require('js-yaml') as typeof import('js-yaml');
+  try {
+    yaml.parseEvents(text, {});
+    return [];
+  } catch (error) {
+    // The specification wants more indentation inside brackets and quotes than the common parsers do.
+    const isFault = error instanceof yaml.YAMLException && error.reason !== 'deficient indentation';
+    return isFault ? [onLine((error.mark?.line ?? 0) + 1, error.reason)] : [];
+  }
+}
+
+/** With `-n`, bash runs nothing. */
+async function shellFaults(input: string, { PATH }: Record<string, string>): Promise<Fault[]> {
+  const run = { cwd: '/', env: { PATH }, input, timeoutMs: 1000 };
+  const { code, stderr } = await runProcess('bash', ['--norc', '-n', '-O', 'extglob'], run);
+  const [, line, what] = /line (\d+): (?!warning)(?:syntax error:? )?(.*)/.exec(stderr) ?? [];
+  return code !== 0 && line ? [onLine(Number(line), what)] : [];
+}

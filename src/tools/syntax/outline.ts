@@ -1,0 +1,73 @@
+import type { Node } from '@vscode/tree-sitter-wasm';
+import say from '../../../prompts/tools/code.md';
+import { clip } from '../../core/text.ts';
+import { extensionOf, readTree } from './parse.ts';
+
+interface Declaration {
+  line: number;
+  name: string;
+  /** Its first line, with the indentation. */
+  heading: string;
+}
+
+const MAX_BYTES = 4000;
+const DECLARATION =
+  /^(class|module|method|singleton_method|type_spec)$|^(generator_|abstract_)?(function|method|constructor|class|interface|struct|enum|record|trait|impl|mod|macro|type|type_alias)_(declaration|definition|item)$/;
+const TEST_CALL = /^(describe|it|test)\b/;
+/** For a language without a grammar. */
+const KEYWORD_LINE =
+  /^\s{0,4}(?:[a-z]+ )*?(?:class|struct|enum|interface|object|protocol|extension|namespace|fun|func|fn|function|def|defmodule|sub) ([\w.:]+)[^;]*$/;
+const C_FUNCTION = /^(?=[A-Za-z_])(?:[\w:<>,*& ]*[ *&])?([\w:~]+) ?\([^;]*$/;
+const HEADING = /^#{1,4} (.+)/;
+
+/** The declarations after line `shown`, in as much detail as fits. Empty where none is found. */
+export async function outlineOf(path: string, text: string, shown: number): Promise<string> {
+  const lines = text.split('\n');
+  const found = (await readTree(path, text, (root) => declarationsIn(root, lines))) ?? matchedLines(path, lines);
+  const all = found.filter(({ line }) => line > shown);
+  if (all.length === 0) return '';
+  const headings = all.map(({ line, heading }) => `${line}: ${clip(heading.replace(/\s*[{:]?\s*$/, ''), 100)}`).join('\n');
+  if (headings.length <= MAX_BYTES) return `${say('outline')}\n${headings}`;
+  const names = all.map(({ line, name }) => `${line} ${clip(name, 60)}`);
+  const step = Math.ceil(names.join(', ').length / MAX_BYTES);
+  const kept = names.filter((_name, index) => index % step === 0);
+  return `${step === 1 ? say('outline') : say('outline-part', { shown: kept.length, whole: all.length })}\n${kept.join(', ')}`;
+}
+
+function declarationsIn(root: Node, lines: string[]): Declaration[] {
+  const types = root.tree.language.types.filter((type) => DECLARATION.test(type));
+  const isScript = types.includes('generator_function_declaration');
+  const nodes = root.descendantsOfType(isScript ? [...types, 'variable_declarator', 'expression_statement'] : types);
+  const declarations = nodes.flatMap((node) => {
+    const name = node?.isNamed ? nameOf(node) : undefined;
+    if (!name) return [];
+    const { row } = name.startPosition;
+    return [{ line: row + 1, name: name.text, heading: lines[row] ?? '' }];
+  });
+  return declarations.filter(({ line }, index) => line !== declarations[index - 1]?.line);
+}
+
+/** Also for what JavaScript declares without a keyword of its own: a function or table in a variable, and a test. */
+function nameOf(node: Node): Node | null | undefined {
+  if (node.type === 'expression_statement') {
+    const call = node.firstNamedChild;
+    const isTest = TEST_CALL.test(call?.childForFieldName('function')?.text ?? '');
+    return isTest ? call?.childForFieldName('arguments')?.firstNamedChild : call?.childForFieldName('right')?.type.includes('function') ? call.childForFieldName('left') : undefined;
+  }
+  const isLocal =
+    node.type === 'variable_declarator' &&
+    node.parent?.startPosition.column !== 0 &&
+    node.parent?.parent?.type !== 'export_statement' &&
+    !node.childForFieldName('value')?.type.includes('function');
+  return isLocal ? undefined : (node.childForFieldName('name') ?? node.childForFieldName('type'));
+}
+
+function matchedLines(path: string, lines: string[]): Declaration[] {
+  const extension = extensionOf(path);
+  if (/^(|txt|log|csv|tsv|jsonl?|lock)$/.test(extension)) return [];
+  const patterns = /^(md|mdx|markdown)$/.test(extension) ? [HEADING] : [KEYWORD_LINE, C_FUNCTION];
+  return lines.flatMap((heading, index) => {
+    const name = patterns.map((pattern) => pattern.exec(heading.slice(0, 200))?.[1]).find(Boolean);
+    return name ? [{ line: index + 1, name, heading }] : [];
+  });
+}
