@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import type { TextChange } from '../core/language-servers.ts';
+import type { TextChange } from '../core/tool.ts';
 import type { Connection } from './connection.ts';
 
 interface Diagnostic {

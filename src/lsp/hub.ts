@@ -3,7 +3,7 @@ import type { Layer, Settings } from '../config/settings.ts';
 import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
-import type { LanguageServers, TextChange } from '../core/language-servers.ts';
+import type { LanguageServers, TextChange } from '../core/tool.ts';
 import { clip, singleSpaced } from '../core/text.ts';
 import type { ToolContext } from '../core/tool.ts';
 import { displayPath } from '../host/files.ts';
@@ -57,7 +57,7 @@ export class LspHub implements LanguageServers {
       if (text) context.remind({ section: 'conversation', origin: `language server ${definition.name}`, text });
     };
     const checking = (await this.#serverFor(definition)).check(change, remind).catch(() => []);
-    const step = context.log.chain.findLast(({ type }) => type === 'assistant')?.id ?? '';
+    const step = context.log.chain.findLast(({ type }) => type === 'assistant')?.uuid ?? '';
     if (step !== this.#allowance.step) this.#allowance = { step, leftMs: WAIT_MS };
     const startedAt = Date.now();
     try {

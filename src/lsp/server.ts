@@ -1,6 +1,6 @@
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
-import type { TextChange } from '../core/language-servers.ts';
+import type { TextChange } from '../core/tool.ts';
 import { type Connection, connect } from './connection.ts';
 import { Documents, type Problem } from './documents.ts';
 import type { Definition } from './hub.ts';

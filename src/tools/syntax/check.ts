@@ -1,5 +1,5 @@
 import say from '../../../prompts/tools/code.md';
-import type { TextChange } from '../../core/language-servers.ts';
+import type { TextChange } from '../../core/tool.ts';
 import { clip } from '../../core/text.ts';
 import { type Fault, syntaxFaults } from './errors.ts';
 

@@ -1,3 +1,4 @@
+import type { ParseError as BabelError, ParserPlugin } from '@babel/parser';
 import type { Node } from '@vscode/tree-sitter-wasm';
 import { type ParseError, printParseErrorCode, visit } from 'jsonc-parser';
 import { runProcess } from '../../host/process.ts';
@@ -14,6 +15,10 @@ const COMMENTED_JSON = /\.jsonc$|[\\/](\.vscode|\.devcontainer|\.zed)[\\/]|(\b[t
 /** Helm, Jinja and ERB make a file of any language a template. */
 const TEMPLATE = /(?<!\$)\{\{|\{%|<%/;
 
+const PROPOSALS: ParserPlugin[] = ['decorators', 'decoratorAutoAccessors', 'deprecatedImportAssert', 'exportDefaultFrom'];
+/** Of the errors that Babel reads past, the rest depend on how the file is run. */
+const SURE_ERRORS = /^(MissingSemicolon|Unterminated|UnexpectedToken|InvalidLhs|DeclarationMissingInit|NoCatchOrFinally)/;
+
 const onLine = (line: number, what?: string): Fault => ({ first: line, last: line, what });
 
 /** Empty also where the language cannot be checked. */
@@ -22,8 +27,7 @@ export async function syntaxFaults(path: string, text: string, env: Record<strin
   if (/^jsonc?$/.test(extension)) return jsonFaults(path, text);
   if (/^ya?ml$/.test(extension)) return TEMPLATE.test(text) ? [] : yamlFaults(text);
   if (/^(ba)?sh$/.test(extension)) return /^#!(?!.*\b(ba|da)?sh\b)/.test(text) ? [] : shellFaults(text, env);
-  // Flow's types are not JavaScript.
-  if (/^[cm]?jsx?$/.test(extension) && /@(no)?flow\b/.test(text)) return [];
+  if (/^[cm]?[jt]sx?$/.test(extension)) return scriptFaults(path, text);
   const read = (root: Node): Fault[] => {
     if (root.hasError) return treeFaults(root);
     return extension.startsWith('py') ? indentFaults(root, text.split('\n')) : [];
@@ -52,6 +56,22 @@ function indentFaults(root: Node, lines: string[]): Fault[] {
     const stray = starts.find(({ column }) => column !== expected);
     return stray ? [onLine(stray.row + 1, 'the indentation does not match its block')] : [];
   });
+}
+
+/** Tree-sitter's grammar rejects about one valid TypeScript file in twenty, so Babel judges these. */
+async function scriptFaults(path: string, text: string): Promise<Fault[]> {
+  const { parse } = (await import('@babel/parser')).default;
+  const types: ParserPlugin = /\.[cm]?tsx?$/i.test(path) ? ['typescript', { dts: /\.d\.\w+$/.test(path) }] : 'flow';
+  const jsx: ParserPlugin[] = /\.[cm]?ts$/i.test(path) ? [] : ['jsx'];
+  const plugins = [types, ...jsx, ...PROPOSALS];
+  let errors: BabelError[];
+  try {
+    const options = { plugins, sourceType: 'unambiguous', errorRecovery: true, attachComment: false } as const;
+    errors = (parse(text, options).errors ?? []).filter(({ reasonCode }) => SURE_ERRORS.test(reasonCode));
+  } catch (error) {
+    errors = error instanceof SyntaxError && !('missingPlugin' in error) ? [error as BabelError] : [];
+  }
+  return errors.map(({ loc, message }) => onLine(loc.line, message.replace(/\.? \(\d+:\d+\)$/, '')));
 }
 
 function jsonFaults(path: string, text: string): Fault[] {

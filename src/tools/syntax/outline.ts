@@ -18,6 +18,7 @@ const TEST_CALL = /^(describe|it|test)\b/;
 const KEYWORD_LINE =
   /^\s{0,4}(?:[a-z]+ )*?(?:class|struct|enum|interface|object|protocol|extension|namespace|fun|func|fn|function|def|defmodule|sub) ([\w.:]+)[^;]*$/;
 const C_FUNCTION = /^(?=[A-Za-z_])(?:[\w:<>,*& ]*[ *&])?([\w:~]+) ?\([^;]*$/;
+const METHOD = /^\s{1,8}(?:public|private|protected|internal|static) [^=(]*?(\w+)(?:<.*>)?\(/;
 const HEADING = /^#{1,4} (.+)/;
 
 /** The declarations after line `shown`, in as much detail as fits. Empty where none is found. */
@@ -51,8 +52,7 @@ function declarationsIn(root: Node, lines: string[]): Declaration[] {
 function nameOf(node: Node): Node | null | undefined {
   if (node.type === 'expression_statement') {
     const call = node.firstNamedChild;
-    const isTest = TEST_CALL.test(call?.childForFieldName('function')?.text ?? '');
-    return isTest ? call?.childForFieldName('arguments')?.firstNamedChild : call?.childForFieldName('right')?.type.includes('function') ? call.childForFieldName('left') : undefined;
+    return call ? statementName(call) : undefined;
   }
   const isLocal =
     node.type === 'variable_declarator' &&
@@ -62,10 +62,16 @@ function nameOf(node: Node): Node | null | undefined {
   return isLocal ? undefined : (node.childForFieldName('name') ?? node.childForFieldName('type'));
 }
 
+function statementName(expression: Node): Node | null | undefined {
+  const field = (name: string): Node | null => expression.childForFieldName(name);
+  if (field('right')?.type.includes('function')) return field('left');
+  return TEST_CALL.test(field('function')?.text ?? '') ? field('arguments')?.firstNamedChild : undefined;
+}
+
 function matchedLines(path: string, lines: string[]): Declaration[] {
   const extension = extensionOf(path);
   if (/^(|txt|log|csv|tsv|jsonl?|lock)$/.test(extension)) return [];
-  const patterns = /^(md|mdx|markdown)$/.test(extension) ? [HEADING] : [KEYWORD_LINE, C_FUNCTION];
+  const patterns = /^(md|mdx|markdown)$/.test(extension) ? [HEADING] : [KEYWORD_LINE, C_FUNCTION, METHOD];
   return lines.flatMap((heading, index) => {
     const name = patterns.map((pattern) => pattern.exec(heading.slice(0, 200))?.[1]).find(Boolean);
     return name ? [{ line: index + 1, name, heading }] : [];

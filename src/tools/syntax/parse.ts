@@ -8,7 +8,7 @@ interface Grammar {
   load(): Promise<{ default: string }>;
 }
 
-/** C, C++, CSS and shell are left out: their grammars reject much valid code. */
+/** The grammars of C++ and C# are the largest, and that of C# rejects much valid code. */
 const GRAMMARS: Grammar[] = [
   { extensions: 'js jsx mjs cjs', load: () => import('@vscode/tree-sitter-wasm/wasm/tree-sitter-javascript.wasm') },
   { extensions: 'ts mts cts', load: () => import('@vscode/tree-sitter-wasm/wasm/tree-sitter-typescript.wasm') },
@@ -19,7 +19,6 @@ const GRAMMARS: Grammar[] = [
   { extensions: 'java', load: () => import('@vscode/tree-sitter-wasm/wasm/tree-sitter-java.wasm') },
   { extensions: 'rb rake', load: () => import('@vscode/tree-sitter-wasm/wasm/tree-sitter-ruby.wasm') },
   { extensions: 'php', load: () => import('@vscode/tree-sitter-wasm/wasm/tree-sitter-php.wasm') },
-  { extensions: 'cs', load: () => import('@vscode/tree-sitter-wasm/wasm/tree-sitter-c-sharp.wasm') },
 ];
 
 const PARSE_LIMIT_MS = 1000;
