@@ -1,5 +1,6 @@
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { build, transform } from 'esbuild';
 import { licenceNotices } from './licences.js';
 import { declarePrompts, promptModule } from './prompts.js';
@@ -47,6 +48,15 @@ const { outputFiles, metafile } = await build({
       name: 'prompts',
       setup: (bundler) =>
         bundler.onLoad({ filter: /\.md$/ }, ({ path }) => ({ contents: promptModule(readFileSync(path, 'utf8')) })),
+    },
+    {
+      // As chunks, the grammars load late and outlast an upgrade. Gzip leaves a tenth of their size.
+      name: 'grammars',
+      setup: (bundler) =>
+        bundler.onLoad({ filter: /tree-sitter[\w-]*\.wasm$/ }, ({ path }) => ({
+          contents: gzipSync(readFileSync(path)),
+          loader: 'base64',
+        })),
     },
     {
       name: 'layout engine',

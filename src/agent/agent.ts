@@ -11,7 +11,7 @@ import type { Options } from '../core/options.ts';
 import { type Gate, MODES } from '../core/permission.ts';
 import type { Ask } from '../core/question.ts';
 import type { Skipped } from '../core/section.ts';
-import type { Effect, Tool, Workspace } from '../core/tool.ts';
+import type { Effect, LanguageServers, Tool, Workspace } from '../core/tool.ts';
 import type { GitAccess, Worktree } from '../host/worktree.ts';
 import type { ModelClient } from '../model/client.ts';
 import type { AgentView } from '../prompt/look.ts';
@@ -45,6 +45,7 @@ export interface Setup {
 export interface Run {
   readonly meter: Meter;
   readonly hooks: Hooks;
+  readonly languageServers: LanguageServers;
   /** Absent when there is nobody to ask. */
   readonly ask: Ask | undefined;
   readonly setup: Setup;

@@ -137,6 +137,7 @@ function contextFor(agent: Agent, { id: callId, caller }: Call, signal: AbortSig
     gate,
     background,
     contextWindow: agent.tuning.model.contextWindow,
+    languageServers: agent.run.languageServers,
     ask: agent.run.ask,
     tools: () => agent.tools(),
     progress(text) {

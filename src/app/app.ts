@@ -29,7 +29,7 @@ export async function openApp(config: Config): Promise<App> {
     const stopping = turns.close();
     bus.dismissAll();
     await stopping;
-    await Promise.all([runtime.end(reason), runtime.mcp.close()]);
+    await Promise.all([runtime.end(reason), runtime.mcp.close(), runtime.languageServers.stop()]);
   }
 
   async function settled(): Promise<void> {

@@ -17,6 +17,7 @@ import type { Skipped } from '../core/section.ts';
 import { clip } from '../core/text.ts';
 import { HookRunner } from '../hooks/runner.ts';
 import { displayPath } from '../host/files.ts';
+import { LspHub } from '../lsp/hub.ts';
 import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { createGate } from '../permissions/gate.ts';
 import { newConversation, openConversation } from '../session/open.ts';
@@ -32,6 +33,10 @@ export class Runtime implements Run {
   readonly hooks = new HookRunner(() => this.#setup.hooks);
   readonly ask: Ask | undefined;
   readonly mcp: McpHub;
+  readonly languageServers = new LspHub(
+    () => this.config,
+    (text) => this.#warn([text]),
+  );
   readonly #emit: Emit;
   readonly #gate: Gate;
   readonly #learned = new Map<string, Learned>();
@@ -135,6 +140,7 @@ export class Runtime implements Run {
     const { config, models, notices } = this.#setup;
     this.#warn(notices.filter((notice) => !before.notices.includes(notice)));
     this.mcp.update(config, config.mcp.servers);
+    void this.languageServers.stop(config.layers);
     const [{ model, effort }, old] = [models.initial, before.models.initial];
     const movesModel = model !== old.model || !models.isAvailable(this.#agent.choice.model);
     this.#agent.choose({ ...(movesModel && { model }), ...(effort !== old.effort && { effort }) });

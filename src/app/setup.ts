@@ -9,6 +9,7 @@ import type { AgentType } from '../config/definitions.ts';
 import { oncePer } from '../core/once-per.ts';
 import type { Tool } from '../core/tool.ts';
 import { type Hook, hookNotices, listHooks } from '../hooks/list.ts';
+import { definitionsIn } from '../lsp/hub.ts';
 import type { McpHub } from '../mcp/hub.ts';
 import type { ModelClient } from '../model/client.ts';
 import { type Permissions, readPermissions } from '../permissions/configured.ts';
@@ -16,6 +17,7 @@ import { trustsRepository } from '../permissions/shell/repository.ts';
 import { createPipeline } from '../prompt/pipeline.ts';
 import { deferralTools } from '../tools/deferral.ts';
 import { builtInToolNames, builtInTools } from '../tools/index.ts';
+import { lspTool } from '../tools/lsp.ts';
 import { skillTool } from './skills/tool.ts';
 
 /** The agent's `Setup`, and what the rest of the run takes from the same settings. */
@@ -65,18 +67,19 @@ export function deriveSetup(config: Config, mcp: McpHub, learned: Learned): RunS
 
 /** Joins the tools of every source, less those that `--tools`, `--agent` or a deny rule leaves out. */
 function createToolbox(
-  { options, connection, env }: Config,
+  { options, connection, env, layers }: Config,
   mcp: McpHub,
   agentType?: AgentType,
 ): Pick<RunSetup, 'toolsFor' | 'notices'> {
   const { tools: listed = ['default'], customTools = [] } = options;
-  const known = builtInToolNames();
+  const known = [...builtInToolNames(), lspTool.name];
   // A rule would not restrict the tool here, so it names none.
   const namedBy = (entry: string): string[] =>
     entry.includes('(') ? [] : toolsNamedBy(entry, ['default', 'ToolSearch', ...known]);
   const chosen = listed.flatMap(namedBy);
   const unknown = listed.filter((entry) => namedBy(entry).length === 0);
   const standard = builtInTools({ ...options, tools: chosen }, connection.firstParty, env);
+  if (definitionsIn(layers).length > 0) standard.push(lspTool);
   if (agentType) requireTools(agentType, [...known, ...customTools.map(({ name }) => name)]);
   const isWanted = ({ name }: Tool): boolean =>
     (chosen.includes('default') || chosen.includes(name)) && !customTools.some((custom) => custom.name === name);

@@ -20,7 +20,7 @@ export interface Plugin {
   sharesRoot: boolean;
   /** CLAUDE_PLUGIN_ROOT, CLAUDE_PLUGIN_DATA and each CLAUDE_PLUGIN_OPTION_<KEY> that is no secret. */
   variables: Record<string, string>;
-  /** Its hooks. */
+  /** Its hooks and language servers. */
   layers: Layer[];
   servers: JsonSource[];
   /** Why a part of it is left out. */
@@ -83,14 +83,18 @@ export function loadPlugin(root: string, { stateDir }: Places, id?: string, entr
   const name = safeName(given || id?.replace(/@[^@]*$/, '') || basename(root));
   const folder = { root, manifest };
   const hooks = orNote(() => pluginJson(folder, 'hooks', 'hooks/hooks.json').map((source) => hookLayer(root, source)));
+  const variables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: dataFolder(stateDir, id ?? name) };
+  const languageServers = orNote(() =>
+    pluginJson(folder, 'lspServers', '.lsp.json').map((source) => languageServerLayer(root, variables, source)),
+  );
   return {
     ...folder,
     name,
     id: id ?? `${name}@inline`,
     version: version?.toString(),
     sharesRoot: entry.skills !== undefined && /^\.?\/?$/.test(String(entry.relativeSource)),
-    variables: { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: dataFolder(stateDir, id ?? name) },
-    layers: hooks ?? brokenGuards(folder),
+    variables,
+    layers: [...(hooks ?? brokenGuards(folder)), ...(languageServers ?? [])],
     servers: orNote(() => pluginJson(folder, 'mcpServers', '.mcp.json')) ?? [],
     problems,
   };
@@ -107,6 +111,12 @@ export function dataFolder(stateDir: string, idOrName: string): string {
 function hookLayer(root: string, { origin, json }: JsonSource): Layer {
   const hooks = json.hooks ?? Object.fromEntries(Object.entries(json).filter(([, value]) => Array.isArray(value)));
   return { scope: 'plugin', origin, root, settings: asSettings(checkShape({ hooks }, origin, SETTINGS_SHAPE), origin) };
+}
+
+function languageServerLayer(root: string, variables: Plugin['variables'], { origin, json }: JsonSource): Layer {
+  const quote = (value: string): string => JSON.stringify(value).slice(1, -1);
+  const lspServers: unknown = JSON.parse(fillVariables(JSON.stringify(json.lspServers ?? json), { variables }, quote));
+  return { scope: 'plugin', origin, root, settings: checkShape({ lspServers }, origin, SETTINGS_SHAPE) };
 }
 
 /** Hooks that cannot be read may hold a guard. One that cannot run stands in for it, so that calls ask. */
@@ -152,7 +162,11 @@ export function withOptionSlots(text: string): string {
 }
 
 /** Fills in a plugin's own variables, and leaves any other as written. */
-export function fillVariables(text: string, { variables }: Plugin, quote = (value: string): string => value): string {
+export function fillVariables(
+  text: string,
+  { variables }: Pick<Plugin, 'variables'>,
+  quote = (value: string): string => value,
+): string {
   return text.replace(/\$\{(CLAUDE_PLUGIN_\w+)\}/g, (slot, name: string) => {
     const value = variables[name];
     return value === undefined ? slot : quote(value);

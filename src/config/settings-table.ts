@@ -24,6 +24,16 @@ const SERVERS = [{ serverName: 'string', serverCommand: STRINGS, serverUrl: 'str
 const VARIABLES = { '*': 'string or number or boolean' } as const;
 const HOOK = { type: 'string', command: 'string', args: STRINGS, timeout: 'number' } as const;
 const STATUS_LINE = { type: 'string', command: 'string', padding: 'number' } as const;
+const LANGUAGE_SERVER = {
+  command: 'string',
+  args: STRINGS,
+  extensionToLanguage: { '*': 'string' },
+  env: { '*': 'string' },
+  workspaceFolder: 'string',
+  startupTimeout: 'number',
+  restartOnCrash: 'boolean',
+  maxRestarts: 'number',
+} as const;
 
 const TEXT = { shape: 'string', effect: 'neutral' } as const;
 const CHOICE = { shape: 'boolean', effect: 'neutral' } as const;
@@ -86,6 +96,12 @@ export const SETTINGS = {
   allowedMcpServers: { shape: SERVERS, effect: 'allow list', about: 'The only MCP servers that may start' },
   deniedMcpServers: { ...RULES, shape: SERVERS, about: 'MCP servers that never start' },
   allowManagedMcpServersOnly: { ...GUARD, about: 'Only servers that managed settings define or allow start' },
+  lspServers: {
+    shape: { '*': LANGUAGE_SERVER },
+    whole: true,
+    noun: 'language server list',
+    about: 'Language servers, by name. Those of all layers count',
+  },
   disableSkillShellExecution: { ...GUARD, about: "Skills' shell lines do not run" },
   enabledPlugins: { shape: { '*': 'boolean or array' }, noun: 'plugin', about: 'By NAME@MARKETPLACE: on or off' },
   pluginConfigs: { shape: { '*': { options: 'object' } }, noun: 'plugin option', about: 'By plugin: its `options`' },

@@ -75,6 +75,20 @@ export interface Workspace {
   readonly outputDir: string;
 }
 
+export interface TextChange {
+  path: string;
+  /** Empty for a new file. */
+  before: string;
+  after: string;
+}
+
+export interface LanguageServers {
+  /** The errors that a saved change has brought in, as text. What a server is too slow for comes as a reminder. */
+  check(change: TextChange, context: ToolContext): Promise<string | undefined>;
+  /** Sends one request to the server for that file, which first learns of all changes on disk. */
+  request<Result>(path: string, method: string, params: JsonObject): Promise<Result | null>;
+}
+
 export interface ToolContext {
   callId: string;
   signal: AbortSignal;
@@ -82,6 +96,7 @@ export interface ToolContext {
   log: Log;
   gate: Gate;
   background: Background;
+  languageServers: LanguageServers;
   /** The model's, in tokens. Pages and listings are sized by it. */
   contextWindow: number;
   /** Absent when there is nobody to ask. */

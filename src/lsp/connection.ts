@@ -1,5 +1,5 @@
-import type { Readable, Writable } from 'node:stream';
 import { basename, resolve } from 'node:path';
+import type { Readable, Writable } from 'node:stream';
 import { pathToFileURL } from 'node:url';
 import { createMessageConnection, type MessageConnection } from 'vscode-jsonrpc/node';
 import { isObject } from '../core/blocks.ts';

@@ -59,7 +59,9 @@ export class Documents {
     if (moved.length > 0) await this.#settle(path, wasOpen ? SILENCE_MS : FIRST_ANSWER_MS, !wasOpen);
     for (const [other, document] of this.#open) {
       const isBaseline = moved.includes(other) || moved.some((one) => one !== path);
-      document.known = isBaseline ? document.errors : without(document.errors, without(document.errors, document.known));
+      document.known = isBaseline
+        ? document.errors
+        : without(document.errors, without(document.errors, document.known));
     }
     await this.#send(path, after);
     await this.#connection.rpc.sendNotification('textDocument/didSave', { textDocument: identify(path) });
@@ -131,7 +133,10 @@ export class Documents {
     await Promise.allSettled(
       [...this.#open].map(async ([other, document]) => {
         const params = { textDocument: identify(other) };
-        const { items } = await this.#connection.rpc.sendRequest<{ items?: Diagnostic[] }>('textDocument/diagnostic', params);
+        const { items } = await this.#connection.rpc.sendRequest<{ items?: Diagnostic[] }>(
+          'textDocument/diagnostic',
+          params,
+        );
         if (items) hear(document, items);
       }),
     );

@@ -3,9 +3,8 @@ import type { Layer, Settings } from '../config/settings.ts';
 import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
-import type { LanguageServers, TextChange } from '../core/tool.ts';
 import { clip, singleSpaced } from '../core/text.ts';
-import type { ToolContext } from '../core/tool.ts';
+import type { LanguageServers, TextChange, ToolContext } from '../core/tool.ts';
 import { displayPath } from '../host/files.ts';
 import type { Problem } from './documents.ts';
 import type { Server } from './server.ts';
@@ -111,7 +110,10 @@ export class LspHub implements LanguageServers {
 function describe(problems: Problem[], { gate, workspace }: ToolContext): string | undefined {
   const lines = problems
     .filter(({ path }) => gate.canRead(path))
-    .map(({ path, range, message }) => `${displayPath(workspace.cwd, path)}:${range.start.line + 1}: ${clip(singleSpaced(message), 300)}`);
+    .map(
+      ({ path, range, message }) =>
+        `${displayPath(workspace.cwd, path)}:${range.start.line + 1}: ${clip(singleSpaced(message), 300)}`,
+    );
   if (lines.length > MAX_SHOWN) lines.splice(MAX_SHOWN, Infinity, say('more', { count: lines.length - MAX_SHOWN }));
   return lines.length > 0 ? say('new-errors', { errors: lines.join('\n') }) : undefined;
 }

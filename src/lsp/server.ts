@@ -43,7 +43,9 @@ export class Server {
   check(change: TextChange, onLate: (problems: Problem[]) => void): Promise<Problem[]> {
     this.#waiting.push(change);
     return this.#inTurn(async (documents) => {
-      await documents.apply(change, new Set(this.#waiting.map(({ path }) => path))).finally(() => this.#waiting.shift());
+      await documents
+        .apply(change, new Set(this.#waiting.map(({ path }) => path)))
+        .finally(() => this.#waiting.shift());
       // The next change may mend these errors, and passes on those that it does not.
       if (this.#waiting.length > 0) return [];
       this.#onLate = onLate;

@@ -110,7 +110,10 @@ function listPlaces(found: Found[], ownUri: string, { gate, workspace }: ToolCon
     count += numbers.size;
     if (kept.length === 0) continue;
     const lines = linesOf(path);
-    shown.push(displayPath(workspace.cwd, path), ...kept.map((row) => `${row + 1}:${clip(lines[row]?.trim() ?? '', 200)}`));
+    shown.push(
+      displayPath(workspace.cwd, path),
+      ...kept.map((row) => `${row + 1}:${clip(lines[row]?.trim() ?? '', 200)}`),
+    );
   }
   if (count > MAX_PLACES) shown.push(say('more', { count: count - MAX_PLACES }));
   return { content: shown.join('\n') || say('no-answer'), summary: counted(count, 'place') };

@@ -1,6 +1,5 @@
 import { unlessAborted } from '../../core/abort.ts';
-import type { TextChange } from '../../core/tool.ts';
-import type { ToolContext } from '../../core/tool.ts';
+import type { TextChange, ToolContext } from '../../core/tool.ts';
 import { MB } from '../size.ts';
 import { newSyntaxErrors } from '../syntax/check.ts';
 

@@ -15,9 +15,15 @@ const COMMENTED_JSON = /\.jsonc$|[\\/](\.vscode|\.devcontainer|\.zed)[\\/]|(\b[t
 /** Helm, Jinja and ERB make a file of any language a template. */
 const TEMPLATE = /(?<!\$)\{\{|\{%|<%/;
 
-const PROPOSALS: ParserPlugin[] = ['decorators', 'decoratorAutoAccessors', 'deprecatedImportAssert', 'exportDefaultFrom'];
+const PROPOSALS: ParserPlugin[] = [
+  'decorators',
+  'decoratorAutoAccessors',
+  'deprecatedImportAssert',
+  'exportDefaultFrom',
+];
 /** Of the errors that Babel reads past, the rest depend on how the file is run. */
-const SURE_ERRORS = /^(MissingSemicolon|Unterminated|UnexpectedToken|InvalidLhs|DeclarationMissingInit|NoCatchOrFinally)/;
+const SURE_ERRORS =
+  /^(MissingSemicolon|Unterminated|UnexpectedToken|InvalidLhs|DeclarationMissingInit|NoCatchOrFinally)/;
 
 const onLine = (line: number, what?: string): Fault => ({ first: line, last: line, what });
 
@@ -77,7 +83,14 @@ async function scriptFaults(path: string, text: string): Promise<Fault[]> {
 function jsonFaults(path: string, text: string): Fault[] {
   const faults: Fault[] = [];
   const onError = (code: ParseError['error'], _offset: number, _length: number, row: number): void =>
-    void faults.push(onLine(row + 1, printParseErrorCode(code).replace(/\B[A-Z]/g, ' $&').toLowerCase()));
+    void faults.push(
+      onLine(
+        row + 1,
+        printParseErrorCode(code)
+          .replace(/\B[A-Z]/g, ' $&')
+          .toLowerCase(),
+      ),
+    );
   const disallowComments = /[\\/](package|composer)\.json$/.test(path);
   const allowTrailingComma = !disallowComments && (COMMENTED_JSON.test(path) || /^\s*\/[/*]/m.test(text));
   visit(text, { onError }, { disallowComments, allowTrailingComma, allowEmptyContent: true });

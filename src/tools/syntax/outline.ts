@@ -27,7 +27,9 @@ export async function outlineOf(path: string, text: string, shown: number): Prom
   const found = (await readTree(path, text, (root) => declarationsIn(root, lines))) ?? matchedLines(path, lines);
   const all = found.filter(({ line }) => line > shown);
   if (all.length === 0) return '';
-  const headings = all.map(({ line, heading }) => `${line}: ${clip(heading.replace(/\s*[{:]?\s*$/, ''), 100)}`).join('\n');
+  const headings = all
+    .map(({ line, heading }) => `${line}: ${clip(heading.replace(/\s*[{:]?\s*$/, ''), 100)}`)
+    .join('\n');
   if (headings.length <= MAX_BYTES) return `${say('outline')}\n${headings}`;
   const names = all.map(({ line, name }) => `${line} ${clip(name, 60)}`);
   const step = Math.ceil(names.join(', ').length / MAX_BYTES);
