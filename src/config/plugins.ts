@@ -84,9 +84,7 @@ export function loadPlugin(root: string, { stateDir }: Places, id?: string, entr
   const folder = { root, manifest };
   const hooks = orNote(() => pluginJson(folder, 'hooks', 'hooks/hooks.json').map((source) => hookLayer(root, source)));
   const variables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: dataFolder(stateDir, id ?? name) };
-  const languageServers = orNote(() =>
-    pluginJson(folder, 'lspServers', '.lsp.json').map((source) => languageServerLayer(root, variables, source)),
-  );
+  const languageServers = orNote(() => languageServerLayers(folder, variables));
   return {
     ...folder,
     name,
@@ -94,7 +92,7 @@ export function loadPlugin(root: string, { stateDir }: Places, id?: string, entr
     version: version?.toString(),
     sharesRoot: entry.skills !== undefined && /^\.?\/?$/.test(String(entry.relativeSource)),
     variables,
-    layers: [...(hooks ?? brokenGuards(folder)), ...(languageServers ?? [])],
+    layers: [hooks ?? brokenGuards(folder), languageServers].flat().filter((layer) => layer !== undefined),
     servers: orNote(() => pluginJson(folder, 'mcpServers', '.mcp.json')) ?? [],
     problems,
   };
@@ -113,10 +111,14 @@ function hookLayer(root: string, { origin, json }: JsonSource): Layer {
   return { scope: 'plugin', origin, root, settings: asSettings(checkShape({ hooks }, origin, SETTINGS_SHAPE), origin) };
 }
 
-function languageServerLayer(root: string, variables: Plugin['variables'], { origin, json }: JsonSource): Layer {
+function languageServerLayers(plugin: Folder, variables: Plugin['variables']): Layer[] {
   const quote = (value: string): string => JSON.stringify(value).slice(1, -1);
-  const lspServers: unknown = JSON.parse(fillVariables(JSON.stringify(json.lspServers ?? json), { variables }, quote));
-  return { scope: 'plugin', origin, root, settings: checkShape({ lspServers }, origin, SETTINGS_SHAPE) };
+  return pluginJson(plugin, 'lspServers', '.lsp.json').map(({ origin, json }) => {
+    const lspServers: unknown = JSON.parse(
+      fillVariables(JSON.stringify(json.lspServers ?? json), { variables }, quote),
+    );
+    return { scope: 'plugin', origin, root: plugin.root, settings: checkShape({ lspServers }, origin, SETTINGS_SHAPE) };
+  });
 }
 
 /** Hooks that cannot be read may hold a guard. One that cannot run stands in for it, so that calls ask. */
