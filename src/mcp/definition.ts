@@ -9,6 +9,7 @@ type Variables = Record<string, string>;
 export interface McpHost {
   cwd: string;
   projectRoot: string;
+  stateDir: string;
   env: Variables;
   childEnv: Variables;
   options: Pick<Options, 'audience' | 'inProcessServers'>;
@@ -26,6 +27,8 @@ export interface RemoteDefinition {
   type: 'http' | 'sse';
   url: URL;
   headers: Variables;
+  headersHelper: string | undefined;
+  oauth: { callbackPort?: number } & { [Key in (typeof OAUTH_TEXTS)[number]]?: string };
 }
 
 export type Definition = (StdioDefinition | RemoteDefinition) & { timeout?: number };
@@ -38,9 +41,21 @@ interface Written {
   cwd?: string;
   url?: string;
   headers?: object;
+  headersHelper?: string;
+  oauth?: { callbackPort?: number };
   timeout?: number;
 }
 
+const OAUTH_TEXTS = [
+  'clientId',
+  'clientSecret',
+  'clientMetadataUrl',
+  'scopes',
+  'authServerMetadataUrl',
+  'grantType',
+  'privateKey',
+  'algorithm',
+] as const;
 const SCALAR = 'string or number or boolean';
 const SHAPE = {
   type: 'string',
@@ -50,8 +65,14 @@ const SHAPE = {
   cwd: 'string',
   url: 'string',
   headers: { '*': SCALAR },
+  headersHelper: 'string',
+  oauth: { callbackPort: 'number', scopes: 'string or array' },
   timeout: 'number',
 } as const;
+
+export function isHeader(name: string, value: string): boolean {
+  return /^[\w.-]+$/.test(name) && /^[\t\x20-\x7e]*$/.test(value.trim());
+}
 
 /** Checks an entry and fills in its variables. An error quotes the entry as written, so it shows no secret. */
 export function readDefinition(
@@ -67,8 +88,6 @@ export function readDefinition(
       if (set === undefined) onUnset(name);
       return set ?? slot;
     });
-  const expandAll = (table: object = {}): Variables =>
-    Object.fromEntries(Object.entries(table).map(([name, value]) => [name, expand(value)]));
 
   const { command, args = [], env, cwd, url = '', timeout } = written;
   const given = written.type?.replace(/^streamable[-_]?http$/i, 'http') ?? (url && !command ? 'http' : 'stdio');
@@ -79,19 +98,33 @@ export function readDefinition(
       type,
       command: expand(command),
       args: args.map(expand),
-      env: expandAll(env),
+      env: expandAll(expand, env),
       cwd: cwd && expand(cwd),
       timeout,
     };
   }
-  const address = expand(url);
+  return { type, timeout, ...readRemote(written, origin, expand) };
+}
+
+function expandAll(expand: (value: unknown) => string, table: object = {}): Variables {
+  return Object.fromEntries(Object.entries(table).map(([name, value]) => [name, expand(value)]));
+}
+
+function readRemote(
+  written: Written,
+  origin: string,
+  expand: (value: unknown) => string,
+): Omit<RemoteDefinition, 'type'> {
+  const address = expand(written.url ?? '');
   if (!/^https?:\/\/[^@/]+(\/|$)/i.test(address) || !URL.canParse(address)) {
     throw new UsageError(`Its "url" in ${origin} must be an http or https URL. A password goes in "headers".`);
   }
-  const headers = expandAll(written.headers);
+  const headers = expandAll(expand, written.headers);
   for (const [name, value] of Object.entries(headers)) {
-    if (/^[\w.-]+$/.test(name) && /^[\t\x20-\x7e]*$/.test(value.trim())) continue;
+    if (isHeader(name, value)) continue;
     throw new UsageError(`Its header "${name}" in ${origin} holds a character that no header can.`);
   }
-  return { type, url: new URL(address), headers, timeout };
+  const texts = Object.entries(written.oauth ?? {}).map(([name, value]) => [name, expand([value].flat().join(' '))]);
+  const oauth = { ...Object.fromEntries(texts), callbackPort: written.oauth?.callbackPort };
+  return { url: new URL(address), headers, headersHelper: written.headersHelper, oauth };
 }

@@ -5,9 +5,6 @@ import { messageOf } from '../core/errors.ts';
 import { clip } from '../core/text.ts';
 import { StdioTransport } from './transports.ts';
 
-export const NEEDS_AUTH = `It asks for authorization. OAuth sign-in is not supported yet: put a valid token in its "headers", \
-or reach it through a stdio bridge that signs in.`;
-
 function statusOf(error: unknown): unknown {
   const { status, code } = error as JsonObject;
   return status ?? code;
@@ -18,9 +15,12 @@ export function isLostSession(error: unknown): boolean {
   return statusOf(error) === 404 || (statusOf(error) === 400 && /session/i.test(messageOf(error)));
 }
 
+export function needsSignIn(error: unknown): boolean {
+  return statusOf(error) === 401 || (error as Error).name === 'UnauthorizedError' || 'requiredScope' in Object(error);
+}
+
 export function explain(error: unknown, transport?: Transport): string {
   if (transport instanceof StdioTransport && transport.failure) return maskInText(transport.failure);
-  if (statusOf(error) === 401 || /^(Unauthorized|InsufficientScope)/.test((error as Error).name)) return NEEDS_AUTH;
   const causes = [];
   for (let cause = error; cause && causes.length < 4; cause = (cause as Error).cause) causes.push(messageOf(cause));
   return clip(maskInText([...new Set(causes)].join(': ').replace(/\s+/g, ' ')), 2000);

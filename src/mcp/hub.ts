@@ -1,13 +1,16 @@
 import say from '../../prompts/mcp.md';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
+import { UsageError } from '../core/errors.ts';
 import type { Emit } from '../core/event.ts';
 import type { Item } from '../core/section.ts';
 import { clip } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
 import type { McpHost } from './definition.ts';
+import { explain } from './explain.ts';
+import { login, type Visitor } from './login.ts';
 import { type McpPrompt, promptOf } from './prompts.ts';
 import { resourceTools } from './resources.ts';
-import { Server, type ServerState } from './server.ts';
+import { Server, type ServerState, type Services, unattended } from './server.ts';
 import { byName, MAX_DESCRIPTION, toolsOf } from './tools.ts';
 
 export interface McpStatus {
@@ -31,19 +34,29 @@ export interface McpHub {
   /** Resolves when every server has connected, failed or run out of time. */
   settled(): Promise<unknown>;
   reconnect(name: string): Promise<void>;
+  login(name: string, visitor: Visitor): Promise<void>;
+  /** False when there was no sign-in. */
+  logout(name: string): Promise<boolean>;
+  rootsChanged(): void;
   close(): Promise<unknown>;
 }
 
 /** What the declared tools of all servers may weigh together, in characters of JSON. */
 const DECLARED_BUDGET = 10_000;
 
-export function createMcpHub(emit: Emit): McpHub {
+export function createMcpHub(emit: Emit, services?: Services): McpHub {
   let servers: Server[] = [];
   let settling: Promise<unknown> = Promise.resolve();
   const resources = resourceTools(() => servers);
   const offers = new Map<Server, Tool[]>();
   const warned = new Set<string>();
   let tools: Tool[] = [];
+
+  function serverNamed(name: string): Server {
+    const server = servers.find((known) => known.name === name);
+    if (!server) throw new UsageError(`There is no MCP server "${name}". /mcp lists them.`);
+    return server;
+  }
 
   function warn(text: string): void {
     if (!warned.has(text)) emit({ type: 'notice', level: 'warning', text });
@@ -96,7 +109,7 @@ export function createMcpHub(emit: Emit): McpHub {
         .map(
           (source) =>
             before.find((old) => JSON.stringify(old.source) === JSON.stringify(source)) ??
-            new Server(source, host, { changed, warn }),
+            new Server(source, host, { ...(services ?? unattended(host)), changed, warn }),
         );
       tools = gather();
       settling = Promise.all([
@@ -128,7 +141,27 @@ export function createMcpHub(emit: Emit): McpHub {
       }));
     },
     settled: () => settling,
-    reconnect: async (name) => servers.find((server) => server.name === name)?.restart(),
+    reconnect: async (name) => serverNamed(name).restart(),
+    async login(name, visitor) {
+      const server = serverNamed(name);
+      const oauth = server.oauth();
+      // A refusal of the first connection says where to sign in, and for what.
+      await settling;
+      try {
+        if (!oauth.isService) await login(oauth, visitor);
+      } catch (error) {
+        throw new Error(`Could not sign in to ${name}. ${explain(error)}`);
+      }
+      await server.restart(true);
+    },
+    async logout(name) {
+      const had = await serverNamed(name).oauth().signOut();
+      await serverNamed(name).restart(true);
+      return had;
+    },
+    rootsChanged() {
+      for (const server of servers) server.rootsChanged();
+    },
     close: () => Promise.all(servers.map((server) => server.close())),
   };
 }

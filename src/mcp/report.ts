@@ -16,7 +16,7 @@ export function describeServers(places: Places, servers: McpStatus[], skipped: M
 
 function stateOf({ status, tools }: McpStatus): string {
   if (status !== 'connected')
-    return { pending: 'connecting', failed: 'failed', 'needs-auth': 'needs authorization' }[status];
+    return { pending: 'connecting', failed: 'failed', 'needs-auth': 'needs a sign-in' }[status];
   const deferred = tools.filter((tool) => tool.deferred).length;
   return `connected, ${counted(tools.length, 'tool')}${deferred ? ` (${deferred} behind ToolSearch)` : ''}`;
 }

@@ -1,17 +1,38 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client, Prompt, RequestOptions, StandardSchemaV1, Transport } from '@modelcontextprotocol/client';
+import { pathToFileURL } from 'node:url';
+import type {
+  Client,
+  ElicitResult,
+  Prompt,
+  RequestOptions,
+  StandardSchemaV1,
+  Transport,
+} from '@modelcontextprotocol/client';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
 import { unlessAborted } from '../core/abort.ts';
 import { isObject, type JsonObject } from '../core/blocks.ts';
+import { UsageError } from '../core/errors.ts';
 import type { InProcessServer } from '../core/options.ts';
 import { VERSION } from '../core/version.ts';
-import { type McpHost, readDefinition } from './definition.ts';
-import { explain, isLostSession, NEEDS_AUTH } from './explain.ts';
+import { type Definition, type McpHost, readDefinition } from './definition.ts';
+import { explain, isLostSession, needsSignIn } from './explain.ts';
+import { OAuth } from './oauth.ts';
 import { inProcessTransport, remoteTransport, StdioTransport } from './transports.ts';
 
 export type ServerState = 'pending' | 'connected' | 'failed' | 'needs-auth';
 
-export interface Listener {
+/** What a server may ask of the agent. */
+export interface Services {
+  /** The working folders. */
+  roots(): readonly string[];
+  elicit(question: { server: string; params: JsonObject; signal: AbortSignal }): Promise<ElicitResult>;
+}
+
+export function unattended({ cwd }: McpHost): Services {
+  return { roots: () => [cwd], elicit: async () => ({ action: 'cancel' }) };
+}
+
+export interface Listener extends Services {
   changed(server: Server): void;
   warn(text: string): void;
 }
@@ -21,6 +42,8 @@ const CALL_LIMIT_MS = 600_000;
 const MAX_PAGES = 1000;
 /** Keeps a server that announces changes without end from using a whole core. */
 const RELIST_PAUSE_MS = 250;
+
+const CAPABILITIES = { roots: { listChanged: true }, elicitation: { form: { applyDefaults: true }, url: {} } };
 
 const UNCHECKED: StandardSchemaV1<unknown, JsonObject> = {
   '~standard': { version: 1, vendor: 'mini-agent', validate: (value) => ({ value: value as JsonObject }) },
@@ -45,6 +68,8 @@ export class Server {
   #connection: Promise<Client> | undefined;
   #transport: Transport | undefined;
   #callLimit: number | undefined;
+  /** The signals of the requests that are open. */
+  readonly #asking = new Set<{ signal: AbortSignal }>();
   #relisting: Promise<void> = Promise.resolve();
   #relistWaits = false;
   #listedAt = 0;
@@ -66,10 +91,20 @@ export class Server {
     });
   }
 
-  async restart(): Promise<void> {
+  async restart(quietly = false): Promise<void> {
     await this.#connection?.catch(() => {});
     await this.#disconnect();
-    await this.start();
+    await (quietly ? this.#connected().catch(() => {}) : this.start());
+  }
+
+  oauth(): OAuth {
+    const definition = 'exchange' in this.source ? undefined : this.#read(this.source);
+    if (definition && definition.type !== 'stdio') return new OAuth(this.name, definition, this.host);
+    throw new UsageError(`${this.name} has no URL, so there is nothing to sign in to.`);
+  }
+
+  rootsChanged(): void {
+    void this.#connection?.then((client) => client.sendRootsListChanged()).catch(() => {});
   }
 
   close(): Promise<void> {
@@ -86,6 +121,8 @@ export class Server {
     const timeout = positiveOr(this.#callLimit ?? this.host.env.MCP_TOOL_TIMEOUT, CALL_LIMIT_MS);
     const connection = this.#connected();
     const transport = this.#transport;
+    const open = { signal };
+    this.#asking.add(open);
     try {
       const request = connection.then((client) => send(client, { signal, timeout, resetTimeoutOnProgress: true }));
       const result = await unlessAborted(request, signal);
@@ -98,7 +135,14 @@ export class Server {
         if (this.#connection === connection) void this.#disconnect();
         return this.ask(signal, send, false);
       }
-      throw new Error(`MCP server ${this.name}: ${explain(error, transport)}`);
+      if (needsSignIn(error)) this.#settle('needs-auth', this.#signInAdvice);
+      // A sign-in made elsewhere in the meantime is found by the next call.
+      if (this.state === 'needs-auth') void this.#disconnect();
+      throw new Error(
+        `MCP server ${this.name}: ${needsSignIn(error) ? this.#signInAdvice : explain(error, transport)}`,
+      );
+    } finally {
+      this.#asking.delete(open);
     }
   }
 
@@ -114,6 +158,11 @@ export class Server {
       cursor = page.nextCursor;
     } while (cursor && !cursors.has(cursor) && pages.length < MAX_PAGES);
     return pages.flat();
+  }
+
+  get #signInAdvice(): string {
+    const command = this.host.options.audience === 'repl' ? '/mcp' : 'mini-agent mcp';
+    return `It asks for a sign-in: run \`${command} login ${this.name}\`, or put a valid token in its "headers".`;
   }
 
   #connected(): Promise<Client> {
@@ -133,9 +182,9 @@ export class Server {
       return client;
     } catch (error) {
       const late = `It did not answer within ${limit / 1000} s. MCP_TIMEOUT sets that limit, in milliseconds.`;
-      const cause = deadline.aborted ? late : explain(error, this.#transport);
+      const cause = deadline.aborted ? late : needsSignIn(error) ? this.#signInAdvice : explain(error, this.#transport);
       void this.#disconnect();
-      this.#settle(cause === NEEDS_AUTH ? 'needs-auth' : 'failed', cause);
+      this.#settle(needsSignIn(error) ? 'needs-auth' : 'failed', cause);
       throw new Error(cause);
     }
   }
@@ -149,10 +198,12 @@ export class Server {
       { name: 'mini-agent', version: VERSION },
       {
         logger: {},
+        capabilities: CAPABILITIES,
         listChanged: { tools: onList, prompts: onList },
         versionNegotiation: { mode: probes ? 'auto' : 'legacy' },
       },
     );
+    this.#serve(client);
     await client.connect(transport, options);
     this.instructions = client.getInstructions() ?? '';
     this.hasResources = Boolean(client.getServerCapabilities()?.resources);
@@ -160,18 +211,34 @@ export class Server {
     return client;
   }
 
+  #serve(client: Client): void {
+    client.setRequestHandler('roots/list', () => ({
+      roots: this.listener.roots().map((folder) => ({ uri: pathToFileURL(folder).href })),
+    }));
+    client.setRequestHandler('elicitation/create', ({ params }, { mcpReq }) => {
+      // An interrupt ends the question with the call that led to it.
+      const signal = AbortSignal.any([mcpReq.signal, ...[...this.#asking].map((open) => open.signal)]);
+      return this.listener.elicit({ server: this.name, params, signal });
+    });
+  }
+
+  #read(source: McpServerEntry): Definition {
+    const { host } = this;
+    return readDefinition(source, { ...host.childEnv, CLAUDE_PROJECT_DIR: host.projectRoot }, (name) => {
+      const why = name in host.env ? 'is kept from servers (see passCredentialToChildren)' : 'is not set';
+      this.listener.warn(`MCP server ${this.name}: ${name} ${why}, so \${${name}} stays as written.`);
+    });
+  }
+
   /** Only streamable HTTP is probed for a newer protocol: some stdio servers exit at a request they do not know. */
   async #open(): Promise<{ transport: Transport; probes: boolean }> {
     const { source, host } = this;
     if ('exchange' in source) return { transport: (this.#transport = inProcessTransport(source)), probes: false };
-    const definition = readDefinition(source, { ...host.childEnv, CLAUDE_PROJECT_DIR: host.projectRoot }, (name) => {
-      const why = name in host.env ? 'is kept from servers (see passCredentialToChildren)' : 'is not set';
-      this.listener.warn(`MCP server ${this.name}: ${name} ${why}, so \${${name}} stays as written.`);
-    });
+    const definition = this.#read(source);
     this.#callLimit = definition.timeout;
     this.#transport = await (definition.type === 'stdio'
       ? StdioTransport.open(definition, host)
-      : remoteTransport(definition, host));
+      : remoteTransport(this.name, definition, host));
     return { transport: this.#transport, probes: definition.type === 'http' };
   }
 

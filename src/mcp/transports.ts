@@ -7,10 +7,12 @@ import type { Subprocess } from 'execa';
 import { codeOf } from '../core/errors.ts';
 import { exactJson, lineMarker } from '../core/integers.ts';
 import type { InProcessServer } from '../core/options.ts';
-import { type Fetch, fullFetch } from '../host/fetch.ts';
+import type { Fetch } from '../host/fetch.ts';
 import { startProcess } from '../host/process.ts';
 import { endTree } from '../host/process-tree.ts';
 import type { McpHost, RemoteDefinition, StdioDefinition } from './definition.ts';
+import { serverFetch } from './headers.ts';
+import { OAuth } from './oauth.ts';
 
 const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
 const STDERR_TAIL = 1500;
@@ -103,9 +105,15 @@ export class StdioTransport implements Transport {
   }
 }
 
-export async function remoteTransport({ type, url, headers }: RemoteDefinition, { env }: McpHost): Promise<Transport> {
+export async function remoteTransport(name: string, definition: RemoteDefinition, host: McpHost): Promise<Transport> {
+  const { type, url, headers } = definition;
+  const authProvider = new OAuth(name, definition, host);
   const sdk = await import('./sdk.ts');
-  const options = { fetch: markingIntegers(fullFetch(env)), requestInit: { headers } };
+  const options = {
+    fetch: markingIntegers(await serverFetch(name, definition, host, authProvider)),
+    authProvider,
+    requestInit: { headers },
+  };
   if (type === 'http') return new sdk.StreamableHTTPClientTransport(url, options);
   const transport = new sdk.SSEClientTransport(url, options);
   // The session ends with its stream. Left alone, the stream would come back as a session that nobody has opened.

@@ -86,7 +86,7 @@ test.each(['http', 'sse'])(
       },
     );
     expect(new Set(seen)).toEqual(new Set(['Bearer stale']));
-    expect(stderr).toMatch(/locked is not available.*OAuth sign-in is not supported yet/);
+    expect(stderr).toMatch(/locked is not available.*mcp login locked/);
     expect(JSON.parse(stdout.split('\n')[0]).mcp_servers).toEqual([{ name: 'locked', status: 'needs-auth' }]);
   },
 );

@@ -20,3 +20,6 @@ export const using = (mcpServers) => [
 
 export const declared = (request) =>
   request.body.tools.map(({ name }) => name).filter((name) => name.startsWith('mcp__'));
+
+/** A browser whose user approves at once. */
+export const BROWSER = 'node -e fetch(process.argv[1])';
