@@ -28,6 +28,6 @@ export function explainCacheMiss(chain: Chain, reply: Reply, sentAt: number): st
 /** The user is told about each of these when it happens. */
 function resetsCache(entry: Entry): boolean {
   return (
-    entry.type === 'baseline' || entry.type === 'set-aside' || (entry.type === 'state' && entry.key === CHOICE_KEY)
+    ['baseline', 'set-aside', 'prune'].includes(entry.type) || (entry.type === 'state' && entry.key === CHOICE_KEY)
   );
 }

@@ -37,7 +37,8 @@ const runningSizeOf = folded<Size>(
       if (entry.reason === 'change') return { ...size, fixed, tokens: Math.max(size.tokens - size.fixed, 0) + fixed };
       return { fixed, tokens: fixed, uncounted: entry.reason === 'compact' ? [...size.summary] : [], summary: [] };
     }
-    if (entry.type === 'user' && entry.kind === 'summary') size.summary = entry.parts;
+    if (entry.type === 'prune') size.tokens = Math.max(settled(size).tokens - entry.tokens, size.fixed);
+    else if (entry.type === 'user' && entry.kind === 'summary') size.summary = entry.parts;
     else if (entry.type === 'user') size.uncounted.push(...entry.parts);
     else if (entry.type === 'assistant') {
       // Some endpoints report no usage.

@@ -12,7 +12,7 @@ export interface ModelChoice {
   effort?: Effort;
 }
 
-export type Refused = 'caching' | 'diagnostics' | 'system role';
+export type Refused = 'caching' | 'diagnostics' | 'clearing' | 'system role';
 
 /** What an endpoint's rejections have shown about it. It outlasts conversations and changes of settings. */
 export interface Learned {
@@ -117,6 +117,7 @@ export class Models {
       thinking: options.thinking ?? settings.alwaysThinkingEnabled ?? true,
       caching: settings.promptCaching !== false && !refuses.has('caching'),
       diagnostics: connection.firstParty && !refuses.has('diagnostics'),
+      clears: connection.firstParty && !refuses.has('clearing'),
     };
   }
 

@@ -4,6 +4,7 @@ import { buildRequest } from '../prompt/request.ts';
 import type { Agent } from './agent.ts';
 import { makeRoom } from './compact/compact.ts';
 import { isNearlyFull } from './context-size.ts';
+import { pruneIfDue } from './prune.ts';
 import { recover } from './recover.ts';
 import { send } from './send.ts';
 import { stage } from './stage.ts';
@@ -14,6 +15,7 @@ export interface WindowState {
   windowFull: boolean;
   /** A compaction was refused or gave no summary, so this turn tries none until it must. */
   compactionFailed: boolean;
+  stopReason?: string;
 }
 
 const MAX_RECOVERIES = 10;
@@ -23,6 +25,8 @@ export async function nextReply(agent: Agent, room: WindowState, signal: AbortSi
   let overflow = room.windowFull ? new ModelError('too-long', 'The context window is full.') : undefined;
   let compacted = false;
   for (let recoveries = 0; ; recoveries++) {
+    // Nothing may follow a paused reply, and a prune may add a reminder.
+    if (room.stopReason !== 'pause_turn') pruneIfDue(agent);
     const isDue =
       agent.run.setup.limits.autoCompact && !room.compactionFailed && isNearlyFull(agent.log.chain, agent.tuning.model);
     if (overflow || isDue) {

@@ -32,6 +32,10 @@ const WITHOUT: Partial<Record<FailureKind, [Partial<ModelInfo> | Refused, string
 
 function mend(agent: Agent, error: ModelError, body: RequestBody): string | undefined {
   const { models } = agent.run.setup;
+  if (body.context_management && /context.management|clear_tool_uses/.test(error.message)) {
+    models.learned.refuses.add('clearing');
+    return 'Going on without it; old results are pruned before they are sent.';
+  }
   const [change, how] = WITHOUT[error.kind] ?? [];
   if (!change) return mendContent(agent, error, body);
   if (change === 'caching' && !agent.tuning.caching) return undefined;

@@ -55,6 +55,17 @@ export interface SetAside {
   note?: string;
 }
 
+/** Takes old tool results out of what the model reads. They stay in the log. */
+export interface Prune {
+  type: 'prune';
+  /** The `server` is sent the results and told to clear them, which keeps thinking valid. */
+  by: 'client' | 'server';
+  /** For each call's id, the line that stands for its result. */
+  notes: Record<string, string>;
+  /** What it saves, by estimate. */
+  tokens: number;
+}
+
 /** Kept with the conversation and never sent: the task list, the chosen model, a rewind. The last value holds. */
 export interface State {
   type: 'state';
@@ -62,7 +73,7 @@ export interface State {
   value: unknown;
 }
 
-export type EntryContent = Baseline | UserContent | AssistantContent | SetAside | State;
+export type EntryContent = Baseline | UserContent | AssistantContent | SetAside | Prune | State;
 
 /** One immutable line of a conversation's log. */
 export type Entry = EntryContent & { uuid: string; parent: string | null; time: string };

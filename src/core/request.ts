@@ -1,7 +1,8 @@
+import type { BetaContextManagementConfig } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import type { MessageCreateParamsStreaming } from '@anthropic-ai/sdk/resources/messages/messages';
 import type { Block, ToolDefinition, Traced } from './blocks.ts';
 
-export type RequestBody = MessageCreateParamsStreaming;
+export type RequestBody = MessageCreateParamsStreaming & { context_management?: BetaContextManagementConfig };
 
 export interface RequestBlock extends Traced<Block | ToolDefinition> {
   /** Its place in the body, such as `system[1]` or `messages[0].content[2]`. */

@@ -1,16 +1,18 @@
 import say from '../../prompts/loop.md';
 import { type Block, callsOf, isThinking, type ToolCall, type Traced } from '../core/blocks.ts';
 import { folded } from '../core/chain.ts';
-import type { Baseline, Chain, Entry, SetAside } from '../core/entry.ts';
+import type { Baseline, Chain, Entry, Prune, SetAside } from '../core/entry.ts';
 
 export interface Message {
   role: 'user' | 'assistant';
   parts: readonly Part[];
 }
 
-interface Part extends Traced {
+export interface Part extends Traced {
   /** Reports a changed source, which a new baseline already holds. */
   isChange?: boolean;
+  /** For a result that the server is told to clear: what the inspector shows in its place. */
+  clearedTo?: string;
 }
 
 interface Past {
@@ -57,6 +59,7 @@ function addEntry(past: Past, entry: Entry): Past {
     const summary = entry.reason === 'compact' ? past.summary : undefined;
     return { baseline: entry, messages: summary ? add([], 'user', summary) : without(messages, isOutdated) };
   }
+  if (entry.type === 'prune') return { ...past, messages: pruned(messages, entry) };
   if (entry.type === 'set-aside') {
     past.messages = entry.what === 'media' ? withoutMedia(past, entry) : without(messages, isThought);
   } else if (entry.type === 'assistant') {
@@ -98,6 +101,21 @@ function add(messages: Message[], role: Message['role'], parts: readonly Part[])
   const joined = [...earlier, ...added].sort((a, b) => rank(a) - rank(b));
   messages.push({ role, parts: joined });
   return messages;
+}
+
+function pruned(messages: Message[], { by, notes }: Prune): Message[] {
+  const prune = (part: Part): Part => {
+    const id = part.block.type === 'tool_result' ? part.block.tool_use_id : '';
+    const note = Object.hasOwn(notes, id) ? notes[id] : undefined;
+    if (!note) return part;
+    return by === 'server' ? { ...part, clearedTo: note } : standIn(part, note);
+  };
+  return messages.map(({ role, parts }) => ({ role, parts: parts.map(prune) }));
+}
+
+/** A result with a note for its content. */
+export function standIn({ section, origin, block }: Traced, content: string): Traced {
+  return { section, origin: `pruned ${origin}`, block: { ...block, content } as Block };
 }
 
 function isThought({ block }: Part): boolean {

@@ -5,7 +5,8 @@ import type { Effort, ModelInfo } from '../core/models.ts';
 import { oncePer } from '../core/once-per.ts';
 import type { Request, RequestBlock, RequestBody } from '../core/request.ts';
 import { asPlainText, wellFormed } from '../core/text.ts';
-import { historyOf } from './history.ts';
+import { clearingFor } from './clearing.ts';
+import { historyOf, type Part, standIn } from './history.ts';
 
 /** The fields of a request that may change without breaking its prefix. */
 export interface Tuning {
@@ -15,6 +16,8 @@ export interface Tuning {
   caching: boolean;
   /** Asks Anthropic's endpoint for the cause of a cache miss. */
   diagnostics: boolean;
+  /** The endpoint can clear old results itself. */
+  clears: boolean;
 }
 
 interface Placed {
@@ -36,8 +39,10 @@ export function buildRequest(chain: Chain, tuning: Tuning): Request {
   const toWire = (part: Traced<object>): object =>
     breakpoints.has(part) ? { ...sendable(part.block), cache_control: { type: 'ephemeral' } } : sendable(part.block);
   const lastReply = chain.findLast((entry) => entry.type === 'assistant');
+  const clearing = tuning.clears && chain.some(({ type }) => type === 'prune') && clearingFor(historyOf(chain));
   const body = {
     ...tuningFields(tuning),
+    ...(clearing && { context_management: clearing }),
     ...(baseline.tools.length > 0 && { tools: baseline.tools.map(toWire) }),
     ...(baseline.system.length > 0 && { system: baseline.system.map(toWire) }),
     messages: messages.map(({ role, parts }) => ({ role, content: parts.map(toWire) })),
@@ -48,7 +53,8 @@ export function buildRequest(chain: Chain, tuning: Tuning): Request {
   } as RequestBody;
   const list = (path: string, role: RequestBlock['role'], parts: readonly Traced<RequestBlock['block']>[]) =>
     parts.map((part, index): RequestBlock => {
-      const { section, origin, block } = part;
+      const { clearedTo } = part as Part;
+      const { section, origin, block } = clearing && clearedTo ? standIn(part as Part, clearedTo) : part;
       const marks = { breakpoint: breakpoints.has(part), boundary: part === boundary };
       return { path: `${path}[${index}]`, role, section, origin, block, ...marks };
     });

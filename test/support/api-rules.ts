@@ -5,7 +5,7 @@ import { hash } from 'node:crypto';
 const LOOK_BACK = 20;
 const MIN_CACHED_TOKENS = 512;
 const BODY_KEYS =
-  'model max_tokens messages system tools tool_choice stream thinking output_config metadata diagnostics stop_sequences cache_control'.split(
+  'model max_tokens messages system tools tool_choice stream thinking output_config metadata diagnostics stop_sequences cache_control context_management'.split(
     ' ',
   );
 
@@ -117,5 +117,39 @@ export function chargeInput(cache, body, prompt) {
     input_tokens: prompt.at(-1).tokens - read - written,
     cache_creation_input_tokens: written,
     cache_read_input_tokens: read,
+  };
+}
+
+const CLEARING_KEYS = ['type', 'trigger', 'keep', 'clear_at_least', 'exclude_tools', 'clear_tool_inputs'];
+
+export function clearingViolation({ context_management: management }, headers) {
+  if (!management) return undefined;
+  if (!headers['anthropic-beta']?.split(/, */).includes('context-management-2025-06-27'))
+    return 'context_management: Extra inputs are not permitted';
+  const isCount = (limit, ...types) => !limit || (types.includes(limit.type) && Number.isInteger(limit.value));
+  const isValid = (edit) =>
+    edit.type === 'clear_tool_uses_20250919' &&
+    Object.keys(edit).every((key) => CLEARING_KEYS.includes(key)) &&
+    isCount(edit.trigger, 'tool_uses', 'input_tokens') &&
+    isCount(edit.keep, 'tool_uses');
+  return management.edits.every(isValid) ? undefined : 'context_management.edits: invalid edit';
+}
+
+/**
+ * The body that the model reads, and that is charged: past the trigger, all results but the newest few and those of
+ * excluded tools are cleared. Thinking is checked against the body as it was sent.
+ */
+export function afterClearing(body) {
+  const [edit] = body.context_management?.edits ?? [];
+  if (!edit) return body;
+  const { trigger = { type: 'input_tokens', value: 100_000 }, keep = { value: 3 }, exclude_tools: spared = [] } = edit;
+  const calls = body.messages.flatMap(({ content }) => blocksOf(content).filter(({ type }) => type === 'tool_use'));
+  if ((trigger.type === 'tool_uses' ? calls.length : readPrompt(body).at(-1).tokens) <= trigger.value) return body;
+  const old = calls.slice(0, Math.max(calls.length - keep.value, 0)).filter(({ name }) => !spared.includes(name));
+  const ids = new Set(old.map(({ id }) => id));
+  const clear = (block) => (ids.has(block.tool_use_id) ? { ...block, content: '[Tool result cleared]' } : block);
+  return {
+    ...body,
+    messages: body.messages.map(({ role, content }) => ({ role, content: blocksOf(content).map(clear) })),
   };
 }

@@ -2,7 +2,15 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text as readBody } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { blocksOf, chargeInput, findViolation, readPrompt, signatureFor } from './api-rules.ts';
+import {
+  afterClearing,
+  blocksOf,
+  chargeInput,
+  clearingViolation,
+  findViolation,
+  readPrompt,
+  signatureFor,
+} from './api-rules.ts';
 import { frame, streamEvents } from './api-stream.ts';
 
 export const text = (words) => ({ type: 'text', text: words });
@@ -62,13 +70,16 @@ export async function startFakeApi(...steps) {
       results: newestResults(body),
     };
     api.requests.push(request);
-    const { tokens } = prompt.at(-1);
+    const seen = body.context_management ? readPrompt(afterClearing(body)) : prompt;
+    const { tokens } = seen.at(-1);
     if (tokens > api.contextWindow) {
       const message = `prompt is too long: ${tokens} tokens > ${api.contextWindow} maximum`;
       return sendError(response, { status: 400, message });
     }
     const violation =
-      findViolation(body, prompt, rawBody) ?? (steps.length || api.otherwise ? undefined : 'the script has ended');
+      clearingViolation(body, incoming.headers) ??
+      findViolation(body, prompt, rawBody) ??
+      (steps.length || api.otherwise ? undefined : 'the script has ended');
     if (violation) {
       api.violations.push(violation);
       return sendError(response, { status: 400, message: violation });
@@ -85,7 +96,7 @@ export async function startFakeApi(...steps) {
       [reply.content].flat().flatMap((block) => (typeof block === 'string' ? text(block) : block)),
     );
     request.usage = {
-      ...chargeInput(cache, body, prompt),
+      ...chargeInput(cache, body, seen),
       output_tokens: Math.ceil(JSON.stringify(content).length / 3),
       ...reply.usage,
     };

@@ -19,6 +19,10 @@ const shownOf = folded(
   () => new Map<string, Shown[]>(),
   (shown, entry) => {
     if (entry.type === 'baseline' && entry.reason !== 'change') shown.clear();
+    if (entry.type === 'prune') {
+      // A pruned result still marks that another version was shown.
+      for (const one of [...shown.values()].flat()) if (Object.hasOwn(entry.notes, one.callId ?? '')) one.text = '';
+    }
     if (entry.type !== 'user') return shown;
     for (const [path, stamp] of Object.entries(entry.files ?? {})) {
       const texts = entry.parts.flatMap(({ block, section, origin }): Shown[] => {
