@@ -30,7 +30,7 @@ export interface Setup {
   models: Models;
   catalog: Catalog;
   childEnv: Record<string, string>;
-  limits: Pick<Options, 'maxTurns' | 'inspectOnly'> & { maxRetries: number; autoCompact: boolean };
+  limits: Pick<Options, 'maxTurns' | 'inspectOnly'> & { maxRetries: number; autoCompact: boolean; autoPrune: boolean };
   skillsRunShell: boolean;
   client(): Promise<ModelClient>;
   /** A subagent's pipeline is made from its type. */

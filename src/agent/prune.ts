@@ -5,7 +5,7 @@ import loop from '../../prompts/loop.md';
 import say from '../../prompts/prune.md';
 import { callsOf, isThinking, type ToolCall, type ToolResult, textOf } from '../core/blocks.ts';
 import { folded } from '../core/chain.ts';
-import type { Chain } from '../core/entry.ts';
+import type { Chain, UserContent } from '../core/entry.ts';
 import { counted, reminderPart } from '../core/text.ts';
 import { attempt } from '../host/files.ts';
 import { historyOf } from '../prompt/history.ts';
@@ -50,16 +50,20 @@ const resultsOf = folded(
       for (const result of past.results) result.isCleared ||= Object.hasOwn(entry.notes, result.call.id);
       if (entry.by === 'client') past.results = past.results.filter(({ call }) => !Object.hasOwn(entry.notes, call.id));
     }
-    if (entry.type !== 'user') return past;
-    const [{ block, section } = {}] = entry.parts;
-    const call = block?.type === 'tool_result' && past.calls.find(({ id }) => id === block.tool_use_id);
-    if (!call) return past;
-    const name = entry.view?.name ?? call.name;
-    const path = name === 'Read' ? Object.keys(entry.files ?? {})[0] : undefined;
-    past.results.push({ call, block, step: past.step, isKept: section === 'skill' || KEPT_TOOLS.includes(name), path });
+    if (entry.type === 'user') past.results.push(...resultsIn(entry, past.calls, past.step));
     return past;
   },
 );
+
+function resultsIn({ parts, view, files = {} }: UserContent, calls: ToolCall[], step: number): Result[] {
+  return parts.flatMap(({ block, section }) => {
+    const call = block.type === 'tool_result' && calls.find(({ id }) => id === block.tool_use_id);
+    if (!call) return [];
+    const name = view?.name ?? call.name;
+    const path = name === 'Read' ? Object.keys(files)[0] : undefined;
+    return { call, block, step, isKept: section === 'skill' || KEPT_TOOLS.includes(name), path };
+  });
+}
 
 const tokensOf = (result: Result): number => (result.tokens ??= estimateTokens(result.block));
 const isBulky = (result: Result): boolean => tokensOf(result) >= MIN_RESULT_TOKENS;

@@ -51,6 +51,7 @@ export function deriveSetup(config: Config, mcp: McpHub, learned: Learned): RunS
       ...options,
       maxRetries: maxRetries >= 0 ? maxRetries : 10,
       autoCompact: settings.autoCompactEnabled ?? true,
+      autoPrune: settings.autoPruneEnabled ?? true,
     },
     skillsRunShell: !settings.disableSkillShellExecution,
     notices: [...permissions.notices, ...hookNotices(hooks), ...config.notices, ...toolbox.notices],

@@ -54,6 +54,7 @@ export const SETTINGS = {
   promptLayout: { ...TEXT, option: 'promptLayout', about: 'native or portable' },
   promptCaching: { ...CHOICE, holds: 'endpoint', about: 'False sends no cache marks' },
   autoCompactEnabled: { ...CHOICE, about: 'False compacts only on /compact' },
+  autoPruneEnabled: { ...CHOICE, about: 'False keeps old tool results in the request' },
   autoMemoryEnabled: { shape: 'boolean', effect: [false], about: 'False turns memory off' },
   claudeMdExcludes: { shape: STRINGS, about: 'Globs of instruction files to leave out' },
   language: { ...TEXT, about: 'The language to answer in' },

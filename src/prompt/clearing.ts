@@ -1,12 +1,12 @@
-import type { BetaContextManagementConfig } from '@anthropic-ai/sdk/resources/beta/messages/messages';
 import { callsOf } from '../core/blocks.ts';
+import type { RequestBody } from '../core/request.ts';
 import { blocksOf, type Message } from './history.ts';
 
 /**
  * Has Anthropic's endpoint clear just the results that the log has pruned. `keep` grows with each later call, so
  * the same results are cleared in every request and the cache holds.
  */
-export function clearingFor(history: readonly Message[]): BetaContextManagementConfig | undefined {
+export function clearingFor(history: readonly Message[]): RequestBody['context_management'] {
   const cleared = new Set(
     history.flatMap(({ parts }) =>
       parts.flatMap(({ block, clearedTo }) => (clearedTo && block.type === 'tool_result' ? block.tool_use_id : [])),

@@ -140,7 +140,7 @@ export function clearingViolation({ context_management: management }, headers) {
  * excluded tools are cleared. Thinking is checked against the body as it was sent.
  */
 export function afterClearing(body) {
-  const [edit] = body.context_management?.edits ?? [];
+  const edit = body.context_management?.edits.find(({ type }) => type === 'clear_tool_uses_20250919');
   if (!edit) return body;
   const { trigger = { type: 'input_tokens', value: 100_000 }, keep = { value: 3 }, exclude_tools: spared = [] } = edit;
   const calls = body.messages.flatMap(({ content }) => blocksOf(content).filter(({ type }) => type === 'tool_use'));
