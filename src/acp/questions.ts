@@ -1,0 +1,57 @@
+import { resolve } from 'node:path';
+import type { PermissionOption, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { Answer, ChoiceQuestion, PermissionQuestion, Question } from '../core/question.ts';
+import { codeBlock, diffsOf, kindOf, markdown, titleOf } from './calls.ts';
+
+/** A question as a request for permission, the one kind that every editor can show. */
+export interface Asking {
+  toolCall: ToolCallUpdate;
+  options: (PermissionOption & { answer: Answer | undefined })[];
+}
+
+/** Undefined for a question that has nothing to pick from. */
+export function askingFor(question: Question, id: number, cwd: string): Asking | undefined {
+  if (question.kind === 'permission') return permission(question, cwd);
+  return question.kind === 'choice' && question.options.length > 0 ? choice(question, id) : undefined;
+}
+
+function permission({ callId, tool, title, input, reason, preview, grant }: PermissionQuestion, cwd: string): Asking {
+  const shown = preview?.kind === 'command' ? preview.command : preview?.kind === 'text' ? preview.text : title;
+  const content = preview?.kind === 'diff' ? diffsOf(resolve(cwd, preview.path), preview.hunks) : [codeBlock(shown)];
+  const always = { optionId: 'always', kind: 'allow_always', answer: { behavior: 'allow', always: true } } as const;
+  return {
+    toolCall: {
+      toolCallId: callId,
+      title: titleOf(tool, title),
+      kind: kindOf(tool),
+      rawInput: input,
+      content: [...content, codeBlock(reason)],
+    },
+    options: [
+      { optionId: 'allow', name: 'Yes', kind: 'allow_once', answer: { behavior: 'allow' } },
+      ...(grant ? [{ ...always, name: `Yes, and ${grant.label}` }] : []),
+      { optionId: 'deny', name: 'No', kind: 'reject_once', answer: { behavior: 'deny' } },
+    ],
+  };
+}
+
+function choice({ call, title, body, options }: ChoiceQuestion, id: number): Asking {
+  const isPlan = call?.tool === 'ExitPlanMode';
+  const kindFor = (value: string): PermissionOption['kind'] => {
+    if (!isPlan || value === 'default') return 'allow_once';
+    return value === 'plan' ? 'reject_once' : 'allow_always';
+  };
+  const skip = { optionId: 'skip', name: 'None of these', kind: 'reject_once', answer: undefined } as const;
+  return {
+    toolCall: { toolCallId: call?.id ?? `question-${id}`, title, content: body ? [markdown(body)] : [] },
+    options: [
+      ...options.map(({ value, label, description }, index) => ({
+        optionId: isPlan ? value : String(index),
+        name: description ? `${label}: ${description}` : label,
+        kind: kindFor(value),
+        answer: [value],
+      })),
+      ...(isPlan ? [] : [skip]),
+    ],
+  };
+}
