@@ -27,7 +27,9 @@ export function titleOf(tool: string, title: string): string {
 
 export function pendingCall(id: string, tool: string, input: JsonObject, cwd: string): ToolCall {
   const path = [input.file_path, input.notebook_path, input.filePath].find((value) => typeof value === 'string');
-  const line = [input.offset, input.line].find((value): value is number => Number.isInteger(value) && Number(value) > 0);
+  const line = [input.offset, input.line].find(
+    (value): value is number => Number.isInteger(value) && Number(value) > 0,
+  );
   const locations = path ? [{ path: resolve(cwd, path), line }] : [];
   return { toolCallId: id, title: tool, kind: kindOf(tool), status: 'pending', locations, rawInput: input };
 }
@@ -53,7 +55,8 @@ export function finishedCall(view: ToolView, result: ToolResult, cwd: string, da
 
 export function diffsOf(path: string, hunks: DiffHunk[]): ToolCallContent[] {
   return hunks.map(({ lines }) => {
-    const side = (other: string): string => lines.flatMap((line) => (line[0] === other ? [] : `${line.slice(1)}\n`)).join('');
+    const side = (other: string): string =>
+      lines.flatMap((line) => (line[0] === other ? [] : `${line.slice(1)}\n`)).join('');
     return { type: 'diff', path, oldText: side('+') || null, newText: side('-') };
   });
 }

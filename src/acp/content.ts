@@ -12,7 +12,8 @@ export function contentFrom(prompt: ContentBlock[]): Block[] {
 function wordsOf(block: ContentBlock, index: number, all: ContentBlock[]): string {
   const before = all[index - 1];
   const isApart = !before || (before.type === 'text' && /\s$/.test(before.text));
-  if (block.type === 'text') return isApart || /^\s/.test(block.text) ? block.text : `${before.type === 'text' ? '\n' : ' '}${block.text}`;
+  if (block.type === 'text')
+    return isApart || /^\s/.test(block.text) ? block.text : `${before.type === 'text' ? '\n' : ' '}${block.text}`;
   const gap = isApart ? '' : ' ';
   if (block.type === 'resource') return gap + nameOf(block.resource.uri);
   if (block.type !== 'resource_link') return '';
@@ -31,7 +32,10 @@ function media(type: string, data: string): Block {
   if (type === 'application/pdf') return { type: 'document', source: { type: 'base64', media_type: type, data } };
   // The handle finds an image's real type.
   if (type.startsWith('image/')) return { type: 'image', source: { type: 'base64', media_type: 'image/png', data } };
-  throw RequestError.invalidParams(undefined, `An attachment of type ${type} cannot be used. Send text, an image or a PDF.`);
+  throw RequestError.invalidParams(
+    undefined,
+    `An attachment of type ${type} cannot be used. Send text, an image or a PDF.`,
+  );
 }
 
 const isFile = (uri: string): boolean => /^file:\/\/(localhost)?\//.test(uri);

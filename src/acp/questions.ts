@@ -29,7 +29,7 @@ function permission({ callId, tool, title, input, reason, preview, grant }: Perm
     },
     options: [
       { optionId: 'allow', name: 'Yes', kind: 'allow_once', answer: { behavior: 'allow' } },
-      ...(grant ? [{ ...always, name: `Yes, and ${grant.label}` }] : []),
+      ...(grant ? [{ ...always, name: `Always allow ${grant.label}` }] : []),
       { optionId: 'deny', name: 'No', kind: 'reject_once', answer: { behavior: 'deny' } },
     ],
   };

@@ -50,7 +50,11 @@ export function serve(conversations: Conversations): { closed: Promise<void>; cl
     return session;
   }
 
-  async function open(params: Omit<ResumeSessionRequest, 'sessionId'>, client: AgentContext, resume?: string): Promise<Session> {
+  async function open(
+    params: Omit<ResumeSessionRequest, 'sessionId'>,
+    client: AgentContext,
+    resume?: string,
+  ): Promise<Session> {
     const { cwd, mcpServers = [], additionalDirectories: addDir = [] } = params;
     if (!isAbsolute(cwd) || !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
       throw new UsageError(`cwd must be the absolute path of a folder, not "${cwd}".`);
@@ -80,7 +84,9 @@ export function serve(conversations: Conversations): { closed: Promise<void>; cl
         return introduce(session);
       }),
     )
-    .onRequest(method.resume, ({ params, client }) => answer(async () => introduce(await open(params, client, params.sessionId))))
+    .onRequest(method.resume, ({ params, client }) =>
+      answer(async () => introduce(await open(params, client, params.sessionId))),
+    )
     .onRequest(method.list, ({ params: { cwd, cursor } }) =>
       answer(() => {
         if (cursor && !/^\d+$/.test(cursor)) throw new UsageError('Give the cursor of the last page, or none.');

@@ -90,7 +90,9 @@ export class Session {
     const typed = /^\s*\/(\S+)/.exec(textOf(content.slice(-1)))?.[1];
     const command = typed && this.#app.commands().find(({ name, aliases = [] }) => [name, ...aliases].includes(typed));
     if (command && NOT_HERE.has(command.name))
-      throw new UsageError(`/${typed} works only in the terminal. Start or open a thread with the editor's own controls.`);
+      throw new UsageError(
+        `/${typed} works only in the terminal. Start or open a thread with the editor's own controls.`,
+      );
     const cancels = this.#cancels;
     await this.#app.send(content);
     this.#tellCommands();

@@ -10,7 +10,8 @@ const chunk = (sessionUpdate: Chunk, text = ''): SessionUpdate[] =>
   text ? [{ sessionUpdate, content: { type: 'text', text } }] : [];
 
 /** The protocol has no place for the program's own words but the model's message. */
-export const remark = (text: string): SessionUpdate[] => chunk('agent_message_chunk', `\n\n> ${text.replaceAll('\n', '\n> ')}\n\n`);
+export const remark = (text: string): SessionUpdate[] =>
+  chunk('agent_message_chunk', `\n\n> ${text.replaceAll('\n', '\n> ')}\n\n`);
 
 /** Turns a conversation's events, or its log, into what an editor shows. */
 export class Updates {
@@ -73,7 +74,10 @@ export class Updates {
         return remark(`Compacted from about ${event.tokensBefore} to ${event.tokensAfter} tokens.`);
       case 'output': {
         const { text, format } = event;
-        return chunk('agent_message_chunk', `${format === 'markdown' ? text : fenced(text, format === 'diff' ? format : '')}\n`);
+        return chunk(
+          'agent_message_chunk',
+          `${format === 'markdown' ? text : fenced(text, format === 'diff' ? format : '')}\n`,
+        );
       }
       default:
         return [];

@@ -7,6 +7,7 @@ import { tasksOf } from '../core/chain.ts';
 import type { Emit } from '../core/event.ts';
 import { Bus } from './bus.ts';
 import { allCommands } from './commands/index.ts';
+import { EFFORT_CHOICES, effortNamed, offeredModels } from './commands/model.ts';
 import type { App, Facts, Loaded, Status } from './handle.ts';
 import { createPathCompleter } from './input/complete-path.ts';
 import { promptToInspect } from './input/read-input.ts';
@@ -74,6 +75,11 @@ export async function openApp(config: Config): Promise<App> {
       emit({ type: 'status' });
     },
     setModel: (model) => runtime.agent.choose({ model }),
+    setEffort: (level) => runtime.agent.choose({ effort: effortNamed(level) }),
+    choices: () => ({
+      models: offeredModels(runtime.agent).map(({ id }) => id),
+      efforts: runtime.agent.tuning.model.takesEffort ? EFFORT_CHOICES : [],
+    }),
     settled,
     close: (reason = 'other') => (closing ??= close(reason)),
   };

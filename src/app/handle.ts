@@ -99,6 +99,9 @@ export interface App {
   reportIdle(): void;
   setMode(mode: Mode): void;
   setModel(name: string): void;
+  setEffort(level: string): void;
+  /** What to offer for those two. No effort is offered for a model that takes none. */
+  choices(): { models: string[]; efforts: readonly string[] };
   /** Resolves once no turn runs and no background subagent is left to start one. */
   settled(): Promise<void>;
   close(reason?: string): Promise<void>;

@@ -11,7 +11,9 @@ export async function runAcp(args: string[], lifetime: Lifetime): Promise<number
   const command = commandLine('mini-agent acp', 'Serve an editor, over the Agent Client Protocol on stdio.');
   const options = optionsFrom(withRunFlags(command).parse(args, { from: 'user' }).opts<RunFlags>(), 'program');
   if (options.continue || options.resume || options.sessionId || options.forkSession)
-    throw new UsageError('The editor chooses the conversation. Leave out --continue, --resume, --session-id and --fork-session.');
+    throw new UsageError(
+      'The editor chooses the conversation. Leave out --continue, --resume, --session-id and --fork-session.',
+    );
   const { serve } = await import('../acp/serve.ts');
   const server = serve({
     open: ({ addDir, mcpConfig, ...place }) =>

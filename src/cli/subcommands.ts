@@ -1,3 +1,4 @@
+import { runAcp } from './acp.ts';
 import type { Lifetime } from './lifetime.ts';
 import { runMcp } from './mcp.ts';
 import { runInspector } from './prompt.ts';
@@ -18,4 +19,5 @@ export const SUBCOMMANDS: Subcommand[] = [
   { name: 'rewind', summary: 'undo the last turn', run: runRewind },
   { name: 'trust', summary: "turn on this project's hooks, servers and allow rules", run: runTrust },
   { name: 'mcp', summary: 'add, list and remove MCP servers', run: runMcp },
+  { name: 'acp', summary: 'serve an editor such as Zed, JetBrains or Neovim', run: runAcp },
 ];

@@ -6,7 +6,7 @@ import { clip, counted } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { displayPath } from '../host/files.ts';
 import { notFound, statOrdinary } from './files/kind.ts';
-import { enumOf, INTEGER, objectOf, resolvePath, STRING, type TypeOf } from './parameters.ts';
+import { enumOf, INTEGER, locatePath, objectOf, STRING, type TypeOf } from './parameters.ts';
 
 const METHODS = {
   goToDefinition: 'textDocument/definition',
@@ -51,7 +51,7 @@ export const lspTool = defineTool<Input>({
   description: say('lsp'),
   schema,
   plan(input, context) {
-    const path = resolvePath(context.workspace, input.filePath);
+    const path = locatePath(context.workspace, input.filePath);
     return {
       title: `${input.operation} ${displayPath(context.workspace.cwd, path)}${input.line ? `:${input.line}` : ''}`,
       effects: [{ kind: 'read', path }],

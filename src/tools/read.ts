@@ -6,7 +6,7 @@ import { counted } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
 import { displayPath, stampOf } from '../host/files.ts';
-import { kindOf, notFound, SNIFF_BYTES, statOrdinary } from './files/kind.ts';
+import { kindOf, notFound, SNIFF_BYTES, statOrdinary, type TextKind } from './files/kind.ts';
 import { noteReading, type Reading } from './files/known.ts';
 import { showMedia } from './files/media.ts';
 import { numbered, type Page, type PageRequest, readPage } from './files/page.ts';
@@ -15,6 +15,7 @@ import { isRepeat } from './files/repeat.ts';
 import { showNotebook } from './files/show-notebook.ts';
 import { INTEGER, locatePath, objectOf, STRING, type TypeOf } from './parameters.ts';
 import { MB, refuseLarger, sizeText } from './size.ts';
+import { outlineOf } from './syntax/outline.ts';
 
 // `column` is the byte of the first line to start at. The note on a line that was cut explains it to the model.
 const schema = objectOf({ file_path: STRING }, { offset: INTEGER, limit: INTEGER, column: INTEGER, pages: STRING });
@@ -39,6 +40,7 @@ const MAX_LINES = 10_000;
 const PAGE_BYTES = 80_000;
 /** Of a file that no page can hold, the start is rarely the part that is wanted. */
 const FIRST_PAGE = { lines: 50, bytes: 3000 };
+const MAX_OUTLINED_BYTES = 4 * MB;
 const MAX_ENTRIES = 500;
 const NAME_BYTES = 30;
 /** For images, PDFs and notebooks, which are held in memory. */
@@ -78,14 +80,32 @@ export async function readPath(path: string, input: ReadInput, context: ToolCont
       const notebook = await showNotebook(readFileSync(fd), path, wanted);
       if (notebook) return noteReading(path, stamp, notebook, context.log);
     }
-    const page = await readPage(fd, kind, wanted, context.signal);
-    const isPreview = !(input.offset || input.limit || input.end_line) && page.lines.length !== page.totalLines;
-    const reading = showPage(path, isPreview ? firstPageOf(page) : page, { ...wanted, size: stats.size, isPreview });
-    if (isRepeat(path, stamp, reading, context)) reading.content = say('unchanged', reading.shown);
-    return noteReading(path, stamp, reading, context.log);
+    return noteReading(
+      path,
+      stamp,
+      await readText({ path, fd, kind, stamp, size: stats.size }, input, context),
+      context.log,
+    );
   } finally {
     closeSync(fd);
   }
+}
+
+async function readText(
+  { path, fd, kind, stamp, size }: { path: string; fd: number; kind: TextKind; stamp: string; size: number },
+  input: ReadInput,
+  context: ToolContext,
+): Promise<Reading> {
+  const wanted = pageRequest(input, context.contextWindow);
+  const page = await readPage(fd, kind, wanted, context.signal);
+  const isPreview = !(input.offset || input.limit || input.end_line) && page.lines.length !== page.totalLines;
+  const reading = showPage(path, isPreview ? firstPageOf(page) : page, { ...wanted, size, isPreview });
+  if (isRepeat(path, stamp, reading, context)) reading.content = say('unchanged', reading.shown);
+  else if (isPreview && size <= MAX_OUTLINED_BYTES) {
+    const text = new TextDecoder(kind === 'text' ? 'utf-8' : kind).decode(readFileSync(fd));
+    reading.content += await outlineOf(path, text, reading.shown.last);
+  }
+  return reading;
 }
 
 function firstPageOf(page: Page): Page {

@@ -5,12 +5,21 @@ import { requireKey } from '../../config/connection.ts';
 import { emptyUsage, promptTokens } from '../../core/blocks.ts';
 import { oneOf, UsageError } from '../../core/errors.ts';
 import type { Spend } from '../../core/event.ts';
-import { EFFORTS, MODELS, type ModelInfo, priceOf } from '../../core/models.ts';
+import { EFFORTS, type Effort, MODELS, type ModelInfo, priceOf } from '../../core/models.ts';
 import type { ChoiceQuestion } from '../../core/question.ts';
 import { historyOf } from '../../prompt/history.ts';
 import { type Command, command, type Invocation, instant } from '../command.ts';
 
-const EFFORT_CHOICES = ['default', ...EFFORTS] as const;
+export const EFFORT_CHOICES = ['default', ...EFFORTS] as const;
+
+export function effortNamed(name: string): Effort | undefined {
+  const level = oneOf(EFFORT_CHOICES, name.toLowerCase(), 'effort level');
+  return level === 'default' ? undefined : level;
+}
+
+export function offeredModels({ tuning, run }: Agent): ModelInfo[] {
+  return MODELS.filter(({ id, alias }) => (alias || id === tuning.model.id) && run.setup.models.isAvailable(id));
+}
 
 export const modelCommands: Command[] = [
   command('compact [focus]', 'Replace the conversation with a summary', compactNow),
@@ -66,13 +75,11 @@ async function chooseModel(invocation: Invocation): Promise<void> {
     setup: { models },
   } = invocation.runtime;
   const current = agent.tuning.model;
-  const options = MODELS.filter(({ id, alias }) => (alias || id === current.id) && models.isAvailable(id)).map(
-    ({ id, price }) => ({
-      value: id,
-      label: id,
-      description: price && `$${price[0].toFixed(2)} in, $${price[1].toFixed(2)} out per million tokens`,
-    }),
-  );
+  const options = offeredModels(agent).map(({ id, price }) => ({
+    value: id,
+    label: id,
+    description: price && `$${price[0].toFixed(2)} in, $${price[1].toFixed(2)} out per million tokens`,
+  }));
   const name = await choose(invocation, 'model', current.id, { options, freeText: true });
   if (!name) return;
   if (/\s/.test(name)) throw new UsageError('Give one model, by its alias or id, as in: /model sonnet');
@@ -92,10 +99,11 @@ async function chooseEffort(invocation: Invocation): Promise<void> {
   const options = EFFORT_CHOICES.map((value) => ({ value, label: value }));
   const name = await choose(invocation, 'effort', current, { options });
   if (!name) return;
-  const level = oneOf(EFFORT_CHOICES, name.toLowerCase(), 'effort level');
+  const effort = effortNamed(name);
+  const level = effort ?? 'default';
   if (level === current) return invocation.print(`The effort is already ${level}.`);
   invocation.print(`The effort is now ${level}.${cacheCost(agent, model)}`);
-  agent.choose({ effort: level === 'default' ? undefined : level });
+  agent.choose({ effort });
 }
 
 /** The argument, or else the user's pick. With nobody to ask, it prints the choices. */

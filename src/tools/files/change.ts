@@ -10,6 +10,7 @@ import { hunksOf } from './hunks.ts';
 import { kindOf, notFound, statOrdinary } from './kind.ts';
 import { type Knowledge, knowledgeOf, noteUnseen, noteWriting, requireKnown } from './known.ts';
 import { applySplices, type Splice } from './line-ends.ts';
+import { newErrors } from './new-errors.ts';
 import { createFile, replaceContent } from './save.ts';
 
 const MAX_BYTES = 100 * MB;
@@ -58,19 +59,22 @@ export function prepareChange(path: string, changer: Changer, context: ToolConte
 }
 
 /** Nothing is awaited between the checks and the write. */
-export function applyChange(path: string, changer: Changer, context: ToolContext): ToolOutput {
+async function applyChange(path: string, changer: Changer, context: ToolContext): Promise<ToolOutput> {
   const { workspace, log } = context;
   const { file, splices, hunks, report, data, outdates, note } = prepareChange(path, changer, context);
-  const after = encode(file, applySplices(file.text, splices));
+  const text = applySplices(file.text, splices);
+  const after = encode(file, text);
   if (!file.bytes) createFile(path, after);
   else if (!after.equals(file.bytes)) replaceContent(path, file.bytes, after, workspace.outputDir);
   if (changer.replacesAll || !file.text) noteWriting(path, log);
   else if (file.knowledge !== 'current') noteUnseen(path, log);
   const notes = [outdates, file.knowledge === 'stale' && say('had-changed'), note].filter(Boolean);
+  const files = outdates ? undefined : { [path]: stampOf(path) };
+  const errors = await newErrors({ path, before: file.text, after: text }, context);
   return {
-    content: [`${report} ${displayPath(workspace.cwd, path)}.`, ...notes].join(' '),
+    content: [[`${report} ${displayPath(workspace.cwd, path)}.`, ...notes].join(' '), ...errors].join('\n'),
     hunks,
-    files: outdates ? undefined : { [path]: stampOf(path) },
+    files,
     data: {
       ...data,
       filePath: path,

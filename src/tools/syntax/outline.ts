@@ -21,7 +21,7 @@ const C_FUNCTION = /^(?=[A-Za-z_])(?:[\w:<>,*& ]*[ *&])?([\w:~]+) ?\([^;]*$/;
 const METHOD = /^\s{1,8}(?:public|private|protected|internal|static) [^=(]*?(\w+)(?:<.*>)?\(/;
 const HEADING = /^#{1,4} (.+)/;
 
-/** The declarations after line `shown`, in as much detail as fits. Empty where none is found. */
+/** Lines to add to a first page: the declarations after line `shown`, in as much detail as fits. */
 export async function outlineOf(path: string, text: string, shown: number): Promise<string> {
   const lines = text.split('\n');
   const found = (await readTree(path, text, (root) => declarationsIn(root, lines))) ?? matchedLines(path, lines);
@@ -30,11 +30,11 @@ export async function outlineOf(path: string, text: string, shown: number): Prom
   const headings = all
     .map(({ line, heading }) => `${line}: ${clip(heading.replace(/\s*[{:]?\s*$/, ''), 100)}`)
     .join('\n');
-  if (headings.length <= MAX_BYTES) return `${say('outline')}\n${headings}`;
+  if (headings.length <= MAX_BYTES) return `\n${say('outline')}\n${headings}`;
   const names = all.map(({ line, name }) => `${line} ${clip(name, 60)}`);
   const step = Math.ceil(names.join(', ').length / MAX_BYTES);
   const kept = names.filter((_name, index) => index % step === 0);
-  return `${step === 1 ? say('outline') : say('outline-part', { shown: kept.length, whole: all.length })}\n${kept.join(', ')}`;
+  return `\n${step === 1 ? say('outline') : say('outline-part', { shown: kept.length, whole: all.length })}\n${kept.join(', ')}`;
 }
 
 function declarationsIn(root: Node, lines: string[]): Declaration[] {
