@@ -67,6 +67,8 @@ const { outputFiles, metafile } = await build({
     patch(/ink[\\/]build[\\/](reconciler|ink)\.js$/, "process.env['DEV'] === 'true'", 'false'),
     // The layout engine would load Node's whole fetch to read its own inlined code.
     patch(/yoga-wasm-base64-esm\.js$/, '"function"!=typeof fetch', 'true'),
+    // In CommonJS this import would become a call of `require`, a name that the library has taken for itself.
+    patch(/wasm[\\/]tree-sitter\.js$/, 'await import("module")', 'process.getBuiltinModule("module")'),
     // Compiling this pattern takes about 20 ms, so it waits for the first text that may be an emoji.
     patch(
       /string-width[\\/]index\.js$/,

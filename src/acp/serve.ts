@@ -66,7 +66,7 @@ export function serve(conversations: Conversations): { closed: Promise<void>; cl
   }
 
   const { session: method } = methods.agent;
-  const stream = ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin), {
+  const stream = ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream, {
     maxMessageBytes: MAX_MESSAGE_BYTES,
   });
   const { closed } = agent({ name: 'mini-agent' })

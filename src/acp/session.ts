@@ -3,6 +3,8 @@ import {
   type ContentBlock,
   methods,
   RequestError,
+  type RequestPermissionRequest,
+  type RequestPermissionResponse,
   type SessionConfigOption,
   type SessionModeState,
   type SessionUpdate,
@@ -21,7 +23,7 @@ import { remark, Updates } from './updates.ts';
 type Ending = Pick<TurnResult, 'error' | 'stopReason'> & { outcome: TurnResult['outcome'] | 'refused' };
 
 /** These need a terminal, or would put another conversation behind the editor's thread. */
-const NOT_HERE = new Set(['clear', 'resume', 'fork', 'branch', 'exit', 'copy', 'trust']);
+const NOT_HERE = new Set(['clear', 'resume', 'exit', 'copy', 'trust']);
 
 /** One of the editor's threads: a view of one handle. */
 export class Session {
@@ -135,9 +137,11 @@ export class Session {
     const controller = new AbortController();
     this.#asking.set(id, controller);
     const options = asking.options.map(({ answer: _answer, ...option }) => option);
-    const params = { sessionId: this.id, toolCall: asking.toolCall, options };
+    const params: RequestPermissionRequest = { sessionId: this.id, toolCall: asking.toolCall, options };
     const picked = await this.#client
-      .request(methods.client.session.requestPermission, params, { cancellationSignal: controller.signal })
+      .request<RequestPermissionResponse>(methods.client.session.requestPermission, params, {
+        cancellationSignal: controller.signal,
+      })
       .then(({ outcome }) => (outcome.outcome === 'selected' ? outcome.optionId : undefined))
       .catch(() => undefined);
     this.#asking.delete(id);

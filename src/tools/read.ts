@@ -2,6 +2,7 @@ import { closeSync, openSync, readdirSync, readFileSync, readSync } from 'node:f
 import { join } from 'node:path';
 import say from '../../prompts/tools/file-notes.md';
 import description from '../../prompts/tools/read.md';
+import { textOf } from '../core/blocks.ts';
 import { counted } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
@@ -103,7 +104,7 @@ async function readText(
   if (isRepeat(path, stamp, reading, context)) reading.content = say('unchanged', reading.shown);
   else if (isPreview && size <= MAX_OUTLINED_BYTES) {
     const text = new TextDecoder(kind === 'text' ? 'utf-8' : kind).decode(readFileSync(fd));
-    reading.content += await outlineOf(path, text, reading.shown.last);
+    reading.content = textOf(reading.content) + (await outlineOf(path, text, reading.shown.last));
   }
   return reading;
 }

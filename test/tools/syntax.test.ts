@@ -77,7 +77,8 @@ test('an error that was there before is not blamed on the edit', async () => {
 test('the grammars outlast an upgrade under a running agent', async () => {
   const { api, run, root } = await scenario();
   const copy = join(root, 'installed');
-  for (const part of ['bin', 'dist', 'package.json']) cpSync(join(REPOSITORY, part), join(copy, part), { recursive: true });
+  for (const part of ['bin', 'dist', 'package.json'])
+    cpSync(join(REPOSITORY, part), join(copy, part), { recursive: true });
   api.script(() => {
     for (const name of readdirSync(join(copy, 'dist'))) rmSync(join(copy, 'dist', name), { recursive: true });
     return write('a.py', 'def f(:\n');

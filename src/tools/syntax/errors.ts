@@ -23,14 +23,14 @@ const PROPOSALS: ParserPlugin[] = [
 ];
 /** Of the errors that Babel reads past, the rest depend on how the file is run. */
 const SURE_ERRORS =
-  /^(MissingSemicolon|Unterminated|UnexpectedToken|InvalidLhs|DeclarationMissingInit|NoCatchOrFinally)/;
+  /^(MissingSemicolon|MissingClosingTag|UnwrappedAdjacent|Unterminated|UnexpectedToken|InvalidLhs|DeclarationMissingInit|NoCatchOrFinally)/;
 
 const onLine = (line: number, what?: string): Fault => ({ first: line, last: line, what });
 
 /** Empty also where the language cannot be checked. */
 export async function syntaxFaults(path: string, text: string, env: Record<string, string>): Promise<Fault[]> {
   const extension = extensionOf(path);
-  if (/^jsonc?$/.test(extension)) return jsonFaults(path, text);
+  if (/^jsonc?$/.test(extension)) return jsonFaults(path, text.replace(/^\ufeff/, ''));
   if (/^ya?ml$/.test(extension)) return TEMPLATE.test(text) ? [] : yamlFaults(text);
   if (/^(ba)?sh$/.test(extension)) return /^#!(?!.*\b(ba|da)?sh\b)/.test(text) ? [] : shellFaults(text, env);
   if (/^[cm]?[jt]sx?$/.test(extension)) return scriptFaults(path, text);
