@@ -1,16 +1,19 @@
 import say from '../../prompts/rewind.md';
 import type { Places } from '../config/places.ts';
-import type { Chain, Log } from '../core/entry.ts';
+import type { Chain, Entry, Log } from '../core/entry.ts';
+import type { JobInfo } from '../core/background.ts';
+import type { Hook } from '../hooks/list.ts';
+import { neverCopied } from '../permissions/never-copied.ts';
 import type { Emit } from '../core/event.ts';
 import type { Gate } from '../core/permission.ts';
 import { reminderPart } from '../core/text.ts';
 import { type Checkpoints, createCheckpoints } from '../rewind/checkpoints.ts';
 import { listPaths } from '../rewind/describe.ts';
 import { Journal } from '../rewind/journal.ts';
-import { type Plan, planFiles } from '../rewind/plan.ts';
-import { type Outcome, type Restored, restore } from '../rewind/restore.ts';
+import { emptyPlan, type Plan, planFiles } from '../rewind/plan.ts';
+import { type Outcome, restore } from '../rewind/restore.ts';
 import type { Site } from '../rewind/site.ts';
-import { recoverTurn } from '../rewind/turn.ts';
+import { OpenTurn } from '../rewind/turn.ts';
 import { type Conversation, isPrompt } from '../session/log.ts';
 import { folderOf } from '../session/log-file.ts';
 import { cacheFolder } from '../session/stored.ts';
@@ -24,6 +27,8 @@ interface Marker {
   /** Of its checkpoint. */
   time: number;
   undo?: boolean;
+  /** The time of the point that it went back to, if it left conflicts. */
+  unfinishedSince?: number;
 }
 
 /** A moment to go back to: just before a prompt, or just before a rewind. */
@@ -36,6 +41,8 @@ export interface Point {
   head: string | null;
   /** The checkpoints from this time on are taken back. */
   time: number;
+  /** The rewind whose conflicts this takes back. */
+  finishes?: Marker;
 }
 
 export interface Choice {
@@ -53,13 +60,36 @@ export function journalOf(logPath: string): Journal {
   return new Journal(folderOf(logPath));
 }
 
-export function checkpointsFor(places: Places, log: Log, gate: Gate, emit: Emit): Checkpoints {
+
+/** What the checkpoints need to know of a run, as it is at each call. */
+interface Surroundings {
+  gate: Gate;
+  emit: Emit;
+  hooks(): readonly Hook[];
+  jobs(): readonly JobInfo[];
+}
+
+export function checkpointsFor(places: Places, log: Log, { gate, emit, hooks, jobs }: Surroundings): Checkpoints {
   return createCheckpoints({
     site: log.path ? siteOf(places, log.path) : undefined,
     folders: () => gate.directories,
-    latestPrompt: () => log.chain.findLast(isPrompt)?.uuid,
+    secrets: () => neverCopied(places, gate.rules),
+    hasLateHooks: () => hooks().some(({ event, off }) => !off && /^(PostToolUse|Stop|SubagentStop)/.test(event)),
+    hasBackgroundCommand: () => jobs().some(({ kind }) => kind === 'command'),
     warn: (text) => emit({ type: 'notice', level: 'warning', text }),
   });
+}
+
+/** The rest of the last rewind, if that left conflicts and no prompt has followed it. */
+export function unfinishedIn(chain: Chain): Point | undefined {
+  const entry = chain.findLast((entry) => isPrompt(entry) || markerOf(entry));
+  const marker = entry && markerOf(entry);
+  if (!entry || marker?.unfinishedSince === undefined) return undefined;
+  return { uuid: `rest of ${entry.uuid}`, head: chain.at(-1)?.uuid ?? null, time: marker.unfinishedSince, finishes: marker };
+}
+
+function markerOf(entry: Entry): Marker | undefined {
+  return entry.type === 'state' && entry.key === REWIND_KEY ? (entry.value as Marker) : undefined;
 }
 
 /** Newest first. */
@@ -69,8 +99,9 @@ export function pointsIn(chain: Chain): Point[] {
   for (const entry of chain) {
     const { uuid, parent } = entry;
     const time = Date.parse(entry.time);
-    const marker = entry.type === 'state' && entry.key === REWIND_KEY ? (entry.value as Marker) : undefined;
-    if (marker && !marker.undo) points.push({ uuid, head: marker.from, time: marker.time });
+    const marker = markerOf(entry);
+    const isListed = points.some(({ prompt, time }) => prompt === undefined && time === marker?.time);
+    if (marker && !marker.undo && !isListed) points.push({ uuid, head: marker.from, time: marker.time });
     if (isPrompt(entry)) {
       const prompt = entry.typed ?? '';
       // A skill runs its shell lines, or its own subagent, before its prompt is logged.
@@ -83,34 +114,38 @@ export function pointsIn(chain: Chain): Point[] {
 
 /** The caller holds the conversation's lock, and no turn is open. */
 export async function planRewind(places: Places, log: Conversation, since: number): Promise<Plan> {
-  if (!log.path) return { steps: [], blocked: [], checkpoints: [] };
+  if (!log.path) return emptyPlan();
   // A fork gets its checkpoints when it is stored.
   if (log.chain.some(isPrompt)) log.store();
-  await recoverTurn(siteOf(places, log.path));
+  await new OpenTurn(siteOf(places, log.path), () => neverCopied(places, [])).recover();
   return planFiles(journalOf(log.path), since);
 }
 
+
 export function rewind({ cwd }: Places, log: Conversation, point: Point, plan: Plan, choice: Choice): Outcome {
-  const from = log.chain.at(-1)?.uuid ?? null;
-  const marker: Marker = { from, time: Date.now(), undo: point.prompt === undefined || undefined };
+  const { conversation, files, force = false } = choice;
+  const journal = journalOf(log.path ?? '');
+  const [from, time] = [log.chain.at(-1)?.uuid ?? null, journal.freeTime(Date.now())];
+  // One undo takes back a rewind together with its rest.
+  const marker: Marker = {
+    ...(point.finishes ?? { from, time, undo: point.prompt === undefined || undefined }),
+    unfinishedSince: files && !force && plan.steps.some(({ conflict }) => conflict) ? point.time : undefined,
+  };
   // First, so that a rewind which is killed halfway can be undone.
-  log.branch(choice.conversation ? point.head : from, { type: 'state', key: REWIND_KEY, value: marker });
-  const wanted = choice.files ? plan.steps : [];
-  const conflicts = wanted.filter((step) => step.conflict && !choice.force);
-  const steps = wanted.filter((step) => !step.conflict || choice.force);
-  const restored: Restored =
-    log.path && steps.length > 0 ? restore(journalOf(log.path), steps, marker.time) : { done: [], failed: new Map() };
+  log.branch(conversation ? point.head : from, { type: 'state', key: REWIND_KEY, value: marker });
+  const outcome = restore(journal, files ? plan : emptyPlan(), force, time);
 
   // Where the files and the conversation part ways, the model would otherwise trust a wrong picture.
-  const done = new Set(restored.done);
-  const surprising = plan.steps.filter((step) => done.has(step) !== choice.conversation);
+  const done = new Set(outcome.done);
+  const surprising = plan.steps.filter((step) => done.has(step) !== conversation);
   const paths = surprising
     .filter(({ now, to }) => now.kind !== 'folder' && to.kind !== 'folder')
-    .map(({ path }) => path);
+    .map(({ path }) => path)
+    .concat(conversation ? [...plan.kept.keys()] : []);
   if (paths.length > 0) {
-    const text = say(choice.conversation ? 'files-kept' : 'files-restored', { paths: listPaths(cwd, paths) });
+    const text = say(conversation ? 'files-kept' : 'files-restored', { paths: listPaths(cwd, paths) });
     const part = reminderPart({ section: 'conversation', origin: 'prompts/rewind.md', text });
     log.append({ type: 'user', kind: 'reminder', parts: [part] });
   }
-  return { ...restored, conflicts };
+  return outcome;
 }

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { isatty } from 'node:tty';
 import { Option } from 'commander';
-import { type Choice, type Point, planRewind, pointsIn, rewind } from '../app/rewind.ts';
+import { type Choice, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../app/rewind.ts';
 import { findPlaces } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
 import { writeError, writeOut } from '../print/streams.ts';
@@ -25,7 +25,7 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
     .argument('[id-or-name]', 'the conversation; by default the latest one here')
     .option('-y, --yes', 'do not ask')
     .addOption(new Option('--only <part>', 'take back only this').choices(['files', 'conversation']))
-    .option('--force', 'also restore files that were edited since')
+    .option('--force', 'also restore files in conflict; after a rewind that left some, finish it')
     .addOption(new Option('--undo', 'take back the last rewind instead').conflicts('only'))
     .parse(args, { from: 'user' });
   const { yes, only, force, undo } = command.opts<Flags>();
@@ -37,11 +37,13 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   for (const notice of notices) writeError(notice);
 
   const points = pointsIn(log.chain);
-  const point = points.find(({ prompt }) => (prompt === undefined) === Boolean(undo));
+  const rest = force && only !== 'conversation' ? unfinishedIn(log.chain) : undefined;
+  const finishes = rest && Boolean(rest.finishes?.undo) === Boolean(undo);
+  const point = finishes ? rest : points.find(({ prompt }) => (prompt === undefined) === Boolean(undo));
   if (!point) throw new UsageError(`The conversation ${log.id} has no ${undo ? 'rewind' : 'turn'} to take back.`);
   const plan = await planRewind(places, log, point.time);
-  const choice = { conversation: only !== 'files', files: only !== 'conversation', force };
-  writeOut(`${preview(places.cwd, points.slice(0, points.indexOf(point)), point, plan, choice)}\n`);
+  const choice = { conversation: only !== 'files' && !finishes, files: only !== 'conversation', force };
+  writeOut(`${preview(places.cwd, finishes ? [] : points.slice(0, points.indexOf(point)), point, plan, choice)}\n`);
 
   if (!yes && !isatty(0)) throw new UsageError('Nothing was changed. Add --yes to go ahead.');
   if (!yes && !(await confirm())) {
@@ -54,12 +56,13 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   return outcome.failed.size > 0 || outcome.conflicts.length > 0 ? 1 : 0;
 }
 
-function preview(cwd: string, later: Point[], { prompt }: Point, plan: Plan, { files, force }: Choice): string {
+function preview(cwd: string, later: Point[], { prompt, finishes }: Point, plan: Plan, { files, force }: Choice): string {
+  const target = prompt === undefined ? 'the last rewind' : `"${oneLine(prompt, 70)}"`;
   const conflicts = force
     ? 'Files in conflict are restored too.'
     : 'Files in conflict stay as they are; --force restores them too.';
   return [
-    `Back to before ${prompt === undefined ? 'the last rewind' : `"${oneLine(prompt, 70)}"`}`,
+    finishes ? 'The rest of the last rewind' : `Back to before ${target}`,
     ...later.flatMap((point) =>
       point.prompt === undefined ? [] : `This also takes back "${oneLine(point.prompt, 70)}"`,
     ),

@@ -1,21 +1,33 @@
+import { randomUUID } from 'node:crypto';
+import { dirname } from 'node:path';
 import { causeOf } from '../core/errors.ts';
 import type { Effect } from '../core/tool.ts';
-import type { Period } from './compare.ts';
+import { realPath } from '../host/files.ts';
+import { BUDGET_BYTES, trimStoreIfDue } from './budget.ts';
+import { type Gap, saveOrList } from './gaps.ts';
+import { Journal } from './journal.ts';
+import { mentionsIn } from './reach.ts';
 import type { Site } from './site.ts';
-import { OpenTurn, recoverTurn } from './turn.ts';
+import { type ChangeSummary, summarize } from './summary.ts';
+import { type Call, OpenTurn } from './turn.ts';
+import { MEGABYTE, statOf } from './version.ts';
 
 /** Subagents share their parent's. No promise here rejects. */
 export interface Checkpoints {
   /**
    * Brackets a call, which must wait for `ready`. What changes until `end` is the turn's own doing.
-   * Without `effects`, as for a hook, that holds too, but no snapshot is taken for it.
+   * Without `effects` it brackets a hook, which is watched only where the turn's calls are.
    */
   watch(effects?: readonly Effect[]): { ready: Promise<void>; end(): void };
+  /**
+   * Saves what it can afford at or under `paths`, by default the working folders, for the rest of the turn. Resolves
+   * to what is left: all that a rewind could not restore and no build makes again. A conversation that is not
+   * stored has no rewind by the user's choice, and lists nothing.
+   */
+  protect(paths?: readonly string[]): Promise<Gap[]>;
   endTurn(): Promise<void>;
-}
-
-function mayChangeFiles(effect: Effect): boolean {
-  return effect.kind === 'external' ? !effect.readOnly : effect.kind === 'write' || effect.kind === 'run';
+  /** What this conversation has changed from a time on, such as a turn's start. */
+  summarize(since: number): Promise<ChangeSummary>;
 }
 
 interface Host {
@@ -23,63 +35,137 @@ interface Host {
   site: Site | undefined;
   /** The project and the added folders. */
   folders(): readonly string[];
-  /** The id of the latest prompt. */
-  latestPrompt(): string | undefined;
+  /** Tells the files that must never be copied, by the rules as they are now. */
+  secrets(): (path: string) => boolean;
+  /** Whether a hook runs after a call or at the turn's end, as a formatter does. */
+  hasLateHooks(): boolean;
+  hasBackgroundCommand(): boolean;
   warn(text: string): void;
 }
 
+const UNWATCHED = { ready: Promise.resolve(), end: () => {} };
+const NO_CHANGES: ChangeSummary = { files: 0, added: 0, removed: 0, commits: 0 };
+
+function mayChangeAnything(effect: Effect): boolean {
+  return effect.kind === 'run' || (effect.kind === 'external' && !effect.readOnly);
+}
+
+/** With the folders that a write would make on its way. */
+function withMissingFolders(path: string): string[] {
+  return statOf(dirname(path)) ? [path] : [path, ...withMissingFolders(dirname(path))];
+}
+
 /** Stores nothing until a call may change a file. */
-export function createCheckpoints({ site, folders, latestPrompt, warn }: Host): Checkpoints {
-  let open: { turn: OpenTurn; prompt: string | undefined } | undefined;
-  let calls: (Period & { effects?: readonly Effect[] })[] = [];
-  let queue = Promise.resolve();
-  let toldOfLimit = false;
-
-  /** Subagents call side by side, and none may change a file while another's snapshot is being taken. */
-  function inOrder(work: () => Promise<void>): Promise<void> {
-    queue = queue
-      .then(work)
-      .catch((error: unknown) =>
-        warn(`A checkpoint failed (${causeOf(error)}), so a rewind may miss this turn's changes.`),
-      );
-    return queue;
-  }
-
-  /** A background subagent's call may outlast the turn, and then goes on under a new checkpoint. */
-  async function close(): Promise<void> {
-    const turn = open?.turn;
-    open = undefined;
-    await turn?.close(calls);
-    calls = calls.filter(({ to }) => to === Infinity);
-    for (const { effects } of calls) if (effects) await cover(effects);
-  }
-
-  async function cover(effects: readonly Effect[]): Promise<void> {
-    if (!site) return;
-    const prompt = latestPrompt();
-    // A background subagent may have opened one since the last turn ended.
-    if (open && open.prompt !== prompt) await close();
-    if (!open) {
-      await recoverTurn(site);
-      open = { turn: new OpenTurn(site), prompt };
-    }
-    if (!(await open.turn.cover(effects, folders())) || toldOfLimit) return;
-    toldOfLimit = true;
-    warn('This folder is too large to snapshot whole, so a rewind may miss what commands change in parts of it.');
-  }
-
+export function createCheckpoints(host: Host): Checkpoints {
+  const { site } = host;
+  if (site) return new TurnWatcher(host, site);
   return {
-    watch(effects) {
-      if (effects && !effects.some(mayChangeFiles)) return { ready: Promise.resolve(), end: () => {} };
-      const call = { effects, from: Date.now(), to: Infinity };
-      calls.push(call);
-      return {
-        ready: effects ? inOrder(() => cover(effects)) : queue,
-        end() {
-          call.to = Date.now();
-        },
-      };
-    },
-    endTurn: () => inOrder(close),
+    watch: () => UNWATCHED,
+    protect: async () => [],
+    endTurn: async () => {},
+    summarize: async () => NO_CHANGES,
   };
+}
+
+class TurnWatcher implements Checkpoints {
+  #turn: OpenTurn | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  /** A background command was running at the last look. */
+  #hadBackground = false;
+  readonly #told = new Set<string>();
+
+  constructor(
+    readonly host: Host,
+    readonly site: Site,
+  ) {}
+
+  watch(effects?: readonly Effect[]): ReturnType<Checkpoints['watch']> {
+    const { host, site } = this;
+    const writes = effects?.flatMap((effect) => (effect.kind === 'write' ? realPath(effect.path) : [])) ?? [];
+    const isWide = effects?.some(mayChangeAnything);
+    if (effects ? !isWide && writes.length === 0 : !this.#turn || !host.hasLateHooks()) return UNWATCHED;
+    const call: Call = { id: randomUUID(), from: Date.now(), files: [], folders: [], mentions: [] };
+    const ready = this.#inOrder(undefined, async () => {
+      const turn = await this.#open();
+      call.files = [...writes.flatMap(withMissingFolders), ...(effects ? [] : turn.files)];
+      call.folders = isWide ? this.#folders() : host.hasLateHooks() ? turn.folders : [];
+      call.mentions = (effects ?? []).flatMap((effect) =>
+        effect.kind === 'run' ? mentionsIn(effect.command, effect.cwd, site.home) : [],
+      );
+      const isFirstScan = turn.scanned.size === 0;
+      await turn.begin(call, this.#doubt());
+      if (isFirstScan && [...turn.scanned.values()].some((seen) => seen.kind === 'omitted' && seen.why === 'limit'))
+        this.#warnOnce(
+          'This folder is too large, or the disk too full, to snapshot it whole. A rewind may miss what commands change in parts of it.',
+        );
+    });
+    const end = (): void => {
+      call.to = Date.now();
+      this.#hadBackground ||= host.hasBackgroundCommand();
+      void this.#inOrder(undefined, async () => this.#turn?.end(call));
+    };
+    return { ready, end };
+  }
+
+  protect(paths: readonly string[] = this.#folders()): Promise<Gap[]> {
+    const real = paths.map(realPath).filter(statOf);
+    const unknown = real.map((path): Gap => ({ path, why: 'unreadable' }));
+    return this.#inOrder(unknown, async () =>
+      real.length > 0 ? saveOrList(await this.#open(), this.#folders(), real, this.#doubt()) : [],
+    );
+  }
+
+  /** A background subagent's call may outlast the turn, and then keeps it open. */
+  endTurn(): Promise<void> {
+    return this.#inOrder(undefined, async () => {
+      const [turn, doubt] = [this.#turn, this.#doubt()];
+      if (!turn) return;
+      if (doubt ?? turn.isBusy) await turn.look({ scans: true, copies: turn.isBusy, doubt });
+      if (turn.isBusy) return;
+      this.#turn = undefined;
+      turn.close();
+      const dropped = trimStoreIfDue(this.site);
+      if (dropped)
+        this.host.warn(
+          `Checkpoints have reached their ${BUDGET_BYTES / 1024 / MEGABYTE} GB, so the files saved up to ${new Date(dropped).toLocaleString()} can no longer be restored. The conversations are kept.`,
+        );
+    });
+  }
+
+  summarize(since: number): Promise<ChangeSummary> {
+    return this.#inOrder(NO_CHANGES, async () => summarize(new Journal(this.site.folder), since));
+  }
+
+  #folders(): string[] {
+    return [...new Set([this.site.cwd, ...this.host.folders()].map(realPath))];
+  }
+
+  #doubt(): string | undefined {
+    const had = this.#hadBackground;
+    this.#hadBackground = this.host.hasBackgroundCommand();
+    return had ? 'changed between calls, while a background command ran' : undefined;
+  }
+
+  async #open(): Promise<OpenTurn> {
+    if (this.#turn) return this.#turn;
+    const turn = new OpenTurn(this.site, this.host.secrets);
+    await turn.open();
+    return (this.#turn = turn);
+  }
+
+  /** Subagents call side by side, and only one look at the files can be under way. */
+  #inOrder<Result>(onFailure: Result, work: () => Promise<Result>): Promise<Result> {
+    const result = this.#queue.then(work).catch((error: unknown) => {
+      this.#turn?.fail(error);
+      this.#warnOnce(`A checkpoint failed (${causeOf(error)}), so a rewind may miss some changes.`);
+      return onFailure;
+    });
+    this.#queue = result;
+    return result;
+  }
+
+  #warnOnce(text: string): void {
+    if (!this.#told.has(text)) this.host.warn(text);
+    this.#told.add(text);
+  }
 }

@@ -1,96 +1,137 @@
 import { dirname } from 'node:path';
-import type { Change, Checkpoint, Sample } from './journal.ts';
+import { changedAt, type Period, reaches } from './authorship.ts';
+import { addTo, type Change, type Checkpoint } from './journal.ts';
 import { lookUp, type Snapshot } from './scan.ts';
-import { hasContent, isSame, lookAt, type PathState, statOf, versionOf } from './version.ts';
+import {
+  ABSENT,
+  clockGrainOf,
+  hasContent,
+  isSame,
+  type Omitted,
+  type PathState,
+  statOf,
+  type Version,
+  versionOf,
+} from './version.ts';
 
-/** How the files stood before a turn changed them. */
-export interface Before {
-  time: number;
-  /** The files that tools named, each as it was before its first change. */
-  written: Snapshot;
-  /** The folders in `roots`, as they were before the first command. */
-  scanned: Snapshot;
-  roots: string[];
-  failures: string[];
+export interface Difference {
+  path: string;
+  was: PathState;
+  now: PathState;
 }
 
-export interface Period {
-  from: number;
-  to: number;
+/** What is known of the time between two looks at the files. */
+export interface Interval {
+  /** This conversation's calls that ran in it. */
+  calls: readonly Period[];
+  otherCalls(): Period[];
+  /** Why a change that no call accounts for may still be this conversation's. */
+  doubt?: string;
+  wasKilled?: boolean;
+  /** A command names something of which there is no copy. */
+  namesUncovered: boolean;
+  /** Whether a snapshot held this file at the earlier look, under any name. */
+  wasCovered(identity: string | undefined): boolean;
+  /** Must put an earlier content in the journal, and say whether it could. */
+  secure(was: PathState): boolean;
 }
 
-/** When the turn itself may have changed files: during its calls or, if it was killed, until its last sign of life. */
-export type Activity = { calls: readonly Period[] } | { aliveUntil: number };
+/** The last writes of a call can be dated a moment after its end. */
+const LATE_MS = 50;
+const ARCHIVE = /\.(tar|t?(gz|bz2?|xz|zst)|lz4|zip|7z|rar|cpio|bundle|gpg|age|enc)$/i;
 
-const SAMPLE_SIZE = 8;
-/** A file system's clock may be coarse, or not quite this machine's. */
-const CLOCK_MARGIN_MS = 1000;
-
-function addTo(sample: Sample, path: string): void {
-  if (sample.count++ < SAMPLE_SIZE) sample.paths.push(path);
+export function differs(was: PathState, now: PathState): boolean {
+  if (was === now) return false;
+  if (was.kind !== 'omitted' && now.kind !== 'omitted') return !isSame(was, now);
+  // A folder that a later scan has entered.
+  if (was.kind === 'omitted' && now.kind === 'folder') return false;
+  return was.stamp !== now.stamp || (was.kind === 'absent') !== (now.kind === 'absent');
 }
 
-/** A deletion leaves its time on the nearest folder that is left. */
-function changedAt(path: string): number {
-  return statOf(path)?.ctimeMs ?? changedAt(dirname(path));
+export function differencesOf(before: Snapshot, after: Snapshot): Difference[] {
+  const found: Difference[] = [];
+  const check = (path: string, was: PathState | undefined, now: PathState | undefined): void => {
+    if (was && now && differs(was, now)) found.push({ path, was, now });
+  };
+  for (const [path, was] of before) check(path, was, lookUp(after, path));
+  for (const [path, now] of after) if (!before.has(path)) check(path, lookUp(before, path), now);
+  return found;
+}
+
+/** Turns the differences that may be this conversation's doing into a checkpoint. The rest are other people's. */
+export function checkpointOf(all: Difference[], interval: Interval, time: number): Checkpoint {
+  const checkpoint: Checkpoint = { time, changes: [] };
+  const own = all.filter(({ path }) => interval.doubt ?? interval.calls.some((call) => reaches(call, path)));
+  const made = new Set(own.filter(({ was }) => was.kind === 'absent').map(({ path }) => path));
+  const moved = findMoves(own, checkpoint, (path) => !conflictAt(path, made, interval));
+  for (const { path, was, now } of own) {
+    const before = moved.from.has(path) ? ABSENT : was;
+    const after = moved.to.has(path) || now.kind === 'omitted' ? ABSENT : now;
+    if (now.kind === 'omitted' && !moved.to.has(path)) noteUncovered(checkpoint, path, was, now);
+    if (before.kind === 'omitted' || !interval.secure(before)) {
+      addTo((checkpoint.missed ??= { paths: [], count: 0 }), path);
+      if (isLoss(before, now)) (checkpoint.lost ??= []).push(path);
+    } else if (!isSame(before, after))
+      checkpoint.changes.push(changeOf(path, versionOf(before), versionOf(after), made, interval));
+  }
+  return checkpoint;
+}
+
+function noteUncovered(checkpoint: Checkpoint, path: string, was: PathState, now: Omitted): void {
+  if (was.kind === 'omitted') return;
+  addTo((checkpoint.missed ??= { paths: [], count: 0 }), path);
+  if (now.why === 'repository') (checkpoint.repositories ??= []).push(dirname(path));
+}
+
+/** Whether something that rewind has no copy of, and no build makes again, is gone or changed. */
+function isLoss(was: PathState, now: PathState): boolean {
+  if (was.kind !== 'omitted') return true;
+  if (was.why === 'built' || was.why === 'special') return false;
+  if (now.kind !== 'omitted' || now.identity !== was.identity || was.entries === undefined) return true;
+  return (now.entries ?? 0) < was.entries;
+}
+
+/** What has no copy can still be moved back. */
+function findMoves(
+  differences: Difference[],
+  checkpoint: Checkpoint,
+  isOwn: (path: string) => boolean,
+): Record<'from' | 'to', Set<string>> {
+  const arrivals = new Map<string | undefined, string>();
+  for (const { path, now } of differences) if (now.kind === 'omitted') arrivals.set(now.identity, path);
+  const moved = { from: new Set<string>(), to: new Set<string>() };
+  for (const { path: from, was } of differences) {
+    if (was.kind !== 'omitted' || !was.identity) continue;
+    const to = arrivals.get(was.identity);
+    if (!to || to === from || !isOwn(to)) continue;
+    (checkpoint.moves ??= []).push({ from, to, identity: was.identity });
+    moved.from.add(from);
+    moved.to.add(to);
+  }
+  return moved;
+}
+
+function changeOf(path: string, before: Version, after: Version, made: Set<string>, interval: Interval): Change {
+  const isNamed = interval.calls.some(({ files }) => files.includes(path));
+  if (isNamed && !interval.wasKilled) return { path, before, after };
+  const [stats, start] = [statOf(path), Math.min(...interval.calls.map(({ from }) => from), Date.now())];
+  const isOld = stats?.nlink === 1 && stats.birthtimeMs > 0 && stats.birthtimeMs < start - clockGrainOf(stats);
+  const isFromOutside = (interval.namesUncovered && ARCHIVE.test(path)) || (isOld && !interval.doubt);
+  const movedIn = (isFromOutside && hasContent(after) && !interval.wasCovered(after.identity)) || undefined;
+  return { path, before, after, byCommand: true, movedIn, conflict: conflictAt(path, made, interval) };
 }
 
 /** Why a change may be the work of the user or of another program. */
-function conflictAt(path: string, now: PathState, start: number, activity: Activity): string | undefined {
-  if (now.kind === 'folder') return undefined;
-  const at = changedAt(path);
-  if ('aliveUntil' in activity) return at > activity.aliveUntil ? 'changed after the turn was killed' : undefined;
-  // A folder's time dates a deletion only roughly, and a file that moved with its folder keeps its old time.
-  if (now.kind === 'absent' || at < start) return undefined;
-  const isOwn = activity.calls.some(({ from, to }) => at > from - CLOCK_MARGIN_MS && at < to + CLOCK_MARGIN_MS);
-  return isOwn ? undefined : 'edited during the turn, but not by its calls';
-}
-
-function inodeOf({ stamp }: PathState): number {
-  return Number.parseInt(stamp ?? '', 10);
-}
-
-/** `secure` must put the earlier content of a changed file in the journal, and say whether it could. */
-export function compare(
-  before: Before,
-  after: Snapshot,
-  activity: Activity,
-  secure: (earlier: PathState) => boolean,
-): Checkpoint {
-  const { time, written, scanned, failures } = before;
-  const changes: Change[] = [];
-  const missed: Sample = { paths: [], count: 0 };
-  let inodes: Set<number> | undefined;
-
-  /** Such a file may be the only copy, and nothing says where to move it back to. */
-  function wasMovedIn(path: string, now: PathState): boolean {
-    const born = statOf(path)?.birthtimeMs;
-    if (written.has(path) || !hasContent(now) || !born || born > time - 100) return false;
-    inodes ??= new Set([...scanned.values()].filter(hasContent).map(inodeOf));
-    return !inodes.has(inodeOf(now));
-  }
-
-  function check(path: string, was: PathState | undefined, now: PathState | undefined): void {
-    if (!was || !now || was === now) return;
-    if (was.kind === 'omitted' || now.kind === 'omitted') {
-      if (was.kind !== now.kind || was.stamp !== now.stamp) addTo(missed, path);
-    } else if (isSame(was, now)) return;
-    else if (wasMovedIn(path, now) || !secure(was)) addTo(missed, path);
-    else {
-      const conflict = conflictAt(path, now, time, activity);
-      changes.push({ path, before: versionOf(was), after: versionOf(now), conflict });
-    }
-  }
-
-  const omitted: Checkpoint['omitted'] = {};
-  for (const [path, was] of written) check(path, was, lookAt(path));
-  for (const [path, was] of scanned) {
-    if (written.has(path)) continue;
-    check(path, was, lookUp(after, path));
-    if (was.kind === 'omitted' && was.why !== 'special') addTo((omitted[was.why] ??= { paths: [], count: 0 }), path);
-  }
-  for (const [path, now] of after) {
-    if (!scanned.has(path) && !written.has(path)) check(path, lookUp(scanned, path), now);
-  }
-  return { time, changes, missed, omitted, failures };
+function conflictAt(path: string, made: Set<string>, interval: Interval): string | undefined {
+  const calls = interval.calls.filter((call) => reaches(call, path));
+  if (calls.length === 0) return interval.doubt;
+  const at = changedAt(path, (folder) => made.has(folder));
+  // A time in the future comes from another machine's clock, and says nothing.
+  if (at <= Date.now() + 1 && calls.every(({ to = Infinity }) => at > to + LATE_MS))
+    return interval.wasKilled ? 'changed after the turn was killed' : 'edited during the turn, but not by its calls';
+  const stats = statOf(path);
+  const wasAtWork = ({ from, to = Infinity, files }: Period): boolean =>
+    files.includes(path) || !stats || (at > from - clockGrainOf(stats) && at <= to + 1);
+  const isContested = interval.otherCalls().some((call) => reaches(call, path) && wasAtWork(call));
+  return isContested ? 'another conversation was at work on it' : undefined;
 }

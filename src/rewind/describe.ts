@@ -1,10 +1,12 @@
 import { counted } from '../core/text.ts';
-import { displayPath } from '../host/files.ts';
-import type { Sample } from './journal.ts';
+import { attempt, displayPath } from '../host/files.ts';
+import { describeGit } from './history.ts';
+import type { Journal, Sample } from './journal.ts';
+import { patchFor } from './patch.ts';
 import type { Plan, Step } from './plan.ts';
 import type { Outcome } from './restore.ts';
 import { LIMITS } from './scan.ts';
-import { MEGABYTE, type Omission } from './version.ts';
+import { hasContent, MEGABYTE, type Omission } from './version.ts';
 
 const MAX_LISTED = 12;
 
@@ -12,6 +14,8 @@ const OMISSIONS: [Omission, string][] = [
   ['limit', "paths past a snapshot's limits"],
   ['home', 'the folders of a home folder'],
   ['ignored', 'ignored folders'],
+  ['built', 'what a build makes'],
+  ['secret', 'denied files and credentials, which are never copied'],
   ['large', `files over ${LIMITS.fileBytes / MEGABYTE} MB`],
   ['unreadable', 'unreadable paths'],
 ];
@@ -41,6 +45,13 @@ function describeStep(cwd: string, step: Step): string {
   return step.conflict ? `  conflict  ${name} (${step.conflict})` : `  ${action.padEnd(8)}  ${name}`;
 }
 
+function describeKept(cwd: string, kept: Plan['kept']): string[] {
+  return [...new Set(kept.values())].map((why) => {
+    const paths = [...kept.keys()].filter((path) => kept.get(path) === why);
+    return `Kept: ${listPaths(cwd, paths)} (${why}).`;
+  });
+}
+
 /** What a rewind cannot put back, as far as the checkpoints know. */
 export function describeGaps(cwd: string, { checkpoints, blocked }: Plan): string[] {
   const missed = listSamples(cwd, [
@@ -66,25 +77,41 @@ export function describePlan(cwd: string, plan: Plan, maxSteps = Infinity): stri
   const steps = plan.steps.toSorted((a, b) => Number(!a.conflict) - Number(!b.conflict));
   const lines = steps.slice(0, maxSteps).map((step) => describeStep(cwd, step));
   if (steps.length > maxSteps) lines.push(`  and ${steps.length - maxSteps} more`);
+  lines.push(...plan.moves.map(({ from, to }) => `  move      ${shown(cwd, from)} to ${shown(cwd, to)}`));
   return [
     ...(lines.length > 0 ? lines : ['No recorded change to a file needs undoing.']),
+    ...describeKept(cwd, plan.kept),
+    ...describeGit(plan.checkpoints.flatMap(({ git }) => git ?? [])),
     ...describeGaps(cwd, plan),
   ].join('\n');
 }
 
-export function describeOutcome(cwd: string, { done, failed, conflicts }: Outcome, conversation: boolean): string {
-  const fileCount = done.filter((step) => !isFolder(step)).length;
+/** What the steps would do to the files' text, for as many as fit in `maxLines`. */
+export function diffOfPlan(cwd: string, journal: Journal, { steps }: Plan, maxLines: number): string {
+  const lines: string[] = [];
+  for (const { path, now, to } of steps.filter(({ now, to }) => hasContent(now) || hasContent(to))) {
+    if (lines.length > maxLines) break;
+    if (hasContent(now) && hasContent(to) && now.hash === to.hash) continue;
+    const earlier = (): Buffer | undefined => (hasContent(to) ? journal.content(to.hash) : undefined);
+    lines.push(...(attempt(() => patchFor(shown(cwd, path), path, earlier(), 'back').trimEnd().split('\n')) ?? []));
+  }
+  return [...lines.slice(0, maxLines), ...(lines.length > maxLines ? ['… and more'] : [])].join('\n');
+}
+
+export function describeOutcome(cwd: string, { done, moved, failed, conflicts, kept }: Outcome, conversation: boolean): string {
+  const fileCount = done.filter((step) => !isFolder(step)).length + moved.length;
   const parts = [
     ...(conversation ? ['the conversation'] : []),
     ...(fileCount || !conversation ? [counted(fileCount, 'file')] : []),
   ];
-  const kept = listPaths(
+  const left = listPaths(
     cwd,
     conflicts.map(({ path }) => path),
   );
   return [
     `Took back ${parts.join(' and ')}.`,
-    ...(kept ? [`Left as it is, because of a conflict: ${kept}.`] : []),
+    ...(left ? [`Left as it is, because of a conflict: ${left}.`] : []),
+    ...describeKept(cwd, kept),
     ...[...failed].map(([path, cause]) => `Could not restore ${shown(cwd, path)}: ${cause}.`),
   ].join('\n');
 }

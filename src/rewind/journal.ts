@@ -2,14 +2,16 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { attempt, namesIn } from '../host/files.ts';
-import { shortHash } from '../host/hash.ts';
+import { Contents } from './contents.ts';
+import type { GitChange } from './history.ts';
 import { type Omission, statOf, type Version } from './version.ts';
 
 /** Of checkpoints, and of the files that an open turn leaves for finishing one. */
-export const CHECKPOINT_FORMAT = 1;
+export const CHECKPOINT_FORMAT = 2;
+const SAMPLE_SIZE = 8;
 
 export function requireKnownFormat(path: string, format = CHECKPOINT_FORMAT): void {
-  if (format === CHECKPOINT_FORMAT) return;
+  if (format <= CHECKPOINT_FORMAT) return;
   throw new UsageError(`${path} is in checkpoint format ${format}, which needs a newer mini-agent.`);
 }
 
@@ -19,6 +21,17 @@ export interface Change {
   after: Version;
   /** Why undoing it might also undo what somebody else did. */
   conflict?: string;
+  /** Unlike a tool, a command can copy, move or pack other files into it. */
+  byCommand?: boolean;
+  /** Moved or packed from a place that is not covered. */
+  movedIn?: boolean;
+}
+
+/** Of something that has no copy. */
+export interface Move {
+  from: string;
+  to: string;
+  identity: string;
 }
 
 /** Some paths of a list that may be long. */
@@ -27,10 +40,21 @@ export interface Sample {
   count: number;
 }
 
-/** What one turn, or one rewind, did to the files. */
+export function addTo(sample: Sample, path: string): void {
+  if (sample.count++ < SAMPLE_SIZE) sample.paths.push(path);
+}
+
+/** What one call or one rewind did to the files. In format 1, a whole turn. */
 export interface Checkpoint {
   time: number;
   changes: Change[];
+  moves?: Move[];
+  /** Removed or overwritten without a copy. */
+  lost?: string[];
+  /** The folders that became repositories. */
+  repositories?: string[];
+  git?: GitChange;
+  isRewind?: boolean;
   /** Seen to change, with no way back. */
   missed?: Sample;
   /** Where a command's changes would not have been seen. */
@@ -45,27 +69,30 @@ export interface Checkpoint {
  */
 export class Journal {
   readonly folder: string;
+  readonly contents: Contents;
 
   constructor(conversationFolder: string) {
     this.folder = join(conversationFolder, 'checkpoints');
+    this.contents = new Contents(join(this.folder, 'contents'));
   }
 
-  readonly keep = (hash: string, bytes: Buffer): void => {
-    const path = join(this.folder, 'contents', hash);
-    if (statOf(path)?.size === bytes.length) return;
-    mkdirSync(join(this.folder, 'contents'), { recursive: true, mode: 0o700 });
-    writeFileSync(path, bytes, { mode: 0o600 });
-  };
-
   content(hash: string): Buffer {
-    const path = join(this.folder, 'contents', hash);
-    const bytes = statOf(path) && readFileSync(path);
-    if (!bytes || shortHash(bytes) !== hash) throw new Error('its saved copy is missing or damaged');
-    return bytes;
+    return this.contents.read(hash);
   }
 
   has(time: number): boolean {
     return statOf(this.#pathFor(time)) !== undefined;
+  }
+
+  /** Unless it says nothing. */
+  add({ time, ...checkpoint }: Checkpoint): void {
+    if (!Object.values(checkpoint).some((part) => Object.keys(part ?? {}).length > 0)) return;
+    this.save({ ...checkpoint, time: this.freeTime(time) });
+  }
+
+  /** The time names the file, so no two checkpoints share one. */
+  freeTime(wanted: number): number {
+    return this.has(wanted) ? this.freeTime(wanted + 1) : wanted;
   }
 
   save(checkpoint: Checkpoint): void {

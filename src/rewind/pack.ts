@@ -15,20 +15,21 @@ import {
 import { dirname, join } from 'node:path';
 import { namesIn } from '../host/files.ts';
 import { CHECKPOINT_FORMAT } from './journal.ts';
-import type { Snapshot } from './scan.ts';
+import type { Root, Snapshot } from './scan.ts';
 import { MEGABYTE, type PathState, statOf } from './version.ts';
 
 // A snapshot's contents lie end to end in one file, the pack, and an index says where. All conversations in a
 // folder share the latest pair as a cache, so a turn copies only what has changed. An open turn holds both by
 // hard links, so the cache can be replaced or deleted at any time.
 
-const SLACK_BYTES = 32 * MEGABYTE;
+const SLACK_BYTES = 8 * MEGABYTE;
 const CACHE_LIFE_MS = 14 * 24 * 3600 * 1000;
 
 interface Index {
   format: number;
   pack: string;
-  roots: string[];
+  /** Plain paths in format 1. */
+  roots: (Root | string)[];
   paths: [string, PathState][];
 }
 
@@ -55,9 +56,10 @@ export class Pack {
   constructor(
     readonly cache: string,
     readonly turnFolder: string,
+    isSecret: (path: string) => boolean,
   ) {
-    const index = this.#adoptCache();
-    this.cached = new Map(index?.paths);
+    const index = this.#adoptCache(isSecret);
+    this.cached = new Map(index?.paths.filter(([, { span }]) => span));
     this.#name = index?.pack ?? `${randomUUID()}.pack`;
     this.#file = openSync(join(turnFolder, 'pack'), 'a', 0o600);
     if (!index) this.#replaceCache();
@@ -72,7 +74,7 @@ export class Pack {
     }
   };
 
-  saveIndex(roots: string[], snapshot: Snapshot): void {
+  saveIndex(roots: Root[], snapshot: Snapshot): void {
     const [draft, saved] = [join(this.turnFolder, 'draft'), join(this.turnFolder, 'index.json')];
     const index: Index = { format: CHECKPOINT_FORMAT, pack: this.#name, roots, paths: [...snapshot] };
     writeFileSync(draft, JSON.stringify(index), { mode: 0o600 });
@@ -86,11 +88,12 @@ export class Pack {
     closeSync(this.#file);
   }
 
-  /** Passes over a cache that is missing, damaged or mostly old versions. */
-  #adoptCache(): Index | undefined {
+  /** Passes over a cache that is missing, damaged or mostly old versions, or that holds what has become secret. */
+  #adoptCache(isSecret: (path: string) => boolean): Index | undefined {
     try {
       const index = readIndex(this.cache);
       if (index.format !== CHECKPOINT_FORMAT) return undefined;
+      if (index.paths.some(([path, { span }]) => span && isSecret(path))) return undefined;
       const liveBytes = index.paths.reduce((sum, [, { span }]) => sum + (span?.[1] ?? 0), 0);
       const { size } = statSync(join(this.cache, index.pack));
       if (size < liveBytes || size > 2 * liveBytes + SLACK_BYTES) return undefined;

@@ -1,48 +1,180 @@
-import type { Change, Checkpoint, Journal } from './journal.ts';
-import { isSame, lookAt, type Version, versionOf } from './version.ts';
+import { dirname } from 'node:path';
+import { isInside } from '../host/files.ts';
+import type { Change, Checkpoint, Journal, Move } from './journal.ts';
+import { hasContent, identityOf, isDirect, isSame, lookAt, statOf, type Version, versionOf } from './version.ts';
 
 /** One path to put back. */
 export interface Step {
   path: string;
   now: Version;
   to: Version;
-  /** Why this would also undo what somebody else did. */
+  /** Why this needs force: it would also undo what somebody else did, or overwrite what may be the only copy. */
   conflict?: string;
+  /** As somebody else last saved it. Without force, it goes back that far. */
+  partly?: Version;
 }
 
 export interface Plan {
   /** Sorted by path, so a folder comes before what it holds. */
   steps: Step[];
-  /** Changed by those turns, and now too large or unreadable to save for an undo. */
+  /** Of what has no copy, such as a repository's data. */
+  moves: Move[];
+  /** Made by those turns, and never removed: path, then why. */
+  kept: Map<string, string>;
+  /** Changed by those turns, with no way back. */
   blocked: string[];
   checkpoints: Checkpoint[];
 }
 
-function netChanges(checkpoints: Checkpoint[]): Change[] {
-  const net = new Map<string, Change>();
-  for (const { path, before, after, conflict } of checkpoints.flatMap(({ changes }) => changes)) {
-    const earlier = net.get(path);
-    const change = { path, before: earlier?.before ?? before, after, conflict: conflict ?? earlier?.conflict };
-    if (earlier && !isSame(earlier.after, before)) change.conflict = 'edited between the turns';
-    if (isSame(change.before, after)) net.delete(path);
-    else net.set(path, change);
+/** Changes to one path with nobody else's between them. */
+interface Run extends Change {
+  /** When a command first wrote it, and when one last did. */
+  writtenAt?: [number, number];
+  removedAt?: number;
+}
+
+/** Content that will not be back at its path. */
+interface Loss {
+  time: number;
+  hash?: string;
+}
+
+const ONLY_COPY = 'may be the only copy of something that cannot be restored';
+const MOVED_IN = 'came from a place that is not covered, and may be the only copy';
+
+function extend(run: Run, { after, conflict, movedIn, byCommand }: Change, { time, isRewind }: Checkpoint): void {
+  run.after = after;
+  run.conflict ??= conflict;
+  run.movedIn ??= movedIn;
+  if (byCommand && hasContent(after)) run.writtenAt = [run.writtenAt?.[0] ?? time, time];
+  if (!hasContent(after) && !isRewind) run.removedAt = time;
+}
+
+/** Each path's runs, oldest first, and the times at which a command took away what it had moved in. */
+function runsIn(checkpoints: Checkpoint[]): { runs: Map<string, Run[]>; losses: Loss[] } {
+  const [runs, losses] = [new Map<string, Run[]>(), [] as Loss[]];
+  for (const checkpoint of checkpoints) {
+    for (const change of checkpoint.changes) {
+      const list = runs.get(change.path) ?? [];
+      let run = list.at(-1);
+      const isSettled = run && isSame(run.before, run.after) && !checkpoint.isRewind;
+      if (!run || isSettled || !isSame(run.after, change.before)) list.push((run = { ...change }));
+      else if (run.movedIn && !checkpoint.isRewind && !hasContent(change.after)) losses.push({ time: checkpoint.time });
+      extend(run, change, checkpoint);
+      runs.set(change.path, list);
+    }
   }
-  return [...net.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  return { runs, losses };
+}
+
+function stepFor(path: string, now: Version, first: Run, last: Run): Step | undefined {
+  const to = first.before;
+  if (!isSame(now, last.after)) return isSame(now, to) ? undefined : { path, now, to, conflict: 'edited since' };
+  const conflict = last.conflict ?? (last.movedIn && MOVED_IN);
+  if (first === last) return { path, now, to, conflict };
+  // Somebody else's version came between, and the turns' later changes to that are plainly theirs.
+  const partly = conflict ? undefined : last.before;
+  if (isSame(now, to) || (partly && isSame(partly, to))) return { path, now, to: last.before, conflict };
+  return { path, now, to, partly, conflict: conflict ?? 'edited in between; it goes back to that edit' };
+}
+
+export function emptyPlan(): Plan {
+  return { steps: [], moves: [], kept: new Map(), blocked: [], checkpoints: [] };
 }
 
 /** What it takes to undo the changes to files from `since` on. It changes nothing. */
 export function planFiles(journal: Journal, since: number): Plan {
-  const plan: Plan = { steps: [], blocked: [], checkpoints: journal.since(since) };
-  for (const { path, before, after, conflict } of netChanges(plan.checkpoints)) {
+  const checkpoints = journal.since(since);
+  const plan: Plan = { ...emptyPlan(), checkpoints };
+  const { runs, losses } = runsIn(checkpoints);
+  const latest = new Map<string, Run>();
+  for (const [path, all] of [...runs].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    const real = all.filter(({ before, after }) => !isSame(before, after));
+    const [first, last] = [real[0], real.at(-1)];
+    if (!first || !last) continue;
+    latest.set(path, last);
     const now = lookAt(path);
-    if (now.kind === 'omitted') plan.blocked.push(path);
-    else if (!isSame(now, before))
-      plan.steps.push({
-        path,
-        now: versionOf(now),
-        to: before,
-        conflict: isSame(now, after) ? conflict : 'edited since',
-      });
+    const step = now.kind === 'omitted' ? undefined : stepFor(path, versionOf(now), first, last);
+    const hasExpired = hasContent(step?.to) && !journal.contents.has(step.to.hash);
+    if (now.kind === 'omitted' || hasExpired) {
+      plan.blocked.push(path);
+      if (last.removedAt) losses.push({ time: last.removedAt });
+    } else if (step) plan.steps.push(step);
   }
+  planMoves(plan, [...latest.keys()]);
+  keepOnlyCopies(plan, latest, [...losses, ...lossesIn(checkpoints, plan, runs)]);
+  holdCopiesOfConflicts(plan.steps, latest);
   return plan;
+}
+
+function planMoves(plan: Plan, changed: string[]): void {
+  const net = new Map<string, Move>();
+  for (const move of plan.checkpoints.flatMap(({ moves }) => moves ?? []))
+    net.set(move.identity, { ...move, from: net.get(move.identity)?.from ?? move.from });
+  for (const { from, to, identity } of [...net.values()].filter(({ from, to }) => from !== to)) {
+    const stats = statOf(to);
+    const isThere = stats && identityOf(stats) === identity && !changed.some((path) => isInside(to, path));
+    if (isThere && !statOf(from) && isDirect(from)) plan.moves.push({ from: to, to: from, identity });
+    else plan.blocked.push(from);
+  }
+}
+
+/** What had no copy and is gone, whether a call removed it or the user did later. */
+function lossesIn(checkpoints: Checkpoint[], { moves }: Plan, runs: Map<string, Run[]>): Loss[] {
+  const isGone = (path: string): boolean => !statOf(path) && !runs.has(path) && !moves.some(({ to }) => to === path);
+  return checkpoints.flatMap(({ time, lost, omitted: { built: _, ...omitted } = {} }) => [
+    ...(lost?.length ? [{ time }] : []),
+    ...(Object.values(omitted).some(({ paths }) => paths.some(isGone)) ? [{ time: Infinity }] : []),
+  ]);
+}
+
+/** A copy or an archive is written by a command, before its source goes or in the same call. */
+function mayHold({ time }: Loss, { now, to }: Step, run: Run | undefined): boolean {
+  if (now.kind !== 'file' || !run?.writtenAt) return false;
+  return hasContent(to) ? run.writtenAt.includes(time) : run.writtenAt[0] <= time;
+}
+
+function keepOnlyCopies(plan: Plan, latest: Map<string, Run>, losses: Loss[]): void {
+  const goesBack = (path: string): boolean => plan.moves.some(({ from }) => from === path);
+  const repositories = plan.checkpoints
+    .flatMap(({ repositories = [], moves = [] }) => [
+      ...repositories,
+      ...moves.flatMap(({ to }) => (to.endsWith('/.git') && !goesBack(to) && statOf(to) ? dirname(to) : [])),
+    ])
+    .filter((folder) => latest.get(folder)?.before.kind === 'absent');
+  plan.steps = plan.steps.filter((step) => {
+    const run = latest.get(step.path);
+    const repository = repositories.find((folder) => isInside(folder, step.path));
+    const why = run?.movedIn ? MOVED_IN : losses.some((loss) => mayHold(loss, step, run)) && ONLY_COPY;
+    if (repository) plan.kept.set(repository, 'a repository, which is kept whole');
+    else if (why && step.to.kind === 'absent') plan.kept.set(step.path, why);
+    else if (why) Object.assign(step, { conflict: step.conflict ?? why, partly: undefined });
+    return !repository && !plan.kept.has(step.path);
+  });
+}
+
+/** While a conflict keeps a file's old content from coming back, what may hold that content stays as well. */
+function holdCopiesOfConflicts(steps: Step[], latest: Map<string, Run>): void {
+  const conflicts = steps.filter(({ conflict }) => conflict);
+  const byHash = new Map<string, Step[]>();
+  for (const step of steps) {
+    if (!hasContent(step.now)) continue;
+    if (!byHash.has(step.now.hash)) byHash.set(step.now.hash, []);
+    byHash.get(step.now.hash)?.push(step);
+  }
+  let searchedTo = 0;
+  for (const { path, to, partly } of conflicts) {
+    const run = latest.get(path);
+    const missing = partly ? [to] : [to, run?.before];
+    let copies = missing.flatMap((version) => (hasContent(version) && byHash.get(version.hash)) || []);
+    const time = run?.removedAt ?? 0;
+    if (copies.length === 0 && missing.some(hasContent) && time > searchedTo) {
+      copies = steps.filter((step) => mayHold({ time }, step, latest.get(step.path)));
+      searchedTo = time;
+    }
+    for (const copy of copies.filter(({ conflict }) => !conflict)) {
+      copy.conflict = 'may hold the old content of a file in conflict';
+      conflicts.push(copy);
+    }
+  }
 }

@@ -1,88 +1,150 @@
-import { chmodSync, mkdirSync, renameSync, rmdirSync, rmSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
+import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { causeOf, codeOf } from '../core/errors.ts';
-import type { Journal } from './journal.ts';
-import type { Step } from './plan.ts';
-import { type Content, hasContent, isDirect, isSame, lookAt } from './version.ts';
+import { attempt, succeeds } from '../host/files.ts';
+import { replaceContent } from '../host/save.ts';
+import type { Journal, Move } from './journal.ts';
+import type { Plan, Step } from './plan.ts';
+import { type Content, hasContent, identityOf, isDirect, isSame, lookAt, statOf } from './version.ts';
 
-export interface Restored {
+export interface Outcome {
   done: Step[];
+  moved: Move[];
   /** Path, then why it was left. */
   failed: Map<string, string>;
+  conflicts: Step[];
+  kept: Plan['kept'];
 }
 
-/** Carries out the steps, and records them at `time` as a checkpoint of their own, so that they can be undone. */
-export function restore(journal: Journal, steps: Step[], time: number): Restored {
-  const failed = new Map<string, string>();
-  const pending = new Set(steps);
-  const insideOut = steps.toReversed();
-  /** Drops each step for which `act` throws or returns false. */
-  function forEach(order: Step[], act: (step: Step) => boolean | void): void {
-    for (const step of order.filter((step) => pending.has(step))) {
+/** Carries out a plan, and records it at `time` as a checkpoint of its own, so that it can be undone. */
+export function restore(journal: Journal, plan: Plan, force: boolean, time: number): Outcome {
+  const conflicts = force ? [] : plan.steps.filter(({ conflict }) => conflict);
+  const steps = plan.steps.flatMap((step) => {
+    if (force || !step.conflict) return step;
+    return step.partly ? { ...step, to: step.partly } : [];
+  });
+  const outcome: Outcome = { done: [], moved: [], failed: new Map(), conflicts, kept: plan.kept };
+  const pending = new Set<Step | Move>([...steps, ...plan.moves]);
+  const left = <Item extends Step | Move>(items: Item[]): Item[] => items.filter((item) => pending.has(item));
+  /** Drops each item for which `act` throws or returns false. */
+  function forEach<Item extends Step | Move>(items: Item[], act: (item: Item) => boolean | void): void {
+    for (const item of left(items)) {
       try {
-        if (act(step) === false) pending.delete(step);
+        if (act(item) === false) pending.delete(item);
       } catch (error) {
-        pending.delete(step);
-        failed.set(step.path, causeOf(error));
+        pending.delete(item);
+        outcome.failed.set('path' in item ? item.path : item.to, causeOf(error));
       }
     }
   }
-  const record = (): void =>
-    journal.save({ time, changes: [...pending].map(({ path, now, to }) => ({ path, before: now, after: to })) });
+  function record(): void {
+    const changes = left(steps).map(({ path, now, to }) => ({ path, before: now, after: to }));
+    journal.save({ time, changes, moves: left(plan.moves), isRewind: true });
+  }
+  if (pending.size === 0) return outcome;
 
   forEach(steps, ({ path, now, to }) => {
     if (hasContent(to)) journal.content(to.hash);
-    const current = lookAt(path, journal.keep);
+    const current = lookAt(path, journal.contents.keep);
     if (current.kind === 'omitted' || !isSame(current, now)) throw new Error('it changed after the preview');
   });
   try {
     record();
   } catch (error) {
-    return { done: [], failed: new Map(steps.map(({ path }) => [path, causeOf(error)])) };
+    return { ...outcome, failed: new Map(steps.map(({ path }) => [path, causeOf(error)])) };
   }
-  forEach(insideOut, clear);
-  forEach(steps, (step) => put(step, journal));
+  const insideOut = steps.toReversed();
+  const isInTheWay = obstaclesIn(left(steps));
+  const holders = new Map(left(steps).flatMap(({ path, now }) => (hasContent(now) ? [[now.identity, path]] : [])));
+  forEach(insideOut.filter(isInTheWay), remove);
+  forEach(plan.moves, move);
+  forEach(steps, (step) => put(step, journal, holders));
+  // Only once all else is back, since a file may be the moved copy of one that is not.
+  const isWhole = outcome.failed.size === 0;
+  forEach(
+    insideOut.filter((step) => step.to.kind === 'absent' && !isInTheWay(step)),
+    (step) => {
+      if (isWhole || !hasContent(step.now)) return remove(step);
+      outcome.kept.set(step.path, 'another file could not be restored');
+      return false;
+    },
+  );
   // Last, since a mode may shut a folder.
-  forEach(insideOut, ({ path, to }) => (to.kind === 'folder' ? chmodSync(path, to.mode) : undefined));
+  forEach(insideOut, ({ path, to }) => (to.kind === 'folder' ? setOwnerAndMode(path, to) : undefined));
   record();
-  return { done: [...pending], failed };
+  return { ...outcome, done: left(steps), moved: left(plan.moves) };
 }
 
-/** Removes what must go or is in the way. A folder that still holds something stays. */
-function clear({ path, now, to }: Step): boolean | void {
-  if (hasContent(now) && !hasContent(to)) return unlinkSync(path);
-  if (now.kind !== 'folder' || to.kind === 'folder') return;
+/** Tells what must go before anything is put back: a file where a folder belongs, or the reverse, with all in it. */
+function obstaclesIn(steps: Step[]): (step: Step) => boolean {
+  const changesKind = ({ now, to }: Step): boolean =>
+    now.kind !== 'absent' && to.kind !== 'absent' && hasContent(now) !== hasContent(to);
+  const places = steps.filter(changesKind).map(({ path }) => `${path}/`);
+  return ({ path }) => places.some((place) => `${path}/`.startsWith(place));
+}
+
+/** A folder that still holds something stays. */
+function remove({ path, now, to }: Step): boolean | void {
+  if (now.kind === 'absent') return;
+  if (hasContent(now)) return fs.unlinkSync(path);
   try {
-    rmdirSync(path);
+    fs.rmdirSync(path);
   } catch (error) {
     if (codeOf(error) === 'ENOTEMPTY' && to.kind === 'absent') return false;
     throw error;
   }
 }
 
-function put({ path, to }: Step, journal: Journal): void {
-  if (to.kind === 'absent') return;
+function makeWayTo(path: string): void {
   if (!isDirect(path)) throw new Error('a folder on the way to it is now a link');
-  mkdirSync(hasContent(to) ? dirname(path) : path, { recursive: true });
-  if (hasContent(to)) replace(path, to, journal.content(to.hash));
+  fs.mkdirSync(dirname(path), { recursive: true });
+}
+
+function move({ from, to }: Move): void {
+  makeWayTo(to);
+  if (statOf(to)) throw new Error('it changed after the preview');
+  fs.renameSync(from, to);
+}
+
+/** `holders` says where each inode is now. */
+function put({ path, now, to }: Step, journal: Journal, holders: Map<string | undefined, string>): void {
+  if (to.kind === 'absent') return;
+  makeWayTo(path);
+  if (to.kind === 'folder') return void fs.mkdirSync(path, { recursive: true });
+  const bytes = journal.content(to.hash);
+  // In place, which keeps its hard links, owner and attributes.
+  const isSameFile = to.kind === 'file' && now.kind === 'file' && (to.identity ?? now.identity) === now.identity;
+  if (isSameFile && succeeds(() => fs.closeSync(fs.openSync(path, 'r+')))) {
+    replaceContent(path, fs.readFileSync(path), bytes, journal.folder);
+    return setOwnerAndMode(path, to);
+  }
+  replace(path, to, bytes, holders.get(to.identity ?? ''));
+}
+
+/** Only root can give a file away, and only its owner can set its mode. */
+function setOwnerAndMode(path: string, { mode, owner }: Pick<Content, 'mode' | 'owner'>): void {
+  const { uid, gid } = fs.lstatSync(path);
+  if (owner && (owner[0] !== uid || owner[1] !== gid)) attempt(() => fs.lchownSync(path, ...owner));
+  const stats = fs.lstatSync(path);
+  if (!stats.isSymbolicLink() && (stats.mode & 0o7777) !== mode) fs.chmodSync(path, mode);
+}
+
+/** A moved file that has other hard links is linked back, so that it keeps them. */
+function isLinkable(holder: string, to: Content): boolean {
+  const [stats, seen] = [statOf(holder), lookAt(holder)];
+  return Boolean(stats && stats.nlink > 1 && identityOf(stats) === to.identity) && hasContent(seen) && isSame(seen, to);
 }
 
 /** By a rename, so that a kill leaves the old content or the new, and a link is replaced and not followed. */
-function replace(path: string, { kind, mode }: Content, bytes: Buffer): void {
+function replace(path: string, to: Content, bytes: Buffer, holder: string | undefined): void {
   const draft = join(dirname(path), `.mini-agent-rewind-${process.pid}`);
   try {
-    if (kind === 'link') symlinkSync(bytes, draft);
-    else {
-      writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600 });
-      chmodSync(draft, mode);
-    }
-    renameSync(draft, path);
-  } catch (error) {
-    rmSync(draft, { force: true });
-    throw error;
+    if (to.kind === 'link') fs.symlinkSync(bytes, draft);
+    else if (holder && holder !== path && isLinkable(holder, to)) fs.linkSync(holder, draft);
+    else fs.writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600 });
+    setOwnerAndMode(draft, to);
+    fs.renameSync(draft, path);
+  } finally {
+    fs.rmSync(draft, { force: true });
   }
-}
-
-export interface Outcome extends Restored {
-  conflicts: Step[];
 }

@@ -1,16 +1,20 @@
 import { existsSync, readdirSync, type Stats } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { attempt, isInside } from '../host/files.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
 import {
   ABSENT,
+  folderFrom,
   hasContent,
+  identityOf,
+  isCurrent,
+  isDirect,
   isFileOrLink,
   MAX_FILE_BYTES,
   MEGABYTE,
-  modeOf,
   type Omission,
+  omitted,
   type PathState,
   readContent,
   stampFrom,
@@ -22,30 +26,37 @@ export type Snapshot = Map<string, PathState>;
 
 export const LIMITS = { seconds: 5, paths: 200_000, totalBytes: 512 * MEGABYTE, fileBytes: 20 * MEGABYTE };
 
-/** The coarsest clock of a file system in common use. */
-const STAMP_GRAIN_MS = 2000;
 const PATHS_PER_YIELD = 2000;
 
+export interface Root {
+  path: string;
+  /** Its ignored folders and large files are taken too. */
+  whole?: boolean;
+}
+
 export interface Scan {
-  roots: string[];
+  roots: Root[];
   home: string;
   stateDir: string;
-  /** Spares reading the files whose stamps have not changed. */
+  isSecret(path: string): boolean;
+  /** This turn's last look. What it covers stays covered, and what it left out stays out. */
   earlier: Snapshot;
-  /** Paths that need no second look. */
-  skip?: Snapshot;
-  /** Stores a content. Without it the scan only compares, and keeps to the ground that `earlier` covers. */
-  keep?(bytes: Buffer): [number, number];
+  /** Spares reading the files whose stamps have not changed since another turn. */
+  cached?: Snapshot;
+  /** Without it the scan only compares. */
+  store?: { room: number; keep(hash: string, bytes: Buffer): Pick<PathState, 'span' | 'saved'> };
 }
 
-/** Left out with or without a `.gitignore`. The worktrees belong to other conversations. */
-const NEVER_SCANNED = /\/(node_modules|\.venv|__pycache__|\.(claude|mini-agent)\/worktrees)$/;
-
-/** Only folders are ever left out: an ignored file such as `.env` is the hardest kind to get back. */
-function isIgnoredFolder(path: string, rules: Rules): boolean {
-  // Projects often ignore a repository that they work in side by side with their own.
-  return NEVER_SCANNED.test(path) || (isIgnored(`${path}/`, rules) && !existsSync(join(path, '.git')));
-}
+/** Left out with or without a `.gitignore`. */
+const ALWAYS_BUILT = /\/(node_modules|\.venv|__pycache__)$/;
+/** Only where git ignores them. */
+const USUALLY_BUILT =
+  /\/(_?build|dist|out|target|obj|coverage|htmlcov|venv|Pods|DerivedData|cmake-build-[^/]*|[^/]*\.egg-info|\.(next|nuxt|svelte-kit|turbo|gradle|tox|nox|dart_tool|build|([\w-]+[_-])?cache))$/;
+/** They belong to other conversations. */
+const WORKTREES = /\/\.(claude|mini-agent)\/worktrees$/;
+const SOURCE =
+  /(\/[^./]+|\.([cm]?[jt]sx?|py|rb|go|rs|java|kts?|scala|swift|[ch](pp|c|h)?|cs|mm?|php|exs?|hs|lua|dart|zig|r|jl|sh|sql|vue|svelte|s?css|html|md|toml|ya?ml|tf|proto|env))$/i;
+const MAX_SOURCE_BYTES = MEGABYTE;
 
 /** Undefined where the snapshot cannot tell, which differs from `absent`. */
 export function lookUp(snapshot: Snapshot, path: string): PathState | undefined {
@@ -55,82 +66,131 @@ export function lookUp(snapshot: Snapshot, path: string): PathState | undefined 
   return above && above.kind !== 'omitted' ? ABSENT : undefined;
 }
 
-/** Goes level by level, so that a limit costs the deepest files. It follows no link. */
-export async function scan({ roots, home, stateDir, earlier, skip, keep }: Scan): Promise<Snapshot> {
-  const snapshot: Snapshot = new Map();
-  const startedAt = Date.now();
-  // The comparison gets more room, so that it reaches all that the snapshot did.
-  const room = keep ? 1 : 3;
-  let totalBytes = 0;
-  const isSpent = (): boolean =>
-    snapshot.size >= LIMITS.paths * room || Date.now() - startedAt > LIMITS.seconds * 1000 * room;
+/** Lists the roots level by level, then reads what is new or changed, source first. It follows no link. */
+export async function scan(given: Scan): Promise<Snapshot> {
+  const scanner = new Scanner(given);
+  for (const root of given.roots) await scanner.walk(root);
+  await scanner.readFiles();
+  return scanner.snapshot;
+}
 
-  function seeFile(path: string, stats: Stats, known: PathState | undefined): PathState {
-    const stamp = stampFrom(stats);
-    const omit = (why: Omission): PathState => ({ kind: 'omitted', why, stamp });
-    if (!isFileOrLink(stats)) return omit('special');
-    if (stats.size > (!keep && hasContent(known) ? MAX_FILE_BYTES : LIMITS.fileBytes)) return omit('large');
-    if (totalBytes + stats.size > LIMITS.totalBytes * room) return omit('limit');
-    totalBytes += stats.size;
-    if (hasContent(known) && known.stamp === stamp && !known.recent) return known;
+class Scanner {
+  readonly snapshot: Snapshot = new Map();
+  readonly #unread = new Map<string, Stats>();
+  #deadline = Date.now() + LIMITS.seconds * 1000;
+  #omittedByIdentity: Map<string | undefined, Omission> | undefined;
+
+  constructor(readonly given: Scan) {}
+
+  async walk({ path: root, whole = false }: Root): Promise<void> {
+    const { snapshot } = this;
+    if (snapshot.get(root)?.kind === 'folder') return;
+    const stats = isDirect(root) ? statOf(root) : undefined;
+    if (!stats) return void snapshot.set(root, ABSENT);
+    if (!stats.isDirectory()) return this.#seeFile(root, stats, whole);
+    const queue: [string, Stats, Rules][] = [[root, stats, rulesAbove(root)]];
+    for (const [folder, folderStats, outer] of queue) {
+      if (folder !== root && this.#isSpent() && this.given.earlier.get(folder)?.kind !== 'folder') continue;
+      const names = attempt(() => readdirSync(folder));
+      snapshot.set(folder, names ? folderFrom(folderStats) : omitted('unreadable', folderStats));
+      const rules = rulesIn(folder, outer, (name) => Boolean(names?.includes(name)));
+      for (const name of names ?? []) {
+        const path = join(folder, name);
+        if (snapshot.size % PATHS_PER_YIELD === 0) await yieldToEventLoop();
+        const inner = snapshot.has(path) ? undefined : this.#see(path, rules, whole);
+        if (inner) queue.push([path, inner, rules]);
+      }
+    }
+  }
+
+  async readFiles(): Promise<void> {
+    const { earlier, cached, store } = this.given;
+    const rank = (path: string, { size }: Stats): number =>
+      size <= MAX_SOURCE_BYTES && SOURCE.test(path) ? size : MAX_SOURCE_BYTES + size;
+    const files = Array.from(this.#unread, ([path, stats]) => ({ path, stats, rank: rank(path, stats) }));
+    const left = { bytes: LIMITS.totalBytes, room: store?.room ?? Infinity };
+    this.#deadline = Date.now() + LIMITS.seconds * 1000;
+    for (const [index, { path, stats }] of files.sort((a, b) => a.rank - b.rank).entries()) {
+      if (index % PATHS_PER_YIELD === PATHS_PER_YIELD - 1) await yieldToEventLoop();
+      const [known, fromCache] = [earlier.get(path), cached?.get(path)];
+      const isCovered = hasContent(known);
+      if (!isCovered && stats.size > left.bytes) continue;
+      left.bytes -= stats.size;
+      if (isCurrent(fromCache, stats, true)) this.snapshot.set(path, fromCache);
+      else if (isCovered || (stats.size <= left.room && Date.now() < this.#deadline)) {
+        left.room -= stats.size;
+        this.snapshot.set(path, this.#read(path, stats, known ?? fromCache));
+      }
+    }
+  }
+
+  #read(path: string, stats: Stats, known: PathState | undefined): PathState {
     const read = readContent(path, stats);
-    if (!read) return omit('unreadable');
-    const span = hasContent(known) && known.hash === read.content.hash ? known.span : keep?.(read.bytes);
-    return { ...read.content, stamp, span, recent: stats.ctimeMs > startedAt - STAMP_GRAIN_MS || undefined };
+    if (!read) return omitted('unreadable', stats);
+    const { content, bytes } = read;
+    if (hasContent(known) && known.hash === content.hash && (known.span ?? known.saved))
+      return { ...content, span: known.span, saved: known.saved };
+    return { ...content, ...this.given.store?.keep(content.hash, bytes) };
   }
 
-  function whyNotEnter(path: string, rules: Rules): Omission | undefined {
-    // Other programs write all over a home folder, and their changes are not the turn's to undo.
-    if (roots.includes(dirname(path)) && isInside(dirname(path), home)) return 'home';
-    if (!keep && earlier.get(path)?.kind === 'folder') return undefined;
-    return isIgnoredFolder(path, rules) ? 'ignored' : undefined;
+  #isSpent(): boolean {
+    return this.snapshot.size >= LIMITS.paths || Date.now() > this.#deadline;
   }
 
-  /** True for a folder to go on with. */
-  function see(path: string, name: string, rules: Rules): boolean {
-    const known = earlier.get(path);
-    const spent = isSpent();
-    const stats = spent ? undefined : statOf(path);
+  /** Returns the stats of a folder to go on with. */
+  #see(path: string, rules: Rules, whole: boolean): Stats | undefined {
+    const stats = statOf(path);
+    if (!stats) return void this.snapshot.set(path, { kind: 'omitted', why: 'unreadable' });
     // Git touches its own folder even to read, so only its coming and going counts.
-    if (isRepositoryData(name) || path === stateDir)
-      snapshot.set(path, { kind: 'omitted', why: 'special', stamp: name });
-    else if (!stats) snapshot.set(path, { kind: 'omitted', why: spent ? 'limit' : 'unreadable' });
-    else if (!keep && known?.kind === 'omitted')
-      snapshot.set(path, { ...known, stamp: known.stamp && stampFrom(stats) });
-    else if (!stats.isDirectory()) snapshot.set(path, seeFile(path, stats, known));
-    else {
-      const why = whyNotEnter(path, rules);
-      snapshot.set(path, { kind: 'omitted', why: why ?? 'limit', stamp: stampFrom(stats) });
-      return !why;
-    }
-    return false;
+    const apart = path === this.given.stateDir ? 'special' : isRepositoryData(basename(path)) && 'repository';
+    if (apart) return void this.snapshot.set(path, { ...omitted(apart, stats), stamp: 'there' });
+    if (!stats.isDirectory()) return void this.#seeFile(path, stats, whole);
+    const why = this.#whyNotEnter(path, stats, rules, whole);
+    const entries = why === 'ignored' ? attempt(() => readdirSync(path).length) : 0;
+    this.snapshot.set(path, Object.assign(omitted(why ?? 'limit', stats), { entries }));
+    return why ? undefined : stats;
   }
 
-  /** Returns the folders to go on with. */
-  async function list(folder: string, outer: Rules): Promise<[string, Rules][]> {
-    const [names, folderStats] = [attempt(() => readdirSync(folder)), statOf(folder)];
-    if (!names || !folderStats?.isDirectory()) {
-      snapshot.set(folder, folderStats ? { kind: 'omitted', why: 'unreadable' } : ABSENT);
-      return [];
-    }
-    snapshot.set(folder, { kind: 'folder', mode: modeOf(folderStats) });
-    const rules = rulesIn(folder, outer, (name) => names.includes(name));
-    const inner: [string, Rules][] = [];
-    for (const name of names) {
-      const path = folder === '/' ? `/${name}` : `${folder}/${name}`;
-      if (skip?.has(path) || snapshot.has(path)) continue;
-      if (snapshot.size % PATHS_PER_YIELD === 0) await yieldToEventLoop();
-      if (see(path, name, rules)) inner.push([path, rules]);
-    }
-    return inner;
+  /** Only folders are left out for being ignored: an ignored file such as `.env` is the hardest kind to get back. */
+  #whyNotEnter(path: string, stats: Stats, rules: Rules, whole: boolean): Omission | undefined {
+    const { earlier, home } = this.given;
+    if (earlier.get(path)?.kind === 'folder') return undefined;
+    if (ALWAYS_BUILT.test(path)) return 'built';
+    if (whole) return undefined;
+    // Other programs write all over a home folder, and their changes are not the turn's to undo.
+    if (isInside(dirname(path), home)) return 'home';
+    const before = this.#omittedBefore(stats);
+    if (before || WORKTREES.test(path)) return before ?? 'ignored';
+    // Projects often ignore a repository that they work in side by side with their own.
+    if (!isIgnored(`${path}/`, rules) || existsSync(join(path, '.git'))) return undefined;
+    return USUALLY_BUILT.test(path) ? 'built' : 'ignored';
   }
 
-  for (const root of roots) {
-    const queue: [string, Rules][] = [[root, rulesAbove(root)]];
-    for (const [folder, rules] of queue) {
-      if (folder !== root && isSpent()) break;
-      for (const next of await list(folder, rules)) queue.push(next);
-    }
+  #seeFile(path: string, stats: Stats, whole: boolean): void {
+    const { earlier, store, isSecret } = this.given;
+    const known = earlier.get(path);
+    if (isCurrent(known, stats, Boolean(store))) return void this.snapshot.set(path, known);
+    let why: Omission | undefined;
+    if (!isFileOrLink(stats)) why = 'special';
+    else if (isSecret(path) || this.#omittedBefore(stats) === 'secret') why = 'secret';
+    else if (stats.size > (whole || hasContent(known) ? MAX_FILE_BYTES : LIMITS.fileBytes)) why = 'large';
+    else if (!whole && known?.kind === 'omitted' && known.stamp === stampFrom(stats)) why = known.why;
+    this.snapshot.set(path, omitted(why ?? 'limit', stats));
+    if (!why) this.#unread.set(path, stats);
   }
-  return snapshot;
+
+  /** Also under another name. */
+  #omittedBefore(stats: Stats): Omission | undefined {
+    if (!this.#omittedByIdentity) {
+      this.#omittedByIdentity = new Map();
+      for (const seen of this.given.earlier.values())
+        if (seen.kind === 'omitted') this.#omittedByIdentity.set(seen.identity, seen.why);
+    }
+    return this.#omittedByIdentity.get(identityOf(stats));
+  }
+}
+
+/** The snapshot's entry for a path, or for the nearest folder above it that has one. */
+export function nearestIn(snapshot: Snapshot, path: string): PathState | undefined {
+  return snapshot.get(path) ?? (dirname(path) === path ? undefined : nearestIn(snapshot, dirname(path)));
 }

@@ -1,122 +1,274 @@
 import { appendFileSync, mkdirSync, readFileSync, rmSync, utimes, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { causeOf } from '../core/errors.ts';
-import type { Effect } from '../core/tool.ts';
-import { attempt, isInside, realPath } from '../host/files.ts';
+import { attempt, realPath, succeeds } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { isRepositoryData } from '../host/ignore-files.ts';
-import { type Activity, type Before, compare, type Period } from './compare.ts';
-import { CHECKPOINT_FORMAT, Journal, requireKnownFormat } from './journal.ts';
+import { announce, otherCalls, type Period } from './authorship.ts';
+import { roomIn } from './budget.ts';
+import { checkpointOf, type Difference, differencesOf, differs, type Interval } from './compare.ts';
+import { type GitMark, gitChangeSince, markGit } from './history.ts';
+import { addTo, CHECKPOINT_FORMAT, type Checkpoint, Journal, requireKnownFormat } from './journal.ts';
 import { Pack, readIndex, readSpan } from './pack.ts';
-import { lookUp, type Snapshot, scan } from './scan.ts';
+import { hasShrunk, type Mention } from './reach.ts';
+import { nearestIn, type Root, type Scan, type Snapshot, scan } from './scan.ts';
 import type { Site } from './site.ts';
-import { hasContent, lookAt, type PathState, stampFrom, statOf } from './version.ts';
+import { ABSENT, hasContent, lookAt, omitted, type PathState, statOf } from './version.ts';
 
-/** One line of an open turn's notes. With the index and the pack, they let another process finish its checkpoint. */
+// The files are looked at just before and just after each call. What differs across a call is a checkpoint; what
+// differs between calls is somebody else's, and only becomes the state that the next call starts from.
+
+export interface Call extends Period {
+  mentions: Mention[];
+}
+
+/** One line of an open turn's notes. With the index and the pack, they let another process take its last look. */
 interface Note {
   format?: number;
   time?: number;
+  /** Since the index was written. Null for a path that is gone. */
+  scanned?: [string, PathState | null][];
+  named?: [string, PathState][];
+  calls?: Call[];
+  git?: GitMark;
+  /** Format 1's `named`. */
   written?: [string, PathState];
-  failure?: string;
 }
 
-const HEARTBEAT_MS = 200;
-/** `..` as a step of a path, or git, which works on the whole repository. */
-const LEAVES_FOLDER = /(^|[^.\w])\.\.([^.\w]|$)|\bgit\s/;
+type IsSecret = (path: string) => boolean;
 
-function turnFolderOf({ folder }: Site): string {
-  return join(folder, 'turn');
-}
+const HEARTBEAT_MS = 50;
 
-function realFoldersOf({ home, stateDir }: Site): Pick<Site, 'home' | 'stateDir'> {
-  return { home: realPath(home), stateDir: realPath(stateDir) };
-}
-
-/** A turn from its first change to its end. */
+/** What a turn knows of the files, from its first call that may change one to its end. */
 export class OpenTurn {
-  readonly #before: Before = { time: Date.now(), written: new Map(), scanned: new Map(), roots: [], failures: [] };
-  readonly #tried = new Set<string>();
+  scanned: Snapshot = new Map();
+  /** The files that tools have named, wherever they are. These override `scanned`. */
+  readonly #named: Snapshot = new Map();
+  readonly #journal: Journal;
   readonly #folder: string;
-  readonly #heartbeat: NodeJS.Timeout;
+  readonly #startedAt = Date.now();
+  #roots: Root[] = [];
+  #calls: Call[] = [];
+  #git: GitMark | undefined;
+  #heartbeat: NodeJS.Timeout | undefined;
   #pack: Pack | undefined;
 
-  constructor(readonly site: Site) {
-    this.#folder = turnFolderOf(site);
-    const notes = join(this.#folder, 'notes');
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    writeFileSync(notes, JSON.stringify({ format: CHECKPOINT_FORMAT, time: this.#before.time }), { mode: 0o600 });
-    // After a kill, the notes' time tells the turn's changes from later ones.
-    this.#heartbeat = setInterval(() => utimes(notes, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
+  constructor(
+    readonly site: Site,
+    readonly secrets: () => IsSecret,
+  ) {
+    this.#journal = new Journal(site.folder);
+    this.#folder = join(site.folder, 'turn');
   }
 
-  /** Resolves to true when a limit kept part of a folder out. */
-  async cover(effects: readonly Effect[], folders: readonly string[]): Promise<boolean> {
-    let isPartial = false;
+  get folders(): string[] {
+    return this.#roots.map(({ path }) => path);
+  }
+
+  get files(): string[] {
+    return [...this.#named.keys()];
+  }
+
+  get isBusy(): boolean {
+    return this.#calls.length > 0;
+  }
+
+  async open(): Promise<void> {
+    await new OpenTurn(this.site, this.secrets).recover();
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    writeFileSync(join(this.#folder, 'notes'), JSON.stringify({ format: CHECKPOINT_FORMAT }), { mode: 0o600 });
+  }
+
+  /** Makes sure that what the call may change has a copy. `doubt` is as in `Interval`. */
+  async begin(call: Call, doubt?: string): Promise<void> {
+    const isNew = (path: string): boolean => !this.folders.includes(path);
+    const roots = call.folders.filter(isNew).map((path) => ({ path }));
+    await this.look({ roots, scans: call.folders.length > 0, files: call.files, copies: true, doubt });
+    call.from = Date.now();
+    if (call.folders.length > 0) call.folders = this.folders;
+    call.mentions = call.mentions.filter(([path]) => this.#isAtRisk(path));
+    this.#calls.push(call);
+    this.#tell(call);
+    // After a kill, the notes' time tells the call's changes from later ones.
+    const beat = (): void => utimes(join(this.#folder, 'notes'), new Date(), new Date(), () => {});
+    this.#heartbeat ??= setInterval(beat, HEARTBEAT_MS).unref();
+  }
+
+  async end(call: Call): Promise<void> {
+    if (!this.#calls.includes(call)) return;
     try {
-      for (const effect of effects) {
-        if (effect.kind === 'write') this.#coverFile(realPath(effect.path));
-        for (const root of this.#rootsFor(effect, folders)) if (await this.#coverFolder(root)) isPartial = true;
-      }
-      return isPartial;
-    } catch (error) {
-      this.#before.failures.push(causeOf(error));
-      this.#note({ failure: causeOf(error) });
-      throw error;
+      await this.look({ copies: this.#calls.length > 1, time: call.to });
+    } finally {
+      this.#calls = this.#calls.filter((other) => other !== call);
+      if (!this.isBusy) this.#stopHeartbeat();
+      this.#tell(call);
     }
   }
 
-  async close(calls: readonly Period[]): Promise<void> {
-    clearInterval(this.#heartbeat);
+  close(): void {
+    this.#stopHeartbeat();
     this.#pack?.close();
-    await finish(this.site, this.#before, { calls });
+    rmSync(this.#folder, { recursive: true, force: true });
   }
 
-  /** The rest of a monorepo is other people's work, so it is scanned only for a command that may reach it. */
-  #rootsFor(effect: Effect, folders: readonly string[]): string[] {
-    const { cwd } = this.site;
-    if (effect.kind === 'external' && !effect.readOnly) return [cwd];
-    if (effect.kind !== 'run') return [];
-    const words = effect.command.replaceAll(`${cwd}/`, '');
-    const mayLeave = LEAVES_FOLDER.test(words) || !isInside(cwd, effect.cwd);
-    return [cwd, ...folders.filter((root) => mayLeave || words.includes(root)).map(realPath)];
-  }
+  /** Looks at all that the running calls may have changed, and at what is asked for, and records what is theirs. */
+  async look(
+    asked: { roots?: Root[]; scans?: boolean; files?: string[]; copies?: boolean; time?: number } & Pick<
+      Interval,
+      'doubt' | 'wasKilled'
+    >,
+  ): Promise<void> {
+    const { roots = [], files = [], copies = false, time = Date.now() } = asked;
+    const [earlier, isSecret] = [this.scanned, this.secrets()];
+    const scans = asked.scans || this.#calls.some(({ folders }) => folders.length > 0);
+    if (scans) await this.#scan(roots, copies, isSecret);
+    const differences = scans ? differencesOf(earlier, this.scanned).filter(({ path }) => !this.#named.has(path)) : [];
+    const named = new Set([...(scans ? this.files : this.#calls.flatMap((call) => call.files)), ...files]);
+    for (const path of named) differences.push(...this.#lookAtFile(path, copies, isSecret));
 
-  /** A failure is not tried again: by then the files are no longer as the turn found them. */
-  #isFirstTry(key: string): boolean {
-    const isFirst = !this.#tried.has(key);
-    this.#tried.add(key);
-    return isFirst;
-  }
-
-  #coverFile(path: string): void {
-    if (!this.#isFirstTry(`file ${path}`)) return;
-    const scanned = lookUp(this.#before.scanned, path);
-    const stats = statOf(path);
-    let seen: PathState;
-    if (path.split('/').some(isRepositoryData))
-      seen = { kind: 'omitted', why: 'special', stamp: stats && stampFrom(stats) };
-    else seen = scanned && scanned.kind !== 'omitted' ? scanned : lookAt(path, new Journal(this.site.folder).keep);
-    this.#note({ written: [path, seen] });
-    this.#before.written.set(path, seen);
-    if (seen.kind === 'absent' && !statOf(dirname(path))) this.#coverFile(dirname(path));
-  }
-
-  async #coverFolder(root: string): Promise<boolean> {
-    const before = this.#before;
-    if (!this.#isFirstTry(`folder ${root}`) || before.scanned.get(root)?.kind === 'folder') return false;
-    const pack = (this.#pack ??= new Pack(this.site.cache, this.#folder));
-    const found = await scan({
-      ...realFoldersOf(this.site),
-      roots: [root],
-      earlier: pack.cached,
-      skip: before.scanned,
-      keep: pack.add,
+    const checkpoint = checkpointOf(differences, this.#interval(earlier, differences, asked), time);
+    this.#addSideEffects(checkpoint);
+    if (roots.length > 0) checkpoint.omitted = omissionsIn(this.scanned);
+    this.#journal.add(checkpoint);
+    if (scans) this.#git = markGit(this.site.cwd);
+    if (roots.length > 0) this.#pack?.saveIndex(this.#roots, this.scanned);
+    this.#note({
+      time,
+      git: this.#git,
+      scanned: roots.length > 0 ? undefined : updatesOf(earlier, this.scanned),
+      named: [...named].map((path) => [path, this.#named.get(path) ?? ABSENT]),
     });
-    const scanned: Snapshot = before.scanned.size > 0 ? new Map([...before.scanned, ...found]) : found;
-    pack.saveIndex([...before.roots, root], scanned);
-    before.scanned = scanned;
-    before.roots.push(root);
-    return [...found.values()].some((seen) => seen.kind === 'omitted' && seen.why === 'limit');
+  }
+
+  /** Records that some changes may have been missed. */
+  fail(error: unknown): void {
+    attempt(() => this.#journal.add({ time: Date.now(), changes: [], failures: [causeOf(error)] }));
+  }
+
+  /** Takes the last look for a turn whose process was killed, if there is one. */
+  async recover(): Promise<void> {
+    const lastBeat = statOf(join(this.#folder, 'notes'))?.mtimeMs;
+    const time = lastBeat === undefined ? undefined : this.#load();
+    if (time && lastBeat && this.isBusy) {
+      for (const call of this.#calls) call.to ??= lastBeat + HEARTBEAT_MS;
+      await this.look({ time, wasKilled: true });
+    }
+    this.close();
+  }
+
+  /** Returns the time of the last look. */
+  #load(): number | undefined {
+    const lines = readFileSync(join(this.#folder, 'notes'), 'utf8').split('\n');
+    const notes = lines.map((line) => attempt(() => JSON.parse(line) as Note) ?? {});
+    const { format, time: start = 0 } = notes[0] ?? {};
+    requireKnownFormat(this.#folder, format);
+    const index = attempt(() => readIndex(this.#folder));
+    if (!index && statOf(join(this.#folder, 'index.json'))) this.fail('its index is damaged');
+    this.#roots = index?.roots.map((root) => (typeof root === 'string' ? { path: root } : root)) ?? [];
+    this.scanned = new Map(index?.paths);
+    this.#replay(notes);
+    // Format 1 took one look for the whole turn.
+    if (format === 1 && !this.#journal.has(start))
+      this.#calls = [{ id: '', from: start, files: this.files, folders: this.folders, mentions: [] }];
+    return notes.findLast(({ time }) => time)?.time;
+  }
+
+  #replay(notes: Note[]): void {
+    const lastIndex = notes.findLastIndex(({ named, scanned }) => named && !scanned);
+    for (const [path, seen] of notes.slice(lastIndex + 1).flatMap(({ scanned }) => scanned ?? [])) {
+      if (seen) this.scanned.set(path, seen);
+      else this.scanned.delete(path);
+    }
+    for (const { named, written } of notes)
+      for (const [path, seen] of named ?? (written ? [written] : [])) this.#named.set(path, { saved: true, ...seen });
+    this.#calls = notes.findLast(({ calls }) => calls)?.calls ?? [];
+    this.#git = notes.findLast(({ git }) => git)?.git;
+  }
+
+  async #scan(added: Root[], copies: boolean, isSecret: IsSecret): Promise<void> {
+    const { home, stateDir, cache } = this.site;
+    const roots = [...this.#roots, ...added];
+    if (added.length > 0) this.#pack ??= new Pack(cache, this.#folder, isSecret);
+    const pack = this.#pack;
+    // A whole folder goes into the pack, which is quick. What changes later goes into the journal, which is small.
+    const keep: NonNullable<Scan['store']>['keep'] = (hash, bytes) => {
+      if (pack && added.length > 0) return { span: pack.add(bytes) };
+      return { saved: succeeds(() => this.#journal.contents.keep(hash, bytes)) || undefined };
+    };
+    this.scanned = await scan({
+      roots,
+      isSecret,
+      home: realPath(home),
+      stateDir: realPath(stateDir),
+      earlier: this.scanned,
+      cached: pack?.cached,
+      store: copies ? { keep, room: roomIn(this.#folder) / 2 } : undefined,
+    });
+    this.#roots = roots;
+  }
+
+  #lookAtFile(path: string, copies: boolean, isSecret: IsSecret): Difference[] {
+    const [was, stats] = [this.#named.get(path), statOf(path)];
+    const why = isSecret(path) ? 'secret' : path.split('/').some(isRepositoryData) && 'special';
+    const keep = copies ? this.#journal.contents.keep : undefined;
+    const now = stats && why ? omitted(why, stats) : lookAt(path, keep, was);
+    this.#named.set(path, now);
+    return was && differs(was, now) ? [{ path, was, now }] : [];
+  }
+
+  #interval(earlier: Snapshot, differences: Difference[], { doubt, wasKilled }: Pick<Interval, 'doubt' | 'wasKilled'>): Interval {
+    const calls = this.#calls;
+    let others: Period[] | undefined;
+    let identities: Set<string | undefined> | undefined;
+    return {
+      calls,
+      doubt,
+      wasKilled,
+      namesUncovered: calls.some(({ mentions }) => mentions.length > 0),
+      otherCalls: () => (others ??= otherCalls(this.site, Math.min(...calls.map(({ from }) => from)))),
+      wasCovered: (identity) =>
+        (identities ??= new Set(
+          [...earlier.values(), ...differences.map(({ was }) => was)].filter(hasContent).map((seen) => seen.identity),
+        )).has(identity),
+      secure: (was) => attempt(() => this.#secure(was)) ?? false,
+    };
+  }
+
+  #secure(was: PathState): boolean {
+    if (!hasContent(was)) return true;
+    if (!was.span) return this.#journal.contents.has(was.hash);
+    const bytes = readSpan(this.#folder, was.span);
+    const isIntact = shortHash(bytes) === was.hash;
+    if (isIntact) this.#journal.contents.keep(was.hash, bytes);
+    else rmSync(this.site.cache, { recursive: true, force: true });
+    return isIntact;
+  }
+
+  /** What the running commands did where no snapshot looks. */
+  #addSideEffects(checkpoint: Checkpoint): void {
+    const commands = this.#calls.filter(({ folders }) => folders.length > 0);
+    if (commands.length > 0 && this.#git) checkpoint.git = gitChangeSince(this.#git);
+    for (const [path] of commands.flatMap(({ mentions }) => mentions.filter(hasShrunk))) {
+      addTo((checkpoint.missed ??= { paths: [], count: 0 }), path);
+      (checkpoint.lost ??= []).push(path);
+    }
+  }
+
+  /** Older than the turn, without a copy, and not made by a build. */
+  #isAtRisk(path: string): boolean {
+    const [seen, stats] = [nearestIn(this.scanned, path), statOf(path)];
+    if (!stats || stats.birthtimeMs > this.#startedAt || !(stats.isFile() || stats.isDirectory())) return false;
+    return seen?.kind === 'omitted' ? seen.why !== 'built' && seen.why !== 'repository' : !seen;
+  }
+
+  #tell(call: Call): void {
+    announce(this.site, call);
+    this.#note({ calls: this.#calls });
+  }
+
+  #stopHeartbeat(): void {
+    clearInterval(this.#heartbeat);
+    this.#heartbeat = undefined;
   }
 
   #note(note: Note): void {
@@ -124,41 +276,23 @@ export class OpenTurn {
   }
 }
 
-/** Turns what a turn found at its start into a checkpoint of what has changed since. */
-async function finish(site: Site, before: Before, activity: Activity): Promise<void> {
-  const [journal, folder] = [new Journal(site.folder), turnFolderOf(site)];
-  const after = await scan({ ...realFoldersOf(site), roots: before.roots, earlier: before.scanned });
-  const checkpoint = compare(before, after, activity, (earlier) => {
-    if (!earlier.span || !hasContent(earlier)) return true;
-    const bytes = readSpan(folder, earlier.span);
-    const isIntact = shortHash(bytes) === earlier.hash;
-    if (isIntact) journal.keep(earlier.hash, bytes);
-    else rmSync(site.cache, { recursive: true, force: true });
-    return isIntact;
-  });
-  const { changes, missed, omitted = {}, failures } = checkpoint;
-  if (changes.length || missed?.count || failures?.length || Object.keys(omitted).length) journal.save(checkpoint);
-  rmSync(folder, { recursive: true, force: true });
+
+
+function updatesOf(earlier: Snapshot, now: Snapshot): [string, PathState | null][] {
+  const updates: [string, PathState | null][] = [];
+  if (earlier === now) return updates;
+  for (const [path, seen] of now) {
+    const was = earlier.get(path);
+    if (was !== seen && (!was || hasContent(seen) || differs(was, seen))) updates.push([path, seen]);
+  }
+  for (const path of earlier.keys()) if (!now.has(path)) updates.push([path, null]);
+  return updates;
 }
 
-/** Finishes the checkpoint of a turn whose process was killed, if there is one. */
-export async function recoverTurn(site: Site): Promise<void> {
-  const folder = turnFolderOf(site);
-  const lastBeat = statOf(join(folder, 'notes'))?.mtimeMs;
-  if (lastBeat === undefined) return rmSync(folder, { recursive: true, force: true });
-  const lines = readFileSync(join(folder, 'notes'), 'utf8').split('\n');
-  const notes = lines.map((line) => attempt(() => JSON.parse(line) as Note) ?? {});
-  const { format, time } = notes[0] ?? {};
-  requireKnownFormat(folder, format);
-  if (!time || new Journal(site.folder).has(time)) return rmSync(folder, { recursive: true, force: true });
-  const index = attempt(() => readIndex(folder));
-  const isDamaged = !index && statOf(join(folder, 'index.json'));
-  const before: Before = {
-    time,
-    written: new Map(notes.flatMap(({ written }) => (written ? [written] : []))),
-    scanned: new Map(index?.paths),
-    roots: index?.roots ?? [],
-    failures: [...notes.flatMap(({ failure }) => failure ?? []), ...(isDamaged ? ['its index is damaged'] : [])],
-  };
-  await finish(site, before, { aliveUntil: lastBeat + 2 * HEARTBEAT_MS });
+function omissionsIn(snapshot: Snapshot): Checkpoint['omitted'] {
+  const omissions: Checkpoint['omitted'] = {};
+  for (const [path, seen] of snapshot)
+    if (seen.kind === 'omitted' && seen.why !== 'special' && seen.why !== 'repository')
+      addTo((omissions[seen.why] ??= { paths: [], count: 0 }), path);
+  return omissions;
 }

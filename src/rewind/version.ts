@@ -3,25 +3,51 @@ import { dirname } from 'node:path';
 import { attempt, realPath } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 
-/** Why a path is outside a snapshot. */
-export type Omission = 'ignored' | 'home' | 'large' | 'unreadable' | 'limit' | 'special';
+/** Why a path is outside a snapshot. `built` is what a build makes again. */
+export type Omission =
+  | 'built'
+  | 'ignored'
+  | 'home'
+  | 'large'
+  | 'unreadable'
+  | 'limit'
+  | 'secret'
+  | 'repository'
+  | 'special';
+
+/** Two versions can be the same without these. Format 1 has neither. */
+interface Inode {
+  /** Stays with a file that is moved or written in place. */
+  identity?: string;
+  owner?: [uid: number, gid: number];
+}
 
 /** A link's content is its target. */
-export interface Content {
+export interface Content extends Inode {
   kind: 'file' | 'link';
   hash: string;
   mode: number;
 }
 
 /** What is at a path. */
-export type Version = Content | { kind: 'folder'; mode: number } | { kind: 'absent' };
+export type Version = Content | ({ kind: 'folder'; mode: number } & Inode) | { kind: 'absent' };
 
-export type PathState = (Version | { kind: 'omitted'; why: Omission }) & {
+export interface Omitted {
+  kind: 'omitted';
+  why: Omission;
+  identity?: string;
+  /** Of a folder: how many names it holds, where that is watched. */
+  entries?: number;
+}
+
+export type PathState = (Version | Omitted) & {
   stamp?: string;
   /** Changed so lately that a further change might leave the stamp as it is. */
   recent?: boolean;
   /** The content's offset and length in the pack. */
   span?: [number, number];
+  /** The content is in the journal. */
+  saved?: boolean;
 };
 
 export const ABSENT: Version = { kind: 'absent' };
@@ -34,8 +60,11 @@ export function hasContent<Seen extends PathState>(seen: Seen | undefined): seen
 }
 
 export function versionOf(seen: Version): Version {
-  if (hasContent(seen)) return { kind: seen.kind, hash: seen.hash, mode: seen.mode };
-  return seen.kind === 'folder' ? { kind: 'folder', mode: seen.mode } : ABSENT;
+  if (seen.kind === 'absent') return ABSENT;
+  const { mode, identity, owner } = seen;
+  return seen.kind === 'folder'
+    ? { kind: 'folder', mode, owner }
+    : { kind: seen.kind, hash: seen.hash, mode, identity, owner };
 }
 
 export function isSame(a: Version, b: Version): boolean {
@@ -47,22 +76,45 @@ export function stampFrom(stats: Stats): string {
   return `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
 }
 
-export function modeOf(stats: Stats): number {
-  return stats.mode & 0o7777;
+/** With the time of birth, since a freed inode's number is soon given out again. */
+export function identityOf(stats: Stats): string {
+  return `${stats.ino}:${stats.birthtimeMs}`;
+}
+
+/** How far a file's times may lag behind the clock. Some file systems count in steps of two seconds. */
+export function clockGrainOf({ ctimeMs }: Stats): number {
+  return ctimeMs % 1000 === 0 ? 2000 : 15;
+}
+
+export function folderFrom(stats: Stats): Version {
+  return { kind: 'folder', mode: stats.mode & 0o7777, owner: [stats.uid, stats.gid] };
+}
+
+export function omitted(why: Omission, stats: Stats): PathState {
+  return { kind: 'omitted', why, identity: identityOf(stats), stamp: stampFrom(stats) };
 }
 
 export function isFileOrLink(stats: Stats): boolean {
   return stats.isFile() || stats.isSymbolicLink();
 }
 
-export function readContent(path: string, stats: Stats): { content: Content; bytes: Buffer } | undefined {
+export function readContent(path: string, stats: Stats): { content: Content & PathState; bytes: Buffer } | undefined {
   const isLink = stats.isSymbolicLink();
+  const recent = stats.ctimeMs > Date.now() - clockGrainOf(stats) || undefined;
   const bytes = attempt(() => (isLink ? readlinkSync(path, 'buffer') : readFileSync(path)));
   if (!bytes) return undefined;
+  const [kind, mode] = isLink ? (['link', 0] as const) : (['file', stats.mode & 0o7777] as const);
+  const [identity, stamp] = [identityOf(stats), stampFrom(stats)];
   return {
     bytes,
-    content: { kind: isLink ? 'link' : 'file', hash: shortHash(bytes), mode: isLink ? 0 : modeOf(stats) },
+    content: { kind, hash: shortHash(bytes), mode, identity, owner: [stats.uid, stats.gid], stamp, recent },
   };
+}
+
+/** True when `known` still holds for the file, and has a copy if one is needed. */
+export function isCurrent(known: PathState | undefined, stats: Stats, needsCopy: boolean): known is PathState {
+  if (!hasContent(known) || known.recent || known.stamp !== stampFrom(stats)) return false;
+  return !needsCopy || Boolean(known.span ?? known.saved);
 }
 
 /** False where a folder on the way has become a link, behind which lie other files than the recorded ones. */
@@ -75,15 +127,15 @@ export function statOf(path: string): Stats | undefined {
 }
 
 /** What is at one path now. `keep` is given its content. */
-export function lookAt(path: string, keep?: (hash: string, bytes: Buffer) => void): PathState {
+export function lookAt(path: string, keep?: (hash: string, bytes: Buffer) => void, known?: PathState): PathState {
   const stats = statOf(path);
   if (!stats || !isDirect(path)) return ABSENT;
-  if (stats.isDirectory()) return { kind: 'folder', mode: modeOf(stats) };
-  const stamp = stampFrom(stats);
-  if (!isFileOrLink(stats)) return { kind: 'omitted', why: 'special', stamp };
-  if (stats.size > MAX_FILE_BYTES) return { kind: 'omitted', why: 'large', stamp };
+  if (stats.isDirectory()) return folderFrom(stats);
+  if (!isFileOrLink(stats)) return omitted('special', stats);
+  if (stats.size > MAX_FILE_BYTES) return omitted('large', stats);
+  if (isCurrent(known, stats, Boolean(keep))) return known;
   const read = readContent(path, stats);
-  if (!read) return { kind: 'omitted', why: 'unreadable', stamp };
+  if (!read) return omitted('unreadable', stats);
   keep?.(read.content.hash, read.bytes);
-  return read.content;
+  return { ...read.content, saved: Boolean(keep) };
 }

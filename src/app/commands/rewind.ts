@@ -1,37 +1,42 @@
 import type { Agent } from '../../agent/agent.ts';
 import { UsageError } from '../../core/errors.ts';
-import { describeOutcome, describePlan } from '../../rewind/describe.ts';
+import { describeOutcome, describePlan, diffOfPlan } from '../../rewind/describe.ts';
 import type { Plan } from '../../rewind/plan.ts';
 import { ageOf } from '../../session/browse.ts';
 import { asConversation, oneLine } from '../../session/log.ts';
 import { fenced } from '../../session/markdown.ts';
 import type { Invocation } from '../command.ts';
-import { type Choice, type Point, planRewind, pointsIn, rewind } from '../rewind.ts';
+import { type Choice, journalOf, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../rewind.ts';
 
 const MAX_PREVIEW_LINES = 40;
+const MAX_DIFF_LINES = 200;
 
 const CHOICES = {
   both: { label: 'The files and the conversation', conversation: true, files: true },
   conversation: { label: 'The conversation, and no file', conversation: true, files: false },
   files: { label: 'The files, and not the conversation', conversation: false, files: true },
   force: { label: 'Both, and overwrite the files in conflict', conversation: true, files: true, force: true },
+  finish: { label: 'The files in conflict, overwriting them', conversation: false, files: true, force: true },
 };
 
-function labelOf({ prompt }: Point): string {
+function labelOf({ prompt, finishes }: Point): string {
+  if (finishes) return '(the rewind: finish it)';
   return prompt === undefined ? '(the rewind: undo it)' : oneLine(prompt, 70);
 }
 
 /** The indented list of files is code. The sentences after it name paths too, which must stay as they are. */
-function asMarkdown(preview: string): string {
+function asMarkdown(preview: string, diff: string): string {
   const lines = preview.split('\n');
   const files = lines.filter((line) => line.startsWith(' '));
   const sentences = lines.slice(files.length).map((line) => line.replace(/[\\`*_~[<&]/g, '\\$&'));
-  return [...(files.length > 0 ? [fenced(files.join('\n'))] : []), ...sentences].join('\n\n');
+  const patch = diff ? [fenced(diff).replace('\n', 'diff\n')] : [];
+  return [...(files.length > 0 ? [fenced(files.join('\n'))] : []), ...sentences, ...patch].join('\n\n');
 }
 
-function choicesFor({ prompt }: Point, { steps }: Plan): (Choice & { label: string; description?: string })[] {
+function choicesFor({ prompt, finishes }: Point, { steps, moves }: Plan): (Choice & { label: string; description?: string })[] {
   const { both, conversation, files, force } = CHOICES;
-  if (steps.length === 0) return [conversation];
+  if (finishes) return [CHOICES.finish];
+  if (steps.length + moves.length === 0) return [conversation];
   const choices = prompt === undefined ? [both] : [both, conversation, files];
   if (!steps.some((step) => step.conflict)) return choices;
   const description = 'files in conflict stay as they are';
@@ -48,6 +53,8 @@ export async function settleCheckpoints({ background, checkpoints }: Agent): Pro
 export async function chooseRewind({ runtime: { config, agent }, signal, print }: Invocation): Promise<void> {
   const log = asConversation(agent.log);
   const points = pointsIn(log.chain);
+  const rest = unfinishedIn(log.chain);
+  if (rest) points.splice(1, 0, rest);
   if (!agent.run.ask) throw new UsageError('/rewind asks questions. In a script, use `mini-agent rewind --yes`.');
   if (points.length === 0) return print('There is nothing to rewind yet.');
   await settleCheckpoints(agent);
@@ -67,7 +74,7 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
 
   const plan = await planRewind(config, log, point.time);
   const body = log.path
-    ? asMarkdown(describePlan(config.cwd, plan, MAX_PREVIEW_LINES))
+    ? asMarkdown(describePlan(config.cwd, plan, MAX_PREVIEW_LINES), diffOfPlan(config.cwd, journalOf(log.path), plan, MAX_DIFF_LINES))
     : 'This conversation is not stored, so it has no checkpoints of files.';
   const title = `Take what back to before ${point.prompt === undefined ? 'the rewind' : `"${labelOf(point)}"`}?`;
   const choices = choicesFor(point, plan);

@@ -1,0 +1,59 @@
+import { appendFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { attempt, isInside, namesIn } from '../host/files.ts';
+import { signalAll } from '../host/process-tree.ts';
+import type { Site } from './site.ts';
+import { statOf } from './version.ts';
+
+/** When and where one call may have changed files. */
+export interface Period {
+  id: string;
+  from: number;
+  /** Absent while it runs. */
+  to?: number;
+  /** The files that a tool names. */
+  files: string[];
+  /** Where a command or a hook may change anything. */
+  folders: string[];
+}
+
+const RECORD_LIFE_MS = 24 * 3600 * 1000;
+
+export function reaches({ files, folders }: Period, path: string): boolean {
+  return files.includes(path) || folders.some((folder) => isInside(folder, path));
+}
+
+function activityFolder({ stateDir }: Site): string {
+  return join(stateDir, 'activity');
+}
+
+/** Tells the other conversations, at a call's start and again at its end. */
+export function announce(site: Site, { id, from, to, files, folders }: Period): void {
+  mkdirSync(activityFolder(site), { recursive: true, mode: 0o700 });
+  const line = JSON.stringify({ id, from, to, files, folders });
+  appendFileSync(join(activityFolder(site), `${process.pid}-${basename(site.folder)}`), `${line}\n`, { mode: 0o600 });
+}
+
+/** The calls of other conversations that have run at some time after `since`. */
+export function otherCalls(site: Site, since: number): Period[] {
+  const calls = new Map<string, Period>();
+  for (const name of namesIn(activityFolder(site)).filter((name) => !name.endsWith(basename(site.folder)))) {
+    const path = join(activityFolder(site), name);
+    const written = statOf(path)?.mtimeMs ?? 0;
+    const isAlive = signalAll([Number.parseInt(name, 10)], 0);
+    if (!isAlive && written < Date.now() - RECORD_LIFE_MS) rmSync(path, { force: true });
+    if (!isAlive && written < since) continue;
+    for (const line of attempt(() => readFileSync(path, 'utf8').split('\n')) ?? []) {
+      const call = attempt(() => JSON.parse(line) as Period);
+      if (call) calls.set(call.id, { ...call, to: call.to ?? (isAlive ? Infinity : written) });
+    }
+  }
+  return [...calls.values()].filter(({ to = Infinity }) => to > since);
+}
+
+/** A deletion leaves its time on the nearest folder that is left, and a move on the folder that was moved. */
+export function changedAt(path: string, isNew: (folder: string) => boolean): number {
+  const own = statOf(path)?.ctimeMs;
+  const above = dirname(path);
+  return own === undefined || isNew(above) ? Math.max(own ?? 0, changedAt(above, isNew)) : own;
+}

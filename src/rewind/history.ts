@@ -1,0 +1,75 @@
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { counted } from '../core/text.ts';
+import { attempt, findRepositoryRoot } from '../host/files.ts';
+import { headFile } from '../host/git.ts';
+import { statOf } from './version.ts';
+
+// Rewind leaves git's own data alone, but says what a turn did there. HEAD and its reflog tell that without a process.
+
+/** Where a repository stands before a call. */
+export interface GitMark {
+  root: string;
+  head: string;
+  logBytes: number;
+}
+
+export interface GitChange {
+  root: string;
+  /** Before and after: a ref, or a commit when detached. */
+  heads: [string, string];
+  /** Before and after. Absent when HEAD has no reflog. */
+  ids?: [string, string];
+  commits: number;
+}
+
+function reflogOf(root: string): string {
+  return join(dirname(headFile(root)), 'logs', 'HEAD');
+}
+
+export function markGit(cwd: string): GitMark | undefined {
+  const root = findRepositoryRoot(cwd);
+  const head = root && attempt(() => readFileSync(headFile(root), 'utf8').trim().replace('ref: ', ''));
+  return head ? { root, head, logBytes: statOf(reflogOf(root))?.size ?? 0 } : undefined;
+}
+
+export function gitChangeSince({ root, head, logBytes }: GitMark): GitChange | undefined {
+  const now = markGit(root);
+  if (!now || (now.head === head && now.logBytes <= logBytes)) return undefined;
+  const lines = attempt(() => readFileSync(reflogOf(root)).toString('utf8', logBytes).trim().split('\n')) ?? [];
+  const [from, to] = [lines[0]?.split(' ')[0], lines.at(-1)?.split(' ')[1]];
+  const commits = lines.filter((line) => /\t(commit|cherry-pick|revert)\b/.test(line)).length;
+  return { root, heads: [head, now.head], ids: from && to ? [from, to] : undefined, commits };
+}
+
+function nameOf(head: string): string {
+  return head.startsWith('refs/') ? head.replace('refs/heads/', '') : head.slice(0, 10);
+}
+
+/** The commands that put HEAD back and leave the files alone. */
+function wayBack([from, to]: [string, string], id: string | undefined): string {
+  const ref = /^[\w./-]+$/.test(from) ? from : `'${from.replaceAll("'", "'\\''")}'`;
+  const point = from.startsWith('refs/') ? `git symbolic-ref HEAD ${ref}` : `git update-ref --no-deref HEAD ${ref}`;
+  const reset = id && /^0+$/.test(id) ? 'git update-ref -d HEAD && git reset' : `git reset ${id?.slice(0, 10) ?? ''}`;
+  return (from === to ? reset : `${point} && ${reset}`).trim();
+}
+
+/** `changes` are oldest first. */
+export function describeGit(changes: GitChange[]): string[] {
+  const [first, last] = [changes[0], changes.at(-1)];
+  if (!first || !last) return [];
+  const heads: [string, string] = [first.heads[0], last.heads[1]];
+  const [from, to] = [changes.find(({ ids }) => ids)?.ids?.[0], changes.findLast(({ ids }) => ids)?.ids?.[1]];
+  if (heads[0] === heads[1] && from === to) return [];
+  const commits = changes.reduce((sum, change) => sum + change.commits, 0);
+  const deeds = [
+    ...(heads[0] === heads[1] ? [] : [`went from ${nameOf(heads[0])} to ${nameOf(heads[1])}`]),
+    ...(commits > 0 ? [`made ${counted(commits, 'commit')}`] : []),
+  ];
+  const did = `Git ${deeds.join(' and ') || `moved ${nameOf(heads[1])}`}. A rewind leaves branches and commits as they are.`;
+  const latest = gitChangeSince({ root: last.root, head: '', logBytes: 0 });
+  // The commands would also drop what was committed since.
+  if (latest?.heads[1] !== heads[1] || (to && latest.ids?.[1] !== to))
+    return [`${did} It has moved on since; \`git reflog\` shows each step.`];
+  return [`${did} To take that back too, run this afterwards: \`${wayBack(heads, from)}\``];
+}

@@ -1,0 +1,24 @@
+import { resolve } from 'node:path';
+import { entriesOf, realPath } from '../host/files.ts';
+import { statOf } from './version.ts';
+
+/** A path that a command names, and for a pattern's folder, how many names it holds. */
+export type Mention = [path: string, entries?: number];
+
+const MAX_WORDS = 200;
+
+/** The existing paths that a command seems to name. If one goes, what the command made may be its only copy. */
+export function mentionsIn(command: string, cwd: string, home: string): Mention[] {
+  const words = command.match(/(?:"[^"\n]*"|'[^'\n]*'|\\.|[^\s;&|<>()="'])+/g) ?? [];
+  return [...new Set(words)].slice(0, MAX_WORDS).flatMap((word): Mention[] => {
+    const text = word.replace(/["'\\]/g, '').replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () => home);
+    const fixed = text.replace(/[^/]*[*?[].*/s, '');
+    const path = realPath(resolve(cwd, fixed));
+    if (!statOf(path)) return [];
+    return [fixed === text ? [path] : [path, entriesOf(path).length]];
+  });
+}
+
+export function hasShrunk([path, entries = 0]: Mention): boolean {
+  return !statOf(path) || (entries > 0 && entriesOf(path).length < entries);
+}

@@ -1,0 +1,32 @@
+import { attempt } from '../host/files.ts';
+import type { Journal } from './journal.ts';
+import { patchFor } from './patch.ts';
+import { planFiles } from './plan.ts';
+import { hasContent } from './version.ts';
+
+export interface ChangeSummary {
+  files: number;
+  /** Lines, of the text files that could be compared within half a second. */
+  added: number;
+  removed: number;
+  commits: number;
+}
+
+const MAX_COUNTING_MS = 500;
+
+export function summarize(journal: Journal, since: number): ChangeSummary {
+  const { steps, moves, checkpoints } = planFiles(journal, since);
+  const files = steps.filter(({ now, to }) => hasContent(now) || hasContent(to));
+  const commits = checkpoints.reduce((sum, { git }) => sum + (git?.commits ?? 0), 0);
+  const summary = { files: files.length + moves.length, added: 0, removed: 0, commits };
+  const deadline = Date.now() + MAX_COUNTING_MS;
+  for (const { path, to } of files) {
+    if (Date.now() > deadline) break;
+    const patch = attempt(() => patchFor('', path, hasContent(to) ? journal.content(to.hash) : undefined));
+    for (const line of patch?.split('\n').slice(2) ?? []) {
+      if (line[0] === '+') summary.added++;
+      if (line[0] === '-') summary.removed++;
+    }
+  }
+  return summary;
+}
