@@ -1,4 +1,4 @@
-import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { type Dirent, existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import type { LockOptions } from 'proper-lockfile';
 import { codeOf } from '../core/errors.ts';
@@ -40,6 +40,17 @@ export function attempt<Value>(work: () => Value): Value | undefined {
   } catch {
     return undefined;
   }
+}
+
+export function succeeds(work: () => unknown): boolean {
+  return attempt(() => [work()]) !== undefined;
+}
+
+/** The size of a file, or of all the files in a folder. It follows no link. */
+export function bytesUnder(path: string): number {
+  const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+  if (!stats?.isDirectory()) return stats?.size ?? 0;
+  return entriesOf(path).reduce((sum, { name }) => sum + bytesUnder(join(path, name)), 0);
 }
 
 export function isDirectory(path: string): boolean {

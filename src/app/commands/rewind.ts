@@ -29,7 +29,7 @@ function asMarkdown(preview: string, diff: string): string {
   const lines = preview.split('\n');
   const files = lines.filter((line) => line.startsWith(' '));
   const sentences = lines.slice(files.length).map((line) => line.replace(/[\\`*_~[<&]/g, '\\$&'));
-  const patch = diff ? [fenced(diff).replace('\n', 'diff\n')] : [];
+  const patch = diff ? [fenced(diff, 'diff')] : [];
   return [...(files.length > 0 ? [fenced(files.join('\n'))] : []), ...sentences, ...patch].join('\n\n');
 }
 
