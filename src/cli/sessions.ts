@@ -1,10 +1,11 @@
 import { findPlaces } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
 import { writeError, writeOut } from '../print/streams.ts';
-import { ageOf, deleteConversation, labelOf, type Summary, search, summarize } from '../session/browse.ts';
+import { ageOf, bytesOf, deleteConversation, labelOf, type Summary, search, summarize } from '../session/browse.ts';
 import { branchTo, readContents } from '../session/format.ts';
 import { saveExport, toMarkdown } from '../session/markdown.ts';
 import { findStored, type Stored, storedAnywhere, storedHere } from '../session/stored.ts';
+import { sizeText } from '../tools/size.ts';
 import { commandLine } from './flags.ts';
 
 interface ListFlags {
@@ -56,7 +57,7 @@ export async function runSessions(args: string[]): Promise<number> {
 
 function show(summaries: Summary[], { all, json }: ListFlags): void {
   if (json) {
-    const rows = summaries.map(({ modifiedMs, ...rest }) => ({ ...rest, modified: new Date(modifiedMs) }));
+    const rows = summaries.map(({ modifiedMs, ...rest }) => ({ ...rest, modified: new Date(modifiedMs), bytes: bytesOf(rest) }));
     return writeOut(`${JSON.stringify(rows, null, 2)}\n`);
   }
   if (summaries.length === 0)
@@ -64,7 +65,7 @@ function show(summaries: Summary[], { all, json }: ListFlags): void {
       all ? 'No conversation was found.' : 'No conversation was found in this folder. --all looks in every folder.',
     );
   const lines = summaries.flatMap((summary) => [
-    `${summary.id}  ${ageOf(summary.modifiedMs).padEnd(8)}  ${labelOf(summary)}${all && summary.cwd ? `  (${summary.cwd})` : ''}`,
+    `${summary.id}  ${ageOf(summary.modifiedMs).padEnd(8)}  ${sizeText(bytesOf(summary)).padStart(10)}  ${labelOf(summary)}${all && summary.cwd ? `  (${summary.cwd})` : ''}`,
     ...(summary.excerpt ? [`    ${summary.excerpt}`] : []),
   ]);
   writeOut(`${lines.join('\n')}\n`);

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { appendFileSync, existsSync, mkdirSync, rmdirSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { findRepositoryRoot, isInside, lock, readText, realPath } from './files.ts';
-import { git, type Repository } from './git.ts';
-
-type Git = (folder: string, ...args: string[]) => Promise<string>;
+import { attempt, findRepositoryRoot, isInside, lock, namesIn, readText, realPath } from './files.ts';
+import { git, headFile, type Repository } from './git.ts';
+import { signalAll } from './process-tree.ts';
+import { type Copies, copyIncluded, type Git, ignoresOnlyCopies } from './worktree-include.ts';
 
 export type GitAccess = Pick<Repository, 'env' | 'trusted'>;
 
@@ -47,25 +47,46 @@ export async function openWorktree(cwd: string, given: string | undefined, acces
   const root = realPath(join(main, holder, name));
   if (!isInside(main, root)) throw new UsageError(`${holder} links out of the repository. Make it a plain folder.`);
   const branch = `worktree-${name}`;
-  const existed = existsSync(join(root, '.git'));
-  if (!existed) await exclusively(repository, () => create(repository, holder, root, branch));
+  const user = `mini-agent-user-${process.pid}-${randomBytes(4).toString('hex')}`;
+  const gitDir = (): string => dirname(headFile(root));
+  const copies = await exclusively(repository, async () => {
+    const made = existsSync(join(root, '.git')) ? undefined : await create(repository, holder, root, branch);
+    writeFileSync(join(gitDir(), user), '');
+    return made;
+  });
   const kept = `Kept the worktree ${root}, on the branch ${branch}.`;
   return {
     root,
     path: existsSync(join(root, prefix)) ? resolve(root, prefix) : root,
     async release() {
-      // Another run may be using one that this run did not make.
-      if (existed) return kept;
       try {
-        const work = await findWork(repository, root, branch);
-        if (work) return `${kept} It holds ${work}.`;
-        await exclusively(repository, () => remove(repository, root, branch));
-        return undefined;
+        rmSync(join(gitDir(), user), { force: true });
+        // Only the run that made it knows what in it is not work.
+        if (!copies) return kept;
+        return await exclusively(repository, async () => {
+          if (namesIn(gitDir()).some(isLivingUser)) return `${kept} Another run is using it.`;
+          const work = await findWork(repository, root, branch, copies);
+          if (work) return `${kept} It holds ${work}.`;
+          await repository.git(root, 'worktree', 'remove', root);
+          await tidy(repository, root, branch);
+          return undefined;
+        });
       } catch (error) {
         return `${kept} ${messageOf(error).trim()}`;
       }
     },
   };
+}
+
+function isLivingUser(name: string): boolean {
+  const pid = /^mini-agent-user-(\d+)-/.exec(name)?.[1];
+  return pid !== undefined && signalAll([Number(pid)], 0);
+}
+
+/** Should a worktree lose its `.git`, this keeps git from going on up to the main checkout. */
+export function worktreeEnv(projectRoot: string, env: Record<string, string>): Record<string, string> {
+  if (!/\/\.(claude|mini-agent)\/worktrees$/.test(dirname(projectRoot))) return {};
+  return { GIT_CEILING_DIRECTORIES: [dirname(projectRoot), env.GIT_CEILING_DIRECTORIES].filter(Boolean).join(':') };
 }
 
 async function findCheckout(cwd: string, access: GitAccess): Promise<Checkout> {
@@ -82,49 +103,46 @@ async function findCheckout(cwd: string, access: GitAccess): Promise<Checkout> {
 }
 
 /** Git fails when it meets a worktree that is half made or half removed. */
-async function exclusively({ commonDir }: Checkout, change: () => Promise<void>): Promise<void> {
+async function exclusively<Result>({ commonDir }: Checkout, change: () => Promise<Result>): Promise<Result> {
   const unlock = await lock(join(commonDir, 'mini-agent'), { retries: 6000, factor: 1, minTimeout: 50 });
-  await change().finally(unlock);
+  return change().finally(unlock);
 }
 
-async function create(
-  { git, trusted, main, commonDir, head }: Checkout,
-  holder: string,
-  root: string,
-  branch: string,
-): Promise<void> {
-  const excludes = join(commonDir, 'info', 'exclude');
-  if (!existsSync(excludes) || !readText(excludes).includes(`/${holder}/`)) {
-    mkdirSync(dirname(excludes), { recursive: true });
-    appendFileSync(excludes, `\n/${holder}/\n`);
-  }
-  const start = (await git(main, 'branch', '--list', branch)) ? [root, branch] : ['-b', branch, root, head];
-  try {
-    await git(main, 'worktree', 'add', ...(trusted ? [] : ['--no-checkout']), ...start);
-    // A conditional include may define filters that only show from inside the worktree.
-    if (!trusted) await git(root, 'reset', '--hard');
-  } catch (error) {
-    throw new UsageError(`The worktree could not be made. ${messageOf(error).trim()}`);
-  }
-}
 
-async function findWork({ git, main, head }: Checkout, root: string, branch: string): Promise<string | undefined> {
-  // A new worktree has no ignored files, so any that it has now were made in it.
+async function findWork({ git, main, head }: Checkout, root: string, branch: string, copies: Copies): Promise<string | undefined> {
+  // A new worktree has no ignored files but the copies, so any others were made in it.
   const flags = ['--porcelain', '--ignored', '--untracked-files=normal', '--ignore-submodules=none'];
   const [status, merged] = await Promise.all([git(root, 'status', ...flags), git(main, 'rev-parse', 'HEAD')]);
   if (/^[^!]/m.test(status)) return 'uncommitted changes';
   const commits = await git(root, 'rev-list', '--count', 'HEAD', branch, '--not', head, merged.trim(), '--');
   if (commits.trim() !== '0') return 'commits that are not merged';
-  return status ? 'files that git ignores' : undefined;
+  return status && !(await ignoresOnlyCopies(git, root, copies)) ? 'files that git ignores' : undefined;
 }
 
-async function remove({ git, main }: Checkout, root: string, branch: string): Promise<void> {
-  await git(root, 'worktree', 'remove', root);
-  await git(main, 'branch', '-D', branch);
+
+async function create(checkout: Checkout, holder: string, root: string, branch: string): Promise<Copies> {
+  const { git, trusted, main, commonDir, head } = checkout;
+  const hadBranch = Boolean(await git(main, 'branch', '--list', branch));
+  const start = hadBranch ? [root, branch] : ['-b', branch, root, head];
   try {
-    rmdirSync(dirname(root));
-    rmdirSync(dirname(dirname(root)));
-  } catch {
-    // They hold something else.
+    await git(main, 'worktree', 'add', ...(trusted ? [] : ['--no-checkout']), ...start);
+    // A conditional include may define filters that only show from inside the worktree.
+    if (!trusted) await git(root, 'reset', '--hard');
+    const excludes = join(commonDir, 'info', 'exclude');
+    if (!existsSync(excludes) || !readText(excludes).includes(`/${holder}/`)) {
+      mkdirSync(dirname(excludes), { recursive: true });
+      appendFileSync(excludes, `\n/${holder}/\n`);
+    }
+    return await copyIncluded(git, main, root, holder);
+  } catch (error) {
+    if (existsSync(join(root, '.git'))) await git(main, 'worktree', 'remove', '--force', root).catch(() => {});
+    await tidy(checkout, root, hadBranch ? undefined : branch).catch(() => {});
+    throw new UsageError(`The worktree could not be made. ${messageOf(error).trim()}`);
   }
+}
+
+/** Removes what a worktree leaves behind. Folders that hold something else stay. */
+async function tidy({ git, main }: Checkout, root: string, branch: string | undefined): Promise<void> {
+  for (const folder of [dirname(root), dirname(dirname(root))]) attempt(() => rmdirSync(folder));
+  if (branch) await git(main, 'branch', '-D', branch);
 }

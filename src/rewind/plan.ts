@@ -70,7 +70,7 @@ function runsIn(checkpoints: Checkpoint[]): { runs: Map<string, Run[]>; losses: 
 function stepFor(path: string, now: Version, first: Run, last: Run): Step | undefined {
   const to = first.before;
   if (!isSame(now, last.after)) return isSame(now, to) ? undefined : { path, now, to, conflict: 'edited since' };
-  const conflict = last.conflict ?? (last.movedIn && MOVED_IN);
+  const conflict = last.conflict ?? (last.movedIn ? MOVED_IN : undefined);
   if (first === last) return { path, now, to, conflict };
   // Somebody else's version came between, and the turns' later changes to that are plainly theirs.
   const partly = conflict ? undefined : last.before;

@@ -173,7 +173,7 @@ class Scanner {
     let why: Omission | undefined;
     if (!isFileOrLink(stats)) why = 'special';
     else if (isSecret(path) || this.#omittedBefore(stats) === 'secret') why = 'secret';
-    else if (stats.size > (whole || hasContent(known) ? MAX_FILE_BYTES : LIMITS.fileBytes)) why = 'large';
+    else if (stats.size > (whole || hasContent(earlier.get(path)) ? MAX_FILE_BYTES : LIMITS.fileBytes)) why = 'large';
     else if (!whole && known?.kind === 'omitted' && known.stamp === stampFrom(stats)) why = known.why;
     this.snapshot.set(path, omitted(why ?? 'limit', stats));
     if (!why) this.#unread.set(path, stats);

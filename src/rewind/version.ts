@@ -112,7 +112,7 @@ export function readContent(path: string, stats: Stats): { content: Content & Pa
 }
 
 /** True when `known` still holds for the file, and has a copy if one is needed. */
-export function isCurrent(known: PathState | undefined, stats: Stats, needsCopy: boolean): known is PathState {
+export function isCurrent(known: PathState | undefined, stats: Stats, needsCopy: boolean): known is PathState & Content {
   if (!hasContent(known) || known.recent || known.stamp !== stampFrom(stats)) return false;
   return !needsCopy || Boolean(known.span ?? known.saved);
 }

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import type { Entry } from '../core/entry.ts';
 import { clip } from '../core/text.ts';
-import { attempt } from '../host/files.ts';
+import { attempt, bytesUnder } from '../host/files.ts';
 import { FORMAT, readContents, readHeader } from './format.ts';
 import { awaitLock } from './lock.ts';
 import { oneLine } from './log.ts';
@@ -28,6 +28,11 @@ export function summarize(stored: Stored): Summary {
   const header = attempt(() => readHeader(stored.path));
   if (header && header.format !== FORMAT) return { ...stored, title: '(needs a newer mini-agent)', cwd: undefined };
   return { ...stored, title: header?.title || '(untitled)', cwd: header?.cwd };
+}
+
+/** Of the log, and of the checkpoints and the subagents' logs beside it. */
+export function bytesOf({ path }: Pick<Stored, 'path'>): number {
+  return bytesUnder(path) + bytesUnder(folderOf(path));
 }
 
 export function labelOf({ name, title }: Summary): string {
