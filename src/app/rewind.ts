@@ -1,12 +1,12 @@
 import say from '../../prompts/rewind.md';
 import type { Places } from '../config/places.ts';
-import type { Chain, Entry, Log } from '../core/entry.ts';
 import type { JobInfo } from '../core/background.ts';
-import type { Hook } from '../hooks/list.ts';
-import { neverCopied } from '../permissions/never-copied.ts';
+import type { Chain, Entry, Log } from '../core/entry.ts';
 import type { Emit } from '../core/event.ts';
 import type { Gate } from '../core/permission.ts';
 import { reminderPart } from '../core/text.ts';
+import type { Hook } from '../hooks/list.ts';
+import { neverCopied } from '../permissions/never-copied.ts';
 import { type Checkpoints, createCheckpoints } from '../rewind/checkpoints.ts';
 import { listPaths } from '../rewind/describe.ts';
 import { Journal } from '../rewind/journal.ts';
@@ -60,7 +60,6 @@ export function journalOf(logPath: string): Journal {
   return new Journal(folderOf(logPath));
 }
 
-
 /** What the checkpoints need to know of a run, as it is at each call. */
 interface Surroundings {
   gate: Gate;
@@ -85,7 +84,12 @@ export function unfinishedIn(chain: Chain): Point | undefined {
   const entry = chain.findLast((entry) => isPrompt(entry) || markerOf(entry));
   const marker = entry && markerOf(entry);
   if (!entry || marker?.unfinishedSince === undefined) return undefined;
-  return { uuid: `rest of ${entry.uuid}`, head: chain.at(-1)?.uuid ?? null, time: marker.unfinishedSince, finishes: marker };
+  return {
+    uuid: `rest of ${entry.uuid}`,
+    head: chain.at(-1)?.uuid ?? null,
+    time: marker.unfinishedSince,
+    finishes: marker,
+  };
 }
 
 function markerOf(entry: Entry): Marker | undefined {
@@ -120,7 +124,6 @@ export async function planRewind(places: Places, log: Conversation, since: numbe
   await new OpenTurn(siteOf(places, log.path), () => neverCopied(places, [])).recover();
   return planFiles(journalOf(log.path), since);
 }
-
 
 export function rewind({ cwd }: Places, log: Conversation, point: Point, plan: Plan, choice: Choice): Outcome {
   const { conversation, files, force = false } = choice;

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { Agent, CHOICE_KEY, type Run } from '../agent/agent.ts';
 import { Inbox, type Input } from '../agent/inbox.ts';
+import { goneJobsIn } from '../agent/jobs.ts';
 import { Meter } from '../agent/meter.ts';
 import type { Learned, ModelChoice } from '../agent/models.ts';
 import { type Config, loadConfig } from '../config/config.ts';
@@ -57,6 +58,7 @@ export class Runtime implements Run {
       permissions: () => this.#setup.permissions,
       workspace: () => this.#agent.workspace,
       changeSettings: this.changeSettings,
+      protect: (paths: string[]) => this.#agent.checkpoints.protect(paths),
     };
     this.#gate = createGate(host, options);
     this.#takeUp(newConversation({ ...config, options: { sessionPersistence: false } }), this.#setup.models.initial);
@@ -157,6 +159,7 @@ export class Runtime implements Run {
   #begin(log: Log, source: string): void {
     const kept = this.config.options.agent ? undefined : stateOf<ModelChoice>(log.chain, CHOICE_KEY);
     const agent = this.#takeUp(log, this.#setup.models.resumed(kept, this.#agent.choice), this.#agent.inbox.inputs);
+    agent.inbox.remind(...goneJobsIn(log.chain));
     this.#starting = agent
       .hook('SessionStart', { source, model: agent.tuning.model.id })
       .then(({ context }) => agent.inbox.remind(...context));
@@ -171,7 +174,12 @@ export class Runtime implements Run {
       projectRoot: config.projectRoot,
       outputDir: outputFolder(config, log.path ? log.id : randomUUID()),
     };
-    const checkpoints = checkpointsFor(config, log, gate, emit);
+    const checkpoints = checkpointsFor(config, log, {
+      gate,
+      emit,
+      hooks: () => this.#setup.hooks,
+      jobs: () => this.#agent.background.running(),
+    });
     this.#agent = new Agent({ run: this, log, gate, emit, place, checkpoints, choice, inbox: new Inbox(inputs) });
     return this.#agent;
   }

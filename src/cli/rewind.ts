@@ -56,7 +56,13 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   return outcome.failed.size > 0 || outcome.conflicts.length > 0 ? 1 : 0;
 }
 
-function preview(cwd: string, later: Point[], { prompt, finishes }: Point, plan: Plan, { files, force }: Choice): string {
+function preview(
+  cwd: string,
+  later: Point[],
+  { prompt, finishes }: Point,
+  plan: Plan,
+  { files, force }: Choice,
+): string {
   const target = prompt === undefined ? 'the last rewind' : `"${oneLine(prompt, 70)}"`;
   const conflicts = force
     ? 'Files in conflict are restored too.'

@@ -57,7 +57,11 @@ export async function runSessions(args: string[]): Promise<number> {
 
 function show(summaries: Summary[], { all, json }: ListFlags): void {
   if (json) {
-    const rows = summaries.map(({ modifiedMs, ...rest }) => ({ ...rest, modified: new Date(modifiedMs), bytes: bytesOf(rest) }));
+    const rows = summaries.map(({ modifiedMs, ...rest }) => ({
+      ...rest,
+      modified: new Date(modifiedMs),
+      bytes: bytesOf(rest),
+    }));
     return writeOut(`${JSON.stringify(rows, null, 2)}\n`);
   }
   if (summaries.length === 0)

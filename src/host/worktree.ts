@@ -108,8 +108,12 @@ async function exclusively<Result>({ commonDir }: Checkout, change: () => Promis
   return change().finally(unlock);
 }
 
-
-async function findWork({ git, main, head }: Checkout, root: string, branch: string, copies: Copies): Promise<string | undefined> {
+async function findWork(
+  { git, main, head }: Checkout,
+  root: string,
+  branch: string,
+  copies: Copies,
+): Promise<string | undefined> {
   // A new worktree has no ignored files but the copies, so any others were made in it.
   const flags = ['--porcelain', '--ignored', '--untracked-files=normal', '--ignore-submodules=none'];
   const [status, merged] = await Promise.all([git(root, 'status', ...flags), git(main, 'rev-parse', 'HEAD')]);
@@ -118,7 +122,6 @@ async function findWork({ git, main, head }: Checkout, root: string, branch: str
   if (commits.trim() !== '0') return 'commits that are not merged';
   return status && !(await ignoresOnlyCopies(git, root, copies)) ? 'files that git ignores' : undefined;
 }
-
 
 async function create(checkout: Checkout, holder: string, root: string, branch: string): Promise<Copies> {
   const { git, trusted, main, commonDir, head } = checkout;

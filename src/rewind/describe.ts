@@ -98,7 +98,11 @@ export function diffOfPlan(cwd: string, journal: Journal, { steps }: Plan, maxLi
   return [...lines.slice(0, maxLines), ...(lines.length > maxLines ? ['… and more'] : [])].join('\n');
 }
 
-export function describeOutcome(cwd: string, { done, moved, failed, conflicts, kept }: Outcome, conversation: boolean): string {
+export function describeOutcome(
+  cwd: string,
+  { done, moved, failed, conflicts, kept }: Outcome,
+  conversation: boolean,
+): string {
   const fileCount = done.filter((step) => !isFolder(step)).length + moved.length;
   const parts = [
     ...(conversation ? ['the conversation'] : []),

@@ -5,7 +5,6 @@ import { isFileOrLink, readContent, statOf } from './version.ts';
 const MAX_SHOWN_LENGTH = 200_000;
 const MAX_PATCH_MS = 200;
 
-
 /** From `before` to what is at `path` now, or the other way. */
 export function patchFor(name: string, path: string, before: Buffer | undefined, way?: 'back'): string {
   const stats = statOf(path);

@@ -216,7 +216,11 @@ export class OpenTurn {
     return was && differs(was, now) ? [{ path, was, now }] : [];
   }
 
-  #interval(earlier: Snapshot, differences: Difference[], { doubt, wasKilled }: Pick<Interval, 'doubt' | 'wasKilled'>): Interval {
+  #interval(
+    earlier: Snapshot,
+    differences: Difference[],
+    { doubt, wasKilled }: Pick<Interval, 'doubt' | 'wasKilled'>,
+  ): Interval {
     const calls = this.#calls;
     let others: Period[] | undefined;
     let identities: Set<string | undefined> | undefined;
@@ -275,8 +279,6 @@ export class OpenTurn {
     appendFileSync(join(this.#folder, 'notes'), `\n${JSON.stringify(note)}`);
   }
 }
-
-
 
 function updatesOf(earlier: Snapshot, now: Snapshot): [string, PathState | null][] {
   const updates: [string, PathState | null][] = [];

@@ -5,15 +5,7 @@ import { shortHash } from '../host/hash.ts';
 
 /** Why a path is outside a snapshot. `built` is what a build makes again. */
 export type Omission =
-  | 'built'
-  | 'ignored'
-  | 'home'
-  | 'large'
-  | 'unreadable'
-  | 'limit'
-  | 'secret'
-  | 'repository'
-  | 'special';
+  'built' | 'ignored' | 'home' | 'large' | 'unreadable' | 'limit' | 'secret' | 'repository' | 'special';
 
 /** Two versions can be the same without these. Format 1 has neither. */
 interface Inode {
@@ -112,7 +104,11 @@ export function readContent(path: string, stats: Stats): { content: Content & Pa
 }
 
 /** True when `known` still holds for the file, and has a copy if one is needed. */
-export function isCurrent(known: PathState | undefined, stats: Stats, needsCopy: boolean): known is PathState & Content {
+export function isCurrent(
+  known: PathState | undefined,
+  stats: Stats,
+  needsCopy: boolean,
+): known is PathState & Content {
   if (!hasContent(known) || known.recent || known.stamp !== stampFrom(stats)) return false;
   return !needsCopy || Boolean(known.span ?? known.saved);
 }

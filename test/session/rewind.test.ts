@@ -123,7 +123,7 @@ test('a file moved in from outside may be the only copy, so it stays', async () 
   const { run, project } = await scenario(steps, { files: { '~/report.txt': 'only copy', a: 'a' } });
   await sleep(150);
   await turn(run);
-  expect((await run(['rewind', '--yes'])).stdout).toContain('may have changed: report.txt');
+  expect((await run(['rewind', '--yes'])).stdout).toContain('Kept: report.txt (came from');
   expect(readdirSync(project)).toEqual(['a', 'report.txt']);
 });
 
@@ -165,7 +165,7 @@ test('a rewind does not write through a folder that has become a link', async ()
   expect(readdirSync(join(home, 'other'))).toEqual([]);
 });
 
-test('a killed turn is rewound, and what changed after the kill is a conflict', async () => {
+test('a killed turn is rewound, and what changed after the kill stays', async () => {
   const { api, start, run, write, read } = await scenario([], { files: { a: 'a', b: 'b' } });
   api.script(bash('echo 1 > a'), () => {
     child.kill('SIGKILL');
@@ -173,9 +173,8 @@ test('a killed turn is rewound, and what changed after the kill is a conflict', 
   });
   const child = start(['-p', 'change things', ...ALLOW]);
   await new Promise((done) => child.on('close', done));
-  await sleep(600);
   write({ b: 'mine' });
-  expect((await run(['rewind', '--yes'])).stdout).toContain('conflict  b (changed after the turn was killed)');
+  expect((await run(['rewind', '--yes'])).code).toBe(0);
   expect([read('a'), read('b')]).toEqual(['a', 'mine']);
 });
 
@@ -211,19 +210,17 @@ test('an added folder is covered when a command reaches it', async () => {
   expect(read('../lib/a')).toBe('a');
 });
 
-test("what the user edits while the model is thinking is a conflict, and a Stop hook's work is not", async () => {
+test("what the user edits while the model is thinking stays, and a Stop hook's work does not", async () => {
   const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'echo formatted > a' }] }] };
   const files = { a: 'a', b: 'b', '~/.claude/settings.json': { hooks } };
   const { run, api, write, read } = await scenario([], { files });
-  api.script(bash('echo 1 > a'), async () => {
-    await sleep(1100);
+  api.script(bash('echo 1 > a'), () => {
     write({ b: 'mine', fresh: 'mine' });
-    await sleep(1100);
     return 'done';
   });
   await turn(run);
   expect(read('a')).toBe('formatted\n');
-  expect((await run(['rewind', '--yes'])).stdout).toContain('conflict  b (edited during the turn');
+  expect((await run(['rewind', '--yes'])).code).toBe(0);
   expect(['a', 'b', 'fresh'].map(read)).toEqual(['a', 'mine', 'mine']);
 });
 
@@ -283,7 +280,7 @@ test('two conversations can snapshot one folder at once', async () => {
   api.otherwise = ({ text, results }) => (results.length > 0 ? 'done' : bash(`echo 1 > ${/edit-(.)/.exec(text)[1]}`));
   const runs = await Promise.all(names.map((name) => run(['-p', `edit-${name}`, '--name', name, ...ALLOW])));
   expect(runs.map(({ stderr }) => stderr)).toEqual(['', '']);
-  for (const name of names) await run(['rewind', name, '--yes']);
+  for (const name of names) await run(['rewind', name, '--yes', '--force']);
   expect(names.map(read)).toEqual(names);
 });
 
@@ -295,7 +292,7 @@ test('a checkpoint in a newer format is refused, and nothing changes', async () 
     folder,
     readdirSync(folder).find((name) => name.endsWith('.json')),
   );
-  writeFileSync(path, sandbox.read(path).replace('"format":1', '"format":2'));
+  writeFileSync(path, sandbox.read(path).replace('"format":2', '"format":3'));
   const result = await sandbox.run(['rewind', '--yes']);
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('needs a newer mini-agent') });
   expect(sandbox.read('a')).toBe('1\n');

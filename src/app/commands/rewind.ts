@@ -33,7 +33,10 @@ function asMarkdown(preview: string, diff: string): string {
   return [...(files.length > 0 ? [fenced(files.join('\n'))] : []), ...sentences, ...patch].join('\n\n');
 }
 
-function choicesFor({ prompt, finishes }: Point, { steps, moves }: Plan): (Choice & { label: string; description?: string })[] {
+function choicesFor(
+  { prompt, finishes }: Point,
+  { steps, moves }: Plan,
+): (Choice & { label: string; description?: string })[] {
   const { both, conversation, files, force } = CHOICES;
   if (finishes) return [CHOICES.finish];
   if (steps.length + moves.length === 0) return [conversation];
@@ -74,7 +77,10 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
 
   const plan = await planRewind(config, log, point.time);
   const body = log.path
-    ? asMarkdown(describePlan(config.cwd, plan, MAX_PREVIEW_LINES), diffOfPlan(config.cwd, journalOf(log.path), plan, MAX_DIFF_LINES))
+    ? asMarkdown(
+        describePlan(config.cwd, plan, MAX_PREVIEW_LINES),
+        diffOfPlan(config.cwd, journalOf(log.path), plan, MAX_DIFF_LINES),
+      )
     : 'This conversation is not stored, so it has no checkpoints of files.';
   const title = `Take what back to before ${point.prompt === undefined ? 'the rewind' : `"${labelOf(point)}"`}?`;
   const choices = choicesFor(point, plan);
