@@ -3,6 +3,7 @@ import { isatty } from 'node:tty';
 import { Option } from 'commander';
 import { type Choice, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../app/rewind.ts';
 import { findPlaces } from '../config/places.ts';
+import type { Chain } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
 import { writeError, writeOut } from '../print/streams.ts';
 import { describeOutcome, describePlan } from '../rewind/describe.ts';
@@ -37,13 +38,12 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   for (const notice of notices) writeError(notice);
 
   const points = pointsIn(log.chain);
-  const rest = force && only !== 'conversation' ? unfinishedIn(log.chain) : undefined;
-  const finishes = rest && Boolean(rest.finishes?.undo) === Boolean(undo);
-  const point = finishes ? rest : points.find(({ prompt }) => (prompt === undefined) === Boolean(undo));
+  const point =
+    restToFinish(log.chain, command.opts()) ?? points.find(({ prompt }) => (prompt === undefined) === Boolean(undo));
   if (!point) throw new UsageError(`The conversation ${log.id} has no ${undo ? 'rewind' : 'turn'} to take back.`);
   const plan = await planRewind(places, log, point.time);
-  const choice = { conversation: only !== 'files' && !finishes, files: only !== 'conversation', force };
-  writeOut(`${preview(places.cwd, finishes ? [] : points.slice(0, points.indexOf(point)), point, plan, choice)}\n`);
+  const choice = { conversation: only !== 'files' && !point.finishes, files: only !== 'conversation', force };
+  writeOut(`${preview(places.cwd, points.slice(0, points.indexOf(point) + 1), point, plan, choice)}\n`);
 
   if (!yes && !isatty(0)) throw new UsageError('Nothing was changed. Add --yes to go ahead.');
   if (!yes && !(await confirm())) {
@@ -56,9 +56,14 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   return outcome.failed.size > 0 || outcome.conflicts.length > 0 ? 1 : 0;
 }
 
+function restToFinish(chain: Chain, { force, only, undo }: Flags): Point | undefined {
+  const rest = force && only !== 'conversation' ? unfinishedIn(chain) : undefined;
+  return Boolean(rest?.finishes?.undo) === Boolean(undo) ? rest : undefined;
+}
+
 function preview(
   cwd: string,
-  later: Point[],
+  upTo: Point[],
   { prompt, finishes }: Point,
   plan: Plan,
   { files, force }: Choice,
@@ -69,9 +74,9 @@ function preview(
     : 'Files in conflict stay as they are; --force restores them too.';
   return [
     finishes ? 'The rest of the last rewind' : `Back to before ${target}`,
-    ...later.flatMap((point) =>
-      point.prompt === undefined ? [] : `This also takes back "${oneLine(point.prompt, 70)}"`,
-    ),
+    ...upTo
+      .slice(0, -1)
+      .flatMap((point) => (point.prompt === undefined ? [] : `This also takes back "${oneLine(point.prompt, 70)}"`)),
     ...(files ? [describePlan(cwd, plan)] : []),
     ...(files && plan.steps.some((step) => step.conflict) ? [conflicts] : []),
   ].join('\n');

@@ -108,13 +108,17 @@ export function describeOutcome(
     ...(conversation ? ['the conversation'] : []),
     ...(fileCount || !conversation ? [counted(fileCount, 'file')] : []),
   ];
-  const left = listPaths(
-    cwd,
-    conflicts.map(({ path }) => path),
-  );
+  const listOf = (steps: Step[]): string =>
+    listPaths(
+      cwd,
+      steps.map(({ path }) => path),
+    );
+  const left = listOf(conflicts.filter(({ partly }) => !partly));
+  const halfway = listOf(conflicts.filter(({ partly }) => partly));
   return [
     `Took back ${parts.join(' and ')}.`,
     ...(left ? [`Left as it is, because of a conflict: ${left}.`] : []),
+    ...(halfway ? [`Back only as far as somebody else's edit: ${halfway}.`] : []),
     ...describeKept(cwd, kept),
     ...[...failed].map(([path, cause]) => `Could not restore ${shown(cwd, path)}: ${cause}.`),
   ].join('\n');

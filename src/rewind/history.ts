@@ -67,9 +67,12 @@ export function describeGit(changes: GitChange[]): string[] {
     ...(commits > 0 ? [`made ${counted(commits, 'commit')}`] : []),
   ];
   const did = `Git ${deeds.join(' and ') || `moved ${nameOf(heads[1])}`}. A rewind leaves branches and commits as they are.`;
-  const latest = gitChangeSince({ root: last.root, head: '', logBytes: 0 });
   // The commands would also drop what was committed since.
-  if (latest?.heads[1] !== heads[1] || (to && latest.ids?.[1] !== to))
-    return [`${did} It has moved on since; \`git reflog\` shows each step.`];
+  if (hasMovedOn(last.root, heads[1], to)) return [`${did} It has moved on since; \`git reflog\` shows each step.`];
   return [`${did} To take that back too, run this afterwards: \`${wayBack(heads, from)}\``];
+}
+
+function hasMovedOn(root: string, head: string, id: string | undefined): boolean {
+  const latest = gitChangeSince({ root, head: '', logBytes: 0 });
+  return latest?.heads[1] !== head || (id !== undefined && latest.ids?.[1] !== id);
 }

@@ -36,7 +36,8 @@ interface Run extends Change {
 /** Content that will not be back at its path. */
 interface Loss {
   time: number;
-  hash?: string;
+  /** The file is still there, with other content. */
+  isEdit?: boolean;
 }
 
 const ONLY_COPY = 'may be the only copy of something that cannot be restored';
@@ -123,15 +124,15 @@ function planMoves(plan: Plan, changed: string[]): void {
 function lossesIn(checkpoints: Checkpoint[], { moves }: Plan, runs: Map<string, Run[]>): Loss[] {
   const isGone = (path: string): boolean => !statOf(path) && !runs.has(path) && !moves.some(({ to }) => to === path);
   return checkpoints.flatMap(({ time, lost, omitted: { built: _, ...omitted } = {} }) => [
-    ...(lost?.length ? [{ time }] : []),
+    ...(lost?.length ? [{ time, isEdit: lost.every((path) => statOf(path)?.isFile()) }] : []),
     ...(Object.values(omitted).some(({ paths }) => paths.some(isGone)) ? [{ time: Infinity }] : []),
   ]);
 }
 
 /** A copy or an archive is written by a command, before its source goes or in the same call. */
-function mayHold({ time }: Loss, { now, to }: Step, run: Run | undefined): boolean {
+function mayHold({ time, isEdit }: Loss, { now, to }: Step, run: Run | undefined): boolean {
   if (now.kind !== 'file' || !run?.writtenAt) return false;
-  return hasContent(to) ? run.writtenAt.includes(time) : run.writtenAt[0] <= time;
+  return hasContent(to) ? !isEdit && run.writtenAt.includes(time) : run.writtenAt[0] <= time;
 }
 
 function keepOnlyCopies(plan: Plan, latest: Map<string, Run>, losses: Loss[]): void {

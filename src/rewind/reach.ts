@@ -1,9 +1,14 @@
 import { resolve } from 'node:path';
 import { entriesOf, realPath } from '../host/files.ts';
-import { statOf } from './version.ts';
+import { identityOf, statOf } from './version.ts';
 
-/** A path that a command names, and for a pattern's folder, how many names it holds. */
-export type Mention = [path: string, entries?: number];
+/** A path that a command names. */
+export interface Mention {
+  path: string;
+  identity: string;
+  /** For a pattern's folder: how many names it holds. */
+  entries: number;
+}
 
 const MAX_WORDS = 200;
 
@@ -14,11 +19,11 @@ export function mentionsIn(command: string, cwd: string, home: string): Mention[
     const text = word.replace(/["'\\]/g, '').replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () => home);
     const fixed = text.replace(/[^/]*[*?[].*/s, '');
     const path = realPath(resolve(cwd, fixed));
-    if (!statOf(path)) return [];
-    return [fixed === text ? [path] : [path, entriesOf(path).length]];
+    const stats = statOf(path);
+    return stats ? [{ path, identity: identityOf(stats), entries: fixed === text ? 0 : entriesOf(path).length }] : [];
   });
 }
 
-export function hasShrunk([path, entries = 0]: Mention): boolean {
+export function hasShrunk({ path, entries }: Mention): boolean {
   return !statOf(path) || (entries > 0 && entriesOf(path).length < entries);
 }

@@ -90,11 +90,10 @@ class Scanner {
     if (!stats.isDirectory()) return this.#seeFile(root, stats, whole);
     const queue: [string, Stats, Rules][] = [[root, stats, rulesAbove(root)]];
     for (const [folder, folderStats, outer] of queue) {
-      if (folder !== root && this.#isSpent() && this.given.earlier.get(folder)?.kind !== 'folder') continue;
-      const names = attempt(() => readdirSync(folder));
-      snapshot.set(folder, names ? folderFrom(folderStats) : omitted('unreadable', folderStats));
-      const rules = rulesIn(folder, outer, (name) => Boolean(names?.includes(name)));
-      for (const name of names ?? []) {
+      if (folder !== root && this.#isPastLimits(folder)) continue;
+      const names = this.#list(folder, folderStats);
+      const rules = rulesIn(folder, outer, (name) => names.includes(name));
+      for (const name of names) {
         const path = join(folder, name);
         if (snapshot.size % PATHS_PER_YIELD === 0) await yieldToEventLoop();
         const inner = snapshot.has(path) ? undefined : this.#see(path, rules, whole);
@@ -133,7 +132,14 @@ class Scanner {
     return { ...content, ...this.given.store?.keep(content.hash, bytes) };
   }
 
-  #isSpent(): boolean {
+  #list(folder: string, stats: Stats): string[] {
+    const names = attempt(() => readdirSync(folder));
+    this.snapshot.set(folder, names ? folderFrom(stats) : omitted('unreadable', stats));
+    return names ?? [];
+  }
+
+  #isPastLimits(folder: string): boolean {
+    if (this.given.earlier.get(folder)?.kind === 'folder') return false;
     return this.snapshot.size >= LIMITS.paths || Date.now() > this.#deadline;
   }
 
@@ -144,7 +150,10 @@ class Scanner {
     // Git touches its own folder even to read, so only its coming and going counts.
     const apart = path === this.given.stateDir ? 'special' : isRepositoryData(basename(path)) && 'repository';
     if (apart) return void this.snapshot.set(path, { ...omitted(apart, stats), stamp: 'there' });
-    if (!stats.isDirectory()) return void this.#seeFile(path, stats, whole);
+    if (!stats.isDirectory()) {
+      this.#seeFile(path, stats, whole);
+      return undefined;
+    }
     const why = this.#whyNotEnter(path, stats, rules, whole);
     const entries = why === 'ignored' ? attempt(() => readdirSync(path).length) : 0;
     this.snapshot.set(path, Object.assign(omitted(why ?? 'limit', stats), { entries }));

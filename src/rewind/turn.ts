@@ -86,7 +86,7 @@ export class OpenTurn {
     await this.look({ roots, scans: call.folders.length > 0, files: call.files, copies: true, doubt });
     call.from = Date.now();
     if (call.folders.length > 0) call.folders = this.folders;
-    call.mentions = call.mentions.filter(([path]) => this.#isAtRisk(path));
+    call.mentions = call.mentions.filter(({ path }) => this.#isAtRisk(path));
     this.#calls.push(call);
     this.#tell(call);
     // After a kill, the notes' time tells the call's changes from later ones.
@@ -252,7 +252,9 @@ export class OpenTurn {
   #addSideEffects(checkpoint: Checkpoint): void {
     const commands = this.#calls.filter(({ folders }) => folders.length > 0);
     if (commands.length > 0 && this.#git) checkpoint.git = gitChangeSince(this.#git);
-    for (const [path] of commands.flatMap(({ mentions }) => mentions.filter(hasShrunk))) {
+    for (const { path, identity } of commands.flatMap(({ mentions }) => mentions.filter(hasShrunk))) {
+      const wasMovedIn = checkpoint.changes.some(({ after }) => hasContent(after) && after.identity === identity);
+      if (wasMovedIn || checkpoint.moves?.some((move) => move.identity === identity)) continue;
       addTo((checkpoint.missed ??= { paths: [], count: 0 }), path);
       (checkpoint.lost ??= []).push(path);
     }
