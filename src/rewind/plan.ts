@@ -123,9 +123,11 @@ function planMoves(plan: Plan, changed: string[]): void {
 /** What had no copy and is gone, whether a call removed it or the user did later. */
 function lossesIn(checkpoints: Checkpoint[], { moves }: Plan, runs: Map<string, Run[]>): Loss[] {
   const isGone = (path: string): boolean => !statOf(path) && !runs.has(path) && !moves.some(({ to }) => to === path);
-  return checkpoints.flatMap(({ time, lost, omitted: { built: _, ...omitted } = {} }) => [
+  return checkpoints.flatMap(({ time, lost, omitted = {} }) => [
     ...(lost?.length ? [{ time, isEdit: lost.every((path) => statOf(path)?.isFile()) }] : []),
-    ...(Object.values(omitted).some(({ paths }) => paths.some(isGone)) ? [{ time: Infinity }] : []),
+    ...(Object.entries(omitted).some(([why, { paths }]) => why !== 'built' && paths.some(isGone))
+      ? [{ time: Infinity }]
+      : []),
   ]);
 }
 

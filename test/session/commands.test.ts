@@ -44,10 +44,12 @@ test('/rewind shows conflicts, takes back several turns, offers the prompt again
   terminal.type(DOWN);
   await terminal.waitFor(/❯.*first-change/);
   terminal.type('\r');
-  await terminal.waitFor(/conflict +b \(edited between the turns\)[^]*restore +a[^]*ignored folders: __pycache__\./);
+  await terminal.waitFor(
+    /conflict +b \(edited in between[^]*restore +a[^]*a build makes: __pycache__\.[^]*- ?2[^]*\+ ?a/,
+  );
   terminal.type('\r');
-  await terminal.waitFor('Took back the conversation and 1 file');
-  expect([read('a'), read('b')]).toEqual(['a', '2\n']);
+  await terminal.waitFor('Took back the conversation and 2 files');
+  expect([read('a'), read('b')]).toEqual(['a', 'mine']);
 
   await terminal.submit(' differently');
   await expect.poll(() => api.requests.at(-1).text).toContain('first-change differently');
