@@ -14,6 +14,8 @@ export interface Input {
   text: string;
   /** It may join a running turn. */
   joins: boolean;
+  /** A command that changes nothing, so that a prompt behind it need not wait. */
+  readOnly?: boolean;
   /** Runs it as a command, or makes its prompt, once. Never rejects. */
   read(signal: AbortSignal): Promise<Prompt | undefined>;
   /** Called once it has been dealt with. */
@@ -75,13 +77,14 @@ export class Inbox {
     return reminders;
   }
 
-  /** The next prompt that joins the turn, left in its place. One behind a command waits for that command. */
+  /** The next prompt that joins the turn, left in its place. One behind a command waits, unless that is read-only. */
   async peek(signal: AbortSignal): Promise<{ input: Input; prompt: Prompt } | undefined> {
     signal.throwIfAborted();
-    const [input] = this.inputs;
+    const first = (): Input | undefined => this.inputs.find(({ readOnly }) => !readOnly);
+    const input = first();
     if (!input?.joins) return undefined;
     const prompt = await input.read(signal);
-    if (prompt && this.inputs[0] === input) return { input, prompt };
+    if (prompt && first() === input) return { input, prompt };
     if (this.remove(input)) input.done?.();
     return this.peek(signal);
   }

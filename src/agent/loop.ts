@@ -140,7 +140,8 @@ async function finish(agent: Agent, turn: Turn, signal: AbortSignal): Promise<En
   watch.end();
   if (hook.stop !== undefined) return { outcome: 'hook-stopped', error: hook.stop };
   const reasons = [...hook.context, ...(hook.block ? [hook.block] : [])];
-  if (reasons.length === 0 || ++turn.stopHookRounds > MAX_STOP_HOOK_ROUNDS) return { outcome: 'completed' };
+  if (reasons.length === 0) return { outcome: 'completed' };
+  if (++turn.stopHookRounds > MAX_STOP_HOOK_ROUNDS) return { outcome: 'completed', overruled: hook.block && true };
   agent.inbox.remind(...reasons);
   return undefined;
 }

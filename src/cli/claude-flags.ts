@@ -57,9 +57,7 @@ export function withClaudeFlags(command: Command): Command {
       .configureOutput({
         outputError(text, write) {
           const unknown = /unknown option '([^'=]+)/.exec(text)?.[1] ?? '';
-          const explanation = /\s/.test(unknown)
-            ? 'Put -- before a prompt that starts with a dash.'
-            : explainMissing(unknown);
+          const explanation = explainMissing(unknown);
           write(explanation ? `error: ${explanation}\n` : text);
         },
       })

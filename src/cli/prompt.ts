@@ -9,6 +9,7 @@ import { StructuredOutput } from '../print/structured-output.ts';
 import { report } from '../prompt/report.ts';
 import { commandLine, optionsFrom, type RunFlags, withRunFlags } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
+import { parseWithPrompt } from './prompt-words.ts';
 import { type ScriptFlags, withScriptFlags } from './scripted.ts';
 
 interface Flags extends RunFlags, ScriptFlags {
@@ -22,7 +23,7 @@ export async function runInspector(args: string[], lifetime: Lifetime): Promise<
     .option('--full', "print each block's text")
     .addOption(new Option('--json', 'print the wire body and its blocks').conflicts('full'))
     .addOption(new Option('-p, --print').hideHelp());
-  withScriptFlags(withRunFlags(command)).parse(args, { from: 'user' });
+  const prompt = parseWithPrompt(withScriptFlags(withRunFlags(command)), args);
   const flags = command.opts<Flags>();
   const given = {
     ...optionsFrom(flags, flags.permissionPromptTool ? 'program' : 'none'),
@@ -33,7 +34,7 @@ export async function runInspector(args: string[], lifetime: Lifetime): Promise<
   lifetime.atEnd(() => app.close());
   app.subscribe(reportOnStderr);
   // No text is needed here, so a blank one stands in, and a silent stdin is not waited for.
-  const input = await gatherInput(command.args.join(' ') || ' ');
+  const input = await gatherInput(prompt || ' ');
   const inspection = await app.inspect(input);
   const { request, blocks } = inspection;
   const places = app.facts();

@@ -14,6 +14,7 @@ import { loadRepl } from '../ui/load.ts';
 import { refuseClaudeCommand } from './claude-flags.ts';
 import { commandLine, optionsFrom, type RunFlags, withRunFlags } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
+import { parseWithPrompt, refuseLoneCommand } from './prompt-words.ts';
 import { runScripted, type ScriptFlags, withScriptFlags } from './scripted.ts';
 import { SUBCOMMANDS } from './subcommands.ts';
 
@@ -34,9 +35,13 @@ export async function runCommand(args: string[], lifetime: Lifetime): Promise<nu
       'after',
       `\nCommands:\n${SUBCOMMANDS.map(({ name, summary }) => `  ${name.padEnd(10)}${summary}`).join('\n')}`,
     );
-  withScriptFlags(withRunFlags(command)).parse(args, { from: 'user' });
+  const prompt = parseWithPrompt(withScriptFlags(withRunFlags(command)), args);
   const flags = command.opts<Flags>();
-  const prompt = command.args.join(' ');
+  if (!flags.print && !args.includes('--'))
+    refuseLoneCommand(
+      prompt,
+      SUBCOMMANDS.map(({ name }) => name),
+    );
   const interactive = !flags.print && isatty(0) && isatty(1);
   const options = optionsFrom(flags, interactive ? 'repl' : 'none');
   if (flags.showConfig) return showConfig(loadConfig(options));

@@ -88,5 +88,8 @@ export async function runScripted(
   const last = messages.findLast((message) => message.type === 'result');
   if (outputFormat === 'json') writeJsonLine(verbose ? messages : last);
   else if (last?.result && !last.is_error) writeOut(last.result.endsWith('\n') ? last.result : `${last.result}\n`);
-  return script.failed ? 1 : 0;
+  if (script.failed) return 1;
+  const shortfall = streamsOutput ? undefined : script.shortfall();
+  if (shortfall) writeError(shortfall.text);
+  return shortfall?.code ?? 0;
 }

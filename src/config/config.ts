@@ -5,6 +5,7 @@ import type { Options } from '../core/options.ts';
 import { foldersDownTo } from '../host/files.ts';
 import { type Catalog, createCatalog } from './catalog.ts';
 import { type Connection, childEnvironment, resolveConnection } from './connection.ts';
+import { type IdleGuards, idleGuards } from './idle-guards.ts';
 import { findPlugins } from './installed-plugins.ts';
 import { surveyInstructions } from './instructions.ts';
 import { imposedLayers, readSettings, restrictionsAndConnection, settingsFiles, trustItemOf } from './layers.ts';
@@ -39,6 +40,7 @@ export interface Config extends Places {
   mcp: McpSurvey;
   /** Weakest first. */
   layers: Layer[];
+  idleGuards: IdleGuards[];
   settings: Settings;
   connection: Connection;
   /** The process's variables with the settings' `env` over them. */
@@ -91,6 +93,9 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
   const notices = [connection.notice, styleNotice, leftOutNotice(places, leftOut), trustNotice(trust, options)];
   return {
     ...known,
+    idleGuards: idleGuards({ files: found, layers, ownPrompt }, (enabledPlugins) =>
+      findPlugins(options, places, { enabledPlugins }, watched).plugins.flatMap((plugin) => plugin.layers),
+    ),
     watched,
     mcp,
     catalog,

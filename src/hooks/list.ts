@@ -1,3 +1,4 @@
+import type { IdleGuards } from '../config/idle-guards.ts';
 import type { Plugin } from '../config/plugins.ts';
 import type { HookHandler, Layer } from '../config/settings.ts';
 import { HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
@@ -15,6 +16,8 @@ export interface Hook {
   off?: string;
   /** It is off against the user's wish, so as a guard it approves nothing. */
   broken?: boolean;
+  /** Its whole source is left out, which has a notice of its own. */
+  idle?: boolean;
   handler: HookHandler;
   /** Where it runs: the folder that holds its `.claude`, or the project's root. Never where `cd` has led. */
   folder: string;
@@ -26,6 +29,7 @@ export interface Hook {
 export interface HookSources {
   projectRoot: string;
   layers: readonly Layer[];
+  idleGuards: readonly IdleGuards[];
   plugins: readonly Plugin[];
   options: Pick<Options, 'hookCallbacks'>;
 }
@@ -61,7 +65,9 @@ function isPattern(matcher: string): boolean {
 
 /** Those that are off against the user's wish. */
 export function hookNotices(hooks: readonly Hook[]): string[] {
-  return hooks.flatMap(({ broken, off, origin }) => (broken ? `A hook in ${origin} will not run: ${off}.` : []));
+  return hooks.flatMap(({ broken, idle, off, origin }) =>
+    broken && !idle ? `A hook in ${origin} will not run: ${off}.` : [],
+  );
 }
 
 function folderFor({ projectRoot }: HookSources, { origin, scope }: Layer): string {
@@ -71,7 +77,7 @@ function folderFor({ projectRoot }: HookSources, { origin, scope }: Layer): stri
 
 /** Every hook in the settings and from the controlling program, those that will not run included. */
 export function listHooks(config: HookSources): Hook[] {
-  const configured = config.layers.flatMap((layer) =>
+  const configured = [...config.idleGuards, ...config.layers].flatMap((layer) =>
     Object.entries(layer.settings.hooks ?? {}).flatMap(([event, groups]) =>
       groups.flatMap(({ matcher, hooks }) =>
         hooks.map((handler) => describe(config, layer, event, matcher?.trim() ?? '', handler)),
@@ -90,17 +96,23 @@ export function listHooks(config: HookSources): Hook[] {
   return [...configured, ...callbacks];
 }
 
-function describe(config: HookSources, layer: Layer, event: string, matcher: string, handler: HookHandler): Hook {
+function describe(
+  config: HookSources,
+  layer: Layer & { off?: string },
+  event: string,
+  matcher: string,
+  handler: HookHandler,
+): Hook {
   const args = Array.isArray(handler.args) ? handler.args : [];
   const label =
     typeof handler.command === 'string' ? [handler.command, ...args].join(' ') : `(${handler.type || 'none'})`;
   const switchedOff = switchFor(config, layer);
-  const flaw = switchedOff ? undefined : flawOf(event, matcher, handler);
+  const flaw = switchedOff ? undefined : (layer.off ?? flawOf(event, matcher, handler));
   const variables = config.plugins.find(({ layers }) =>
     layers.some(({ origin }) => origin === layer.origin),
   )?.variables;
   const place = { origin: layer.origin, folder: folderFor(config, layer), variables };
-  return { ...place, event, matcher, label, off: switchedOff ?? flaw, broken: !!flaw, handler };
+  return { ...place, event, matcher, label, off: switchedOff ?? flaw, broken: !!flaw, idle: !!layer.off, handler };
 }
 
 /** Only the managed settings can turn their own hooks off. */

@@ -3,6 +3,7 @@ import { openApp } from '../app/app.ts';
 import type { App } from '../app/handle.ts';
 import { loadConfig } from '../config/config.ts';
 import type { JsonObject } from '../core/blocks.ts';
+import { callsOf } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { AgentEvent, Denial, TurnResult } from '../core/event.ts';
 import { exactJson } from '../core/integers.ts';
@@ -22,10 +23,16 @@ export interface Listeners extends Detail {
   onNotice(text: string): void;
 }
 
+/** Such a call is no attempt at the work, and so makes up for no refusal. */
+const ONLY_REPORTS = /^(StructuredOutput|TodoWrite|Task(Create|Update|List|Get))$/;
+
 /** A conversation that a program drives, as messages: one result for each prompt. */
 export class Script {
   /** Whether the latest result was an error. */
   failed = false;
+  /** The refused ones among the latest calls. */
+  #refused: Denial[] = [];
+  #overruled = false;
   #denials: Denial[] = [];
   #printed: string[] = [];
   #startedAt = 0;
@@ -63,9 +70,25 @@ export class Script {
     if (event.type === 'turn-start' || event.type === 'input-end') this.#begin();
     if (event.type === 'input-end') this.#end({ ...event, text: this.#printed.join('\n'), steps: 0, apiMs: 0 });
     if (event.type === 'turn-end') this.#end(this.#withStructuredOutput(event.result));
-    if (event.type === 'denied') this.#denials.push(event.denial);
+    this.#noteShortfall(event);
     if (event.type === 'output') this.#printed.push(event.text);
     if (this.listeners.wantsProgress) for (const body of messagesFor(event, this.listeners)) this.write(body);
+  }
+
+  #noteShortfall(event: AgentEvent): void {
+    if (event.type === 'turn-end') this.#overruled = event.result.overruled === true;
+    if (event.type === 'denied') for (const list of [this.#denials, this.#refused]) list.push(event.denial);
+    if (event.type !== 'entry' || event.entry.type !== 'assistant') return;
+    if (callsOf(event.entry.content).some(({ name }) => !ONLY_REPORTS.test(name))) this.#refused = [];
+  }
+
+  /** Why the work may not be done although the turn completed, with the exit code for it. */
+  shortfall(): { code: number; text: string } | undefined {
+    if (this.#overruled) return { code: 1, text: 'A Stop hook never passed, so the work is not done.' };
+    if (this.#refused.length === 0) return undefined;
+    const flags = [...new Set(this.#refused.flatMap(({ flag }) => flag ?? []))].join(' ');
+    const remedy = flags ? `To allow that, pass ${flags}` : 'No allow rule changes that; the cause is named above.';
+    return { code: 3, text: `The last step was refused, so the work may not be done. ${remedy}` };
   }
 
   #begin(): void {

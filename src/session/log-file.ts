@@ -39,10 +39,10 @@ export class LogFile {
       writeFileSync(this.#file, text);
       this.#endsMidLine = false;
     } catch (error) {
-      throw new Error(
-        `Cannot save the conversation to ${this.path}: ${causeOf(error)}. What was saved before is intact; fix that, then go on or resume it.`,
-        { cause: error },
-      );
+      const remedy = this.#isNew
+        ? 'Set MINI_AGENT_HOME to a folder that can be written, or pass --no-session-persistence.'
+        : 'What was saved before is intact; fix that, then go on or resume it.';
+      throw new Error(`Cannot save the conversation to ${this.path}: ${causeOf(error)}. ${remedy}`, { cause: error });
     }
   }
 
