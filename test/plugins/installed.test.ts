@@ -96,7 +96,7 @@ test('what is broken or missing is named, the rest loads, and a guard that canno
   );
   expect(skillNames(configIn(box))).toEqual(['ops:up']);
   const { code, stderr } = await box.run(['-p', 'hi', '--allowedTools', 'Bash']);
-  expect(code).toBe(0);
+  expect(code).toBe(3);
   for (const part of ['../outside.md', 'not valid JSON', 'plugin install gone@shop', 'plugin install never@shop'])
     expect(stderr).toContain(part);
   expect(box.exists('made')).toBe(false);

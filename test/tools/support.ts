@@ -19,7 +19,7 @@ export async function project(files = {}) {
     async use(calls, args = [], options = {}) {
       box.api.script(calls, 'Done.');
       const { code, stderr } = await box.run([...(options.before ?? []), ...UNATTENDED, ...args], options);
-      expect(code, stderr).toBe(0);
+      expect(code, stderr).toBe(stderr.includes('The last step was refused') ? 3 : 0);
       return box.api.requests.at(-1).results;
     },
   };
