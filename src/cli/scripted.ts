@@ -88,6 +88,11 @@ export async function runScripted(
   const last = messages.findLast((message) => message.type === 'result');
   if (outputFormat === 'json') writeJsonLine(verbose ? messages : last);
   else if (last?.result && !last.is_error) writeOut(last.result.endsWith('\n') ? last.result : `${last.result}\n`);
+  return exitCodeOf(script, streamsOutput);
+}
+
+/** A host on stream-json reads the result, and judges it itself. */
+function exitCodeOf(script: Script, streamsOutput: boolean): number {
   if (script.failed) return 1;
   const shortfall = streamsOutput ? undefined : script.shortfall();
   if (shortfall) writeError(shortfall.text);

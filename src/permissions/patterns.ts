@@ -80,7 +80,7 @@ function fromAnchor(anchor: string, pattern: string, { home, cwd, root, projectR
   if (wide && anchor === '/' && sparesProject) bases.push(absolute);
   const rest = segments.join('/');
   return {
-    bases: bases.flatMap((base) => [base, realPath(base)]),
+    bases: bases.flatMap((base) => [base, realPath(base), realPath(base.normalize('NFD'))]),
     glob: rest === '' || rest === '**' ? '' : `/${rest}`,
   };
 }
@@ -102,7 +102,8 @@ export class PathPattern {
   readonly #clues: string[];
 
   constructor(text: string, anchors: Anchors, wide: boolean) {
-    const withTilde = text.replace(/^\$(HOME|\{HOME\})\//, '~/');
+    // An accent is the same whether it is stored composed or decomposed.
+    const withTilde = text.normalize().replace(/^\$(HOME|\{HOME\})\//, '~/');
     const [, anchor = '', pattern = ''] = /^(\/\/|~\/|~$|\/|\.\/)?(.*)$/s.exec(withTilde) ?? [];
     this.#wide = wide;
     this.#relative = (anchor === '' || anchor === './') && !/^\.\.?(\/|$)|^$/.test(pattern);
@@ -121,10 +122,11 @@ export class PathPattern {
     if (this.#relative) this.#matcher?.add(`!${pattern.replace(/^\.\//, '')}`);
   }
 
-  matches(path: string): boolean {
+  matches(given: string): boolean {
+    const path = given.normalize();
     const lowerCase = path.toLowerCase();
     if (!this.#clues.some((clue) => lowerCase.includes(clue))) return false;
-    for (const base of this.bases) {
+    for (const base of this.bases.map((stored) => stored.normalize())) {
       const rest = this.#wide ? below(base.toLowerCase(), lowerCase) : below(base, path);
       if (rest !== undefined) return !this.#matcher || (rest !== '' && this.#matcher.ignores(rest));
     }

@@ -5,11 +5,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import description from '../../prompts/tools/bash.md';
 import say from '../../prompts/tools/bash-notes.md';
 import { messageOf } from '../core/errors.ts';
+import { countIn, isOn } from '../core/switches.ts';
 import { clip } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
 import { ABORTED, type ProcessExit, runShell } from '../host/process.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
+import { exitOneIsAnswer } from './shell/answers.ts';
+import { launchOf } from './shell/launch.ts';
 import { Output, SHOWN_BYTES } from './shell/output.ts';
 import { LOG_BYTES, present } from './shell/present.ts';
 import { attend, PROGRESS_BYTES, waitForTask } from './shell/wait.ts';
@@ -44,31 +47,6 @@ const MAX_OUTPUT_BYTES = 1024 * MB;
 /** After an interrupt, the output so far is handed in this soon, even if the command is slow to end. */
 const HAND_IN_MS = 300;
 
-const NON_INTERACTIVE = {
-  PAGER: 'cat',
-  GIT_PAGER: 'cat',
-  EDITOR: 'true',
-  VISUAL: 'true',
-  GIT_EDITOR: 'true',
-  GIT_TERMINAL_PROMPT: '0',
-  // With it, `cd` could go somewhere other than the folder that was judged.
-  CDPATH: undefined,
-};
-
-/**
- * The command comes through stdin, so it has no limit of length and `pkill -f` cannot find it in its own shell.
- * Its two streams are merged to keep their order, which frees stderr (as 9) to report the final folder.
- */
-function script(lastStep: string): string {
-  return [
-    `LC_ALL=C IFS= read -r -d '' __command || exit`,
-    'exec </dev/null 9>&2 2>&1',
-    'eval "$__command" 9>&-',
-    `{ __status=$?; set +x; ${lastStep}; } 2>/dev/null`,
-    'exit $__status',
-  ].join('; ');
-}
-
 /** The second form still works in a folder that the command has deleted. */
 const REPORT_CWD = 'builtin pwd -P >&9 || builtin echo "$PWD" >&9';
 
@@ -99,14 +77,18 @@ async function runInForeground(command: Command, context: ToolContext): Promise<
   if (early) stopping.abort();
   const exit = await (early ? Promise.race([running, sleep(HAND_IN_MS, ABORTED, { ref: false })]) : running);
   const failure = failureOf(exit, output);
-  const stdout = shown(command, SHOWN_BYTES, context, Boolean(failure));
+  const isError =
+    Boolean(failure) && !(failure === 'Exit code 1' && exitOneIsAnswer(command.command, output.tail(1000)));
+  const stdout = shown(command, SHOWN_BYTES, context, isError);
   // Bash may have warned of something, such as a missing locale, before the script took over its stderr.
   const finalCwd = /(?:^|\n)(\/.*)\n$/.exec(exit.stderr)?.[1] ?? command.cwd;
-  const move = moveTo(finalCwd, context);
+  const staysPut = isOn(workspace.env.CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR) && finalCwd !== workspace.cwd;
+  const move = staysPut ? say('cwd-kept', { cwd: workspace.cwd }) : moveTo(finalCwd, context);
+  if (staysPut) workspace.moveShell(workspace.cwd);
   const notes = [failure, exit.leftover && say('leftover', { id: command.id }), move];
   return {
     content: [stdout, ...notes].filter(Boolean).join('\n'),
-    isError: Boolean(failure),
+    isError,
     seen: move ? { environment: { shell: workspace.shellCwd } } : undefined,
     data: { stdout, stderr: '', interrupted: exit.aborted },
   };
@@ -145,10 +127,10 @@ async function execute(
   lastStep: string,
   { workspace, background }: ToolContext,
 ): Promise<ProcessExit> {
-  const exit = await runShell(script(lastStep), {
+  const { script, ...launch } = launchOf(command, cwd, lastStep, workspace);
+  const exit = await runShell(script, {
+    ...launch,
     cwd,
-    env: { ...workspace.env, ...NON_INTERACTIVE, PWD: cwd },
-    input: `${command}\0`,
     signal: stopping.signal,
     realPipe: true,
     keepBytes: 8192,
@@ -163,7 +145,9 @@ async function execute(
 }
 
 function shown({ output, command }: Command, usual: number, context: ToolContext, hasFailed?: boolean): string {
-  return present(output, command, resultBytes(usual, context.contextWindow), hasFailed).replace(/(?<!\n)\n+$/, '');
+  const chosen = countIn(context.workspace.env.BASH_MAX_OUTPUT_LENGTH) ?? SHOWN_BYTES;
+  const limit = usual === SHOWN_BYTES ? chosen : Math.min(chosen, usual);
+  return present(output, command, resultBytes(limit, context.contextWindow), hasFailed).replace(/(?<!\n)\n+$/, '');
 }
 
 function failureOf({ code, aborted }: ProcessExit, output: Output): string | undefined {

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import say from '../../prompts/tools/file-notes.md';
 import { expandHome } from '../config/places.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import type { Workspace } from '../core/tool.ts';
+import { entriesOf } from '../host/files.ts';
 
 /** A JSON Schema that knows the type of the values that pass it, so that an input is described only once. */
 export type Schema<Value> = JsonObject & { readonly passes?: Value };
@@ -34,7 +35,17 @@ export function objectOf<Required extends JsonObject, Optional = unknown>(
 
 /** A relative path starts where the agent did. */
 export function resolvePath({ cwd, env }: Workspace, given: string): string {
-  return resolve(cwd, expandHome(env.HOME || homedir(), given));
+  return asStored(resolve(cwd, expandHome(env.HOME || homedir(), given)));
+}
+
+/** An accent may be stored composed or decomposed. Each name is taken as given where that exists. */
+function asStored(path: string): string {
+  if (path.normalize('NFC') === path.normalize('NFD') || existsSync(path)) return path;
+  const [folder, name] = [asStored(dirname(path)), basename(path)];
+  const stored = existsSync(join(folder, name))
+    ? undefined
+    : entriesOf(folder).find((entry) => entry.name.normalize() === name.normalize());
+  return join(folder, stored?.name ?? name);
 }
 
 /**

@@ -94,7 +94,7 @@ test('Grep has its modes, and says what is wrong with a pattern', async () => {
 test('a binary file is searched only by name', async () => {
   const { use } = await project({ bin: 'a\0needle' });
   const results = await use([undefined, 'bin'].map((path) => grep('needle', { path, output_mode: 'content' })));
-  expect(texts(results)).toEqual([expect.stringMatching(/^No matches/), 'bin\n binary file matches']);
+  expect(texts(results)).toEqual([expect.stringMatching(/^No matches/), expect.stringMatching(/^bin\n.*matches.*NUL/)]);
 });
 
 test('without ripgrep, the error names the remedy', async () => {

@@ -1,13 +1,15 @@
 import { basename, dirname, join, relative } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
+import say from '../../../prompts/tools/file-notes.md';
 import type { ToolContext } from '../../core/tool.ts';
-import { findRepositoryRoot, realPath } from '../../host/files.ts';
+import { attempt, displayPath, findRepositoryRoot, realPath } from '../../host/files.ts';
 import { globMatcher } from '../../host/glob.ts';
 import { runRipgrep } from '../../host/ripgrep.ts';
-import { notFound, statOrdinary } from './kind.ts';
+import { isBinary, notFound, statOrdinary } from './kind.ts';
 
 export const TIMEOUT_MS = 60_000;
 const MAX_HITS = 100_000;
+const NUL_NOTICE = /^(.*): (?:binary file matches|WARNING: stopped searching binary file)/;
 
 /** A file, with what ripgrep printed after its name. */
 export interface Hit {
@@ -45,23 +47,32 @@ export async function scan(
   // Ripgrep follows no link below the root, so one look-up serves every result.
   const realRoot = realPath(root);
   const hits: Hit[] = [];
+  const secrets: string[] = [];
   const full = new AbortController();
   const decoder = new StringDecoder();
   let unfinished = '';
   let last = { path: root, wanted: true };
 
+  /** The root itself has been approved. */
+  function isWanted(path: string): boolean {
+    const real = join(realRoot, path.slice(root.length));
+    if (!matches(path) || !gate.canList(path, real)) return false;
+    if (gate.canRead(path, real)) return !attempt(() => isBinary(path));
+    secrets.push(displayPath(workspace.cwd, path));
+    return false;
+  }
+
   function take(record: string): void {
-    const [path = '', rest = ''] = record.split('\0', 2);
-    if (record.startsWith(`${root}: binary file matches`)) hits.push({ path: root, rest: ' binary file matches' });
+    const notice = records === 'lines' && !record.includes('\0') && NUL_NOTICE.exec(record);
+    const [path = '', rest = ''] = notice ? [notice[1], say('has-nul')] : record.split(/\0(.*)/s);
     // Skips other notices, and pieces of names that hold a newline.
     if (!path.startsWith(root) || (records === 'lines' && path === record)) return;
-    if (path !== last.path)
-      last = { path, wanted: matches(path) && gate.canRead(path, join(realRoot, path.slice(root.length))) };
+    if (path !== last.path) last = { path, wanted: isWanted(path) };
     if (last.wanted && hits.length < MAX_HITS) hits.push({ path, rest: abridge(rest.replace(/\r$/, '')) });
     else if (last.wanted) full.abort();
   }
 
-  const common = ['--hidden', '--glob=!.{git,hg,svn,jj}', '--null', '--no-messages'];
+  const common = ['--hidden', '--binary', '--glob=!.{git,hg,svn,jj}', '--null', '--no-messages'];
   // Inside a repository, this flag would bring in the ignore files of the folders above it.
   if (!findRepositoryRoot(folder)) common.push('--no-require-git');
   const exit = await runRipgrep([...common, ...args, '--', root], {
@@ -83,13 +94,14 @@ export async function scan(
   if (full.signal.aborted) return { hits, shortfall: `The search stopped at ${MAX_HITS} results` };
   if (exit.timedOut) return { hits, shortfall: `The search stopped after ${TIMEOUT_MS / 1000} s` };
   if (exit.code > 1 && exit.stderr) throw new Error(exit.stderr.trim());
+  if (secrets.length > 0) return { hits, shortfall: say('secrets', { names: secrets.sort().slice(0, 5).join(', ') }) };
   return { hits, shortfall: exit.code > 1 ? 'Some files could not be read' : undefined };
 }
 
 /** Ripgrep's own `--glob` would bring ignored files back. */
 function matcherFor(globs: string[], folderLength: number, folderFromCwd: string): (path: string) => boolean {
   const compile = (glob: string): ((route: string) => boolean) => {
-    const literal = withPlainParentheses(glob);
+    const literal = withPlainParentheses(glob.normalize());
     const test = globMatcher(literal.replace(/^\.?\//, ''));
     return (route) => (literal.includes('/') ? test(route) : test(basename(route)));
   };
@@ -101,7 +113,7 @@ function matcherFor(globs: string[], folderLength: number, folderFromCwd: string
   const prefixes = folderFromCwd && !globs[0]?.startsWith('/') ? ['', `${folderFromCwd}/`] : [''];
   return (path) => {
     const fits = (test: (route: string) => boolean): boolean =>
-      prefixes.some((prefix) => test(prefix + path.slice(folderLength)));
+      prefixes.some((prefix) => test((prefix + path.slice(folderLength)).normalize()));
     return (included.length === 0 || included.some(fits)) && !excluded.some(fits);
   };
 }

@@ -38,7 +38,7 @@ export async function findFiles(root: string, glob: string, context: ToolContext
   // No link below the root is followed, so one look-up serves every result.
   const realRoot = realPath(root);
   const hits = found
-    .filter((path) => gate.canRead(path, join(realRoot, path.slice(root.length))))
+    .filter((path) => gate.canList(path, join(realRoot, path.slice(root.length))))
     .map((path) => ({ path, rest: '' }));
   const shortfall = deadline.aborted ? `The search stopped after ${TIMEOUT_MS / 1000} s` : undefined;
   const filenames = newestFirst(hits)
@@ -57,7 +57,8 @@ export async function findFiles(root: string, glob: string, context: ToolContext
 function patternsFor(glob: string): string[] {
   const pattern = withPlainParentheses(glob.replace(/^!/, '') || '*');
   const anchored = pattern.includes('/') ? pattern.replace(/^\.?\//, '') : `**/${pattern}`;
-  return glob.startsWith('!') ? ['**', `!${anchored}`] : [anchored];
+  const forms = [...new Set([anchored, anchored.normalize('NFC'), anchored.normalize('NFD')])];
+  return glob.startsWith('!') ? ['**', ...forms.map((form) => `!${form}`)] : forms;
 }
 
 export async function findText(root: string, input: GrepInput, context: ToolContext): Promise<ToolOutput> {

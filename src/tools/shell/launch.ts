@@ -1,0 +1,60 @@
+import { resolve } from 'node:path';
+import { shellQuoted } from '../../core/text.ts';
+import type { Workspace } from '../../core/tool.ts';
+
+const NON_INTERACTIVE = {
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  EDITOR: 'true',
+  VISUAL: 'true',
+  GIT_EDITOR: undefined,
+  GIT_SEQUENCE_EDITOR: undefined,
+  GIT_TERMINAL_PROMPT: '0',
+  // With it, `cd` could go somewhere other than the folder that was judged.
+  CDPATH: undefined,
+};
+
+/** As git settings they beat the user's files, and give way to the command's own `-c` or variable. */
+const GIT_EDITORS = {
+  'core.editor': 'true',
+  'sequence.editor': `edit() { eval "$(git var GIT_EDITOR)" '"$@"'; }; edit`,
+};
+
+function gitSettings({ GIT_CONFIG_COUNT }: Workspace['env']): Record<string, string> {
+  const variables: Record<string, string> = {};
+  let count = Number(GIT_CONFIG_COUNT) || 0;
+  for (const [key, value] of Object.entries(GIT_EDITORS)) {
+    variables[`GIT_CONFIG_KEY_${count}`] = key;
+    variables[`GIT_CONFIG_VALUE_${count++}`] = value;
+  }
+  return { ...variables, GIT_CONFIG_COUNT: String(count) };
+}
+
+/**
+ * The command comes through stdin, so it has no limit of length and `pkill -f` cannot find it in its own shell.
+ * Its two streams are merged to keep their order, which frees stderr (as 9) for `lastStep` to report on.
+ */
+export function launchOf(
+  command: string,
+  cwd: string,
+  lastStep: string,
+  { env, cwd: start }: Workspace,
+): { script: string; input: string; env: Record<string, string | undefined> } {
+  const { CLAUDE_ENV_FILE: envFile, CLAUDE_CODE_SHELL_PREFIX: wrapper } = env;
+  const read = `LC_ALL=C IFS= read -r -d '' __command || exit`;
+  const steps = [
+    'exec </dev/null 9>&2 2>&1',
+    ...(envFile
+      ? [`source ${shellQuoted(resolve(start, envFile))} 9>&-`, `builtin cd ${shellQuoted(cwd)} || exit`]
+      : []),
+    'eval "$__command" 9>&-',
+    `{ __status=$?; set +x; ${lastStep}; } 2>/dev/null`,
+    'exit $__status',
+  ].join('; ');
+  return {
+    // A wrapper takes one shell line.
+    script: `${read}; ${wrapper ? `exec ${wrapper} "$__command"` : steps}`,
+    input: wrapper ? `__command=${shellQuoted(command)}; ${steps}\0` : `${command}\0`,
+    env: { ...env, ...NON_INTERACTIVE, ...gitSettings(env), PWD: cwd },
+  };
+}
