@@ -10,7 +10,8 @@ const KEY = 'dummy-key-for-the-benchmark';
 const claudeStyle = {
   args: ['--model', MODEL, '--permission-mode', 'manual', `--allowedTools=${FOUR_TOOLS}`],
   fourTools: [`--tools=${FOUR_TOOLS}`],
-  read: (path) => call('Read', { file_path: path }),
+  read: (path, range) => call('Read', { file_path: path, ...range }),
+  grep: (pattern, path) => call('Grep', { pattern, path, output_mode: 'content' }),
   edit: (path, from, to) => call('Edit', { file_path: path, old_string: from, new_string: to }),
   bash: (command) => call('Bash', { command }),
 };
@@ -42,7 +43,7 @@ export function findAgents(peersDir) {
       fourTools: [],
       env: common,
       files: (baseUrl) => ({ '~/.pi/agent/models.json': { providers: { anthropic: { baseUrl } } } }),
-      read: (path) => call('read', { path }),
+      read: (path, range) => call('read', { path, ...range }),
       edit: (path, oldText, newText) => call('edit', { path, edits: [{ oldText, newText }] }),
       bash: (command) => call('bash', { command }),
     },

@@ -13,7 +13,7 @@ const { values } = parseArgs({
 const agents = findAgents(values.peers);
 
 /** The agents take turns, so that a busy moment hits them alike. The first round only warms caches. */
-async function compare({ name, runs, files, goals, run }) {
+async function compare({ name, runs, files, goals, run, rival }) {
   const stages = await Promise.all(agents.map((agent) => setStage(agent, sourceFiles(files))));
   const samples = stages.map(() => []);
   try {
@@ -24,8 +24,10 @@ async function compare({ name, runs, files, goals, run }) {
     for (const stage of stages) stage.remove();
   }
   for (const [column, [label, goal]] of Object.entries(goals).entries()) {
-    const [ours, ...peers] = samples.map((rounds) => median(rounds.slice(1).map((figures) => figures[column])));
-    const best = Math.min(...peers.filter((value) => value !== undefined));
+    const [ours, ...peers] = samples.map((rounds) => median(rounds.slice(runs && 1).map((figures) => figures[column])));
+    const best = Math.min(
+      ...peers.filter((value, index) => value !== undefined && (!rival || agents[index + 1].name === rival)),
+    );
     const ratio = ours === 0 ? 0 : Number((ours / best).toFixed(2));
     const verdict = Number.isFinite(best)
       ? [ratio.toFixed(2), `${Number(goal)} ${ratio <= goal ? 'met' : '**missed**'}`]

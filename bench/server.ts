@@ -7,7 +7,7 @@ const USAGE = { input_tokens: 1000, output_tokens: 10, cache_creation_input_toke
 
 /**
  * A Messages API that answers at once and checks nothing while the clock runs. `reply(index)` gives a step's
- * content blocks, or `{ content, pieceSize, overMs }` to stream them slowly.
+ * content blocks, or `{ content, pieceSize, overMs }` to stream them slowly, and with a `usage` to report.
  */
 export async function startServer(reply) {
   /** `{ body, arrivedAt, repliedAt }` for each request of the main conversation. */
@@ -19,7 +19,7 @@ export async function startServer(reply) {
     // Claude Code also asks small questions on the side, which declare no tools.
     const isMain = body.includes('"input_schema"');
     const step = isMain ? reply(requests.push(request) - 1) : [{ type: 'text', text: '{}' }];
-    const { content: blocks = step, pieceSize = 10_000, overMs = 0 } = step;
+    const { content: blocks = step, pieceSize = 10_000, overMs = 0, usage = USAGE } = step;
     const content = blocks.map((block) => (block.type === 'tool_use' ? { ...block, id: `toolu_${++lastId}` } : block));
     const stop = content.some(({ type }) => type === 'tool_use') ? 'tool_use' : 'end_turn';
     const frames = streamEvents({
@@ -27,7 +27,7 @@ export async function startServer(reply) {
       model: 'claude-sonnet-5-6',
       content,
       stop,
-      usage: USAGE,
+      usage,
       pieceSize,
     }).map(frame);
     response.writeHead(200, { 'content-type': 'text/event-stream' });

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { chargeInput, readPrompt } from '../test/support/api-rules.ts';
+import { charge } from './bill.ts';
+import { CHORE_WORKLOADS } from './chores.ts';
 import { DONE, median, moduleName, times } from './stage.ts';
 
 // `run` returns its figures in the order of `goals`, which holds our target as a share of the better peer's figure.
@@ -13,7 +14,6 @@ function assertSent(stage, texts) {
   for (const text of texts) assert.ok(body.includes(text), `${stage.agent.name} never sent "${text}"`);
 }
 
-/** In uncached tokens: a cache write costs 1.25 and a read 0.05. */
 async function billedInput(stage, args) {
   stage.write({ 'CLAUDE.md': 'Keep changes small.\n' });
   const reads = readsOf(stage, 48);
@@ -25,13 +25,7 @@ async function billedInput(stage, args) {
   await stage.print(reads.slice(24), [...args, '--continue']);
   assertSent(stage, ['before-0', 'before-47']);
   const cache = new Set();
-  return [...beforeResume, ...stage.requests].reduce((total, request) => {
-    // Claude Code's first system block is a billing header, which the API is taken to leave out of the prompt.
-    const { system, ...rest } = JSON.parse(request.body);
-    const body = { ...rest, system: system.filter(({ text }) => !text.startsWith('x-anthropic-billing-header')) };
-    const usage = chargeInput(cache, body, readPrompt(body));
-    return total + usage.input_tokens + usage.cache_creation_input_tokens * 1.25 + usage.cache_read_input_tokens * 0.05;
-  }, 0);
+  return [...beforeResume, ...stage.requests].reduce((sum, { body }) => sum + charge(cache, JSON.parse(body)).cost, 0);
 }
 
 const MARKDOWN = times(
@@ -123,6 +117,7 @@ export const WORKLOADS = [
       await billedInput(stage, stage.agent.fourTools),
     ],
   },
+  ...CHORE_WORKLOADS,
   {
     name: 'REPL',
     runs: 5,
