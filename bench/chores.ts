@@ -42,6 +42,7 @@ for (let at = 0; at < 900; at++) {
 console.log(isBroken ? '1 error' : '0 errors');
 process.exitCode = Number(isBroken);
 `;
+const SUMMARY = '<summary>The task is to read each file and run the tests. All have passed so far.</summary>';
 const PROJECT = {
   'package.json': { type: 'module' },
   'src/sum.js': 'export function sum(a, b) {\n  return a - b;\n}\n',
@@ -143,24 +144,37 @@ function resultsIn({ messages }, request) {
     blocksOf(content)
       .flatMap(({ text }) => text ?? [])
       .join('\n');
-  return sorted.map(({ content, is_error: isError }) => ({ text: textOf(content), isError, request }));
+  return sorted.map(({ tool_use_id: id, content, is_error: isError }) => ({
+    id,
+    text: textOf(content),
+    isError,
+    request,
+  }));
 }
 
 async function play(stage, { files, model }) {
   stage.write({ ...PROJECT, ...files });
   const cache = new Set();
-  let billed = 0;
+  const answered = new Set();
+  let [billed, steps] = [0, 0];
   let script;
+  let reply;
   await stage.print((index) => {
     const request = String(stage.requests[index].body);
     const body = JSON.parse(request);
     const { usage, cost } = charge(cache, body);
     billed += cost;
+    const results = resultsIn(body, request);
+    // A request for a summary repeats results. It is billed, and is no step.
+    if (answered.has(results[0]?.id)) return { content: [{ type: 'text', text: SUMMARY }], usage };
+    steps++;
+    for (const { id } of results) answered.add(id);
     script ??= model(toolsOf(stage, body.tools));
-    const { value = [{ type: 'text', text: DONE }] } = script.next(resultsIn(body, request));
-    return { content: value, usage: { ...usage, output_tokens: Math.ceil(JSON.stringify(value).length / 3) } };
+    // Results that a compaction took away are asked for again.
+    if (!reply || results.length > 0) reply = script.next(results).value ?? [{ type: 'text', text: DONE }];
+    return { content: reply, usage: { ...usage, output_tokens: Math.ceil(JSON.stringify(reply).length / 3) } };
   });
-  return [billed, stage.requests.length];
+  return [billed, steps];
 }
 
 /** Bytes and steps do not vary, so one run with no warm-up is enough. */

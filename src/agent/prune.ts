@@ -69,6 +69,7 @@ const tokensOf = (result: Result): number => (result.tokens ??= estimateTokens(r
 const isBulky = (result: Result): boolean => tokensOf(result) >= MIN_RESULT_TOKENS;
 const gainOf = (result: Result): number => Math.max(tokensOf(result) - NOTE_TOKENS, 0);
 const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
+const showsLines = ({ path, block }: Result): boolean => path !== undefined && textOf(block.content).includes('→');
 const quotesUser = ({ block }: Result): boolean =>
   Boolean(block.is_error) && textOf(block.content).startsWith(loop('refused-because', { message: '' }));
 
@@ -105,7 +106,12 @@ function oldResults(chain: Chain, contextWindow: number, byServer: boolean): Res
   const isOld = (result: Result): boolean =>
     ((room -= tokensOf(result)) < 0 && result.step < step) || result.step <= step - RECENT.steps;
   const old = results.slice(0, results.findLastIndex(isOld) + 1);
-  if (!byServer) return old.filter((result) => !result.isKept && isBulky(result) && !quotesUser(result));
+  // A recent Read may have been answered by pointing to an old one.
+  const pointers = results.slice(old.length).filter((result) => result.path && !showsLines(result));
+  const isNeeded = (result: Result): boolean =>
+    result.isKept || quotesUser(result) || pointers.some(({ path }) => path === result.path);
+  if (!byServer) return old.filter((result) => isBulky(result) && !isNeeded(result));
+  if (pointers.some((pointer) => pointer.step === step)) return [];
   // The server clears all results up to a point, and spares only whole tools.
   const spared = new Set(old.flatMap(({ call, isKept }) => (isKept ? call.name : [])));
   return old.filter(({ call, isCleared }) => !isCleared && !spared.has(call.name));
@@ -127,9 +133,7 @@ function noteFor(result: Result, { workspace: { outputDir }, tuning }: Agent): s
 /** Write must not replace a file from a memory that is gone. */
 function forgetFiles(old: Result[], { log }: Agent): void {
   const pruned = new Set(old);
-  const showings = resultsOf(log.chain).results.filter(
-    ({ path, block }) => path && textOf(block.content).includes('→'),
-  );
+  const showings = resultsOf(log.chain).results.filter(showsLines);
   const latest = new Map(showings.map((result) => [result.path ?? '', result]));
   for (const [path, result] of latest) if (pruned.has(result)) noteUnseen(path, log);
 }
