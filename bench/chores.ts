@@ -119,6 +119,7 @@ const CHORES = [
   { name: 'one failure in 5,000 tests', model: (tools) => repair(tools, 'node test.js 5000 2500') },
   { name: 'one error in a noisy build', model: (tools) => repair(tools, 'node build.js') },
   { name: 'two edits in 5,000 lines', files: { 'src/long.js': source('total', 5000) }, model: editLongFile },
+  { name: '280 steps, 1 KB test logs', files: manyFiles, model: readAndTest(18) },
   { name: '280 steps, 4 KB test logs', files: manyFiles, model: readAndTest(70) },
   { name: '280 steps, 12 KB test logs', files: manyFiles, model: readAndTest(210) },
 ];

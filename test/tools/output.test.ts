@@ -58,3 +58,13 @@ test('what the model asked to see stays whole', async () => {
   expect(texts(results)).toEqual([log, log, 'one\rtwo']);
   expect(texts(await use([bash('sh print data')]))).toEqual([data]);
 });
+
+test('a log that fits loses only a long list of passing tests', async () => {
+  const warnings = `${many(200, (at) => `a.c:${at}: warning: unused`)}200 warnings`;
+  const passes = `${many(300, (at) => `✓ the case ${at}`)}note: a slow one\n300 passed`;
+  const { use } = await project({ warnings, passes, print: 'cat "$1"' });
+  expect(texts(await use([bash('sh print warnings'), bash('sh print passes')]))).toEqual([
+    warnings,
+    expect.stringMatching(/\[… \d+ lines\]\n.*\nnote: a slow one\n300 passed\n\[Condensed/),
+  ]);
+});

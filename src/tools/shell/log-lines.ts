@@ -36,7 +36,7 @@ const BUILDER =
 export const SUMMARY =
   /\b\d+ (?:passed|passing|failed|failing|failures?|errors?|warnings?)\b|^Ran \d+ tests|^[#ℹ] (?:pass|fail) \d|^BUILD \w+/m;
 const SUMMARY_CHARACTERS = 1500;
-const SAMPLE_LINES = 200;
+const SAMPLE_CHARACTERS = 10_000;
 
 /** Roughly, which is enough: a wrong guess costs only a look at the saved output. */
 function pipelinesOf(command: string): string[][] {
@@ -62,7 +62,12 @@ export function isLog(command: string, text: string): boolean {
       .some((stage) => BUILDER.test(stage))
   )
     return true;
-  const sample = text.split('\n', SAMPLE_LINES);
-  const passes = sample.filter((line) => PASSED.test(line.slice(0, SUMMARY_CHARACTERS)));
-  return SUMMARY.test(text.slice(-SUMMARY_CHARACTERS)) || passes.length > sample.length / 4;
+  return SUMMARY.test(text.slice(-SUMMARY_CHARACTERS)) || passingShare(text) > 1 / 4;
+}
+
+/** How much of the start of a text is lines for tests that passed. */
+export function passingShare(text: string): number {
+  const lines = text.slice(0, SAMPLE_CHARACTERS).split('\n');
+  const passes = lines.filter((line) => PASSED.test(line));
+  return passes.join('').length / lines.join('').length;
 }

@@ -1,11 +1,14 @@
 import say from '../../../prompts/tools/bash-notes.md';
 import { characterStart, sizeText } from '../size.ts';
 import { condense } from './condense.ts';
-import { isLog, isView, showsFiles } from './log-lines.ts';
+import { isLog, isView, passingShare, showsFiles } from './log-lines.ts';
 import type { Output } from './output.ts';
 import { finalText } from './terminal.ts';
 
 export const LOG_BYTES = 10_000;
+const SHORT_BYTES = 3000;
+/** A log that fits is still condensed when it is little but a list of the tests that passed. */
+const PASSING_SHARE = 0.8;
 
 /** What the model is sent of a command's output: at most about `limit` bytes, and less of a log. */
 export function present(output: Output, command: string, limit: number, hasFailed = false): string {
@@ -22,11 +25,10 @@ export function present(output: Output, command: string, limit: number, hasFaile
   if (whole === undefined) return cut(plain(output.head()), plain(output.tail(limit)));
   const text = plain(whole);
   const size = Buffer.byteLength(text);
-  const logLimit = Math.min(limit, LOG_BYTES);
-  if (size <= logLimit) return text;
+  if (size <= Math.min(limit, SHORT_BYTES)) return text;
   const mayCondense = !isView(command);
-  const budget = mayCondense && isLog(command, text) ? logLimit : limit;
-  if (size <= budget) return text;
+  const budget = mayCondense && isLog(command, text) ? Math.min(limit, LOG_BYTES) : limit;
+  if (size <= budget && !(mayCondense && passingShare(text) > PASSING_SHARE)) return text;
   if (!mayCondense || !(hasFailed || isLog(command, text))) return cut(text.slice(0, limit), text.slice(-limit));
   const where = output.keep(text === whole ? undefined : text);
   return `${condense(text, budget, hasFailed)}\n${say('condensed', { size: sizeText(size), where })}`;
