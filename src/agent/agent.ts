@@ -12,7 +12,7 @@ import { type Gate, MODES } from '../core/permission.ts';
 import type { Ask } from '../core/question.ts';
 import type { Skipped } from '../core/section.ts';
 import type { Effect, LanguageServers, Tool, Workspace } from '../core/tool.ts';
-import type { GitAccess, Worktree } from '../host/worktree.ts';
+import { type GitAccess, type Worktree, worktreeEnv } from '../host/worktree.ts';
 import type { ModelClient } from '../model/client.ts';
 import type { AgentView } from '../prompt/look.ts';
 import type { Pipeline } from '../prompt/pipeline.ts';
@@ -21,6 +21,7 @@ import type { Checkpoints } from '../rewind/checkpoints.ts';
 import { scratchCopy } from '../session/log.ts';
 import { openSubagentLog } from '../session/open.ts';
 import { Inbox } from './inbox.ts';
+import { logJobStart } from './jobs.ts';
 import type { Meter } from './meter.ts';
 import type { ModelChoice, Models } from './models.ts';
 import { narrowTools } from './subagent-tools.ts';
@@ -80,7 +81,10 @@ export class Agent implements HookScope {
   readonly emit: Emit;
   readonly checkpoints: Checkpoints;
   readonly inbox: Inbox;
-  readonly background = new Background((job) => this.emit({ type: 'job-end', job }));
+  readonly background = new Background(
+    (job) => this.emit({ type: 'job-end', job }),
+    (job) => logJobStart(this.log, job),
+  );
   readonly workspace: Workspace;
   readonly subagent: HookScope['subagent'];
   readonly #parts: Parts;
@@ -220,7 +224,7 @@ function workspaceOf({ place, log, run }: Parts): Workspace {
   return {
     ...place,
     get env() {
-      return { ...run.setup.childEnv, ...run.hooks.exported };
+      return { ...run.setup.childEnv, ...worktreeEnv(place.projectRoot, run.setup.childEnv), ...run.hooks.exported };
     },
     get shellCwd() {
       const moved = stateOf<{ from: string; to: string }>(log.chain, SHELL_KEY);

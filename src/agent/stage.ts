@@ -5,6 +5,7 @@ import { reminderPart } from '../core/text.ts';
 import { blocksOf, historyOf } from '../prompt/history.ts';
 import { lookAtSources } from '../prompt/look.ts';
 import type { Agent } from './agent.ts';
+import { logRunningJobs } from './jobs.ts';
 import { closeOpenCalls } from './results.ts';
 
 /** Logs all that the next request needs: changed sources, reminders, and last the user's words. */
@@ -23,6 +24,7 @@ export async function stage(agent: Agent, newTurn: boolean, signal: AbortSignal)
     const next = await inbox.peek(signal);
     const reminders = inbox.takeReminders();
     if (reminders.length > 0) agent.record({ type: 'user', kind: 'reminder', parts: reminders.map(reminderPart) });
+    logRunningJobs(agent.log, agent.background.running());
     if (!next) return skipped;
     agent.record({ type: 'user', kind: isFirst ? 'prompt' : 'steer', ...next.prompt });
     inbox.remove(next.input);

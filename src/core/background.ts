@@ -25,7 +25,10 @@ export class Background {
   readonly #jobs = new Map<string, Job>();
   readonly #movers = new Set<() => void>();
 
-  constructor(private readonly onEnd: (job: JobInfo) => void) {}
+  constructor(
+    private readonly onEnd: (job: JobInfo) => void,
+    private readonly onStart?: (job: JobInfo) => void,
+  ) {}
 
   add(given: Omit<Job, 'startedAt'> & { startedAt?: number }): void {
     const job = { startedAt: Date.now(), ...given };
@@ -34,6 +37,7 @@ export class Background {
       this.#jobs.delete(job.id);
       this.onEnd(infoOf(job));
     });
+    this.onStart?.(infoOf(job));
   }
 
   /** A running call says how it can be moved here. It takes the offer back with the function returned. */

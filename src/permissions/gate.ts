@@ -3,7 +3,7 @@ import type { Places } from '../config/places.ts';
 import { removeRule, saveRules } from '../config/save-rules.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Decision, Gate, GatedCall, Grant, Mode, RuleEntry } from '../core/permission.ts';
-import { findRepositoryRoot, isDirectory, realPath } from '../host/files.ts';
+import { findRepositoryRoot, isDirectory, isInside, realPath } from '../host/files.ts';
 import {
   counts,
   flagRules,
@@ -24,6 +24,8 @@ export interface GateHost {
   /** As the settings are now. */
   permissions(): Permissions;
   workspace(): Policy['workspace'];
+  /** Has rewind save what it can at or under the paths, and resolves to what it still could not restore. */
+  protect?(paths: string[]): Promise<{ path: string }[]>;
   /** Runs a change that the user asked for to a settings file, and loads the result. */
   changeSettings<Result>(change: () => Promise<Result>): Promise<Result>;
 }
@@ -111,8 +113,8 @@ class RuleGate implements Gate {
   }
 
   async decide(call: GatedCall): Promise<Decision> {
-    const { unsupported, managedOrigins } = this.#shared.permissions();
-    const decision = await decide(this.#policy(), call, unsupported);
+    const { managedOrigins } = this.#shared.permissions();
+    const decision = await this.#decideWithRewind(call);
     if (decision.behavior !== 'ask') return decision;
     const silencer = this.#silencer(decision);
     if (silencer) return { behavior: 'deny', reason: `${decision.reason}, and ${silencer}`, flag: decision.flag };
@@ -222,6 +224,20 @@ class RuleGate implements Gate {
       rules,
       worktree: this.#worktree,
     };
+  }
+
+  /** A file tool's change is always saved first. A command's is covered only as far as a snapshot reaches. */
+  async #decideWithRewind(call: GatedCall): Promise<Decision> {
+    const { unsupported } = this.#shared.permissions();
+    const policy = this.#policy();
+    const changed: string[] = [];
+    const decision = await decide({ ...policy, isRestorable: (path) => changed.push(path) > 0 }, call, unsupported);
+    if (decision.behavior === 'deny' || changed.length === 0 || !call.effects.some(({ kind }) => kind === 'run'))
+      return decision;
+    // A subagent's worktree has no snapshot, and holds none of the user's own files.
+    const gaps = this.#worktree ? [] : ((await this.#shared.protect?.(changed)) ?? []);
+    const isRestorable = (path: string): boolean => !gaps.some((gap) => isInside(path, gap.path));
+    return gaps.length > 0 ? decide({ ...policy, isRestorable }, call, unsupported) : decision;
   }
 
   /** What turns a question into a denial. */

@@ -21,6 +21,8 @@ export interface Policy {
   workspace: Pick<Workspace, 'env' | 'outputDir'>;
   /** A subagent's checkout. A file in it is judged as the project's file of the same name. */
   worktree?: string;
+  /** Asked, by real path, before a mode lets a change through on the strength of rewind. Absent: yes. */
+  isRestorable?(path: string): boolean;
 }
 
 const PROTECTED_FOLDER =
@@ -110,7 +112,7 @@ function showPath({ cwd }: Places, given: string, real: string): string {
 }
 
 function judgeUnrestricted(
-  { config, mode, rules }: Policy,
+  { config, mode, rules, isRestorable = () => true }: Policy,
   access: Access,
   given: string,
   real: string,
@@ -121,7 +123,7 @@ function judgeUnrestricted(
     return { level: 'protected', reason: `${shown} is a protected path` };
   }
   if (isInside && access === 'read') return { level: 'allow', reason: 'it reads inside the working folders' };
-  if (isInside && mode === 'acceptEdits') return { level: 'allow', reason: 'acceptEdits mode' };
+  if (isInside && mode === 'acceptEdits' && isRestorable(real)) return { level: 'allow', reason: 'acceptEdits mode' };
   const allowed = rules.find(
     (rule) =>
       !restricts(rule) &&
@@ -130,9 +132,14 @@ function judgeUnrestricted(
       rule.path.matches(real),
   );
   if (allowed) return verdictOf(allowed);
-  if (isInside) return { level: 'unapproved', reason: `no rule allows changing ${shown}`, grant: ACCEPT_EDITS };
+  if (isInside) return unapprovedChange(mode, shown);
   const grant = given === real ? outsideGrant(config, access, real) : undefined;
   return { level: 'unapproved', reason: `${shown} is outside the working folders`, grant };
+}
+
+function unapprovedChange(mode: Mode, shown: string): Verdict {
+  if (mode === 'acceptEdits') return { level: 'unapproved', reason: `a rewind could not restore ${shown}` };
+  return { level: 'unapproved', reason: `no rule allows changing ${shown}`, grant: ACCEPT_EDITS };
 }
 
 export function outsideBlock({ layers }: GateConfig, access: Access): string | undefined {

@@ -1,8 +1,20 @@
-import { dirname } from 'node:path';
+import { statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import say from '../../../prompts/sections.md';
 import { knownFilesOf } from '../../core/chain.ts';
 import type { Item, Section, SectionContext } from '../../core/section.ts';
-import { displayPath, findRepositoryRoot, GONE, sameContent, stampOf } from '../../host/files.ts';
+import { clip } from '../../core/text.ts';
+import {
+  attempt,
+  displayPath,
+  entriesOf,
+  findRepositoryRoot,
+  GONE,
+  isDirectory,
+  readText,
+  sameContent,
+  stampOf,
+} from '../../host/files.ts';
 import { GIT_IDS, gitSummary } from '../git-summary.ts';
 import { firstLines, offers } from '../listing.ts';
 
@@ -23,7 +35,7 @@ export function environmentSection(): Section {
       const rootItem = { id: 'git root', origin: 'git', text: root && root !== cwd ? say('git-root', { root }) : '' };
       const git = (await repository?.summary(context.newTurn)) ?? [];
       return {
-        items: [...factsOf(context), ...shellItem(context), rootItem, ...git],
+        items: [...factsOf(context), ...shellItem(context), rootItem, ...git, ...emptySubmodules(root)],
         unavailable: root ? GIT_IDS : [],
         news: changedFiles(context),
       };
@@ -52,6 +64,17 @@ function factsOf({ workspace, model, mode, tools }: SectionContext): Item[] {
 function shellItem({ workspace: { cwd, shellCwd }, told }: SectionContext): Item[] {
   const item = { id: 'shell', origin: 'this run', text: say('shell', { cwd: shellCwd }), version: shellCwd };
   return shellCwd !== cwd || told.shell ? [item] : [];
+}
+
+/** As in a new worktree or clone. */
+function emptySubmodules(root: string | undefined): Item[] {
+  const list = root && join(root, '.gitmodules');
+  if (!list || !attempt(() => statSync(list, { throwIfNoEntry: false }))?.isFile()) return [];
+  const paths = (attempt(() => readText(list)) ?? '')
+    .match(/(?<=^[ \t]{0,8}path ?= ?)\S.*/gm)
+    ?.filter((path) => isDirectory(join(root, path)) && entriesOf(join(root, path)).length === 0);
+  if (!paths?.length) return [];
+  return [{ id: 'submodules', origin: 'git', text: say('empty-submodules', { paths: clip(paths.join(', '), 300) }) }];
 }
 
 function localDate(now: Date): string {

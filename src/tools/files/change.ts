@@ -4,6 +4,7 @@ import say from '../../../prompts/tools/file-notes.md';
 import type { JsonObject } from '../../core/blocks.ts';
 import type { DiffHunk, PlannedCall, ToolContext, ToolOutput } from '../../core/tool.ts';
 import { displayPath, stampOf } from '../../host/files.ts';
+import { createFile, replaceContent } from '../../host/save.ts';
 import { locatePath } from '../parameters.ts';
 import { MB, refuseLarger } from '../size.ts';
 import { hunksOf } from './hunks.ts';
@@ -11,7 +12,6 @@ import { kindOf, notFound, statOrdinary } from './kind.ts';
 import { type Knowledge, knowledgeOf, noteUnseen, noteWriting, requireKnown } from './known.ts';
 import { applySplices, type Splice } from './line-ends.ts';
 import { newErrors } from './new-errors.ts';
-import { createFile, replaceContent } from './save.ts';
 
 const MAX_BYTES = 100 * MB;
 /** A larger original is left out of the structured result. */

@@ -1,11 +1,10 @@
 import { structuredPatch } from 'diff';
 import { clip, counted } from '../../core/text.ts';
 import type { DiffHunk } from '../../core/tool.ts';
-import { applySplices, MAX_LINE_EDITS, type Splice, withLf } from './line-ends.ts';
+import { applySplices, countChanges, MAX_LINE_EDITS, MAX_SEPARATE_SPLICES, type Splice, withLf } from './line-ends.ts';
 
 const CONTEXT_LINES = 3;
 const CONTEXT_CHARACTERS = 2000;
-const MAX_SPLICES = 200;
 const MAX_LINES = 5000;
 const MAX_LINE_LENGTH = 10_000;
 
@@ -20,7 +19,7 @@ export function hunksOf(text: string, splices: Splice[]): DiffHunk[] {
   let linesBefore = 0;
   let countedTo = 0;
   let growth = 0;
-  const hunks = regionsOf(text, splices.slice(0, MAX_SPLICES)).flatMap((region) => {
+  const hunks = regionsOf(text, splices.slice(0, MAX_SEPARATE_SPLICES)).flatMap((region) => {
     const before = text.slice(region.from, region.to);
     const after = applySplices(text, region.splices, region.from, region.to);
     linesBefore += countNewlines(text.slice(countedTo, region.from));
@@ -35,7 +34,7 @@ export function hunksOf(text: string, splices: Splice[]): DiffHunk[] {
     growth += countNewlines(after) - countNewlines(before);
     return found;
   });
-  const unseen = splices.length - MAX_SPLICES;
+  const unseen = countChanges(splices) - MAX_SEPARATE_SPLICES;
   if (unseen > 0) hunks.at(-1)?.lines.push(` … and ${counted(unseen, 'more change')}`);
   return hunks;
 }

@@ -5,7 +5,13 @@ export interface Splice {
   start: number;
   end: number;
   text: string;
+  /** How many changes it stands for, if several. */
+  count?: number;
 }
+
+/** Only this many are shown. */
+export const MAX_SEPARATE_SPLICES = 200;
+const SPLICES_PER_JOIN = 1000;
 
 /** Past this many changed lines, comparing takes too long to be worth it. */
 export const MAX_LINE_EDITS = 1000;
@@ -20,6 +26,26 @@ export function applySplices(text: string, splices: Splice[], from = 0, to = tex
     (splice, index) => text.slice(splices[index - 1]?.end ?? from, splice.start) + splice.text,
   );
   return pieces.join('') + text.slice(splices.at(-1)?.end ?? from, to);
+}
+
+/** Joins those that are not shown, since millions of small splices take far more memory than their text. */
+export function joinSplices(text: string, splices: Iterable<Splice>): Splice[] {
+  const joined: Splice[] = [];
+  const batch: Splice[] = [];
+  const flush = (): void => {
+    const [start, end, count] = [batch[0]?.start ?? 0, batch.at(-1)?.end ?? 0, batch.length];
+    if (count > 0) joined.push({ start, end, count, text: applySplices(text, batch.splice(0), start, end) });
+  };
+  for (const splice of splices) {
+    if (joined.length < MAX_SEPARATE_SPLICES) joined.push(splice);
+    else if (batch.push(splice) === SPLICES_PER_JOIN) flush();
+  }
+  flush();
+  return joined;
+}
+
+export function countChanges(splices: Splice[]): number {
+  return splices.reduce((sum, { count = 1 }) => sum + count, 0);
 }
 
 /** Turns rising offsets in `withLf(text)` into offsets in `text`. */

@@ -3,7 +3,7 @@ import { clip } from '../../core/text.ts';
 import type { EditInput } from '../edit.ts';
 import { type Change, type Changer, requireEncodable, type TextFile } from './change.ts';
 import { countNewlines } from './hunks.ts';
-import { offsetsIn, splicerFor, withLf } from './line-ends.ts';
+import { countChanges, joinSplices, offsetsIn, type Splice, splicerFor, withLf } from './line-ends.ts';
 import { describeMiss } from './nearest.ts';
 import { numbered } from './page.ts';
 import { restoreTags } from './reminder-tags.ts';
@@ -45,18 +45,26 @@ function editText(file: TextFile, input: EditInput): Change {
     throw new Error(describeMiss(file.encoding === 'unknown' ? withLf(String(file.bytes)) : plain, sought));
   }
   const splitsCharacter = (at: number): boolean => at > 0 && MAYBE_ONE_CHARACTER.test(plain.slice(at - 1, at + 1));
-  if (file.encoding === 'unknown' && matches.some(splitsCharacter)) throw new Error(say('half-character'));
 
   // Line ends are written as given only where they are what the call is about.
   const isLiteral = sought === withLf(wanted) || (wanted.includes('\r\n') && !oldString.includes('\r\n'));
   const offset = offsetsIn(file.text);
   const splice = splicerFor(file.text);
-  return {
-    splices: matches.map((at) => {
+  function* eachSplice(): Generator<Splice> {
+    for (
+      let at = matches[0] ?? -1;
+      at >= 0;
+      at = replaceAll && sought ? plain.indexOf(sought, at + sought.length) : -1
+    ) {
+      if (file.encoding === 'unknown' && splitsCharacter(at)) throw new Error(say('half-character'));
       const [start, end] = [offset(at), offset(at + sought.length)];
-      return isLiteral ? { start, end, text: wanted } : splice(start, end, withLf(wanted));
-    }),
-    report: matches.length > 1 ? `Made ${matches.length} replacements in` : 'Edited',
+      yield isLiteral ? { start, end, text: wanted } : splice(start, end, withLf(wanted));
+    }
+  }
+  const splices = joinSplices(file.text, eachSplice());
+  return {
+    splices,
+    report: matches.length > 1 ? `Made ${countChanges(splices)} replacements in` : 'Edited',
     note: matches.length > 1 && file.knowledge !== 'current' ? listReplaced(plain, matches) : undefined,
     data: { oldString, newString, replaceAll, userModified: false },
   };
@@ -72,12 +80,13 @@ function listReplaced(text: string, matches: number[]): string {
   return say('replaced-in', { lines: [...new Set(lines), ...(matches.length > MAX_LISTED ? ['…'] : [])].join('\n') });
 }
 
+/** The first few. */
 function findMatches(text: string, sought: string, all: boolean): number[] {
   const matches: number[] = [];
   // Matches that overlap make a single edit ambiguous too.
   const step = all ? sought.length : 1;
   for (let at = text.indexOf(sought); at >= 0; at = text.indexOf(sought, at + step)) {
-    if (matches.push(at) > MAX_LISTED && !all) break;
+    if (matches.push(at) > MAX_LISTED) break;
   }
   if (all || matches.length < 2) return matches;
   const lines = matches.slice(0, MAX_LISTED).map((at) => countNewlines(text.slice(0, at)) + 1);

@@ -1,1 +1,0 @@
-export { createFile, replaceContent } from '../../host/save.ts';
