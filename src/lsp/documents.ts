@@ -28,6 +28,7 @@ const POLL_MS = 20;
 const QUIET_MS = 150;
 /** It may also push nothing when nothing has changed. */
 const SILENCE_MS = 1000;
+const FIRST_QUIET_MS = 1500;
 const FIRST_ANSWER_MS = 15_000;
 
 /** The files that one server has open, and their errors. */
@@ -94,7 +95,7 @@ export class Documents {
     return [...this.#open].flatMap(([path, document]) => {
       const fresh = document.heardAt ? without(document.errors, document.known) : [];
       document.known = [...document.known, ...fresh];
-      return fresh.map((error) => ({ ...error, path }));
+      return fresh.map((error) => ({ ...error, path })).sort((a, b) => a.range.start.line - b.range.start.line);
     });
   }
 
@@ -126,7 +127,7 @@ export class Documents {
     const startedAt = Date.now();
     while (!this.#connection.pulls) {
       const heardAt = this.#open.get(path)?.heardAt;
-      const quietMs = heardAt && justOpened ? Math.max(heardAt - startedAt, QUIET_MS) : QUIET_MS;
+      const quietMs = heardAt && justOpened ? Math.min(heardAt - startedAt + QUIET_MS, FIRST_QUIET_MS) : QUIET_MS;
       if (Date.now() >= Math.min(heardAt ? heardAt + quietMs : Infinity, startedAt + limitMs)) return;
       await sleep(POLL_MS);
     }
