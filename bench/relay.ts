@@ -3,7 +3,9 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { call, startFakeApi, text } from '../test/support/fake-api.ts';
+import { afterClearing, chargeInput, readPrompt } from '../test/support/api-rules.ts';
+import { call, text } from '../test/support/fake-api.ts';
+import { startServer } from './server.ts';
 
 // A loopback endpoint whose model is whoever answers: a person, or another program.
 
@@ -51,6 +53,7 @@ export async function startRelay(folder, command) {
   mkdirSync(folder, { recursive: true });
   if (readdirSync(folder).length > 0) throw new Error(`${folder} is not empty. Give the relay a new folder.`);
   const seen = new Set();
+  const cache = new Set();
   const waiting = new Map();
   let count = 0;
 
@@ -75,20 +78,26 @@ export async function startRelay(folder, command) {
       while (!existsSync(replyFile)) await sleep(POLL_MS, undefined, { ref: false });
       return parseReply(readFileSync(replyFile, 'utf8'));
     } catch (error) {
-      return { status: 400, message: `The relay has no usable reply ${number}: ${error.message}` };
+      return [text(`The relay has no usable reply ${number}: ${error.message}`)];
     }
   }
 
-  const api = await startFakeApi();
-  // A client that tires of waiting sends the same request again.
-  api.otherwise = (request) => {
-    if (!waiting.has(request.text))
+  async function billedReply(body) {
+    const input = chargeInput(cache, body, readPrompt(body.context_management ? afterClearing(body) : body));
+    const content = await reply(body);
+    return { content, usage: { ...input, output_tokens: Math.ceil(JSON.stringify(content).length / 3) } };
+  }
+
+  const api = await startServer((index) => {
+    const raw = api.requests[index].body.toString();
+    // A client that tires of waiting sends the same request again.
+    if (!waiting.has(raw))
       waiting.set(
-        request.text,
-        reply(request.body).finally(() => waiting.delete(request.text)),
+        raw,
+        billedReply(JSON.parse(raw)).finally(() => waiting.delete(raw)),
       );
-    return waiting.get(request.text);
-  };
+    return waiting.get(raw);
+  });
   return {
     url: api.url,
     close(summary) {

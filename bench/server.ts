@@ -18,7 +18,7 @@ export async function startServer(reply) {
     const request = { body, arrivedAt: performance.now(), repliedAt: 0 };
     // Claude Code also asks small questions on the side, which declare no tools.
     const isMain = body.includes('"input_schema"');
-    const step = isMain ? reply(requests.push(request) - 1) : [{ type: 'text', text: '{}' }];
+    const step = isMain ? await reply(requests.push(request) - 1) : [{ type: 'text', text: '{}' }];
     const { content: blocks = step, pieceSize = 10_000, overMs = 0, usage = USAGE } = step;
     const content = blocks.map((block) => (block.type === 'tool_use' ? { ...block, id: `toolu_${++lastId}` } : block));
     const stop = content.some(({ type }) => type === 'tool_use') ? 'tool_use' : 'end_turn';

@@ -45,7 +45,8 @@ async function attempt(agent, task) {
     const timer = setTimeout(() => child.kill(), LIMIT_MS);
     const { code, stdout, stderr } = await finished(child);
     clearTimeout(timer);
-    if (code !== 0) console.error(`${agent.name} ended ${task.name} with ${code}: ${(stderr || stdout).slice(-300)}`);
+    if (code !== 0)
+      console.error(`${agent.name} ended ${task.name} with ${String(code)}: ${(stderr || stdout).slice(-300)}`);
     const model = findModel(args[args.indexOf('--model') + 1].replace(/^anthropic\//, ''));
     return { agent, solved: await passesHiddenTests(task, sandbox), usages: meter.usages, model };
   } finally {

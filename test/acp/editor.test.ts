@@ -17,9 +17,9 @@ async function openEditor({ start, project }, picks = [], options = {}) {
   const [updates, questions] = [[], []];
   const { agent } = client({ name: 'test' })
     .onNotification('session/update', ({ params }) => void updates.push({ ...params.update, id: params.sessionId }))
-    .onRequest('session/request_permission', async ({ params }) => {
+    .onRequest('session/request_permission', ({ params }) => {
       questions.push(params);
-      const optionId = await picks.shift();
+      const optionId = picks.shift();
       return { outcome: optionId ? { outcome: 'selected', optionId } : { outcome: 'cancelled' } };
     })
     .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));

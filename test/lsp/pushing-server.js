@@ -13,7 +13,7 @@ function push({ uri, version }, text) {
     return { message, severity, range: { start: { line, character: 0 }, end: { line, character: 1 } } };
   });
   setTimeout(
-    () => rpc.sendNotification('textDocument/publishDiagnostics', { uri, version, diagnostics }),
+    () => void rpc.sendNotification('textDocument/publishDiagnostics', { uri, version, diagnostics }),
     fault === 'slow' && version > 1 ? 1500 : 0,
   );
 }
