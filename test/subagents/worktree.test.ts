@@ -105,3 +105,63 @@ test.each([
   await run(args);
   expect(ran()).toHaveLength(4);
 });
+
+test('a worktree stays while another run uses it', async () => {
+  const { run, api, exists, write } = await repository([], 2);
+  const waitFor = (own, other) =>
+    call('Bash', { command: `touch ~/${own}; until [ -e ~/${other} ]; do sleep 0.02; done` });
+  api.otherwise = ({ text, results }) => {
+    if (results.length > 0) return 'Done.';
+    return text.includes('the-first') ? waitFor('first', 'second') : waitFor('second', 'go');
+  };
+  const start = (prompt) => run(['-p', prompt, '-w', 'fix', '--dangerously-skip-permissions']);
+  const first = start('the-first');
+  await expect.poll(() => exists('~/first'), { timeout: 20_000 }).toBe(true);
+  const second = start('the-second');
+  expect((await first).stderr).toContain('Another run is using it');
+  expect(exists('.claude/worktrees/fix/sub/a.txt')).toBe(true);
+  write({ '~/go': '' });
+  await second;
+});
+
+test('git in a worktree that has lost its .git does not reach the main checkout', async () => {
+  const { run, write, read } = await repository([call('Bash', { command: 'rm .git; git reset --hard' }), 'Done.']);
+  write({ 'sub/a.txt': 'uncommitted' });
+  await run(['-p', 'go', '-w', 'fix', '--dangerously-skip-permissions']);
+  expect(read('sub/a.txt')).toBe('uncommitted');
+});
+
+test.each([
+  ['cat sub/a.local; ls', false],
+  ['cat sub/a.local; echo more >> sub/a.local', true],
+])('.worktreeinclude copies ignored files, which are work only once changed: %s', async (command, isKept) => {
+  const { run, api, write, exists } = await repository([call('Bash', { command }), 'Done.']);
+  write({ '.worktreeinclude': '\ufeffa.local\r\nloose\r\n', 'sub/a.local': 'copied\n', 'b.local': '', loose: '' });
+  await run(['-p', 'go', '-w', 'x', '--dangerously-skip-permissions']);
+  expect(api.requests[1].results[0].text).toMatch(/^copied(\nsub)?$/);
+  expect(exists('.claude/worktrees/x')).toBe(isKept);
+});
+
+test("the model is told of a worktree's empty submodule", async () => {
+  const { run, api, git, path } = await repository(['Done.']);
+  git('clone', '.', path('../lib'));
+  git('-c', 'protocol.file.allow=always', 'submodule', 'add', path('../lib'), 'vendor/lib');
+  git('commit', '-m', 'Add the library');
+  await run(['-p', 'go', '-w', 'x']);
+  expect(api.requests[0].text).toContain('submodule update --init`: vendor/lib');
+});
+
+test('a checkout filter that fails leaves nothing behind', async () => {
+  const { run, git, write, exists } = await repository([]);
+  write({ '.gitattributes': '*.txt filter=locked\n' });
+  git('add', '.');
+  git('commit', '-m', 'Lock');
+  git('config', 'filter.locked.smudge', 'false');
+  git('config', 'filter.locked.required', 'true');
+  expect((await run(['-p', 'go', '-w', 'x', '--trust-project'])).stderr).toContain('could not be made');
+  expect([git('branch', '--list', 'worktree-*'), exists('.claude'), exists('.git/worktrees')]).toEqual([
+    '',
+    false,
+    false,
+  ]);
+});

@@ -1,0 +1,296 @@
+import { execSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { bytesUnder } from '../../src/host/files.ts';
+import { ALLOW, bash, treeOf } from '../session/support.ts';
+import { call, scenario } from '../support/scenario.ts';
+
+const MB = 2 ** 20;
+const IGNORED = { '.gitignore': 'data/\ndist/\n', 'data/sub/rows.csv': 'the only rows' };
+const COMMIT = 'git -c user.name=Test -c user.email=test@example.com commit -q';
+const TURN = ['-p', 'change things', ...ALLOW];
+
+async function after(commands, files, prepare = (_box) => {}) {
+  const box = await scenario([...[commands].flat().map(bash), 'done'], { files });
+  prepare(box);
+  const before = treeOf(box.project);
+  await box.run(TURN);
+  return { ...box, before, rewind: (...flags) => box.run(['rewind', '--yes', ...flags]) };
+}
+
+const large =
+  (name, megabytes = 21) =>
+  ({ path, write }) => {
+    write({ [name]: 'start' });
+    fs.truncateSync(path(name), megabytes * MB);
+  };
+
+test.each([
+  ['gzip big.db', 'big.db.gz'],
+  ['tar czf data.tgz data && rm -r data', 'data.tgz'],
+  [['cp -r data copy', 'rm -r data/sub'], 'copy/sub/rows.csv'],
+  [['tar czf data.tgz data', 'find data -name "*.csv" -delete'], 'data.tgz'],
+  ['cp ~/report.txt . && rm ~/report.txt', 'report.txt'],
+  [['mv ~/report.txt .', 'mv report.txt later.txt'], 'later.txt'],
+  ['git init -q fresh && echo 1 > fresh/a', 'fresh'],
+])('what may be the only copy stays, also by force, and is named: %s', async (commands, copy) => {
+  const { rewind, exists } = await after(commands, { ...IGNORED, '~/report.txt': 'only' }, large('big.db'));
+  expect((await rewind('--force')).stdout).toContain(`Kept: ${copy}`);
+  expect(exists(copy)).toBe(true);
+});
+
+test.each([
+  ['mv notes notes-2026', 'notes-2026'],
+  ['mv notes notes-2026; echo more >> notes-2026', 'notes-2026'],
+  ['tar cf notes.tar notes; rm notes', 'notes.tar'],
+])('the old text and the new both survive: %s', async (command, copy) => {
+  const { rewind, write, read, exists } = await after(command, { notes: 'old text' });
+  write({ notes: 'new text' });
+  expect((await rewind()).code).toBe(1);
+  expect([read('notes'), read(copy)]).toEqual(['new text', expect.stringContaining('old text')]);
+  await rewind('--force');
+  expect([read('notes'), exists(copy)]).toEqual(['old text', false]);
+});
+
+test('work under a file moved in from outside comes back by force, and an undo returns that file', async () => {
+  const { rewind, read } = await after('mv ~/older a', { a: 'work', '~/older': 'older' });
+  expect((await rewind()).stdout).toMatch(/conflict +a/);
+  await rewind('--force');
+  expect(read('a')).toBe('work');
+  await rewind('--undo');
+  expect(read('a')).toBe('older');
+});
+
+async function killedInCall(command, files) {
+  const box = await scenario([bash(`${command}; touch ~/ready; sleep 2`), 'forked'], { files });
+  const child = box.start(TURN);
+  await expect.poll(() => box.exists('~/ready'), { timeout: 20_000 }).toBe(true);
+  await sleep(200);
+  child.kill('SIGKILL');
+  await once(child, 'exit');
+  return box;
+}
+
+test('a folder renamed after a kill is a conflict', async () => {
+  const { run, path, read } = await killedInCall('echo 1 > a', { a: 'a', 'docs/deep/b': 'b' });
+  await sleep(200);
+  fs.renameSync(path('docs'), path('manual'));
+  expect((await run(['rewind', '--yes'])).stdout).toContain('manual/deep/b (changed after the turn was killed)');
+  expect([read('a'), read('manual/deep/b')]).toEqual(['a', 'b']);
+});
+
+test('a fork after a kill can rewind the open turn', async () => {
+  const { run, read } = await killedInCall('echo 1 > a', { a: 'a' });
+  await run(['-p', 'a copy', '-c', '--fork-session']);
+  for (const _ of [1, 2]) await run(['rewind', '--yes']);
+  expect(read('a')).toBe('a');
+});
+
+test.each(['true', 'echo first >> a'])('a line saved between two calls stays (first call: %s)', async (first) => {
+  const { run, api, path, read } = await scenario([], { files: { a: 'a\n' } });
+  const save = () => {
+    fs.appendFileSync(path('a'), 'mine\n');
+    return bash('echo last >> a');
+  };
+  api.script(bash(`touch b; ${first}`), save, 'done');
+  await run(TURN);
+  await run(['rewind', '--yes']);
+  expect(read('a')).toMatch(/mine\n$/);
+});
+
+test('--force after a conflict finishes that rewind, and one undo takes back both parts', async () => {
+  const steps = [bash('echo 1 > a'), 'did-one', bash('echo 2 > b; echo 2 > c'), 'did-two', 'ok'];
+  const { run, write, read, api } = await scenario(steps, { files: { a: 'a', b: 'b', c: 'c' } });
+  await run(TURN);
+  await run([...TURN, '-c']);
+  write({ b: 'mine' });
+  expect((await run(['rewind', '--yes'])).stdout).toContain('--force');
+  expect((await run(['rewind', '--yes', '--force'])).code).toBe(0);
+  expect(['a', 'b', 'c'].map(read)).toEqual(['1\n', 'b', 'c']);
+  await run(['rewind', '--yes', '--undo']);
+  expect(['a', 'b', 'c'].map(read)).toEqual(['1\n', 'mine', '2\n']);
+  await run(['-p', '-c', 'next']);
+  expect(api.requests.at(-1).text).toMatch(/did-one.*did-two/);
+});
+
+test.each(['Bash', 'Write'])("another agent's %s during a command of this one is spared", async (tool) => {
+  const { run, api, read, exists, write, path } = await scenario([], { files: { a: 'a' }, baselines: 2 });
+  const theirs =
+    tool === 'Bash' ? bash('echo theirs > b') : call('Write', { file_path: path('b'), content: 'theirs\n' });
+  api.otherwise = ({ text, results }) => {
+    if (results.length > 0) return 'done';
+    return text.includes('the-slow')
+      ? bash('echo 1 > a; touch ~/ready; until [ -e ~/go ]; do sleep 0.02; done')
+      : theirs;
+  };
+  const slow = run(['-p', 'the-slow', '--name', 'slow', ...ALLOW]);
+  await expect.poll(() => exists('~/ready'), { timeout: 20_000 }).toBe(true);
+  await run(TURN);
+  write({ '~/go': '' });
+  await slow;
+  await run(['rewind', 'slow', '--yes']);
+  expect([read('a'), read('b')]).toEqual(['a', 'theirs\n']);
+});
+
+test.each(['echo 1 >> a', 'mv a b', 'sed -i.bak s/a/b/ a'])('owner and hard link are kept: %s', async (command) => {
+  const owner = process.getuid() || 1234;
+  const { rewind, path, read } = await after(command, { a: 'a' }, ({ path }) => {
+    fs.linkSync(path('a'), path('~/twin'));
+    fs.chownSync(path('a'), owner, process.getgid());
+  });
+  await rewind();
+  expect(fs.statSync(path('a'))).toMatchObject({ uid: owner, ino: fs.statSync(path('~/twin')).ino });
+  expect([read('a'), read('~/twin')]).toEqual(['a', 'a']);
+});
+
+test.each(['mv lib vendor', 'mv data kept; mv big.db lib', ['mv lib x', 'mkdir deep; mv x deep/y']])(
+  'what has no copy is moved back whole: %s',
+  async (...commands) => {
+    const { rewind, before, project } = await after(commands, { ...IGNORED, 'lib/a': 'a' }, (box) => {
+      box.git('init', 'lib');
+      large('big.db')(box);
+    });
+    const names = (tree) => Object.keys(tree).sort();
+    const moved = names(treeOf(project));
+    expect((await rewind()).code).toBe(0);
+    expect(names(treeOf(project))).toEqual(names(before));
+    await rewind('--undo');
+    expect(names(treeOf(project))).toEqual(moved);
+  },
+);
+
+test.each([
+  [`git switch -qc feature; echo 1 > a; ${COMMIT} -am one`, 'went from main to feature and made 1 commit'],
+  [`echo 1 > a; ${COMMIT} -am one; ${COMMIT} --allow-empty -m two`, 'made 2 commits'],
+])('the preview says what git did, and its way back works: %s', async (command, deeds) => {
+  const { rewind, git, project, env } = await after(command, { a: 'a' }, ({ git }) => {
+    for (const args of [['init'], ['add', '.'], ['commit', '-m', 'first']]) git(...args);
+  });
+  const { stdout } = await rewind();
+  expect(stdout).toContain(`Git ${deeds}.`);
+  execSync(/afterwards: `(.*)`/.exec(stdout)[1], { cwd: project, env });
+  expect([git('status', '-sb'), git('log', '--format=%s')]).toEqual(['## main\n', 'first\n']);
+});
+
+test('source is covered before data', async () => {
+  const { run, read, ...box } = await scenario([bash('echo 1 > src/a/b/c/main.go'), 'done'], {
+    files: { 'src/a/b/c/main.go': 'main' },
+  });
+  for (let index = 0; index < 32; index++) large(`part-${index}.bin`, 19)(box);
+  expect((await run(TURN)).stderr).toContain('too large');
+  await run(['rewind', '--yes']);
+  expect(read('src/a/b/c/main.go')).toBe('main');
+});
+
+test.each([
+  ['rm -rf data', 'data/sub/rows.csv', 'restored'],
+  ['rm data/sub/*.csv', 'data/sub/rows.csv', 'restored'],
+  ['echo 1 > data/sub/rows.csv', 'data/sub/rows.csv', 'restored'],
+  ['rm big.db', 'big.db', 'restored'],
+  ['rm huge.db', 'huge.db', 'asked'],
+  ['rm -r lib', 'lib/.git/HEAD', 'asked'],
+  ['rm -r dist', 'dist/out.js', 'gone'],
+])('acceptEdits destroys nothing that cannot come back: %s', async (command, file, fate) => {
+  const box = await scenario([bash(command), 'done'], { files: { ...IGNORED, 'dist/out.js': 'out' } });
+  box.git('init', 'lib');
+  large('big.db')(box);
+  large('huge.db', 200)(box);
+  const sizeOf = () => fs.statSync(box.path(file), { throwIfNoEntry: false })?.size;
+  const size = sizeOf();
+  await box.run(['-p', 'clean up', '--permission-mode', 'acceptEdits']);
+  expect(box.api.requests[1].results[0].text.includes('a rewind could not restore')).toBe(fate === 'asked');
+  expect(sizeOf() === size).toBe(fate === 'asked');
+  await box.run(['rewind', '--yes']);
+  expect(sizeOf()).toBe(fate === 'gone' ? undefined : size);
+});
+
+test.each(['echo 1 > ~/lib/a', 'd=lib; echo 1 > "$HOME/$d/a"', 'echo 1 > link/a', 'sh script.sh'])(
+  'an added folder is covered however it is spelled: %s',
+  async (command) => {
+    const files = { '~/lib/a': 'a', 'script.sh': 'echo 1 > ~/lib/a' };
+    const { run, read, path } = await scenario([bash(command), 'done'], { files });
+    fs.symlinkSync(path('~/lib'), path('link'));
+    await run([...TURN, '--add-dir', path('~/lib')]);
+    expect(read('~/lib/a')).toBe('1\n');
+    await run(['rewind', '--yes']);
+    expect(read('~/lib/a')).toBe('a');
+  },
+);
+
+test('denied files and credentials from elsewhere are never copied, and a new rule clears the cache', async () => {
+  const files = { 'private/a': 'DENIED', '~/.netrc': 'STORE', '../lib/.env': 'FOREIGN', '.env': 'OWN' };
+  const { run, path, read } = await scenario([bash('touch b'), 'done', bash('sh run.sh'), 'done'], {
+    files: { ...files, 'run.sh': 'echo 1 | tee private/a .env ~/.netrc ../lib/.env' },
+    baselines: 2,
+  });
+  const flags = [...TURN, '--add-dir', path('../lib'), path('~/')];
+  await run(flags);
+  await run([...flags, '--disallowedTools', 'Read(private/**)']);
+  expect(Object.values(treeOf(path('~/.mini-agent'))).join()).not.toMatch(/DENIED|STORE|FOREIGN/);
+  expect((await run(['rewind', '--yes'])).stdout).toMatch(/never copied: .*private\/a/);
+  expect(read('.env')).toBe('OWN');
+});
+
+test('versions of a large file share their storage, and `sessions` shows the size', async () => {
+  const text = randomBytes(2.5 * MB)
+    .toString('hex')
+    .replace(/.{63}/g, '$&\n');
+  const edits = Array.from({ length: 12 }, (_, index) =>
+    bash(`sed -i.bak '${index * 5000 + 1}a line' big; rm big.bak`),
+  );
+  const { run, path, read } = await scenario([...edits, 'done'], { files: { big: text } });
+  await run(TURN);
+  const [{ bytes }] = JSON.parse((await run(['sessions', '--json'])).stdout);
+  expect(bytes).toBeGreaterThan(2 * MB);
+  expect(bytesUnder(path('~/.mini-agent'))).toBeLessThan(12 * MB);
+  expect((await run(['sessions'])).stdout).toMatch(/ [\d.]+ MB +change things/);
+  await run(['rewind', '--yes']);
+  expect(read('big') === text).toBe(true);
+});
+
+test('past the budget, the oldest contents go with a notice, and conversations stay', async () => {
+  const steps = [bash('mv a b'), 'did-one', bash('echo 1 > c'), 'done'];
+  const { run, path, read } = await scenario(steps, { files: { a: 'a' }, baselines: 2 });
+  await run([...TURN, '--name', 'old']);
+  const [contents] = Object.keys(treeOf(path('~/.mini-agent'))).filter((name) => name.endsWith('/contents'));
+  const filler = join(path('~/.mini-agent'), contents, 'filler');
+  fs.writeFileSync(filler, '');
+  fs.truncateSync(filler, 2049 * MB);
+  fs.rmSync(path('~/.mini-agent/checkpoints-measured'));
+  expect((await run(TURN)).stderr).toMatch(/2 GB.*can no longer be restored/);
+  expect((await run(['sessions', 'export', 'old'])).stdout).toContain('did-one');
+  expect((await run(['rewind', 'old', '--yes'])).stdout).toContain('Kept: b');
+  expect(read('b')).toBe('a');
+});
+
+test.each(['ends', 'is killed'])(
+  'after a run %s, a resume tells the model once that its jobs are gone',
+  async (how) => {
+    const { run, start, api } = await scenario([call('Bash', { command: 'sleep 3', run_in_background: true })]);
+    api.script(
+      () => {
+        if (how === 'is killed') child.kill('SIGKILL');
+        return 'done';
+      },
+      'ok',
+      'ok',
+    );
+    const child = start(TURN);
+    await once(child, 'exit');
+    for (const _ of [1, 2]) await run(['-p', '-c', 'next']);
+    expect(api.requests.at(-1).text.match(/without its background tasks.*?\(sleep 3\)/g)).toHaveLength(1);
+  },
+);
+
+test('replace_all with millions of matches fits in a small heap', async () => {
+  const { run, api, path, read } = await scenario([], { files: { big: 'a = b;\n'.repeat(3_000_000) } });
+  const edit = { file_path: path('big'), old_string: 'b', new_string: 'cc', replace_all: true };
+  api.script(call('Read', { file_path: path('big'), limit: 1 }), call('Edit', edit), 'done');
+  await run(TURN, { env: { NODE_OPTIONS: '--max-old-space-size=160' } });
+  expect(api.requests.at(-1).results[0].text).toContain('Made 3000000 replacements');
+  expect(read('big') === 'a = cc;\n'.repeat(3_000_000)).toBe(true);
+});
