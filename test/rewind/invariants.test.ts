@@ -187,6 +187,7 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed + 1))(
       turns.push(Date.now());
       if (!force && random(2) === 0) return;
       story.push('undo');
+      turns.pop();
       await box.rewind(time, false);
       expect(tree(), story.join('\n')).toEqual(before);
     }

@@ -159,9 +159,6 @@ test('a checkout filter that fails leaves nothing behind', async () => {
   git('config', 'filter.locked.smudge', 'false');
   git('config', 'filter.locked.required', 'true');
   expect((await run(['-p', 'go', '-w', 'x', '--trust-project'])).stderr).toContain('could not be made');
-  expect([git('branch', '--list', 'worktree-*'), exists('.claude'), exists('.git/worktrees')]).toEqual([
-    '',
-    false,
-    false,
-  ]);
+  expect([git('branch', '--list', 'worktree-*'), exists('.claude')]).toEqual(['', false]);
+  expect(git('worktree', 'list')).not.toContain('worktrees');
 });
