@@ -102,7 +102,7 @@ export interface App {
   setEffort(level: string): void;
   /** What to offer for those two. No effort is offered for a model that takes none. */
   choices(): { models: string[]; efforts: readonly string[] };
-  /** Resolves once no turn runs and no background subagent is left to start one. */
+  /** Resolves once no turn runs and no background work is left to start one. */
   settled(): Promise<void>;
   close(reason?: string): Promise<void>;
 }

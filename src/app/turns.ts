@@ -21,6 +21,7 @@ export class Turns {
   readonly #cancelled = new WeakSet<Input>();
   #controller: AbortController | undefined;
   #closed = false;
+  #completed = false;
   #working: Promise<void> = Promise.resolve();
 
   constructor(runtime: Runtime) {
@@ -30,6 +31,11 @@ export class Turns {
 
   get busy(): boolean {
     return this.#controller !== undefined;
+  }
+
+  /** Whether the latest turn ran to its end. */
+  get completed(): boolean {
+    return this.#completed;
   }
 
   get #agent(): Agent {
@@ -117,6 +123,7 @@ export class Turns {
     setImmediate(() => void this.#runtime.setup.client().catch(() => {}));
     const result = await runTurn(agent, signal);
     const completed = result.outcome === 'completed';
+    this.#completed = completed;
     const { inputs } = agent.inbox;
     const behindCommand = inputs.findIndex(({ joins }) => !joins);
     // An interrupt in the REPL has given back what waited then. What came since gets its own turn.

@@ -5,6 +5,7 @@ import type { Options } from '../core/options.ts';
 import { foldersDownTo } from '../host/files.ts';
 import { type Catalog, createCatalog } from './catalog.ts';
 import { type Connection, childEnvironment, resolveConnection } from './connection.ts';
+import { withExpandedEnv } from './expand-env.ts';
 import { type IdleGuards, idleGuards } from './idle-guards.ts';
 import { findPlugins } from './installed-plugins.ts';
 import { surveyInstructions } from './instructions.ts';
@@ -66,7 +67,10 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
       ? { ...file, written: settings, settings: ownPrompt ? restrictionsAndConnection(settings) : settings }
       : [];
   });
-  const trusted = trustedParts([...found, ...imposedLayers(options, places, watched)], trust);
+  const trusted = withExpandedEnv(
+    trustedParts([...found, ...imposedLayers(options, places, watched)], trust),
+    options.env,
+  );
   const { plugins, notices: pluginNotices } = findPlugins(options, places, mergeLayers(trusted), watched);
   const layers = [...plugins.flatMap(({ layers }) => layers), ...trusted];
   const settings = mergeLayers(layers);

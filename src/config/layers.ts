@@ -143,7 +143,7 @@ function widens({ effect }: Setting, value: unknown, elsewhere: unknown): boolea
 }
 
 const CONNECTION_VARIABLE =
-  /^env\.(ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|API_TIMEOUT_MS|(https?|no)_proxy)$/i;
+  /^env\.(ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|API_TIMEOUT_MS|NODE_EXTRA_CA_CERTS|(https?|all|no)_proxy)$/i;
 
 /** What still holds under `--system-prompt`. A file that names an endpoint also keeps its model for that endpoint. */
 export function restrictionsAndConnection(settings: Settings): Settings {

@@ -4,6 +4,7 @@ import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { HookCallback, HookEvent, HookScope } from '../core/hook.ts';
+import { exactJson } from '../core/integers.ts';
 import { runProcess, runShell } from '../host/process.ts';
 import { type Hook, SUBJECT_FIELDS } from './list.ts';
 
@@ -71,7 +72,7 @@ async function runCommand(
   const variables: Record<string, string> = { CLAUDE_PROJECT_DIR: cwd, ...own };
   if (variables.CLAUDE_PLUGIN_DATA) mkdirSync(variables.CLAUDE_PLUGIN_DATA, { recursive: true, mode: 0o700 });
   const env = { ...scope.workspace.env, ...variables, CLAUDE_ENV_FILE: envFile };
-  const run = { cwd, env, signal, timeoutMs: seconds * 1000, input: `${JSON.stringify(input)}\n` };
+  const run = { cwd, env, signal, timeoutMs: seconds * 1000, input: `${exactJson(input)}\n` };
   const { command = '', args } = handler;
   const expand = (text: string): string =>
     text.replace(/\$\{(\w+)\}/g, (all, name: string) => (Object.hasOwn(variables, name) && variables[name]) || all);

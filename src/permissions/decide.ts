@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Decision, GatedCall, Mode } from '../core/permission.ts';
+import { shellQuoted } from '../core/text.ts';
 import type { Effect } from '../core/tool.ts';
 import { followLinks, isMemory, judgePath, type Policy } from './paths.ts';
 import { coversCall, restricts, verdictOf } from './rules.ts';
@@ -40,7 +41,7 @@ function flagFor(
   if (!grant && level === 'protected') return '--permission-mode bypassPermissions';
   const isShort = tool === 'Bash' && /^[^*\n]{1,200}$/.test(String(command));
   const rules = grant ? (grant.rules ?? []) : [isShort ? `Bash(${String(command).trim()})` : tool];
-  const allowed = rules.map((rule) => `--allowedTools '${rule.replaceAll("'", "'\\''")}'`);
+  const allowed = rules.map((rule) => `--allowedTools ${shellQuoted(rule)}`);
   return [...allowed, ...(grant?.mode ? [`--permission-mode ${grant.mode}`] : [])].join(' ');
 }
 

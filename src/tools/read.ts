@@ -143,7 +143,7 @@ function showPage(
 
 function listFolder(path: string, { first, limit, bytes }: PageRequest, { gate }: ToolContext): ToolOutput {
   const names = readdirSync(path, { withFileTypes: true })
-    .filter(({ name }) => gate.canRead(join(path, name)))
+    .filter(({ name }) => gate.canList(join(path, name)))
     .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name))
     .sort();
   const shown = names.slice(first - 1, first - 1 + Math.min(limit, MAX_ENTRIES, Math.ceil(bytes / NAME_BYTES)));

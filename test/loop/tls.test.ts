@@ -11,7 +11,7 @@ import { scenario } from '../support/scenario.ts';
 const pem = (name) => join(REPOSITORY, `test/fixtures/tls/${name}.pem`);
 
 test('an endpoint is reached over TLS, and only once its certificate is trusted', async () => {
-  const { run, api } = await scenario(['Hello.']);
+  const { run, api, write } = await scenario(['Hello.', 'Again.'], { baselines: 2 });
   const server = createServer({ key: readFileSync(pem('key')), cert: readFileSync(pem('cert')) }, (socket) => {
     const inner = connect(Number(new URL(api.url).port), '127.0.0.1').on('error', () => {});
     socket
@@ -29,4 +29,6 @@ test('an endpoint is reached over TLS, and only once its certificate is trusted'
   });
   expect(api.requests).toEqual([]);
   expect((await run(['-p', 'go'], { env: { ...env, NODE_EXTRA_CA_CERTS: pem('cert') } })).stdout).toBe('Hello.\n');
+  write({ '~/.claude/settings.json': { env: { NODE_EXTRA_CA_CERTS: pem('cert') } } });
+  expect((await run(['-p', 'go'], { env })).stdout).toBe('Again.\n');
 });

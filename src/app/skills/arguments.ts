@@ -1,4 +1,5 @@
 import { UsageError } from '../../core/errors.ts';
+import { shellQuoted } from '../../core/text.ts';
 
 export interface Values {
   /** As typed. */
@@ -68,9 +69,9 @@ export function fillCommand(template: string, values: Values): string {
     if (quote === undefined) {
       throw new UsageError(`"${value}" cannot be kept as plain text in the shell line: ${template}`);
     }
-    if (quote) return quote + quoted(value) + quote;
+    if (quote) return quote + shellQuoted(value) + quote;
     const words = ALL_ARGUMENTS.test(slot) ? splitWords(value) : [value];
-    return words.map((word) => (word && isInert(word) ? word : quoted(word))).join(' ');
+    return words.map((word) => (word && isInert(word) ? word : shellQuoted(word))).join(' ');
   });
 }
 
@@ -83,10 +84,6 @@ export function fillRule(rule: string, variables: Values['variables']): string[]
 
 function isInert(text: string): boolean {
   return /^[\p{L}\p{N}_./:@=+,%-]*$/u.test(text);
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /** Arithmetic, here-documents and the like read their text a second time. */
