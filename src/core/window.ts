@@ -5,3 +5,8 @@ const BYTES_PER_WINDOW_TOKEN = 0.625;
 export function resultBytes(usual: number, contextWindow: number): number {
   return Math.min(usual, Math.floor(contextWindow * BYTES_PER_WINDOW_TOKEN));
 }
+
+/** The size of a list in the fixed prompt, which no prune or compaction can take away. */
+export function listingBytes(usual: number, contextWindow: number): number {
+  return resultBytes(usual, contextWindow / 4);
+}

@@ -5,6 +5,7 @@ import say from '../../prompts/mcp.md';
 import type { MediaBlock, TextBlock } from '../core/blocks.ts';
 import { clip } from '../core/text.ts';
 import type { Workspace } from '../core/tool.ts';
+import { resultBytes } from '../core/window.ts';
 import { shortHash } from '../host/hash.ts';
 import { fitImage } from '../host/images.ts';
 import { positiveOr } from './server.ts';
@@ -14,7 +15,11 @@ const CHARACTERS_PER_TOKEN = 3;
 const MAX_IMAGES = 10;
 
 /** What a server sent, as blocks that the API takes. What is too long, or is no text or image, goes to a file. */
-export async function blocksFrom(items: ContentBlock[], workspace: Workspace): Promise<(TextBlock | MediaBlock)[]> {
+export async function blocksFrom(
+  items: ContentBlock[],
+  workspace: Workspace,
+  contextWindow = Infinity,
+): Promise<(TextBlock | MediaBlock)[]> {
   const lines: string[] = [];
   const images: MediaBlock[] = [];
   async function addBinary(base64: string, type = 'application/octet-stream'): Promise<void> {
@@ -31,12 +36,13 @@ export async function blocksFrom(items: ContentBlock[], workspace: Workspace): P
     else if ('text' in item.resource) lines.push(item.resource.text);
     else await addBinary(item.resource.blob, item.resource.mimeType);
   }
-  const text = capped(lines.join('\n'), workspace);
+  const text = capped(lines.join('\n'), workspace, contextWindow);
   return text.trim() ? [{ type: 'text', text }, ...images] : images;
 }
 
-function capped(text: string, workspace: Workspace): string {
-  const kept = positiveOr(workspace.env.MAX_MCP_OUTPUT_TOKENS, MAX_OUTPUT_TOKENS) * CHARACTERS_PER_TOKEN;
+function capped(text: string, workspace: Workspace, contextWindow: number): string {
+  const usual = Math.floor(resultBytes(MAX_OUTPUT_TOKENS * CHARACTERS_PER_TOKEN, contextWindow) / CHARACTERS_PER_TOKEN);
+  const kept = positiveOr(workspace.env.MAX_MCP_OUTPUT_TOKENS, usual) * CHARACTERS_PER_TOKEN;
   if (text.length <= kept) return text;
   return `${clip(text, kept)}\n${say('cut', { kept, total: text.length, path: save(workspace, readable(text), 'txt') })}`;
 }

@@ -30,7 +30,13 @@ export function resourceTools(all: () => readonly Server[]): Tool[] {
         effects: [],
         async run() {
           const lists = await Promise.all(serversFor(name, context).map((server) => listing(server, context.signal)));
-          return { content: await blocksFrom([{ type: 'text', text: lists.join('\n') }], context.workspace) };
+          return {
+            content: await blocksFrom(
+              [{ type: 'text', text: lists.join('\n') }],
+              context.workspace,
+              context.contextWindow,
+            ),
+          };
         },
       }),
     }),
@@ -51,7 +57,7 @@ export function resourceTools(all: () => readonly Server[]): Tool[] {
               client.readResource({ uri }, options),
             );
             const items = contents.map((resource) => ({ type: 'resource' as const, resource }));
-            return { content: await blocksFrom(items, context.workspace) };
+            return { content: await blocksFrom(items, context.workspace, context.contextWindow) };
           },
         };
       },

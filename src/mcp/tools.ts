@@ -88,5 +88,5 @@ async function call(server: Server, tool: ListedTool, input: JsonObject, context
       (/^\s*[[{]/.test(item.text) || structured.includes(JSON.stringify(item.text))),
   );
   const items = structured && !isRepeated ? [...content, { type: 'text' as const, text: structured }] : content;
-  return { content: await blocksFrom(items, context.workspace), isError, data: content };
+  return { content: await blocksFrom(items, context.workspace, context.contextWindow), isError, data: content };
 }

@@ -6,6 +6,7 @@ import type { Decision } from '../core/permission.ts';
 import { clip } from '../core/text.ts';
 import type { ToolContext, ToolOutput } from '../core/tool.ts';
 import { VERSION } from '../core/version.ts';
+import { resultBytes } from '../core/window.ts';
 import type { Fetch } from '../host/fetch.ts';
 import { kindOf } from './files/kind.ts';
 import { showMedia } from './files/media.ts';
@@ -103,14 +104,18 @@ async function readable({ response, bytes }: Download, signal: AbortSignal): Pro
 }
 
 /** A page that fits is given whole. For a longer one, a request on the side answers the prompt, if there is one. */
-async function excerpt(text: string, { prompt, offset }: WebFetchInput, { consult }: ToolContext): Promise<string> {
+async function excerpt(text: string, { prompt, offset }: WebFetchInput, context: ToolContext): Promise<string> {
+  const { consult, contextWindow } = context;
   const total = text.length;
-  if (prompt && offset === undefined && total > PAGE_CHARACTERS) {
-    const { content } = await consult(say('digest', { page: clip(text, DIGEST_CHARACTERS), prompt }));
-    return `${textOf(content)}\n${say('digested', { read: Math.min(total, DIGEST_CHARACTERS), total })}`;
+  const pageSize = resultBytes(PAGE_CHARACTERS, contextWindow);
+  // The request on the side holds nothing else, so the page may fill more of the window.
+  const read = Math.min(total, resultBytes(DIGEST_CHARACTERS, contextWindow * 3));
+  if (prompt && offset === undefined && total > pageSize) {
+    const { content } = await consult(say('digest', { page: clip(text, read), prompt }));
+    return `${textOf(content)}\n${say('digested', { read, total })}`;
   }
   const from = Math.max(offset ?? 0, 0);
-  const shown = text.slice(from, from + PAGE_CHARACTERS).replace(/[\ud800-\udbff]$/, '');
+  const shown = text.slice(from, from + pageSize).replace(/[\ud800-\udbff]$/, '');
   const next = from + shown.length;
   return next < total ? `${shown}\n${say('more', { next, total })}` : shown || `[The page has ${total} characters.]`;
 }

@@ -2,6 +2,7 @@ import { dirname, relative } from 'node:path';
 import say from '../../../prompts/sections.md';
 import type { Item, Section } from '../../core/section.ts';
 import { counted } from '../../core/text.ts';
+import { listingBytes } from '../../core/window.ts';
 import { firstLines, listLine, offers } from '../listing.ts';
 import { type Memory, type MemorySources, readMemories, splitByBudget } from '../memories.ts';
 
@@ -13,9 +14,11 @@ const LIST_BYTES = 12_000;
 export function memorySection(config: MemorySources, guides: boolean): Section {
   const text = say('memory-guide', { folder: config.memoryDir });
   const guide = { id: MEMORY_GUIDE, origin: 'prompts/sections.md', text };
+  let listBytes = LIST_BYTES;
   return {
     name: 'memory',
     look(context) {
+      listBytes = listingBytes(LIST_BYTES, context.model.contextWindow);
       const found = readMemories(config, context);
       const canSave = guides && config.memory.personal && offers(context.tools, 'Write');
       return canSave ? { ...found, items: [guide, ...found.items] } : found;
@@ -26,12 +29,12 @@ export function memorySection(config: MemorySources, guides: boolean): Section {
         origin: memory.origin,
         text: say(isChange ? 'memory-updated' : 'memory', { path: memory.shownPath, text: memory.text }),
       }));
-      return [...items.filter(({ id }) => id === MEMORY_GUIDE), ...bodies, ...listsOf(listed)];
+      return [...items.filter(({ id }) => id === MEMORY_GUIDE), ...bodies, ...listsOf(listed, listBytes)];
     },
   };
 }
 
-function listsOf(memories: readonly Memory[]): Omit<Item, 'id'>[] {
+function listsOf(memories: readonly Memory[], bytes: number): Omit<Item, 'id'>[] {
   const groups = [false, true]
     .map((shared) => memories.filter((memory) => memory.shared === shared))
     .filter((group) => group.length > 0);
@@ -40,7 +43,7 @@ function listsOf(memories: readonly Memory[]): Omit<Item, 'id'>[] {
     const lines = group.map(({ shownPath, description }) => listLine(relative(folder, shownPath), description));
     return {
       origin: `${counted(group.length, 'older memory', 'older memories')}, by description`,
-      text: `${say('memory-list', { folder })}\n${firstLines(lines, LIST_BYTES / groups.length)}`,
+      text: `${say('memory-list', { folder })}\n${firstLines(lines, bytes / groups.length)}`,
     };
   });
 }

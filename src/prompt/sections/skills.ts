@@ -4,6 +4,7 @@ import type { AgentType, Skill } from '../../config/definitions.ts';
 import { oncePer } from '../../core/once-per.ts';
 import type { Item, Section, Skipped } from '../../core/section.ts';
 import { counted } from '../../core/text.ts';
+import { listingBytes } from '../../core/window.ts';
 import { shortHash } from '../../host/hash.ts';
 import { COVERED_BY_RULE, fitList, listLine, offers } from '../listing.ts';
 
@@ -23,9 +24,11 @@ export function skillsSection(catalog: Catalog, otherSkipped: readonly Skipped[]
   let refused = new Set<Skill>();
   /** What was listed, so that a file that breaks can be told from one that is gone. */
   let known: Item[] = [];
+  let contextWindow = Infinity;
   return {
     name: 'skills',
-    look({ tools, canRead, newTurn }) {
+    look({ tools, canRead, newTurn, model }) {
+      contextWindow = model.contextWindow;
       const skills = offers(tools, 'Skill') ? catalog.skills() : [];
       if (newTurn || skills !== checked)
         refused = new Set(skills.filter(({ linked, origin }) => linked && !canRead(origin)));
@@ -53,7 +56,7 @@ export function skillsSection(catalog: Catalog, otherSkipped: readonly Skipped[]
         const listed = items.filter(({ id }) => id.startsWith(`${noun} `));
         if (!listed[0]) return [];
         const lines = listed.map(({ text }) => text);
-        const list = fitList(lines, bytes);
+        const list = fitList(lines, listingBytes(bytes, contextWindow));
         const count = `${counted(lines.length, noun)}${list === lines.join('\n') ? '' : ', shortened to fit'}`;
         const text = `${say(isChange ? `${phrase}-changed` : phrase)}\n${list}`;
         return { origin: listed.length === 1 ? listed[0].origin : count, text };

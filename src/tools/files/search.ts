@@ -19,6 +19,8 @@ const LINE_BYTES = 500;
 const LEAD_BYTES = 100;
 /** A real one, or a `\n` that is neither escaped nor within brackets. */
 const LINE_BREAK = /\n|(?<!\\)\\n(?![^[]*\])/;
+/** Whoever gives one of these wants lines. */
+const LINE_OPTIONS = ['-A', '-B', '-C', 'context', '-n', '-o'] as const;
 const MODE_ARGS = {
   files_with_matches: ['--files-with-matches'],
   count: ['--count'],
@@ -61,7 +63,8 @@ function patternsFor(glob: string): string[] {
   return glob.startsWith('!') ? ['**', ...forms.map((form) => `!${form}`)] : forms;
 }
 
-export async function findText(root: string, input: GrepInput, context: ToolContext): Promise<ToolOutput> {
+export async function findText(root: string, given: GrepInput, context: ToolContext): Promise<ToolOutput> {
+  const input: GrepInput = LINE_OPTIONS.some((name) => given[name]) ? { output_mode: 'content', ...given } : given;
   const { output_mode: mode = 'files_with_matches', head_limit: limit = DEFAULT_RESULTS } = input;
   const globs = globsIn(input.glob ?? '', context.workspace.cwd);
   const records = mode === 'files_with_matches' ? 'names' : 'lines';
