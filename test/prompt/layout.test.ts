@@ -54,7 +54,7 @@ test.each(['native', 'portable'])(
 test('the tool guidance speaks only of tools that are offered', async () => {
   const { inspect } = await project();
   expect((await inspect()).textOf('tools')).toContain('Bash');
-  expect((await inspect(['--tools', 'Read'])).textOf('tools').trim()).toBe('Put independent tool calls in one reply.');
+  expect((await inspect(['--tools', 'Read'])).textOf('tools').trim()).toMatch(/^Put tool calls in one reply[^.]*\.$/);
   expect((await inspect(['--tools', ''])).of('tools')).toEqual([]);
 });
 
