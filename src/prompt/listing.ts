@@ -1,6 +1,7 @@
 import say from '../../prompts/sections.md';
 import { clip, printable, singleSpaced } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
+import { listingBytes } from '../core/window.ts';
 
 export const COVERED_BY_RULE = 'a permission rule covers it';
 
@@ -27,8 +28,10 @@ export function firstLines(lines: readonly string[], budget: number): string {
   return (left ? [...kept, say('more', { count: left })] : kept).join('\n');
 }
 
-/** Fits `listLine`s in `budget` bytes by shortening descriptions. A list too long for that grows, up to a ceiling. */
-export function fitList(lines: readonly string[], budget: number): string {
+/** Fits `listLine`s in their budget by shortening descriptions. A list too long for that grows, up to a ceiling. */
+export function fitList(lines: readonly string[], usual: number, contextWindow: number): string {
+  const budget = listingBytes(usual, contextWindow);
+  const ceiling = listingBytes(CEILING_BYTES, 2 * contextWindow);
   const names = lines.map((line) => line.replace(/: .*/, ''));
   const shortened = (limit: number): string[] =>
     lines.map((line, index) => clip(line, (names[index]?.length ?? 0) + ': '.length + limit));
@@ -37,7 +40,7 @@ export function fitList(lines: readonly string[], budget: number): string {
     if (Buffer.byteLength(list) <= budget) return list;
   }
   const kept = [...names];
-  let room = CEILING_BYTES - Buffer.byteLength(names.join('\n'));
+  let room = ceiling - Buffer.byteLength(names.join('\n'));
   // The user's and the project's own are described before those of plugins.
   const isNested = (index: number): number => Number(names[index]?.includes(':'));
   for (const [index, line] of [...shortened(SHORTEST_DESCRIPTION).entries()].sort(
@@ -46,5 +49,5 @@ export function fitList(lines: readonly string[], budget: number): string {
     room -= Buffer.byteLength(line) - Buffer.byteLength(names[index] ?? '');
     if (room >= 0) kept[index] = line;
   }
-  return firstLines(kept, 2 * CEILING_BYTES);
+  return firstLines(kept, 2 * ceiling);
 }

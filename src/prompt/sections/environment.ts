@@ -81,7 +81,7 @@ function localDate(now: Date): string {
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
-/** Told once for each reading of a file. Its stamp stays as it was, so an edit still needs a fresh read. */
+/** Told once for each reading of a file. Its stamp stays as it was, so Write still needs a fresh read. */
 function changedFiles({ chain, newTurn, workspace }: SectionContext): Item[] {
   return [...knownFilesOf(chain)].slice(newTurn ? 0 : -FILES_PER_STEP).flatMap(([path, known]) => {
     const stamp = stampOf(path);

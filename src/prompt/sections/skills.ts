@@ -4,7 +4,6 @@ import type { AgentType, Skill } from '../../config/definitions.ts';
 import { oncePer } from '../../core/once-per.ts';
 import type { Item, Section, Skipped } from '../../core/section.ts';
 import { counted } from '../../core/text.ts';
-import { listingBytes } from '../../core/window.ts';
 import { shortHash } from '../../host/hash.ts';
 import { COVERED_BY_RULE, fitList, listLine, offers } from '../listing.ts';
 
@@ -56,7 +55,7 @@ export function skillsSection(catalog: Catalog, otherSkipped: readonly Skipped[]
         const listed = items.filter(({ id }) => id.startsWith(`${noun} `));
         if (!listed[0]) return [];
         const lines = listed.map(({ text }) => text);
-        const list = fitList(lines, listingBytes(bytes, contextWindow));
+        const list = fitList(lines, bytes, contextWindow);
         const count = `${counted(lines.length, noun)}${list === lines.join('\n') ? '' : ', shortened to fit'}`;
         const text = `${say(isChange ? `${phrase}-changed` : phrase)}\n${list}`;
         return { origin: listed.length === 1 ? listed[0].origin : count, text };
