@@ -136,6 +136,7 @@ async function finish(agent: Agent, turn: Turn, signal: AbortSignal): Promise<En
   const fields = { stop_hook_active: turn.stopHookRounds > 0, last_assistant_message: turn.text };
   // What such a hook changes, as a formatter does, belongs to the turn.
   const watch = agent.checkpoints.watch();
+  await watch.ready;
   const hook = await agent.hook(agent.subagent ? 'SubagentStop' : 'Stop', fields, signal);
   watch.end();
   if (hook.stop !== undefined) return { outcome: 'hook-stopped', error: hook.stop };

@@ -132,6 +132,7 @@ function conflictAt(path: string, made: Set<string>, interval: Interval): string
   const stats = statOf(path);
   const wasAtWork = ({ from, to = Infinity, files }: Period): boolean =>
     files.includes(path) || !stats || (at > from - clockGrainOf(stats) && at <= to + 1);
-  const isContested = interval.otherCalls().some((call) => reaches(call, path) && wasAtWork(call));
+  const overlaps = ({ from }: Period): boolean => calls.some(({ to = Infinity }) => from <= to + LATE_MS);
+  const isContested = interval.otherCalls().some((call) => reaches(call, path) && overlaps(call) && wasAtWork(call));
   return isContested ? 'another conversation was at work on it' : undefined;
 }

@@ -103,8 +103,9 @@ export function planFiles(journal: Journal, since: number): Plan {
     } else if (step) plan.steps.push(step);
   }
   planMoves(plan, [...latest.keys()]);
-  keepOnlyCopies(plan, latest, [...losses, ...lossesIn(checkpoints, plan, runs)]);
-  holdCopiesOfConflicts(plan.steps, latest);
+  const allRuns = [...runs.values()].flat();
+  keepOnlyCopies(plan, latest, withHandovers([...losses, ...lossesIn(checkpoints, plan, runs)], allRuns));
+  holdCopiesOfConflicts(plan.steps, latest, allRuns);
   return plan;
 }
 
@@ -137,6 +138,19 @@ function mayHold({ time, isEdit }: Loss, { now, to }: Step, run: Run | undefined
   return hasContent(to) ? !isEdit && run.writtenAt.includes(time) : run.writtenAt[0] <= time;
 }
 
+/** When a command takes away what may be the only copy, what it wrote may be the only copy in turn. */
+function withHandovers(losses: Loss[], runs: Run[]): Loss[] {
+  const all = new Map(losses.map((loss) => [loss.time, loss]));
+  for (const { time } of all.values()) {
+    for (const { writtenAt, removedAt = 0 } of runs) {
+      if (!writtenAt || writtenAt[0] > time) continue;
+      if (removedAt > time) all.set(removedAt, { time: removedAt });
+      if (writtenAt[1] > time && !all.has(writtenAt[1])) all.set(writtenAt[1], { time: writtenAt[1], isEdit: true });
+    }
+  }
+  return [...all.values()];
+}
+
 function keepOnlyCopies(plan: Plan, latest: Map<string, Run>, losses: Loss[]): void {
   const goesBack = (path: string): boolean => plan.moves.some(({ from }) => from === path);
   const repositories = plan.checkpoints
@@ -157,7 +171,7 @@ function keepOnlyCopies(plan: Plan, latest: Map<string, Run>, losses: Loss[]): v
 }
 
 /** While a conflict keeps a file's old content from coming back, what may hold that content stays as well. */
-function holdCopiesOfConflicts(steps: Step[], latest: Map<string, Run>): void {
+function holdCopiesOfConflicts(steps: Step[], latest: Map<string, Run>, runs: Run[]): void {
   const conflicts = steps.filter(({ conflict }) => conflict);
   const byHash = new Map<string, Step[]>();
   for (const step of steps) {
@@ -165,15 +179,16 @@ function holdCopiesOfConflicts(steps: Step[], latest: Map<string, Run>): void {
     if (!byHash.has(step.now.hash)) byHash.set(step.now.hash, []);
     byHash.get(step.now.hash)?.push(step);
   }
-  let searchedTo = 0;
+  const searched = new Set([0]);
   for (const { path, to, partly } of conflicts) {
     const run = latest.get(path);
     const missing = partly ? [to] : [to, run?.before];
     let copies = missing.flatMap((version) => (hasContent(version) && byHash.get(version.hash)) || []);
     const time = run?.removedAt ?? 0;
-    if (copies.length === 0 && missing.some(hasContent) && time > searchedTo) {
-      copies = steps.filter((step) => mayHold({ time }, step, latest.get(step.path)));
-      searchedTo = time;
+    if (copies.length === 0 && missing.some(hasContent) && !searched.has(time)) {
+      const losses = withHandovers([{ time }], runs);
+      copies = steps.filter((step) => losses.some((loss) => mayHold(loss, step, latest.get(step.path))));
+      searched.add(time);
     }
     for (const copy of copies.filter(({ conflict }) => !conflict)) {
       copy.conflict = 'may hold the old content of a file in conflict';

@@ -34,6 +34,7 @@ test.each([
   ['tar czf data.tgz data && rm -r data', 'data.tgz'],
   [['cp -r data copy', 'rm -r data/sub'], 'copy/sub/rows.csv'],
   [['tar czf data.tgz data', 'find data -name "*.csv" -delete'], 'data.tgz'],
+  [['cp -r data copy && rm -r data', 'cat copy/sub/* > all.csv; rm -r copy'], 'all.csv'],
   ['cp ~/report.txt . && rm ~/report.txt', 'report.txt'],
   [['mv ~/report.txt .', 'mv report.txt later.txt'], 'later.txt'],
   ['git init -q fresh && echo 1 > fresh/a', 'fresh'],
@@ -46,6 +47,7 @@ test.each([
 test.each([
   ['mv notes notes-2026', 'notes-2026'],
   ['mv notes notes-2026; echo more >> notes-2026', 'notes-2026'],
+  [['mv notes moved', 'tar cf moved.tar moved; rm moved'], 'moved.tar'],
   ['tar cf notes.tar notes; rm notes', 'notes.tar'],
 ])('the old text and the new both survive: %s', async (command, copy) => {
   const { rewind, write, read, exists } = await after(command, { notes: 'old text' });
