@@ -1,4 +1,5 @@
 import type { Catalog } from '../config/catalog.ts';
+import type { Connection } from '../config/connection.ts';
 import type { AgentType } from '../config/definitions.ts';
 import { Background } from '../core/background.ts';
 import type { JsonObject } from '../core/blocks.ts';
@@ -23,7 +24,7 @@ import { openSubagentLog } from '../session/open.ts';
 import { Inbox } from './inbox.ts';
 import { logJobStart } from './jobs.ts';
 import type { Meter } from './meter.ts';
-import type { ModelChoice, Models } from './models.ts';
+import type { ModelChoice, Models, Target } from './models.ts';
 import { narrowTools } from './subagent-tools.ts';
 
 /** What the settings come to at one time. */
@@ -33,7 +34,7 @@ export interface Setup {
   childEnv: Record<string, string>;
   limits: Pick<Options, 'maxTurns' | 'inspectOnly'> & { maxRetries: number; autoCompact: boolean; autoPrune: boolean };
   skillsRunShell: boolean;
-  client(): Promise<ModelClient>;
+  client(profile?: string): Promise<ModelClient>;
   /** A subagent's pipeline is made from its type. */
   pipelineFor(type?: AgentType): Pipeline;
   toolsFor(agent: Agent): readonly Tool[];
@@ -90,7 +91,7 @@ export class Agent implements HookScope {
   readonly #parts: Parts;
   #choice: ModelChoice;
   /** A skill's model or a fallback. */
-  #turnModel: string | undefined;
+  #turnModel: Target | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -111,16 +112,24 @@ export class Agent implements HookScope {
 
   /** For the next request. */
   get tuning(): Tuning {
-    return this.run.setup.models.tuningFor(
-      { ...this.#choice, model: this.#turnModel ?? this.#choice.model },
-      this.gate.mode === 'plan',
-    );
+    return this.run.setup.models.tuningFor({ ...this.#choice, ...this.target }, this.gate.mode === 'plan');
+  }
+
+  get target(): Target {
+    const { model, profile } = this.#turnModel ?? this.#choice;
+    return { model, profile };
+  }
+
+  get connection(): Connection {
+    return this.run.setup.models.connectionOf(this.target);
   }
 
   get pipeline(): Pipeline {
     const { setup } = this.run;
-    const pipeline = setup.pipelineFor(this.#parts.subagent?.type);
-    return setup.models.learned.refuses.has('system role') ? { ...pipeline, layout: 'portable' } : pipeline;
+    const pipeline = { ...setup.pipelineFor(this.#parts.subagent?.type), firstParty: this.connection.firstParty };
+    return setup.models.learnedAt(this.target).refuses.has('system role')
+      ? { ...pipeline, layout: 'portable' }
+      : pipeline;
   }
 
   get maxTurns(): number {
@@ -157,20 +166,20 @@ export class Agent implements HookScope {
 
   choose(change: Partial<ModelChoice>): void {
     const choice = { ...this.#choice, ...change };
-    this.#choice = { ...choice, model: this.run.setup.models.checked(choice.model) };
+    this.#choice = { ...choice, ...this.run.setup.models.pick(choice.model, choice) };
     if (this.log.chain.length > 0) this.logChoice();
     this.emit({ type: 'status' });
   }
 
   logChoice(): void {
-    const value = { ...this.#choice, model: this.run.setup.models.storedName(this.#choice.model) };
+    const value = this.run.setup.models.toKeep(this.#choice);
     const kept = stateOf<ModelChoice>(this.log.chain, CHOICE_KEY);
-    if (kept?.model !== value.model || kept.effort !== value.effort)
+    if ((['model', 'effort', 'profile', 'provider'] as const).some((key) => kept?.[key] !== value[key]))
       this.log.append({ type: 'state', key: CHOICE_KEY, value });
   }
 
   useForTurn(model: string | undefined): void {
-    this.#turnModel = model ?? this.#turnModel;
+    if (model) this.#turnModel = this.run.setup.models.pick(model, this.#choice);
   }
 
   /** Ends what a skill or a fallback has put in force. */
@@ -194,7 +203,9 @@ export class Agent implements HookScope {
   /** A subagent, with a history of its own and no right that this agent lacks. Its events name `callId`. */
   fork(id: string, type: AgentType, given: { callId: string; model?: string; worktree?: Worktree }): Agent {
     const { callId, worktree } = given;
-    const model = this.run.setup.models.requested(given.model || type.model, this.tuning.model);
+    const { models } = this.run.setup;
+    const base = models.profileOf(type) ?? this.target;
+    const model = models.requested(given.model || type.model, models.describe(base));
     const mode = MODES.find((known) => known === type.permissionMode);
     return new Agent({
       run: this.run,
@@ -205,7 +216,7 @@ export class Agent implements HookScope {
       emit: (event) => this.emit({ parentCallId: callId, ...event }),
       place: { ...this.#parts.place, ...(worktree && { cwd: worktree.path, projectRoot: worktree.root }) },
       choice: {
-        model: model ?? this.#turnModel ?? this.#choice.model,
+        ...(model ? models.pick(model, base) : base),
         effort: EFFORTS.find((effort) => effort === type.effort) ?? this.#choice.effort,
       },
     });
@@ -213,7 +224,7 @@ export class Agent implements HookScope {
 
   /** A silent copy in memory, to try a step on. */
   scratch(): Agent {
-    const choice = { ...this.#choice, model: this.#turnModel ?? this.#choice.model };
+    const choice = { ...this.#choice, ...this.target };
     const copy = new Agent({ ...this.#parts, choice, log: scratchCopy(this.log), inbox: undefined, emit: () => {} });
     copy.inbox.remind(...this.inbox.reminders);
     return copy;

@@ -4,12 +4,15 @@ import type { Log } from '../core/entry.ts';
 import type { Spend } from '../core/event.ts';
 import { findModel, type ModelInfo, priceOf } from '../core/models.ts';
 import { asConversation } from '../session/log.ts';
+import type { Target } from './models.ts';
 
 const SPEND_KEY = 'spend';
 
 /** What this run has spent. Subagents share their parent's. */
 export class Meter {
   readonly byModel = new Map<string, Spend>();
+  /** What was asked for when each model answered, since a server may call it by another name. */
+  readonly askedFor = new Map<string, Target>();
   total: Spend = nothingSpent();
   #unlogged: Spend | undefined;
 

@@ -1,78 +1,151 @@
+import type { Connection, Connections } from '../config/connection.ts';
 import type { AgentType } from '../config/definitions.ts';
 import type { Settings } from '../config/settings.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
 import { splitList } from '../core/lists.ts';
-import { DEFAULT_MODEL, EFFORTS, type Effort, findModel, MODELS, type ModelInfo } from '../core/models.ts';
+import { cloudId, DEFAULT_MODEL, EFFORTS, type Effort, findModel, MODELS, type ModelInfo } from '../core/models.ts';
 import type { Options } from '../core/options.ts';
 import type { Tuning } from '../prompt/request.ts';
 
-/** What the user chose. A reply's own model may be a fallback's or a skill's. */
-export interface ModelChoice {
+/** A model, and the profile that it is reached through. */
+export interface Target {
   model: string;
+  profile?: string;
+}
+
+/** What the user chose. A reply's own model may be a fallback's or a skill's. */
+export interface ModelChoice extends Target {
+  /** Only in the log, and only for another than Anthropic. */
+  provider?: string;
   effort?: Effort;
 }
 
 export type Refused = 'caching' | 'diagnostics' | 'clearing' | 'system role';
 
-/** What an endpoint's rejections have shown about it. It outlasts conversations and changes of settings. */
+/** What an endpoint has said or shown about itself. It outlasts conversations and changes of settings. */
 export interface Learned {
   byModel: Map<string, Partial<ModelInfo>>;
   refuses: Set<Refused>;
+  /** The models that it has been asked about. */
+  asked: Set<string>;
 }
 
-type ModelFlags = Pick<Options, 'model' | 'fallbackModel' | 'effort' | 'thinking'>;
+type ModelFlags = Pick<Options, 'provider' | 'profile' | 'baseUrl' | 'model' | 'fallbackModel' | 'effort' | 'thinking'>;
 
 interface ModelSources {
   options: ModelFlags;
   settings: Settings;
   env: Record<string, string>;
-  connection: { firstParty: boolean };
+  connections: Connections;
 }
 
 /** The models on offer, as the settings and the endpoint describe them. */
 export class Models {
   /** What a new conversation starts with. */
   readonly initial: ModelChoice;
-  readonly fallbacks: ModelInfo[];
+  readonly fallbacks: string[];
   readonly #sources: ModelSources;
 
   constructor(
     sources: ModelSources,
-    readonly learned: Learned,
+    private readonly learned: Map<string, Learned>,
     agentType?: AgentType,
   ) {
     this.#sources = sources;
-    const { options, settings, env } = sources;
-    const model = this.checked(
-      [options.model, aliasIn(agentType?.model), env.ANTHROPIC_MODEL, settings.model].find(Boolean) ?? 'default',
-    );
+    const { options, settings } = sources;
+    const target = this.#firstTarget(agentType);
     // A standing setting was made for Claude. Any other model gets an effort only when this run asks for one.
     const effort =
-      options.effort || agentType?.effort || (this.describe(model).thinks ? settings.effortLevel : undefined);
-    this.initial = { model, effort: effort ? oneOf(EFFORTS, effort, 'effort level') : undefined };
+      options.effort || agentType?.effort || (this.describe(target).thinks ? settings.effortLevel : undefined);
+    this.initial = { ...target, effort: effort ? oneOf(EFFORTS, effort, 'effort level') : undefined };
     this.fallbacks = [options.fallbackModel ?? settings.fallbackModel ?? []]
       .flat()
       .flatMap(splitList)
-      .map((name) => this.describe(this.checked(name)));
+      .map((name) => this.checked(name));
   }
 
   /** Takes an alias or any id, also one that only a reply has named. */
-  describe(name: string): ModelInfo {
-    const model = this.#resolve(name);
-    const { contextWindow = model.contextWindow, maxOutputTokens: maxOutput = model.maxOutput } =
-      this.#sources.settings;
-    return { ...model, contextWindow, maxOutput, ...this.learned.byModel.get(model.id) };
+  describe({ model: name, profile = '' }: Target): ModelInfo {
+    const { provider, region } = this.connectionOf({ profile });
+    const listed = this.#resolve(name, profile);
+    const model = { ...listed, id: cloudId(listed.id, provider, region), profile };
+    const learned = this.learnedAt(model).byModel.get(model.id) ?? {};
+    const { contextWindow = Infinity, maxOutputTokens } = this.#limitsFor(profile);
+    const { contextWindow: served = Infinity, maxOutput = Infinity } = learned;
+    const windowFrom = served <= contextWindow ? 'server' : 'setting';
+    const given = Math.min(served, contextWindow);
+    return {
+      ...model,
+      ...(provider === 'openai' && { thinks: false, systemMessages: false }),
+      ...learned,
+      ...(given < Infinity && { contextWindow: given, windowFrom }),
+      maxOutput: Math.min(maxOutputTokens ?? model.maxOutput, maxOutput),
+      outputChosen: maxOutputTokens !== undefined,
+    };
+  }
+
+  connectionOf({ profile = '' }: { profile?: string }): Connection {
+    return this.#sources.connections.get(profile);
+  }
+
+  learnedAt(place: { profile?: string }): Learned {
+    const { provider, baseUrl } = this.connectionOf(place);
+    const key = `${provider} ${baseUrl.href}`;
+    if (!this.learned.has(key)) this.learned.set(key, { byModel: new Map(), refuses: new Set(), asked: new Set() });
+    return this.learned.get(key) as Learned;
+  }
+
+  get profiles(): Connections['profiles'] {
+    return this.#sources.connections.profiles;
+  }
+
+  /** Where a name leads: a profile's to that profile, `default` to where the run began, any other to a model at `from`. */
+  pick(name: string, from: { profile?: string }): Target {
+    if (this.profiles.has(name)) return this.#usualOn(name);
+    if (/^(default)?$/i.test(name.trim())) return this.#usualOn(this.#sources.connections.initial.profile);
+    return { model: this.checked(name), profile: from.profile || undefined };
+  }
+
+  /** A profile's own model, or the one that the flags named along with the endpoint. */
+  #usualOn(profile: string): Target {
+    const { options, connections } = this.#sources;
+    const isFlagged =
+      this.connectionOf({ profile }) === connections.initial && (profile || options.baseUrl || options.provider);
+    const flagged = isFlagged && !this.profiles.has(options.model ?? '') ? options.model : undefined;
+    return {
+      model: this.checked(flagged || this.profiles.get(profile)?.model || 'default'),
+      profile: profile || undefined,
+    };
+  }
+
+  /** An agent type's profile, which must exist: in its place, the work would go somewhere else. */
+  profileOf(type: AgentType | undefined): Target | undefined {
+    if (!type?.profile) return undefined;
+    if (this.profiles.has(type.profile)) return this.pick(type.profile, {});
+    throw new UsageError(`${type.origin} names the unknown profile "${type.profile}". Add it to the profiles setting.`);
+  }
+
+  /** What the log keeps of a choice: no alias, whose meaning moves, and no cloud's spelling. */
+  toKeep({ model, profile, effort }: ModelChoice): ModelChoice {
+    const { id, longContext } = this.#resolve(model, profile);
+    const { provider } = this.connectionOf({ profile });
+    const name = longContext ? `${id}[1m]` : id;
+    return {
+      model: BY_MODE.test(model) ? model : name,
+      effort,
+      profile,
+      provider: provider === 'anthropic' ? undefined : provider,
+    };
   }
 
   /** The name, if the user may choose that model. `default` becomes a real one. */
   checked(given: string): string {
     const name = given.trim();
     const available = this.#sources.settings.availableModels;
+    const usual = this.#sources.env.ANTHROPIC_DEFAULT_OPUS_MODEL ? 'opus' : DEFAULT_MODEL;
     if (/^(default)?$/i.test(name))
-      return this.checked(
-        [DEFAULT_MODEL, ...(available ?? [])].find((known) => this.isAvailable(known)) ?? DEFAULT_MODEL,
-      );
-    if (this.isAvailable(name)) return name;
+      return this.checked([usual, ...(available ?? [])].find((known) => this.isAvailable(known)) ?? DEFAULT_MODEL);
+    if (this.isAvailable(name) || this.profiles.has(name)) return name;
     throw new UsageError(
       `The availableModels setting rules out ${this.#resolve(name).id}. Use one of: ${available?.join(', ')}.`,
     );
@@ -89,9 +162,12 @@ export class Models {
 
   /** The model that a skill or an agent type names, unless it goes with the `current` one. */
   requested(given: string | undefined, current: ModelInfo): string | undefined {
+    if (given && this.profiles.has(given)) return given;
     const name = aliasIn(given);
     // An endpoint that serves another maker's model has no "haiku".
-    const isUnserved = !current.id.includes('claude') && MODELS.some(({ alias }) => alias === name);
+    const servesClaude = current.id.includes('claude') && this.connectionOf(current).provider !== 'openai';
+    const isUnserved =
+      !servesClaude && MODELS.some(({ alias }) => alias === name) && !this.#mapped(name, current.profile);
     return name && !isUnserved ? this.checked(name) : undefined;
   }
 
@@ -99,38 +175,82 @@ export class Models {
   resumed(kept: ModelChoice | undefined, current: ModelChoice): ModelChoice {
     const { options, env } = this.#sources;
     if (!kept || options.model || env.ANTHROPIC_MODEL || !this.isAvailable(kept.model)) return current;
-    const model = kept.model === this.storedName(current.model) ? current.model : kept.model;
-    return { model, effort: options.effort ? current.effort : kept.effort };
-  }
-
-  /** An alias may come to mean another model, so the log keeps the id where there is just one. */
-  storedName(name: string): string {
-    return BY_MODE.test(name) ? name : this.describe(name).id;
-  }
-
-  tuningFor({ model, effort }: ModelChoice, plans: boolean): Tuning {
-    const { options, settings, connection } = this.#sources;
-    const { refuses } = this.learned;
+    const { profile } = kept;
+    const moves = this.#namesEndpoint || !this.profiles.has(profile ?? '');
+    const place = this.toKeep({ ...current, profile: moves ? current.profile : profile });
+    // Its model means nothing at another endpoint.
+    if (place.profile !== profile || place.provider !== kept.provider) return current;
+    const isSame =
+      profile === current.profile && kept.model === place.model.replace(kept.model.endsWith(']') ? '' : '[1m]', '');
     return {
-      model: this.describe(modelInMode(model, plans)),
+      model: isSame ? current.model : kept.model,
+      profile,
+      effort: options.effort ? current.effort : kept.effort,
+    };
+  }
+
+  tuningFor({ effort, ...target }: ModelChoice, plans: boolean): Tuning {
+    const { options, settings } = this.#sources;
+    const connection = this.connectionOf(target);
+    const { refuses } = this.learnedAt(target);
+    const chatOrigin = connection.provider === 'openai' ? connection.baseUrl.origin : undefined;
+    return {
+      model: this.describe({ ...target, model: modelInMode(target.model, plans) }),
+      chatOrigin,
       effort,
       thinking: options.thinking ?? settings.alwaysThinkingEnabled ?? true,
-      caching: settings.promptCaching !== false && !refuses.has('caching'),
+      caching: !chatOrigin && settings.promptCaching !== false && !refuses.has('caching'),
       diagnostics: connection.firstParty && !refuses.has('diagnostics'),
       clears: connection.firstParty && !refuses.has('clearing'),
     };
   }
 
-  amend({ id }: ModelInfo, facts: Partial<ModelInfo>): void {
-    this.learned.byModel.set(id, { ...this.learned.byModel.get(id), ...facts });
+  amend(model: ModelInfo, facts: Partial<ModelInfo>): void {
+    const { byModel } = this.learnedAt(model);
+    byModel.set(model.id, { ...byModel.get(model.id), ...facts });
   }
 
-  /** Gateways tell their users to map the aliases with these variables. */
-  #resolve(given: string): ModelInfo {
-    const [name = '', window = ''] = modelInMode(given.trim(), false)
+  get #namesEndpoint(): boolean {
+    const { profile, provider, baseUrl } = this.#sources.options;
+    return Boolean(profile || provider || baseUrl);
+  }
+
+  /** A flag beats the agent type, and that beats the profile, the variable and the setting. */
+  #firstTarget(type: AgentType | undefined): Target {
+    const { options, settings, env, connections } = this.#sources;
+    const profile = (this.#namesEndpoint ? undefined : this.profileOf(type)?.profile) ?? connections.initial.profile;
+    const names = [
+      options.model,
+      aliasIn(type?.model),
+      this.profiles.get(profile)?.model,
+      env.ANTHROPIC_MODEL,
+      settings.model,
+    ];
+    const name = names.find(Boolean) ?? 'default';
+    return this.profiles.has(name) ? this.#usualOn(name) : { model: this.checked(name), profile: profile || undefined };
+  }
+
+  /** The settings describe the model that the run starts on, and no other profile's. */
+  #limitsFor(profile: string): Pick<Settings, 'contextWindow' | 'maxOutputTokens'> {
+    const { settings, env, connections } = this.#sources;
+    const general = profile === '' || profile === connections.initial.profile ? settings : {};
+    const { contextWindow = general.contextWindow, maxOutputTokens = general.maxOutputTokens } =
+      this.profiles.get(profile) ?? {};
+    const variable = Number.parseInt(env.CLAUDE_CODE_MAX_OUTPUT_TOKENS ?? '', 10);
+    return { contextWindow, maxOutputTokens: variable > 0 ? variable : maxOutputTokens };
+  }
+
+  #resolve(given: string, profile?: string): ModelInfo {
+    const [plain = '', suffix = ''] = modelInMode(given.trim(), false)
       .replace(/^best(?=$|\[)/i, 'opus')
       .split(/(?=\[1m\]$)/i);
-    return findModel((this.#sources.env[`ANTHROPIC_DEFAULT_${name.toUpperCase()}_MODEL`] || name) + window);
+    return findModel((this.#mapped(plain, profile) ?? plain) + suffix);
+  }
+
+  /** Gateways tell their users to map the aliases with these variables, which say nothing of a profile's own address. */
+  #mapped(alias = '', profile = ''): string | undefined {
+    if (this.profiles.get(profile)?.baseUrl) return undefined;
+    return this.#sources.env[`ANTHROPIC_DEFAULT_${alias.toUpperCase()}_MODEL`] || undefined;
   }
 }
 

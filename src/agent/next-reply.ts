@@ -8,6 +8,7 @@ import { pruneIfDue } from './prune.ts';
 import { recover } from './recover.ts';
 import { send } from './send.ts';
 import { stage } from './stage.ts';
+import { fitted, requireFit, requireUncut } from './window.ts';
 
 /** What a turn remembers about the room in its window. */
 export interface WindowState {
@@ -35,9 +36,12 @@ export async function nextReply(agent: Agent, room: WindowState, signal: AbortSi
       overflow = undefined;
       await stage(agent, false, signal);
     }
-    const { body } = buildRequest(agent.log.chain, agent.tuning);
+    const { body } = buildRequest(agent.log.chain, fitted(agent.tuning, agent.log.chain));
     try {
-      return await send(agent, body, signal, true);
+      requireFit(agent.log.chain, agent.tuning.model);
+      const reply = await send(agent, body, signal, true);
+      requireUncut(reply, agent.tuning.model);
+      return reply;
     } catch (error) {
       if (!(error instanceof ModelError) || recoveries >= MAX_RECOVERIES) throw error;
 

@@ -5,7 +5,7 @@ import type { RequestBody } from '../core/request.ts';
 import { counted } from '../core/text.ts';
 import type { FailureKind, ModelError } from '../model/failure.ts';
 import { isMedia, isNamedIn } from '../prompt/history.ts';
-import { maxTokensFor } from '../prompt/request.ts';
+import { buildRequest, maxTokensFor } from '../prompt/request.ts';
 import type { Agent } from './agent.ts';
 import { contextTokensOf } from './context-size.ts';
 import type { Refused } from './models.ts';
@@ -21,6 +21,14 @@ export function recover(agent: Agent, error: ModelError, body: RequestBody): boo
   return change !== undefined;
 }
 
+/** Some servers drop an image in silence, and others fail on it. */
+export function setAsideUnseenMedia(agent: Agent): void {
+  const { id, takesImages } = agent.tuning.model;
+  if (takesImages !== false) return;
+  const change = setAsideMedia(agent, buildRequest(agent.log.chain, agent.tuning).body, [[]], false);
+  if (change) agent.notify('warning', `${id} takes only text. ${change}`);
+}
+
 /** What to leave out of later requests, for each field or role that an endpoint may refuse. */
 const WITHOUT: Partial<Record<FailureKind, [Partial<ModelInfo> | Refused, string]>> = {
   'system-role': ['system role', 'with the portable prompt layout'],
@@ -33,13 +41,13 @@ const WITHOUT: Partial<Record<FailureKind, [Partial<ModelInfo> | Refused, string
 function mend(agent: Agent, error: ModelError, body: RequestBody): string | undefined {
   const { models } = agent.run.setup;
   if (body.context_management && /context.management|clear_tool_uses/.test(error.message)) {
-    models.learned.refuses.add('clearing');
+    models.learnedAt(agent.target).refuses.add('clearing');
     return 'Going on without it; old results are pruned before they are sent.';
   }
   const [change, how] = WITHOUT[error.kind] ?? [];
   if (!change) return mendContent(agent, error, body);
   if (change === 'caching' && !agent.tuning.caching) return undefined;
-  if (typeof change === 'string') models.learned.refuses.add(change);
+  if (typeof change === 'string') models.learnedAt(agent.target).refuses.add(change);
   else models.amend(agent.tuning.model, change);
   return `Going on ${how}.`;
 }
@@ -48,6 +56,7 @@ function mendContent(agent: Agent, { kind, message, details }: ModelError, body:
   switch (kind) {
     case 'media':
     case 'too-large':
+      if (details.textOnly) agent.run.setup.models.amend(agent.tuning.model, { takesImages: false });
       return setAsideMedia(agent, body, details.at ?? [], kind === 'too-large' || /\bmany\b/i.test(message));
     case 'too-long':
       return /requested|max_\w*tokens/.test(message) ? askForLess(agent, body, details.limit) : undefined;
@@ -70,8 +79,8 @@ function fallBack(agent: Agent): string | undefined {
   const { id } = agent.tuning.model;
   const fallback = nextFallback(agent);
   if (!fallback) return undefined;
-  agent.useForTurn(fallback.id);
-  return `Using ${fallback.id} in place of ${id} for the rest of this turn.`;
+  agent.useForTurn(fallback);
+  return `Using ${agent.tuning.model.id} in place of ${id} for the rest of this turn.`;
 }
 
 /** Some servers count the room for the reply as well, and then a short history needs no compaction. */

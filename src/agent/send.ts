@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reply } from '../core/blocks.ts';
-import type { ModelInfo } from '../core/models.ts';
 import type { RequestBody } from '../core/request.ts';
 import type { StreamOptions } from '../model/client.ts';
 import { ModelError } from '../model/failure.ts';
 import type { Agent } from './agent.ts';
+import type { Target } from './models.ts';
 
 /** How often in a row a server tool's paused work is resumed. */
 export const MAX_PAUSES = 10;
@@ -15,11 +15,17 @@ const MAX_WAIT_MS = 60_000;
 /** An endpoint that asks for a longer wait is not waited for. */
 const HOPELESS_WAIT_MS = 600_000;
 const RETRIES_BEFORE_FALLBACK = 2;
+const LONG_CONTEXT_BETA = 'context-1m-2025-08-07';
 
-export function nextFallback(agent: Agent): ModelInfo | undefined {
+/** The name of the model or profile to try next. */
+export function nextFallback(agent: Agent): string | undefined {
   const { models } = agent.run.setup;
-  const untried = models.fallbacks.filter(({ id }) => id !== models.describe(agent.choice.model).id);
-  return untried[untried.findLastIndex(({ id }) => id === agent.tuning.model.id) + 1];
+  const leadsTo = (target: Target) => (name: string) => {
+    const [one, other] = [models.describe(models.pick(name, agent.choice)), models.describe(target)];
+    return one.id === other.id && one.profile === other.profile;
+  };
+  const untried = models.fallbacks.filter((name) => !leadsTo(agent.choice)(name));
+  return untried[untried.findLastIndex(leadsTo(agent.target)) + 1];
 }
 
 /**
@@ -27,9 +33,11 @@ export function nextFallback(agent: Agent): ModelInfo | undefined {
  * conversation's own next step, which streams to the user and whose reply the caller logs.
  */
 export async function send(agent: Agent, body: RequestBody, signal: AbortSignal, visible = false): Promise<Reply> {
-  const client = await agent.run.setup.client();
+  const { target, tuning } = agent;
+  const client = await agent.run.setup.client(tuning.model.profile);
   const logged = visible && !agent.subagent;
   const options: StreamOptions = {
+    betas: tuning.model.longContext && [LONG_CONTEXT_BETA],
     onBroken(partial) {
       // What the user saw before an interrupt is part of the conversation.
       const keep = visible && signal.aborted && partial.content.length > 0;
@@ -42,6 +50,7 @@ export async function send(agent: Agent, body: RequestBody, signal: AbortSignal,
     try {
       if (visible) agent.emit({ type: 'request', model: body.model });
       const reply = await client.stream(body, signal, options);
+      agent.run.meter.askedFor.set(reply.model, target);
       agent.run.meter.add(reply.model, reply.usage, logged);
       return reply;
     } catch (error) {

@@ -1,17 +1,20 @@
 import { unlessAborted } from '../core/abort.ts';
-import type { Block } from '../core/blocks.ts';
+import { type Block, chatNoteOf } from '../core/blocks.ts';
 import type { Skipped } from '../core/section.ts';
 import { reminderPart } from '../core/text.ts';
 import { blocksOf, historyOf } from '../prompt/history.ts';
 import { lookAtSources } from '../prompt/look.ts';
 import type { Agent } from './agent.ts';
 import { logRunningJobs } from './jobs.ts';
+import { setAsideUnseenMedia } from './recover.ts';
 import { closeOpenCalls } from './results.ts';
+import { learnModel } from './window.ts';
 
 /** Logs all that the next request needs: changed sources, reminders, and last the user's words. */
 export async function stage(agent: Agent, newTurn: boolean, signal: AbortSignal): Promise<Skipped[]> {
   const { inbox } = agent;
   if (newTurn) closeOpenCalls(agent, 'lost');
+  await learnModel(agent, signal);
   const { content, notice, skipped } = await unlessAborted(lookAtSources(agent.pipeline, agent.view(newTurn)), signal);
   agent.run.report(skipped);
   if (notice) agent.notify('info', notice);
@@ -25,16 +28,18 @@ export async function stage(agent: Agent, newTurn: boolean, signal: AbortSignal)
     const reminders = inbox.takeReminders();
     if (reminders.length > 0) agent.record({ type: 'user', kind: 'reminder', parts: reminders.map(reminderPart) });
     logRunningJobs(agent.log, agent.background.running());
-    if (!next) return skipped;
+    if (!next) break;
     agent.record({ type: 'user', kind: isFirst ? 'prompt' : 'steer', ...next.prompt });
     inbox.remove(next.input);
     next.input.done?.();
   }
+  setAsideUnseenMedia(agent);
+  return skipped;
 }
 
 /** Other endpoints leave thinking unsigned and want it back. Anthropic's rejects it. */
 function setAsideUnsignedThinking(agent: Agent): void {
-  const isUnsigned = (block: Block): boolean => block.type === 'thinking' && !block.signature;
+  const isUnsigned = (block: Block): boolean => block.type === 'thinking' && !block.signature && !chatNoteOf(block);
   if (!agent.pipeline.firstParty || !historyOf(agent.log.chain).flatMap(blocksOf).some(isUnsigned)) return;
   agent.record({ type: 'set-aside', what: 'thinking' });
   agent.notify(

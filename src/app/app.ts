@@ -1,7 +1,7 @@
 import type { Agent } from '../agent/agent.ts';
 import { contextTokensOf } from '../agent/context-size.ts';
 import type { Config } from '../config/config.ts';
-import { lacksKey, NO_KEY_ADVICE } from '../config/connection.ts';
+import type { Connection } from '../config/connection.ts';
 import { infoOf } from '../core/background.ts';
 import { tasksOf } from '../core/chain.ts';
 import type { Emit } from '../core/event.ts';
@@ -47,11 +47,14 @@ export async function openApp(config: Config): Promise<App> {
     answer: (id, answer) => bus.answer(id, answer),
     subscribe: (listener) => bus.subscribe(listener),
     status: () => statusOf(runtime.agent, turns.busy),
-    facts: () => factsOf(runtime.config),
+    facts: () => factsOf(runtime.config, runtime.agent.connection),
     loaded: () => loadedIn(runtime),
     sources: () => loadedSources(runtime.agent),
     spending: () =>
-      [...runtime.meter.byModel].map(([id, spend]) => ({ model: runtime.setup.models.describe(id), spend })),
+      [...runtime.meter.byModel].map(([id, spend]) => ({
+        model: { ...runtime.setup.models.describe(runtime.meter.askedFor.get(id) ?? { model: id }), id },
+        spend,
+      })),
     history: () => runtime.agent.log.chain,
     commands: () =>
       allCommands(runtime).map(({ name, aliases, description, argumentHint }) => ({
@@ -107,7 +110,10 @@ function statusOf(
   };
 }
 
-function factsOf({ cwd, projectRoot, home, stateDir, options, connection, childEnv, settings }: Config): Facts {
+function factsOf(
+  { cwd, projectRoot, home, stateDir, options, childEnv, settings }: Config,
+  connection: Connection,
+): Facts {
   return {
     cwd,
     projectRoot,
@@ -116,7 +122,7 @@ function factsOf({ cwd, projectRoot, home, stateDir, options, connection, childE
     stores: options.sessionPersistence !== false,
     endpointHost: connection.firstParty ? undefined : connection.baseUrl.host,
     credentialSource: connection.credential?.source,
-    keyAdvice: lacksKey(connection) ? NO_KEY_ADVICE : undefined,
+    keyAdvice: connection.keyAdvice,
     env: childEnv,
     display: { statusLine: settings.statusLine, preferredNotifChannel: settings.preferredNotifChannel },
   };

@@ -28,13 +28,19 @@ export function table(title: string, rows: Row[]): string {
   return [title, ...(lines.length > 0 ? lines : ['  none'])].join('\n');
 }
 
-export function connectionRows(config: Config): Row[] {
-  const { baseUrl, source, credential, headers } = config.connection;
+export function connectionRows(config: Config, connection = config.connection): Row[] {
+  const { provider, profile, baseUrl, source, credential, secondKey, withheld, headers } = connection;
   const shorten = (text: string): string => text.replace(/\/.*/, (path) => shortPath(config, path));
   return [
+    ...(provider !== 'anthropic' || profile ? [['provider', provider, profile && `profile ${profile}`]] : []),
     ['endpoint', baseUrl.origin + baseUrl.pathname.replace(/\/$/, ''), shorten(source)],
-    ['credential', credential?.masked ?? 'none', shorten(credential?.source ?? '')],
-    ...Object.keys(headers).map((name) => ['header', `${name}: ****`, 'ANTHROPIC_CUSTOM_HEADERS in the settings']),
+    [
+      'credential',
+      credential?.masked ?? 'none',
+      shorten(credential?.source ?? (withheld ? `${withheld} belongs to another address` : '')),
+    ],
+    ...(secondKey ? [['credential', secondKey.masked, shorten(secondKey.source)]] : []),
+    ...Object.keys(headers).map((name) => ['header', `${name}: ****`]),
   ];
 }
 
@@ -70,11 +76,14 @@ function settingRows(config: Config): Row[] {
 }
 
 function inheritedRows({ options, connection }: Config): Row[] {
-  const used = [connection.source, connection.credential?.source, 'ANTHROPIC_MODEL'];
+  const used = [connection.source, connection.credential?.source, connection.secondKey?.source, 'ANTHROPIC_MODEL'];
+  if (Object.keys(connection.headers).length > 0) used.push('ANTHROPIC_CUSTOM_HEADERS');
+  const isUsed = (name: string): boolean =>
+    used.includes(name) ||
+    name.startsWith('ANTHROPIC_DEFAULT_') ||
+    (/_(PROJECT_ID|RESOURCE)$/.test(name) && name.includes(connection.provider.toUpperCase()));
   return Object.entries(options.env).flatMap(([name, value]) =>
-    name.startsWith('ANTHROPIC_') && value
-      ? [[name, showVariable(name, value), used.includes(name) ? '' : 'not used']]
-      : [],
+    name.startsWith('ANTHROPIC_') && value ? [[name, showVariable(name, value), isUsed(name) ? '' : 'not used']] : [],
   );
 }
 

@@ -1,7 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { type Config, loadConfig } from '../config/config.ts';
-import { lacksKey } from '../config/connection.ts';
 import { shortPath } from '../config/places.ts';
 import { listSettings } from '../config/settings.ts';
 import { countItems } from '../config/trust.ts';
@@ -12,12 +11,10 @@ import type { Runtime } from './runtime.ts';
 const PROGRAMS = { bash: 'the Bash tool needs it', git: 'the git summary, /diff and worktrees need it' };
 
 /** What is wrong with the set-up, each with its remedy. It calls no model. */
-export function findProblems({ config, mcp }: Runtime): string[] {
+export function findProblems({ agent, config, mcp }: Runtime): string[] {
   const folders = (config.childEnv.PATH ?? '').split(delimiter);
   return [
-    ...(lacksKey(config.connection)
-      ? ['No API key is set. Export ANTHROPIC_API_KEY, or pass --base-url for a local model.']
-      : []),
+    ...(agent.connection.keyAdvice ? [agent.connection.keyAdvice.replaceAll('\n', ' ')] : []),
     ...Object.entries(PROGRAMS).flatMap(([name, use]) =>
       folders.some((folder) => existsSync(join(folder, name)))
         ? []

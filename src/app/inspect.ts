@@ -1,6 +1,7 @@
 import type { Agent } from '../agent/agent.ts';
 import type { Prompt } from '../agent/inbox.ts';
 import { stage } from '../agent/stage.ts';
+import { fitted } from '../agent/window.ts';
 import type { Trace } from '../core/blocks.ts';
 import { baselineOf } from '../core/chain.ts';
 import { lookAt } from '../prompt/look.ts';
@@ -12,15 +13,15 @@ import type { Runtime } from './runtime.ts';
 
 /** The request that the next turn would open with, made by the real steps on a copy of the agent. */
 export async function inspect(runtime: Runtime, prompt?: Prompt): Promise<Inspection> {
-  const { log, tuning, pipeline } = runtime.agent;
   const copy = runtime.agent.scratch();
   if (prompt) copy.inbox.lead(prompt);
   const skipped = await stage(copy, true, new AbortController().signal);
-  const request = buildRequest(copy.log.chain, tuning);
+  const { log, tuning, pipeline } = runtime.agent;
+  const request = buildRequest(copy.log.chain, fitted(tuning, copy.log.chain));
   const baseline = baselineOf(log.chain);
   return {
-    title: `Next request to ${tuning.model.id}, ${layoutFor(pipeline, tuning.model, baseline)} layout`,
-    request: request.body,
+    title: `Next request to ${tuning.model.id}, ${layoutFor(pipeline, tuning.model, baseline)} layout${tuning.chatOrigin ? ', as Chat Completions' : ''}`,
+    request: (await runtime.setup.client(tuning.model.profile)).wire(request.body),
     blocks: showBlocks(request, baseline && buildRequest(log.chain, tuning)),
     skipped,
     contextWindow: tuning.model.contextWindow,

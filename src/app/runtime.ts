@@ -143,17 +143,16 @@ export class Runtime implements Run {
     this.#warn(notices.filter((notice) => !before.notices.includes(notice)));
     this.mcp.update(config, config.mcp.servers);
     void this.languageServers.stop(config.layers);
-    const [{ model, effort }, old] = [models.initial, before.models.initial];
-    const movesModel = model !== old.model || !models.isAvailable(this.#agent.choice.model);
-    this.#agent.choose({ ...(movesModel && { model }), ...(effort !== old.effort && { effort }) });
+    const [{ model, profile, effort }, old] = [models.initial, before.models.initial];
+    const isGone = !models.profiles.has(this.#agent.choice.profile ?? '') && this.#agent.choice.profile !== undefined;
+    const movesModel =
+      model !== old.model || profile !== old.profile || isGone || !models.isAvailable(this.#agent.choice.model);
+    this.#agent.choose({ ...(movesModel && { model, profile }), ...(effort !== old.effort && { effort }) });
     return differences(before.config, config);
   }
 
   #derive(config: Config): RunSetup {
-    const { href } = config.connection.baseUrl;
-    const learned = this.#learned.get(href) ?? { byModel: new Map(), refuses: new Set() };
-    this.#learned.set(href, learned);
-    return deriveSetup(config, this.mcp, learned);
+    return deriveSetup(config, this.mcp, this.#learned);
   }
 
   #begin(log: Log, source: string): void {

@@ -5,13 +5,13 @@ import { mayDelegate } from '../agent/subagent.ts';
 import { narrowTools, requireTools, toolsNamedBy } from '../agent/subagent-tools.ts';
 import { findAgentType } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
+import type { Connection } from '../config/connection.ts';
 import type { AgentType } from '../config/definitions.ts';
 import { oncePer } from '../core/once-per.ts';
 import type { Tool } from '../core/tool.ts';
 import { type Hook, hookNotices, listHooks } from '../hooks/list.ts';
 import { definitionsIn } from '../lsp/hub.ts';
 import type { McpHub } from '../mcp/hub.ts';
-import type { ModelClient } from '../model/client.ts';
 import { type Permissions, readPermissions } from '../permissions/configured.ts';
 import { trustsRepository } from '../permissions/shell/repository.ts';
 import { createPipeline } from '../prompt/pipeline.ts';
@@ -29,7 +29,7 @@ export interface RunSetup extends Setup {
 }
 
 /** Works out all that follows from one configuration. It starts nothing, and throws for what cannot be used. */
-export function deriveSetup(config: Config, mcp: McpHub, learned: Learned): RunSetup {
+export function deriveSetup(config: Config, mcp: McpHub, learned: Map<string, Learned>): RunSetup {
   const { options, settings, catalog, childEnv, env } = config;
   const typeName = options.agent ?? settings.agent;
   const agentType = typeName ? findAgentType(catalog, typeName) : undefined;
@@ -39,7 +39,9 @@ export function deriveSetup(config: Config, mcp: McpHub, learned: Learned): RunS
   const mainPipeline = createPipeline(config, mcp.instructions, agentType);
   const subagentPipeline = oncePer((type: AgentType) => createPipeline(config, mcp.instructions, type, true));
   const maxRetries = Number.parseInt(env.CLAUDE_CODE_MAX_RETRIES ?? '', 10);
-  let client: Promise<ModelClient> | undefined;
+  const clientFor = oncePer(async (connection: Connection) =>
+    (await import('../model/client.ts')).createModelClient(connection, env),
+  );
   return {
     config,
     catalog,
@@ -55,10 +57,7 @@ export function deriveSetup(config: Config, mcp: McpHub, learned: Learned): RunS
     },
     skillsRunShell: !settings.disableSkillShellExecution,
     notices: [...permissions.notices, ...hookNotices(hooks), ...config.notices, ...toolbox.notices],
-    client: () =>
-      (client ??= import('../model/client.ts').then(({ createModelClient }) =>
-        createModelClient(config.connection, env),
-      )),
+    client: (profile = '') => clientFor(config.connections.get(profile)),
     pipelineFor: (type) => (type ? subagentPipeline(type) : mainPipeline),
     toolsFor: toolbox.toolsFor,
     hasResources: mcp.hasResources,
@@ -68,7 +67,7 @@ export function deriveSetup(config: Config, mcp: McpHub, learned: Learned): RunS
 
 /** Joins the tools of every source, less those that `--tools`, `--agent` or a deny rule leaves out. */
 function createToolbox(
-  { options, connection, env, layers }: Config,
+  { options, env, layers }: Config,
   mcp: McpHub,
   agentType?: AgentType,
 ): Pick<RunSetup, 'toolsFor' | 'notices'> {
@@ -79,8 +78,10 @@ function createToolbox(
     entry.includes('(') ? [] : toolsNamedBy(entry, ['default', 'ToolSearch', ...known]);
   const chosen = listed.flatMap(namedBy);
   const unknown = listed.filter((entry) => namedBy(entry).length === 0);
-  const standard = builtInTools({ ...options, tools: chosen }, connection.firstParty, env);
-  if (definitionsIn(layers).length > 0) standard.push(lspTool);
+  const standardAt = oncePer(({ firstParty }: Connection) =>
+    builtInTools({ ...options, tools: chosen }, firstParty, env),
+  );
+  const codeTools = definitionsIn(layers).length > 0 ? [lspTool] : [];
   if (agentType) requireTools(agentType, [...known, ...customTools.map(({ name }) => name)]);
   const isWanted = ({ name }: Tool): boolean =>
     (chosen.includes('default') || chosen.includes(name)) && !customTools.some((custom) => custom.name === name);
@@ -92,9 +93,12 @@ function createToolbox(
         ? [`Left out of --tools: ${unknown.join(', ')}. The built-in tools here are ${known.join(', ')}.`]
         : [],
     toolsFor(agent) {
-      const builtIn = [...standard, skillTool(agent), ...(mayDelegate(agent) ? [agentTool(agent)] : [])].filter(
-        isWanted,
-      );
+      const builtIn = [
+        ...standardAt(agent.connection),
+        ...codeTools,
+        skillTool(agent),
+        ...(mayDelegate(agent) ? [agentTool(agent)] : []),
+      ].filter(isWanted);
       const tools = [...builtIn, ...customTools, ...mcp.tools()].filter((tool) => !agent.gate.hides(tool.name));
       const searches = mcp.hasServers() || tools.some((tool) => tool.deferred);
       return narrowTools(searches ? [...tools, ...deferralTools] : tools, typeTools);

@@ -120,7 +120,7 @@ export class Turns {
     const agent = this.#agent;
     agent.emit({ type: 'turn-start' });
     // The SDK loads while the first look waits for git.
-    setImmediate(() => void this.#runtime.setup.client().catch(() => {}));
+    setImmediate(() => void this.#runtime.setup.client(agent.target.profile).catch(() => {}));
     const result = await runTurn(agent, signal);
     const completed = result.outcome === 'completed';
     this.#completed = completed;
@@ -143,7 +143,7 @@ export class Turns {
       this.#runtime.refresh();
       const prompt = await readInput(this.#runtime, content, signal);
       if (prompt) signal.throwIfAborted();
-      if (prompt) requireKey(this.#runtime.config.connection);
+      if (prompt) requireKey(this.#agent.connection);
       else this.#agent.emit({ type: 'input-end', outcome: 'completed' });
       return prompt;
     } catch (cause) {

@@ -17,7 +17,7 @@ const MISSING = new Map(
     '--resume-session-at': 'Use --fork-session, then `mini-agent rewind`.',
     '--safe-mode': '--bare starts with no customisations, and with none of your permission rules.',
     '--task-budget': 'Use --max-budget-usd or --max-turns.',
-    auth: 'Export ANTHROPIC_API_KEY.',
+    auth: 'Run `mini-agent login`, or export ANTHROPIC_API_KEY.',
     doctor: 'Type /doctor in a conversation.',
     plugin: 'Load a plugin with --plugin-dir.',
     update: 'Update it with npm.',

@@ -2,7 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { isObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { splitList } from '../core/lists.ts';
-import { EFFORTS } from '../core/models.ts';
+import { EFFORTS, PROVIDERS } from '../core/models.ts';
 import type { Options } from '../core/options.ts';
 import { LAYOUT_NAMES, SECTION_NAMES } from '../core/section.ts';
 import { readText } from '../host/files.ts';
@@ -31,14 +31,19 @@ export function jsonObject(value: string): object {
   throw new InvalidArgumentError('It must be a JSON object.');
 }
 
+export function withEndpointFlags(command: Command): Command {
+  return command
+    .option('--provider <name>', PROVIDERS.join(', '))
+    .option('--base-url <url>', "the provider's address: a gateway or a local server")
+    .option('--profile <name>', 'a provider, address and model from the profiles setting');
+}
+
 /** The flags that shape a conversation, shared by a run and the inspector. */
 export function withRunFlags(command: Command): Command {
-  return withClaudeFlags(command)
-    .optionsGroup('Model:')
+  return withEndpointFlags(withClaudeFlags(command).optionsGroup('Model:'))
     .option('--model <name>', 'opus, sonnet, haiku, fable or any model id')
     .option('--fallback-model <names>', 'models to try when that one is overloaded', list)
     .option('--effort <level>', EFFORTS.join(', '))
-    .option('--base-url <url>', 'an Anthropic-compatible endpoint')
     .option('--max-turns <count>', 'stop after this many replies to one prompt', positive)
     .option('--max-budget-usd <dollars>', 'stop when this much is spent', positive)
     .optionsGroup('Prompt:')

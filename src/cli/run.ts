@@ -12,6 +12,7 @@ import { trustsRepository } from '../permissions/shell/repository.ts';
 import { reportOnStderr, writeError, writeOut } from '../print/streams.ts';
 import { loadRepl } from '../ui/load.ts';
 import { refuseClaudeCommand } from './claude-flags.ts';
+import { settleKey } from './first-start.ts';
 import { commandLine, optionsFrom, type RunFlags, withRunFlags } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
 import { parseWithPrompt, refuseLoneCommand } from './prompt-words.ts';
@@ -77,7 +78,8 @@ async function enterWorktree(options: Options, lifetime: Lifetime): Promise<void
 }
 
 export async function runInteractive(options: Options, firstInput: string, lifetime: Lifetime): Promise<number> {
-  const config = await settleTrust(loadConfig(options));
+  const trusted = await settleTrust(loadConfig(options));
+  const config = trusted && (await settleKey(trusted, async (question) => (await loadRepl()).askOnce(question)));
   if (!config) return 130;
   const app = await openApp(config);
   lifetime.atEnd(() => app.close('prompt_input_exit'));

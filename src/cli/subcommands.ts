@@ -1,5 +1,6 @@
 import { runAcp } from './acp.ts';
 import type { Lifetime } from './lifetime.ts';
+import { runLogin, runLogout } from './login.ts';
 import { runMcp } from './mcp.ts';
 import { runInspector } from './prompt.ts';
 import { runRewind } from './rewind.ts';
@@ -17,6 +18,8 @@ export const SUBCOMMANDS: Subcommand[] = [
   { name: 'prompt', summary: 'show the exact request, without calling a model', run: runInspector },
   { name: 'sessions', summary: 'list, search, export and delete conversations', run: runSessions },
   { name: 'rewind', summary: 'undo the last turn', run: runRewind },
+  { name: 'login', summary: 'store an API key', run: runLogin },
+  { name: 'logout', summary: 'remove the stored key', run: runLogout },
   { name: 'trust', summary: "turn on this project's hooks, servers and allow rules", run: runTrust },
   { name: 'mcp', summary: 'add, list and remove MCP servers', run: runMcp },
   { name: 'acp', summary: 'serve an editor such as Zed, JetBrains or Neovim', run: runAcp },

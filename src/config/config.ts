@@ -4,7 +4,9 @@ import { oneOf } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { foldersDownTo } from '../host/files.ts';
 import { type Catalog, createCatalog } from './catalog.ts';
-import { type Connection, childEnvironment, resolveConnection } from './connection.ts';
+import { childEnvironment } from './child-environment.ts';
+import { type Connection, type Connections, resolveConnections } from './connection.ts';
+import { loginFile, readLogins } from './credentials.ts';
 import { withExpandedEnv } from './expand-env.ts';
 import { type IdleGuards, idleGuards } from './idle-guards.ts';
 import { findPlugins } from './installed-plugins.ts';
@@ -43,7 +45,9 @@ export interface Config extends Places {
   layers: Layer[];
   idleGuards: IdleGuards[];
   settings: Settings;
+  /** The one that the run starts on. */
   connection: Connection;
+  connections: Connections;
   /** The process's variables with the settings' `env` over them. */
   env: Record<string, string>;
   childEnv: Record<string, string>;
@@ -76,14 +80,16 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
   const settings = mergeLayers(layers);
   const env = { ...options.env, ...settings.env } as Record<string, string>;
   const childEnv = childEnvironment(
-    options.env,
-    settings,
+    options,
+    { layers, settings },
     plugins.map(({ root }) => join(root, 'bin')),
   );
   const remembers =
     settings.autoMemoryEnabled !== false && !/^(1|true)$/.test(env.CLAUDE_CODE_DISABLE_AUTO_MEMORY ?? '');
   const memory = { personal: remembers && sources.has('user'), shared: remembers && sources.has('project') };
-  const connection = resolveConnection(options, layers, childEnv);
+  const logins = watched.read(loginFile(places.stateDir), () => readLogins(places.stateDir));
+  const connections = resolveConnections({ options, layers, settings, env, childEnv, logins });
+  const connection = connections.initial;
   const known = { ...places, options, sources, trust, plugins, layers, settings, memory, files: new TextFiles() };
 
   // Each source asks `trust` about its items, so that the notice counts them all.
@@ -105,6 +111,7 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
     catalog,
     outputStyle: style,
     connection,
+    connections,
     env,
     childEnv,
     notices: [...notices.filter((text) => text !== undefined), ...pluginNotices],

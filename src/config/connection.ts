@@ -1,194 +1,212 @@
-import { existsSync } from 'node:fs';
-import { delimiter } from 'node:path';
-import { UsageError } from '../core/errors.ts';
+import { oneOf, UsageError } from '../core/errors.ts';
+import { PROVIDERS, type Provider } from '../core/models.ts';
 import type { Options } from '../core/options.ts';
-import { clip } from '../core/text.ts';
-import { runProcess } from '../host/process.ts';
-import { mask, maskInText } from './secrets.ts';
+import type { Credential, Logins } from './credentials.ts';
+import { type Address, keysFor, type Place } from './keys.ts';
+import {
+  ANTHROPIC_URL,
+  cloudsIn,
+  isOn,
+  OPENAI_URL,
+  PROVIDER_VARIABLES,
+  regionOf,
+  type Variables,
+} from './providers.ts';
+import { maskInText } from './secrets.ts';
 import type { Layer, Settings } from './settings.ts';
 
-interface Credential {
-  kind: 'key' | 'token';
-  /** The variable, setting or option that it came from. */
-  source: string;
-  /** Safe to show. */
-  masked: string;
-  read(): Promise<string>;
-}
+export type Profile = NonNullable<Settings['profiles']>[string];
 
 export interface Connection {
+  /** Empty for none. */
+  profile: string;
+  provider: Provider;
   baseUrl: URL;
   source: string;
   /** Anthropic's own endpoint, which takes everything that the API offers. */
   firstParty: boolean;
+  region?: string;
+  /** A gateway signs in to the cloud. */
+  skipAuth: boolean;
   credential: Credential | undefined;
-  /** For a gateway. Only from settings: an inherited ANTHROPIC_CUSTOM_HEADERS is another program's. */
+  /** A key that goes along with a token, as some gateways want both. */
+  secondKey?: Credential;
+  /** The source of a key that is set, but belongs to another address. */
+  withheld?: string;
+  /** How to get a key, where one is needed and there is none. */
+  keyAdvice?: string;
   headers: Record<string, string>;
   /** What the user should know about a host agent's endpoint or key. */
   notice?: string;
 }
 
-type Variables = Options['env'];
+export interface Connections {
+  /** The one that the run starts on, and the only one that flags apply to. */
+  initial: Connection;
+  profiles: ReadonlyMap<string, Profile>;
+  /** Takes a profile's name, or the empty one. */
+  get(profile: string): Connection;
+}
 
-const ANTHROPIC_URL = 'https://api.anthropic.com';
-const CREDENTIAL_VARIABLES = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'];
-const HOST_VARIABLES = [
-  'CLAUDECODE',
-  'CLAUDE_CODE_SESSION_ID',
-  'CLAUDE_CODE_ENTRYPOINT',
-  'CLAUDE_CODE_CHILD_SESSION',
-  'CLAUDE_CODE_EXECPATH',
-  'CLAUDE_PID',
-];
-const HELPER_TIMEOUT_MS = 60_000;
-const HELPER_KEY_LIFE_MS = 5 * 60_000;
+type Flags = Pick<Options, 'provider' | 'baseUrl' | 'apiKey'>;
+
+interface Sources {
+  options: Flags & Pick<Options, 'profile' | 'env' | 'cwd'>;
+  layers: readonly Layer[];
+  settings: Settings;
+  /** With the settings' `env` over the process's. */
+  env: Variables;
+  childEnv: Record<string, string>;
+  logins: Logins;
+}
+
+const NO_KEY_ADVICE = `No API key is set. Run \`mini-agent login\` or export ANTHROPIC_API_KEY (make one at https://platform.claude.com),
+or use a local model, which needs none: mini-agent --base-url http://localhost:11434 --model <name>`;
 
 /** Inside another agent, the inherited endpoint is that agent's relay. */
-function hostRelay(env: Variables): string | undefined {
+export function hostRelay(env: Variables): string | undefined {
   return (env.CLAUDECODE && env.ANTHROPIC_BASE_URL) || undefined;
 }
 
-export function childEnvironment(
-  inherited: Variables,
-  settings: Settings,
-  programFolders: string[],
-): Record<string, string> {
-  const dropped = [...HOST_VARIABLES];
-  if (!settings.passCredentialToChildren) {
-    dropped.push(...CREDENTIAL_VARIABLES, 'ANTHROPIC_CUSTOM_HEADERS');
-    // Without CLAUDECODE, a nested mini-agent could not tell that this is a relay.
-    if (hostRelay(inherited) && !settings.env?.ANTHROPIC_BASE_URL) dropped.push('ANTHROPIC_BASE_URL');
+/** A profile is taken whole from one file, so that no file can put its address beside another's key. */
+export function profilesIn(layers: readonly Layer[]): Map<string, Profile> {
+  return new Map(layers.flatMap(({ settings }) => Object.entries(settings.profiles ?? {})));
+}
+
+export function requireKey({ keyAdvice }: Connection): void {
+  if (keyAdvice) throw new UsageError(keyAdvice);
+}
+
+export function resolveConnections(sources: Sources): Connections {
+  const { options, settings, layers } = sources;
+  const profiles = profilesIn(layers);
+  const name = options.profile ?? settings.profile ?? '';
+  if (name && !profiles.has(name)) {
+    const known =
+      profiles.size > 0 ? `Use one of: ${[...profiles.keys()].join(', ')}` : 'Add it to the profiles setting';
+    throw new UsageError(`Unknown profile "${name}". ${known}. A project's profiles need \`mini-agent trust\`.`);
   }
-  const given = { ...inherited, ...settings.env };
-  const PATH = [given.PATH, ...programFolders.filter(existsSync)].filter(Boolean).join(delimiter) || undefined;
-  const variables = Object.entries({ ...given, PATH });
-  return Object.fromEntries(
-    variables.filter((entry): entry is [string, string] => entry[1] !== undefined && !dropped.includes(entry[0])),
-  );
-}
-
-/** Flag, then settings, then environment. */
-export function resolveConnection(
-  options: Options,
-  layers: readonly Layer[],
-  childEnv: Record<string, string>,
-): Connection {
-  const ownCredential = chosenCredential(options, layers, childEnv);
-  const ownUrl = options.baseUrl
-    ? { value: options.baseUrl, source: '--base-url' }
-    : variableIn(layers, 'ANTHROPIC_BASE_URL');
-  const relay = hostRelay(options.env);
-  const { value, source } = ownUrl ?? inheritedUrl(relay && ownCredential ? {} : options.env);
-  const baseUrl = parseBaseUrl(value, source);
-  const leavesRelay = relay !== undefined && URL.parse(relay)?.origin !== baseUrl.origin;
-  // The host's key is for the host's relay alone.
-  const credential = ownCredential ?? (leavesRelay ? undefined : credentialIn(options.env, ''));
-  const connection = { baseUrl, source, firstParty: baseUrl.origin === ANTHROPIC_URL, credential };
-  if (relay && source === 'ANTHROPIC_BASE_URL') return { ...connection, headers: {}, notice: relayNotice(connection) };
-  const headers = parseHeaders(variableIn(layers, 'ANTHROPIC_CUSTOM_HEADERS'));
-  const notice = `Running inside another agent, whose endpoint and key are not used. Requests go to ${baseUrl.origin}.`;
-  return { ...connection, headers, notice: leavesRelay && !(ownUrl && ownCredential) ? notice : undefined };
-}
-
-function relayNotice({ baseUrl, credential }: Pick<Connection, 'baseUrl' | 'credential'>): string {
-  return `Running inside another agent, with its endpoint ${baseUrl.origin} (ANTHROPIC_BASE_URL) and ${credential?.source ?? 'no key'}. Pass --base-url to use another.`;
-}
-
-type Sourced = { value: string; source: string };
-
-function inheritedUrl({ ANTHROPIC_BASE_URL: value }: Variables): Sourced {
-  return value ? { value, source: 'ANTHROPIC_BASE_URL' } : { value: ANTHROPIC_URL, source: 'default' };
-}
-
-function variableIn(layers: readonly Layer[], name: string): Sourced | undefined {
-  const layer = layers.findLast(({ settings }) => settings.env?.[name]);
-  return layer && { value: layer.settings.env?.[name] ?? '', source: `${name} in ${layer.origin}` };
-}
-
-function chosenCredential(
-  { apiKey, cwd }: Options,
-  layers: readonly Layer[],
-  env: Record<string, string>,
-): Credential | undefined {
-  let credential = fixedCredential('key', 'the apiKey option', apiKey);
-  for (const { settings, origin } of layers.toReversed()) {
-    credential ??= credentialIn(settings.env ?? {}, ` in ${origin}`);
-    if (settings.apiKeyHelper) credential ??= helperCredential(settings.apiKeyHelper, origin, cwd, env);
-  }
-  return credential;
-}
-
-export const NO_KEY_ADVICE = `No API key is set. Export ANTHROPIC_API_KEY (make one at https://platform.claude.com),
-or use a local model, which needs none: mini-agent --base-url http://localhost:11434 --model <name>`;
-
-export function lacksKey({ firstParty, credential }: Connection): boolean {
-  return firstParty && !credential;
-}
-
-export function requireKey(connection: Connection): void {
-  if (lacksKey(connection)) throw new UsageError(NO_KEY_ADVICE);
-}
-
-function credentialIn(env: Variables, where: string): Credential | undefined {
-  return (
-    fixedCredential('key', `ANTHROPIC_API_KEY${where}`, env.ANTHROPIC_API_KEY) ??
-    fixedCredential('token', `ANTHROPIC_AUTH_TOKEN${where}`, env.ANTHROPIC_AUTH_TOKEN)
-  );
-}
-
-function fixedCredential(kind: Credential['kind'], source: string, value?: string): Credential | undefined {
-  const secret = value?.trim();
-  if (!secret) return undefined;
-  if (/[^\x21-\x7e]/.test(secret)) {
-    throw new UsageError(`${source} holds a space or a character that no key has. Copy the key again.`);
-  }
-  return { kind, source, masked: mask(secret), read: () => Promise.resolve(secret) };
-}
-
-function helperCredential(command: string, origin: string, cwd: string, env: Record<string, string>): Credential {
-  const source = `apiKeyHelper in ${origin}`;
-  const lifeMs = Number(env.CLAUDE_CODE_API_KEY_HELPER_TTL_MS) || HELPER_KEY_LIFE_MS;
-  let key: Promise<string> | undefined;
-  let expiry = 0;
-  async function ask(): Promise<string> {
-    const run = await runProcess('sh', ['-c', command], { cwd, env, timeoutMs: HELPER_TIMEOUT_MS });
-    const credential = run.code === 0 ? fixedCredential('key', `The output of ${source}`, run.stdout) : undefined;
-    if (credential) return credential.read();
-    const cause = run.timedOut ? 'it ran out of time' : `exit code ${run.code}`;
-    throw new UsageError(`${source} gave no key (${cause}). ${clip(run.stderr.trim(), 500)}`.trim());
-  }
+  const initial = resolve(sources, name, profiles.get(name), options);
+  const resolved = new Map([[name, initial]]);
   return {
-    kind: 'key',
-    source,
-    masked: 'asked for at the first request',
-    read() {
-      if (key && Date.now() < expiry) return key;
-      expiry = Date.now() + lifeMs;
-      key = ask();
-      key.catch(() => (expiry = 0));
-      return key;
+    initial,
+    profiles,
+    get(profile) {
+      if (!resolved.has(profile)) resolved.set(profile, resolve(sources, profile, profiles.get(profile), {}));
+      return resolved.get(profile) as Connection;
     },
   };
 }
 
-function parseHeaders(setting: Sourced | undefined): Record<string, string> {
-  const lines = setting?.value.split('\n').filter((line) => line.trim()) ?? [];
-  return Object.fromEntries(
-    lines.map((line) => {
-      const [, name, value] = /^([\w-]+):\s*([ -~]*)$/.exec(line.trim()) ?? [];
-      if (!name) throw new UsageError(`${setting?.source} must hold one "Name: value" a line.`);
-      return [name.toLowerCase(), value ?? ''];
+/** Flag, then profile, then settings, then environment. */
+function resolve(sources: Sources, name: string, given: Profile | undefined, flags: Flags): Connection {
+  const { options, env, layers } = sources;
+  const provider = providerOf(flags, given ?? {}, env);
+  // Its address and key are for its own provider.
+  const profile = given && providerOf({}, given, env) !== provider && (given.provider || given.baseUrl) ? {} : given;
+  const names = PROVIDER_VARIABLES[provider];
+  const ownPlaces = layers.toReversed().map(
+    ({ settings, origin }): Place => ({
+      variables: settings.env ?? {},
+      where: ` in ${origin}`,
+      helper: settings.apiKeyHelper,
     }),
   );
+  const relay = provider === 'anthropic' ? hostRelay(options.env) : undefined;
+  const hasOwnKey = Boolean(
+    flags.apiKey ||
+      ownPlaces.some(
+        ({ variables, helper }) => helper || variables.ANTHROPIC_API_KEY || variables.ANTHROPIC_AUTH_TOKEN,
+      ),
+  );
+  const shell: Place = { variables: options.env, where: '', isRelay: relay !== undefined };
+  const usual = usualAddress(provider, relay && hasOwnKey ? ownPlaces : [...ownPlaces, shell], env);
+  const address = chosenAddress(provider, name, profile, flags, usual);
+  const { baseUrl, source } = address;
+  const skipAuth = isOn(env[names.skipAuth ?? '']);
+  const firstParty = provider === 'anthropic' && baseUrl.origin === ANTHROPIC_URL;
+  const wish = { provider, address, usual, skipAuth, profile, apiKey: flags.apiKey };
+  const connection: Connection = {
+    profile: name,
+    provider,
+    baseUrl,
+    source,
+    firstParty,
+    skipAuth,
+    region: regionOf(provider, env),
+    ...keysFor(wish, ownPlaces, shell, sources),
+  };
+  const notice = relay && relayNotice(connection, relay, hasOwnKey);
+  return { ...connection, notice, keyAdvice: connection.credential ? undefined : keyAdviceFor(connection, profile) };
 }
 
-function parseBaseUrl(given: string, source: string): URL {
+/** An address with no provider beside it speaks the Messages API. */
+function providerOf(flags: Flags, profile: Profile, env: Variables): Provider {
+  const named = flags.provider || profile.provider;
+  if (named) return oneOf(PROVIDERS, named, 'provider');
+  const clouds = flags.baseUrl || profile.baseUrl ? [] : cloudsIn(env);
+  if (clouds.length <= 1) return clouds[0] ?? 'anthropic';
+  const variables = clouds.map((cloud) => PROVIDER_VARIABLES[cloud].use).join(' and ');
+  throw new UsageError(`${variables} are set together. Unset all but one, or pass --provider.`);
+}
+
+/** Where the variables alone lead. */
+function usualAddress(provider: Provider, places: Place[], env: Variables): Address | undefined {
+  const { url, address } = PROVIDER_VARIABLES[provider];
+  const place = places.find(({ variables }) => variables[url]);
+  const text = place?.variables[url] ?? address(env);
+  return text ? parseAddress(provider, text, place ? url + place.where : 'default', 'variables') : undefined;
+}
+
+function chosenAddress(
+  provider: Provider,
+  name: string,
+  profile: Profile | undefined,
+  flags: Flags,
+  usual: Address | undefined,
+): Address {
+  if (flags.baseUrl) return parseAddress(provider, flags.baseUrl, '--base-url', 'flag');
+  if (profile?.baseUrl) return parseAddress(provider, profile.baseUrl, `baseUrl of the profile ${name}`, 'profile');
+  if (usual) return usual;
+  throw new UsageError('Foundry needs an address. Set ANTHROPIC_FOUNDRY_RESOURCE or ANTHROPIC_FOUNDRY_BASE_URL.');
+}
+
+function parseAddress(provider: Provider, given: string, source: string, from: Address['from']): Address {
   const text = given.trim();
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) {
     throw new UsageError(
       `${source} must be an http or https URL, such as http://localhost:11434, not "${maskInText(text)}".`,
     );
   }
-  // Providers often print their URL with the /v1 that the SDK adds again.
-  return new URL(text.replace(/\/v1(\/messages)?\/*$/, ''));
+  // Providers print their URL with more or less of the path that each SDK adds.
+  const baseUrl = new URL(text);
+  const path = baseUrl.pathname.replace(/\/+$/, '');
+  if (provider === 'openai') baseUrl.pathname = path.replace(/\/chat\/completions$/, '') || '/v1';
+  else if (provider === 'vertex') baseUrl.pathname = path || '/v1';
+  else baseUrl.pathname = path.replace(/\/v1(\/messages)?$/, '');
+  return { baseUrl, source, from };
+}
+
+function keyAdviceFor(connection: Connection, profile: Profile | undefined): string | undefined {
+  const { provider, baseUrl, firstParty, skipAuth, withheld, source } = connection;
+  const flag = connection.profile ? `--profile ${connection.profile}` : `--provider ${provider}`;
+  const advice = (variable?: string): string =>
+    `No key is set for ${baseUrl.host}. Export ${variable}, or run \`mini-agent login ${flag}\`.`;
+  if (profile?.apiKeyEnv && source !== '--base-url') return advice(profile.apiKeyEnv);
+  if (firstParty && !withheld) return NO_KEY_ADVICE;
+  const needsKey = firstParty || baseUrl.origin === OPENAI_URL || (provider === 'foundry' && !skipAuth);
+  if (!needsKey) return undefined;
+  if (!withheld) return advice(PROVIDER_VARIABLES[provider].key);
+  return `No key is set for ${baseUrl.host}: ${withheld} belongs to another address. Run \`mini-agent login\` with the same flags.`;
+}
+
+function relayNotice(
+  { baseUrl, source, credential }: Connection,
+  relay: string,
+  hasOwnKey: boolean,
+): string | undefined {
+  if (source === 'ANTHROPIC_BASE_URL')
+    return `Running inside another agent, with its endpoint ${baseUrl.origin} (ANTHROPIC_BASE_URL) and ${credential?.source ?? 'no key'}. Pass --base-url to use another.`;
+  if (URL.parse(relay)?.origin === baseUrl.origin || (hasOwnKey && source !== 'default')) return undefined;
+  return `Running inside another agent, whose endpoint and key are not used. Requests go to ${baseUrl.origin}.`;
 }

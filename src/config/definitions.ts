@@ -35,6 +35,7 @@ export interface AgentType {
   /** Absent: every tool. */
   tools?: string[];
   disallowedTools?: string[];
+  profile?: string;
   model?: string;
   effort?: string;
   permissionMode?: string;
@@ -100,6 +101,7 @@ export function agentFrom(name: string, origin: string, { fields, body }: Docume
     description: oneLine(fields.text('description') ?? firstParagraph(body)),
     tools: tools?.length === 1 && tools[0] === '*' ? undefined : tools,
     disallowedTools: fields.list('disallowedtools'),
+    profile: fields.text('profile'),
     model: fields.text('model'),
     effort: fields.text('effort'),
     permissionMode: fields.text('permissionmode')?.replace(/^manual$/, 'default'),

@@ -6,6 +6,7 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { jsonFlag, readJsonFile } from './json-file.ts';
 import { isUserFolder, type Places, projectConfigFolders } from './places.ts';
+import { CONNECTION_VARIABLE, cloudsIn } from './providers.ts';
 import { describeProgram, describeValue } from './secrets.ts';
 import {
   filterSettings,
@@ -16,7 +17,7 @@ import {
   type Source,
   settingAt,
 } from './settings.ts';
-import type { Setting } from './settings-table.ts';
+import { SETTINGS, type Setting } from './settings-table.ts';
 import type { TrustItem } from './trust.ts';
 import type { WatchedFiles } from './watched-files.ts';
 
@@ -57,7 +58,7 @@ export function readSettings(path: string): Settings | undefined {
 /** Checks what a shape cannot say. */
 export function asSettings(json: JsonObject, origin: string): Settings {
   const settings = json as Settings;
-  const problem = Object.entries(json).map(misplacement).find(Boolean) ?? flawIn(settings);
+  const problem = Object.entries(json).map(misplacement).find(Boolean) ?? flawIn(settings) ?? flawInProfiles(settings);
   if (problem) throw new UsageError(`${origin}: ${problem}. Correct it and try again.`);
   const variables = Object.entries<unknown>(settings.env ?? {}).map(([name, value]) => [name, String(value)]);
   return settings.env ? { ...settings, env: Object.fromEntries(variables) } : settings;
@@ -85,6 +86,20 @@ function flawIn({
   if ([fallbackModel].flat().some((name) => typeof name !== 'string')) return 'fallbackModel must list names of models';
   const event = Object.keys(hooks).find((name) => hooks[name]?.some((group) => !group.hooks));
   return event && `each entry of hooks.${event} needs a "hooks" list`;
+}
+
+/** A misspelt key would send the work to the default endpoint. */
+function flawInProfiles({ profiles = {} }: Settings): string | undefined {
+  const known = Object.keys(SETTINGS.profiles.shape['*']);
+  for (const [name, profile] of Object.entries(profiles)) {
+    const unknown = Object.keys(profile).find((key) => !known.includes(key));
+    if (unknown) return `profiles.${name} has "${unknown}", but takes only ${known.join(', ')}`;
+    if (!/^\w*$/.test(profile.apiKeyEnv ?? ''))
+      return `profiles.${name}.apiKeyEnv must name a variable, not hold a key`;
+    const flaw = flawIn(profile);
+    if (flaw) return `profiles.${name}.${flaw}`;
+  }
+  return undefined;
 }
 
 /** `--settings`, then the administrator's files. No choice of sources leaves these out. */
@@ -142,15 +157,14 @@ function widens({ effect }: Setting, value: unknown, elsewhere: unknown): boolea
   return typeof effect === 'object' ? !effect.includes(value) : !effect;
 }
 
-const CONNECTION_VARIABLE =
-  /^env\.(ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|API_TIMEOUT_MS|NODE_EXTRA_CA_CERTS|(https?|all|no)_proxy)$/i;
-
 /** What still holds under `--system-prompt`. A file that names an endpoint also keeps its model for that endpoint. */
 export function restrictionsAndConnection(settings: Settings): Settings {
+  const { env = {} } = settings;
+  const namesEndpoint = Boolean(env.ANTHROPIC_BASE_URL || env.OPENAI_BASE_URL) || cloudsIn(env).length > 0;
   return filterSettings(settings, (path) => {
-    const holds = path === 'env.ANTHROPIC_MODEL' ? 'endpoint' : settingAt(path)?.holds;
+    const holds = /^env\.ANTHROPIC_(DEFAULT_\w+_)?MODEL$/.test(path) ? 'endpoint' : settingAt(path)?.holds;
     return holds === 'endpoint'
-      ? settings.env?.ANTHROPIC_BASE_URL !== undefined
-      : holds === 'always' || CONNECTION_VARIABLE.test(path);
+      ? namesEndpoint
+      : holds === 'always' || (path.startsWith('env.') && CONNECTION_VARIABLE.test(path.slice(4)));
   });
 }

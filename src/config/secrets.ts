@@ -22,7 +22,9 @@ export function maskInText(text: string): string {
 export function describeValue(name: string, value: unknown): string {
   const hide = (key: string, inner: unknown): unknown => {
     if (key === 'headers' && isObject(inner)) return Object.keys(inner);
-    return typeof inner === 'string' && key !== 'apiKeyHelper' && SECRET_NAME.test(key) ? mask(inner) : inner;
+    return typeof inner === 'string' && !/^apiKey(Helper|Env)$/.test(key) && SECRET_NAME.test(key)
+      ? mask(inner)
+      : inner;
   };
   const shown = hide(name, value);
   return maskInText(typeof shown === 'string' ? shown : JSON.stringify(shown, hide));

@@ -35,6 +35,15 @@ const LANGUAGE_SERVER = {
   maxRestarts: 'number',
 } as const;
 
+const PROFILE = {
+  provider: 'string',
+  baseUrl: 'string',
+  model: 'string',
+  apiKeyEnv: 'string',
+  contextWindow: 'number',
+  maxOutputTokens: 'number',
+} as const;
+
 const TEXT = { shape: 'string', effect: 'neutral' } as const;
 const CHOICE = { shape: 'boolean', effect: 'neutral' } as const;
 const TOKENS = { shape: 'number', effect: 'neutral', holds: 'endpoint' } as const;
@@ -45,6 +54,8 @@ const BAN = { shape: 'string or boolean', effect: [true, 'disable'], holds: 'alw
 /** Every setting. Its type, its checks, merging, trust, `--show-config`, the docs and the JSON Schema follow from it. */
 export const SETTINGS = {
   model: { ...TEXT, holds: 'endpoint', option: 'model', about: 'An alias or a model id' },
+  profile: { shape: 'string', holds: 'always', option: 'profile', about: 'The profile to start on' },
+  profiles: { shape: { '*': PROFILE }, whole: true, holds: 'always', about: 'Endpoints and models by name' },
   fallbackModel: { ...TEXT, shape: 'string or array', whole: true, option: 'fallbackModel', about: 'Other models' },
   availableModels: { shape: STRINGS, effect: 'allow list', about: 'The only models that may be chosen' },
   effortLevel: { ...TEXT, option: 'effort', about: 'How hard the model thinks' },

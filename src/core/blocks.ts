@@ -41,6 +41,22 @@ export interface Reply {
   usage: Usage;
 }
 
+/** What a Chat Completions server needs back with a thinking block or a call. The log keeps it under the key `chat`. */
+export interface ChatNote {
+  origin: string;
+  /** The name that the reasoning came under. */
+  field?: string;
+  id?: string;
+  extra?: JsonObject;
+  details?: object[];
+}
+
+/** With an `origin`, only a note that came from there. */
+export function chatNoteOf(block: Block, origin?: string): ChatNote | undefined {
+  const { chat } = block as { chat?: ChatNote };
+  return origin === undefined || chat?.origin === origin ? chat : undefined;
+}
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

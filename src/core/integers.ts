@@ -36,6 +36,12 @@ export function rounded<Value>(value: Value): Value {
   return exact === json ? value : (JSON.parse(exact) as Value);
 }
 
+/** With their digits as strings, for a body that is signed before it could be unmarked. */
+export function integersAsText<Value>(value: Value): Value {
+  const json = JSON.stringify(value);
+  return json.includes(MARK) ? (JSON.parse(json.replace(MARKED, '"$1"')) as Value) : value;
+}
+
 /** Marks a stream of JSON or of server-sent events, and holds an unfinished line back. No chunk means the end. */
 export function lineMarker(): (chunk?: Uint8Array) => Buffer {
   const decoder = new TextDecoder();

@@ -3,6 +3,9 @@ import { promptTokens, type Usage } from './blocks.ts';
 export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type Effort = (typeof EFFORTS)[number];
 
+export const PROVIDERS = ['anthropic', 'openai', 'bedrock', 'vertex', 'foundry'] as const;
+export type Provider = (typeof PROVIDERS)[number];
+
 export const DEFAULT_MODEL = 'claude-opus-5-6';
 
 export interface ModelInfo {
@@ -18,11 +21,22 @@ export interface ModelInfo {
   thinks: boolean;
   takesEffort: boolean;
   systemMessages: boolean;
+  /** False once the server has said so. */
+  takesImages?: boolean;
+  /** Its name had the suffix `[1m]`. */
+  longContext?: true;
+  /** Who gave the window. Otherwise it is the table's, or a guess. */
+  windowFrom?: 'server' | 'setting';
+  /** The user chose `maxOutput`. */
+  outputChosen?: boolean;
+  server?: 'llama.cpp' | 'Ollama' | 'vLLM' | 'LM Studio';
+  /** Where it is reached. Empty for no profile. */
+  profile?: string;
 }
 
 const current = { contextWindow: 1_000_000, maxOutput: 128_000, thinks: true, takesEffort: true, systemMessages: true };
 const older = { ...current, contextWindow: 200_000, maxOutput: 64_000, systemMessages: false };
-const cautious = { ...older, contextWindow: 128_000, maxOutput: 8192, thinks: false };
+const cautious = { ...older, contextWindow: 128_000, maxOutput: 32_000, thinks: false };
 
 export const MODELS: readonly ModelInfo[] = [
   { ...current, id: 'claude-opus-5-6', alias: 'opus', price: [4, 20, 0.2] },
@@ -51,15 +65,29 @@ export const MODELS: readonly ModelInfo[] = [
 /** Takes an alias or an id. An id that is not in the table gets cautious limits and no price. */
 export function findModel(name: string): ModelInfo {
   // Claude Code's settings may hold a window suffix, as in `opus[1m]`.
-  if (/\[1m\]$/i.test(name)) return { ...findModel(name.slice(0, -4)), contextWindow: 1_000_000 };
+  if (/\[1m\]$/i.test(name)) return { ...findModel(name.slice(0, -4)), contextWindow: 1_000_000, longContext: true };
   const aliased = MODELS.find(({ alias }) => alias === name.toLowerCase());
   if (aliased) return aliased;
-  // Gateways have their own spellings, such as `anthropic/claude-sonnet-5.5`. A Mythos is like the Fable of its number.
+  // Gateways and clouds have their own spellings, such as `anthropic/claude-sonnet-5.5` or `…-4-5-20251001-v1:0`.
+  // A Mythos is like the Fable of its number.
   const plain = name
-    .replace(/^.*anthropic[/.]|-\d{8}$/g, '')
+    .replace(/^.*(?=claude-)|([-@]\d{8})?(-v\d+(:\d+)?|[-@]latest)?$/g, '')
     .replaceAll('.', '-')
     .replace('mythos', 'fable');
   return { ...(MODELS.find(({ id }) => id === plain) ?? cautious), id: name };
+}
+
+/** The clouds serve these only under a longer id. */
+const CLOUD_IDS: Record<string, string> = { 'claude-haiku-4-5': 'claude-haiku-4-5-20251001' };
+
+/** A cloud's spelling of one of Anthropic's ids. Any other id is left as it is. */
+export function cloudId(id: string, provider: Provider, region = ''): string {
+  if (!/^claude-[a-z\d-]+$/.test(id)) return id;
+  const full = CLOUD_IDS[id] ?? id;
+  if (provider === 'vertex') return full.replace(/-(?=\d{8}$)/, '@');
+  if (provider !== 'bedrock') return id;
+  const area = /^(us-gov|us|eu|ap)-/.exec(region)?.[1]?.replace('ap', 'apac') ?? 'global';
+  return `${area}.anthropic.${full.replace(/-\d{8}$/, '$&-v1:0').replace(/opus-4-6$/, '$&-v1')}`;
 }
 
 const WEB_SEARCH_DOLLARS = 0.01;

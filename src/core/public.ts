@@ -178,6 +178,9 @@ export interface QueryOptions {
   env?: Record<string, string | undefined>;
   apiKey?: string;
   baseUrl?: string;
+  provider?: 'anthropic' | 'openai' | 'bedrock' | 'vertex' | 'foundry';
+  /** A name in the `profiles` setting. */
+  profile?: string;
   model?: string;
   fallbackModel?: string[];
   effort?: 'low' | 'medium' | 'high' | 'xhigh' | 'max';

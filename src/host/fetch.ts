@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
+import { pipeline, type Readable } from 'node:stream';
+import type { SecureContextOptions } from 'node:tls';
 import type { Dispatcher, RequestInit as FullInit } from 'undici';
-import { messageOf, UsageError } from '../core/errors.ts';
+import { codeOf, messageOf, UsageError } from '../core/errors.ts';
 import { unmarkIntegers } from '../core/integers.ts';
 
 type Environment = Record<string, string | undefined>;
@@ -28,15 +30,26 @@ function proxiesIn(env: Environment): Record<'httpProxy' | 'httpsProxy' | 'noPro
   };
 }
 
-/** Node reads NODE_EXTRA_CA_CERTS only at its start, before any settings file. */
-async function authoritiesIn({ NODE_EXTRA_CA_CERTS: file }: Environment): Promise<{ ca?: string[] }> {
-  if (!file || file === process.env.NODE_EXTRA_CA_CERTS) return {};
-  const { rootCertificates } = await import('node:tls');
-  try {
-    return { ca: [...rootCertificates, readFileSync(file, 'utf8')] };
-  } catch (error) {
-    throw new UsageError(`Cannot read the file that NODE_EXTRA_CA_CERTS names. ${messageOf(error)}`);
-  }
+/** The private authority to trust and the certificate to present. Node itself reads the first only at its start. */
+async function tlsIn(env: Environment): Promise<SecureContextOptions> {
+  const read = (name: string): string | undefined => {
+    try {
+      return env[name] ? readFileSync(env[name], 'utf8') : undefined;
+    } catch (error) {
+      throw new UsageError(`Cannot read the file that ${name} names. ${messageOf(error)}`);
+    }
+  };
+  const authority =
+    env.NODE_EXTRA_CA_CERTS === process.env.NODE_EXTRA_CA_CERTS ? undefined : read('NODE_EXTRA_CA_CERTS');
+  const cert = read('CLAUDE_CODE_CLIENT_CERT');
+  return {
+    ...(authority && { ca: [...(await import('node:tls')).rootCertificates, authority] }),
+    ...(cert && {
+      cert,
+      key: read('CLAUDE_CODE_CLIENT_KEY') ?? cert,
+      passphrase: env.CLAUDE_CODE_CLIENT_KEY_PASSPHRASE,
+    }),
+  };
 }
 
 function exactBody({ body }: RequestInit = {}): RequestInit['body'] {
@@ -44,11 +57,11 @@ function exactBody({ body }: RequestInit = {}): RequestInit['body'] {
 }
 
 /** A complete fetch that obeys the proxy variables. Loopback addresses never go through a proxy. */
-export function fullFetch(env: Environment): Fetch {
+export function fullFetch(env: Environment, presentsCertificate = false): Fetch {
   let agents: Record<'direct' | 'proxied', Dispatcher> | undefined;
   return async (target, init) => {
     const { Agent, EnvHttpProxyAgent, fetch } = (await import('undici')).default as typeof import('undici');
-    const tls = agents ? {} : await authoritiesIn(env);
+    const tls = agents ? {} : await tlsIn(presentsCertificate ? env : { NODE_EXTRA_CA_CERTS: env.NODE_EXTRA_CA_CERTS });
     agents ??= {
       direct: new Agent({ ...NO_TIMEOUTS, connect: tls }),
       proxied: new EnvHttpProxyAgent({
@@ -75,7 +88,7 @@ export function fullFetch(env: Environment): Fetch {
 export function endpointFetch(env: Environment, endpoint: URL): Fetch {
   const { httpProxy, httpsProxy } = proxiesIn(env);
   if (isLoopback(endpoint) || !(httpProxy || httpsProxy)) return (url, init) => directFetch(env, url, init);
-  const fetch = fullFetch(env);
+  const fetch = fullFetch(env, true);
   return (url, init) => fetch(url, { ...init, redirect: 'manual' });
 }
 
@@ -87,21 +100,45 @@ async function directFetch(
   const url = urlOf(target);
   const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
   const headers = Object.fromEntries(new Headers(init.headers));
-  const tls = url.protocol === 'https:' && (await authoritiesIn(env));
-  const body = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url, { ...tls, method: init.method, headers, signal: init.signal ?? undefined }, resolve)
-      .on('error', reject)
-      .end(exactBody(init));
-  });
+  const tls = url.protocol === 'https:' && (await tlsIn(env));
+  const send = (): Promise<IncomingMessage> =>
+    new Promise((resolve, reject) => {
+      let answered = false;
+      const sent = request(
+        url,
+        { ...tls, method: init.method, headers, signal: init.signal ?? undefined },
+        (answer) => {
+          answered = true;
+          resolve(answer);
+        },
+      );
+      // The server had closed a kept connection, so the request never reached it.
+      const wasDead = (error: Error): boolean =>
+        !answered && sent.reusedSocket && /ECONNRESET|EPIPE/.test(codeOf(error) ?? '');
+      sent.on('error', (error) => (wasDead(error) ? resolve(send()) : reject(error))).end(exactBody(init));
+    });
+  const body = await send();
   const { statusCode: status = 0, headersDistinct } = body;
   const rows = Object.entries(headersDistinct).map(([name, values = []]): [string, string] => [
     name,
     values.join(', '),
   ]);
-  return new Response(BODILESS.includes(status) ? null : (inBatches(body) as unknown as BodyInit), {
-    status,
-    headers: rows,
-  });
+  return new Response(
+    BODILESS.includes(status) ? null : (((await decoded(body)) ?? inBatches(body)) as unknown as BodyInit),
+    {
+      status,
+      headers: rows,
+    },
+  );
+}
+
+/** Some gateways compress although nothing asked them to. */
+async function decoded(body: IncomingMessage): Promise<Readable | undefined> {
+  const encoding = body.headers['content-encoding'] ?? '';
+  if (!/^((x-)?gzip|deflate|br)$/i.test(encoding)) return undefined;
+  const { createBrotliDecompress, createUnzip } = await import('node:zlib');
+  // An error reaches the reader through the stream.
+  return pipeline(body, /br/i.test(encoding) ? createBrotliDecompress() : createUnzip(), () => {});
 }
 
 /** Hands over a trickling body a few pieces at a time, which costs far less than one by one. Its end never waits. */

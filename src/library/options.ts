@@ -7,7 +7,7 @@ import { toAgentTool } from './tool.ts';
 /** A caller without types gets an error too: an option that is silently dropped may be one that restricts. */
 const NAMES_BY_TYPE: Record<string, string[]> = {
   string:
-    'cwd apiKey baseUrl model effort systemPrompt appendSystemPrompt promptLayout settings permissionMode resume sessionId'.split(
+    'cwd apiKey baseUrl provider profile model effort systemPrompt appendSystemPrompt promptLayout settings permissionMode resume sessionId'.split(
       ' ',
     ),
   array: 'fallbackModel omitSections settingSources tools allowedTools disallowedTools addDir pluginDir'.split(' '),

@@ -1,110 +1,159 @@
-import { BaseAnthropic, type ClientOptions } from '@anthropic-ai/sdk/client';
-import type { Stream } from '@anthropic-ai/sdk/core/streaming';
-import type { Connection } from '../config/connection.ts';
+import { APIError } from '@anthropic-ai/sdk/core/error';
+import { type Connection, requireKey } from '../config/connection.ts';
 import type { Reply, StreamEvent } from '../core/blocks.ts';
+import type { Provider } from '../core/models.ts';
 import type { RequestBody } from '../core/request.ts';
 import { endpointFetch } from '../host/fetch.ts';
+import { type Adapter, type AdapterParts, LINGER_MS, type RequestHeaders } from './adapter.ts';
 import { ReplyCollector } from './collect.ts';
 import { explainFailure, notTheApi } from './explain.ts';
 import { ModelError } from './failure.ts';
+import { createAdapter } from './messages.ts';
+import { type AskServer, askForFacts, askForModels, type ServerFacts } from './server-facts.ts';
 
 export interface StreamOptions {
+  betas?: string[];
   onEvent?(event: StreamEvent): void;
   /** Gets the text and the usage of a reply that did not reach its end. */
   onBroken?(partial: Reply): void;
 }
 
-interface Attempt extends StreamOptions {
-  headers: Record<string, string | null>;
-  collector: ReplyCollector;
-}
-
-/** How long a stream may stay open after its last event. */
-const LINGER_MS = 1000;
-
 export interface ModelClient {
   /** One attempt. It resolves only with a complete reply, and rejects with a ModelError or the signal's reason. */
   stream(body: RequestBody, signal: AbortSignal, options?: StreamOptions): Promise<Reply>;
+  /** The body as `stream` would send it. */
+  wire(body: RequestBody): object;
+  /** What the server says of a model. Undefined when it does not answer. */
+  facts(model: string, signal: AbortSignal): Promise<ServerFacts | undefined>;
+  models(signal: AbortSignal): Promise<string[] | undefined>;
 }
 
-/** The SDK with nothing taken from the host: no profile, no header from the environment. */
-class SealedSdk extends BaseAnthropic {
-  constructor(options: ClientOptions) {
-    super({ apiKey: null, authToken: null, webhookKey: null, openTelemetry: false, logLevel: 'off', ...options });
-    // The constructor has merged ANTHROPIC_CUSTOM_HEADERS in, and has no option against it.
-    (this as unknown as { _options: ClientOptions })._options.defaultHeaders = options.defaultHeaders;
-  }
+const ADAPTERS: Record<Provider, () => Promise<{ createAdapter(parts: AdapterParts): Adapter }>> = {
+  anthropic: async () => ({ createAdapter }),
+  openai: () => import('./chat/adapter.ts'),
+  bedrock: () => import('./bedrock.ts'),
+  vertex: () => import('./vertex.ts'),
+  foundry: () => import('./foundry.ts'),
+};
 
-  protected override _shouldResolveDefaultCredentials(): boolean {
-    return false;
-  }
-}
+const QUESTION_TIMEOUT_MS = 5000;
 
-export function createModelClient(connection: Connection, env: Record<string, string>): ModelClient {
-  const sdk = new SealedSdk({
-    // The first Headers loads Node's whole fetch. Here that overlaps the wait for git.
-    defaultHeaders: new Headers(),
-    baseURL: connection.baseUrl.href,
-    fetch: endpointFetch(env, connection.baseUrl),
-    maxRetries: 0,
-    timeout: Number(env.API_TIMEOUT_MS) || 600_000,
-    streamIdleTimeout: Number(env.MINI_AGENT_STREAM_IDLE_MS) || 300_000,
-  });
+export async function createModelClient(connection: Connection, env: Record<string, string>): Promise<ModelClient> {
+  const { provider, baseUrl, credential } = connection;
+  const fetch = endpointFetch(env, baseUrl);
+  const timeoutMs = Number(env.API_TIMEOUT_MS) || 600_000;
+  const idleMs = Number(env.MINI_AGENT_STREAM_IDLE_MS) || 300_000;
+  const adapter = (await ADAPTERS[provider]()).createAdapter({ connection, env, fetch, timeoutMs, idleMs });
+  const api = baseUrl.pathname.replace(/\/$/, '') + (provider === 'openai' ? '' : '/v1');
   let workedBefore = false;
 
-  async function receive(body: RequestBody, signal: AbortSignal, options: Attempt): Promise<Reply> {
-    const { collector, onEvent } = options;
-    const { data: events, response } = await sdk
-      .post<Stream<StreamEvent>>('/v1/messages', {
-        body,
-        headers: options.headers,
-        signal,
-        stream: true,
-      })
-      .withResponse();
-    let lingering: NodeJS.Timeout | undefined;
+  async function receive(
+    body: RequestBody,
+    signal: AbortSignal,
+    collector: ReplyCollector,
+    options: StreamOptions,
+  ): Promise<Reply> {
+    const headers = await headersFor(connection, options.betas);
+    const giveUp = new AbortController();
+    const { events, contentType } = await adapter.open(body, headers, AbortSignal.any([signal, giveUp.signal]));
+    // Pings keep a stream alive, and must not do so for ever.
+    let timer = setTimeout(() => giveUp.abort(), timeoutMs);
     try {
       for await (const event of events) {
         workedBefore = true;
+        timer.refresh();
+        if (!event) continue;
         collector.add(event);
-        onEvent?.(event);
-        // Reading on to the end keeps the connection for the next request.
-        if (collector.complete) lingering ??= setTimeout(() => events.controller.abort(), LINGER_MS);
+        options.onEvent?.(event);
+        if (!collector.complete) continue;
+        clearTimeout(timer);
+        timer = setTimeout(() => giveUp.abort(), LINGER_MS);
       }
     } catch (error) {
-      if (!collector.complete) throw error;
+      if (!collector.complete && !giveUp.signal.aborted) throw error;
     } finally {
-      clearTimeout(lingering);
+      clearTimeout(timer);
     }
     if (collector.complete) return collector.reply();
-    const contentType = response.headers.get('content-type') ?? 'no content type';
-    if (!workedBefore && !contentType.includes('event-stream')) throw notTheApi(connection, contentType);
+    if (giveUp.signal.aborted)
+      throw new ModelError('transient', `The reply brought nothing new for ${timeoutMs / 1000}s.`);
+    if (!workedBefore && !contentType?.includes('event-stream'))
+      throw notTheApi(connection, contentType ?? 'no content type');
     throw new ModelError('transient', 'The reply ended before it was complete.');
   }
 
-  return {
-    async stream(body, signal, options = {}) {
-      const headers = { ...(await headersFor(connection)), ...connection.headers };
-      const collector = new ReplyCollector(body.model);
-      try {
-        return await receive(body, signal, { ...options, headers, collector });
-      } catch (error) {
-        if (collector.started) options.onBroken?.(collector.textSoFar());
-        signal.throwIfAborted();
-        throw explainFailure(error, connection, body, workedBefore);
+  async function stream(
+    body: RequestBody,
+    signal: AbortSignal,
+    options: StreamOptions = {},
+    renewed = false,
+  ): Promise<Reply> {
+    requireKey(connection);
+    const collector = new ReplyCollector(body.model);
+    try {
+      return await receive(body, signal, collector, options);
+    } catch (error) {
+      if (collector.started) options.onBroken?.(collector.textSoFar());
+      signal.throwIfAborted();
+      const { status, said } = rejectionIn(error);
+      if ([401, 403].includes(status) && credential?.expire && !renewed) {
+        credential.expire();
+        return stream(body, signal, options, true);
       }
-    },
+      if ([400, 422].includes(status) && adapter.adapt?.(said, body)) return stream(body, signal, options, renewed);
+      throw explainFailure(error, connection, body, workedBefore);
+    }
+  }
+
+  const asker =
+    (signal: AbortSignal): AskServer =>
+    async (path, post) => {
+      const given = Object.entries({ 'content-type': 'application/json', ...(await headersFor(connection)) });
+      const response = await fetch(new URL(baseUrl.origin + path), {
+        ...(post && { method: 'POST', body: JSON.stringify(post.body) }),
+        headers: given.filter((header): header is [string, string] => header[1] !== null),
+        signal: AbortSignal.any([signal, AbortSignal.timeout(post?.isSlow ? timeoutMs : QUESTION_TIMEOUT_MS)]),
+      });
+      if (response.status === 503) throw new Error('The server is not ready.');
+      const json: unknown = await response.json().catch(() => undefined);
+      return response.ok ? json : undefined;
+    };
+
+  return {
+    stream,
+    wire: (body) => adapter.wire(body),
+    // The request that follows will say what is wrong with a server that does not answer.
+    facts: (model, signal) => askForFacts(asker(signal), api, model).catch(() => undefined),
+    models: (signal) => askForModels(asker(signal), api).catch(() => undefined),
   };
 }
 
-async function headersFor({ credential, firstParty }: Connection): Promise<Record<string, string | null>> {
-  const secret = await credential?.read();
-  const authorization = secret ? `Bearer ${secret}` : null;
-  if (firstParty) return { authorization };
-  // Compatible endpoints know the older version, and differ in where they look for a key.
+function rejectionIn(error: unknown): { status: number; said: string } {
+  if (!(error instanceof APIError)) return { status: 0, said: '' };
+  return { status: Number(error.status), said: error.message + JSON.stringify(error.error) };
+}
+
+async function headersFor(connection: Connection, betas: string[] = []): Promise<RequestHeaders> {
+  const { provider, firstParty, headers } = connection;
+  const keys = await keyHeaders(connection);
+  if (provider === 'openai') return { authorization: keys.authorization ?? null, ...headers };
+  const allBetas = [...betas, headers['anthropic-beta']].filter(Boolean).join(',');
   return {
-    authorization,
-    'x-api-key': credential?.kind === 'key' ? (secret ?? null) : null,
-    'anthropic-version': '2023-06-01',
+    ...keys,
+    // Compatible endpoints know the older version.
+    ...(!firstParty && { 'anthropic-version': '2023-06-01' }),
+    ...headers,
+    ...(allBetas && { 'anthropic-beta': allBetas }),
   };
+}
+
+/** A null removes what an SDK would send by itself. */
+async function keyHeaders({ provider, credential, secondKey, firstParty }: Connection): Promise<RequestHeaders> {
+  const secret = await credential?.read();
+  if (!secret) return { 'x-api-key': null, ...(provider !== 'vertex' && { authorization: null }) };
+  const authorization = `Bearer ${secret}`;
+  if (firstParty || credential?.kind === 'token')
+    return { authorization, 'x-api-key': (await secondKey?.read()) ?? null };
+  // Compatible endpoints differ in where they look for a key. Foundry would take a bearer for a sign-in.
+  return { authorization: provider === 'foundry' ? null : authorization, 'x-api-key': secret };
 }

@@ -37,6 +37,8 @@ export class ReplyCollector {
       if (open) applyDelta(open, event.delta);
     } else if (event.type === 'message_delta') {
       reply.stopReason = event.delta.stop_reason ?? reply.stopReason;
+      // Some gateways end the stream here, with no `message_stop`.
+      this.complete ||= Boolean(event.delta.stop_reason);
       if (event.delta.stop_details) reply.stopDetails = { ...event.delta.stop_details };
       this.#addUsage(event.usage);
     } else if (event.type === 'message_stop') {

@@ -1,6 +1,9 @@
 import { APIConnectionError, APIError } from '@anthropic-ai/sdk/core/error';
 import type { Connection } from '../config/connection.ts';
-import { codeOf, messageOf } from '../core/errors.ts';
+import { PROVIDER_VARIABLES } from '../config/providers.ts';
+import { isObject } from '../core/blocks.ts';
+import { codeOf, messageOf, UsageError } from '../core/errors.ts';
+import type { Provider } from '../core/models.ts';
 import type { RequestBody } from '../core/request.ts';
 import { clip } from '../core/text.ts';
 import { ModelError } from './failure.ts';
@@ -12,7 +15,8 @@ const NO_ROUTE = /ECONNREFUSED|ENOTFOUND|EAI_|UNREACH|ETIMEDOUT|UND_ERR_(CONNECT
 const WRONG_PROTOCOL = /EPROTO|ERR_TLS|ERR_SSL|ERR_INVALID|HPE_/;
 
 const OUT_OF_FUNDS = /spend_limit_reached|insufficient_quota|billing_error|credit balance/i;
-const NO_SUCH_MODEL = /model\b.{0,80}(not found|not exist)|(unknown|invalid|not a valid|no such) model\b/i;
+const NO_SUCH_MODEL =
+  /model\b.{0,80}(not found|not exist)|(unknown|invalid|not a valid|no such) model\b|model identifier is invalid/i;
 
 /** An error that arrives inside a stream has a type but no status. */
 const STATUS_OF_TYPE: Record<string, number> = {
@@ -21,11 +25,23 @@ const STATUS_OF_TYPE: Record<string, number> = {
   permission_error: 403,
   not_found_error: 404,
   request_too_large: 413,
+  exceed_context_size_error: 400,
+  validationException: 400,
+  throttlingException: 429,
 };
 
-export function notTheApi({ baseUrl, source }: Connection, answer: string, status?: number): ModelError {
+/** How the clouds' SDKs say that they could not sign in. */
+const NO_SIGN_IN = /^Failed to (resolve AWS|acquire Google OAuth) credentials/;
+const SIGN_IN_ADVICE: Partial<Record<Provider, string>> = {
+  bedrock: 'Set AWS_PROFILE and run aws sso login, or set AWS_BEARER_TOKEN_BEDROCK or a pair of access keys.',
+  vertex: 'Run gcloud auth application-default login, or set GOOGLE_APPLICATION_CREDENTIALS.',
+};
+
+export function notTheApi({ baseUrl, source, provider }: Connection, answer: string, status?: number): ModelError {
   const address = baseUrl.origin + baseUrl.pathname;
-  const message = `${address} answered with ${answer}, not the Messages API. Check the base URL (${source}).`;
+  const api = provider === 'openai' ? 'Chat Completions' : 'the Messages API';
+  const hint = provider === 'anthropic' && status === 404 ? ' For Chat Completions, add --provider openai.' : '';
+  const message = `${address} answered with ${answer}, not ${api}. Check the base URL (${source}).${hint}`;
   return new ModelError('fatal', message, { status });
 }
 
@@ -40,9 +56,19 @@ export function explainFailure(
   workedBefore: boolean,
 ): ModelError {
   if (error instanceof ModelError) return error;
+  if (error instanceof UsageError) return new ModelError('fatal', error.message);
+  if (NO_SIGN_IN.test(messageOf(error))) {
+    const cause = sentence(clip(messageOf(causesOf(error).at(-1)), 300));
+    return new ModelError('fatal', `${messageOf(error)} ${cause} ${SIGN_IN_ADVICE[connection.provider]}`);
+  }
   if (error instanceof APIError && !(error instanceof APIConnectionError)) {
     return explainAnswer(error as APIError, connection, body, workedBefore);
   }
+  return explainSilence(error, connection, workedBefore);
+}
+
+/** No answer came from the endpoint. */
+function explainSilence(error: unknown, connection: Connection, workedBefore: boolean): ModelError {
   const causes = causesOf(error);
   const proxyStatus = /Proxy (?:response|Authentication Required) \((\d+)\)/.exec(causes.map(messageOf).join())?.[1];
   if (proxyStatus) {
@@ -76,8 +102,15 @@ function readAnswer(error: APIError, { baseUrl }: Connection): Answer {
   const status = error.status ?? STATUS_OF_TYPE[error.type ?? ''];
   const isHtml = Boolean(error.headers?.get('content-type')?.includes('html'));
   const whole = isHtml ? '' : error.error ? JSON.stringify(error.error) : error.message;
-  const said = sentence(clip(error.apiMessage || whole || 'an HTML page', 500));
+  const said = sentence(clip(messageIn(error.error) || whole || 'an HTML page', 500));
   return { status, whole, said, isHtml, refused: `${baseUrl.host} refused the request (${status}): ${said}` };
+}
+
+/** Gemini wraps its error in a list, and Bedrock and Mistral give the message at the top. */
+function messageIn(body: unknown): string | undefined {
+  if (typeof body === 'string') return body;
+  if (Array.isArray(body)) return messageIn(body[0]);
+  return isObject(body) ? messageIn(body.error ?? body.message ?? body.Message ?? body.detail) : undefined;
 }
 
 function explainRefusal({ status = 0, whole, refused }: Answer, body: RequestBody): ModelError | undefined {
@@ -87,9 +120,11 @@ function explainRefusal({ status = 0, whole, refused }: Answer, body: RequestBod
   if (status === 402 || OUT_OF_FUNDS.test(whole)) return fatal("Check the account's billing.");
   if (status === 400 && /retention/i.test(whole))
     return fatal('Choose a model without that rule, as with --model claude-opus-5-5.');
-  const rejection = [400, 422, 500].includes(status) && readRejection(whole, body);
+  const rejection =
+    ([400, 422, 500].includes(status) || (status === 404 && /image input/i.test(whole))) && readRejection(whole, body);
   // Local servers report some rejections as their own failure, but a real failure must not cost any content.
-  if (!rejection || (status === 500 && !['too-long', 'system-role'].includes(rejection.kind))) return undefined;
+  if (!rejection) return undefined;
+  if (status === 500 && !['too-long', 'system-role'].includes(rejection.kind) && !rejection.textOnly) return undefined;
   return new ModelError(rejection.kind, refused, { status, ...rejection });
 }
 
@@ -107,9 +142,19 @@ function explainOutage({ status, said }: Answer, error: APIError, { baseUrl }: C
   });
 }
 
-function keyAdvice({ baseUrl: { host }, credential }: Connection, said: string): string {
-  if (!credential) return `${host} needs a key. Set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN.`;
-  return `${host} rejected the key from ${credential.source}: ${said} Set a valid key there.`;
+function keyAdvice({ baseUrl: { host }, credential, provider, withheld, skipAuth }: Connection, said: string): string {
+  if (credential) return `${host} rejected the key from ${credential.source}: ${said} Set a valid key there.`;
+  if (withheld)
+    return `${host} needs a key. ${withheld} was not sent, since it belongs to another address. Set ${PROVIDER_VARIABLES[provider].url} beside it, or run \`mini-agent login\` with the same flags.`;
+  if (skipAuth) return `${host} needs a key. Set ANTHROPIC_AUTH_TOKEN.`;
+  if (SIGN_IN_ADVICE[provider]) return `${host} rejected the credentials: ${said} ${SIGN_IN_ADVICE[provider]}`;
+  const { key, token } = PROVIDER_VARIABLES[provider];
+  return `${host} needs a key. Set ${[key, token].filter(Boolean).join(' or ')}, or run \`mini-agent login\` with the same flags.`;
+}
+
+/** Bedrock answers 403 to a wrong key, and Gemini 400. */
+function isAboutKey({ status, whole }: Answer): boolean {
+  return status === 401 || /security token|API key (not valid|is valid)|valid API key/i.test(whole);
 }
 
 function explainAnswer(error: APIError, connection: Connection, body: RequestBody, workedBefore: boolean): ModelError {
@@ -117,7 +162,7 @@ function explainAnswer(error: APIError, connection: Connection, body: RequestBod
   const { status, whole, said, refused, isHtml } = answer;
   const known = explainRefusal(answer, body) ?? explainOutage(answer, error, connection);
   if (known) return known;
-  if (status === 401) return new ModelError('fatal', keyAdvice(connection, said), { status });
+  if (isAboutKey(answer)) return new ModelError('fatal', keyAdvice(connection, said), { status });
   if (Number(status) < 400) return notTheApi(connection, `a redirect to ${error.headers?.get('location')}`, status);
   if (isHtml && !workedBefore) return notTheApi(connection, `an HTML page (status ${status})`, status);
   if (NO_SUCH_MODEL.test(whole) || (status === 404 && /model/i.test(whole))) {

@@ -30,6 +30,8 @@ export interface FailureDetails {
   limit?: number;
   /** The rejected blocks, as message, block and inner block. */
   at?: number[][];
+  /** The model takes no image at all. */
+  textOnly?: boolean;
 }
 
 export class ModelError extends Error {

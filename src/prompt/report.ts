@@ -1,6 +1,6 @@
 import { type Block, type ToolDefinition, textOf } from '../core/blocks.ts';
 import { exactJson } from '../core/integers.ts';
-import type { Request, RequestBlock, RequestBody } from '../core/request.ts';
+import type { Request, RequestBlock } from '../core/request.ts';
 import type { Skipped } from '../core/section.ts';
 import { clip, counted, printable, singleSpaced } from '../core/text.ts';
 import { estimateTokens } from './tokens.ts';
@@ -20,7 +20,8 @@ export interface ReportStyle {
 
 /** The next request, as the inspector shows it. */
 export interface Inspection {
-  request: RequestBody;
+  /** The body as it is sent. */
+  request: object;
   blocks: ShownBlock[];
   skipped: readonly Skipped[];
   title: string;

@@ -1,4 +1,4 @@
-import { isThinking, type ToolDefinition, type Traced } from '../core/blocks.ts';
+import { chatNoteOf, isThinking, type ToolDefinition, type Traced } from '../core/blocks.ts';
 import { baselineOf } from '../core/chain.ts';
 import type { Baseline, Chain } from '../core/entry.ts';
 import type { Effort, ModelInfo } from '../core/models.ts';
@@ -16,6 +16,8 @@ export interface Tuning {
   caching: boolean;
   /** Asks Anthropic's endpoint for the cause of a cache miss. */
   diagnostics: boolean;
+  /** The endpoint, if it speaks Chat Completions. */
+  chatOrigin?: string;
   /** The endpoint can clear old results itself. */
   clears: boolean;
 }
@@ -33,7 +35,9 @@ const sendable = oncePer((block: object) => wellFormed(block));
 export function buildRequest(chain: Chain, tuning: Tuning): Request {
   const baseline = baselineOf(chain);
   if (!baseline) throw new Error('A request needs a baseline');
-  const messages = placeMessages(baseline, chain);
+  // Thinking means something only to the kind of endpoint, or the very server, that it came from.
+  const isSent = ({ block }: Traced): boolean => !isThinking(block) || chatNoteOf(block)?.origin === tuning.chatOrigin;
+  const messages = placeMessages(baseline, chain).map(({ role, parts }) => ({ role, parts: parts.filter(isSent) }));
   const boundary = [...baseline.system, ...baseline.opening].findLast((part) => part.section !== 'environment');
   const breakpoints = new Set(tuning.caching ? placeBreakpoints(baseline, boundary, messages) : []);
   const toWire = (part: Traced<object>): object =>
@@ -78,8 +82,9 @@ export function buildSideRequest(text: string, serverTools: ToolDefinition[], tu
 }
 
 /** Some servers count the reply's room against the window, so a small window leaves most to the prompt. */
-export function maxTokensFor({ maxOutput, contextWindow }: ModelInfo): number {
-  return Math.min(maxOutput, MAX_TOKENS, Math.ceil(contextWindow / 3));
+export function maxTokensFor({ maxOutput, contextWindow, outputChosen, windowFrom }: ModelInfo): number {
+  if (outputChosen && !windowFrom) return maxOutput;
+  return Math.min(maxOutput, outputChosen ? Infinity : MAX_TOKENS, Math.ceil(contextWindow / 3));
 }
 
 function tuningFields({ model, effort, thinking }: Tuning): Omit<RequestBody, 'messages'> {

@@ -18,7 +18,7 @@ export const NUMBER: Schema<number> = { type: 'number' };
 export const BOOLEAN: Schema<boolean> = { type: 'boolean' };
 
 export function enumOf<Name extends string>(...names: Name[]): Schema<Name> {
-  return { enum: names };
+  return { type: 'string', enum: names };
 }
 
 export function listOf<Item>(items: Schema<Item>, limits?: { minItems: number; maxItems: number }): Schema<Item[]> {

@@ -55,7 +55,7 @@ test.each([
   ['x-should-retry: true', { status: 403, headers: { 'x-should-retry': 'true', ...AT_ONCE } }],
   ...['overloaded', 'drop', 'end', 'stall'].map((fault) => [
     `the stream fault "${fault}"`,
-    { content: [text('Void'), call('Write', { file_path: 'x', content: 'x' })], fault, faultAt: 1 },
+    { content: [text('Void'), call('Write', { file_path: 'x', content: 'x' })], fault, faultAt: 2 },
   ]),
 ])('%s is retried in the open, with the same request', async (name, step) => {
   const { run, api, exists } = await scenario([step]);

@@ -7,6 +7,7 @@ import { takeBaseline } from '../../prompt/look.ts';
 import type { Agent } from '../agent.ts';
 import { contextTokensOf, estimateParts, sizeOf } from '../context-size.ts';
 import { closeOpenCalls } from '../results.ts';
+import { windowAdvice } from '../window.ts';
 import { allowance, carriedParts, latestOf } from './carry.ts';
 import { transcriptOf } from './shorten.ts';
 import { learnWindow, summarize } from './summarize.ts';
@@ -93,6 +94,6 @@ function whyNoRoom(agent: Agent, tried: boolean): string | undefined {
   const isFirst = unanswered && chain.filter((entry) => entry.type === 'user' && entry.kind === 'prompt').length === 1;
   if (!tried && !isFirst && fixed + prompt < agent.tuning.model.contextWindow) return undefined;
   return prompt > fixed
-    ? `The prompt alone is about ${prompt} tokens. Save it in a file, and ask for that to be searched or read in parts.`
-    : `The tools and instructions alone are about ${fixed} tokens. Give the model a larger window, or see with /context what to leave out.`;
+    ? `The prompt alone is about ${prompt} tokens. Save it in a file, and ask for that to be searched or read in parts.${agent.tuning.model.windowFrom ? ` ${windowAdvice(agent.tuning.model)}.` : ''}`
+    : `The tools and instructions alone are about ${fixed} tokens. ${windowAdvice(agent.tuning.model)}, or see with /context what to leave out.`;
 }

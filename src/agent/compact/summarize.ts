@@ -10,6 +10,7 @@ import { scratchCopy } from '../../session/log.ts';
 import type { Agent } from '../agent.ts';
 import { contextTokensOf } from '../context-size.ts';
 import { send } from '../send.ts';
+import { fitted } from '../window.ts';
 import { transcriptOf } from './shorten.ts';
 
 export const WORDING_TRACE = { section: 'conversation', origin: 'prompts/compact.md' };
@@ -18,6 +19,7 @@ const MAX_USELESS_REPLIES = 2;
 const MAX_REJECTIONS = 4;
 /** The share of the window for a shortened record. The rest is for the summary, and for the estimate's error. */
 const RECORD_SHARE = 0.6;
+const MIN_SUMMARY_TOKENS = 500;
 const DECLINING = /^(sorry|I(['’]m| am) (sorry|unable|not able)|I (can['’]?t|cannot|won['’]t))\b[^]{0,300}$/i;
 
 /** `useless`: the model answered, but with no summary. `rejected`: the endpoint would not take the request. */
@@ -40,7 +42,8 @@ export async function summarize(
   const ask = focus ? `${say('ask')}\n\n${say('focus', { focus })}` : say('ask');
   const window = (): number => agent.tuning.model.contextWindow;
   const size = contextTokensOf(agent.log.chain);
-  let recordTokens = overflowed || size > window() ? window() * RECORD_SHARE : undefined;
+  let recordTokens =
+    overflowed || size + estimateTextTokens(ask) + MIN_SUMMARY_TOKENS > window() ? window() * RECORD_SHARE : undefined;
   let useless = 0;
   for (let rejections = 0; rejections < MAX_REJECTIONS; ) {
     const record = recordTokens === undefined ? undefined : transcriptOf(historyOf(agent.log.chain), recordTokens);
@@ -71,7 +74,7 @@ function scaleAfter({ details: { tokens, limit } }: ModelError): number {
 function onPrefix(agent: Agent, ask: string): RequestBody {
   const log = scratchCopy(agent.log);
   log.append({ type: 'user', kind: 'reminder', parts: [reminderPart({ ...WORDING_TRACE, text: ask })] });
-  return buildRequest(log.chain, agent.tuning).body;
+  return buildRequest(log.chain, fitted(agent.tuning, log.chain)).body;
 }
 
 function isUsable({ content, stopReason }: Reply): boolean {

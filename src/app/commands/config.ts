@@ -48,7 +48,10 @@ function showStatus({ runtime: { config, agent, mcp }, print }: Invocation): voi
     ['log', agent.log.path ? shortPath(config, agent.log.path) : 'not stored'],
     ['model', effort ? `${model.id}, ${effort} effort` : model.id],
     ['mode', agent.gate.mode],
-    ...connectionRows(config).map(([name = '', value, source]) => [name, source ? `${value} (${source})` : `${value}`]),
+    ...connectionRows(config, agent.connection).map(([name = '', value, source]) => [
+      name,
+      source ? `${value} (${source})` : `${value}`,
+    ]),
     ['settings', config.layers.map(({ origin }) => shortPath(config, origin)).join(', ') || 'none'],
     ['trust', trustSummary(config)],
     ['loaded', `${counted(catalog.skills().length, 'skill')}, ${counted(catalog.agentTypes().length, 'agent type')}`],

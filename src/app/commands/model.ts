@@ -1,6 +1,7 @@
 import type { Agent } from '../../agent/agent.ts';
 import { compact } from '../../agent/compact/compact.ts';
 import { contextTokensOf } from '../../agent/context-size.ts';
+import { learnModel } from '../../agent/window.ts';
 import { requireKey } from '../../config/connection.ts';
 import { emptyUsage, promptTokens } from '../../core/blocks.ts';
 import { oneOf, UsageError } from '../../core/errors.ts';
@@ -32,7 +33,7 @@ async function compactNow({ runtime: { agent, config }, args, signal, print }: I
   if (!historyOf(agent.log.chain).some(({ role }) => role === 'assistant')) {
     throw new UsageError('There is nothing to compact yet.');
   }
-  requireKey(config.connection);
+  requireKey(agent.connection);
   const objection = agent.run.meter.objection(agent.tuning.model);
   if (objection) throw new Error(objection);
 
@@ -75,21 +76,35 @@ async function chooseModel(invocation: Invocation): Promise<void> {
     setup: { models },
   } = invocation.runtime;
   const current = agent.tuning.model;
-  const options = offeredModels(agent).map(({ id, price }) => ({
+  const servesClaude = current.id.includes('claude') && agent.connection.provider !== 'openai';
+  const options: ChoiceQuestion['options'] = (servesClaude ? offeredModels(agent) : []).map(({ id, price }) => ({
     value: id,
     label: id,
     description: price && `$${price[0].toFixed(2)} in, $${price[1].toFixed(2)} out per million tokens`,
   }));
+  for (const [name, { model, baseUrl = '', provider }] of models.profiles) {
+    const description = [model, URL.parse(baseUrl)?.host ?? provider].filter(Boolean).join(' at ');
+    options.push({ value: name, label: name, description });
+  }
+  if (!servesClaude || current.profile)
+    options.push({ value: 'default', label: 'default', description: 'as the run began' });
   const name = await choose(invocation, 'model', current.id, { options, freeText: true });
   if (!name) return;
-  if (/\s/.test(name)) throw new UsageError('Give one model, by its alias or id, as in: /model sonnet');
-  const model = models.describe(models.checked(name));
-  if (model.id === current.id) return invocation.print(`The model is already ${model.id}.`);
-  const caution = model.price
-    ? ''
-    : ` It is not a known model, so its window is taken to be ${model.contextWindow} tokens.`;
-  invocation.print(`The model is now ${model.id}.${caution}${cacheCost(agent, model)}`);
-  agent.choose({ model: name });
+  if (/\s/.test(name) && !models.profiles.has(name))
+    throw new UsageError('Give one model, by its alias or id, as in: /model sonnet');
+  const target = models.pick(name, agent.choice);
+  await learnModel(agent, invocation.signal, models.describe(target));
+  const model = models.describe(target);
+  if ((['id', 'profile', 'longContext'] as const).every((key) => model[key] === current[key]))
+    return invocation.print(`The model is already ${model.id}.`);
+  const place = model.profile === current.profile ? '' : ` at ${models.connectionOf(model).baseUrl.host}`;
+  invocation.print(`The model is now ${model.id}${place}.${windowNote(model)}${cacheCost(agent, model)}`);
+  agent.choose(target);
+}
+
+function windowNote({ windowFrom, price, contextWindow }: ModelInfo): string {
+  if (windowFrom) return ` Its window is ${contextWindow} tokens.`;
+  return price ? '' : ` It is not a known model, so its window is taken to be ${contextWindow} tokens.`;
 }
 
 async function chooseEffort(invocation: Invocation): Promise<void> {

@@ -4,6 +4,7 @@ import type { Agent } from '../../agent/agent.ts';
 import { runCall } from '../../agent/call.ts';
 import type { Prompt } from '../../agent/inbox.ts';
 import type { Finished } from '../../agent/results.ts';
+import { learnModel } from '../../agent/window.ts';
 import { type Block, type JsonObject, type Traced, textOf } from '../../core/blocks.ts';
 import type { FileStamps } from '../../core/entry.ts';
 import { messageOf } from '../../core/errors.ts';
@@ -37,6 +38,7 @@ export async function attachMentions(
     .map((mention) => mention.text);
   if (typed && missing.length > 0) agent.notify('info', `No such file to attach: ${clip(missing.join(' '), 200)}`);
 
+  if (mentions.length > 0) await learnModel(agent, signal);
   const parts: Traced[] = [];
   const files: FileStamps = {};
   // Characters, so about a third of the window: the turn needs the rest.

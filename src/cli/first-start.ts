@@ -1,0 +1,72 @@
+import { join } from 'node:path';
+import { type Config, loadConfig } from '../config/config.ts';
+import { updateJsonFile } from '../config/json-file.ts';
+import { shortPath } from '../config/places.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
+import type { ChoiceQuestion } from '../core/question.ts';
+import { writeError, writeOut } from '../print/streams.ts';
+import { askForKey, saveKey } from './login.ts';
+
+type AskOnce = (question: ChoiceQuestion) => Promise<string[] | undefined>;
+
+const LOCAL_SERVERS = { Ollama: 11434, 'LM Studio': 1234, 'llama.cpp': 8080, vLLM: 8000 };
+
+/** Offers a key or a local server until one is set up or the user puts it off. Resolves to nothing if they leave. */
+export async function settleKey(config: Config, ask: AskOnce): Promise<Config | undefined> {
+  const { keyAdvice, baseUrl, source, profile, firstParty } = config.connection;
+  if (!keyAdvice) return config;
+  // Somebody who has named an endpoint wants no other.
+  const isOpen = firstParty && source === 'default' && !profile;
+  const answer = await ask({
+    kind: 'choice',
+    title: `There is no key for ${baseUrl.host} yet.`,
+    options: [
+      { value: 'key', label: 'Enter an API key', description: firstParty ? 'from platform.claude.com' : undefined },
+      ...(isOpen
+        ? [{ value: 'local', label: 'Use a local server', description: Object.keys(LOCAL_SERVERS).join(', ') }]
+        : []),
+      { value: 'later', label: 'Not now' },
+    ],
+  });
+  if (!answer || answer[0] === 'later') return answer && config;
+  try {
+    await (answer[0] === 'key' ? enterKey(config) : chooseServer(config, ask));
+  } catch (error) {
+    writeError(messageOf(error));
+  }
+  return settleKey(loadConfig(config.options), ask);
+}
+
+async function enterKey(config: Config): Promise<void> {
+  const key = await askForKey(config);
+  if (key !== undefined) await saveKey(config, key);
+}
+
+async function chooseServer(config: Config, ask: AskOnce): Promise<void> {
+  const servers = Object.entries(LOCAL_SERVERS).map(([label, port]) => {
+    const value = `http://localhost:${port}`;
+    return { label, value, description: value };
+  });
+  const [baseUrl] =
+    (await ask({ kind: 'choice', title: 'Which server? Or type its URL.', options: servers, freeText: true })) ?? [];
+  if (!baseUrl) return;
+  // As a profile, it is given none of the keys that are set for other addresses.
+  const profile = { provider: 'openai', baseUrl: baseUrl.trim() };
+  const name = config.connections.profiles.has('local') ? `local-${config.connections.profiles.size}` : 'local';
+  const settings = JSON.stringify({ profiles: { [name]: profile } });
+  const { connection } = loadConfig({ ...config.options, settings, profile: name });
+  const client = await (await import('../model/client.ts')).createModelClient(connection, config.env);
+  const models = await client.models(new AbortController().signal);
+  if (!models)
+    throw new UsageError(`Nothing answers at ${connection.baseUrl.origin}. Start the server, and try again.`);
+  if (models.length === 0)
+    throw new UsageError(`${connection.baseUrl.origin} lists no model. Add one that can call tools.`);
+  const options = models.map((value) => ({ value, label: value }));
+  const [model] = (await ask({ kind: 'choice', title: 'Which model?', options, searchable: true })) ?? [];
+  if (!model) return;
+  const file = join(config.stateDir, 'settings.json');
+  await updateJsonFile(file, ['profiles', name], () => ({ ...profile, model }));
+  await updateJsonFile(file, ['profile'], () => name);
+  config.options.profile = name;
+  writeOut(`Saved as the profile "${name}" in ${shortPath(config, file)}. Later runs start on it too.\n`);
+}

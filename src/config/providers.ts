@@ -1,0 +1,96 @@
+import { UsageError } from '../core/errors.ts';
+import type { Provider } from '../core/models.ts';
+
+export type Variables = Record<string, string | undefined>;
+
+/** The variables that configure one provider. The names are those that its maker and Claude Code use. */
+interface ProviderVariables {
+  url: string;
+  headers: string;
+  key?: string;
+  /** Sent as a bearer token. */
+  token?: string;
+  /** Chooses the provider. */
+  use?: string;
+  /** Says that a gateway signs in to the cloud, and takes ANTHROPIC_AUTH_TOKEN if it takes anything. */
+  skipAuth?: string;
+  /** Where requests go when `url` is not set. */
+  address(env: Variables): string;
+}
+
+export const ANTHROPIC_URL = 'https://api.anthropic.com';
+export const OPENAI_URL = 'https://api.openai.com';
+
+const cloud = (name: string): Pick<ProviderVariables, 'url' | 'headers' | 'use' | 'skipAuth'> => ({
+  url: `ANTHROPIC_${name}_BASE_URL`,
+  headers: 'ANTHROPIC_CUSTOM_HEADERS',
+  use: `CLAUDE_CODE_USE_${name}`,
+  skipAuth: `CLAUDE_CODE_SKIP_${name}_AUTH`,
+});
+
+export const PROVIDER_VARIABLES: Record<Provider, ProviderVariables> = {
+  anthropic: {
+    url: 'ANTHROPIC_BASE_URL',
+    headers: 'ANTHROPIC_CUSTOM_HEADERS',
+    key: 'ANTHROPIC_API_KEY',
+    token: 'ANTHROPIC_AUTH_TOKEN',
+    address: () => ANTHROPIC_URL,
+  },
+  openai: {
+    url: 'OPENAI_BASE_URL',
+    headers: 'OPENAI_CUSTOM_HEADERS',
+    key: 'OPENAI_API_KEY',
+    address: () => OPENAI_URL,
+  },
+  bedrock: {
+    ...cloud('BEDROCK'),
+    token: 'AWS_BEARER_TOKEN_BEDROCK',
+    address: (env) => `https://bedrock-runtime.${regionOf('bedrock', env)}.amazonaws.com`,
+  },
+  vertex: {
+    ...cloud('VERTEX'),
+    address(env) {
+      const region = regionOf('vertex', env);
+      if (region === 'us' || region === 'eu') return `https://aiplatform.${region}.rep.googleapis.com`;
+      return `https://${region === 'global' ? '' : `${region}-`}aiplatform.googleapis.com`;
+    },
+  },
+  foundry: {
+    ...cloud('FOUNDRY'),
+    key: 'ANTHROPIC_FOUNDRY_API_KEY',
+    token: 'ANTHROPIC_FOUNDRY_AUTH_TOKEN',
+    address: (env) =>
+      env.ANTHROPIC_FOUNDRY_RESOURCE
+        ? `https://${hostLabel(env, 'ANTHROPIC_FOUNDRY_RESOURCE')}.services.ai.azure.com/anthropic`
+        : '',
+  },
+};
+
+export function isOn(value: string | undefined): boolean {
+  return /^(1|true|yes|on)$/i.test(value?.trim() ?? '');
+}
+
+export function regionOf(provider: Provider, env: Variables): string | undefined {
+  if (provider === 'vertex') return hostLabel(env, 'CLOUD_ML_REGION') ?? 'us-east5';
+  if (provider !== 'bedrock') return undefined;
+  return hostLabel(env, 'AWS_REGION') ?? hostLabel(env, 'AWS_DEFAULT_REGION') ?? 'us-east-1';
+}
+
+/** It becomes a part of the host's name, so it must not be able to name another host. */
+function hostLabel(env: Variables, name: string): string | undefined {
+  const label = env[name]?.trim();
+  if (label && !/^[a-z\d-]+$/i.test(label))
+    throw new UsageError(`${name} must be a plain name of letters, digits and hyphens, not "${label}".`);
+  return label || undefined;
+}
+
+/** The clouds that Claude Code's variables turn on. */
+export function cloudsIn(env: Variables): Provider[] {
+  return (Object.keys(PROVIDER_VARIABLES) as Provider[]).filter((name) =>
+    isOn(env[PROVIDER_VARIABLES[name].use ?? '']),
+  );
+}
+
+/** Every variable that says where requests go or how they get there. */
+export const CONNECTION_VARIABLE =
+  /^(ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN|CUSTOM_HEADERS|(BEDROCK|VERTEX|FOUNDRY)_\w+)|CLAUDE_CODE_((USE|SKIP)_(BEDROCK|VERTEX|FOUNDRY)|CLIENT_|API_KEY_)\w*|(OPENAI|AWS|GOOGLE|GCLOUD|CLOUD_ML)_\w+|NODE_EXTRA_CA_CERTS|API_TIMEOUT_MS|(https?|all|no)_proxy)$/i;
