@@ -28,9 +28,13 @@ export const bashTool = defineTool<BashInput>({
   plan(input, context) {
     const { command } = input;
     if (command.includes('\0')) throw new Error('A command cannot hold a NUL character.');
-    const awaited = WAIT.exec(command)?.[1];
-    if (awaited) return { title: command, effects: [], run: () => waitForTask(awaited, input, context) };
     const cwd = context.workspace.shellCwd;
+    const awaited = WAIT.exec(command)?.[1];
+    if (awaited) {
+      // As a command, it holds back the calls that follow it.
+      const effect = { kind: 'run', command: 'wait', cwd } as const;
+      return { title: command, effects: [effect], run: () => waitForTask(awaited, input, context) };
+    }
     return {
       title: command,
       effects: [{ kind: 'run', command, cwd }],
