@@ -93,7 +93,7 @@ test('a file too long for a page comes with an outline of the rest', async () =>
   const files = {
     'a.ts': `function early() {}${filler}export class Cart {\n  total(tax: number) {\n    const local = 1;\n  }\n}\nconst pay = () => 1;\n`,
     'a.c': `int a;${filler}static int\nmain_loop(void)\n{\n  run(1);\n}\n`,
-    'a.md': `# Top${filler}## Limits\n`,
+    'a.md': `# Top${filler}## Limits\n\`\`\`sh\n# a comment\n\`\`\`\n`,
     'many.py': many,
   };
   const reads = Object.keys(files).map((file_path) => call('Read', { file_path }));

@@ -11,6 +11,8 @@ interface Declaration {
 }
 
 const MAX_BYTES = 4000;
+/** A list with nothing left out spares a Grep, so it may be longer. */
+const MAX_WHOLE_BYTES = 6000;
 const DECLARATION =
   /^(class|module|method|singleton_method|type_spec)$|^(generator_|abstract_)?(function|method|constructor|class|interface|struct|enum|record|trait|impl|mod|macro|type|type_alias)_(declaration|definition|item)$/;
 const TEST_CALL = /^(describe|it|test)\b/;
@@ -31,11 +33,16 @@ export async function outlineOf(path: string, text: string, shown: number): Prom
     .map(({ line, heading }) => `${line}: ${clip(heading.replace(/\s*[{:]?\s*$/, ''), 100)}`)
     .join('\n');
   if (headings.length <= MAX_BYTES) return `\n${say('outline')}\n${headings}`;
-  const names = all.map(({ line, name }) => `${line} ${clip(name, 60)}`);
-  const step = Math.ceil(names.join(', ').length / MAX_BYTES);
-  const kept = names.filter((_name, index) => index % step === 0);
-  return `\n${step === 1 ? say('outline') : say('outline-part', { shown: kept.length, whole: all.length })}\n${kept.join(', ')}`;
+  const whole = namesOf(all);
+  if (whole.length <= MAX_WHOLE_BYTES) return `\n${say('outline')}\n${whole}`;
+  // A name that comes again and again, such as a method of each class, tells least.
+  const firsts = [...new Map(all.toReversed().map((one) => [one.name, one])).values()].sort((a, b) => a.line - b.line);
+  const step = Math.ceil(namesOf(firsts).length / MAX_BYTES);
+  const kept = firsts.filter((_one, index) => index % step === 0);
+  return `\n${say('outline-part', { shown: kept.length, whole: all.length })}\n${namesOf(kept)}`;
 }
+
+const namesOf = (all: Declaration[]): string => all.map(({ line, name }) => `${line} ${clip(name, 60)}`).join(', ');
 
 function declarationsIn(root: Node, lines: string[]): Declaration[] {
   const types = root.tree.language.types.filter((type) => DECLARATION.test(type));
@@ -74,7 +81,10 @@ function matchedLines(path: string, lines: string[]): Declaration[] {
   const extension = extensionOf(path);
   if (/^(|txt|log|csv|tsv|jsonl?|lock)$/.test(extension)) return [];
   const patterns = /^(md|mdx|markdown)$/.test(extension) ? [HEADING] : [KEYWORD_LINE, C_FUNCTION, METHOD];
+  let inFence = false;
   return lines.flatMap((heading, index) => {
+    if (heading.startsWith('```')) inFence = !inFence;
+    if (inFence) return [];
     const name = patterns.map((pattern) => pattern.exec(heading.slice(0, 200))?.[1]).find(Boolean);
     return name ? [{ line: index + 1, name, heading }] : [];
   });
