@@ -36,9 +36,11 @@ function trustOf(effect) {
 }
 
 function table() {
-  const rows = Object.entries(SETTINGS).map(([path, { shape, about, effect }]) => {
+  const rows = Object.entries(SETTINGS).map(([path, { shape, about, effect, variables = {} }]) => {
     const type = typeof shape === 'string' ? shape : Array.isArray(shape) ? 'list' : 'object';
-    return `| \`${path}\` | ${type} | ${about} | ${trustOf(effect)} |\n`;
+    const names = Object.keys(variables).map((name) => `\`${name}\``);
+    const meaning = names.length > 0 ? `${about}. Also set by ${names.join(' or ')}` : about;
+    return `| \`${path}\` | ${type} | ${meaning} | ${trustOf(effect)} |\n`;
   });
   return `| Key | Type | Meaning | In a project, needs trust |\n|---|---|---|---|\n${rows.join('')}`;
 }

@@ -21,6 +21,7 @@ import type { Tuning } from '../prompt/request.ts';
 import type { Checkpoints } from '../rewind/checkpoints.ts';
 import { scratchCopy } from '../session/log.ts';
 import { openSubagentLog } from '../session/open.ts';
+import type { CompactAt } from './context-size.ts';
 import { Inbox } from './inbox.ts';
 import { logJobStart } from './jobs.ts';
 import type { Meter } from './meter.ts';
@@ -32,7 +33,13 @@ export interface Setup {
   models: Models;
   catalog: Catalog;
   childEnv: Record<string, string>;
-  limits: Pick<Options, 'maxTurns' | 'inspectOnly'> & { maxRetries: number; autoCompact: boolean; autoPrune: boolean };
+  limits: Pick<Options, 'maxTurns' | 'inspectOnly'> & {
+    maxRetries: number;
+    autoCompact: boolean;
+    compactAt: CompactAt;
+    autoPrune: boolean;
+  };
+  subagentModel: string | undefined;
   skillsRunShell: boolean;
   client(profile?: string): Promise<ModelClient>;
   /** A subagent's pipeline is made from its type. */
@@ -203,9 +210,12 @@ export class Agent implements HookScope {
   /** A subagent, with a history of its own and no right that this agent lacks. Its events name `callId`. */
   fork(id: string, type: AgentType, given: { callId: string; model?: string; worktree?: Worktree }): Agent {
     const { callId, worktree } = given;
-    const { models } = this.run.setup;
+    const { models, subagentModel } = this.run.setup;
     const base = models.profileOf(type) ?? this.target;
-    const model = models.requested(given.model || type.model, models.describe(base));
+    const model = models.requested(
+      given.model || type.model || (type.profile ? undefined : subagentModel),
+      models.describe(base),
+    );
     const mode = MODES.find((known) => known === type.permissionMode);
     return new Agent({
       run: this.run,

@@ -60,8 +60,16 @@ export function contextTokensOf(chain: Chain): number {
   return sizeOf(chain).tokens;
 }
 
-export function isNearlyFull(chain: Chain, { contextWindow }: ModelInfo): boolean {
+/** The user's wish to compact earlier. */
+export interface CompactAt {
+  window?: number;
+  percent?: number;
+}
+
+export function isNearlyFull(chain: Chain, model: ModelInfo, { window, percent }: CompactAt = {}): boolean {
+  const contextWindow = Math.min(model.contextWindow, window || Infinity);
+  const wanted = (contextWindow * Math.min(percent || 100, 100)) / 100;
   const { tokens, floor = tokens } = sizeOf(chain);
   const reserve = Math.min(contextWindow * RESERVE.share, RESERVE.tokens);
-  return tokens > contextWindow - reserve && tokens - floor > contextWindow * MIN_GAIN;
+  return tokens > Math.min(contextWindow - reserve, wanted) && tokens - floor > wanted * MIN_GAIN;
 }

@@ -5,6 +5,7 @@ import { oneOf, UsageError } from '../core/errors.ts';
 import { splitList } from '../core/lists.ts';
 import { cloudId, DEFAULT_MODEL, EFFORTS, type Effort, findModel, MODELS, type ModelInfo } from '../core/models.ts';
 import type { Options } from '../core/options.ts';
+import { isOn } from '../core/switches.ts';
 import type { Tuning } from '../prompt/request.ts';
 
 /** A model, and the profile that it is reached through. */
@@ -190,16 +191,19 @@ export class Models {
   }
 
   tuningFor({ effort, ...target }: ModelChoice, plans: boolean): Tuning {
-    const { options, settings } = this.#sources;
+    const { options, settings, env } = this.#sources;
     const connection = this.connectionOf(target);
     const { refuses } = this.learnedAt(target);
     const chatOrigin = connection.provider === 'openai' ? connection.baseUrl.origin : undefined;
+    const model = this.describe({ ...target, model: modelInMode(target.model, plans) });
+    const family = /claude-([a-z]+)/.exec(model.id)?.[1]?.toUpperCase();
+    const wantsCaching = settings.promptCaching !== false && !isOn(env[`DISABLE_PROMPT_CACHING_${family}`]);
     return {
-      model: this.describe({ ...target, model: modelInMode(target.model, plans) }),
+      model,
       chatOrigin,
       effort,
       thinking: options.thinking ?? settings.alwaysThinkingEnabled ?? true,
-      caching: !chatOrigin && settings.promptCaching !== false && !refuses.has('caching'),
+      caching: !chatOrigin && wantsCaching && !refuses.has('caching'),
       diagnostics: connection.firstParty && !refuses.has('diagnostics'),
       clears: connection.firstParty && !refuses.has('clearing'),
     };
@@ -232,12 +236,11 @@ export class Models {
 
   /** The settings describe the model that the run starts on, and no other profile's. */
   #limitsFor(profile: string): Pick<Settings, 'contextWindow' | 'maxOutputTokens'> {
-    const { settings, env, connections } = this.#sources;
+    const { settings, connections } = this.#sources;
     const general = profile === '' || profile === connections.initial.profile ? settings : {};
     const { contextWindow = general.contextWindow, maxOutputTokens = general.maxOutputTokens } =
       this.profiles.get(profile) ?? {};
-    const variable = Number.parseInt(env.CLAUDE_CODE_MAX_OUTPUT_TOKENS ?? '', 10);
-    return { contextWindow, maxOutputTokens: variable > 0 ? variable : maxOutputTokens };
+    return { contextWindow, maxOutputTokens };
   }
 
   #resolve(given: string, profile?: string): ModelInfo {

@@ -28,8 +28,8 @@ export async function nextReply(agent: Agent, room: WindowState, signal: AbortSi
   for (let recoveries = 0; ; recoveries++) {
     // Nothing may follow a paused reply, and a prune may add a reminder.
     if (room.stopReason !== 'pause_turn') pruneIfDue(agent);
-    const isDue =
-      agent.run.setup.limits.autoCompact && !room.compactionFailed && isNearlyFull(agent.log.chain, agent.tuning.model);
+    const { autoCompact, compactAt } = agent.run.setup.limits;
+    const isDue = autoCompact && !room.compactionFailed && isNearlyFull(agent.log.chain, agent.tuning.model, compactAt);
     if (overflow || isDue) {
       room.compactionFailed = !(await makeRoom(agent, signal, overflow, compacted));
       compacted ||= overflow !== undefined;

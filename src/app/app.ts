@@ -13,6 +13,7 @@ import { createPathCompleter } from './input/complete-path.ts';
 import { promptToInspect } from './input/read-input.ts';
 import { inspect, loadedSources } from './inspect.ts';
 import { Runtime } from './runtime.ts';
+import { settle } from './settle.ts';
 import { Turns } from './turns.ts';
 
 export async function openApp(config: Config): Promise<App> {
@@ -31,14 +32,6 @@ export async function openApp(config: Config): Promise<App> {
     bus.dismissAll();
     await stopping;
     await Promise.all([runtime.end(reason), runtime.mcp.close(), runtime.languageServers.stop()]);
-  }
-
-  async function settled(): Promise<void> {
-    await turns.idle();
-    const subagents = runtime.agent.background.running().filter((job) => job.kind === 'agent');
-    if (subagents.length === 0) return;
-    await Promise.all(subagents.map((job) => job.done));
-    return settled();
   }
 
   return {
@@ -83,7 +76,7 @@ export async function openApp(config: Config): Promise<App> {
       models: offeredModels(runtime.agent).map(({ id }) => id),
       efforts: runtime.agent.tuning.model.takesEffort ? EFFORT_CHOICES : [],
     }),
-    settled,
+    settled: () => settle(runtime, turns),
     close: (reason = 'other') => (closing ??= close(reason)),
   };
 }

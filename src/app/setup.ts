@@ -8,6 +8,7 @@ import type { Config } from '../config/config.ts';
 import type { Connection } from '../config/connection.ts';
 import type { AgentType } from '../config/definitions.ts';
 import { oncePer } from '../core/once-per.ts';
+import { isOn } from '../core/switches.ts';
 import type { Tool } from '../core/tool.ts';
 import { type Hook, hookNotices, listHooks } from '../hooks/list.ts';
 import { definitionsIn } from '../lsp/hub.ts';
@@ -52,9 +53,14 @@ export function deriveSetup(config: Config, mcp: McpHub, learned: Map<string, Le
     limits: {
       ...options,
       maxRetries: maxRetries >= 0 ? maxRetries : 10,
+      compactAt: {
+        window: settings.autoCompactWindow || (isOn(env.CLAUDE_CODE_DISABLE_1M_CONTEXT) ? 200_000 : undefined),
+        percent: settings.autoCompactPercent,
+      },
       autoCompact: settings.autoCompactEnabled ?? true,
       autoPrune: settings.autoPruneEnabled ?? true,
     },
+    subagentModel: settings.subagentModel,
     skillsRunShell: !settings.disableSkillShellExecution,
     notices: [...permissions.notices, ...hookNotices(hooks), ...config.notices, ...toolbox.notices],
     client: (profile = '') => clientFor(config.connections.get(profile)),

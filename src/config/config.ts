@@ -27,6 +27,7 @@ import {
 } from './settings.ts';
 import { TextFiles } from './text-files.ts';
 import { countItems, Trust } from './trust.ts';
+import { withVariables } from './variables.ts';
 import { WatchedFiles } from './watched-files.ts';
 
 /** All that the flags and files said at one time. Only the wiring holds it whole; a module is handed what it needs. */
@@ -76,16 +77,15 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
     options.env,
   );
   const { plugins, notices: pluginNotices } = findPlugins(options, places, mergeLayers(trusted), watched);
-  const layers = [...plugins.flatMap(({ layers }) => layers), ...trusted];
+  const env = { ...options.env, ...mergeLayers(trusted).env } as Record<string, string>;
+  const layers = [...plugins.flatMap(({ layers }) => layers), ...withVariables(trusted, env, places.cwd)];
   const settings = mergeLayers(layers);
-  const env = { ...options.env, ...settings.env } as Record<string, string>;
   const childEnv = childEnvironment(
     options,
     { layers, settings },
     plugins.map(({ root }) => join(root, 'bin')),
   );
-  const remembers =
-    settings.autoMemoryEnabled !== false && !/^(1|true)$/.test(env.CLAUDE_CODE_DISABLE_AUTO_MEMORY ?? '');
+  const remembers = settings.autoMemoryEnabled !== false;
   const memory = { personal: remembers && sources.has('user'), shared: remembers && sources.has('project') };
   const logins = watched.read(loginFile(places.stateDir), () => readLogins(places.stateDir));
   const connections = resolveConnections({ options, layers, settings, env, childEnv, logins });

@@ -1,6 +1,9 @@
 import type { Options } from '../core/options.ts';
 import type { Shape } from './json-file.ts';
 
+/** What a variable holds. `disables` is a yes that makes the setting false; so does a `budget` of 0. */
+export type Spelling = 'name' | 'count' | 'disables' | 'budget';
+
 export interface Setting {
   shape: Shape;
   about: string;
@@ -17,6 +20,8 @@ export interface Setting {
   holds?: 'always' | 'endpoint';
   /** The option that stands for it. */
   option?: keyof Options;
+  /** Claude Code's variables that stand for it, weakest first. */
+  variables?: Record<string, Spelling>;
 }
 
 const STRINGS = ['string'] as const;
@@ -57,16 +62,62 @@ export const SETTINGS = {
   profile: { shape: 'string', holds: 'always', option: 'profile', about: 'The profile to start on' },
   profiles: { shape: { '*': PROFILE }, whole: true, holds: 'always', about: 'Endpoints and models by name' },
   fallbackModel: { ...TEXT, shape: 'string or array', whole: true, option: 'fallbackModel', about: 'Other models' },
+  subagentModel: {
+    ...TEXT,
+    variables: { CLAUDE_CODE_SUBAGENT_MODEL: 'name' },
+    about: 'For a subagent that names none',
+  },
   availableModels: { shape: STRINGS, effect: 'allow list', about: 'The only models that may be chosen' },
-  effortLevel: { ...TEXT, option: 'effort', about: 'How hard the model thinks' },
-  alwaysThinkingEnabled: { ...CHOICE, about: 'False asks for no thinking' },
-  contextWindow: { ...TOKENS, about: "The model's window, in tokens" },
-  maxOutputTokens: { ...TOKENS, about: 'The longest reply, in tokens' },
+  effortLevel: {
+    ...TEXT,
+    option: 'effort',
+    variables: { CLAUDE_CODE_EFFORT_LEVEL: 'name' },
+    about: 'How hard the model thinks',
+  },
+  alwaysThinkingEnabled: {
+    ...CHOICE,
+    variables: { MAX_THINKING_TOKENS: 'budget', CLAUDE_CODE_DISABLE_THINKING: 'disables' },
+    about: 'False asks for no thinking',
+  },
+  contextWindow: {
+    ...TOKENS,
+    variables: { CLAUDE_CODE_MAX_CONTEXT_TOKENS: 'count' },
+    about: "The model's window, in tokens",
+  },
+  maxOutputTokens: {
+    ...TOKENS,
+    variables: { CLAUDE_CODE_MAX_OUTPUT_TOKENS: 'count' },
+    about: 'The longest reply, in tokens',
+  },
   promptLayout: { ...TEXT, option: 'promptLayout', about: 'native or portable' },
-  promptCaching: { ...CHOICE, holds: 'endpoint', about: 'False sends no cache marks' },
-  autoCompactEnabled: { ...CHOICE, about: 'False compacts only on /compact' },
+  promptCaching: {
+    ...CHOICE,
+    variables: { DISABLE_PROMPT_CACHING: 'disables' },
+    holds: 'endpoint',
+    about: 'False sends no cache marks',
+  },
+  autoCompactEnabled: {
+    ...CHOICE,
+    variables: { DISABLE_AUTO_COMPACT: 'disables', DISABLE_COMPACT: 'disables' },
+    about: 'False compacts only on /compact',
+  },
+  autoCompactWindow: {
+    ...TOKENS,
+    variables: { CLAUDE_CODE_AUTO_COMPACT_WINDOW: 'count' },
+    about: 'Compacts as if the window were no larger',
+  },
+  autoCompactPercent: {
+    ...TOKENS,
+    variables: { CLAUDE_AUTOCOMPACT_PCT_OVERRIDE: 'count' },
+    about: 'Compacts once the window is this full, if not before',
+  },
   autoPruneEnabled: { ...CHOICE, about: 'False keeps old tool results in the request' },
-  autoMemoryEnabled: { shape: 'boolean', effect: [false], about: 'False turns memory off' },
+  autoMemoryEnabled: {
+    shape: 'boolean',
+    effect: [false],
+    variables: { CLAUDE_CODE_DISABLE_AUTO_MEMORY: 'disables' },
+    about: 'False turns memory off',
+  },
   claudeMdExcludes: { shape: STRINGS, about: 'Globs of instruction files to leave out' },
   language: { ...TEXT, about: 'The language to answer in' },
   outputStyle: { ...TEXT, about: 'The output style' },
@@ -102,7 +153,7 @@ export const SETTINGS = {
   'sandbox.failIfUnavailable': { ...GUARD, about: 'With sandbox.enabled, denies every command' },
   'sandbox.allowUnsandboxedCommands': { ...GUARD, effect: [false], about: 'False does the same' },
   hooks: { shape: { '*': [{ matcher: 'string', hooks: [HOOK] }] }, noun: 'hook', about: 'Commands to run at events' },
-  disableAllHooks: { shape: 'boolean', about: 'Turns hooks off, apart from managed ones' },
+  disableAllHooks: { shape: 'boolean', holds: 'always', about: 'Turns hooks off, apart from managed ones' },
   allowManagedHooksOnly: { ...GUARD, about: 'Only managed hooks run' },
   disabledMcpjsonServers: { shape: STRINGS, effect: 'restricts', about: 'Names in .mcp.json that stay off' },
   allowedMcpServers: { shape: SERVERS, effect: 'allow list', about: 'The only MCP servers that may start' },

@@ -70,7 +70,8 @@ export function fullFetch(env: Environment, presentsCertificate = false): Fetch 
         proxyTunnel: false,
         connect: tls,
         requestTls: tls,
-        proxyTls: tls,
+        // With this option, undici would speak TLS to a SOCKS proxy too.
+        proxyTls: Object.values(proxiesIn(env)).some((proxy) => /^socks/i.test(proxy)) ? undefined : tls,
       }),
     };
     const url = urlOf(target);

@@ -20,6 +20,8 @@ export function createSandbox(apiUrl, projectName = 'project') {
     LANG: 'C.UTF-8',
     ANTHROPIC_BASE_URL: apiUrl,
     ANTHROPIC_API_KEY: 'test-key',
+    // Many tests leave a job running at the end. test/print/background.test.ts tests the wait.
+    MINI_AGENT_BACKGROUND_WAIT_MS: '0',
   };
   const children = new Set();
   /** Relative to the project; `~/` is the scratch home. */

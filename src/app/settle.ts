@@ -1,0 +1,39 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import say from '../../prompts/tools/bash-notes.md';
+import type { Job } from '../core/background.ts';
+import { clip } from '../core/text.ts';
+import type { Runtime } from './runtime.ts';
+import type { Turns } from './turns.ts';
+
+const USUAL_WAIT_MS = 15_000;
+
+/**
+ * Lets a scripted run finish what it has going in the background. Subagents are waited for. A command may be a
+ * server that never ends, so after a short wait the model is asked, once, whether to wait for it.
+ */
+export async function settle(runtime: Runtime, turns: Turns, asked = new Set<Job>()): Promise<void> {
+  await turns.idle();
+  const { background, inbox } = runtime.agent;
+  const subagents = background.running().filter(({ kind }) => kind === 'agent');
+  if (subagents.length > 0) {
+    await Promise.all(subagents.map(({ done }) => done));
+    return settle(runtime, turns, asked);
+  }
+  const waitMs = Number(runtime.config.env.MINI_AGENT_BACKGROUND_WAIT_MS || USUAL_WAIT_MS);
+  if (!turns.completed || !(waitMs > 0)) return;
+  // What a command merely left running has no output, and no news of it was promised.
+  const open = (): Job[] => background.running().filter((job) => job.tail && !asked.has(job));
+  const hasNews = (): boolean => inbox.reminders.some(({ origin }) => origin.startsWith('Bash '));
+  if (!hasNews() && open().length > 0)
+    await Promise.race([...open().map(({ done }) => done), sleep(waitMs, undefined, { ref: false })]);
+  const unended = hasNews() ? [] : open();
+  if (!hasNews() && unended.length === 0) return;
+  for (const piece of inbox.takeReminders()) inbox.wake(piece);
+  for (const job of unended) {
+    asked.add(job);
+    const text = say('outlasts', { id: job.id, title: clip(job.title, 200) });
+    inbox.wake({ section: 'conversation', origin: `Bash ${job.id}`, text });
+  }
+  turns.wake();
+  return turns.busy ? settle(runtime, turns, asked) : undefined;
+}

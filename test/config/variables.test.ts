@@ -1,0 +1,100 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { expect, onTestFinished, test } from 'vitest';
+import { call, scenario } from '../support/scenario.ts';
+
+const UNATTENDED = ['-p', 'go', '--permission-mode', 'bypassPermissions'];
+
+test("variables in the settings' env are expanded as a shell would", async () => {
+  const env = {
+    PATH: '/opt/tools/bin:${PATH}',
+    A: '$HOME/a:~/b',
+    B: '${A}-${UNSET:-$LANG}${UNSET}',
+    C: 'pa$word \\$HOME',
+  };
+  const files = { '~/.claude/settings.json': { env } };
+  const box = await scenario([call('Bash', { command: 'printenv PATH B C' }), 'Done.'], { files });
+  await box.run(UNATTENDED);
+  expect(box.api.requests[1].results[0].text.split('\n')).toEqual([
+    `/opt/tools/bin:${box.env.PATH}`,
+    `${box.home}/a:${box.home}/b-C.UTF-8`,
+    'pa$word $HOME',
+  ]);
+});
+
+test.each(['socks5', 'socks5h'])('a %s proxy is used, and looks the name up', async (scheme) => {
+  const { run, api } = await scenario(['Hello.']);
+  const wanted = [];
+  const proxy = createServer((socket) => {
+    socket
+      .on('error', () => {})
+      .once('data', () => {
+        socket.write(Buffer.from([5, 0]));
+        socket.once('data', (request) => {
+          wanted.push(request.toString('latin1', 5, 5 + request[4]));
+          socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+          socket.pipe(connect(Number(new URL(api.url).port), '127.0.0.1').on('error', () => {})).pipe(socket);
+        });
+      });
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void proxy.close());
+  const url = `${scheme}://127.0.0.1:${proxy.address().port}`;
+  const env = {
+    HTTP_PROXY: url,
+    HTTPS_PROXY: url,
+    ANTHROPIC_BASE_URL: 'http://model.invalid',
+    CLAUDE_CODE_MAX_RETRIES: '0',
+  };
+  expect(await run(['-p', 'go'], { env })).toEqual({ code: 0, stdout: 'Hello.\n', stderr: '' });
+  expect(wanted).toEqual(['model.invalid']);
+});
+
+test.each([
+  [{ CLAUDE_CODE_MAX_OUTPUT_TOKENS: '5000' }, /"max_tokens":5000/, true],
+  [{ MAX_THINKING_TOKENS: '0' }, /"adaptive"/, false],
+  [{ CLAUDE_CODE_DISABLE_THINKING: 'true' }, /"adaptive"/, false],
+  [{ DISABLE_PROMPT_CACHING: '1' }, /cache_control/, false],
+  [{ DISABLE_PROMPT_CACHING_SONNET: '1' }, /cache_control/, false],
+  [{ CLAUDE_CODE_EFFORT_LEVEL: 'low' }, /"effort":"low"/, true],
+])('%j changes the request, from the environment and from the settings', async (env, pattern, present) => {
+  const { run, api, write } = await scenario(['A', 'B', 'C'], { baselines: 3 });
+  const args = ['-p', 'go', '--model', 'sonnet'];
+  await run(args);
+  await run(args, { env });
+  write({ '~/.claude/settings.json': { env } });
+  await run(args);
+  expect(api.requests.map(({ text }) => pattern.test(text))).toEqual([!present, present, present]);
+});
+
+test('a variable beats a settings file, gives way to a flag, and is shown as the origin', async () => {
+  const { run, api } = await scenario(['A', 'B'], {
+    baselines: 2,
+    files: { '~/.claude/settings.json': { effortLevel: 'max' } },
+  });
+  const env = { CLAUDE_CODE_EFFORT_LEVEL: 'low' };
+  for (const flags of [[], ['--effort', 'high']]) await run(['-p', 'go', ...flags], { env });
+  expect(api.requests.map(({ body }) => body.output_config.effort)).toEqual(['low', 'high']);
+  expect((await run(['--show-config'], { env })).stdout).toMatch(/effortLevel.*low.*CLAUDE_CODE_EFFORT_LEVEL/);
+});
+
+test('CLAUDE_CODE_SUBAGENT_MODEL is for a subagent that names no model', async () => {
+  const delegate = (more) => call('Agent', { description: 'Look', prompt: 'Look.', ...more });
+  const { run, api } = await scenario([delegate(), 'A', delegate({ model: 'sonnet' }), 'B', 'Done.'], { baselines: 3 });
+  await run(['-p', 'go', '--model', 'opus'], { env: { CLAUDE_CODE_SUBAGENT_MODEL: 'haiku' } });
+  expect(api.requests.map(({ body }) => body.model.split('-')[1])).toEqual(['opus', 'haiku', 'opus', 'sonnet', 'opus']);
+});
+
+test.each([
+  [{}, false],
+  [{ CLAUDE_CODE_MAX_CONTEXT_TOKENS: '110000' }, true],
+  [{ CLAUDE_CODE_MAX_CONTEXT_TOKENS: '110000', DISABLE_AUTO_COMPACT: '1' }, false],
+  [{ CLAUDE_CODE_AUTO_COMPACT_WINDOW: '110000' }, true],
+  [{ CLAUDE_AUTOCOMPACT_PCT_OVERRIDE: '5' }, true],
+])('with %j and 100,000 tokens, it compacts: %s', async (env, compacts) => {
+  const step = { content: [call('Bash', { command: 'ls' })], usage: { input_tokens: 100_000 } };
+  const { run, api } = await scenario([call('Bash', { command: 'pwd' }), step], { baselines: 2 });
+  api.otherwise = 'Done.';
+  const { code, stderr } = await run(['-p', 'go'], { env });
+  expect([code, stderr.includes('Compacted')], stderr).toEqual([0, compacts]);
+});
