@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import loop from '../../prompts/loop.md';
 import say from '../../prompts/prune.md';
-import { callsOf, isThinking, type ToolCall, type ToolResult, textOf } from '../core/blocks.ts';
+import { type Block, callsOf, isThinking, type ToolCall, type ToolResult, textOf } from '../core/blocks.ts';
 import { folded } from '../core/chain.ts';
 import type { Chain, UserContent } from '../core/entry.ts';
 import { counted, reminderPart } from '../core/text.ts';
@@ -140,11 +140,11 @@ function forgetFiles(old: Result[], { log }: Agent): void {
 
 /** A change to the past would have it rejected. A gateway's own name for a model may stand for Claude. */
 function hasBoundThinking(chain: Chain): boolean {
+  const isSigned = (block: Block, model: string): boolean =>
+    // Over the chat protocol, the signature is kept beside the block's own empty one.
+    block.type !== 'thinking' || Boolean(block.signature) || ('chat' in block && model.includes('claude'));
   return historyOf(chain).some(({ parts }) =>
-    parts.some(
-      ({ block, origin }) =>
-        isThinking(block) && !(block.type === 'thinking' && !block.signature) && !UNBOUND_THINKERS.test(origin),
-    ),
+    parts.some(({ block, origin }) => isThinking(block) && isSigned(block, origin) && !UNBOUND_THINKERS.test(origin)),
   );
 }
 

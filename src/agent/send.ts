@@ -16,6 +16,7 @@ const MAX_WAIT_MS = 60_000;
 const HOPELESS_WAIT_MS = 600_000;
 const RETRIES_BEFORE_FALLBACK = 2;
 const LONG_CONTEXT_BETA = 'context-1m-2025-08-07';
+const CLEARING_BETA = 'context-management-2025-06-27';
 
 /** The name of the model or profile to try next. */
 export function nextFallback(agent: Agent): string | undefined {
@@ -37,7 +38,9 @@ export async function send(agent: Agent, body: RequestBody, signal: AbortSignal,
   const client = await agent.run.setup.client(tuning.model.profile);
   const logged = visible && !agent.subagent;
   const options: StreamOptions = {
-    betas: tuning.model.longContext && [LONG_CONTEXT_BETA],
+    betas: [tuning.model.longContext && LONG_CONTEXT_BETA, body.context_management && CLEARING_BETA].flatMap(
+      (beta) => beta || [],
+    ),
     onBroken(partial) {
       // What the user saw before an interrupt is part of the conversation.
       const keep = visible && signal.aborted && partial.content.length > 0;

@@ -1,5 +1,7 @@
 import { readdirSync } from 'node:fs';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { startServer } from '../../bench/server.ts';
+import { emptyUsage } from '../../src/core/blocks.ts';
 import { query } from '../../src/library/query.ts';
 import { afterClearing } from '../support/api-rules.ts';
 import { call, scenario, thinking } from '../support/scenario.ts';
@@ -9,7 +11,12 @@ import { blocksIn, logText } from './support.ts';
 // In this process, the fake API on loopback is taken for Anthropic's endpoint.
 vi.mock('../../src/config/connection.ts', async (original) => {
   const real = await original();
-  return { ...real, resolveConnection: (...given) => ({ ...real.resolveConnection(...given), firstParty: true }) };
+  function resolveConnections(sources) {
+    const connections = real.resolveConnections(sources);
+    connections.initial.firstParty = true;
+    return connections;
+  }
+  return { ...real, resolveConnections };
 });
 
 const STEPS = 50;
@@ -62,6 +69,22 @@ test('a small window is pruned before it is compacted', async () => {
   expect(api.requests).toHaveLength(STEPS + 2);
 });
 
+test('unsigned thinking goes back to the endpoint after a prune', async () => {
+  const steps = work().map((step) =>
+    step.map((block) => (block.type === 'thinking' ? { ...block, signature: '' } : block)),
+  );
+  const server = await startServer((index) => ({
+    content: steps[index] ?? [{ type: 'text', text: 'Done.' }],
+    usage: emptyUsage(),
+  }));
+  onTestFinished(server.close);
+  const { run } = await scenario([], { files: FILES });
+  await run(UNATTENDED, { env: { ANTHROPIC_BASE_URL: server.url } });
+  const last = String(server.requests.at(-1).body);
+  expect(last).toContain('Pruned. Read it again');
+  expect(last.match(/"thinking":"Next\."/g)).toHaveLength(STEPS);
+});
+
 async function runOnAnthropic({ project: cwd, env }) {
   const options = { cwd, env, permissionMode: 'bypassPermissions', settingSources: ['project'] };
   const messages = [];
@@ -69,7 +92,7 @@ async function runOnAnthropic({ project: cwd, env }) {
   expect(messages.at(-1).result).toBe('Done.');
 }
 
-test.skip("Anthropic's endpoint clears the same results in every request, and all thinking stays", async () => {
+test("Anthropic's endpoint clears the same results in every request, and all thinking stays", async () => {
   const box = await scenario([...work(), 'Done.'], { files: FILES });
   await runOnAnthropic(box);
   const last = box.api.requests.at(-1);
@@ -84,7 +107,7 @@ test.skip("Anthropic's endpoint clears the same results in every request, and al
   expect(box.read(`${folder}/${readdirSync(folder)[0]}`)).toMatch(/^Bash .*seq[^]*7299/);
 });
 
-test.skip('an endpoint that refuses to clear is sent pruned results', async () => {
+test('an endpoint that refuses to clear is sent pruned results', async () => {
   const steps = work();
   const box = await scenario([], { files: FILES });
   const refusal = { status: 400, message: 'context_management: not supported for this model' };
