@@ -136,3 +136,23 @@ function conflictAt(path: string, made: Set<string>, interval: Interval): string
   const isContested = interval.otherCalls().some((call) => reaches(call, path) && overlaps(call) && wasAtWork(call));
   return isContested ? 'another conversation was at work on it' : undefined;
 }
+
+/** What turns `earlier` into `now`. Null stands for a path that is gone. */
+export function updatesOf(earlier: Snapshot, now: Snapshot): [string, PathState | null][] {
+  const updates: [string, PathState | null][] = [];
+  if (earlier === now) return updates;
+  for (const [path, seen] of now) {
+    const was = earlier.get(path);
+    if (was !== seen && (!was || hasContent(seen) || differs(was, seen))) updates.push([path, seen]);
+  }
+  for (const path of earlier.keys()) if (!now.has(path)) updates.push([path, null]);
+  return updates;
+}
+
+export function omissionsIn(snapshot: Snapshot): Checkpoint['omitted'] {
+  const omissions: Checkpoint['omitted'] = {};
+  for (const [path, seen] of snapshot)
+    if (seen.kind === 'omitted' && seen.why !== 'special' && seen.why !== 'repository')
+      addTo((omissions[seen.why] ??= { paths: [], count: 0 }), path);
+  return omissions;
+}

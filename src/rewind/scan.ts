@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, type Stats } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { attempt, isInside } from '../host/files.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
@@ -94,9 +94,9 @@ class Scanner {
       const names = this.#list(folder, folderStats);
       const rules = rulesIn(folder, outer, (name) => names.includes(name));
       for (const name of names) {
-        const path = join(folder, name);
+        const path = folder === '/' ? `/${name}` : `${folder}/${name}`;
         if (snapshot.size % PATHS_PER_YIELD === 0) await yieldToEventLoop();
-        const inner = snapshot.has(path) ? undefined : this.#see(path, rules, whole);
+        const inner = snapshot.has(path) ? undefined : this.#see(path, name, rules, whole);
         if (inner) queue.push([path, inner, rules]);
       }
     }
@@ -144,11 +144,11 @@ class Scanner {
   }
 
   /** Returns the stats of a folder to go on with. */
-  #see(path: string, rules: Rules, whole: boolean): Stats | undefined {
+  #see(path: string, name: string, rules: Rules, whole: boolean): Stats | undefined {
     const stats = statOf(path);
     if (!stats) return void this.snapshot.set(path, { kind: 'omitted', why: 'unreadable' });
     // Git touches its own folder even to read, so only its coming and going counts.
-    const apart = path === this.given.stateDir ? 'special' : isRepositoryData(basename(path)) && 'repository';
+    const apart = path === this.given.stateDir ? 'special' : isRepositoryData(name) && 'repository';
     if (apart) return void this.snapshot.set(path, { ...omitted(apart, stats), stamp: 'there' });
     if (!stats.isDirectory()) {
       this.#seeFile(path, stats, whole);

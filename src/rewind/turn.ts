@@ -6,7 +6,15 @@ import { shortHash } from '../host/hash.ts';
 import { isRepositoryData } from '../host/ignore-files.ts';
 import { announce, otherCalls, type Period } from './authorship.ts';
 import { roomIn } from './budget.ts';
-import { checkpointOf, type Difference, differencesOf, differs, type Interval } from './compare.ts';
+import {
+  checkpointOf,
+  type Difference,
+  differencesOf,
+  differs,
+  type Interval,
+  omissionsIn,
+  updatesOf,
+} from './compare.ts';
 import { type GitMark, gitChangeSince, markGit } from './history.ts';
 import { addTo, CHECKPOINT_FORMAT, type Checkpoint, Journal, requireKnownFormat } from './journal.ts';
 import { Pack, readIndex, readSpan } from './pack.ts';
@@ -122,7 +130,10 @@ export class OpenTurn {
     const [earlier, isSecret] = [this.scanned, this.secrets()];
     const scans = asked.scans || this.#calls.some(({ folders }) => folders.length > 0);
     if (scans) await this.#scan(roots, copies, isSecret);
-    const differences = scans ? differencesOf(earlier, this.scanned).filter(({ path }) => !this.#named.has(path)) : [];
+    const mayBeOwn = scans && (this.isBusy || asked.doubt);
+    const differences = mayBeOwn
+      ? differencesOf(earlier, this.scanned).filter(({ path }) => !this.#named.has(path))
+      : [];
     const named = new Set([...(scans ? this.files : this.#calls.flatMap((call) => call.files)), ...files]);
     for (const path of named) differences.push(...this.#lookAtFile(path, copies, isSecret));
 
@@ -280,23 +291,4 @@ export class OpenTurn {
   #note(note: Note): void {
     appendFileSync(join(this.#folder, 'notes'), `\n${JSON.stringify(note)}`);
   }
-}
-
-function updatesOf(earlier: Snapshot, now: Snapshot): [string, PathState | null][] {
-  const updates: [string, PathState | null][] = [];
-  if (earlier === now) return updates;
-  for (const [path, seen] of now) {
-    const was = earlier.get(path);
-    if (was !== seen && (!was || hasContent(seen) || differs(was, seen))) updates.push([path, seen]);
-  }
-  for (const path of earlier.keys()) if (!now.has(path)) updates.push([path, null]);
-  return updates;
-}
-
-function omissionsIn(snapshot: Snapshot): Checkpoint['omitted'] {
-  const omissions: Checkpoint['omitted'] = {};
-  for (const [path, seen] of snapshot)
-    if (seen.kind === 'omitted' && seen.why !== 'special' && seen.why !== 'repository')
-      addTo((omissions[seen.why] ??= { paths: [], count: 0 }), path);
-  return omissions;
 }
