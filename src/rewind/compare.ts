@@ -156,3 +156,9 @@ export function omissionsIn(snapshot: Snapshot): Checkpoint['omitted'] {
       addTo((omissions[seen.why] ??= { paths: [], count: 0 }), path);
   return omissions;
 }
+
+export function identitiesIn(states: PathState[]): Interval['wasCovered'] {
+  // Format 1 has only the inode's number, which starts both a stamp and an identity.
+  const known = new Set(states.filter(hasContent).map(({ identity, stamp }) => identity ?? stamp?.split(':')[0]));
+  return (identity) => known.has(identity) || known.has(identity?.split(':')[0]);
+}

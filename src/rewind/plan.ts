@@ -123,7 +123,9 @@ function planMoves(plan: Plan, changed: string[]): void {
 
 /** What had no copy and is gone, whether a call removed it or the user did later. */
 function lossesIn(checkpoints: Checkpoint[], { moves }: Plan, runs: Map<string, Run[]>): Loss[] {
-  const isGone = (path: string): boolean => !statOf(path) && !runs.has(path) && !moves.some(({ to }) => to === path);
+  const dated = new Set(checkpoints.flatMap(({ lost }) => lost ?? []));
+  const isGone = (path: string): boolean =>
+    !statOf(path) && !dated.has(path) && !runs.has(path) && !moves.some(({ to }) => to === path);
   return checkpoints.flatMap(({ time, lost, omitted = {} }) => [
     ...(lost?.length ? [{ time, isEdit: lost.every((path) => statOf(path)?.isFile()) }] : []),
     ...(Object.entries(omitted).some(([why, { paths }]) => why !== 'built' && paths.some(isGone))

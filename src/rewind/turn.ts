@@ -12,6 +12,7 @@ import {
   differencesOf,
   differs,
   type Interval,
+  identitiesIn,
   omissionsIn,
   updatesOf,
 } from './compare.ts';
@@ -130,10 +131,7 @@ export class OpenTurn {
     const [earlier, isSecret] = [this.scanned, this.secrets()];
     const scans = asked.scans || this.#calls.some(({ folders }) => folders.length > 0);
     if (scans) await this.#scan(roots, copies, isSecret);
-    const mayBeOwn = scans && (this.isBusy || asked.doubt);
-    const differences = mayBeOwn
-      ? differencesOf(earlier, this.scanned).filter(({ path }) => !this.#named.has(path))
-      : [];
+    const differences = scans ? this.#differencesFrom(earlier, asked.doubt) : [];
     const named = new Set([...(scans ? this.files : this.#calls.flatMap((call) => call.files)), ...files]);
     for (const path of named) differences.push(...this.#lookAtFile(path, copies, isSecret));
 
@@ -218,6 +216,11 @@ export class OpenTurn {
     this.#roots = roots;
   }
 
+  #differencesFrom(earlier: Snapshot, doubt: string | undefined): Difference[] {
+    if (!this.isBusy && !doubt) return [];
+    return differencesOf(earlier, this.scanned).filter(({ path }) => !this.#named.has(path));
+  }
+
   #lookAtFile(path: string, copies: boolean, isSecret: IsSecret): Difference[] {
     const [was, stats] = [this.#named.get(path), statOf(path)];
     const why = isSecret(path) ? 'secret' : path.split('/').some(isRepositoryData) && 'special';
@@ -234,7 +237,7 @@ export class OpenTurn {
   ): Interval {
     const calls = this.#calls;
     let others: Period[] | undefined;
-    let identities: Set<string | undefined> | undefined;
+    let identities: Interval['wasCovered'] | undefined;
     return {
       calls,
       doubt,
@@ -242,9 +245,7 @@ export class OpenTurn {
       namesUncovered: calls.some(({ mentions }) => mentions.length > 0),
       otherCalls: () => (others ??= otherCalls(this.site, Math.min(...calls.map(({ from }) => from)))),
       wasCovered: (identity) =>
-        (identities ??= new Set(
-          [...earlier.values(), ...differences.map(({ was }) => was)].filter(hasContent).map((seen) => seen.identity),
-        )).has(identity),
+        (identities ??= identitiesIn([...earlier.values(), ...differences.map(({ was }) => was)]))(identity),
       secure: (was) => attempt(() => this.#secure(was)) ?? false,
     };
   }

@@ -58,6 +58,12 @@ test.each([
   expect([read('notes'), exists(copy)]).toEqual(['old text', false]);
 });
 
+test('what a command made after the loss is taken back', async () => {
+  const { rewind, project } = await after(['gzip big.db', 'echo 1 > later'], {}, large('big.db'));
+  await rewind();
+  expect(fs.readdirSync(project)).toEqual(['big.db.gz']);
+});
+
 test('work under a file moved in from outside comes back by force, and an undo returns that file', async () => {
   const { rewind, read } = await after('mv ~/older a', { a: 'work', '~/older': 'older' });
   expect((await rewind()).stdout).toMatch(/conflict +a/);
