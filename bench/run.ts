@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { findAgents } from './agents.ts';
+import { PLUGINS_WORKLOAD } from './plugins.ts';
 import { runScale } from './scale.ts';
 import { median, setStage, sourceFiles } from './stage.ts';
 import { figure, printHeader, printRow } from './table.ts';
@@ -43,5 +44,6 @@ if (values.scale) {
   await runScale(agents[0], values.only);
 } else {
   printHeader(['Work', ...agents.map(({ name }) => name), 'Share of the better peer', 'Goal']);
-  for (const workload of WORKLOADS.filter(({ name }) => name.includes(values.only))) await compare(workload);
+  for (const workload of [...WORKLOADS, PLUGINS_WORKLOAD].filter(({ name }) => name.includes(values.only)))
+    await compare(workload);
 }

@@ -2,10 +2,9 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { type Config, loadConfig } from '../config/config.ts';
 import { shortPath } from '../config/places.ts';
-import { listSettings } from '../config/settings.ts';
 import { countItems } from '../config/trust.ts';
 import { messageOf } from '../core/errors.ts';
-import { unusedKey } from './config-report.ts';
+import { leftBehind } from './left-behind.ts';
 import type { Runtime } from './runtime.ts';
 
 const PROGRAMS = { bash: 'the Bash tool needs it', git: 'the git summary, /diff and worktrees need it' };
@@ -22,9 +21,13 @@ export function findProblems({ agent, config, mcp }: Runtime): string[] {
     ),
     ...stateProblems(config.stateDir),
     ...settingsProblems(config),
-    ...[...config.catalog.skipped(), ...config.mcp.skipped].map(
-      ({ path, reason }) => `${shortPath(config, path)}: ${reason}.`,
-    ),
+    ...new Set([
+      ...leftBehind(config),
+      ...[...config.catalog.skipped(), ...config.mcp.skipped].map(
+        ({ path, reason }) => `${shortPath(config, path)}: ${reason}.`,
+      ),
+    ]),
+    ...config.notices.filter((notice) => notice.startsWith('The plugin')),
     ...mcp
       .status()
       .flatMap(({ name, error }) => (error ? `MCP server ${name}: ${error.split('\n', 1)[0]} See /mcp.` : [])),
@@ -48,12 +51,6 @@ function settingsProblems(config: Config): string[] {
   } catch (error) {
     return [`The next start will fail. ${messageOf(error)}`];
   }
-  const problems = config.layers.flatMap(({ settings, origin }) => {
-    const keys = new Set(
-      listSettings(settings).flatMap(([path]) => (path === '$schema' ? [] : (unusedKey(path) ?? []))),
-    );
-    return keys.size > 0 ? `${shortPath(config, origin)}: mini-agent does not use ${[...keys].join(', ')}.` : [];
-  });
   const { withheld } = config.trust;
-  return withheld.length > 0 ? [...problems, `Off until you run /trust: ${countItems(withheld)}.`] : problems;
+  return withheld.length > 0 ? [`Off until you run /trust: ${countItems(withheld, true)}.`] : [];
 }

@@ -23,6 +23,7 @@ import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { createGate } from '../permissions/gate.ts';
 import { newConversation, openConversation } from '../session/open.ts';
 import { outputFolder } from '../session/stored.ts';
+import { firstNotices } from './left-behind.ts';
 import { checkpointsFor } from './rewind.ts';
 import { deriveSetup, type RunSetup } from './setup.ts';
 
@@ -83,6 +84,8 @@ export class Runtime implements Run {
     this.#warn(notices);
     this.mcp.update(this.config, this.config.mcp.servers);
     this.#begin(log, source);
+    if (!this.config.options.inspectOnly)
+      for (const text of firstNotices(this.config)) this.#agent.notify('info', text);
   }
 
   /** What a turn waits for. A person need not wait for the servers. */

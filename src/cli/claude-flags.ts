@@ -19,7 +19,6 @@ const MISSING = new Map(
     '--task-budget': 'Use --max-budget-usd or --max-turns.',
     auth: 'Run `mini-agent login`, or export ANTHROPIC_API_KEY.',
     doctor: 'Type /doctor in a conversation.',
-    plugin: 'Load a plugin with --plugin-dir.',
     update: 'Update it with npm.',
   }),
 );
@@ -30,7 +29,7 @@ function explainMissing(name = ''): string | undefined {
 
 /** Such a command would otherwise be sent to the model. "update the README" is a prompt, though. */
 export function refuseClaudeCommand([first, second]: string[]): void {
-  const isCommand = second === undefined || /^(install|list|marketplace|login|logout|status)$/.test(second);
+  const isCommand = second === undefined || /^(list|login|logout|status)$/.test(second);
   const explanation = isCommand && explainMissing(first);
   if (explanation) throw new UsageError(explanation);
 }

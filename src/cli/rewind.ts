@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import { isatty } from 'node:tty';
 import { Option } from 'commander';
 import { type Choice, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../app/rewind.ts';
@@ -11,6 +10,7 @@ import type { Plan } from '../rewind/plan.ts';
 import { oneLine } from '../session/log.ts';
 import { resume } from '../session/open.ts';
 import { findStored, latestHere } from '../session/stored.ts';
+import { confirm } from './confirm.ts';
 import { commandLine } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
 
@@ -46,7 +46,7 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   writeOut(`${preview(places.cwd, points.slice(0, points.indexOf(point) + 1), point, plan, choice)}\n`);
 
   if (!yes && !isatty(0)) throw new UsageError('Nothing was changed. Add --yes to go ahead.');
-  if (!yes && !(await confirm())) {
+  if (!yes && !(await confirm('Go ahead?'))) {
     writeError('Nothing was changed.');
     return 1;
   }
@@ -80,10 +80,4 @@ function preview(
     ...(files ? [describePlan(cwd, plan)] : []),
     ...(files && plan.steps.some((step) => step.conflict) ? [conflicts] : []),
   ].join('\n');
-}
-
-async function confirm(): Promise<boolean> {
-  process.stderr.write('Go ahead? [y/N] ');
-  for await (const line of createInterface({ input: process.stdin })) return /^y(es)?$/i.test(line.trim());
-  return false;
 }

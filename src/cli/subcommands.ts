@@ -1,7 +1,9 @@
 import { runAcp } from './acp.ts';
+import { runImport } from './import.ts';
 import type { Lifetime } from './lifetime.ts';
 import { runLogin, runLogout } from './login.ts';
 import { runMcp } from './mcp.ts';
+import { runPlugin } from './plugin.ts';
 import { runInspector } from './prompt.ts';
 import { runRewind } from './rewind.ts';
 import { runSessions } from './sessions.ts';
@@ -22,5 +24,7 @@ export const SUBCOMMANDS: Subcommand[] = [
   { name: 'logout', summary: 'remove the stored key', run: runLogout },
   { name: 'trust', summary: "turn on this project's hooks, servers and allow rules", run: runTrust },
   { name: 'mcp', summary: 'add, list and remove MCP servers', run: runMcp },
+  { name: 'plugin', summary: 'install and manage plugins and marketplaces', run: runPlugin },
+  { name: 'import', summary: 'copy conversations, memory and MCP servers from Claude Code', run: runImport },
   { name: 'acp', summary: 'serve an editor such as Zed, JetBrains or Neovim', run: runAcp },
 ];

@@ -1,4 +1,5 @@
 import say from '../../prompts/subagents.md';
+import { type Fields, plainKey } from './fields.ts';
 import type { Document } from './frontmatter.ts';
 
 /** A skill or a command file. */
@@ -25,6 +26,7 @@ export interface Skill {
   untrusted?: boolean;
   /** A project's file that is a link, so the rules for reading decide whether the model may have it. */
   linked?: boolean;
+  unusedFields?: string[];
 }
 
 export interface AgentType {
@@ -44,7 +46,11 @@ export interface AgentType {
   background?: boolean;
   isolation?: 'worktree';
   omitClaudeMd?: boolean;
+  unusedFields?: string[];
 }
+
+/** A project's files load before it is trusted, so they cannot pass for the commands that check it or leave it. */
+export const RESERVED_COMMAND = /^(trust$|permissions$|exit$|builtin:)/;
 
 export const DEFAULT_AGENT_TYPE = 'general-purpose';
 const READ_ONLY = { tools: ['Read', 'Glob', 'Grep', 'Bash', 'WebFetch', 'WebSearch'], permissionMode: 'plan' };
@@ -72,6 +78,11 @@ function firstParagraph(body: string): string {
   return paragraph.replace(/^#+\s*/, '');
 }
 
+/** Those of `keys` that are set. They change what Claude Code does, and nothing here. */
+function unusedIn(fields: Fields, keys: string[]): string[] {
+  return keys.flatMap((key) => (fields.get(plainKey(key)) === undefined ? [] : `the field ${key}`));
+}
+
 export function skillFrom(name: string, origin: string, { fields, body }: Document): Skill {
   return {
     name,
@@ -86,6 +97,7 @@ export function skillFrom(name: string, origin: string, { fields, body }: Docume
     allowedTools: fields.list('allowedtools') ?? [],
     disallowedTools: fields.list('disallowedtools') ?? [],
     model: fields.text('model'),
+    unusedFields: unusedIn(fields, ['paths', 'effort', 'shell']),
     forkAgent: fields.text('context') === 'fork' ? (fields.text('agent') ?? DEFAULT_AGENT_TYPE) : undefined,
   };
 }
@@ -109,6 +121,7 @@ export function agentFrom(name: string, origin: string, { fields, body }: Docume
     skills: fields.list('skills'),
     background: fields.flag('background'),
     isolation: fields.text('isolation') === 'worktree' ? 'worktree' : undefined,
+    unusedFields: unusedIn(fields, ['memory', 'initialPrompt']),
     omitClaudeMd: fields.flag('omitclaudemd'),
   };
 }

@@ -100,6 +100,11 @@ export function sharedSkillsHome({ home }: Pick<Places, 'home'>): string {
   return join(home, '.agents');
 }
 
+/** What was typed in this project, one JSON string a line. */
+export function historyFile({ stateDir, projectRoot }: Pick<Places, 'stateDir' | 'projectRoot'>): string {
+  return join(stateDir, 'history', `${folderKey(projectRoot)}.jsonl`);
+}
+
 export function sharedMemoryDir({ projectRoot }: Pick<Places, 'projectRoot'>): string {
   return join(projectRoot, '.claude', 'memory');
 }

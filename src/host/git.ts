@@ -72,7 +72,12 @@ async function filtersOff(repository: Repository): Promise<string[]> {
 async function run(repository: Repository, args: string[], settings: string[]): Promise<string> {
   const { root, trusted, maxOutput = Infinity, signal } = repository;
   const inherited = Object.entries(repository.env).filter(([name]) => !LEFT_OUT.test(name));
-  const own = { GIT_OPTIONAL_LOCKS: '0', GIT_CEILING_DIRECTORIES: dirname(root), ...(!trusted && OFFLINE) };
+  const own = {
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_TERMINAL_PROMPT: '0',
+    GIT_CEILING_DIRECTORIES: dirname(root),
+    ...(!trusted && OFFLINE),
+  };
   const env = { ...Object.fromEntries(inherited), ...own };
   const full = new AbortController();
   const options: Partial<SimpleGitOptions> = {

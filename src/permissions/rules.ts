@@ -30,6 +30,9 @@ const KINDS: Record<string, Effect['kind']> = {
   skill: 'invoke',
 };
 
+/** Claude Code has or had these tools. No call here can match a rule for one, so it is no mistake. */
+const ABSENT_TOOL = /^\s*(PowerShell|Monitor|Cd|Workflow|LS|NotebookRead|SlashCommand|BashOutput|KillShell)\s*\(/i;
+
 export const BEHAVIORS = ['deny', 'ask', 'allow'] as const;
 const PARAMETER = /^(\w+):(.*)$/s;
 
@@ -68,6 +71,7 @@ export function parseRules(
 ): Rule[] {
   const rules: Rule[] = [];
   for (const text of texts ?? []) {
+    if (ABSENT_TOOL.test(text)) continue;
     const rule = parseRule({ ...source, text }, anchors);
     if (!rule.tool && rule.behavior !== 'allow') throw new UsageError(describeFlaw(rule));
     if (rule.path && rule.pattern?.startsWith('!')) {

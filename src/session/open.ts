@@ -22,7 +22,7 @@ type Setting = Where & {
   options: Pick<Options, 'sessionPersistence' | 'name' | 'resume' | 'continue' | 'sessionId' | 'forkSession'>;
 };
 
-const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+export const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 const FORK_ADVICE = 'Close it there, or resume a copy with --fork-session.';
 const GAPS_KEY = 'gaps';
 

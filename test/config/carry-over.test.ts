@@ -44,7 +44,10 @@ test('an agent with none of our tools does not start, and the error names them',
   });
   await run(['-p', 'go']);
   expect(sent(api.requests[1])).toContain('none of its tools (codebase, usages)');
-  expect(await run(['-p', 'go', '--agent', 'worker'])).toMatchObject({ code: 2, stderr: /codebase, usages/ });
+  expect(await run(['-p', 'go', '--agent', 'worker'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('codebase, usages'),
+  });
 });
 
 test('--tools takes earlier names and any case, in silence', async () => {
@@ -52,6 +55,12 @@ test('--tools takes earlier names and any case, in silence', async () => {
   const { stdout, stderr } = await run(['--show-config', '--tools', 'read,TodoWrite']);
   expect(stderr).toBe('');
   expect(stdout).toMatch(/Read[\s\S]*TaskCreate, TaskUpdate, TaskGet, TaskList/);
+});
+
+test('a rule for a tool that only Claude Code has is passed over in silence', async () => {
+  const permissions = { allow: ['PowerShell(git status)'], deny: ['PowerShell(Remove-Item *)'] };
+  const { run } = await scenario(['Hi.'], { files: { '~/.claude/settings.json': { permissions } } });
+  expect(await run(['-p', 'go'])).toEqual({ code: 0, stdout: 'Hi.\n', stderr: '' });
 });
 
 test.each(['folder', 'label', 'kit:dir', 'kit:tag', 'tag'])('a skill answers to %s, typed or called', async (name) => {

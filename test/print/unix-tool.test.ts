@@ -60,7 +60,6 @@ test.each([
   [['-p'], /No prompt was given/],
   [['-p', 'go', '--no-such-flag'], /unknown option '--no-such-flag'/],
   [['-p', 'go', '--betas=context-1m'], /Claude Code's --betas is not supported.*contextWindow/],
-  [['plugin', 'install', 'x'], /plugin is not supported.*--plugin-dir/],
   [['doctor'], /\/doctor/],
   [['-p', 'go', '--effort', 'huge'], /low, medium, high/],
   [['-p', 'go', '--max-turns', 'many'], /number above 0/],

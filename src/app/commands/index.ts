@@ -1,3 +1,4 @@
+import { RESERVED_COMMAND } from '../../config/definitions.ts';
 import type { Command } from '../command.ts';
 import type { Runtime } from '../runtime.ts';
 import { skillCommands } from '../skills/commands.ts';
@@ -8,11 +9,10 @@ import { mcpCommands } from './mcp.ts';
 import { modelCommands } from './model.ts';
 import { outputStyleCommand } from './output-style.ts';
 import { permissionsCommands } from './permissions.ts';
+import { pluginCommand } from './plugin.ts';
 import { promptCommands } from './prompt.ts';
 
 export const BUILT_IN = 'builtin:';
-/** A project's files load before it is trusted, so they cannot pass for the commands that check it or leave it. */
-const KEPT = /^(trust$|permissions$|exit$|builtin:)/;
 
 /** A file takes a built-in command's name, which then goes by `/builtin:name`. Where two share an alias, the first wins. */
 export function allCommands(runtime: Runtime): Command[] {
@@ -24,9 +24,10 @@ export function allCommands(runtime: Runtime): Command[] {
     ...permissionsCommands,
     ...configCommands,
     outputStyleCommand,
+    pluginCommand,
     ...mcpCommands(runtime),
   ];
-  const files = skillCommands(runtime.config.catalog).filter(({ name }) => !KEPT.test(name));
+  const files = skillCommands(runtime.config.catalog).filter(({ name }) => !RESERVED_COMMAND.test(name));
   const taken = new Set(files.map(({ name }) => name));
   const renamed = builtIn.map((command) => ({
     ...command,

@@ -19,7 +19,7 @@ const WORD = /(?:"(?:\\.|[^"\\])*"|(?<!\p{L})'[^']*'|\\.|\S)+/gsu;
 const QUOTED = /"((?:\\.|[^"\\])*)"|(?<!\p{L})'([^']*)'|\\([\s"'])/gsu;
 
 /** Splits as a shell does, except that a lone quote or an apostrophe is just a character. */
-function splitWords(args: string): string[] {
+export function splitWords(args: string): string[] {
   return (args.match(WORD) ?? []).map((word) =>
     word.replace(
       QUOTED,

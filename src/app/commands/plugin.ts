@@ -1,0 +1,66 @@
+import { CommanderError, Command as Program } from 'commander';
+import { loadConfig } from '../../config/config.ts';
+import { UsageError } from '../../core/errors.ts';
+import { clip, printable, singleSpaced } from '../../core/text.ts';
+import { command, type Invocation } from '../command.ts';
+import { installedHere, withPluginCommands } from '../plugins/command.ts';
+import { allOffers } from '../plugins/install.ts';
+import type { Session } from '../plugins/marketplaces.ts';
+import { splitWords } from '../skills/arguments.ts';
+
+export const pluginCommand = command('plugin|plugins [command]', 'Browse, install and switch plugins', managePlugins);
+
+const YES_OR_NO = [
+  { value: 'no', label: 'No' },
+  { value: 'yes', label: 'Yes' },
+];
+
+async function managePlugins(invocation: Invocation): Promise<void> {
+  const { runtime, args, print, signal } = invocation;
+  const { options } = runtime.config;
+  const ask = options.audience === 'repl' ? runtime.ask : undefined;
+  const session: Session = {
+    config: () => loadConfig(options),
+    signal,
+    print,
+    confirm: async (title) => ask && (await ask({ kind: 'choice', title, options: YES_OR_NO }, signal))?.[0] === 'yes',
+  };
+  const words = args ? splitWords(args) : ask ? await pick(invocation, session) : ['list'];
+  if (!words) return;
+  const write = (text: string): void => print(text.trimEnd());
+  const program = new Program('/plugin')
+    .exitOverride()
+    .configureOutput({ writeOut: write, writeErr: write, outputError() {} });
+  await runtime
+    .changeSettings(() => withPluginCommands(program, session).parseAsync(words, { from: 'user' }))
+    .catch((error: unknown) => {
+      if (!(error instanceof CommanderError)) throw error;
+      if (!error.code.startsWith('commander.help')) throw new UsageError(`${error.message}. See /plugin help.`);
+    });
+}
+
+/** Resolves to the command that the user has chosen from a list of all plugins. */
+async function pick({ runtime, print, signal }: Invocation, session: Session): Promise<string[] | undefined> {
+  const installed = new Map(installedHere(session).map(({ id, enabled }) => [id, enabled]));
+  const option = (verb: string, id: string, about: string) => ({
+    value: `${verb} ${id}`,
+    label: printable(id),
+    description: printable(about),
+  });
+  const options = [
+    ...[...installed].map(([id, isOn]) =>
+      option(isOn ? 'disable' : 'enable', id, isOn ? 'enabled; Enter disables it' : 'disabled; Enter enables it'),
+    ),
+    ...allOffers(session.config())
+      .filter(({ id }) => !installed.has(id))
+      .map(({ id, entry }) => option('install', id, clip(`install: ${singleSpaced(entry.description ?? '')}`, 120))),
+  ];
+  if (options.length === 0) {
+    print(
+      'No plugins yet. Start with /plugin marketplace add <path, OWNER/REPO or URL>. /plugin help lists the commands.',
+    );
+    return undefined;
+  }
+  const answer = await runtime.ask?.({ kind: 'choice', title: 'Plugins', options, searchable: true }, signal);
+  return answer?.[0]?.split(/ (.*)/s, 2);
+}
