@@ -1,6 +1,6 @@
 import { promptTokens, type Reply } from '../core/blocks.ts';
 import type { Chain } from '../core/entry.ts';
-import type { ModelInfo } from '../core/models.ts';
+import { findModel, type ModelInfo } from '../core/models.ts';
 import { ModelError } from '../model/failure.ts';
 import type { Tuning } from '../prompt/request.ts';
 import type { Agent } from './agent.ts';
@@ -25,7 +25,8 @@ export async function learnModel(agent: Agent, signal: AbortSignal, model = agen
   const { provider, firstParty, baseUrl, keyAdvice } = setup.models.connectionOf(model);
   const { asked } = setup.models.learnedAt(model);
   // The table is right about Claude, unless a local model runs under its name.
-  const isClaude = firstParty || (model.price && baseUrl.port !== OLLAMA_PORT);
+  const answered = agent.log.chain.findLast((entry) => entry.type === 'assistant')?.model ?? model.id;
+  const isClaude = firstParty || (model.price && findModel(answered).price && baseUrl.port !== OLLAMA_PORT);
   if (asked.has(model.id) || keyAdvice || (provider !== 'openai' && (provider !== 'anthropic' || isClaude))) return;
   const facts = await (await setup.client(model.profile)).facts(model.id, signal);
   signal.throwIfAborted();

@@ -56,7 +56,8 @@ export function explainFailure(
   workedBefore: boolean,
 ): ModelError {
   if (error instanceof ModelError) return error;
-  if (error instanceof UsageError) return new ModelError('fatal', error.message);
+  const misuse = causesOf(error).find((cause) => cause instanceof UsageError);
+  if (misuse) return new ModelError('fatal', misuse.message);
   if (NO_SIGN_IN.test(messageOf(error))) {
     const cause = sentence(clip(messageOf(causesOf(error).at(-1)), 300));
     return new ModelError('fatal', `${messageOf(error)} ${cause} ${SIGN_IN_ADVICE[connection.provider]}`);

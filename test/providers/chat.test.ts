@@ -178,7 +178,7 @@ test('a stream that is cut, stalls or fails is tried again; one that stays open 
     ],
     { env: { MINI_AGENT_STREAM_IDLE_MS: '500' } },
   );
-  expect(stdout).toBe('Whole.\n');
+  expect(stdout, stderr).toBe('Whole.\n');
   expect(stderr).toMatch(/ended before[^]*stalled[^]*Upstream fell over/);
 });
 

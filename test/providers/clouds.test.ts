@@ -120,6 +120,20 @@ test.each([
   expect((await run(['-p', 'go', '--provider', 'bedrock', '--base-url', url], { env: AWS })).stderr).toContain(shown);
 });
 
+test('Vertex names the remedy for a key file that is gone', async () => {
+  const { url, seen } = await serve((_, response) => json(response, 500, {}));
+  const { run } = await scenario();
+  // With a file named, Google's library looks nowhere else.
+  const env = {
+    GOOGLE_APPLICATION_CREDENTIALS: 'gone.json',
+    ANTHROPIC_VERTEX_PROJECT_ID: 'p1',
+    METADATA_SERVER_DETECTION: 'none',
+  };
+  const { stderr } = await run(['-p', 'go', '--provider', 'vertex', '--base-url', url], { env });
+  expect(stderr).toMatch(/^[^\n]*gone\.json.*gcloud auth/);
+  expect(seen).toEqual([]);
+});
+
 test("a cloud's address follows from its variables, and a wrong set-up is refused", async () => {
   const box = await scenario();
   const address = (provider, env) => configIn(box, { provider, env }).connection.baseUrl.href;

@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
+import { request } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createSandbox } from '../support/sandbox.ts';
 import { tinyModel } from '../support/tiny-model.ts';
-import { NO_ANTHROPIC, PIXEL } from './support.ts';
+import { json, NO_ANTHROPIC, PIXEL, serve } from './support.ts';
 
 // `.ci/run` sets LLAMA_SERVER to the path of a real llama-server.
 const { LLAMA_SERVER } = process.env;
@@ -40,10 +41,10 @@ async function onLlama(provider, window, call = ['Bash', { command: 'echo tiny' 
   await expect.poll(async () => (await fetch(`${url}/health`)).status).toBe(200);
   const ask = async (...args) => {
     const endpoint = ['--provider', provider, '--base-url', url, '--model', 'tiny', '--output-format', 'json'];
-    const { stdout, ...rest } = await box.run(['-p', ...args, ...endpoint], { env: NO_ANTHROPIC });
+    const { stdout, ...rest } = await box.run(['-p', ...endpoint, ...args], { env: NO_ANTHROPIC });
     return { ...rest, ...JSON.parse(stdout) };
   };
-  return { ...box, ask, log: () => log };
+  return { ...box, ask, url, log: () => log };
 }
 
 describe.skipIf(!LLAMA_SERVER).each(['anthropic', 'openai'])('llama-server through --provider %s', (provider) => {
@@ -66,11 +67,12 @@ describe.skipIf(!LLAMA_SERVER).each(['anthropic', 'openai'])('llama-server throu
   });
 
   test('has its own overflow error cured by compaction', async () => {
-    // A digit is a whole token here, so the estimate lets this result through.
-    const { ask, log } = await onLlama(provider, 16_384, ['Bash', { command: 'seq 100000 101300' }]);
-    const run = await ask(`go ${'7'.repeat(4000)}`, '--dangerously-skip-permissions', '--max-turns', '2');
-    expect(log()).toContain('exceeds the available context size');
-    expect(run.num_turns).toBe(2);
+    // A digit is a whole token here, so the estimate lets the second prompt through.
+    const { ask, log } = await onLlama(provider, 8192);
+    const bare = ['--tools', '', '--system-prompt', 'Be brief.'];
+    await ask('7'.repeat(4000), ...bare);
+    expect(await ask('8'.repeat(4500), '-c', ...bare)).toMatchObject({ code: 0, result: 'Done.' });
+    await expect.poll(log).toContain('exceeds the available context size');
   });
 
   test('goes on without an image, then and later', async () => {
@@ -81,13 +83,21 @@ describe.skipIf(!LLAMA_SERVER).each(['anthropic', 'openai'])('llama-server throu
     expect(await ask('again', '-c')).toMatchObject({ code: 0, result: 'Done.' });
   });
 
-  // Under Claude's name, a server on the Messages route is asked nothing beforehand.
-  test.runIf(provider === 'anthropic')('has its own refusal of an image cured', async () => {
-    const { run, write, log } = await onLlama(provider, 32_768);
+  test('has its own refusal of an image cured, behind a gateway that hides what it can take', async () => {
+    const { ask, write, url } = await onLlama(provider, 32_768);
+    const gateway = await serve(({ url: path, text }, response) => {
+      if (!text) return json(response, 404, {});
+      request(url + path, { method: 'POST', agent: false }, (answer) =>
+        answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+      ).end(text);
+    });
     write({ 'a.png': PIXEL });
-    const url = /listening on (http:\S+)/.exec(log())[1];
-    const { stdout, stderr } = await run(['-p', 'see @a.png', '--base-url', url], { env: NO_ANTHROPIC });
-    expect(stderr).toMatch(/\(500\).*Going on without 1 image/);
-    expect(stdout).toBe('Done.\n');
+    const run = await ask('see @a.png', '--base-url', gateway.url);
+    expect(run).toMatchObject({ result: 'Done.', stderr: expect.stringMatching(/\(500\).*Going on without 1 image/) });
+  });
+
+  test("is asked for its window when it answers under Claude's name", async () => {
+    const { ask } = await onLlama(provider, 32_768);
+    expect(Object.values((await ask('go', '--model', 'opus')).modelUsage)).toMatchObject([{ contextWindow: 32_768 }]);
   });
 });

@@ -36,7 +36,7 @@ export const sse = (response, headers = {}) =>
   response.writeHead(200, { 'content-type': 'text/event-stream', ...headers });
 
 /** The Messages events of a reply of one block, or of a text. */
-export function eventsOf(reply, model = 'served') {
+export function eventsOf(reply, model = 'claude-opus-5-6') {
   const block = typeof reply === 'string' ? { type: 'text', text: reply } : reply;
   const stop = block.type === 'tool_use' ? 'tool_use' : 'end_turn';
   return streamEvents({

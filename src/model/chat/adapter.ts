@@ -27,31 +27,38 @@ export function createAdapter(parts: AdapterParts): Adapter {
     learned.get(model) ?? (learned.set(model, knownQuirks(host, model)).get(model) as Set<Quirk>);
   const wire = (body: RequestBody): object => toChatRequest(body, { origin, quirks: quirksOf(body) });
 
-  async function* read(response: Response): AsyncGenerator<StreamEvent | undefined> {
+  async function* read(response: Response, silence: AbortController): AsyncGenerator<StreamEvent | undefined> {
     const reader = new ChunkReader(origin);
-    const watch = watchBody(response, parts.idleMs);
+    const watch = watchBody(response, parts.idleMs, silence);
     try {
-      for await (const chunk of Stream.fromSSEResponse<Chunk>(watch.response, new AbortController(), sdk)) {
+      for await (const chunk of Stream.fromSSEResponse<Chunk>(watch.response, silence, sdk)) {
         yield* reader.add(chunk);
         yield undefined;
       }
     } catch (error) {
       if (error instanceof ChatError) throw inStream(error.error as { code?: unknown });
-      if (!reader.finishReason && !watch.isDone()) throw error;
+      if (!reader.finishReason && !watch.isDone() && !watch.isStalled()) throw error;
     } finally {
       watch.stop();
     }
     if (reader.finishReason === 'error') throw new ModelError('transient', 'The server failed during the reply.');
     if (reader.started && (reader.finishReason || watch.isDone())) yield* reader.end();
+    else if (watch.isStalled()) throw new ModelError('transient', `The reply stalled for ${parts.idleMs / 1000}s.`);
   }
 
   return {
     wire,
     async open(body, headers, signal) {
+      const silence = new AbortController();
       const response = await sdk
-        .post('/chat/completions', { body: wire(body), headers, signal, stream: true })
+        .post('/chat/completions', {
+          body: wire(body),
+          headers,
+          signal: AbortSignal.any([signal, silence.signal]),
+          stream: true,
+        })
         .asResponse();
-      return { events: read(response), contentType: response.headers.get('content-type') };
+      return { events: read(response, silence), contentType: response.headers.get('content-type') };
     },
     adapt(said, body) {
       const quirks = quirksOf(body);
@@ -69,16 +76,26 @@ function inStream(error: { code?: unknown }): APIError {
   return new APIError(status >= 400 && status < 600 ? status : fallback, { error }, undefined, new Headers());
 }
 
+interface Watch {
+  response: Response;
+  isDone(): boolean;
+  isStalled(): boolean;
+  stop(): void;
+}
+
 /** The SDK has no limit on silence, hides the closing `[DONE]`, and waits for ever after it. */
-function watchBody(response: Response, idleMs: number): { response: Response; isDone(): boolean; stop(): void } {
-  const silence = new AbortController();
+function watchBody(response: Response, idleMs: number, silence: AbortController): Watch {
+  let stalled = false;
   let tail = '';
   let timer: NodeJS.Timeout | undefined;
   const isDone = (): boolean => /^data: ?\[DONE\]/m.test(tail);
+  const giveUp = (): void => {
+    stalled = true;
+    silence.abort();
+  };
   const wait = (): void => {
     clearTimeout(timer);
-    const stalled = (): void => silence.abort(new ModelError('transient', `The reply stalled for ${idleMs / 1000}s.`));
-    timer = setTimeout(stalled, isDone() ? LINGER_MS : idleMs);
+    timer = setTimeout(giveUp, isDone() ? LINGER_MS : idleMs);
   };
   const watcher = new TransformStream<Uint8Array, Uint8Array>({
     start: wait,
@@ -88,6 +105,6 @@ function watchBody(response: Response, idleMs: number): { response: Response; is
       controller.enqueue(bytes);
     },
   });
-  const body = response.body?.pipeThrough(watcher, { signal: silence.signal });
-  return { response: new Response(body, response), isDone, stop: () => clearTimeout(timer) };
+  const body = response.body?.pipeThrough(watcher);
+  return { response: new Response(body, response), isDone, isStalled: () => stalled, stop: () => clearTimeout(timer) };
 }
