@@ -167,7 +167,7 @@ test('sessions lists, searches, exports and deletes', async () => {
   await run(['-p', 'newer prompt']);
 
   expect((await run(['sessions'])).stdout).toMatch(
-    new RegExp(`newer prompt\n${ID} +just now +\\[old\\] older prompt\n$`),
+    new RegExp(`newer prompt\n${ID} +just now +\\d+ KB +\\[old\\] older prompt\n$`),
   );
   expect((await run(['sessions'], { cwd: '~/' })).stderr).toContain('--all');
   expect(JSON.parse((await run(['sessions', '--all', '--json'], { cwd: '~/' })).stdout)).toHaveLength(2);
