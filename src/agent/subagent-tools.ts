@@ -1,6 +1,7 @@
 import type { AgentType } from '../config/definitions.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Tool } from '../core/tool.ts';
+import { namesOtherServer } from '../permissions/rules.ts';
 import { deferralTools } from '../tools/deferral.ts';
 
 const TASK_TOOLS = ['TaskCreate', 'TaskUpdate', 'TaskGet', 'TaskList'];
@@ -36,9 +37,12 @@ export function requireTools({ name, origin, tools = [] }: AgentType, offered: r
 /** What an agent type's `tools:` leaves on offer. An entry is a tool, a whole MCP server, or a prefix and `*`. */
 export function narrowTools(offered: readonly Tool[], entries: string[] | undefined): readonly Tool[] {
   if (!entries) return offered;
-  const known = offered.map(({ name }) => name);
-  const names = new Set(entries.flatMap((entry) => toolsNamedBy(entry, known)));
-  const kept = offered.filter((tool) => !deferralTools.includes(tool) && names.has(tool.name));
+  const isListed = ({ name, server }: Tool): boolean =>
+    entries.some(
+      (entry) =>
+        !namesOtherServer(entry.trim().toLowerCase(), server?.toLowerCase()) && toolsNamedBy(entry, [name]).length > 0,
+    );
+  const kept = offered.filter((tool) => !deferralTools.includes(tool) && isListed(tool));
   // A server may connect later, and only a search reaches its tools then.
   const searches = kept.some((tool) => tool.deferred) || entries.some((entry) => /^(\*$|mcp__)/i.test(entry));
   return searches ? [...kept, ...offered.filter((tool) => deferralTools.includes(tool))] : kept;

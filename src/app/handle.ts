@@ -60,6 +60,8 @@ export interface Loaded {
 export type Content = string | Block[];
 
 export interface CommandInfo {
+  /** Without arguments it changes nothing, so a prompt typed after it joins the turn that it waits for. */
+  readOnly?: boolean;
   name: string;
   aliases?: string[];
   description: string;

@@ -105,7 +105,9 @@ function createToolbox(
         skillTool(agent),
         ...(mayDelegate(agent) ? [agentTool(agent)] : []),
       ].filter(isWanted);
-      const tools = [...builtIn, ...customTools, ...mcp.tools()].filter((tool) => !agent.gate.hides(tool.name));
+      const tools = [...builtIn, ...customTools, ...mcp.tools()].filter(
+        (tool) => !agent.gate.hides(tool.name, tool.server),
+      );
       const searches = mcp.hasServers() || tools.some((tool) => tool.deferred);
       return narrowTools(searches ? [...tools, ...deferralTools] : tools, typeTools);
     },

@@ -6,6 +6,7 @@ import { requireKey } from '../config/connection.ts';
 import { unlessAborted } from '../core/abort.ts';
 import { textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
+import { attempt } from '../host/files.ts';
 import type { Content } from './handle.ts';
 import { findCommand, readInput } from './input/read-input.ts';
 import type { Runtime } from './runtime.ts';
@@ -49,7 +50,13 @@ export class Turns {
       let reading: Promise<Prompt | undefined> | undefined;
       const read = (signal: AbortSignal): Promise<Prompt | undefined> =>
         (reading ??= this.#read(input, content, signal));
-      const input: Input = { text, done, read, joins: this.#inRepl && !isCommandLine(text) };
+      const input: Input = {
+        text,
+        done,
+        read,
+        joins: this.#inRepl && !isCommandLine(text),
+        readOnly: isReadOnly(this.#runtime, text),
+      };
       if (this.#controller && this.#inRepl && isInstant(this.#runtime, text)) {
         void this.#handle(input, this.#controller.signal);
       } else this.#agent.inbox.add(input);
@@ -172,6 +179,11 @@ export class Turns {
 /** Starts with `!` or `/name`, rather than with a path such as `/tmp/x`. */
 function isCommandLine(text: string): boolean {
   return /^(!|\s*\/[^\s/]+(\s|$))/.test(text);
+}
+
+function isReadOnly(runtime: Runtime, text: string): boolean {
+  const found = isCommandLine(text) ? attempt(() => findCommand(runtime, text)) : undefined;
+  return found?.command.readOnly === true && !found.args;
 }
 
 function isInstant(runtime: Runtime, text: string): boolean {

@@ -17,6 +17,9 @@ function exitCodeFor(error: unknown): number {
   return error instanceof UsageError ? 2 : 1;
 }
 
+// A library's notes to its programmers, such as "experimental", would be printed into the REPL.
+process.removeAllListeners('warning');
+
 const lifetime = new Lifetime();
 process.on('uncaughtException', (error) => {
   lifetime.atEnd(() => exitCodeFor(error));

@@ -4,7 +4,7 @@ import { UsageError } from '../core/errors.ts';
 const FLAG = /^(--?|-[a-z]\S*|--[a-z][\w-]*(=.*)?)$/is;
 /** What other programs have as commands. */
 const COMMAND_LIKE =
-  /^(log(in|out)|sign(in|up)|auth|setup(-token)?|init|config|settings|(un)?install|up(date|grade)|doctor|status|help|version|resume|continue|models?|agents|serve|exec|run)$/;
+  /^(sign(in|up)|auth|setup(-token)?|init|config|settings|(un)?install|up(date|grade)|doctor|status|help|version|resume|continue|models?|agents|serve|exec|run)$/;
 
 /** Parses the arguments and returns the prompt. What starts with a dash but cannot be a flag is part of it. */
 export function parseWithPrompt(command: Command, args: string[]): string {
@@ -20,7 +20,7 @@ export function parseWithPrompt(command: Command, args: string[]): string {
   return command.args.join(' ').replaceAll('\0', '');
 }
 
-/** As a prompt, `echo KEY | mini-agent login` would send the key to the model. */
+/** As a prompt, `echo KEY | mini-agent signin` would send the key to the model. */
 export function refuseLoneCommand(word: string, subcommands: string[]): void {
   const shortened = (text: string): string[] => [
     text,
@@ -30,9 +30,7 @@ export function refuseLoneCommand(word: string, subcommands: string[]): void {
     name === word || (word.length > 3 && shortened(word).some((form) => shortened(name).includes(form)));
   const meant = /^[a-z-]{1,20}$/.test(word) && subcommands.find(isNear);
   if (!meant && !COMMAND_LIKE.test(word)) return;
-  const hint = /^(log|sign|auth|setup)/.test(word)
-    ? 'Export ANTHROPIC_API_KEY to give a key.'
-    : 'See mini-agent --help.';
+  const hint = /^(sign|auth|setup)/.test(word) ? '`mini-agent login` stores a key.' : 'See mini-agent --help.';
   throw new UsageError(
     `"${word}" is not a command here. ${meant ? `Did you mean \`mini-agent ${meant}\`?` : hint} To send the word to the model, put -p or -- before it.`,
   );

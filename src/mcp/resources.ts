@@ -2,13 +2,15 @@ import say from '../../prompts/mcp.md';
 import { defineTool, type Tool, type ToolContext } from '../core/tool.ts';
 import { blocksFrom } from './content.ts';
 import type { Server } from './server.ts';
-import { qualified } from './tools.ts';
+import { qualified, serverPrefix } from './tools.ts';
 
 /** Two tools for all servers. Few tasks need them, so they are always left to a search. */
 export function resourceTools(all: () => readonly Server[]): Tool[] {
   function serversFor(name: string | undefined, { gate }: ToolContext): [Server, ...Server[]] {
     // A rule that denies a whole server covers its resources.
-    const usable = all().filter((server) => server.hasResources && !gate.hides(qualified(server.name, 'resources')));
+    const usable = all().filter(
+      (server) => server.hasResources && !gate.hides(qualified(server.name, 'resources'), serverPrefix(server.name)),
+    );
     const [first, ...rest] = usable.filter((server) => !name || server.name === name);
     if (first) return [first, ...rest];
     throw new Error(

@@ -18,6 +18,10 @@ export function qualified(server: string, name: string): string {
   return `mcp__${server}__${name}`.replace(/[^\w-]/g, '_');
 }
 
+export function serverPrefix(server: string): string {
+  return qualified(server, '').slice(0, -2);
+}
+
 /** Sorted. Those that a request could not declare are marked as deferred. */
 export function toolsOf(server: Server, onSkipped: (names: string[]) => void): Tool[] {
   const listed = new Map(server.tools.map((tool) => [tool.name, tool]));
@@ -56,7 +60,7 @@ function adapt(server: Server, name: string, given: string, inputSchema: JsonObj
     description: clip(description && typeof description === 'string' ? description : given, MAX_DESCRIPTION),
     schema,
     checksInput: true,
-    server: qualified(server.name, '').slice(0, -2),
+    server: serverPrefix(server.name),
     origin: `MCP server ${server.name} (${server.origin})`,
     deferred: name.length > MAX_DECLARED_NAME || !isDeclarable(rounded(schema)),
     plan: (input, context) => ({

@@ -104,11 +104,15 @@ export function restricts(rule: Rule): boolean {
   return rule.behavior !== 'allow';
 }
 
+/** `mcp__db` and `mcp__db__*` are about the server db, and not about db__admin. */
+export function namesOtherServer(pattern: string, server: string | undefined): boolean {
+  return Boolean(server) && /^mcp__[^*]+(__|$)/.test(pattern) && !`${pattern}__`.startsWith(`${server}__`);
+}
+
 export function namesTool(rule: Rule, tool: string, server?: string): boolean {
   const fold = (name: string): string => (restricts(rule) ? name.toLowerCase() : name);
   const [pattern, owner] = [fold(rule.tool), server && fold(server)];
-  // `mcp__db` and `mcp__db__*` are about the server db, and not about db__admin.
-  if (owner && /^mcp__[^*]+(__|$)/.test(pattern) && !`${pattern}__`.startsWith(`${owner}__`)) return false;
+  if (namesOtherServer(pattern, owner)) return false;
   const isServer = pattern === owner || /^mcp__(?!.*__)/.test(pattern);
   return matchesWildcards(pattern, fold(tool)) || (isServer && matchesWildcards(`${pattern}__*`, fold(tool)));
 }

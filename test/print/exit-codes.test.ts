@@ -48,7 +48,12 @@ test.each(['- fix the list', '---\ntitle: x\n---\nDo it', '--help is broken', '-
 
 test('a lone word that looks like a command is sent only after -p or --', async () => {
   const { run, api } = await scenario(['A', 'B', 'C'], { baselines: 3 });
-  const hints = { login: 'ANTHROPIC_API_KEY', sesions: 'mini-agent sessions', help: '--help' };
+  const hints = {
+    signin: 'mini-agent login',
+    logn: 'mini-agent login',
+    sesions: 'mini-agent sessions',
+    help: '--help',
+  };
   for (const [word, hint] of Object.entries(hints))
     expect(await run([word], { input: 'a-key' })).toMatchObject({ code: 2, stderr: expect.stringContaining(hint) });
   expect(api.requests).toEqual([]);

@@ -13,7 +13,10 @@ import { connectionRows, describeAgent, describeConfig, table, trustSummary } fr
 import { findProblems } from '../doctor.ts';
 
 export const configCommands: Command[] = [
-  command('config|settings [edit]', 'Show each setting and its origin, or edit your own', showOrEditConfig),
+  {
+    ...command('config|settings [edit]', 'Show each setting and its origin, or edit your own', showOrEditConfig),
+    readOnly: true,
+  },
   instant('status', 'Show the version, endpoint, model and conversation', showStatus),
   instant('skills [word]', 'List the skills and command files', showSkills),
   instant('agents', 'List the agent types', showAgents),

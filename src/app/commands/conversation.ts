@@ -17,7 +17,7 @@ export const conversationCommands: Command[] = [
   ),
   command('resume|continue [id or name]', 'Go on with an earlier conversation', resumeConversation),
   command('rewind|undo', 'Take the conversation, the files or both back to an earlier prompt', chooseRewind),
-  command('diff', 'Show what has changed in the files', showDiff),
+  { ...command('diff', 'Show what has changed in the files', showDiff), readOnly: true },
   instant('rename <name>', 'Name this conversation', rename),
   instant('export [file]', 'Save this conversation as Markdown', exportConversation),
 ];

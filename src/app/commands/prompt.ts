@@ -20,8 +20,8 @@ const showRequest =
     );
 
 export const promptCommands: Command[] = [
-  command('context', 'Show what fills the context, and its sources', showRequest('folded')),
-  command('prompt', 'Show the full text of the next request', showRequest('full')),
+  { ...command('context', 'Show what fills the context, and its sources', showRequest('folded')), readOnly: true },
+  { ...command('prompt', 'Show the full text of the next request', showRequest('full')), readOnly: true },
   instant('memory [edit <name> | forget <name>]', 'List, edit or forget memories and instruction files', manageMemory),
   instant('remember [--shared] <fact>', 'Save a fact for later conversations', remember),
   {

@@ -9,7 +9,7 @@ import { type Block, type JsonObject, type Traced, textOf } from '../../core/blo
 import type { FileStamps } from '../../core/entry.ts';
 import { messageOf } from '../../core/errors.ts';
 import { asPlainBlocks, clip } from '../../core/text.ts';
-import { qualified } from '../../mcp/tools.ts';
+import { qualified, serverPrefix } from '../../mcp/tools.ts';
 import { readTool } from '../../tools/read.ts';
 import { findDroppedImages, findMentions } from './mentions.ts';
 
@@ -29,7 +29,8 @@ export async function attachMentions(
     ...findMentions(
       text,
       agent.workspace,
-      (server) => agent.run.setup.hasResources(server) && !agent.gate.hides(qualified(server, 'resources')),
+      (server) =>
+        agent.run.setup.hasResources(server) && !agent.gate.hides(qualified(server, 'resources'), serverPrefix(server)),
     ),
     ...(typed ? findDroppedImages(text, agent.workspace) : []),
   ];
