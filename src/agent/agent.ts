@@ -6,7 +6,7 @@ import type { JsonObject } from '../core/blocks.ts';
 import { stateOf } from '../core/chain.ts';
 import type { EntryContent, Log } from '../core/entry.ts';
 import type { Emit } from '../core/event.ts';
-import type { HookEvent, HookOutcome, HookScope, Hooks } from '../core/hook.ts';
+import type { Check, FrontmatterHooks, HookEvent, HookOutcome, HookScope, Hooks, Verdict } from '../core/hook.ts';
 import { EFFORTS } from '../core/models.ts';
 import type { Options } from '../core/options.ts';
 import { type Gate, MODES } from '../core/permission.ts';
@@ -26,6 +26,7 @@ import { Inbox } from './inbox.ts';
 import { logJobStart } from './jobs.ts';
 import type { Meter } from './meter.ts';
 import type { ModelChoice, Models, Target } from './models.ts';
+import { frontmatterHooksOf } from './own-hooks.ts';
 import { narrowTools } from './subagent-tools.ts';
 
 /** What the settings come to at one time. */
@@ -58,6 +59,8 @@ export interface Run {
   /** Absent when there is nobody to ask. */
   readonly ask: Ask | undefined;
   readonly setup: Setup;
+  /** Has a model decide. It throws when no verdict comes. */
+  judge(agent: Agent, check: Check, signal: AbortSignal): Promise<Verdict>;
   /** Applies what has been saved in the settings since the last call. */
   refresh(): void;
   /** Tells the user, once each, of the files that need a fix. */
@@ -73,7 +76,7 @@ interface Parts {
   checkpoints: Checkpoints;
   choice: ModelChoice;
   inbox?: Inbox;
-  subagent?: { id: string; type: AgentType; parent: Agent };
+  subagent?: { id: string; type: AgentType; parent: Agent; verdictTool?: Tool };
 }
 
 export const CHOICE_KEY = 'tuning';
@@ -110,7 +113,9 @@ export class Agent implements HookScope {
     this.#choice = parts.choice;
     this.inbox = parts.inbox ?? new Inbox();
     this.workspace = workspaceOf(parts);
-    this.subagent = parts.subagent && { id: parts.subagent.id, type: parts.subagent.type.name };
+    if (!parts.subagent) return;
+    const { id, type, parent, verdictTool } = parts.subagent;
+    this.subagent = { id, type: type.name, mainLog: parent.subagent?.mainLog ?? parent.log, checker: !!verdictTool };
   }
 
   get choice(): Readonly<ModelChoice> {
@@ -139,6 +144,10 @@ export class Agent implements HookScope {
       : pipeline;
   }
 
+  get frontmatter(): FrontmatterHooks[] {
+    return frontmatterHooksOf(this, this.#parts.subagent);
+  }
+
   get maxTurns(): number {
     const { subagent } = this.#parts;
     return subagent
@@ -150,10 +159,8 @@ export class Agent implements HookScope {
   tools(user: Agent = this): readonly Tool[] {
     const { subagent } = this.#parts;
     if (!subagent) return this.run.setup.toolsFor(user);
-    return narrowTools(
-      subagent.parent.tools(user).filter(({ name }) => !MAIN_ONLY.has(name)),
-      subagent.type.tools,
-    );
+    const offered = subagent.parent.tools(user).filter(({ name }) => !MAIN_ONLY.has(name));
+    return narrowTools(offered, subagent.type.tools).concat(subagent.verdictTool ?? []);
   }
 
   /** What the sections see of it. */
@@ -207,9 +214,17 @@ export class Agent implements HookScope {
     return this.run.hooks.run(event, fields, this, signal, effects);
   }
 
-  /** A subagent, with a history of its own and no right that this agent lacks. Its events name `callId`. */
-  fork(id: string, type: AgentType, given: { callId: string; model?: string; worktree?: Worktree }): Agent {
-    const { callId, worktree } = given;
+  judge(check: Check, signal: AbortSignal): Promise<Verdict> {
+    return this.run.judge(this, check, signal);
+  }
+
+  /** A subagent, with a history of its own and no right that this agent lacks. Its events name `callId`; without one it is silent. */
+  fork(
+    id: string,
+    type: AgentType,
+    given: { callId?: string; model?: string; worktree?: Worktree; verdictTool?: Tool },
+  ): Agent {
+    const { callId, worktree, verdictTool } = given;
     const { models, subagentModel } = this.run.setup;
     const base = models.profileOf(type) ?? this.target;
     const model = models.requested(
@@ -220,10 +235,10 @@ export class Agent implements HookScope {
     return new Agent({
       run: this.run,
       checkpoints: this.checkpoints,
-      subagent: { id, type, parent: this },
+      subagent: { id, type, parent: this, verdictTool },
       log: openSubagentLog(this.log, id),
       gate: this.gate.narrow({ mode, deny: type.disallowedTools, cwd: worktree?.root }),
-      emit: (event) => this.emit({ parentCallId: callId, ...event }),
+      emit: (event) => callId && this.emit({ parentCallId: callId, ...event }),
       place: { ...this.#parts.place, ...(worktree && { cwd: worktree.path, projectRoot: worktree.root }) },
       choice: {
         ...(model ? models.pick(model, base) : base),

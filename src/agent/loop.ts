@@ -7,6 +7,7 @@ import { ModelError } from '../model/failure.ts';
 import type { Agent } from './agent.ts';
 import { explainCacheMiss } from './cache-miss.ts';
 import { runCalls } from './executor.ts';
+import { checkGoal } from './goal.ts';
 import { nextReply, type WindowState } from './next-reply.ts';
 import { Repeats } from './repeats.ts';
 import { closeOpenCalls, note, recordReply } from './results.ts';
@@ -18,7 +19,9 @@ interface Turn extends Omit<TurnResult, keyof Ending>, WindowState {
   unfinished: number;
   /** The next reply's text continues `text`. */
   continued: boolean;
+  /** How often a Stop hook has objected since the last tool call. */
   stopHookRounds: number;
+  stopHookActive?: true;
   repeats: Repeats;
 }
 
@@ -92,6 +95,7 @@ async function actOn(reply: Reply, agent: Agent, turn: Turn, signal: AbortSignal
         return goOn(agent, turn, 'empty-reply', 'The replies keep coming back empty. Try again, or another model.');
       }
       turn.unfinished = 0;
+      if (calls.length > 0) turn.stopHookRounds = 0;
       return calls.length > 0 ? runCalls(agent, calls, signal, turn.repeats) : finish(agent, turn, signal);
     case 'pause_turn':
       turn.continued = true;
@@ -133,16 +137,28 @@ function goOn(agent: Agent, turn: Turn, nudge: Nudge, givingUp: string): Ending 
 
 async function finish(agent: Agent, turn: Turn, signal: AbortSignal): Promise<Ending | undefined> {
   if (agent.inbox.wakes || (await agent.inbox.peek(signal))) return undefined;
-  const fields = { stop_hook_active: turn.stopHookRounds > 0, last_assistant_message: turn.text };
+  const background_tasks = agent.background.running().map(({ id, kind, title: description }) => ({
+    id,
+    type: kind === 'agent' ? 'subagent' : 'shell',
+    status: 'running',
+    description,
+  }));
+  const fields = {
+    stop_hook_active: turn.stopHookActive ?? false,
+    last_assistant_message: turn.text,
+    background_tasks,
+  };
   // What such a hook changes, as a formatter does, belongs to the turn.
   const watch = agent.checkpoints.watch();
   await watch.ready;
-  const hook = await agent.hook(agent.subagent ? 'SubagentStop' : 'Stop', fields, signal);
+  let hook = await agent.hook(agent.subagent ? 'SubagentStop' : 'Stop', fields, signal);
   watch.end();
+  if (hook.stop === undefined && !hook.block && hook.context.length === 0) hook = await checkGoal(agent, signal);
   if (hook.stop !== undefined) return { outcome: 'hook-stopped', error: hook.stop };
   const reasons = [...hook.context, ...(hook.block ? [hook.block] : [])];
   if (reasons.length === 0) return { outcome: 'completed' };
   if (++turn.stopHookRounds > MAX_STOP_HOOK_ROUNDS) return { outcome: 'completed', overruled: hook.block && true };
+  turn.stopHookActive = true;
   agent.inbox.remind(...reasons);
   return undefined;
 }

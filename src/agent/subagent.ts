@@ -12,7 +12,9 @@ import { openWorktree, UNTRUSTED_CHECKOUT, type Worktree } from '../host/worktre
 import type { Agent } from './agent.ts';
 import type { Prompt } from './inbox.ts';
 import { runTurn } from './loop.ts';
+import { startSkillHooks } from './own-hooks.ts';
 import { requireTools } from './subagent-tools.ts';
+import { worktreeFromHook } from './worktree-hooks.ts';
 
 const MAX_DEPTH = 3;
 const MAX_IN_BACKGROUND = 20;
@@ -84,8 +86,10 @@ async function work(parent: Agent, task: Started, signal: AbortSignal): Promise<
   // Making a worktree is a change, and plan mode allows none.
   if (!(task.isolation ?? task.type.isolation) || parent.gate.mode === 'plan') return converse(parent, task, signal);
   const access = await parent.run.setup.gitAccess();
-  const worktree = await openWorktree(parent.workspace.cwd, `agent-${task.id}`, access);
-  if (!access.trusted) parent.notify('warning', UNTRUSTED_CHECKOUT);
+  const name = `agent-${task.id}`;
+  const ofHook = await worktreeFromHook(parent, name, signal);
+  const worktree = ofHook ?? (await openWorktree(parent.workspace.cwd, name, access));
+  if (!ofHook && !access.trusted) parent.notify('warning', UNTRUSTED_CHECKOUT);
   const output = await converse(parent, task, signal, worktree).catch(async (error: unknown) => {
     await worktree.release();
     throw error;
@@ -127,6 +131,7 @@ async function converse(parent: Agent, task: Started, signal: AbortSignal, workt
 function preloadSkills(child: Agent, type: AgentType): void {
   for (const name of type.skills ?? []) {
     const skill = findSkill(child.run.setup.catalog.skills(), name);
+    if (skill) startSkillHooks(child, skill);
     if (skill) child.inbox.remind({ section: 'skill', origin: skill.origin, text: say('skill', skill) });
     else child.notify('warning', `${type.origin} names an unknown skill, ${name}.`);
   }

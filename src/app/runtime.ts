@@ -3,6 +3,7 @@ import { rmSync } from 'node:fs';
 import { Agent, CHOICE_KEY, type Run } from '../agent/agent.ts';
 import { Inbox, type Input } from '../agent/inbox.ts';
 import { goneJobsIn } from '../agent/jobs.ts';
+import { judge } from '../agent/judge.ts';
 import { Meter } from '../agent/meter.ts';
 import type { Learned, ModelChoice } from '../agent/models.ts';
 import { type Config, loadConfig } from '../config/config.ts';
@@ -23,6 +24,8 @@ import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { createGate } from '../permissions/gate.ts';
 import { newConversation, openConversation } from '../session/open.ts';
 import { outputFolder } from '../session/stored.ts';
+import { elicit } from './elicitation.ts';
+import { hookReporter, vetChange } from './hook-events.ts';
 import { firstNotices } from './left-behind.ts';
 import { checkpointsFor } from './rewind.ts';
 import { deriveSetup, type RunSetup } from './setup.ts';
@@ -32,7 +35,12 @@ const MAX_SKIP_WARNINGS = 5;
 /** Owns what outlasts a conversation: the settings as they are now, the servers, the gate, the cost, and which agent is current. */
 export class Runtime implements Run {
   readonly meter: Meter;
-  readonly hooks = new HookRunner(() => this.#setup.hooks);
+  readonly hooks = new HookRunner({
+    listed: () => this.#setup.hooks,
+    inFrontmatter: (source) => this.#setup.hooksIn(source),
+    callTool: (...call) => this.mcp.callTool(...call),
+  });
+  readonly judge = judge;
   readonly ask: Ask | undefined;
   readonly mcp: McpHub;
   readonly languageServers = new LspHub(
@@ -43,6 +51,7 @@ export class Runtime implements Run {
   readonly #gate: Gate;
   readonly #learned = new Map<string, Learned>();
   readonly #reported = new Set<string>();
+  #toHooks: Emit | undefined;
   #setup: RunSetup;
   #agent!: Agent;
   #starting: Promise<void> = Promise.resolve();
@@ -50,10 +59,16 @@ export class Runtime implements Run {
   /** Starts nothing, so that a refusal of the options leaves no lock or server behind. */
   constructor(config: Config, emit: Emit, ask: Ask) {
     const { options } = config;
-    this.#emit = emit;
+    this.#emit = (event) => {
+      emit(event);
+      this.#toHooks?.(event);
+    };
     this.ask = options.audience === 'none' ? undefined : ask;
     this.meter = new Meter(options.maxBudgetUsd);
-    this.mcp = createMcpHub(emit);
+    this.mcp = createMcpHub(emit, {
+      roots: () => [...new Set([config.cwd, ...this.#gate.directories])],
+      elicit: (question) => elicit(this.#agent, options.answerElicitation, question),
+    });
     this.#setup = this.#derive(config);
     const host = {
       permissions: () => this.#setup.permissions,
@@ -121,6 +136,7 @@ export class Runtime implements Run {
           this.#agent.notify('info', `Applied the change in ${shown(path)}: ${clip(changed.join(', '), 200)}.`);
       },
       (path, error) => this.#warn([`Going on with the last good values of ${shown(path)}. ${messageOf(error)}`]),
+      (path, apply) => (tell ? vetChange(this, path, apply) : apply()),
     );
   }
 
@@ -162,6 +178,7 @@ export class Runtime implements Run {
     const kept = this.config.options.agent ? undefined : stateOf<ModelChoice>(log.chain, CHOICE_KEY);
     const agent = this.#takeUp(log, this.#setup.models.resumed(kept, this.#agent.choice), this.#agent.inbox.inputs);
     agent.inbox.remind(...goneJobsIn(log.chain));
+    this.#toHooks = this.config.options.inspectOnly ? undefined : hookReporter(this);
     this.#starting = agent
       .hook('SessionStart', { source, model: agent.tuning.model.id })
       .then(({ context }) => agent.inbox.remind(...context));

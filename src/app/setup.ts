@@ -7,10 +7,11 @@ import { findAgentType } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import type { Connection } from '../config/connection.ts';
 import type { AgentType } from '../config/definitions.ts';
+import type { FrontmatterHooks } from '../core/hook.ts';
 import { oncePer } from '../core/once-per.ts';
 import { isOn } from '../core/switches.ts';
 import type { Tool } from '../core/tool.ts';
-import { type Hook, hookNotices, listHooks } from '../hooks/list.ts';
+import { type Hook, hookNotices, listFrontmatterHooks, listHooks } from '../hooks/list.ts';
 import { definitionsIn } from '../lsp/hub.ts';
 import type { McpHub } from '../mcp/hub.ts';
 import { type Permissions, readPermissions } from '../permissions/configured.ts';
@@ -26,6 +27,7 @@ export interface RunSetup extends Setup {
   config: Config;
   permissions: Permissions;
   hooks: Hook[];
+  hooksIn(this: void, source: FrontmatterHooks): Hook[];
   notices: string[];
 }
 
@@ -35,7 +37,8 @@ export function deriveSetup(config: Config, mcp: McpHub, learned: Map<string, Le
   const typeName = options.agent ?? settings.agent;
   const agentType = typeName ? findAgentType(catalog, typeName) : undefined;
   const permissions = readPermissions(config, options, agentType);
-  const hooks = listHooks(config);
+  const hooksIn = oncePer((source: FrontmatterHooks) => listFrontmatterHooks(config, source));
+  const hooks = [...listHooks(config), ...(agentType?.hooks ?? []).flatMap(hooksIn)];
   const toolbox = createToolbox(config, mcp, agentType);
   const mainPipeline = createPipeline(config, mcp.instructions, agentType);
   const subagentPipeline = oncePer((type: AgentType) => createPipeline(config, mcp.instructions, type, true));
@@ -49,6 +52,7 @@ export function deriveSetup(config: Config, mcp: McpHub, learned: Map<string, Le
     childEnv,
     permissions,
     hooks,
+    hooksIn,
     models: new Models(config, learned, agentType),
     limits: {
       ...options,

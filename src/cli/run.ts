@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { isatty } from 'node:tty';
+import { worktreeFromHook } from '../agent/worktree-hooks.ts';
 import { openApp } from '../app/app.ts';
 import { describeAgent, describeConfig } from '../app/config-report.ts';
 import { Runtime } from '../app/runtime.ts';
@@ -64,8 +65,11 @@ async function enterWorktree(options: Options, lifetime: Lifetime): Promise<void
   const { cwd, worktree: name } = options;
   const config = loadConfig(options);
   const trusted = await trustsRepository(config);
-  const worktree = await openWorktree(cwd, (name !== true && name) || undefined, { env: config.childEnv, trusted });
-  if (!trusted) writeError(UNTRUSTED_CHECKOUT);
+  const given = (name !== true && name) || undefined;
+  const hooked = config.settings.hooks?.WorktreeCreate && new Runtime(config, reportOnStderr, async () => undefined);
+  const ofHook = hooked && (await worktreeFromHook(hooked.agent, given ?? crypto.randomUUID().slice(0, 8)));
+  const worktree = ofHook ?? (await openWorktree(cwd, given, { env: config.childEnv, trusted }));
+  if (!ofHook && !trusted) writeError(UNTRUSTED_CHECKOUT);
   lifetime.atEnd(async () => {
     const kept = await worktree.release();
     if (kept) writeError(kept);

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { basename, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { isObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
@@ -9,6 +9,7 @@ import { isInside, realPath } from '../host/files.ts';
 import { type AgentType, agentFrom, BUILT_IN_AGENTS, type Skill, skillFrom, splitShellLines } from './definitions.ts';
 import { Fields } from './fields.ts';
 import { type Document, documentOf } from './frontmatter.ts';
+import { hooksFrom } from './frontmatter-hooks.ts';
 import type { Where } from './instructions.ts';
 import { builtInStyles, type OutputStyle, styleFrom } from './output-styles.ts';
 import { isUserFolder, projectConfigFolders, projectFolders, sharedSkillsHome } from './places.ts';
@@ -160,9 +161,6 @@ function readDefinition(root: Root, origin: string, name: string, scan: Scan): D
   const document = documentOf(file);
   const problem = file.problem ?? document.problem;
   if (problem) return scan.skip(origin, problem, true);
-  if (document.fields.get('hooks')) {
-    scan.skip(origin, 'the hooks in its frontmatter do not run; move them to settings.json', true);
-  }
   if (document.fields.get('mcpservers')) {
     scan.skip(origin, 'the mcpServers in its frontmatter do not start; move them to .mcp.json');
   }
@@ -200,6 +198,10 @@ function filesIn(root: Root, part: 'commands' | 'agents' | 'output-styles', scan
   );
 }
 
+function hooksIn({ root, origin, fields }: Definition, own?: Record<string, string>): Skill['hooks'] {
+  return hooksFrom(fields, { origin, variables: { ...root.plugin?.variables, ...own } }, root.guard?.trust);
+}
+
 function toSkill(definition: Definition): Skill {
   const { root, origin, linked } = definition;
   const name = fullName(root, definition.name);
@@ -212,6 +214,7 @@ function toSkill(definition: Definition): Skill {
     aliases: [...names].slice(1),
     linked,
     variables: root.plugin?.variables,
+    hooks: hooksIn(definition, { CLAUDE_SKILL_DIR: dirname(origin) }),
   };
   const commands = splitShellLines(skill.body).filter((_piece, index) => index % 2 === 1);
   const items = [
@@ -240,7 +243,7 @@ function toAgent(definition: Definition, scan: Scan): AgentType | [] {
     return scan.skip(origin, 'an agent needs frontmatter with a name and a description');
   }
   const name = fullName(root, fields.text('name') ?? basename(origin).replace(/\.md$/i, ''));
-  const agent = agentFrom(name, origin, filled(definition));
+  const agent = { ...agentFrom(name, origin, filled(definition)), hooks: hooksIn(definition) };
   const mode = agent.permissionMode;
   if (!mode || mode === 'plan') return agent;
   const item = { kind: 'permission mode', origin, description: `agent ${name} runs in the mode ${mode}` };
@@ -252,5 +255,6 @@ function givenAgent(name: string, given: unknown): AgentType {
   if (!isObject(given) || typeof given.prompt !== 'string') {
     throw new UsageError(`--agents: "${name}" must be an object with a "description" and a "prompt".`);
   }
-  return agentFrom(name, '--agents', { fields: new Fields(given), body: given.prompt });
+  const [origin, fields] = ['--agents', new Fields(given)];
+  return { ...agentFrom(name, origin, { fields, body: given.prompt }), hooks: hooksFrom(fields, { origin }) };
 }

@@ -1,4 +1,5 @@
 import say from '../../prompts/subagents.md';
+import type { FrontmatterHooks } from '../core/hook.ts';
 import { type Fields, plainKey } from './fields.ts';
 import type { Document } from './frontmatter.ts';
 
@@ -26,6 +27,7 @@ export interface Skill {
   untrusted?: boolean;
   /** A project's file that is a link, so the rules for reading decide whether the model may have it. */
   linked?: boolean;
+  hooks?: FrontmatterHooks[];
   unusedFields?: string[];
 }
 
@@ -46,6 +48,7 @@ export interface AgentType {
   background?: boolean;
   isolation?: 'worktree';
   omitClaudeMd?: boolean;
+  hooks?: FrontmatterHooks[];
   unusedFields?: string[];
 }
 

@@ -111,10 +111,14 @@ function matches(
   const { command, args = [], url } = definition;
   if (serverCommand) return JSON.stringify(serverCommand) === JSON.stringify([command, args].flat());
   if (serverUrl === undefined) return serverName === name;
-  // A star at the end matches the rest of the URL. Any other stays within a host name or a path segment.
-  const pattern = serverUrl.replace(/[^\w]/g, (mark, at: number) => {
+  return typeof url === 'string' && urlMatches(serverUrl, url);
+}
+
+/** A star at the end matches the rest of the URL. Any other stays within a host name or a path segment. */
+export function urlMatches(written: string, url: string): boolean {
+  const pattern = written.replace(/[^\w]/g, (mark, at: number) => {
     if (mark !== '*') return `\\${mark}`;
-    return at === serverUrl.length - 1 ? '.*' : '[^/?#@]*';
+    return at === written.length - 1 ? '.*' : '[^/?#@]*';
   });
-  return typeof url === 'string' && new RegExp(`^${pattern}$`, 'i').test(url);
+  return new RegExp(`^${pattern}$`, 'i').test(url);
 }

@@ -154,6 +154,7 @@ export const SETTINGS = {
   'sandbox.allowUnsandboxedCommands': { ...GUARD, effect: [false], about: 'False does the same' },
   hooks: { shape: { '*': [{ matcher: 'string', hooks: [HOOK] }] }, noun: 'hook', about: 'Commands to run at events' },
   disableAllHooks: { shape: 'boolean', holds: 'always', about: 'Turns hooks off, apart from managed ones' },
+  allowedHttpHookUrls: { shape: STRINGS, effect: 'allow list', about: 'The only URLs that http hooks may reach' },
   allowManagedHooksOnly: { ...GUARD, about: 'Only managed hooks run' },
   disabledMcpjsonServers: { shape: STRINGS, effect: 'restricts', about: 'Names in .mcp.json that stay off' },
   allowedMcpServers: { shape: SERVERS, effect: 'allow list', about: 'The only MCP servers that may start' },

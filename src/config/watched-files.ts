@@ -10,18 +10,30 @@ export class WatchedFiles {
     return this.#known.get(path)?.value as Value;
   }
 
-  /** Calls `apply` for each file whose content has changed. A file for which either throws keeps what it had. */
-  refresh(apply: (path: string) => void, onBroken: (path: string, error: unknown) => void): void {
+  /** Calls `apply` for each file whose content has changed, once `vet` takes it. One that throws keeps what it had. */
+  refresh(
+    apply: (path: string) => void,
+    onBroken: (path: string, error: unknown) => void,
+    vet: (path: string, take: () => void) => void,
+  ): void {
     for (const [path, file] of this.#known) {
       const stamp = stampOf(path);
       if (stamp === file.stamp) continue;
-      const before = file.value;
       file.stamp = stamp;
+      const take = (value: unknown): void => {
+        const before = file.value;
+        try {
+          file.value = value;
+          apply(path);
+        } catch (error) {
+          file.value = before;
+          onBroken(path, error);
+        }
+      };
       try {
-        file.value = file.parse();
-        if (JSON.stringify(file.value) !== JSON.stringify(before)) apply(path);
+        const value = file.parse();
+        if (JSON.stringify(value) !== JSON.stringify(file.value)) vet(path, () => take(value));
       } catch (error) {
-        file.value = before;
         onBroken(path, error);
       }
     }

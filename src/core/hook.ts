@@ -17,8 +17,50 @@ export const HOOK_EVENTS = [
   'SubagentStop',
   'PreCompact',
   'Notification',
+  'InstructionsLoaded',
+  'UserPromptExpansion',
+  'PreSkillShellCommand',
+  'PostToolBatch',
+  'CwdChanged',
+  'FileChanged',
+  'TaskCreated',
+  'TaskCompleted',
+  'PostCompact',
+  'StopFailure',
+  'Interrupt',
+  'Elicitation',
+  'ElicitationResult',
+  'WorktreeCreate',
+  'WorktreeRemove',
+  'DirectoryAdded',
+  'ConfigChange',
+  'PreModelSwitch',
+  'PostModelSwitch',
 ] as const;
 export type HookEvent = (typeof HOOK_EVENTS)[number];
+
+/** The hooks of one skill or agent type. */
+export interface FrontmatterHooks {
+  origin: string;
+  events: Record<string, { matcher?: string; hooks: (JsonObject & { type: string })[] }[]>;
+  variables?: Record<string, string>;
+  untrusted: boolean;
+}
+
+/** A question for a model, from a `prompt` or `agent` hook or a goal. */
+export interface Check {
+  prompt: string;
+  model?: string;
+  /** It decides whether the turn ends, so it is given the conversation. */
+  atStop: boolean;
+  withTools?: boolean;
+}
+
+export interface Verdict {
+  ok: boolean;
+  reason: string;
+  impossible?: boolean;
+}
 
 /** The agent that a hook fires in. */
 export interface HookScope {
@@ -26,7 +68,11 @@ export interface HookScope {
   gate: Gate;
   workspace: Workspace;
   emit: Emit;
-  subagent?: { id: string; type: string };
+  /** A `checker` works for an `agent` hook. */
+  subagent?: { id: string; type: string; mainLog: Log; checker: boolean };
+  readonly tuning: { model: { id: string; contextWindow: number }; effort: string | undefined };
+  readonly frontmatter: readonly FrontmatterHooks[];
+  judge(check: Check, signal: AbortSignal): Promise<Verdict>;
 }
 
 /** What all the hooks of one event said together. */
@@ -43,6 +89,8 @@ export interface HookOutcome {
   /** From PermissionRequest: rules, a mode or folders to add. */
   updatedPermissions?: unknown[];
   updatedOutput?: string;
+  /** `hookSpecificOutput`, for the events that have answers of their own. */
+  specific?: JsonObject;
 }
 
 /** A hook that a controlling program answers. It takes and returns the JSON of a command hook. */
@@ -54,7 +102,7 @@ export interface HookCallback {
 }
 
 export interface Hooks {
-  /** The variables that SessionStart hooks have exported for later commands. */
+  /** The variables that hooks have exported for later commands. */
   readonly exported: Readonly<Record<string, string>>;
   /** `fields` are the event's own stdin fields, such as `tool_name`; `effects` are its tool call's. Never rejects. */
   run(

@@ -46,5 +46,7 @@ export interface Options extends Omit<Common, 'agents'> {
   disableSlashCommands?: boolean;
   customTools?: Tool[];
   hookCallbacks?: HookCallback[];
+  /** Answers an MCP server's question in the user's place. */
+  answerElicitation?: (request: JsonObject, signal: AbortSignal) => Promise<JsonObject>;
   inProcessServers?: InProcessServer[];
 }

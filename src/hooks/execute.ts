@@ -3,10 +3,12 @@ import { mkdirSync } from 'node:fs';
 import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
-import type { HookCallback, HookEvent, HookScope } from '../core/hook.ts';
+import type { HookEvent, HookScope } from '../core/hook.ts';
 import { exactJson } from '../core/integers.ts';
 import { runProcess, runShell } from '../host/process.ts';
+import { type CallTool, HANDLERS } from './handlers.ts';
 import { type Hook, SUBJECT_FIELDS } from './list.ts';
+import { transcriptPath } from './transcript.ts';
 
 /** One occurrence of an event. */
 export interface HookRun {
@@ -15,6 +17,7 @@ export interface HookRun {
   scope: HookScope;
   signal?: AbortSignal;
   envFile?: string;
+  callTool: CallTool;
 }
 
 export interface HookResult {
@@ -36,31 +39,47 @@ const NOT_LOADED = /\b(ERR_)?MODULE_NOT_FOUND\b|^(ModuleNotFoundError|SyntaxErro
 
 /** Runs one hook between its two events. Never rejects. */
 export async function execute(hook: Hook, hookRun: HookRun): Promise<HookResult> {
-  const { event, fields, scope } = hookRun;
+  const { event, scope, callTool } = hookRun;
   if (hook.off) return { hook, stdout: '', stderr: '', failure: `cannot run, since ${hook.off}` };
-  const input: JsonObject = {
-    session_id: scope.log.id,
-    transcript_path: scope.log.path ?? '',
-    cwd: scope.workspace.shellCwd,
-    hook_event_name: event,
-    permission_mode: scope.gate.mode,
-    ...(scope.subagent && { agent_id: scope.subagent.id, agent_type: scope.subagent.type }),
-    ...(event === 'SubagentStop' && { agent_transcript_path: scope.log.path ?? '' }),
-    ...fields,
-  };
+  const input = inputFor(hookRun);
   const subject = input[SUBJECT_FIELDS[event] ?? ''];
   const about = { id: randomUUID(), name: typeof subject === 'string' ? `${event}:${subject}` : event, event };
-  const { timeout = 0 } = hook.handler;
-  const seconds = timeout > 0 ? timeout : ((SECONDS_FOR as Record<string, number>)[event] ?? DEFAULT_SECONDS);
+  const { handler, callback } = hook;
+  const { timeout = 0 } = handler;
+  const type = HANDLERS[handler.type];
+  const seconds =
+    timeout > 0 ? timeout : ((SECONDS_FOR as Record<string, number>)[event] ?? type?.seconds ?? DEFAULT_SECONDS);
   scope.emit({ type: 'hook-start', ...about });
-  const running = hook.callback
-    ? callBack(hook.callback, input, seconds, hookRun.signal)
-    : runCommand(hook, input, seconds, hookRun);
+  const answer = async (signal: AbortSignal): Promise<string | undefined> =>
+    callback
+      ? JSON.stringify((await callback.call(input, signal)) ?? {})
+      : type?.answer?.({ handler, input, scope, signal, callTool });
+  const running =
+    handler.type === 'command' ? runCommand(hook, input, seconds, hookRun) : inTime(answer, seconds, hookRun.signal);
   const output = await running.catch(
     (error: unknown): Output => ({ stdout: '', stderr: messageOf(error), failure: 'could not run' }),
   );
   scope.emit({ type: 'hook-end', ...about, stdout: output.stdout, stderr: output.stderr, exitCode: output.exitCode });
   return { hook, ...output };
+}
+
+function inputFor({ event, fields, scope }: HookRun): JsonObject {
+  const { log, workspace, subagent, tuning } = scope;
+  return {
+    session_id: log.id,
+    transcript_path: transcriptPath({ log: subagent?.mainLog ?? log, workspace }),
+    cwd: workspace.shellCwd,
+    hook_event_name: event,
+    permission_mode: scope.gate.mode,
+    ...(/Tool|Permission|Stop$/.test(event) && {
+      model: tuning.model.id,
+      effort: tuning.effort && { level: tuning.effort },
+      context_window: { context_window_size: tuning.model.contextWindow },
+    }),
+    ...(subagent && { agent_id: subagent.id, agent_type: subagent.type }),
+    ...(event === 'SubagentStop' && { agent_transcript_path: transcriptPath(scope) }),
+    ...fields,
+  };
 }
 
 async function runCommand(
@@ -88,9 +107,8 @@ async function runCommand(
   return { stdout, stderr, exitCode: code, failure };
 }
 
-async function callBack(
-  callback: HookCallback,
-  input: JsonObject,
+async function inTime(
+  answer: (signal: AbortSignal) => Promise<string | undefined>,
   seconds: number,
   outer?: AbortSignal,
 ): Promise<Output> {
@@ -98,8 +116,7 @@ async function callBack(
   const timer = setTimeout(() => deadline.abort(), Math.min(seconds * 1000, MAX_TIMER_MS));
   const signal = AbortSignal.any(outer ? [deadline.signal, outer] : [deadline.signal]);
   try {
-    const json = await unlessAborted(Promise.resolve(callback.call(input, signal)), signal);
-    return { stdout: JSON.stringify(json ?? {}), stderr: '', exitCode: 0 };
+    return { stdout: (await unlessAborted(answer(signal), signal)) ?? '', stderr: '', exitCode: 0 };
   } catch (error) {
     if (!deadline.signal.aborted) throw error;
     return { stdout: '', stderr: '', failure: `timed out after ${seconds} s` };

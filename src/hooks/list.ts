@@ -1,9 +1,11 @@
 import type { IdleGuards } from '../config/idle-guards.ts';
+import { urlMatches } from '../config/mcp-servers.ts';
 import type { Plugin } from '../config/plugins.ts';
-import type { HookHandler, Layer } from '../config/settings.ts';
-import { HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
+import type { HookHandler, Layer, Settings } from '../config/settings.ts';
+import { type FrontmatterHooks, HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
 import type { Options } from '../core/options.ts';
 import { attempt, isInside } from '../host/files.ts';
+import { HANDLERS } from './handlers.ts';
 
 export interface Hook {
   event: string;
@@ -31,6 +33,7 @@ export interface HookSources {
   layers: readonly Layer[];
   idleGuards: readonly IdleGuards[];
   plugins: readonly Plugin[];
+  settings: Pick<Settings, 'allowedHttpHookUrls'>;
   options: Pick<Options, 'hookCallbacks'>;
 }
 
@@ -46,6 +49,18 @@ export const SUBJECT_FIELDS: Record<string, string> = {
   SubagentStop: 'agent_type',
   PreCompact: 'trigger',
   Notification: 'notification_type',
+  PreSkillShellCommand: 'tool_name',
+  InstructionsLoaded: 'load_reason',
+  UserPromptExpansion: 'command_name',
+  PostCompact: 'trigger',
+  StopFailure: 'error',
+  Interrupt: 'source',
+  Elicitation: 'mcp_server_name',
+  ElicitationResult: 'mcp_server_name',
+  DirectoryAdded: 'source',
+  ConfigChange: 'source',
+  PreModelSwitch: 'to_model',
+  PostModelSwitch: 'to_model',
 };
 
 const EXACT_NAMES = /^[\w\s,|-]+$/;
@@ -96,6 +111,18 @@ export function listHooks(config: HookSources): Hook[] {
   return [...configured, ...callbacks];
 }
 
+export function listFrontmatterHooks(config: HookSources, source: FrontmatterHooks): Hook[] {
+  const { origin, events, variables, untrusted } = source;
+  const off = untrusted ? 'it is not trusted yet (see `mini-agent trust`)' : undefined;
+  const layer = { origin, root: config.projectRoot, scope: 'flag' as const, settings: {}, off };
+  const hooks = Object.entries(events).flatMap(([event, groups]) =>
+    groups.flatMap(({ matcher = '', hooks }) =>
+      hooks.map((one) => describe(config, layer, event, matcher.trim(), one)),
+    ),
+  );
+  return hooks.map((hook) => ({ ...hook, variables, idle: false }));
+}
+
 function describe(
   config: HookSources,
   layer: Layer & { off?: string },
@@ -105,9 +132,11 @@ function describe(
 ): Hook {
   const args = Array.isArray(handler.args) ? handler.args : [];
   const label =
-    typeof handler.command === 'string' ? [handler.command, ...args].join(' ') : `(${handler.type || 'none'})`;
+    typeof handler.command === 'string'
+      ? [handler.command, ...args].join(' ')
+      : [handler.type || 'none', handler.url ?? handler.prompt ?? handler.tool].join(' ').trim();
   const switchedOff = switchFor(config, layer);
-  const flaw = switchedOff ? undefined : (layer.off ?? flawOf(event, matcher, handler));
+  const flaw = switchedOff ? undefined : (layer.off ?? flawOf(event, matcher, handler) ?? urlBan(config, handler));
   const variables = config.plugins.find(({ layers }) =>
     layers.some(({ origin }) => origin === layer.origin),
   )?.variables;
@@ -126,13 +155,22 @@ function switchFor({ layers }: HookSources, { scope }: Layer): string | undefine
   return exclusive ? `allowManagedHooksOnly is set in ${exclusive.origin}` : undefined;
 }
 
+function urlBan({ settings }: HookSources, { type, url }: HookHandler): string | undefined {
+  const isAllowed = settings.allowedHttpHookUrls?.some((pattern) => urlMatches(pattern, String(url))) ?? true;
+  return type === 'http' && !isAllowed ? 'allowedHttpHookUrls does not name its URL' : undefined;
+}
+
 function flawOf(event: string, matcher: string, handler: HookHandler): string | undefined {
-  const { type, command, shell } = handler;
+  const { type, shell } = handler;
   if (!HOOK_EVENTS.some((known) => known === event)) return `the event ${event} is not supported`;
   if (!type) return 'it must look like { "hooks": [{ "type": "command", "command": "…" }] }';
-  if (type !== 'command') return `hooks of the type ${type} are not supported`;
-  if (typeof command !== 'string' || !command.trim()) return 'it has no command';
+  if (!Object.hasOwn(HANDLERS, type)) return `hooks of the type ${type} are not supported`;
+  const missing = HANDLERS[type]?.needs.find((field) => typeof handler[field] !== 'string' || !handler[field].trim());
+  if (missing) return `it has no ${missing}`;
   if (shell !== undefined && shell !== 'bash') return `the shell ${JSON.stringify(shell)} is not supported`;
   if (handler.if && SUBJECT_FIELDS[event] !== 'tool_name') return `"if" works only with the events of a tool call`;
-  return isPattern(matcher) ? undefined : `its matcher ${matcher} is not a regular expression`;
+  // The matcher of FileChanged lists file names.
+  return event === 'FileChanged' || isPattern(matcher)
+    ? undefined
+    : `its matcher ${matcher} is not a regular expression`;
 }

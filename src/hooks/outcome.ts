@@ -11,8 +11,22 @@ import { attempt } from '../host/files.ts';
 import type { HookResult, HookRun } from './execute.ts';
 
 const MAX_TEXT = 10_000;
-const PRINTS_CONTEXT = ['SessionStart', 'UserPromptSubmit'];
-const CAN_BLOCK = ['UserPromptSubmit', 'PostToolUse', 'PostToolUseFailure', 'Stop', 'SubagentStop', 'PreCompact'];
+const PRINTS_CONTEXT = ['SessionStart', 'UserPromptSubmit', 'UserPromptExpansion'];
+/** The events that a hook can block, by who is told why. */
+const BLOCKS = {
+  model: ['PostToolUse', 'PostToolUseFailure', 'Stop', 'SubagentStop', 'TaskCreated', 'TaskCompleted'],
+  user: [
+    'UserPromptSubmit',
+    'UserPromptExpansion',
+    'PreCompact',
+    'PostToolBatch',
+    'ConfigChange',
+    'PreModelSwitch',
+    'Elicitation',
+    'ElicitationResult',
+  ],
+};
+const GUARDS = ['PreToolUse', 'PreSkillShellCommand', 'PermissionRequest'];
 const BEHAVIORS = new Map<unknown, Decision['behavior']>([
   ['allow', 'allow'],
   ['approve', 'allow'],
@@ -63,7 +77,8 @@ export function interpret(result: HookResult, { event, scope }: HookRun): HookOu
   const context = textOr(answer.specific.additionalContext, plain);
   return {
     context: context ? [pieceOf(answer, say('context', { event, text: answer.fit(context) }))] : [],
-    ...(event === 'PreToolUse' || event === 'PermissionRequest' ? guardOutcome(answer) : otherOutcome(answer)),
+    specific: answer.specific,
+    ...(GUARDS.includes(event) ? guardOutcome(answer) : otherOutcome(answer)),
     ...(json?.continue === false && { stop: textOr(json.stopReason, `Stopped by ${answer.name}.`) }),
   };
 }
@@ -87,7 +102,7 @@ function guardOutcome(answer: Answer): Partial<HookOutcome> {
     behavior,
     reason: `${name} said ${reason ? `"${reason}"` : behavior}`,
   });
-  if (exitCode === 2 && event === 'PreToolUse') return { decision: said('deny') };
+  if (exitCode === 2 && event !== 'PermissionRequest') return { decision: said('deny') };
   const decision = decisionOnFailure(answer, wanted);
   if (decision) return { decision };
   const behavior = BEHAVIORS.get(wanted);
@@ -101,8 +116,8 @@ function guardOutcome(answer: Answer): Partial<HookOutcome> {
 
 /** The two events word their answers differently. */
 function guardFields({ event, json = {}, specific }: Answer): { fields: JsonObject; wanted: unknown; given: string } {
-  const fields = event === 'PreToolUse' ? specific : objectOr(specific.decision);
-  const wanted = event === 'PreToolUse' ? (fields.permissionDecision ?? json.decision) : fields.behavior;
+  const fields = event === 'PermissionRequest' ? objectOr(specific.decision) : specific;
+  const wanted = event === 'PermissionRequest' ? fields.behavior : (fields.permissionDecision ?? json.decision);
   return { fields, wanted, given: textOr(fields.permissionDecisionReason ?? fields.message ?? json.reason) };
 }
 
@@ -126,7 +141,10 @@ function looksLikeDecision({ stdout, json }: Answer): boolean {
 }
 
 function objectionIn(answer: Answer): string | undefined {
-  const { hook, json = {}, exitCode, stderr } = answer;
+  const { hook, json = {}, exitCode, stderr, event, specific } = answer;
+  if (event === 'PreModelSwitch' && specific.permissionDecision === 'deny') {
+    return textOr(specific.permissionDecisionReason, 'It gave no reason.');
+  }
   const failure = exitCode !== 2 && hook.handler.onFailure === 'block' && complaintOf(answer);
   if (failure) return failure;
   if (exitCode !== 2 && json.decision !== 'block') return undefined;
@@ -136,11 +154,13 @@ function objectionIn(answer: Answer): string | undefined {
 function otherOutcome(answer: Answer): Partial<HookOutcome> {
   const { event, specific } = answer;
   const complaint = complaintOf(answer);
-  const text = CAN_BLOCK.includes(event) && objectionIn(answer);
-  if (text) {
-    const isForUser = event === 'UserPromptSubmit' || event === 'PreCompact';
-    return { block: pieceOf(answer, isForUser ? text : say('objection', { event, text })) };
+  if (event === 'WorktreeCreate' && !answer.hook.off) {
+    const worktreePath = textOr(specific.worktreePath, answer.stdout.trim().split('\n').at(-1));
+    return complaint ? { block: pieceOf(answer, complaint) } : { specific: { worktreePath } };
   }
+  const isForUser = BLOCKS.user.includes(event);
+  const text = (isForUser || BLOCKS.model.includes(event)) && objectionIn(answer);
+  if (text) return { block: pieceOf(answer, isForUser ? text : say('objection', { event, text })) };
   if (complaint) answer.warn(complaint);
   const replacement = specific.updatedToolOutput ?? specific.updatedMCPToolOutput ?? undefined;
   if (event !== 'PostToolUse' || replacement === undefined) return {};
@@ -177,5 +197,6 @@ export function combine(outcomes: HookOutcome[]): HookOutcome {
     updatedInput: all('updatedInput').at(-1),
     updatedPermissions: all('updatedPermissions').flat(),
     updatedOutput: all('updatedOutput').at(-1),
+    specific: Object.assign({}, ...all('specific')),
   };
 }

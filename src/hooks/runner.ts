@@ -1,48 +1,69 @@
-import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject, Piece } from '../core/blocks.ts';
-import { messageOf } from '../core/errors.ts';
-import type { HookEvent, HookOutcome, HookScope, Hooks } from '../core/hook.ts';
+import type { FrontmatterHooks, HookEvent, HookOutcome, HookScope, Hooks } from '../core/hook.ts';
 import type { Effect } from '../core/tool.ts';
-import { runShell } from '../host/process.ts';
 import { execute, type HookRun, SECONDS_FOR } from './execute.ts';
-import { type Hook, matcherCovers, SUBJECT_FIELDS } from './list.ts';
+import type { CallTool } from './handlers.ts';
+import { type Hook, hookNotices, matcherCovers, SUBJECT_FIELDS } from './list.ts';
 import { combine, interpret } from './outcome.ts';
+import { Surroundings } from './surroundings.ts';
 
-/** The events that pass on what an async hook has said since. */
+/** The events that first wait for what is held, and then pass on what an async hook has said since. */
 const DELIVERS = ['UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'PostToolUseFailure'];
-const PRINT_EXPORTS = `source "$CLAUDE_ENV_FILE" >&2; for name in $(compgen -e); do printf '%s=%s\\0' "$name" "\${!name}"; done`;
-const SET_BY_BASH = ['PWD', 'OLDPWD', 'SHLVL', '_', 'CLAUDE_ENV_FILE'];
+/** Nothing waits for these. */
+const DETACHED = ['Notification', 'InstructionsLoaded', 'Interrupt', 'DirectoryAdded', 'PostModelSwitch'];
+const EXPORTS = ['SessionStart', 'CwdChanged', 'FileChanged'];
+
+interface Sources {
+  listed(): readonly Hook[];
+  inFrontmatter(source: FrontmatterHooks): readonly Hook[];
+  callTool: CallTool;
+}
 
 export class HookRunner implements Hooks {
-  readonly exported: Record<string, string> = {};
-  readonly #listed: () => readonly Hook[];
+  readonly #surroundings = new Surroundings();
+  readonly exported = this.#surroundings.exported;
+  readonly #sources: Sources;
   readonly #detached = new Map<Promise<void>, AbortController>();
   /** By conversation. */
   readonly #late = new Map<string, Piece[]>();
+  /** The notices that were given, and the `once` hooks that have run. */
+  readonly #done = new Set<string>();
+  #held: Promise<unknown> = Promise.resolve();
+  #promptId: unknown;
 
-  constructor(listed: () => readonly Hook[]) {
-    this.#listed = listed;
+  constructor(sources: Sources) {
+    this.#sources = sources;
+  }
+
+  /** Does `work` after what is held already. The next prompt or call, and the end of the conversation, wait for it. */
+  hold(work: () => Promise<unknown>): void {
+    this.#held = this.#held.then(work).catch(() => {});
   }
 
   /** Runs the hooks side by side. */
   async run(
     event: HookEvent,
-    fields: JsonObject,
+    given: JsonObject,
     scope: HookScope,
     signal?: AbortSignal,
     effects?: Effect[],
   ): Promise<HookOutcome> {
-    const hookRun = { event, fields, scope, signal };
-    const hooks = await choose(this.#listed(), hookRun, effects);
-    const awaited = hooks.filter(({ handler }) => !handler.async && !handler.asyncRewake && event !== 'Notification');
+    this.#promptId = given.prompt_id ?? this.#promptId;
+    if (DELIVERS.includes(event) || event === 'SessionEnd') await this.#catchUp(scope, signal);
+    const fields = { prompt_id: this.#promptId, ...given };
+    const hookRun = { event, fields, scope, signal, callTool: this.#sources.callTool };
+    const hooks = await choose(this.#inForce(scope), hookRun, effects);
+    const awaited = hooks.filter(({ handler }) => !handler.async && !handler.asyncRewake && !DETACHED.includes(event));
     for (const hook of hooks) if (!awaited.includes(hook)) this.#detach(hook, hookRun);
-    const start = (given: HookRun): Promise<HookOutcome[]> =>
-      Promise.all(awaited.map((hook) => this.#runOne(hook, given)));
-    const outcomes = await (event === 'SessionStart' && awaited.length > 0
-      ? withEnvFile(hookRun, start, this.exported)
-      : start(hookRun));
+    const start = (envFile?: string): Promise<HookOutcome[]> =>
+      Promise.all(awaited.map((hook) => this.#runOne(hook, { ...hookRun, envFile })));
+    const outcomes = await (EXPORTS.includes(event) && awaited.length > 0
+      ? this.#surroundings.withEnvFile(scope, start)
+      : start());
+    if (event === 'PreToolUse' && given.command_name) {
+      outcomes.push(await this.run('PreSkillShellCommand', given, scope, signal, effects));
+    }
     if (event === 'SessionEnd') await this.#endDetached();
     if (DELIVERS.includes(event)) {
       outcomes.unshift({ context: this.#late.get(scope.log.id) ?? [] });
@@ -51,8 +72,30 @@ export class HookRunner implements Hooks {
     return combine(outcomes);
   }
 
+  async #catchUp(scope: HookScope, signal?: AbortSignal): Promise<void> {
+    // A checker may be part of what is held.
+    if (scope.subagent?.checker) return;
+    const fire = (event: HookEvent, fields: JsonObject): Promise<unknown> => this.run(event, fields, scope, signal);
+    if (!scope.subagent) this.hold(() => this.#surroundings.look(scope, this.#inForce(scope), fire));
+    await unlessAborted(this.#held, signal).catch(() => {});
+  }
+
+  #inForce(scope: HookScope): Hook[] {
+    const own = scope.frontmatter.flatMap((source) => this.#sources.inFrontmatter(source));
+    for (const text of hookNotices(own)) {
+      if (!this.#done.has(text)) scope.emit({ type: 'notice', level: 'warning', text });
+      this.#done.add(text);
+    }
+    const hooks = [...this.#sources.listed(), ...own.filter((hook) => !this.#done.has(onceKey(hook, scope)))];
+    // A checker's calls are guarded like any others, but start no checker in turn.
+    return scope.subagent?.checker
+      ? hooks.filter(({ event, handler }) => SUBJECT_FIELDS[event] === 'tool_name' && handler.type !== 'agent')
+      : hooks;
+  }
+
   async #runOne(hook: Hook, hookRun: HookRun): Promise<HookOutcome> {
     const result = await execute(hook, hookRun);
+    if (hook.handler.once && result.exitCode === 0) this.#done.add(onceKey(hook, hookRun.scope));
     return hookRun.signal?.aborted ? { context: [] } : interpret(result, hookRun);
   }
 
@@ -81,7 +124,14 @@ async function choose(hooks: readonly Hook[], hookRun: HookRun, effects?: Effect
   for (const hook of hooks.filter(({ event, off, broken }) => event === hookRun.event && (!off || broken))) {
     const { callback, handler, folder, variables, off } = hook;
     // The same command in several files runs once. In two plugins or folders, the same words are two commands.
-    const identity = callback ?? JSON.stringify([handler.command, handler.args, handler.async, folder, variables, off]);
+    const identity =
+      callback ??
+      JSON.stringify([
+        { ...handler, if: undefined, timeout: undefined, statusMessage: undefined },
+        folder,
+        variables,
+        off,
+      ]);
     if (await applies(hook, hookRun, effects)) chosen.set(identity, hook);
   }
   return [...chosen.values()];
@@ -96,31 +146,6 @@ async function applies(hook: Hook, { fields, scope }: HookRun, effects?: Effect[
   return scope.gate.matches(rule, { tool: subject as string, input: fields.tool_input as JsonObject, effects });
 }
 
-/** Gives the hooks CLAUDE_ENV_FILE, and adds what they export there to `exported`. */
-async function withEnvFile(
-  hookRun: HookRun,
-  start: (hookRun: HookRun) => Promise<HookOutcome[]>,
-  exported: Record<string, string>,
-): Promise<HookOutcome[]> {
-  const { workspace, emit } = hookRun.scope;
-  let folder: string | undefined;
-  let outcomes: HookOutcome[] | undefined;
-  try {
-    folder = mkdtempSync(join(tmpdir(), 'mini-agent-env-'));
-    const envFile = join(folder, 'exports.sh');
-    writeFileSync(envFile, '');
-    outcomes = await start({ ...hookRun, envFile });
-    if (statSync(envFile).size === 0) return outcomes;
-    const env: Record<string, string> = { ...workspace.env, CLAUDE_ENV_FILE: envFile };
-    const { stdout, stderr } = await runShell(PRINT_EXPORTS, { cwd: workspace.projectRoot, env, timeoutMs: 30_000 });
-    for (const [, name = '', value = ''] of stdout.matchAll(/(\w+)=([^\0]*)\0/g)) {
-      if (!SET_BY_BASH.includes(name) && env[name] !== value) exported[name] = value;
-    }
-    if (stderr.trim()) throw new Error(stderr.trim());
-  } catch (error) {
-    emit({ type: 'notice', level: 'warning', text: `CLAUDE_ENV_FILE: ${messageOf(error)}` });
-  } finally {
-    if (folder) rmSync(folder, { recursive: true, force: true });
-  }
-  return outcomes ?? start(hookRun);
+function onceKey({ origin, event, handler }: Hook, { log }: HookScope): string {
+  return JSON.stringify([log.id, origin, event, handler]);
 }

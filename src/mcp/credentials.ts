@@ -28,7 +28,8 @@ export class Credentials {
 
   /** The URL is part of the key, so a project cannot get a token by taking a server's name. */
   constructor(stateDir: string, name: string, url: URL) {
-    this.#path = join(stateDir, 'mcp-credentials.json');
+    // By this name the gate knows that it holds secrets.
+    this.#path = join(stateDir, 'mcp', 'credentials.json');
     this.#key = `${name} ${url.href}`;
   }
 

@@ -1,5 +1,6 @@
 import say from '../../prompts/mcp.md';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
+import type { JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Emit } from '../core/event.ts';
 import type { Item } from '../core/section.ts';
@@ -38,6 +39,8 @@ export interface McpHub {
   /** False when there was no sign-in. */
   logout(name: string): Promise<boolean>;
   rootsChanged(): void;
+  /** For a hook. Resolves to the result's text, and throws when that is an error. */
+  callTool(server: string, tool: string, input: JsonObject, signal: AbortSignal): Promise<string>;
   close(): Promise<unknown>;
 }
 
@@ -158,6 +161,16 @@ export function createMcpHub(emit: Emit, services?: Services): McpHub {
       const had = await serverNamed(name).oauth().signOut();
       await serverNamed(name).restart(true);
       return had;
+    },
+    async callTool(server, name, input, signal) {
+      // Claude Code calls a plugin's server `plugin:name:server`.
+      const called = servers.find((known) => known.name === server) ?? serverNamed(server.replaceAll(':', '_'));
+      const { content, isError } = await called.ask(signal, (client, options) =>
+        client.callTool({ name, arguments: input }, options),
+      );
+      const text = content.flatMap((item) => (item.type === 'text' ? item.text : [])).join('\n');
+      if (isError) throw new Error(text);
+      return text;
     },
     rootsChanged() {
       for (const server of servers) server.rootsChanged();

@@ -79,7 +79,14 @@ export class OAuth implements AuthProvider {
     provider.redirectToAuthorization = async (page) => {
       query = await visit(page, state);
     };
-    await this.#authorize(provider);
+    await this.#authorize(provider).catch(async (error: { expected?: string }) => {
+      // Servers of the 2025-03 protocol may name an issuer below their own origin, which is no other party.
+      const { origin } = this.definition.url;
+      if (error.expected !== `${origin}/`) throw error;
+      signIn.discovery = await this.#discoveryAt(`${origin}/.well-known/oauth-authorization-server`);
+      if (!signIn.discovery.authorizationServerUrl.startsWith(`${origin}/`)) throw error;
+      return this.#authorize(provider);
+    });
     const authorizationCode = query.get('code');
     if (!authorizationCode)
       throw new Error(query.get('error_description') ?? query.get('error') ?? 'No code came back.');
@@ -117,7 +124,8 @@ export class OAuth implements AuthProvider {
       const client_secret = clientSecret ?? this.#credentials.read().secret;
       signIn.client = { client_id: clientId, client_secret, issuer: signIn.client?.issuer };
     }
-    signIn.discovery ??= await this.#givenDiscovery();
+    const { authServerMetadataUrl } = this.definition.oauth;
+    if (authServerMetadataUrl) signIn.discovery ??= await this.#discoveryAt(authServerMetadataUrl);
     let verifier = '';
     return {
       redirectUrl,
@@ -148,11 +156,9 @@ export class OAuth implements AuthProvider {
     };
   }
 
-  async #givenDiscovery(): Promise<OAuthDiscoveryState | undefined> {
-    const { authServerMetadataUrl: url } = this.definition.oauth;
-    if (!url) return undefined;
+  async #discoveryAt(url: string): Promise<OAuthDiscoveryState> {
     const metadata = await (await this.#fetch(url)).json().catch(() => undefined);
-    if (!metadata?.issuer) throw new Error(`authServerMetadataUrl ${url} holds no OAuth metadata.`);
+    if (!metadata?.issuer) throw new Error(`${url} holds no OAuth metadata.`);
     return { authorizationServerUrl: metadata.issuer, authorizationServerMetadata: metadata };
   }
 }

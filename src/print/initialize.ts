@@ -58,6 +58,11 @@ export function withInitialize(options: Options, request: Initialize, channel: C
     ),
     mcpConfig: joined(options.mcpConfig, mcpServers && [JSON.stringify({ mcpServers })]),
     hookCallbacks: hookCallbacks(request, channel),
+    // Only a host that has opened with `initialize` is known to answer control requests.
+    answerElicitation:
+      'subtype' in request
+        ? (asked, signal) => channel.request({ subtype: 'elicitation', ...asked }, signal)
+        : undefined,
     inProcessServers: [...servers].map((name) => hostedServer(name, channel)),
   };
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { REPOSITORY } from '../support/sandbox.ts';
 import { call, scenario } from '../support/scenario.ts';
@@ -53,7 +53,7 @@ test.each([
   ['prints broken JSON', on(`echo '{"decision": "block",'`), 'cannot be read'],
   ['refuses after other output', on(`echo checking; ${specific({ permissionDecision: 'deny' })}`), 'cannot be read'],
   ['misplaces its refusal', on(says({ permissionDecision: 'deny' })), 'cannot be read'],
-  ['has an unsupported type', { hooks: [{ type: 'prompt', prompt: 'Is it safe?' }] }, 'type prompt are not supported'],
+  ['has an unsupported type', { hooks: [{ type: 'wasm' }] }, 'type wasm are not supported'],
 ])('a guard that %s approves nothing, even in bypassPermissions', async (_what, hook, reason) => {
   const approver = [on(specific({ decision: { behavior: 'allow' } }))];
   const { run, api, exists } = await withHooks([bash('touch y'), 'Done.'], {
@@ -142,7 +142,10 @@ test('context reaches the model as plain text, and is logged with its origin', a
   expect(sent.match(/lint failed/g)).toHaveLength(1);
   expect(sent).not.toMatch(/resumed-only|unseen|19999/);
   expect(read(/All of it is in (.*?)\]/.exec(sent)[1])).toContain('19999');
-  expect(read(JSON.parse(read('input')).transcript_path)).toContain(
+  const [log] = readdirSync(path('~/.mini-agent/projects'), { recursive: true }).filter((name) =>
+    name.endsWith('.jsonl'),
+  );
+  expect(read(`~/.mini-agent/projects/${String(log)}`)).toContain(
     `"section":"hook","origin":"SessionStart hook in ${path(USER)}"`,
   );
 });
@@ -241,10 +244,14 @@ test.each([
 
 test('/hooks lists each hook, and what is unsupported or untrusted', async () => {
   const project = { '.claude/settings.json': { hooks: { SessionStart: [on('touch y')] } } };
-  const { run, exists } = await withHooks([], { PreToolUse: [on('./check', 'Bash')], FileChanged: [on('x')] }, project);
+  const { run, exists } = await withHooks(
+    [],
+    { PreToolUse: [on('./check', 'Bash')], TeammateIdle: [on('x')] },
+    project,
+  );
   const { stdout, stderr } = await run(['-p', '/hooks']);
   expect(stdout).toContain('PreToolUse (Bash): ./check\n  from ~/.claude/settings.json\n');
   expect(stdout).toContain('1 hook of this project');
-  expect(stderr).toContain('the event FileChanged is not supported');
+  expect(stderr).toContain('the event TeammateIdle is not supported');
   expect(exists('y')).toBe(false);
 });

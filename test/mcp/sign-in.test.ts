@@ -6,7 +6,7 @@ import { call, scenario } from '../support/scenario.ts';
 import { startProtected } from './oauth-server.ts';
 import { BROWSER } from './servers.ts';
 
-const FILE = '~/.mini-agent/mcp-credentials.json';
+const FILE = '~/.mini-agent/mcp/credentials.json';
 
 async function withServer(entry = {}) {
   const server = await startProtected();

@@ -5,6 +5,7 @@ import { skillCommands } from '../skills/commands.ts';
 import { configCommands } from './config.ts';
 import { conversationCommands } from './conversation.ts';
 import { generalCommands } from './general.ts';
+import { goalCommand } from './goal.ts';
 import { mcpCommands } from './mcp.ts';
 import { modelCommands } from './model.ts';
 import { outputStyleCommand } from './output-style.ts';
@@ -19,6 +20,7 @@ export function allCommands(runtime: Runtime): Command[] {
   const builtIn: Command[] = [
     ...generalCommands(() => builtIn),
     ...conversationCommands,
+    goalCommand,
     ...promptCommands,
     ...modelCommands,
     ...permissionsCommands,

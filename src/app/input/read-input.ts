@@ -4,7 +4,7 @@ import say from '../../../prompts/input.md';
 import type { Agent } from '../../agent/agent.ts';
 import { runCall } from '../../agent/call.ts';
 import type { Prompt } from '../../agent/inbox.ts';
-import { type Block, textOf } from '../../core/blocks.ts';
+import { type Block, type JsonObject, type Piece, textOf } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
 import { asPlainBlocks, clip, reminderPart } from '../../core/text.ts';
 import { bashTool } from '../../tools/bash.ts';
@@ -51,6 +51,8 @@ export async function readInput(runtime: Runtime, given: Content, signal: AbortS
     return runShellLine(agent, typed.slice(1).trim(), signal);
   const found = findCommand(runtime, typed);
   const print: Invocation['print'] = (text, format) => runtime.agent.emit({ type: 'output', text, format });
+  const prompt_id = randomUUID();
+  const context = found ? await vetExpansion(agent, found, { prompt_id, prompt: typed }, signal) : [];
   const content = found
     ? await found.command.run({ runtime, args: found.args, signal, print })
     : await attachMentions(agent, typed, signal, config.options.audience === 'repl');
@@ -65,10 +67,31 @@ export async function readInput(runtime: Runtime, given: Content, signal: AbortS
   const parts = found ? [...words, ...content.parts] : [...content.parts, ...words];
   if (parts.length === 0) throw new UsageError('The prompt is empty.');
 
-  const hook = await agent.hook('UserPromptSubmit', { prompt: textOf(input) }, signal);
+  const hook = await agent.hook('UserPromptSubmit', { prompt_id, prompt: textOf(input) }, signal);
   const objection = hook.stop ?? hook.block?.text;
   if (objection !== undefined) throw new Error(`A UserPromptSubmit hook blocked the prompt. ${objection}`);
-  return { typed, files: content.files, parts: [...hook.context.map(reminderPart), ...parts] };
+  return { typed, files: content.files, parts: [...[...context, ...hook.context].map(reminderPart), ...parts] };
+}
+
+/** Lets hooks stop a skill or a server's prompt before it expands. Resolves to the context that they add. */
+async function vetExpansion(
+  agent: Agent,
+  { command: { name }, args }: { command: Command; args: string },
+  fields: JsonObject,
+  signal: AbortSignal,
+): Promise<Piece[]> {
+  const isOfServer = name.startsWith('mcp__');
+  if (!isOfServer && !agent.run.setup.catalog.skills().some((skill) => skill.name === name)) return [];
+  const about = {
+    ...fields,
+    expansion_type: isOfServer ? 'mcp_prompt' : 'slash_command',
+    command_name: name,
+    command_args: args,
+  };
+  const { stop, block, context } = await agent.hook('UserPromptExpansion', about, signal);
+  const objection = stop ?? block?.text;
+  if (objection !== undefined) throw new Error(`A UserPromptExpansion hook blocked /${name}. ${objection}`);
+  return context;
 }
 
 /** Runs the user's own `!` command and shows its output. The model sees both with the next prompt. */

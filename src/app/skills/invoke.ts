@@ -4,6 +4,7 @@ import type { Agent } from '../../agent/agent.ts';
 import { INSPECTING } from '../../agent/approval.ts';
 import { runCall } from '../../agent/call.ts';
 import type { Prompt } from '../../agent/inbox.ts';
+import { startSkillHooks } from '../../agent/own-hooks.ts';
 import { runSubagent } from '../../agent/subagent.ts';
 import { findAgentType } from '../../config/catalog.ts';
 import { type Skill, splitShellLines } from '../../config/definitions.ts';
@@ -65,6 +66,7 @@ export async function expandSkill(use: Use): Promise<Expansion> {
   const trailer = args && !/(?<!\\)\$\{?ARGUMENTS(?![[\w])/.test(skill.body) ? say('arguments', { args }) : '';
   // A command's output is data: the files that it names are not attached.
   const attached = await attachMentions(agent, [...prose, trailer].join('\n'), signal);
+  if (!skill.forkAgent) startSkillHooks(agent, skill);
   if (!skill.forkAgent) agent.useForTurn(models.requested(skill.model, agent.tuning.model));
   return { text: [hasFolder && say('folder', { folder }), body, trailer].filter(Boolean).join('\n\n'), attached };
 }
@@ -99,7 +101,7 @@ export function runForked(
 ): Promise<ToolOutput> {
   const type = findAgentType(agent.run.setup.catalog, typeName);
   const task = {
-    type,
+    type: skill.hooks?.length ? { ...type, hooks: [...(type.hooks ?? []), ...skill.hooks] } : type,
     description: `/${skill.name}`,
     prompt: text,
     callId,
