@@ -37,6 +37,8 @@ export async function openApp(config: Config): Promise<App> {
   return {
     send: (content) => turns.send(content),
     interrupt: (queuedToo) => turns.interrupt(queuedToo),
+    takeBack: () => turns.takeBack(),
+    sendQueuedNow: () => turns.sendQueuedNow(),
     answer: (id, answer) => bus.answer(id, answer),
     subscribe: (listener) => bus.subscribe(listener),
     status: () => statusOf(runtime.agent, turns.busy),
@@ -58,6 +60,10 @@ export async function openApp(config: Config): Promise<App> {
       })),
     inspect: async (content) => inspect(runtime, await promptToInspect(runtime, content)),
     completePath: createPathCompleter(runtime.agent.workspace),
+    async completeArgument(wanted, typed) {
+      const command = allCommands(runtime).find(({ name, aliases }) => name === wanted || aliases?.includes(wanted));
+      return (await command?.complete?.(typed, runtime)) ?? [];
+    },
     stopJob: (id) => runtime.agent.background.stop(id).then(() => {}),
     jobOutput: (id) => runtime.agent.background.find(id)?.tail?.() ?? '',
     sendToBackground: () => runtime.agent.background.takeOver(),

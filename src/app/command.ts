@@ -1,6 +1,6 @@
 import type { Prompt } from '../agent/inbox.ts';
 import type { AgentEvent } from '../core/event.ts';
-import type { CommandInfo } from './handle.ts';
+import type { CommandInfo, Completion } from './handle.ts';
 import type { Runtime } from './runtime.ts';
 
 export interface Invocation {
@@ -15,6 +15,8 @@ export interface Command extends CommandInfo {
   instant?: boolean;
   /** Only makes a prompt and changes nothing, so the inspector may run it. */
   expands?: boolean;
+  /** The arguments that suit what has been typed after its name, best first. */
+  complete?(typed: string, runtime: Runtime): Completion[] | Promise<Completion[]>;
   /** Returns the prompt to send, if it has one. What it throws is shown as an error. */
   run(invocation: Invocation): Promise<Omit<Prompt, 'typed'> | void> | void;
 }

@@ -68,6 +68,12 @@ export interface CommandInfo {
   argumentHint?: string;
 }
 
+export interface Completion {
+  /** Replaces all that was typed after the command's name. */
+  value: string;
+  description?: string;
+}
+
 /** All that a front end holds. Only plain data goes in and out. */
 export interface App {
   /**
@@ -76,6 +82,10 @@ export interface App {
    */
   send(content: Content): Promise<void>;
   interrupt(queuedToo?: boolean): void;
+  /** Takes what is queued out of the queue, and gives it back in a `draft` event. */
+  takeBack(): void;
+  /** Interrupts the turn, so that what is queued starts its own. */
+  sendQueuedNow(): void;
   /** Undefined dismisses the question. */
   answer(id: number, answer: Answer | undefined): void;
   /** The first listener also gets the events from before it came. */
@@ -92,6 +102,8 @@ export interface App {
   /** The request that `content` would lead to. It calls no model. */
   inspect(content?: Content): Promise<Inspection>;
   completePath: CompletePath;
+  /** What may follow `/name `, given what has been typed there. */
+  completeArgument(name: string, typed: string): Promise<Completion[]>;
   stopJob(id: string): Promise<void>;
   /** The end of a running job's output, which may hold control characters. Empty for a subagent. */
   jobOutput(id: string): string;

@@ -79,6 +79,15 @@ export class Turns {
     else if (queuedToo) for (const input of inputs) this.#cancelled.add(input);
   }
 
+  takeBack(): void {
+    this.#giveBack(this.#agent.inbox.inputs);
+    this.#agent.emit({ type: 'status' });
+  }
+
+  sendQueuedNow(): void {
+    if (this.#agent.inbox.inputs.length > 0) this.#controller?.abort();
+  }
+
   async idle(): Promise<void> {
     while (this.busy) await this.#working;
   }

@@ -66,8 +66,10 @@ type Happening =
   | { type: 'hook-start'; id: string; name: string; event: string }
   | { type: 'hook-end'; id: string; name: string; event: string; stdout: string; stderr: string; exitCode?: number }
   | { type: 'notice'; level: 'info' | 'warning' | 'error'; text: string }
-  /** What a slash command prints. Plain text is wrapped to the window; `verbatim` is not. */
+  /** What a slash command prints. Plain text is wrapped to the window; `verbatim` is not. A `diff` is a unified one. */
   | { type: 'output'; text: string; format?: 'markdown' | 'diff' | 'verbatim' }
+  /** Markdown for a panel that the user closes. A later event with the same id replaces the text. */
+  | { type: 'aside'; id: string; title: string; text: string }
   | { type: 'question'; id: number; question: Question }
   | { type: 'question-closed'; id: number }
   /** Text for the input box: a rewound prompt, or queued words after an interrupt. */
