@@ -1,85 +1,124 @@
-import type { App } from '../app/handle.ts';
-import { messageOf } from '../core/errors.ts';
+import { basename } from 'node:path';
+import { createElement } from 'react';
+import type { JobInfo } from '../core/background.ts';
 import type { AgentEvent, TurnResult } from '../core/event.ts';
+import type { Answer, ChoiceQuestion, PermissionQuestion } from '../core/question.ts';
 import { clip } from '../core/text.ts';
-import { copyToClipboard, editFile, editText } from '../host/desktop.ts';
-import { Dialogs } from './dialogs/dialogs.ts';
-import type { Editor } from './input/editor.ts';
+import { copyToClipboard, editFile } from '../host/desktop.ts';
 import { Activity, taskRow } from './output/activity.ts';
+import { beneath } from './output/tool-call.ts';
 import { Transcript } from './output/transcript.ts';
+import { AsidePanel } from './panels/aside.tsx';
 import { sourceLines } from './start-screen.ts';
 import { StatusCommand } from './status-command.ts';
-import { oneLine } from './terminal/cells.ts';
-import type { Key } from './terminal/keys.ts';
-import type { Screen } from './terminal/screen.tsx';
-import { rule, style } from './terminal/style.ts';
+import type { Store } from './store.ts';
+import { oneLine, outputLines } from './terminal/cells.ts';
+import { dotted, rule, style } from './terminal/style.ts';
 
-interface Host {
-  app: App;
-  screen: Screen;
-  draft: Editor;
-  /** Asks for a new frame soon. */
-  changed(): void;
-  leave(): void;
+export interface OpenQuestion {
+  id: number;
+  question: PermissionQuestion | ChoiceQuestion;
+  /** False for a picker that the user has just asked for. */
+  isUnbidden: boolean;
+  bodyIsPrinted?: boolean;
+}
+
+/** A background job or a subagent. */
+export interface Work extends JobInfo {
+  /** A subagent that the turn waits for ends only with the turn. */
+  canStop: boolean;
+  output(): string[];
 }
 
 const LONG_TURN_MS = 10_000;
 const IDLE_MS = 60_000;
 const CAUSES = { clear: 'New conversation', resume: 'Resumed', rewind: 'Rewound' };
 
-/** All of the REPL that follows the agent's events. It loads after the input box is on the screen. */
+/** Keeps the REPL's state in step with the handle's events. */
 export class Conversation {
   readonly transcript: Transcript;
   readonly activity = new Activity();
-  readonly dialogs: Dialogs;
   readonly statusCommand: StatusCommand;
-  readonly #host: Host;
+  /** They are shown one at a time. */
+  questions: OpenQuestion[] = [];
+  /** Given on the tabs of one dialog, for the questions of its call that are still to come. */
+  #answersAhead: { callId?: string; answers: string[][] } = { answers: [] };
+  #aside: { id: string; panel: unknown } | undefined;
   #turnStartedAt: number | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
   #tasksWereOpen = false;
 
-  constructor(host: Host) {
-    this.#host = host;
-    this.transcript = new Transcript(() => host.screen.room.columns);
-    this.dialogs = new Dialogs(host.app, this.transcript, host.draft, () => [
-      ...this.transcript.fullOutputs,
-      ...this.activity.outputs(),
-    ]);
-    this.statusCommand = new StatusCommand(host.app, host.changed);
+  constructor(readonly store: Store) {
+    this.transcript = new Transcript(() => store.terminal.room.columns, () => store.app.facts().cwd);
+    this.statusCommand = new StatusCommand(store.app, store.drawSoon);
   }
 
   async start(): Promise<void> {
-    const { app, screen } = this.#host;
+    const { app, terminal } = this.store;
     const sources = await app.sources().catch(() => []);
-    this.transcript.append(sourceLines(app, sources, screen.room.columns));
+    this.transcript.append(sourceLines(app, sources, terminal.room.columns));
     this.transcript.replay(app.history());
     app.subscribe((event) => this.#handle(event));
     this.statusCommand.refresh();
   }
 
-  /** False when the key is for the input box. */
-  press(key: Key): boolean {
+  userIsBack(): void {
     clearTimeout(this.#idleTimer);
-    return this.dialogs.press(key);
   }
 
-  async editDraft(): Promise<void> {
-    const { app, draft } = this.#host;
-    await this.#lendScreen(async () => draft.set(await editText(app.facts(), draft.text)));
+  work(): Work[] {
+    const { app } = this.store;
+    const jobs = app.status().jobs.map((job) => ({ ...job, canStop: true, output: () => outputLines(app.jobOutput(job.id)) }));
+    const subagents = [...this.activity.running.values()].flatMap((call) => {
+      if (!call.subagent) return [];
+      const { id, description: title } = call.subagent;
+      const canStop = jobs.some((job) => job.id === id);
+      return { id, kind: 'agent' as const, title, startedAt: call.since, canStop, output: () => outputLines(call.tail) };
+    });
+    return [...jobs.filter((job) => !subagents.some(({ id }) => id === job.id)), ...subagents];
+  }
+
+  readonly answer = ({ id, question, isUnbidden, bodyIsPrinted }: OpenQuestion, given?: Answer, ahead: string[][] = []): void => {
+    if (question.kind === 'choice') {
+      this.#answersAhead = { callId: question.call?.id, answers: ahead };
+      const asksAgain = Array.isArray(given) && question.keys?.some(({ key }) => key === given[1]);
+      if (!given && !isUnbidden) this.transcript.append(beneath([style.dim('Cancelled')]));
+      // A plan is worth reading again while it is carried out.
+      if (question.call && !bodyIsPrinted && !asksAgain)
+        this.transcript.handle({ type: 'output', text: question.body ?? '', format: 'markdown' });
+    }
+    this.store.app.answer(id, given);
+  };
+
+  printBody(open: OpenQuestion, lines: string[]): void {
+    open.bodyIsPrinted = true;
+    this.transcript.print(lines);
+    if (open.question.kind === 'permission') this.transcript.diffsShown.add(open.question.callId);
+    this.store.drawNow();
+  }
+
+  /** Tells the terminal's tabs apart. */
+  setTitle(): void {
+    const { app, status, terminal } = this.store;
+    const { projectRoot, env } = app.facts();
+    if (env.CLAUDE_CODE_DISABLE_TERMINAL_TITLE || /^(dumb|linux)$/.test(env.TERM ?? '')) return;
+    const state = this.questions.length > 0 ? 'asking' : status.busy ? 'working' : 'idle';
+    terminal.setTitle(oneLine(dotted(state, basename(projectRoot), this.transcript.topic)));
   }
 
   #handle(event: AgentEvent): void {
     this.transcript.handle(event);
     this.activity.handle(event);
     if (event.type === 'question') this.#ask(event);
-    else if (event.type === 'question-closed') this.dialogs.close(event.id);
+    else if (event.type === 'question-closed') this.questions = this.questions.filter(({ id }) => id !== event.id);
     else if (!event.parentCallId) this.#act(event);
-
-    this.#host.changed();
+    // These change where the next key goes.
+    if (event.type === 'question' || event.type === 'question-closed' || event.type === 'draft') this.store.drawNow();
+    else this.store.drawSoon();
   }
 
   #act(event: AgentEvent): void {
-    const { app, screen, draft } = this.#host;
+    const { app, terminal, draft } = this.store;
     switch (event.type) {
       case 'turn-start':
         this.#turnStartedAt = Date.now();
@@ -101,14 +140,16 @@ export class Conversation {
         return draft.set(draft.text ? `${event.text}\n${draft.text}` : event.text);
       case 'conversation':
         this.#tasksWereOpen = false;
-        if (event.cause === 'clear') screen.scrollAway();
+        if (event.cause === 'clear') terminal.scrollAway();
         this.transcript.print([style.dim(`${rule(2)} ${CAUSES[event.cause]} ${rule(12)}`)]);
         return this.transcript.replay(app.history());
       case 'copy':
-        screen.signal(`\x1b]52;c;${Buffer.from(event.text).toString('base64')}\x07`);
+        terminal.signal(`\x1b]52;c;${Buffer.from(event.text).toString('base64')}\x07`);
         return void copyToClipboard(app.facts(), event.text);
+      case 'aside':
+        return this.#showAside(event);
       case 'exit':
-        return this.#host.leave();
+        return this.store.leave();
     }
   }
 
@@ -116,48 +157,45 @@ export class Conversation {
     const wasLong = Date.now() - (this.#turnStartedAt ?? Date.now()) >= LONG_TURN_MS;
     if (wasLong && outcome !== 'interrupted') this.#notify('The turn has ended');
     this.#turnStartedAt = undefined;
-    this.#idleTimer = setTimeout(this.#host.app.reportIdle, IDLE_MS).unref();
+    this.#idleTimer = setTimeout(this.store.app.reportIdle, IDLE_MS).unref();
     this.statusCommand.refresh(apiMs);
   }
 
   /** The live list goes when its last task is done, so it is printed then. */
   #showFinishedTasks(): void {
-    const { tasks } = this.#host.app.status();
+    const { tasks } = this.store.app.status();
     const areOpen = tasks.some(({ status }) => status !== 'completed');
     if (this.#tasksWereOpen && !areOpen) this.transcript.print(tasks.map(taskRow));
     this.#tasksWereOpen = areOpen;
   }
 
   #ask({ id, question, parentCallId }: Extract<AgentEvent, { type: 'question' }>): void {
-    const { app } = this.#host;
+    const { app, terminal } = this.store;
     if (question.kind === 'edit') {
-      void this.#lendScreen(() => editFile(app.facts(), question.path)).then((edited) =>
-        app.answer(id, edited || undefined),
-      );
-      return;
+      const editing = this.store.attempt(() => terminal.lend(() => editFile(app.facts(), question.path)));
+      return void editing.then((edited) => app.answer(id, edited || undefined));
     }
+    const { callId, answers } = this.#answersAhead;
+    if (question.kind === 'choice' && callId === question.call?.id && answers.length > 0) return app.answer(id, answers.shift());
     // Any other question is the picker of a command that the user has just sent.
     const unbidden = question.kind === 'permission' || Boolean(question.call ?? parentCallId ?? this.#turnStartedAt);
     const news = question.kind === 'permission' ? `Allow ${question.tool}?` : question.title;
-    if (unbidden && !this.dialogs.asking) this.#notify(news);
-    this.dialogs.open(id, question, unbidden);
+    if (unbidden && this.questions.length === 0) this.#notify(news);
+    this.questions.push({ id, question, isUnbidden: unbidden });
   }
 
-  async #lendScreen(work: () => Promise<void>): Promise<boolean> {
-    try {
-      await this.#host.screen.lend(work);
-      return true;
-    } catch (error) {
-      this.transcript.notice('error', messageOf(error));
-      this.#host.changed();
-      return false;
-    }
+  /** One that the user has closed stays closed. */
+  #showAside({ id, title, text }: Extract<AgentEvent, { type: 'aside' }>): void {
+    if (this.#aside?.id === id && this.#aside.panel !== this.store.panel) return;
+    const panel = createElement(AsidePanel, { key: id, title, text });
+    this.#aside = { id, panel };
+    this.store.panel = panel;
   }
 
   #notify(text: string): void {
-    const { app, screen } = this.#host;
+    const { app, terminal } = this.store;
     const channel = app.facts().display.preferredNotifChannel ?? '';
-    if (channel.startsWith('iterm2')) screen.signal(`\x1b]9;mini-agent: ${oneLine(clip(text, 100))}\x1b\\`);
-    if (channel !== 'iterm2' && channel !== 'notifications_disabled') screen.signal('\x07');
+    if (channel.startsWith('iterm2')) terminal.signal(`\x1b]9;mini-agent: ${oneLine(clip(text, 100))}\x1b\\`);
+    if (channel !== 'iterm2' && channel !== 'notifications_disabled') terminal.signal('\x07');
   }
 }

@@ -1,7 +1,7 @@
-import { loadLayoutEngine } from './layout-engine.ts';
+import { loadLayoutEngine } from './terminal/layout-engine.ts';
 
 /** Ink can load only once its layout engine has. */
-export async function loadRepl(): Promise<typeof import('./repl.ts')> {
+export async function loadRepl(): Promise<typeof import('./repl.tsx')> {
   await loadLayoutEngine();
-  return import('./repl.ts');
+  return import('./repl.tsx');
 }

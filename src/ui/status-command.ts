@@ -3,7 +3,7 @@ import { promptTokens } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import { VERSION } from '../core/version.ts';
 import { runShell } from '../host/process.ts';
-import { contextPercent } from './footer.ts';
+import { contextPercent } from './components/footer.tsx';
 import { oneLine, withColoursOnly } from './terminal/cells.ts';
 import { style } from './terminal/style.ts';
 

@@ -1,7 +1,14 @@
-import { printable } from '../../core/text.ts';
-import { characterWidth, graphemes } from '../terminal/cells.ts';
+import { counted, printable } from '../../core/text.ts';
+import { graphemes, widthOf } from '../terminal/cells.ts';
 import type { Key } from '../terminal/keys.ts';
-import type { Panel } from '../terminal/screen.tsx';
+import { Chips } from './chips.ts';
+
+export interface EditorView {
+  rows: string[];
+  caret: { x: number; y: number };
+  /** There is more text than the rows show. */
+  partial: boolean;
+}
 
 /** The part of the text that one screen row shows. */
 interface Row {
@@ -12,6 +19,10 @@ interface Row {
 const MAX_UNDO_STEPS = 200;
 /** Far longer than any character, so that a step need not look at the whole text. */
 const NEARBY = 64;
+/** A longer paste becomes a chip. */
+const PASTE_LIMITS = { lines: 10, length: 1000 };
+/** So does longer text that is put back in the box. */
+const MAX_UNFOLDED_LENGTH = 50_000;
 const WORD = /[\p{L}\p{N}\p{M}_]/u;
 
 const BINDINGS: [names: string, act: (editor: Editor) => void][] = [
@@ -32,7 +43,7 @@ const BINDINGS: [names: string, act: (editor: Editor) => void][] = [
   ['ctrl+k', (editor) => editor.kill(Math.max(editor.lineEnd(), editor.after()))],
   ['ctrl+y', (editor) => editor.insert(editor.killed)],
   ['ctrl+t', (editor) => editor.transpose()],
-  ['ctrl+_ ctrl+- ctrl+/', (editor) => editor.undo()],
+  ['ctrl+_ ctrl+- ctrl+shift+- ctrl+/', (editor) => editor.undo()],
   ['ctrl+j alt+enter shift+enter', (editor) => editor.insert('\n')],
 ];
 
@@ -41,19 +52,39 @@ export class Editor {
   text = '';
   caret = 0;
   killed = '';
+  readonly chips = new Chips();
   readonly #undoSteps: { text: string; caret: number }[] = [];
   /** Changes of one kind in a row are undone together. */
   #run: string | undefined;
   #columns = 78;
   #goalColumn: number | undefined;
 
+  /** The text, with each chip unfolded. */
+  get value(): string {
+    return this.chips.spell(this.text, 'text');
+  }
+
   press({ name, text }: Key): void {
-    if (text !== undefined) return this.insert(text, name === 'text' && text !== ' ' ? 'type' : undefined);
+    if (name === 'paste') return this.#paste(text ?? '');
+    if (text !== undefined) return this.insert(text, text === ' ' ? undefined : 'type');
     BINDINGS.find(([names]) => names.split(' ').includes(name))?.[1](this);
   }
 
   set(text: string): void {
-    this.replace(0, this.text.length, text);
+    this.replace(0, this.text.length, text.length > MAX_UNFOLDED_LENGTH ? this.#folded(text) : text);
+  }
+
+  /** The same paste again unfolds its chip. */
+  #paste(text: string): void {
+    const chip = this.chips.find(this.text, text);
+    const isLong = text.length > PASTE_LIMITS.length || text.trimEnd().split('\n').length > PASTE_LIMITS.lines;
+    if (chip) this.replace(this.text.indexOf(chip), this.text.indexOf(chip) + chip.length, text);
+    else this.insert(isLong ? this.#folded(text) : text);
+  }
+
+  #folded(text: string): string {
+    const lines = text.trimEnd().split('\n').length;
+    return this.chips.add('Paste', text, `: ${lines > 1 ? counted(lines, 'line') : counted(text.length, 'character')}`);
   }
 
   insert(text: string, run?: string): void {
@@ -101,11 +132,11 @@ export class Editor {
     const { rows, at } = this.#rowsAroundCaret(1);
     const [from, to] = [rows[at], rows[at + step]];
     if (!from || !to) return false;
-    const goal = this.#goalColumn ?? cellsOf(this.text.slice(from.start, this.caret));
+    const goal = this.#goalColumn ?? this.#cellsOf(this.text.slice(from.start, this.caret));
     // The end of a wrapped row is the start of the next.
     const last = to.end === this.lineEnd(to.end) ? to.end : this.before(to.end);
     let caret = to.start;
-    while (caret < last && cellsOf(this.text.slice(to.start, this.after(caret))) <= goal) caret = this.after(caret);
+    while (caret < last && this.#cellsOf(this.text.slice(to.start, this.after(caret))) <= goal) caret = this.after(caret);
     this.moveTo(caret);
     this.#goalColumn = goal;
     return true;
@@ -139,16 +170,25 @@ export class Editor {
     }
   }
 
-  /** At most `height` rows around the caret, and whether there is more text than they show. */
-  view(columns: number, height: number): Required<Panel> & { partial: boolean } {
+  position(): string {
+    let [line, lines] = [1, 1];
+    for (let at = this.text.indexOf('\n'); at >= 0; at = this.text.indexOf('\n', at + 1)) {
+      if (at < this.caret) line++;
+      lines++;
+    }
+    return `line ${line} of ${lines}`;
+  }
+
+  /** At most `height` rows around the caret. */
+  view(columns: number, height: number): EditorView {
     // The last cell is kept for the caret.
     this.#columns = columns - 1;
     const { rows, at } = this.#rowsAroundCaret(height);
     const first = Math.max(0, Math.min(at - Math.floor(height / 2), rows.length - height));
     const shown = rows.slice(first, first + height);
     return {
-      rows: shown.map(({ start, end }) => displayed(this.text.slice(start, end))),
-      caret: { x: cellsOf(this.text.slice(rows[at]?.start, this.caret)), y: at - first },
+      rows: shown.map(({ start, end }) => this.#displayed(this.text.slice(start, end))),
+      caret: { x: this.#cellsOf(this.text.slice(rows[at]?.start, this.caret)), y: at - first },
       partial: shown[0]?.start !== 0 || shown.at(-1)?.end !== this.text.length,
     };
   }
@@ -163,34 +203,26 @@ export class Editor {
     }
     const rows: Row[] = [];
     for (const line of this.text.slice(start, end).split('\n')) {
-      for (const length of rowLengths(line, this.#columns)) rows.push({ start, end: (start += length) });
+      for (const length of rowLengths(line, this.#columns, this.#cellsOf)) rows.push({ start, end: (start += length) });
       start++;
     }
     return { rows, at: rows.findLastIndex((row) => row.start <= this.caret) };
   }
-}
 
-function displayed(text: string): string {
-  return printable(text).replaceAll('\t', '  ');
-}
+  #displayed(text: string): string {
+    return printable(this.chips.spell(text, 'label')).replaceAll('\t', '  ');
+  }
 
-function cellsOfCharacter(character: string): number {
-  if (character >= ' ' && character <= '~') return 1;
-  const shown = displayed(character);
-  return shown === character ? characterWidth(character) : shown.length;
-}
-
-function cellsOf(text: string): number {
-  return graphemes(text).reduce((sum, character) => sum + cellsOfCharacter(character), 0);
+  readonly #cellsOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : widthOf(this.#displayed(text)));
 }
 
 /** Breaks after a space where the row has one. */
-function rowLengths(line: string, columns: number): number[] {
+function rowLengths(line: string, columns: number, cellsOf: (text: string) => number): number[] {
   const lengths: number[] = [];
   let row = { length: 0, cells: 0 };
   let throughSpace: typeof row | undefined;
   for (const character of graphemes(line)) {
-    const cells = cellsOfCharacter(character);
+    const cells = cellsOf(character);
     if (row.cells + cells > columns) {
       const taken = throughSpace ?? row;
       lengths.push(taken.length);

@@ -39,6 +39,7 @@ const ALIASES: Record<string, string> = {
   sh: 'bash', shell: 'bash', zsh: 'bash', console: 'bash', h: 'c', 'c++': 'cpp', cs: 'csharp', patch: 'diff',
   toml: 'ini', js: 'javascript', jsx: 'javascript', mjs: 'javascript', jsonc: 'json', kt: 'kotlin', make: 'makefile',
   py: 'python', rb: 'ruby', rs: 'rust', ts: 'typescript', tsx: 'typescript', html: 'xml', svg: 'xml', yml: 'yaml',
+  cjs: 'javascript', mts: 'typescript', cc: 'cpp', hpp: 'cpp', scss: 'css', vue: 'xml',
 };
 
 const PAINTS: [scope: RegExp, paint: Paint][] = [
@@ -53,35 +54,42 @@ const PAINTS: [scope: RegExp, paint: Paint][] = [
 const ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&#x27;': "'" };
 const MAX_CONTEXT = 2000;
 
-/** Colours one block of code line by line, as its lines arrive. */
-export function createHighlighter(label: string): Paint {
+export interface Span {
+  text: string;
+  paint?: Paint;
+}
+
+export function painted(spans: Span[]): string {
+  return spans.map(({ text, paint }) => paint?.(text) ?? text).join('');
+}
+
+/** Colours one block of code line by line, as its lines arrive. `label` is a language or a file's extension. */
+export function createHighlighter(label: string): (line: string) => Span[] {
   const language = ALIASES[label.toLowerCase()] ?? label.toLowerCase();
   const grammar = Object.hasOwn(GRAMMARS, language) && GRAMMARS[language];
-  if (style.level === 0 || !grammar) return (line) => line;
+  if (style.level === 0 || !grammar) return (text) => [{ text }];
   if (!hljs.getLanguage(language)) hljs.registerLanguage(language, grammar);
   /** The lines since a comment or string began that is still open. */
   let open = '';
-  return (line) => {
-    if (open.length + line.length > MAX_CONTEXT) open = '';
-    if (line.length > MAX_CONTEXT) return line;
-    const source = `${open}${line}\n`;
+  return (text) => {
+    if (open.length + text.length > MAX_CONTEXT) open = '';
+    if (text.length > MAX_CONTEXT) return [{ text }];
+    const source = `${open}${text}\n`;
     const html = hljs.highlight(source, { language, ignoreIllegals: true }).value;
     open = html.endsWith('\n') ? '' : source;
-    return paintLines(html).at(-2) ?? line;
+    return spansByLine(html).at(-2) ?? [{ text }];
   };
 }
 
-function paintLines(html: string): string[] {
+function spansByLine(html: string): Span[][] {
   const paints: (Paint | undefined)[] = [];
-  return html
-    .replace(/<span class="(?:hljs-)?([^"]*)">|<\/span>|([^<\n]+)/g, (_, scope?: string, escaped?: string) => {
-      if (escaped) {
-        const text = escaped.replace(/&[^;]+;/g, (entity) => ENTITIES[entity] ?? entity);
-        return paints.findLast(Boolean)?.(text) ?? text;
-      }
-      if (scope === undefined) paints.pop();
-      else paints.push(PAINTS.find(([pattern]) => pattern.test(scope))?.[1]);
-      return '';
-    })
-    .split('\n');
+  const lines: Span[][] = [[]];
+  for (const [token, scope, escaped] of html.matchAll(/<span class="(?:hljs-)?([^"]*)">|<\/span>|\n|([^<\n]+)/g)) {
+    const text = escaped?.replace(/&[^;]+;/g, (entity) => ENTITIES[entity] ?? entity);
+    if (text) lines.at(-1)?.push({ text, paint: paints.findLast(Boolean) });
+    else if (token === '\n') lines.push([]);
+    else if (scope === undefined) paints.pop();
+    else paints.push(PAINTS.find(([pattern]) => pattern.test(scope))?.[1]);
+  }
+  return lines;
 }

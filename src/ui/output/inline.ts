@@ -4,13 +4,24 @@ import { style } from '../terminal/style.ts';
 
 /** Stands for a space in inline code while a line is wrapped, so that the code is never broken. */
 const KEPT_SPACE = '\xa0';
+const KEPT_STAR = '\ufdd0';
+const KEPT_BACKSLASH = '\ufdd1';
+/** Between a slash and more of a path, before an extension, or alone between two operands. */
+const LITERAL_STARS = /(?<=\/)\*{1,2}(?=[/\w]|\.\w)|(?<=\/)\*(?!\*)|^\*\*(?=\/\*)|(?<![*\\])\*(?=\.\w)|(?<=[\w)\]])\*{1,2}(?=[\d(])|(?<=[\w)\]])\*(?=\w)/g;
 /** Unmatched marks cost the lexer quadratic time. */
 const MAX_STYLED_LENGTH = 5000;
 
 /** Emphasis, code and links within one line of Markdown. */
 export function inline(text: string): string {
   if (text.length > MAX_STYLED_LENGTH || !/[*`[~\\]|\b_/.test(text)) return text;
-  return render(Lexer.lexInline(text));
+  const kept = text.replace(/`[^`]*`|[^\s`]+/g, (word) => (word.startsWith('`') ? word : withLiteralsHidden(word)));
+  return render(Lexer.lexInline(kept)).replaceAll(KEPT_STAR, '*').replaceAll(KEPT_BACKSLASH, '\\');
+}
+
+/** Markdown would swallow the stars of a glob or a product, and the backslashes of a path or a pattern. */
+function withLiteralsHidden(word: string): string {
+  const isPattern = /\\[^*_`[\]#|<>~$]|\w:\\/.test(word) && !/^\d+\\\.$/.test(word);
+  return (isPattern ? word.replaceAll('\\', KEPT_BACKSLASH) : word).replace(LITERAL_STARS, (stars) => KEPT_STAR.repeat(stars.length));
 }
 
 /** What a `**` with no partner on its line does. */

@@ -1,14 +1,14 @@
 import { printable } from '../../core/text.ts';
-import { cut, marked, widthOf } from '../terminal/cells.ts';
+import { cut, joinedAtEdge, marked, widthOf } from '../terminal/cells.ts';
 import { rule, style } from '../terminal/style.ts';
-import { createHighlighter } from './highlight.ts';
+import { createHighlighter, painted, type Span } from './highlight.ts';
 import { boldOnEachLine, inline, loneBoldMark, wrapInline } from './inline.ts';
 import { renderTable } from './table.ts';
 
 interface Fence {
   marker: string;
   indent: number;
-  highlight(line: string): string;
+  highlight(line: string): Span[];
 }
 
 const FENCE = /^(\s*)((?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})\s*(\S*)/;
@@ -36,6 +36,8 @@ export class MarkdownStream {
     readonly columns: () => number,
     readonly mark = '',
     readonly paint = (line: string): string => line,
+    /** A paragraph is one line, so that the terminal rewraps it when the window changes. */
+    readonly flows = false,
   ) {}
 
   /** Returns the lines that are now final. */
@@ -96,13 +98,14 @@ export class MarkdownStream {
     }
     if (!this.#inList && /^( {4}|\t)/.test(line)) return this.#commit([line], true);
     this.#inList = LIST_ITEM.test(line) || (this.#inList && /^\s/.test(line));
-    return this.#commit(this.#prose(line));
+    const rows = this.#commit(this.#prose(line));
+    return this.flows ? joinedAtEdge(rows, this.columns()) : rows;
   }
 
   #code(line: string, { marker, indent, highlight }: Fence): string {
     const depth = line.search(/\S|$/);
     const closes = depth < indent + 4 && line.startsWith(marker, depth) && /^(`+|~+)$/.test(line.trim());
-    if (!closes) return highlight(line.slice(Math.min(indent, depth)));
+    if (!closes) return painted(highlight(line.slice(Math.min(indent, depth))));
     this.#fence = undefined;
     return style.dim('──');
   }

@@ -1,23 +1,27 @@
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { type ToolResult, textOf } from '../../core/blocks.ts';
 import { clip, counted } from '../../core/text.ts';
 import type { ToolView } from '../../core/tool.ts';
 import { boxed, fit, hanging, marked, oneLine, outputLines, widthOf } from '../terminal/cells.ts';
-import { style } from '../terminal/style.ts';
-import { describeHunks, renderHunks } from './diff.ts';
+import { link, style } from '../terminal/style.ts';
+import { countLines, describeHunks, renderHunks } from './diff.ts';
 
-/** Something that Ctrl+O shows in full. */
-export interface FullOutput {
-  title: string;
-  /** Still growing. */
-  live?: boolean;
-  lines(columns: number): string[];
+export interface FinishedCall {
+  view: ToolView;
+  result: ToolResult;
 }
 
 const OUTPUT_LINES = 4;
 const ERROR_LINES = 8;
 const DIFF_LINES = 40;
+const NEW_FILE_LINES = 10;
 const TITLE_LENGTH = 300;
 const INDENT = '    ';
+const SEARCH_TOOLS = ['Grep', 'Glob'];
+const FILE_TOOLS = ['Read', 'Edit', 'Write', 'NotebookEdit'];
+/** How test runners sum up: `3 passed`, `# fail 1`, `Ran 3 tests`. */
+const COUNTS = /\b\d+ (passed|failed|passing|failing|examples|tests)\b|^\W*(tests|pass|fail) \d+$|^Tests run: \d/;
 
 export function callTitle({ name, title }: Pick<ToolView, 'name' | 'title'>): string {
   return style.bold(oneLine(name)) + (title ? `(${oneLine(clip(title, TITLE_LENGTH))})` : '');
@@ -32,20 +36,64 @@ export function moreLines(count: number): string {
   return style.dim(`… ${counted(count, 'more line')} (ctrl+o)`);
 }
 
+function headOf({ view, result }: FinishedCall, columns: number): string[] {
+  return hanging(result.is_error ? style.red('✗ ') : style.green('● '), callTitle(view), columns);
+}
+
+/** Makes the names of the files in `calls` clickable. */
+export function withLinks(lines: string[], calls: FinishedCall[], cwd: string): string[] {
+  const paths = new Set(calls.flatMap(({ view }) => (FILE_TOOLS.includes(view.name) ? view.title : [])));
+  const linked = (word: string): string => (paths.has(word) ? link(word, pathToFileURL(resolve(cwd, word)).href) : word);
+  return lines.map((line, index) => (index === 0 ? line.replace(/(?<=[( ])[^\s(),\x1b]+/g, linked) : line));
+}
+
 /** A finished call, in a few lines. `diffShown` is for a diff that a dialog has already printed. */
-export function renderCall(view: ToolView, result: ToolResult, columns: number, diffShown: boolean): string[] {
-  const { summary, hunks } = view;
+export function renderCall(call: FinishedCall, columns: number, diffShown: boolean): string[] {
+  const { summary, hunks, title: path } = call.view;
   const width = columns - INDENT.length;
-  const head = hanging(result.is_error ? style.red('✗ ') : style.green('● '), callTitle(view), columns);
-  if (result.is_error) return [...head, ...beneath(excerpt(result, ERROR_LINES, width, style.red))];
-  if (hunks?.length) {
-    const diff = diffShown ? [] : renderHunks(hunks, INDENT, columns);
-    const rest = diff.length > DIFF_LINES ? [INDENT + moreLines(diff.length - DIFF_LINES)] : [];
-    const counts = beneath([style.dim(oneLine(summary ?? describeHunks(hunks)))]);
-    return [...head, ...counts, ...diff.slice(0, DIFF_LINES), ...rest];
+  const head = headOf(call, columns);
+  if (call.result.is_error) return [...head, ...beneath(excerpt(call, ERROR_LINES, width, style.red))];
+  if (!hunks?.length) {
+    const lines = summary ? [fit(style.dim(oneLine(summary)), width)] : excerpt(call, OUTPUT_LINES, width, style.dim);
+    return [...head, ...beneath(lines)];
   }
-  const lines = summary ? [fit(style.dim(oneLine(summary)), width)] : excerpt(result, OUTPUT_LINES, width, style.dim);
-  return [...head, ...beneath(lines)];
+  const total = countLines(hunks, '');
+  const limit = countLines(hunks, '+') === total ? NEW_FILE_LINES : DIFF_LINES;
+  const diff = renderHunks({ path, hunks }, INDENT, columns, diffShown ? 0 : limit).slice(0, 2 * DIFF_LINES);
+  const rest = total > limit && !diffShown ? [INDENT + moreLines(total - limit)] : [];
+  return [...head, ...beneath([style.dim(oneLine(summary ?? describeHunks(hunks)))]), ...diff, ...rest];
+}
+
+/** The same with all of its output, as the model got it. */
+export function renderWholeCall(call: FinishedCall, columns: number): string[] {
+  const { title, hunks } = call.view;
+  const isCut = title.length > TITLE_LENGTH || title.includes('\n');
+  const output = hunks?.length ? renderHunks({ path: title, hunks }, '', columns) : outputLines(textOf(call.result.content));
+  return [...headOf(call, columns), ...(isCut ? [...outputLines(title), ''] : []), ...output];
+}
+
+export function isExploring({ view: { name }, result }: FinishedCall): boolean {
+  return !result.is_error && (name === 'Read' || SEARCH_TOOLS.includes(name));
+}
+
+/** One line for a run of reads and searches, with the names that fit. */
+export function renderRun(calls: FinishedCall[], columns: number): string {
+  const mark = style.green('● ');
+  const [first] = calls;
+  if (first && calls.length === 1) {
+    const summary = ` ${oneLine(first.view.summary ?? '')}`.trimEnd();
+    return fit(mark + callTitle(first.view), columns - widthOf(summary)) + style.dim(summary);
+  }
+  const isSearch = ({ view }: FinishedCall): boolean => SEARCH_TOOLS.includes(view.name);
+  const searches = calls.filter(isSearch).map(({ view }) => `"${oneLine(clip(view.title, 40))}"`);
+  const files = [...new Set(calls.filter((call) => !isSearch(call)).map(({ view }) => oneLine(view.title)))];
+  const counts = [files.length > 0 && `read ${counted(files.length, 'file')}`, searches.length > 0 && `ran ${counted(searches.length, 'search', 'searches')}`];
+  const head = mark + style.bold(counts.filter(Boolean).join(', ').replace('r', 'R'));
+  const names = [...files, ...searches];
+  const listed = (count: number): string => ` ${[...names.slice(0, count), ...(count < names.length ? [`+${names.length - count}`] : [])].join(', ')}`;
+  let count = 0;
+  while (count < names.length && widthOf(head + listed(count + 1)) <= columns) count++;
+  return head + (count > 0 ? style.dim(listed(count)) : '');
 }
 
 /** The output of a `!` line, as the command printed it. */
@@ -55,8 +103,8 @@ export function renderShellLine(result: ToolResult): string[] {
   return result.is_error ? [...lines.slice(0, -1), style.red(lines.at(-1))] : lines;
 }
 
-/** The first line and the last ones, since a command gives its verdict at the end. */
-function excerpt(result: ToolResult, limit: number, width: number, paint: (text: string) => string): string[] {
+/** A command gives its verdict at the end, so its tail shows, and a test run's counts. Any other tool's start does. */
+function excerpt({ view, result }: FinishedCall, limit: number, width: number, paint: (text: string) => string): string[] {
   const lines = outputLines(textOf(result.content)).filter((line) => line.trim());
   const rows = (line: string): string[] => {
     const mayWrap = result.is_error && lines.length <= 2 && widthOf(line) <= 4 * width;
@@ -64,16 +112,12 @@ function excerpt(result: ToolResult, limit: number, width: number, paint: (text:
     return shown.map((row) => paint(row));
   };
   if (lines.length <= limit + 1) return lines.flatMap(rows);
-  return [...rows(lines[0] ?? ''), moreLines(lines.length - limit), ...lines.slice(1 - limit).flatMap(rows)];
-}
-
-export function fullOutputOf(view: ToolView, result: ToolResult): FullOutput {
-  const isCut = view.title.length > TITLE_LENGTH || view.title.includes('\n');
-  return {
-    title: callTitle(view),
-    lines: (columns) => [
-      ...(isCut ? [...outputLines(view.title), ''] : []),
-      ...(view.hunks?.length ? renderHunks(view.hunks, '', columns) : outputLines(textOf(result.content))),
-    ],
-  };
+  if (view.name !== 'Bash') return [...lines.slice(0, limit).flatMap(rows), moreLines(lines.length - limit)];
+  const earlier = lines.slice(0, -limit);
+  const last = earlier.findLastIndex((line) => COUNTS.test(line));
+  const counts = earlier.slice(Math.max(0, last - OUTPUT_LINES), last + 1).filter((line) => COUNTS.test(line));
+  const hidden = earlier.length - counts.length;
+  const gap = hidden > 0 ? [moreLines(hidden)] : [];
+  const start = last === earlier.length - 1 ? [...gap, ...counts.flatMap(rows)] : [...counts.flatMap(rows), ...gap];
+  return [...start, ...lines.slice(-limit).flatMap(rows)];
 }

@@ -1,17 +1,25 @@
-import type { Block, StreamEvent, ToolResult } from '../../core/blocks.ts';
+import type { Block, StreamEvent } from '../../core/blocks.ts';
 import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import type { AgentEvent, TurnResult } from '../../core/event.ts';
-import { counted, printable } from '../../core/text.ts';
-import type { ToolView } from '../../core/tool.ts';
-import { hanging, wrapListed } from '../terminal/cells.ts';
+import { clip, counted, printable } from '../../core/text.ts';
+import { cut, hanging, wrapListed } from '../terminal/cells.ts';
 import { shortCount, style } from '../terminal/style.ts';
 import { renderPatch } from './diff.ts';
 import { MarkdownStream, renderMarkdown } from './markdown.ts';
-import { beneath, type FullOutput, fullOutputOf, moreLines, renderCall, renderShellLine } from './tool-call.ts';
+import { beneath, type FinishedCall, isExploring, moreLines, renderCall, renderRun, renderShellLine, renderWholeCall, withLinks } from './tool-call.ts';
 
-const MAX_FULL_OUTPUTS = 100;
+/** Lines that were printed together, and how they look in full. */
+interface Part {
+  whole(columns: number): string[];
+  laidOut?: { columns: number; rows: string[] };
+}
+
+const MAX_PARTS = 20_000;
 const MAX_REPLAYED_ENTRIES = 150;
 const MAX_ECHOED_LINES = 20;
+const MAX_ECHOED_LENGTH = 2000;
+/** A greeting is no topic. */
+const MIN_TOPIC_LENGTH = 12;
 /** The task list under the spinner already shows what these do. */
 const TASK_TOOLS = ['TaskCreate', 'TaskUpdate'];
 
@@ -21,15 +29,19 @@ const NOTICES = {
   error: { mark: '✗ ', paint: style.red },
 };
 
-/** Turns events into lines that are printed once. It keeps no line after `take` has handed it over. */
+/** Turns events into lines that are printed once. */
 export class Transcript {
-  /** Oldest first. */
-  readonly fullOutputs: FullOutput[] = [];
+  /** The first prompt of some length. */
+  topic = '';
+  printedCount = 0;
   /** Calls whose diff a dialog has printed. */
   readonly diffsShown = new Set<string>();
   #lines: string[] = [];
+  #parts: Part[] = [];
+  /** Reads and searches in a row. They are printed as one line when something else follows. */
+  #run: FinishedCall[] = [];
   /** `arrived` is rendered when a frame is drawn, which is cheaper than piece by piece. */
-  #block: { stream: MarkdownStream; arrived: string; printed: boolean } | undefined;
+  #block: { stream: MarkdownStream; arrived: string; printed: boolean; isThought: boolean } | undefined;
   /** How far the reply that is on its way has come. */
   #reply: 'nothing' | 'streamed' | 'printed' = 'nothing';
   /** Inputs that were shown ahead of their entries in the log. */
@@ -37,27 +49,48 @@ export class Transcript {
   #inTurn = false;
   #afterNotice = false;
 
-  constructor(readonly columns: () => number) {}
+  constructor(readonly columns: () => number, readonly cwd: () => string) {}
 
   take(): string[] {
     this.#catchUp();
     return this.#lines.splice(0);
   }
 
-  /** The unfinished end of what is streaming. */
+  /** A run of reads that may go on, and the unfinished end of what is streaming. */
   pending(): string[] {
     const rows = this.#block?.stream.pending() ?? [];
-    return rows.length === 0 || this.#block?.printed ? rows : ['', ...rows];
+    const run = this.#run.length > 0 ? ['', renderRun(this.#run, this.columns())] : [];
+    return rows.length === 0 || this.#block?.printed ? [...rows, ...run] : [...run, '', ...rows];
+  }
+
+  /** All that was printed, in parts, with nothing folded. */
+  unfolded(columns: number): string[][] {
+    return this.#parts.map((part) => {
+      if (part.laidOut?.columns !== columns) part.laidOut = { columns, rows: part.whole(columns).flatMap((line) => cut(line, columns)) };
+      return part.laidOut.rows;
+    });
   }
 
   /** Adds a paragraph, set off by a blank line. */
-  print(lines: string[]): void {
-    if (lines.length > 0) this.append(['', ...lines]);
+  print(lines: string[], whole?: Part['whole']): void {
+    if (lines.length > 0) this.append(['', ...lines], whole && ((columns) => ['', ...whole(columns)]));
   }
 
-  append(lines: string[]): void {
+  append(lines: string[], whole: Part['whole'] = () => lines): void {
+    this.#endRun();
+    this.#add(lines, whole);
+  }
+
+  #add(lines: string[], whole: Part['whole']): void {
     this.#afterNotice = false;
+    this.printedCount++;
     for (const line of lines) this.#lines.push(line);
+    if (this.#parts.push({ whole }) > MAX_PARTS) this.#parts.shift();
+  }
+
+  #endRun(): void {
+    const run = this.#run.splice(0);
+    if (run.length > 0) this.#lines.push('', ...withLinks([renderRun(run, this.columns())], run, this.cwd()));
   }
 
   notice(level: keyof typeof NOTICES, text: string): void {
@@ -88,7 +121,7 @@ export class Transcript {
         return this.#logged(event.entry);
       case 'tool-end':
         // Outside a turn, the user ran the command in order to see its output.
-        if (this.#inTurn || event.parentCallId) return this.#showCall(event.view, event.result);
+        if (this.#inTurn || event.parentCallId) return this.#showCall(event);
         return this.append(renderShellLine(event.result));
       case 'turn-start':
         this.#inTurn = true;
@@ -96,11 +129,13 @@ export class Transcript {
       case 'output':
         return this.print(this.#formatted(event));
       case 'compact-end':
-        this.#keep({ title: 'Summary', lines: (columns) => renderMarkdown(event.summary, columns) });
-        return this.notice(
+        this.notice(
           'info',
           `Compacted from ${shortCount(event.tokensBefore)} to ${shortCount(event.tokensAfter)} tokens. Ctrl+O shows the summary.`,
         );
+        return this.#add([], (columns) => ['', ...renderMarkdown(event.summary, columns)]);
+      case 'question':
+        return this.#endRun();
       case 'turn-end':
         return this.#endTurn(event.result);
     }
@@ -108,19 +143,30 @@ export class Transcript {
 
   /** Prints the end of a conversation that began before this run. */
   replay(chain: Chain): void {
-    this.fullOutputs.length = 0;
     const hidden = chain.slice(0, -MAX_REPLAYED_ENTRIES);
+    this.#parts = [];
+    this.topic = '';
+    this.#add([], (columns) => {
+      const earlier = new Transcript(() => columns, this.cwd);
+      earlier.#replayAll(hidden);
+      return earlier.unfolded(columns).flat();
+    });
     const prompts = hidden.filter((entry) => entry.type === 'user' && entry.kind === 'prompt').length;
-    if (prompts > 0) this.notice('info', `${counted(prompts, 'earlier prompt')} not shown. /export saves everything.`);
-    for (const entry of chain.slice(hidden.length)) {
+    if (prompts > 0) this.notice('info', `Ctrl+O also shows ${counted(prompts, 'earlier prompt')}.`);
+    this.#replayAll(chain.slice(hidden.length));
+  }
+
+  #replayAll(entries: Chain): void {
+    for (const entry of entries) {
       if (entry.type === 'assistant') this.#showReply(entry.content);
       else if (entry.type === 'user') this.#replayUser(entry);
     }
+    this.#endRun();
   }
 
   #replayUser({ kind, typed, view, parts }: UserContent): void {
     const block = parts[0]?.block;
-    if (view && block?.type === 'tool_result') this.#showCall(view, block);
+    if (view && block?.type === 'tool_result') this.#showCall({ view, result: block });
     else if (kind === 'summary') this.notice('info', 'The conversation was compacted here.');
     else if (typed) this.#showPrompt(typed);
   }
@@ -138,28 +184,30 @@ export class Transcript {
   #formatted({ text, format }: Extract<AgentEvent, { type: 'output' }>): string[] {
     if (!text) return [];
     if (format === 'markdown') return renderMarkdown(text, this.columns(), '  ');
-    if (format === 'diff') return renderPatch(text);
+    if (format === 'diff') return renderPatch(text, this.columns());
     const lines = printable(text.trimEnd()).split('\n');
     return format === 'verbatim' ? lines : lines.flatMap((line) => wrapListed(line, this.columns()));
   }
 
   #showPrompt(typed: string): void {
     const lines = printable(typed).split('\n');
-    const rows = hanging('❯ ', lines.slice(0, MAX_ECHOED_LINES).join('\n'), this.columns());
-    this.print(rows.map((row) => style.bold(row)));
-    if (lines.length <= MAX_ECHOED_LINES) return;
-    this.append([`  ${moreLines(lines.length - MAX_ECHOED_LINES)}`]);
-    this.#keep({ title: 'Your message', lines: () => lines });
+    const shown = lines.slice(0, MAX_ECHOED_LINES).map((line) => clip(line, MAX_ECHOED_LENGTH));
+    const rows = (text: string[], columns: number): string[] => hanging('❯ ', text.join('\n'), columns).map((row) => style.bold(row));
+    const rest = lines.length > shown.length ? [`  ${moreLines(lines.length - shown.length)}`] : [];
+    this.print([...rows(shown, this.columns()), ...rest], (columns) => rows(lines, columns));
+    if (this.topic.length < MIN_TOPIC_LENGTH && !/^[/!]/.test(typed)) this.topic = clip(lines[0] ?? '', 40);
   }
 
-  #showCall(view: ToolView, result: ToolResult): void {
+  #showCall(call: FinishedCall): void {
+    const { view, result } = call;
     if (TASK_TOOLS.includes(view.name) && !result.is_error) return;
-    this.print(renderCall(view, result, this.columns(), this.diffsShown.delete(result.tool_use_id)));
-    this.#keep(fullOutputOf(view, result));
-  }
-
-  #keep(output: FullOutput): void {
-    if (this.fullOutputs.push(output) > MAX_FULL_OUTPUTS) this.fullOutputs.shift();
+    const whole = (columns: number): string[] => renderWholeCall(call, columns);
+    if (isExploring(call)) {
+      this.#run.push(call);
+      return this.#add([], (columns) => ['', ...whole(columns)]);
+    }
+    const lines = renderCall(call, this.columns(), this.diffsShown.delete(result.tool_use_id));
+    this.print(withLinks(lines, [call], this.cwd()), whole);
   }
 
   #showReply(content: Block[]): void {
@@ -181,9 +229,9 @@ export class Transcript {
     if (block.type !== 'text' && block.type !== 'thinking') return;
     const stream =
       block.type === 'text'
-        ? new MarkdownStream(this.columns, '● ')
-        : new MarkdownStream(this.columns, '○ ', (line) => style.dim(line));
-    this.#block = { stream, arrived: '', printed: false };
+        ? new MarkdownStream(this.columns, '● ', undefined, true)
+        : new MarkdownStream(this.columns, '○ ', (line) => style.dim(line), true);
+    this.#block = { stream, arrived: '', printed: false, isThought: block.type === 'thinking' };
     this.#write(block.text ?? block.thinking ?? '');
   }
 
@@ -206,8 +254,10 @@ export class Transcript {
 
   #addToBlock(lines: string[]): void {
     if (!this.#block || lines.length === 0) return;
-    if (this.#block.printed) this.append(lines);
-    else this.print(lines);
+    // A thought between two reads does not end their run.
+    if (!this.#block.isThought) this.#endRun();
+    const paragraph = this.#block.printed ? lines : ['', ...lines];
+    this.#add(paragraph, () => paragraph);
     this.#block.printed = true;
     this.#reply = 'printed';
   }
@@ -222,6 +272,7 @@ export class Transcript {
     this.#inTurn = false;
     this.#echoed.clear();
     this.#endBlock();
+    this.#endRun();
     this.#reply = 'nothing';
     if (outcome === 'interrupted') this.notice('warning', 'Interrupted. What should happen instead?');
     else if (outcome !== 'completed') this.notice('error', error || `The turn ended early (${outcome}).`);

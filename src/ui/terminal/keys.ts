@@ -1,9 +1,12 @@
 import type { Key as InkKey } from 'ink';
+import type { Action } from '../input/keymap.ts';
 
 /** `name` is `text`, `paste`, or a key with its modifiers, such as `enter`, `ctrl+a` and `shift+tab`. */
 export interface Key {
   name: string;
   text?: string;
+  /** What the keymap makes of it, where it was pressed. */
+  action?: Action;
 }
 
 const INK_NAMES = {
@@ -21,7 +24,7 @@ const INK_NAMES = {
   delete: 'delete',
 } as const;
 
-const SYNONYMS: Record<string, string> = { 'ctrl+m': 'enter', 'ctrl+i': 'tab', 'ctrl+p': 'up', 'ctrl+n': 'down' };
+const SYNONYMS: Record<string, string> = { 'ctrl+m': 'enter', 'ctrl+i': 'tab' };
 /** No typist gets this many characters into one read. */
 const PASTE_LENGTH = 200;
 const QUIET_MS = 15;
@@ -48,7 +51,7 @@ export class KeyReader {
   readonly input = (input: string, key: InkKey): void => {
     if (key.eventType === 'release') return;
     const special = Object.entries(INK_NAMES).find(([flag]) => key[flag as keyof InkKey])?.[1];
-    const modifiers = `${key.ctrl ? 'ctrl+' : ''}${key.meta ? 'alt+' : ''}${key.shift && special ? 'shift+' : ''}`;
+    const modifiers = `${key.ctrl ? 'ctrl+' : ''}${key.meta ? 'alt+' : ''}${key.shift && (special || key.ctrl) ? 'shift+' : ''}`;
     const typed = special === 'enter' ? '\r' : special === 'tab' ? '\t' : input;
     if (typed && !modifiers && !key.super) return this.#type(typed);
     this.#endBurst();

@@ -1,11 +1,17 @@
-import { Chalk } from 'chalk';
+import chalk from 'chalk';
 
 const plain = Boolean(process.env.NO_COLOR) || process.env.TERM === 'dumb';
 
-/** Only the terminal's own 16 colours, which its theme has made readable. */
-export const style = new Chalk({ level: plain ? 0 : 1 });
+// Only the terminal's own 16 colours, which its theme has made readable. Ink paints with this instance too.
+chalk.level = plain ? 0 : 1;
+export const style = chalk;
 
 export const RESET = plain ? '' : '\x1b[0m';
+
+/** Clickable where the terminal knows OSC 8. Linux's console would print the code. */
+export function link(text: string, url: string): string {
+  return plain || process.env.TERM === 'linux' ? text : `\x1b]8;;${url}\x1b\\${text}\x1b]8;;\x1b\\`;
+}
 
 export function rule(columns: number): string {
   return '─'.repeat(columns);

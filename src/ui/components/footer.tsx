@@ -1,9 +1,12 @@
-import type { Status } from '../app/handle.ts';
-import { promptTokens } from '../core/blocks.ts';
-import type { Mode } from '../core/permission.ts';
-import { counted } from '../core/text.ts';
-import { oneLine, widthOf } from './terminal/cells.ts';
-import { dotted, style } from './terminal/style.ts';
+import type { ReactNode } from 'react';
+import { useStore } from '../store.ts';
+import { Line, Stack, useScreen } from './screen.tsx';
+import type { Status } from '../../app/handle.ts';
+import { promptTokens } from '../../core/blocks.ts';
+import type { Mode } from '../../core/permission.ts';
+import { counted } from '../../core/text.ts';
+import { oneLine, widthOf } from '../terminal/cells.ts';
+import { dotted, style } from '../terminal/style.ts';
 
 const MODE_LABELS: Record<Mode, string> = {
   default: style.dim('default mode'),
@@ -19,11 +22,24 @@ export function contextPercent({ contextTokens, contextWindow }: Status): number
   return Math.min(100, Math.round((100 * contextTokens) / contextWindow));
 }
 
-/** The status line, on two rows where one is too narrow. `custom` is the output of the `statusLine` command. */
-export function footerRows(status: Status, columns: number, custom: string[]): string[] {
+/** The status line. A `warning` takes the place of its last row. */
+export function Footer({ warning }: { warning: string | undefined }): ReactNode {
+  const { status, conversation } = useStore();
+  const rows = footerRows(status, useScreen().columns, conversation?.statusCommand.rows ?? []);
+  return (
+    <Stack>
+      {(warning ? rows.with(-1, `  ${style.yellow(warning)}`) : rows).map((row, index) => (
+        <Line key={index}>{row}</Line>
+      ))}
+    </Stack>
+  );
+}
+
+/** Two rows where one is too narrow. `custom` is the output of the `statusLine` command. */
+function footerRows(status: Status, columns: number, custom: string[]): string[] {
   const { mode, model, effort, spend } = status;
   const separator = style.dim(' · ');
-  const jobs = status.jobs.length > 0 ? [style.cyan(counted(status.jobs.length, 'background job'))] : [];
+  const jobs = status.jobs.length > 0 ? [style.cyan(`${counted(status.jobs.length, 'background job')} ↓`)] : [];
   if (custom.length > 0) return [...custom, `  ${[MODE_LABELS[mode], ...jobs].join(separator)}`];
   const sent = promptTokens(spend);
   const percent = contextPercent(status);

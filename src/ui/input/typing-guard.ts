@@ -2,7 +2,7 @@ import type { Key } from '../terminal/keys.ts';
 
 const SETTLE_MS = 400;
 const TYPING_PAUSE_MS = 1000;
-const HARMLESS_KEYS = ['escape', 'ctrl+c', 'up', 'down'];
+const HARMLESS_KEYS = ['escape', 'ctrl+c', 'up', 'down', 'ctrl+p', 'ctrl+n'];
 
 /** Keeps keys that were meant for the draft from answering a dialog that has just opened. */
 export class TypingGuard {

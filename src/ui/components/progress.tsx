@@ -1,0 +1,103 @@
+import type { ReactNode } from 'react';
+import type { Task } from '../../core/chain.ts';
+import { clip, counted } from '../../core/text.ts';
+import type { Conversation } from '../conversation.ts';
+import { type Activity, type Running, taskRow } from '../output/activity.ts';
+import { beneath } from '../output/tool-call.ts';
+import { useStore } from '../store.ts';
+import { fit, hanging, oneLine, outputLines, widthOf } from '../terminal/cells.ts';
+import { dotted, duration, shortCount, style } from '../terminal/style.ts';
+import { Line, Rows, Stack, useScreen } from './screen.tsx';
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const SPINNER_STEP_MS = 100;
+const TAIL_LINES = 5;
+const TAIL_LENGTH = 4000;
+const MAX_ROWS_OF_A_KIND = 6;
+const CHARACTERS_PER_TOKEN = 4;
+const BACKGROUND_HINT_MS = 3000;
+
+/** What is going on right now. Its top rows give way when room is short. */
+export function Progress({ conversation: { transcript, activity } }: { conversation: Conversation }): ReactNode {
+  const { status, showsTasks } = useStore();
+  const { columns, rows } = useScreen();
+  const running = [...activity.running.values()];
+  const tasks = showsTasks ? taskRows(status.tasks) : [];
+  const queued = limited(status.queued.map((text) => style.dim(`❯ ${oneLine(clip(text, 200))} (queued)`)));
+  return (
+    <Stack flexShrink={1} overflowY="hidden" justifyContent="flex-end">
+      <Rows rows={transcript.pending().slice(-rows).map((row) => unwrapped(fit(row, columns)))} />
+      {running.length > 0 && (
+        <Stack marginTop={1}>
+          {running.slice(1 - rows / 2).map((call) => (
+            <RunningCall key={call.id} call={call} isAlone={running.length === 1} />
+          ))}
+        </Stack>
+      )}
+      {(status.busy || tasks.length > 0) && (
+        <Stack marginTop={1}>
+          {status.busy && <Spinner activity={activity} />}
+          <Lines rows={tasks} />
+        </Stack>
+      )}
+      {queued.length > 0 && <Lines rows={['', ...queued]} />}
+    </Stack>
+  );
+}
+
+function Lines({ rows }: { rows: string[] }): ReactNode {
+  const { columns } = useScreen();
+  return <Rows rows={rows.map((row) => unwrapped(fit(row, columns)))} />;
+}
+
+/** It stays one row, even where the terminal takes an emoji for wider than it was measured. */
+function unwrapped(row: string): string {
+  return /[\u2600-\u2712\u2718-\u276e\ud83c-\ud83e]/.test(row) ? `\x1b[?7l${row}\x1b[?7h` : row;
+}
+
+function RunningCall({ call, isAlone }: { call: Running; isAlone: boolean }): ReactNode {
+  const { name, title, since, tail, calls, detached } = call;
+  const { columns } = useScreen();
+  const elapsed = Date.now() - since;
+  const time = detached ? 'in the background' : elapsed >= 1000 && duration(elapsed);
+  const note = ` ${dotted(calls && counted(calls, 'call'), time)}`;
+  const output = tail.trim() ? outputLines(tail.slice(-TAIL_LENGTH)).slice(detached || !isAlone ? -1 : -TAIL_LINES) : [];
+  const hint = name === 'Bash' && elapsed >= BACKGROUND_HINT_MS ? ['ctrl+b moves it to the background'] : [];
+  const head = fit(`${style.dim('●')} ${title}`, columns - widthOf(note)) + style.dim(note);
+  return <Lines rows={[head, ...beneath([...output, ...hint].map((line) => style.dim(line)))]} />;
+}
+
+function Spinner({ activity: { since, doing, hook, retry, streamed } }: { activity: Activity }): ReactNode {
+  const { app, status } = useStore();
+  const { columns } = useScreen();
+  const now = Date.now();
+  const isStill = app.facts().display.prefersReducedMotion;
+  const mark = isStill ? '·' : SPINNER[Math.floor(now / SPINNER_STEP_MS) % SPINNER.length];
+  const task = status.tasks.find((it) => it.status === 'in_progress');
+  const label = retry ? retryLabel(retry, now) : hook ? `Running ${hook} hook` : (doing ?? task?.activeForm ?? 'Working');
+  const tokens = Math.round(streamed / CHARACTERS_PER_TOKEN);
+  const facts = dotted(!retry && duration(now - since), tokens && columns >= 60 && `~${shortCount(tokens)} tokens`, 'esc interrupts');
+  const reason = retry ? hanging('', oneLine(retry.error), columns - 4).slice(0, 3) : [];
+  return (
+    <>
+      <Line>{`${style.cyan(`${mark} ${oneLine(label)}…`)} ${style.dim(facts)}`}</Line>
+      <Lines rows={beneath(reason.map((row) => style.yellow(row)))} />
+    </>
+  );
+}
+
+function retryLabel({ at, attempt, maxAttempts }: NonNullable<Activity['retry']>, now: number): string {
+  return `Retrying${at > now ? ` in ${duration(at - now + 999)}` : ''} (${attempt} of ${maxAttempts})`;
+}
+
+function taskRows(tasks: readonly Task[]): string[] {
+  const firstOpen = tasks.findIndex(({ status }) => status !== 'completed');
+  if (firstOpen < 0) return [];
+  const first = Math.max(0, Math.min(firstOpen - 1, tasks.length - MAX_ROWS_OF_A_KIND));
+  return limited(tasks.slice(first).map(taskRow));
+}
+
+function limited(rows: string[]): string[] {
+  if (rows.length <= MAX_ROWS_OF_A_KIND) return rows;
+  return [...rows.slice(0, MAX_ROWS_OF_A_KIND - 1), style.dim(`  … ${rows.length - MAX_ROWS_OF_A_KIND + 1} more`)];
+}

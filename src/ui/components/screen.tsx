@@ -1,0 +1,57 @@
+import { type AppProps, Box, type BoxProps, Static, Text, Transform, useApp } from 'ink';
+import { createContext, type PropsWithChildren, type ReactNode, use, useMemo } from 'react';
+import { fit } from '../terminal/cells.ts';
+
+export interface Size {
+  columns: number;
+  rows: number;
+}
+
+const ScreenContext = createContext({ columns: 80, rows: 22, isHidden: false });
+
+/** The room that the live area has. It is hidden while the window is resized, or lent to another program. */
+export function useScreen(): Size & { isHidden: boolean } {
+  return use(ScreenContext);
+}
+
+interface ScreenProps extends PropsWithChildren {
+  room: Size;
+  /** Finished output, in pieces. Each is printed once, and then left to the terminal's scrollback. */
+  printed: string[][];
+  isHidden: boolean;
+  onReady(suspendTerminal: AppProps['suspendTerminal']): void;
+}
+
+/** Finished output, and under it the live area, which always stays shorter than the window. */
+export function Screen({ room: { columns, rows }, printed, isHidden, onReady, children }: ScreenProps): ReactNode {
+  onReady(useApp().suspendTerminal);
+  const screen = useMemo(() => ({ columns, rows, isHidden }), [columns, rows, isHidden]);
+  return (
+    <ScreenContext value={screen}>
+      <Static items={printed}>{(lines, index) => <Rows key={index} rows={lines} />}</Static>
+      <Stack display={isHidden ? 'none' : 'flex'} maxHeight={rows} overflowY="hidden" justifyContent="flex-end">
+        {children}
+      </Stack>
+    </ScreenContext>
+  );
+}
+
+/** A column that keeps its height when room is short. */
+export function Stack(props: PropsWithChildren<BoxProps>): ReactNode {
+  return <Box flexDirection="column" flexShrink={0} {...props} />;
+}
+
+/** Rows that a printer has laid out. Ink gives them their place, and neither measures nor wraps them. */
+export function Rows({ rows }: { rows: string[] }): ReactNode {
+  if (rows.length === 0) return null;
+  return (
+    <Stack height={rows.length}>
+      <Transform transform={(_, index) => rows[index] ?? ''}>{`${'.\n'.repeat(rows.length - 1)}.`}</Transform>
+    </Stack>
+  );
+}
+
+/** One row, shortened to the window. */
+export function Line({ children }: { children: string }): ReactNode {
+  return <Text wrap="truncate-end">{fit(children, useScreen().columns) || ' '}</Text>;
+}

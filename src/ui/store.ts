@@ -1,0 +1,107 @@
+import { createContext, type ReactNode, use, useSyncExternalStore } from 'react';
+import type { App, Status } from '../app/handle.ts';
+import { messageOf } from '../core/errors.ts';
+import type { Conversation } from './conversation.ts';
+import { Editor } from './input/editor.ts';
+import { History } from './input/history.ts';
+import { TypingGuard } from './input/typing-guard.ts';
+import { Terminal } from './terminal/terminal.tsx';
+
+const FRAME_MS = 100;
+/** With reduced motion, only the seconds change by themselves. */
+const STILL_FRAME_MS = 1000;
+
+/** The REPL's state, which lives outside React. Events, however many, cause one frame in each interval, and none at rest. */
+export class Store {
+  readonly terminal = new Terminal();
+  readonly draft = new Editor();
+  readonly guard = new TypingGuard();
+  readonly history: History;
+  /** As of the last frame. */
+  status: Status;
+  /** All that follows the agent's events. It loads after the input box is on the screen. */
+  conversation: Conversation | undefined;
+  /** It lies over the input box and any question. */
+  panel: ReactNode;
+  showsTasks = true;
+  readonly #listeners = new Set<() => void>();
+  #frame = 0;
+  #isDue = false;
+  #isOutdated = false;
+  #pause: NodeJS.Timeout | undefined;
+  #tick: NodeJS.Timeout | undefined;
+
+  constructor(
+    readonly app: App,
+    readonly send: (text: string) => void,
+    readonly leave: () => void,
+  ) {
+    this.status = app.status();
+    this.history = new History(app.facts());
+  }
+
+  readonly subscribe = (listener: () => void): (() => void) => {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  };
+
+  readonly frame = (): number => this.#frame;
+
+  open(panel: ReactNode): void {
+    this.panel = panel;
+    this.drawNow();
+  }
+
+  readonly closePanel = (): void => this.open(undefined);
+
+  /** For what a key began. False when it fails, which the user is then told. */
+  async attempt(work: () => Promise<unknown>): Promise<boolean> {
+    try {
+      await work();
+      return true;
+    } catch (error) {
+      this.conversation?.transcript.notice('error', messageOf(error));
+      return false;
+    } finally {
+      this.drawNow();
+    }
+  }
+
+  readonly drawNow = (): void => {
+    if (!this.#isDue) setImmediate(() => this.#draw());
+    this.#isDue = true;
+  };
+
+  readonly drawSoon = (): void => {
+    if (this.#pause) this.#isOutdated = true;
+    else this.drawNow();
+  };
+
+  #draw(): void {
+    this.#isDue = this.#isOutdated = false;
+    this.#pause ??= setTimeout(() => {
+      this.#pause = undefined;
+      if (this.#isOutdated) this.drawNow();
+    }, FRAME_MS);
+    this.status = this.app.status();
+    clearTimeout(this.#tick);
+    if (this.status.busy && !this.conversation?.questions.length) {
+      const interval = this.app.facts().display.prefersReducedMotion ? STILL_FRAME_MS : FRAME_MS;
+      this.#tick = setTimeout(this.drawSoon, interval);
+    }
+    const finished = this.conversation?.transcript.take() ?? [];
+    this.#frame++;
+    for (const listener of this.#listeners) listener();
+    this.terminal.print(finished);
+    this.conversation?.setTitle();
+  }
+}
+
+export const StoreContext = createContext<Store | undefined>(undefined);
+
+/** The store. The component is rendered again at each of its frames. */
+export function useStore(): Store {
+  const store = use(StoreContext) as Store;
+  useSyncExternalStore(store.subscribe, store.frame);
+  return store;
+}
