@@ -11,18 +11,24 @@ process.chdir(join(import.meta.dirname, '..'));
 
 declarePrompts();
 
-/** Rewrites one expression in a library, and fails the build if an upgrade has moved it. */
-function patch(filter, from, to) {
+/** Rewrites expressions in a library, each given as `[from, to]`, and fails the build if an upgrade has moved one. */
+function patch(filter, ...changes) {
   return {
     name: `patch ${filter}`,
     setup: (bundler) =>
       bundler.onLoad({ filter }, ({ path }) => {
-        const source = readFileSync(path, 'utf8');
-        if (!source.includes(from)) throw new Error(`${path} no longer holds: ${from}`);
-        return { contents: source.replaceAll(from, () => to) };
+        let contents = readFileSync(path, 'utf8');
+        for (const [from, to] of changes) {
+          if (!contents.includes(from)) throw new Error(`${path} no longer holds: ${from}`);
+          contents = contents.replaceAll(from, () => to);
+        }
+        return { contents };
       }),
   };
 }
+
+/** Ink's development tools load with a top-level await. */
+const NO_DEVTOOLS = ["process.env['DEV'] === 'true'", 'false'];
 
 const common = { bundle: true, platform: 'node', target: 'node20.19', minify: true, legalComments: 'none' };
 
@@ -61,23 +67,38 @@ const { outputFiles, metafile } = await build({
     {
       name: 'layout engine',
       setup: (bundler) =>
-        bundler.onResolve({ filter: /^yoga-layout$/ }, () => ({ path: resolve('src/ui/layout-engine.ts') })),
+        bundler.onResolve({ filter: /^yoga-layout$/ }, () => ({ path: resolve('src/ui/terminal/layout-engine.ts') })),
     },
-    // Ink's development tools load with a top-level await.
-    patch(/ink[\\/]build[\\/](reconciler|ink)\.js$/, "process.env['DEV'] === 'true'", 'false'),
+    patch(/ink[\\/]build[\\/]reconciler\.js$/, NO_DEVTOOLS),
+    // To erase a frame that a resize has rewrapped, one must know its rows.
+    patch(/ink[\\/]build[\\/]ink\.js$/, NO_DEVTOOLS, [
+      'onRender?.({ renderTime })',
+      'onRender?.({ renderTime, output, cursor: this.cursorPosition && { ...this.cursorPosition } })',
+    ]),
+    // Painting cell by cell would double the cost of streaming.
+    patch(/ink[\\/]build[\\/]renderer\.js$/, [
+      "import Output from './output.js';",
+      `import Cells from './output.js';
+      import { joinRows } from ${JSON.stringify(resolve('src/ui/terminal/join-rows.ts'))};
+      class Output extends Cells { get() { return joinRows(this.operations, this.height) ?? super.get(); } }`,
+    ]),
     // The layout engine would load Node's whole fetch to read its own inlined code.
-    patch(/yoga-wasm-base64-esm\.js$/, '"function"!=typeof fetch', 'true'),
+    patch(/yoga-wasm-base64-esm\.js$/, ['"function"!=typeof fetch', 'true']),
     // In CommonJS this import would become a call of `require`, a name that the library has taken for itself.
     patch(/wasm[\\/]tree-sitter\.js$/, 'await import("module")', 'process.getBuiltinModule("module")'),
     // Compiling this pattern takes about 20 ms, so it waits for the first text that may be an emoji.
     patch(
       /string-width[\\/]index\.js$/,
-      'const rgiEmojiRegex = /^\\p{RGI_Emoji}$/v;',
-      `let rgiEmoji;
+      [
+        'const rgiEmojiRegex = /^\\p{RGI_Emoji}$/v;',
+        `let rgiEmoji;
       const rgiEmojiRegex = {
         test: (text) => /\\p{Emoji}/u.test(text) && !/^[#*0-9]$/.test(text) &&
           (rgiEmoji ??= new RegExp('^\\\\p{RGI_Emoji}$', 'v')).test(text),
       };`,
+      ],
+      // The marks and rules on the screen are one cell wide too, and need no segmenter.
+      ['/^[\\u0020-\\u007E]*$/', '/^[ -~·…❯✓✗‹›←-↓─-●⠀-⣿]*$/'],
     ),
   ],
 });

@@ -8,6 +8,7 @@ import { rounded } from '../core/integers.ts';
 import type { Decision } from '../core/permission.ts';
 import type { PermissionAnswer } from '../core/question.ts';
 import { schemaProblem } from '../core/schema.ts';
+import { clip } from '../core/text.ts';
 import type { PlannedCall, Tool, ToolContext } from '../core/tool.ts';
 import { UNREADABLE_INPUT } from '../model/failure.ts';
 import { applyUpdate, suggestionsFor } from '../permissions/updates.ts';
@@ -147,6 +148,10 @@ async function askUser(agent: Agent, attempt: Attempt, { reason, grant, flag }: 
     const text = answer?.message ? say('refused-because', { message: answer.message }) : say('refused');
     const ends = !answer || answer.interrupt ? { outcome: 'interrupted' as const } : undefined;
     throw deny(agent, attempt, { reason: answer?.message ?? 'the user refused it' }, text, ends);
+  }
+  if (answer.note) {
+    const text = say('approved-with', { call: `${tool.name}(${clip(planned.title, 80)})`, note: answer.note });
+    agent.inbox.remind({ section: 'conversation', origin: 'user', text });
   }
   if (answer.always && grant) await changePermissions(agent, agent.gate.remember(grant));
   return answer;

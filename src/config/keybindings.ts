@@ -15,7 +15,12 @@ export interface Keybinding {
 type Blocks = { context: string; bindings?: Record<string, unknown> }[];
 
 const SHAPE = { bindings: [{ context: 'string', bindings: 'object' }] } as const;
-const MODIFIERS = { ctrl: /^(ctrl|control)$/, alt: /^(alt|opt|option|meta)$/, shift: /^shift$/, super: /^(cmd|command|super|win)$/ };
+const MODIFIERS = {
+  ctrl: /^(ctrl|control)$/,
+  alt: /^(alt|opt|option|meta)$/,
+  shift: /^shift$/,
+  super: /^(cmd|command|super|win)$/,
+};
 const NAMES: Record<string, string> = { esc: 'escape', return: 'enter', del: 'delete' };
 /** There must always be a way out. */
 const RESERVED = /^ctrl\+[cd]\b/;
@@ -52,7 +57,9 @@ function read(path: string, warn: (text: string) => void): Keybinding[] {
 function normalKey(written: string): string {
   const parts = written.split(/\+(?=.)/);
   const key = parts.pop() ?? '';
-  const held = Object.entries(MODIFIERS).flatMap(([name, forms]) => (parts.some((part) => forms.test(part.toLowerCase())) ? name : []));
+  const held = Object.entries(MODIFIERS).flatMap(([name, forms]) =>
+    parts.some((part) => forms.test(part.toLowerCase())) ? name : [],
+  );
   if (key.length === 1 && held.length === 0) return key;
   if (key.length === 1 && held.join() === 'shift') return key.toUpperCase();
   return [...held, NAMES[key.toLowerCase()] ?? key.toLowerCase()].join('+');

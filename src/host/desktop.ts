@@ -40,6 +40,29 @@ export async function editText(place: Place, text: string): Promise<string> {
   }
 }
 
+const MAC_IMAGE = 'the clipboard as «class PNGf»';
+
+/** Saves the clipboard's image in a file that lasts until this run ends, and resolves to its path. */
+export async function pasteImage({ env, cwd }: Place): Promise<string> {
+  const [file, ...args] =
+    (process.platform === 'darwin' && ['osascript', '-e', MAC_IMAGE]) ||
+    (env.WAYLAND_DISPLAY && ['wl-paste', '--type', 'image/png']) ||
+    (env.DISPLAY && ['xclip', '-selection', 'clipboard', '-target', 'image/png', '-out']) ||
+    [];
+  if (!file) throw new Error('There is no desktop here to paste from. Give the path of an image file instead.');
+  const options = { ...UNMANAGED, cwd, env, stdin: 'ignore', buffer: true, encoding: 'buffer', timeout: 5000 } as const;
+  const { code, stdout } = await loadExeca().execa(file, args, { ...options, stripFinalNewline: false });
+  if (code === 'ENOENT')
+    throw new Error(`Pasting an image needs ${file}. Install it, or give the path of an image file.`);
+  const output = Buffer.from(stdout);
+  const image = file === 'osascript' ? Buffer.from(/PNGf([\dA-F]*)/.exec(output.toString())?.[1] ?? '', 'hex') : output;
+  if (image.toString('latin1', 1, 4) !== 'PNG') throw new Error('The clipboard holds no image.');
+  const folder = mkdtempSync(join(tmpdir(), 'mini-agent-'));
+  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+  writeFileSync(join(folder, 'pasted.png'), image, { mode: 0o600 });
+  return join(folder, 'pasted.png');
+}
+
 /** Copies through the platform's program. The caller also sends OSC 52, which works where there is none. */
 export async function copyToClipboard({ env, cwd }: Place, input: string): Promise<void> {
   const programs = [

@@ -1,4 +1,5 @@
 import description from '../../prompts/tools/ask-user-question.md';
+import type { ChoiceQuestion } from '../core/question.ts';
 import { defineTool } from '../core/tool.ts';
 import { BOOLEAN, listOf, objectOf, STRING, type TypeOf } from './parameters.ts';
 
@@ -18,21 +19,22 @@ export const askUserTool = defineTool<AskInput>({
     async run() {
       const answers = new Map(Object.entries(input.answers ?? {}));
       const unanswered = input.questions.filter(({ question }) => !answers.has(question));
-      for (const { question, options, multiSelect } of unanswered) {
+      const questions = unanswered.map(
+        ({ question, header, options, multiSelect }): ChoiceQuestion => ({
+          kind: 'choice',
+          title: question,
+          topic: header,
+          options: options.map(({ label, description }) => ({ value: label, label, description })),
+          multiple: multiSelect,
+          freeText: true,
+          call: { id: callId, tool: 'AskUserQuestion', input },
+        }),
+      );
+      for (const [index, question] of questions.entries()) {
         if (!ask) throw new Error('Nobody is there to answer. Choose the safest option yourself, and say so.');
-        const chosen = await ask(
-          {
-            kind: 'choice',
-            title: question,
-            options: options.map(({ label, description }) => ({ value: label, label, description })),
-            multiple: multiSelect,
-            freeText: true,
-            call: { id: callId, tool: 'AskUserQuestion', input },
-          },
-          signal,
-        );
+        const chosen = await ask({ ...question, following: questions.slice(index + 1) }, signal);
         if (!chosen) break;
-        answers.set(question, chosen.join(', ') || '(none of these)');
+        answers.set(question.title, chosen.join(', ') || '(none of these)');
       }
       const dismissed = input.questions.some(({ question }) => !answers.has(question));
       const lines = input.questions.map(

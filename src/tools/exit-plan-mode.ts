@@ -1,6 +1,9 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import description from '../../prompts/tools/exit-plan-mode.md';
 import type { Mode } from '../core/permission.ts';
-import { defineTool } from '../core/tool.ts';
+import { defineTool, type ToolContext, type Workspace } from '../core/tool.ts';
+import { attempt, readText } from '../host/files.ts';
 import { objectOf, STRING } from './parameters.ts';
 
 const OPTIONS: { value: Mode; label: string }[] = [
@@ -10,28 +13,61 @@ const OPTIONS: { value: Mode; label: string }[] = [
   { value: 'plan', label: 'No, keep planning' },
 ];
 const DECLINED = 'The plan was not approved, and plan mode is still on.';
+const EDIT = { key: 'ctrl+g', label: 'edits' };
+
+/** Holds the conversation's latest plan. */
+export function planPath({ outputDir }: Workspace): string {
+  return join(outputDir, 'plan.md');
+}
 
 export const exitPlanModeTool = defineTool<{ plan: string }>({
   name: 'ExitPlanMode',
   description,
   schema: objectOf({ plan: STRING }),
-  plan: (input, { ask, callId, gate, signal }) => ({
+  plan: (input, context) => ({
     title: '',
     effects: [{ kind: 'converse' }],
     async run() {
+      const { gate } = context;
       if (gate.mode !== 'plan') throw new Error('Plan mode is not on, so there is nothing to approve.');
-      if (!ask) throw new Error('Nobody is there to approve it. Give the plan as your final answer.');
-      const call = { id: callId, tool: 'ExitPlanMode', input };
-      const title = 'Go ahead with this plan?';
-      const options = OPTIONS.filter(({ value }) => gate.cycle.includes(value));
-      const chosen = await ask({ kind: 'choice', title, body: input.plan, options, freeText: true, call }, signal);
-      const answer = chosen?.[0] || 'plan';
-      const mode = options.find(({ value }) => value === answer)?.value;
-      const data = { plan: input.plan, isAgent: false };
-      if (mode === 'plan') return { content: DECLINED, summary: 'not approved', endsTurn: true, data };
-      if (!mode) return { content: `${DECLINED} The user says: ${answer}`, summary: `not approved: ${answer}`, data };
+      const { answer, plan } = await review(input, context);
+      const mode = OPTIONS.find(({ value }) => value === answer && gate.cycle.includes(value))?.value;
+      const data = { plan, isAgent: false };
+      const edit =
+        plan.trim() === input.plan.trim() ? '' : `\nThe user edited it, and this text replaces yours:\n\n${plan}`;
+      if (mode === 'plan') return { content: DECLINED + edit, summary: 'not approved', endsTurn: true, data };
+      if (!mode)
+        return { content: `${DECLINED} The user says: ${answer}${edit}`, summary: `not approved: ${answer}`, data };
       gate.setMode(mode);
-      return { content: 'The user approved the plan, and plan mode is off. Carry it out.', summary: 'approved', data };
+      const content = `The user approved the plan, and plan mode is off. Carry it out.${edit}`;
+      return { content, summary: edit ? 'approved, with your edit' : 'approved', data };
     },
   }),
 });
+
+/** Asks again after each edit. */
+async function review(
+  input: { plan: string },
+  { ask, callId, gate, signal, workspace }: ToolContext,
+): Promise<{ answer: string; plan: string }> {
+  if (!ask) throw new Error('Nobody is there to approve it. Give the plan as your final answer.');
+  const path = planPath(workspace);
+  const isSaved = attempt(() => {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    writeFileSync(path, input.plan, { mode: 0o600 });
+    return true;
+  });
+  const question = {
+    kind: 'choice' as const,
+    title: 'Go ahead with this plan?',
+    options: OPTIONS.filter(({ value }) => gate.cycle.includes(value)),
+    freeText: true,
+    keys: isSaved && [EDIT],
+    call: { id: callId, tool: 'ExitPlanMode', input },
+  };
+  for (let { plan } = input; ; ) {
+    const [answer, key] = (await ask({ ...question, body: plan }, signal)) ?? [];
+    if (key !== EDIT.key) return { answer: answer || 'plan', plan };
+    if (await ask({ kind: 'edit', path }, signal)) plan = readText(path);
+  }
+}

@@ -49,7 +49,10 @@ export class Conversation {
   #tasksWereOpen = false;
 
   constructor(readonly store: Store) {
-    this.transcript = new Transcript(() => store.terminal.room.columns, () => store.app.facts().cwd);
+    this.transcript = new Transcript(
+      () => store.terminal.room.columns,
+      () => store.app.facts().cwd,
+    );
     this.statusCommand = new StatusCommand(store.app, store.drawSoon);
   }
 
@@ -68,17 +71,30 @@ export class Conversation {
 
   work(): Work[] {
     const { app } = this.store;
-    const jobs = app.status().jobs.map((job) => ({ ...job, canStop: true, output: () => outputLines(app.jobOutput(job.id)) }));
+    const jobs = app
+      .status()
+      .jobs.map((job) => ({ ...job, canStop: true, output: () => outputLines(app.jobOutput(job.id)) }));
     const subagents = [...this.activity.running.values()].flatMap((call) => {
       if (!call.subagent) return [];
       const { id, description: title } = call.subagent;
       const canStop = jobs.some((job) => job.id === id);
-      return { id, kind: 'agent' as const, title, startedAt: call.since, canStop, output: () => outputLines(call.tail) };
+      return {
+        id,
+        kind: 'agent' as const,
+        title,
+        startedAt: call.since,
+        canStop,
+        output: () => outputLines(call.tail),
+      };
     });
     return [...jobs.filter((job) => !subagents.some(({ id }) => id === job.id)), ...subagents];
   }
 
-  readonly answer = ({ id, question, isUnbidden, bodyIsPrinted }: OpenQuestion, given?: Answer, ahead: string[][] = []): void => {
+  readonly answer = (
+    { id, question, isUnbidden, bodyIsPrinted }: OpenQuestion,
+    given?: Answer,
+    ahead: string[][] = [],
+  ): void => {
     if (question.kind === 'choice') {
       this.#answersAhead = { callId: question.call?.id, answers: ahead };
       const asksAgain = Array.isArray(given) && question.keys?.some(({ key }) => key === given[1]);
@@ -176,7 +192,8 @@ export class Conversation {
       return void editing.then((edited) => app.answer(id, edited || undefined));
     }
     const { callId, answers } = this.#answersAhead;
-    if (question.kind === 'choice' && callId === question.call?.id && answers.length > 0) return app.answer(id, answers.shift());
+    if (question.kind === 'choice' && callId === question.call?.id && answers.length > 0)
+      return app.answer(id, answers.shift());
     // Any other question is the picker of a command that the user has just sent.
     const unbidden = question.kind === 'permission' || Boolean(question.call ?? parentCallId ?? this.#turnStartedAt);
     const news = question.kind === 'permission' ? `Allow ${question.tool}?` : question.title;

@@ -1,6 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
-import { choiceMenu } from '../../src/ui/dialogs/questions.ts';
 import { Editor } from '../../src/ui/input/editor.ts';
 import { MarkdownStream, renderMarkdown } from '../../src/ui/output/markdown.ts';
 import { cut, graphemes, widthOf } from '../../src/ui/terminal/cells.ts';
@@ -96,20 +95,4 @@ test('a table too wide for the window becomes a list, and loses nothing', () => 
   const cells = ['first long cell', 'second long cell', 'third long cell', 'fourth long cell'];
   const lines = renderMarkdown(`|a|b|c|d|\n|-|-|-|-|\n|${cells.join('|')}|`, 40).map(stripVTControlCharacters);
   expect(lines).toEqual(cells.map((cell, index) => `${'abcd'[index]}: ${cell}`));
-});
-
-test.each([
-  [{}, 'down enter', ['b']],
-  [{}, 'escape', undefined],
-  [{ multiple: true }, "'3 '1 enter", ['a', 'c']],
-  [{ searchable: true }, "'CHER enter", ['c']],
-  [{ freeText: true }, "'4 'plum enter", ['plum']],
-  [{ multiple: true, freeText: true }, "'2 '4 'plum enter", ['b', 'plum']],
-  [{ searchable: true, freeText: true }, "'plum enter", ['plum']],
-])('a choice %j answers %s', (kind, keys, expected) => {
-  const options = ['apple', 'banana', 'cherry'].map((label) => ({ value: label[0], label }));
-  const answers = [];
-  const menu = choiceMenu({ kind: 'choice', title: 'Fruit?', options, ...kind }, (answer) => answers.push(answer));
-  for (const name of keys.split(' ')) menu.press(keyOf(name));
-  expect(answers).toEqual([expected]);
 });

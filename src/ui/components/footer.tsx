@@ -1,12 +1,12 @@
 import type { ReactNode } from 'react';
-import { useStore } from '../store.ts';
-import { Line, Stack, useScreen } from './screen.tsx';
 import type { Status } from '../../app/handle.ts';
 import { promptTokens } from '../../core/blocks.ts';
 import type { Mode } from '../../core/permission.ts';
 import { counted } from '../../core/text.ts';
+import { useStore } from '../store.ts';
 import { oneLine, widthOf } from '../terminal/cells.ts';
 import { dotted, style } from '../terminal/style.ts';
+import { Line, Stack, useScreen } from './screen.tsx';
 
 const MODE_LABELS: Record<Mode, string> = {
   default: style.dim('default mode'),

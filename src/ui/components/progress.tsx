@@ -26,7 +26,12 @@ export function Progress({ conversation: { transcript, activity } }: { conversat
   const queued = limited(status.queued.map((text) => style.dim(`❯ ${oneLine(clip(text, 200))} (queued)`)));
   return (
     <Stack flexShrink={1} overflowY="hidden" justifyContent="flex-end">
-      <Rows rows={transcript.pending().slice(-rows).map((row) => unwrapped(fit(row, columns)))} />
+      <Rows
+        rows={transcript
+          .pending()
+          .slice(-rows)
+          .map((row) => unwrapped(fit(row, columns)))}
+      />
       {running.length > 0 && (
         <Stack marginTop={1}>
           {running.slice(1 - rows / 2).map((call) => (
@@ -61,7 +66,9 @@ function RunningCall({ call, isAlone }: { call: Running; isAlone: boolean }): Re
   const elapsed = Date.now() - since;
   const time = detached ? 'in the background' : elapsed >= 1000 && duration(elapsed);
   const note = ` ${dotted(calls && counted(calls, 'call'), time)}`;
-  const output = tail.trim() ? outputLines(tail.slice(-TAIL_LENGTH)).slice(detached || !isAlone ? -1 : -TAIL_LINES) : [];
+  const output = tail.trim()
+    ? outputLines(tail.slice(-TAIL_LENGTH)).slice(detached || !isAlone ? -1 : -TAIL_LINES)
+    : [];
   const hint = name === 'Bash' && elapsed >= BACKGROUND_HINT_MS ? ['ctrl+b moves it to the background'] : [];
   const head = fit(`${style.dim('●')} ${title}`, columns - widthOf(note)) + style.dim(note);
   return <Lines rows={[head, ...beneath([...output, ...hint].map((line) => style.dim(line)))]} />;
@@ -74,9 +81,17 @@ function Spinner({ activity: { since, doing, hook, retry, streamed } }: { activi
   const isStill = app.facts().display.prefersReducedMotion;
   const mark = isStill ? '·' : SPINNER[Math.floor(now / SPINNER_STEP_MS) % SPINNER.length];
   const task = status.tasks.find((it) => it.status === 'in_progress');
-  const label = retry ? retryLabel(retry, now) : hook ? `Running ${hook} hook` : (doing ?? task?.activeForm ?? 'Working');
+  const label = retry
+    ? retryLabel(retry, now)
+    : hook
+      ? `Running ${hook} hook`
+      : (doing ?? task?.activeForm ?? 'Working');
   const tokens = Math.round(streamed / CHARACTERS_PER_TOKEN);
-  const facts = dotted(!retry && duration(now - since), tokens && columns >= 60 && `~${shortCount(tokens)} tokens`, 'esc interrupts');
+  const facts = dotted(
+    !retry && duration(now - since),
+    tokens && columns >= 60 && `~${shortCount(tokens)} tokens`,
+    'esc interrupts',
+  );
   const reason = retry ? hanging('', oneLine(retry.error), columns - 4).slice(0, 3) : [];
   return (
     <>

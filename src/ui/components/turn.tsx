@@ -20,9 +20,19 @@ export function Turn(): ReactNode {
   const kept = draft.text && oneLine(clip(draft.chips.spell(draft.text, 'label'), 60));
   return (
     <Stack marginTop={1}>
-      {panel ? <Line>{style.yellow('A question is waiting.')}</Line> : kept && <Line>{style.dim(`❯ ${kept} (your draft)`)}</Line>}
+      {panel ? (
+        <Line>{style.yellow('A question is waiting.')}</Line>
+      ) : (
+        kept && <Line>{style.dim(`❯ ${kept} (your draft)`)}</Line>
+      )}
       <Layer isOnTop={!panel}>
-        <Dialog key={open.id} guard={open.isUnbidden ? guard : undefined} draft={draft} onDraftChange={conversation.store.drawNow} print={(lines) => conversation.printBody(open, lines)}>
+        <Dialog
+          key={open.id}
+          guard={open.isUnbidden ? guard : undefined}
+          draft={draft}
+          onDraftChange={conversation.store.drawNow}
+          print={(lines) => conversation.printBody(open, lines)}
+        >
           <Question open={open} answer={conversation.answer} />
         </Dialog>
       </Layer>
@@ -32,8 +42,10 @@ export function Turn(): ReactNode {
 
 function Question({ open, answer }: { open: OpenQuestion; answer: Conversation['answer'] }): ReactNode {
   const { question } = open;
-  if (question.kind === 'permission') return <PermissionDialog question={question} onAnswer={(given) => answer(open, given)} />;
-  if (!question.following?.length) return <ChoiceDialog question={question} onAnswer={(given) => answer(open, given)} />;
+  if (question.kind === 'permission')
+    return <PermissionDialog question={question} onAnswer={(given) => answer(open, given)} />;
+  if (!question.following?.length)
+    return <ChoiceDialog question={question} onAnswer={(given) => answer(open, given)} />;
   return (
     <TabbedDialog
       questions={[question, ...question.following]}

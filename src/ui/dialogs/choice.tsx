@@ -34,7 +34,12 @@ export function ChoiceDialog({ question, tab, onAnswer }: Props): ReactNode {
       searchable={searchable}
       footer={scale && `  ${scale.label}: ${levels?.join('')}`}
       contexts={tab || scale ? ['Tabs'] : []}
-      hints={[tab && '←→ questions', scale && `←→ ${scale.label}`, ...keys.map((it) => `${it.key} ${it.label}`), 'esc cancels']}
+      hints={[
+        tab && '←→ questions',
+        scale && `←→ ${scale.label}`,
+        ...keys.map((it) => `${it.key} ${it.label}`),
+        'esc cancels',
+      ]}
       onKey={({ name, text = name, action = '' }, option) => {
         const step = TAB_STEPS[action];
         if (keys.some(({ key }) => key === text)) onAnswer([option?.value ?? '', text]);
@@ -63,8 +68,12 @@ export function TabbedDialog(props: { questions: ChoiceQuestion[]; onAnswer(all?
   const { questions, onAnswer } = props;
   const [at, setAt] = useState(0);
   const [answers, setAnswers] = useState(questions.map((): string[] => []));
-  const names = questions.map(({ topic }, index) => `${answers[index]?.[0] ? '✓' : '□'} ${oneLine(topic ?? String(index + 1))}`);
-  const header = [...names, 'Send'].map((name, index) => (index === at ? style.cyan(`‹${name}›`) : style.dim(` ${name} `)));
+  const names = questions.map(
+    ({ topic }, index) => `${answers[index]?.[0] ? '✓' : '□'} ${oneLine(topic ?? String(index + 1))}`,
+  );
+  const header = [...names, 'Send'].map((name, index) =>
+    index === at ? style.cyan(`‹${name}›`) : style.dim(` ${name} `),
+  );
   const review = useMemo(
     (): ChoiceQuestion => ({
       kind: 'choice',

@@ -181,8 +181,16 @@ function useChoice(props: MenuProps): Choice {
   const [field] = useState(() => new Editor());
   const [isTyping, setTyping] = useState(isOnlyText);
   const [ticked, setTicked] = useState(multiple ? initial : []);
-  const [selected, setSelected] = useState(Math.max(0, props.options.findIndex(({ value }) => value === initial[0])));
-  const options = useMemo(() => (searchable ? matching(props.options, field.value) : props.options), [props.options, field.text]);
+  const [selected, setSelected] = useState(
+    Math.max(
+      0,
+      props.options.findIndex(({ value }) => value === initial[0]),
+    ),
+  );
+  const options = useMemo(
+    () => (searchable ? matching(props.options, field.value) : props.options),
+    [props.options, field.text],
+  );
   const holdsBack = useGuard();
 
   function choose(index: number, isFinal: boolean): void {

@@ -22,7 +22,9 @@ export function optionRows(
     if (searchable) {
       const width = Math.min(labelWidth, Math.max(Math.floor(columns / 2), columns - descriptions));
       const row = mark + labelOf(option);
-      return [fit(description ? paint(padded(fit(row, width - 2), width)) + style.dim(description) : paint(row), columns)];
+      return [
+        fit(description ? paint(padded(fit(row, width - 2), width)) + style.dim(description) : paint(row), columns),
+      ];
     }
     const label = boxed(mark, labelOf(option), columns).map(paint);
     if (!description) return label;

@@ -75,7 +75,9 @@ async function mentions(app: App, typed: string): Promise<Suggestion[]> {
   const wanted = typed.toLowerCase();
   const agents = app
     .loaded()
-    .agentTypes.filter(({ name }) => wanted && [name, `agent-${name}`].some((it) => it.toLowerCase().startsWith(wanted)))
+    .agentTypes.filter(
+      ({ name }) => wanted && [name, `agent-${name}`].some((it) => it.toLowerCase().startsWith(wanted)),
+    )
     .map(({ name, description }) => ({ text: `@agent-${name} `, label: `agent-${name}`, description }));
   const named = files.filter(({ label }) => label.toLowerCase().includes(wanted));
   return [...named, ...agents, ...files.filter((file) => !named.includes(file))];

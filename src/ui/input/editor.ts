@@ -136,7 +136,8 @@ export class Editor {
     // The end of a wrapped row is the start of the next.
     const last = to.end === this.lineEnd(to.end) ? to.end : this.before(to.end);
     let caret = to.start;
-    while (caret < last && this.#cellsOf(this.text.slice(to.start, this.after(caret))) <= goal) caret = this.after(caret);
+    while (caret < last && this.#cellsOf(this.text.slice(to.start, this.after(caret))) <= goal)
+      caret = this.after(caret);
     this.moveTo(caret);
     this.#goalColumn = goal;
     return true;

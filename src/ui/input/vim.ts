@@ -105,7 +105,11 @@ export class Vim {
       const [gap] = /^\n[ \t]*/.exec(text.slice(editor.lineEnd())) ?? [];
       if (gap) editor.replace(editor.lineEnd(), editor.lineEnd() + gap.length, ' ');
     } else if (command.startsWith('r')) {
-      editor.replace(caret, end, text.slice(caret, end).replace(/./gu, () => command.slice(1)));
+      editor.replace(
+        caret,
+        end,
+        text.slice(caret, end).replace(/./gu, () => command.slice(1)),
+      );
       editor.moveTo(Math.max(caret, editor.before()));
     } else return false;
     return true;

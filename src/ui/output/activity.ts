@@ -77,7 +77,10 @@ export class Activity {
         if (!this.running.get(event.callId)?.detached) this.running.delete(event.callId);
         return;
       case 'subagent-start':
-        return void Object.assign(this.#call(event.callId, 'Agent', event.description), { subagent: event, detached: event.background });
+        return void Object.assign(this.#call(event.callId, 'Agent', event.description), {
+          subagent: event,
+          detached: event.background,
+        });
       case 'subagent-end':
         return void this.running.delete(event.callId);
       case 'hook-start':
@@ -101,7 +104,14 @@ export class Activity {
 
   /** The running call with this id, which is added if it is new. */
   #call(id: string, name: string, title: string): Running {
-    const running = this.running.get(id) ?? { id, name, title: callTitle({ name, title }), since: Date.now(), tail: '', calls: 0 };
+    const running = this.running.get(id) ?? {
+      id,
+      name,
+      title: callTitle({ name, title }),
+      since: Date.now(),
+      tail: '',
+      calls: 0,
+    };
     this.running.set(id, running);
     return running;
   }

@@ -72,11 +72,17 @@ function markChangedWords(removed: Line[], added: Line[]): void {
   const parts = diffWordsWithSpace(before, after, { maxEditLength: 100 }) ?? [];
   const shared = parts.reduce((sum, part) => sum + (part.added || part.removed ? 0 : part.value.trim().length), 0);
   if (shared < MIN_SHARED * Math.min(before.trim().length, after.trim().length)) return;
-  for (const [lines, other] of [[removed, 'added'], [added, 'removed']] as const) {
-    const marks = parts.map((part) => (part[other] ? '' : part.value.replace(/[^\n]/g, part.added || part.removed ? 'x' : ' ')));
+  for (const [lines, other] of [
+    [removed, 'added'],
+    [added, 'removed'],
+  ] as const) {
+    const marks = parts.map((part) =>
+      part[other] ? '' : part.value.replace(/[^\n]/g, part.added || part.removed ? 'x' : ' '),
+    );
     const byLine = marks.join('').split('\n');
     // A line that is new as a whole needs no marks.
-    for (const [index, line] of lines.entries()) line.changed = isAllMarked(line.text, byLine[index]) ? undefined : byLine[index];
+    for (const [index, line] of lines.entries())
+      line.changed = isAllMarked(line.text, byLine[index]) ? undefined : byLine[index];
   }
 }
 
@@ -88,8 +94,16 @@ function withChanges(spans: Span[], changed: string | undefined, emphasis: Span[
   if (!changed) return spans;
   let at = 0;
   return spans.flatMap(({ text, paint }) => {
-    const runs = [...changed.slice(at, (at += text.length)).padEnd(text.length).matchAll(/x+| +/g)];
-    return runs.map(({ index, 0: run }) => ({ text: text.slice(index, index + run.length), paint: run[0] === 'x' ? emphasis : paint }));
+    const runs = [
+      ...changed
+        .slice(at, (at += text.length))
+        .padEnd(text.length)
+        .matchAll(/x+| +/g),
+    ];
+    return runs.map(({ index, 0: run }) => ({
+      text: text.slice(index, index + run.length),
+      paint: run[0] === 'x' ? emphasis : paint,
+    }));
   });
 }
 
@@ -104,9 +118,17 @@ export function describeHunks(hunks: DiffHunk[]): string {
 /** A unified diff: its totals and its files, and then each file like an edit. */
 export function renderPatch(patch: string, columns: number): string[] {
   const files = parsePatch(patch);
-  const width = Math.min(columns - 16, files.reduce((most, { path }) => Math.max(most, widthOf(oneLine(path))), 0));
+  const width = Math.min(
+    columns - 16,
+    files.reduce((most, { path }) => Math.max(most, widthOf(oneLine(path))), 0),
+  );
   const counts = ({ hunks, notes }: PatchedFile): string =>
-    [hunks.length > 0 && `${style.green(`+${countLines(hunks, '+')}`)} ${style.red(`-${countLines(hunks, '-')}`)}`, ...notes.map((note) => style.dim(oneLine(note)))].filter(Boolean).join(' ');
+    [
+      hunks.length > 0 && `${style.green(`+${countLines(hunks, '+')}`)} ${style.red(`-${countLines(hunks, '-')}`)}`,
+      ...notes.map((note) => style.dim(oneLine(note))),
+    ]
+      .filter(Boolean)
+      .join(' ');
   const list = [
     style.bold(`${counted(files.length, 'file')} changed: ${describeHunks(files.flatMap(({ hunks }) => hunks))}`),
     ...files.map((file) => `  ${padded(fit(oneLine(file.path), width), width)}  ${counts(file)}`),
@@ -126,7 +148,8 @@ function parsePatch(patch: string): PatchedFile[] {
   let due = 0;
   let inHeader = false;
   for (const line of lines) {
-    const [, oldStart, oldCount = 1, newStart, newCount = 1] = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(line) ?? [];
+    const [, oldStart, oldCount = 1, newStart, newCount = 1] =
+      /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(line) ?? [];
     if (line.startsWith('\\') || (due > 0 && /^[-+ ]/.test(line))) {
       files.at(-1)?.hunks.at(-1)?.lines.push(line);
       due -= { ' ': 2, '\\': 0 }[line[0] ?? ''] ?? 1;
@@ -140,7 +163,8 @@ function parsePatch(patch: string): PatchedFile[] {
 
 /** Returns whether more lines about the same file may follow. */
 function readHeader(files: PatchedFile[], line: string, inHeader: boolean): boolean {
-  const [, named] = /^(?:diff --git .* "?b\/|(?:---|\+\+\+) "?(?:[ab]\/)?(?!\/dev\/null))(.*?)"?(?:\t.*)?$/.exec(line) ?? [];
+  const [, named] =
+    /^(?:diff --git .* "?b\/|(?:---|\+\+\+) "?(?:[ab]\/)?(?!\/dev\/null))(.*?)"?(?:\t.*)?$/.exec(line) ?? [];
   if (line.startsWith('diff ') || !inHeader) files.push({ path: '', hunks: [], notes: [] });
   const file = files.at(-1) as PatchedFile;
   const note = /^(new file|deleted file|rename from .*|new mode .*|Binary)/.exec(line)?.[0];

@@ -7,7 +7,8 @@ const KEPT_SPACE = '\xa0';
 const KEPT_STAR = '\ufdd0';
 const KEPT_BACKSLASH = '\ufdd1';
 /** Between a slash and more of a path, before an extension, or alone between two operands. */
-const LITERAL_STARS = /(?<=\/)\*{1,2}(?=[/\w]|\.\w)|(?<=\/)\*(?!\*)|^\*\*(?=\/\*)|(?<![*\\])\*(?=\.\w)|(?<=[\w)\]])\*{1,2}(?=[\d(])|(?<=[\w)\]])\*(?=\w)/g;
+const LITERAL_STARS =
+  /(?<=\/)\*{1,2}(?=[/\w]|\.\w)|(?<=\/)\*(?!\*)|^\*\*(?=\/\*)|(?<![*\\])\*(?=\.\w)|(?<=[\w)\]])\*{1,2}(?=[\d(])|(?<=[\w)\]])\*(?=\w)/g;
 /** Unmatched marks cost the lexer quadratic time. */
 const MAX_STYLED_LENGTH = 5000;
 
@@ -21,7 +22,9 @@ export function inline(text: string): string {
 /** Markdown would swallow the stars of a glob or a product, and the backslashes of a path or a pattern. */
 function withLiteralsHidden(word: string): string {
   const isPattern = /\\[^*_`[\]#|<>~$]|\w:\\/.test(word) && !/^\d+\\\.$/.test(word);
-  return (isPattern ? word.replaceAll('\\', KEPT_BACKSLASH) : word).replace(LITERAL_STARS, (stars) => KEPT_STAR.repeat(stars.length));
+  return (isPattern ? word.replaceAll('\\', KEPT_BACKSLASH) : word).replace(LITERAL_STARS, (stars) =>
+    KEPT_STAR.repeat(stars.length),
+  );
 }
 
 /** What a `**` with no partner on its line does. */

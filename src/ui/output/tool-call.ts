@@ -43,7 +43,8 @@ function headOf({ view, result }: FinishedCall, columns: number): string[] {
 /** Makes the names of the files in `calls` clickable. */
 export function withLinks(lines: string[], calls: FinishedCall[], cwd: string): string[] {
   const paths = new Set(calls.flatMap(({ view }) => (FILE_TOOLS.includes(view.name) ? view.title : [])));
-  const linked = (word: string): string => (paths.has(word) ? link(word, pathToFileURL(resolve(cwd, word)).href) : word);
+  const linked = (word: string): string =>
+    paths.has(word) ? link(word, pathToFileURL(resolve(cwd, word)).href) : word;
   return lines.map((line, index) => (index === 0 ? line.replace(/(?<=[( ])[^\s(),\x1b]+/g, linked) : line));
 }
 
@@ -68,7 +69,9 @@ export function renderCall(call: FinishedCall, columns: number, diffShown: boole
 export function renderWholeCall(call: FinishedCall, columns: number): string[] {
   const { title, hunks } = call.view;
   const isCut = title.length > TITLE_LENGTH || title.includes('\n');
-  const output = hunks?.length ? renderHunks({ path: title, hunks }, '', columns) : outputLines(textOf(call.result.content));
+  const output = hunks?.length
+    ? renderHunks({ path: title, hunks }, '', columns)
+    : outputLines(textOf(call.result.content));
   return [...headOf(call, columns), ...(isCut ? [...outputLines(title), ''] : []), ...output];
 }
 
@@ -87,10 +90,14 @@ export function renderRun(calls: FinishedCall[], columns: number): string {
   const isSearch = ({ view }: FinishedCall): boolean => SEARCH_TOOLS.includes(view.name);
   const searches = calls.filter(isSearch).map(({ view }) => `"${oneLine(clip(view.title, 40))}"`);
   const files = [...new Set(calls.filter((call) => !isSearch(call)).map(({ view }) => oneLine(view.title)))];
-  const counts = [files.length > 0 && `read ${counted(files.length, 'file')}`, searches.length > 0 && `ran ${counted(searches.length, 'search', 'searches')}`];
+  const counts = [
+    files.length > 0 && `read ${counted(files.length, 'file')}`,
+    searches.length > 0 && `ran ${counted(searches.length, 'search', 'searches')}`,
+  ];
   const head = mark + style.bold(counts.filter(Boolean).join(', ').replace('r', 'R'));
   const names = [...files, ...searches];
-  const listed = (count: number): string => ` ${[...names.slice(0, count), ...(count < names.length ? [`+${names.length - count}`] : [])].join(', ')}`;
+  const listed = (count: number): string =>
+    ` ${[...names.slice(0, count), ...(count < names.length ? [`+${names.length - count}`] : [])].join(', ')}`;
   let count = 0;
   while (count < names.length && widthOf(head + listed(count + 1)) <= columns) count++;
   return head + (count > 0 ? style.dim(listed(count)) : '');
@@ -104,7 +111,12 @@ export function renderShellLine(result: ToolResult): string[] {
 }
 
 /** A command gives its verdict at the end, so its tail shows, and a test run's counts. Any other tool's start does. */
-function excerpt({ view, result }: FinishedCall, limit: number, width: number, paint: (text: string) => string): string[] {
+function excerpt(
+  { view, result }: FinishedCall,
+  limit: number,
+  width: number,
+  paint: (text: string) => string,
+): string[] {
   const lines = outputLines(textOf(result.content)).filter((line) => line.trim());
   const rows = (line: string): string[] => {
     const mayWrap = result.is_error && lines.length <= 2 && widthOf(line) <= 4 * width;

@@ -6,7 +6,17 @@ import { cut, hanging, wrapListed } from '../terminal/cells.ts';
 import { shortCount, style } from '../terminal/style.ts';
 import { renderPatch } from './diff.ts';
 import { MarkdownStream, renderMarkdown } from './markdown.ts';
-import { beneath, type FinishedCall, isExploring, moreLines, renderCall, renderRun, renderShellLine, renderWholeCall, withLinks } from './tool-call.ts';
+import {
+  beneath,
+  type FinishedCall,
+  isExploring,
+  moreLines,
+  renderCall,
+  renderRun,
+  renderShellLine,
+  renderWholeCall,
+  withLinks,
+} from './tool-call.ts';
 
 /** Lines that were printed together, and how they look in full. */
 interface Part {
@@ -49,7 +59,10 @@ export class Transcript {
   #inTurn = false;
   #afterNotice = false;
 
-  constructor(readonly columns: () => number, readonly cwd: () => string) {}
+  constructor(
+    readonly columns: () => number,
+    readonly cwd: () => string,
+  ) {}
 
   take(): string[] {
     this.#catchUp();
@@ -66,7 +79,8 @@ export class Transcript {
   /** All that was printed, in parts, with nothing folded. */
   unfolded(columns: number): string[][] {
     return this.#parts.map((part) => {
-      if (part.laidOut?.columns !== columns) part.laidOut = { columns, rows: part.whole(columns).flatMap((line) => cut(line, columns)) };
+      if (part.laidOut?.columns !== columns)
+        part.laidOut = { columns, rows: part.whole(columns).flatMap((line) => cut(line, columns)) };
       return part.laidOut.rows;
     });
   }
@@ -192,7 +206,8 @@ export class Transcript {
   #showPrompt(typed: string): void {
     const lines = printable(typed).split('\n');
     const shown = lines.slice(0, MAX_ECHOED_LINES).map((line) => clip(line, MAX_ECHOED_LENGTH));
-    const rows = (text: string[], columns: number): string[] => hanging('❯ ', text.join('\n'), columns).map((row) => style.bold(row));
+    const rows = (text: string[], columns: number): string[] =>
+      hanging('❯ ', text.join('\n'), columns).map((row) => style.bold(row));
     const rest = lines.length > shown.length ? [`  ${moreLines(lines.length - shown.length)}`] : [];
     this.print([...rows(shown, this.columns()), ...rest], (columns) => rows(lines, columns));
     if (this.topic.length < MIN_TOPIC_LENGTH && !/^[/!]/.test(typed)) this.topic = clip(lines[0] ?? '', 40);

@@ -16,5 +16,7 @@ export function TranscriptPanel(): ReactNode {
   const parts = [...past, ...running.map((lines) => ['', ...lines.flatMap((line) => cut(line, columns))])];
   let row = 0;
   const stops = parts.map(({ length }) => (row += length) - length + 1).filter((_, at) => parts[at]?.[0] === '');
-  return <Pager title="Transcript" rows={parts.flat()} follows stops={stops} hints={['←→ jump']} onClose={closePanel} />;
+  return (
+    <Pager title="Transcript" rows={parts.flat()} follows stops={stops} hints={['←→ jump']} onClose={closePanel} />
+  );
 }

@@ -123,7 +123,10 @@ export function joinedAtEdge(rows: string[], columns: number): string[] {
   // Terminals disagree on the width of some characters.
   const isSure = text.every((row) => NARROW.test(row.replace(COLOUR_CODE, '')) && widthOf(row) <= columns);
   if (text.length < 2 || !isSure) return rows;
-  return [...rows.filter((row) => !row), text.map((row, at) => (at < text.length - 1 ? padded(row, columns) : row)).join('')];
+  return [
+    ...rows.filter((row) => !row),
+    text.map((row, at) => (at < text.length - 1 ? padded(row, columns) : row)).join(''),
+  ];
 }
 
 export function padded(text: string, columns: number): string {
