@@ -11,14 +11,15 @@ process.chdir(join(import.meta.dirname, '..'));
 
 declarePrompts();
 
-/** Rewrites expressions in a library, each given as `[from, to]`, and fails the build if an upgrade has moved one. */
+/** Rewrites expressions in a library, given as `from, to, from, to…`, and fails the build if an upgrade has moved one. */
 function patch(filter, ...changes) {
   return {
     name: `patch ${filter}`,
     setup: (bundler) =>
       bundler.onLoad({ filter }, ({ path }) => {
         let contents = readFileSync(path, 'utf8');
-        for (const [from, to] of changes) {
+        for (let at = 0; at < changes.length; at += 2) {
+          const [from, to] = changes.slice(at);
           if (!contents.includes(from)) throw new Error(`${path} no longer holds: ${from}`);
           contents = contents.replaceAll(from, () => to);
         }
@@ -69,36 +70,38 @@ const { outputFiles, metafile } = await build({
       setup: (bundler) =>
         bundler.onResolve({ filter: /^yoga-layout$/ }, () => ({ path: resolve('src/ui/terminal/layout-engine.ts') })),
     },
-    patch(/ink[\\/]build[\\/]reconciler\.js$/, NO_DEVTOOLS),
+    patch(/ink[\\/]build[\\/]reconciler\.js$/, ...NO_DEVTOOLS),
     // To erase a frame that a resize has rewrapped, one must know its rows.
-    patch(/ink[\\/]build[\\/]ink\.js$/, NO_DEVTOOLS, [
+    patch(
+      /ink[\\/]build[\\/]ink\.js$/,
+      ...NO_DEVTOOLS,
       'onRender?.({ renderTime })',
       'onRender?.({ renderTime, output, cursor: this.cursorPosition && { ...this.cursorPosition } })',
-    ]),
+    ),
     // Painting cell by cell would double the cost of streaming.
-    patch(/ink[\\/]build[\\/]renderer\.js$/, [
+    patch(
+      /ink[\\/]build[\\/]renderer\.js$/,
       "import Output from './output.js';",
       `import Cells from './output.js';
       import { joinRows } from ${JSON.stringify(resolve('src/ui/terminal/join-rows.ts'))};
       class Output extends Cells { get() { return joinRows(this.operations, this.height) ?? super.get(); } }`,
-    ]),
+    ),
     // The layout engine would load Node's whole fetch to read its own inlined code.
-    patch(/yoga-wasm-base64-esm\.js$/, ['"function"!=typeof fetch', 'true']),
+    patch(/yoga-wasm-base64-esm\.js$/, '"function"!=typeof fetch', 'true'),
     // In CommonJS this import would become a call of `require`, a name that the library has taken for itself.
     patch(/wasm[\\/]tree-sitter\.js$/, 'await import("module")', 'process.getBuiltinModule("module")'),
     // Compiling this pattern takes about 20 ms, so it waits for the first text that may be an emoji.
     patch(
       /string-width[\\/]index\.js$/,
-      [
-        'const rgiEmojiRegex = /^\\p{RGI_Emoji}$/v;',
-        `let rgiEmoji;
+      'const rgiEmojiRegex = /^\\p{RGI_Emoji}$/v;',
+      `let rgiEmoji;
       const rgiEmojiRegex = {
         test: (text) => /\\p{Emoji}/u.test(text) && !/^[#*0-9]$/.test(text) &&
           (rgiEmoji ??= new RegExp('^\\\\p{RGI_Emoji}$', 'v')).test(text),
       };`,
-      ],
       // The marks and rules on the screen are one cell wide too, and need no segmenter.
-      ['/^[\\u0020-\\u007E]*$/', '/^[ -~·…❯✓✗‹›←-↓─-●⠀-⣿]*$/'],
+      '/^[\\u0020-\\u007E]*$/',
+      '/^[ -~·…❯✓✗‹›←-↓─-●⠀-⣿]*$/',
     ),
   ],
 });

@@ -19,7 +19,6 @@ export function ChoiceDialog({ question, tab, onAnswer }: Props): ReactNode {
   const { title, body, patch, multiple, searchable, current, selected = current, keys = [], scale } = question;
   const options = useMemo(() => optionsOf(question), [question]);
   const [level, setLevel] = useState(scale?.current ?? '');
-  const levels = scale?.values.map((value) => (value === level ? style.cyan(`‹${value}›`) : style.dim(` ${value} `)));
   return (
     <Menu
       title={title}
@@ -32,7 +31,7 @@ export function ChoiceDialog({ question, tab, onAnswer }: Props): ReactNode {
       initial={tab?.answer ?? (selected === undefined ? [] : [selected])}
       multiple={multiple}
       searchable={searchable}
-      footer={scale && `  ${scale.label}: ${levels?.join('')}`}
+      footer={scale && `  ${scale.label}: ${choices(scale.values, scale.values.indexOf(level))}`}
       contexts={tab || scale ? ['Tabs'] : []}
       hints={[
         tab && '←→ questions',
@@ -57,6 +56,10 @@ export function ChoiceDialog({ question, tab, onAnswer }: Props): ReactNode {
   );
 }
 
+function choices(names: string[], chosen: number): string {
+  return names.map((name, index) => (index === chosen ? style.cyan(`‹${name}›`) : style.dim(` ${name} `))).join(' ');
+}
+
 function optionsOf({ options, current, freeText, searchable }: ChoiceQuestion): Option[] {
   const label = searchable ? 'Use what I typed' : options.length > 0 ? 'Something else: type it' : 'Type it';
   const given = options.map((option) => ({ ...option, isCurrent: option.value === current }));
@@ -70,9 +73,6 @@ export function TabbedDialog(props: { questions: ChoiceQuestion[]; onAnswer(all?
   const [answers, setAnswers] = useState(questions.map((): string[] => []));
   const names = questions.map(
     ({ topic }, index) => `${answers[index]?.[0] ? '✓' : '□'} ${oneLine(topic ?? String(index + 1))}`,
-  );
-  const header = [...names, 'Send'].map((name, index) =>
-    index === at ? style.cyan(`‹${name}›`) : style.dim(` ${name} `),
   );
   const review = useMemo(
     (): ChoiceQuestion => ({
@@ -88,7 +88,7 @@ export function TabbedDialog(props: { questions: ChoiceQuestion[]; onAnswer(all?
     <ChoiceDialog
       key={at}
       question={questions[at] ?? review}
-      tab={{ header: header.join(' '), answer: answers[at], move }}
+      tab={{ header: choices([...names, 'Send'], at), answer: answers[at], move }}
       onAnswer={(answer) => {
         if (!answer || at === questions.length) return onAnswer(answer && answers);
         setAnswers(answers.with(at, answer));

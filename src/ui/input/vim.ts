@@ -66,12 +66,16 @@ export class Vim {
   #run(typed: string): boolean {
     const [, first = '', operator, second = '', rest = ''] = COMMAND.exec(typed) ?? [];
     if (!rest || /^[gfFtT]$/.test(rest) || (operator ? /^[ia]$/ : /^r$/).test(rest)) return false;
-    const count = first || second ? Math.min(MAX_COUNT, Number(first || 1) * Number(second || 1)) : undefined;
+    const count = countOf(first, second);
     if (operator) this.#operate(operator, rest, count);
     else if (SHORT_FORMS[rest]) this.#run(first + SHORT_FORMS[rest]);
-    else if (!this.#enterInsert(rest) && !this.#edit(rest, count ?? 1))
-      this.editor.moveTo(this.#motion(rest, count)?.to ?? this.editor.caret);
+    else this.#act(rest, count);
     return true;
+  }
+
+  #act(command: string, count: number | undefined): void {
+    if (this.#enterInsert(command) || this.#edit(command, count ?? 1)) return;
+    this.editor.moveTo(this.#motion(command, count)?.to ?? this.editor.caret);
   }
 
   #motion(keys: string, count: number | undefined): ReturnType<typeof motion> {
@@ -154,6 +158,10 @@ export class Vim {
     if (/^w$/i.test(keys) && !count) return { start, end: Math.min(end, editor.lineEnd()) };
     return { start, end: target.inclusive ? editor.after(end) : end };
   }
+}
+
+function countOf(first: string, second: string): number | undefined {
+  return first || second ? Math.min(MAX_COUNT, Number(first || 1) * Number(second || 1)) : undefined;
 }
 
 function swapCase(text: string): string {

@@ -51,7 +51,7 @@ export class KeyReader {
   readonly input = (input: string, key: InkKey): void => {
     if (key.eventType === 'release') return;
     const special = Object.entries(INK_NAMES).find(([flag]) => key[flag as keyof InkKey])?.[1];
-    const modifiers = `${key.ctrl ? 'ctrl+' : ''}${key.meta ? 'alt+' : ''}${key.shift && (special || key.ctrl) ? 'shift+' : ''}`;
+    const modifiers = modifiersOf(key, special !== undefined);
     const typed = special === 'enter' ? '\r' : special === 'tab' ? '\t' : input;
     if (typed && !modifiers && !key.super) return this.#type(typed);
     this.#endBurst();
@@ -87,6 +87,11 @@ export class KeyReader {
       else this.#press(`ctrl+${String.fromCharCode(code + 64).toLowerCase()}`);
     }
   }
+}
+
+/** With a plain character, Shift is already in the text. */
+function modifiersOf({ ctrl, meta, shift }: InkKey, isSpecial: boolean): string {
+  return `${ctrl ? 'ctrl+' : ''}${meta ? 'alt+' : ''}${shift && (isSpecial || ctrl) ? 'shift+' : ''}`;
 }
 
 function looksPasted(burst: string): boolean {
