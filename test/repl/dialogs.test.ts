@@ -15,7 +15,9 @@ test('fixes a failing test through the permission dialogs', async () => {
   await terminal.waitFor('The test passes now.');
 
   expect((await run(['--test'], { command: process.execPath })).code).toBe(0);
-  expect(terminal.text()).toMatch(/○ I will find[^]*● Grep\(function median[^]*● Read\(median.js\)[^]*● Edit/);
+  expect(terminal.text()).toMatch(
+    /○ I will find[^]*● Read 1 file, ran 1 search median.js, "function median"\n\n● Edit/,
+  );
   expect(count(terminal.text(), 'a - b')).toBe(1);
   expect(terminal.raw).toContain('\x07');
 });

@@ -20,7 +20,7 @@ test.each([
     terminal.type(bytes.subarray(from, to));
     await sleep(5);
   }
-  await terminal.waitFor('line 101 of 101');
+  await terminal.waitFor('❯ [Paste #1: 100 lines]');
   await terminal.submit('the end');
   await terminal.waitFor('Got it.');
   expect(api.requests.map(lastWords)).toEqual([`${lines.join('\n')}\nthe end`]);

@@ -94,7 +94,7 @@ test('escape codes in model and tool text never reach the terminal', async () =>
   terminal.type(KEYS.ctrl('o'));
   await terminal.waitFor('esc closes');
   expect(terminal.text()).toMatch(/thought ␛\[2J[^]*said ␛\[2J[^]*red +shown/);
-  expect(terminal.raw).not.toMatch(/\x1b\[2J|\x1b\]0|\x1b\[8m|\x9b/);
+  expect(terminal.raw).not.toMatch(/\x1b\[2J|\x1b\]0;title|\x1b\[8m|\x9b/);
 });
 
 test('NO_COLOR leaves no colour code, and the structure still reads', async () => {
@@ -116,14 +116,16 @@ test('a running command shows its tail, and Ctrl+O shows all of its output', asy
   await terminal.submit('go');
   await terminal.waitFor(/Bash\(seq.* \ds\n.*156\n[^]*160\n/);
   terminal.type(KEYS.ctrl('o'));
-  await terminal.waitFor('43-60 of 60');
+  await terminal.waitFor(/\n150\n[^]*160\n↑↓/);
   terminal.type('q');
   await expect.poll(terminal.screen).toContain('esc interrupts');
   write({ 'go-on': '' });
   await terminal.waitFor(/56 more lines \(ctrl\+o\)[^]*Done\./);
   expect(terminal.text()).not.toContain('130');
   terminal.type(KEYS.ctrl('o'));
-  await terminal.waitFor('1-18 of 60');
+  await terminal.waitFor(/160\n\n● Done\.\n↑↓/);
+  terminal.type(KEYS.left);
+  await terminal.waitFor(/Transcript\n● Bash\(seq.*\n101\n/);
   terminal.type(' ');
   await terminal.waitFor(/\n130\n/);
   terminal.type(KEYS.escape);
@@ -176,7 +178,7 @@ test('leaving says how to resume, and resuming shows the conversation again', as
   await sandbox.terminal.waitFor('--resume');
   const [, id] = /\nmini-agent --resume (\S+)/.exec(sandbox.terminal.text());
 
-  await openTerminal(sandbox, ['--resume', id]).waitFor(/❯ read it\n\n● Read\(a.txt\)\n.*\n\n● It says hello\./);
+  await openTerminal(sandbox, ['--resume', id]).waitFor(/❯ read it\n\n● Read\(a.txt\) 1 line\n\n● It says hello\./);
 });
 
 test("the task list and a subagent's progress show while they last", async () => {

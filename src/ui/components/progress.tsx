@@ -19,8 +19,9 @@ const BACKGROUND_HINT_MS = 3000;
 
 /** What is going on right now. Its top rows give way when room is short. */
 export function Progress({ conversation: { transcript, activity } }: { conversation: Conversation }): ReactNode {
-  const { status, showsTasks } = useStore();
+  const { status, showsTasks, panel } = useStore();
   const { columns, rows } = useScreen();
+  if (panel) return <Stack marginTop={1}>{status.busy && <Spinner activity={activity} />}</Stack>;
   const running = [...activity.running.values()];
   const tasks = showsTasks ? taskRows(status.tasks) : [];
   const queued = limited(status.queued.map((text) => style.dim(`❯ ${oneLine(clip(text, 200))} (queued)`)));
