@@ -1,0 +1,125 @@
+import { expect, test } from 'vitest';
+import { call } from '../support/scenario.ts';
+import { KEYS } from '../support/terminal.ts';
+import { AT_REST, repl } from './support.ts';
+
+const { ctrl } = KEYS;
+const args = ['--dangerously-skip-permissions'];
+const question = (header, more) => ({
+  header,
+  question: `Which ${header}?`,
+  options: ['one', 'two', 'three'].map((label) => ({ label: `${header}-${label}`, description: label })),
+  ...more,
+});
+
+test('Tab, a note and Enter runs the call once, saves no rule, and sends the note', async () => {
+  const touch = () => call('Bash', { command: 'touch a' });
+  const { terminal, api, exists } = await repl([touch(), touch(), 'Fine.']);
+  await terminal.submit('go');
+  await terminal.answer('tab adds a note', '\t');
+  await terminal.waitFor('enter sends');
+  await terminal.submit('then stop 2 times');
+  await expect.poll(() => api.requests.length).toBe(2);
+  expect(JSON.stringify(api.requests[1].body.messages.slice(-2))).toMatch(
+    /tool_result.*approved Bash\(touch a\) and said: then stop 2 times/,
+  );
+  await terminal.answer(/● Bash[^]*❯ 1\. Yes/, KEYS.down + KEYS.down);
+  await terminal.answer('❯ 3. No', '\t', 0);
+  await terminal.submit('not twice');
+  await terminal.waitFor('Fine.');
+  expect(api.requests[2].results[0].text).toContain('not twice');
+  expect([exists('a'), exists('.claude'), exists('.mini-agent')]).toEqual([true, false, false]);
+});
+
+test('Shift+Tab in an approval accepts edits from here on, and never allows a command', async () => {
+  const write = (file_path) => call('Write', { file_path, content: 'x\n' });
+  const { terminal, exists } = await repl([write('a'), write('b'), call('Bash', { command: 'node -v' })]);
+  await terminal.submit('go');
+  await terminal.answer('Allow Write(a)?', KEYS.shiftTab);
+  await terminal.answer('Allow Bash?', KEYS.shiftTab + KEYS.down);
+  await terminal.waitFor('❯ 2. Yes, and always');
+  expect(exists('b')).toBe(true);
+});
+
+test('Ctrl+B moves a command to the background, where Down finds it, follows it and stops it', async () => {
+  const command = 'echo starting; echo up-$((6 * 7)); sleep 600';
+  const { terminal } = await repl([call('Bash', { command }), 'Moved.'], { args });
+  await terminal.submit('go');
+  await terminal.waitFor(/up-42\n.*ctrl\+b moves it/);
+  terminal.type(ctrl('b'));
+  await terminal.waitFor(/Moved\.[^]*1 background job/);
+  await terminal.waitFor(AT_REST);
+  terminal.type(`ac${ctrl('b')}b`);
+  await terminal.waitFor('❯ abc');
+  terminal.type(ctrl('e') + ctrl('u') + ctrl('d'));
+  await terminal.waitFor('again to leave and stop echo starting');
+  terminal.type(KEYS.down);
+  await terminal.waitFor(/Background work\n❯ echo starting.* \d+s\n +up-42/);
+  terminal.type(KEYS.enter);
+  await terminal.waitFor(/\nstarting\nup-42\nx stops/);
+  terminal.type('x');
+  await terminal.waitFor(/ended\nstarting\nup-42/);
+});
+
+test('several questions are tabs, with a way back and a last tab that sends', async () => {
+  const questions = [question('size'), question('tags', { multiSelect: true }), question('name')];
+  const { terminal, api } = await repl([call('AskUserQuestion', { questions }), 'Thanks.']);
+  await terminal.submit('go');
+  await terminal.answer('‹□ size›', '1');
+  await terminal.answer('‹□ tags›', KEYS.left, 0);
+  await terminal.answer('‹✓ size›', KEYS.down + KEYS.enter, 0);
+  await terminal.answer('‹□ tags›', '3', 0);
+  await terminal.answer('[x] tags-three', '1', 0);
+  await terminal.answer('[x] tags-one', KEYS.enter, 0);
+  await terminal.answer('‹□ name›', '4', 0);
+  await terminal.answer('enter sends', 'plum\r', 0);
+  expect(api.requests).toHaveLength(1);
+  await terminal.answer(/Send these answers[^]*plum/, KEYS.enter, 0);
+  await terminal.waitFor('Thanks.');
+  expect(api.requests[1].results[0].text).toMatch(/→ size-two\n.*\n→ tags-one, tags-three\n.*\n→ plum/);
+});
+
+test('Ctrl+G edits a plan, the model gets the edit, and /plan shows it', async () => {
+  const { terminal, api } = await repl([call('ExitPlanMode', { plan: 'Use tabs.' }), 'Done.'], {
+    args: ['--permission-mode', 'plan'],
+    env: { EDITOR: 'sed -i s/tabs/spaces/' },
+  });
+  await terminal.submit('go');
+  await terminal.answer(/Use tabs\.[^]*ctrl\+g edits/, ctrl('g'));
+  await terminal.answer(/Use spaces\.[^]*ctrl\+g edits/, KEYS.enter);
+  await terminal.waitFor('Done.');
+  expect(api.requests[1].results[0].text).toMatch(/approved[^]*user edited[^]*Use spaces\./);
+  expect(terminal.text()).not.toContain('Use tabs.');
+  await terminal.submit('/plan');
+  await terminal.waitFor(/❯ \/plan[^]*Use spaces\./);
+});
+
+test('reads across steps fold to a line, a failure stands alone, and Ctrl+O unfolds them', async () => {
+  const read = (file_path) => call('Read', { file_path });
+  const files = { 'a.txt': 'inside a', 'b.txt': 'inside b' };
+  const { terminal } = await repl([read('a.txt'), read('b.txt'), read('c.txt'), 'Done.'], { files });
+  await terminal.submit('look at the files');
+  await terminal.waitFor(/● Read 2 files a.txt, b.txt\n\n✗ Read\(c.txt\)[^]*Done\./);
+  expect(terminal.raw).toMatch(/\x1b\]8;;file:\/\/\S+\/project\/b\.txt\x1b\\b\.txt/);
+  await expect.poll(() => terminal.raw).toMatch(/\]0;working · project · look at the files[^]*\]0;idle/);
+  terminal.type(ctrl('o'));
+  await terminal.waitFor(/inside a[^]*inside b/);
+});
+
+test('Ctrl+T hides the task list and shows it again', async () => {
+  const { terminal } = await repl([call('TaskCreate', { subject: 'Survey' }), 'Done.']);
+  await terminal.submit('go');
+  await terminal.waitFor(/Done\.[^]*□ Survey/);
+  terminal.type(ctrl('t'));
+  await expect.poll(terminal.screen).not.toContain('Survey');
+  terminal.type(ctrl('t'));
+  await terminal.waitFor('□ Survey');
+});
+
+test('a paragraph is one line to the terminal, which rewraps it', async () => {
+  const words = Array.from({ length: 40 }, (_, index) => `word${index}`);
+  const { terminal } = await repl([`${words.join(' ')}\n\nDone.`]);
+  await terminal.submit('go');
+  await terminal.waitFor(/word11 *\n {2}word12[^]*Done\./);
+  expect(terminal.copied().replace(/ +/g, ' ')).toContain(words.join(' '));
+});
