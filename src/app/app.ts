@@ -2,6 +2,7 @@ import type { Agent } from '../agent/agent.ts';
 import { contextTokensOf } from '../agent/context-size.ts';
 import type { Config } from '../config/config.ts';
 import type { Connection } from '../config/connection.ts';
+import { watchKeybindings } from '../config/keybindings.ts';
 import { infoOf } from '../core/background.ts';
 import { tasksOf } from '../core/chain.ts';
 import type { Emit } from '../core/event.ts';
@@ -43,6 +44,9 @@ export async function openApp(config: Config): Promise<App> {
     subscribe: (listener) => bus.subscribe(listener),
     status: () => statusOf(runtime.agent, turns.busy),
     facts: () => factsOf(runtime.config, runtime.agent.connection),
+    keybindings: config.sources.has('user')
+      ? watchKeybindings(config, (text) => emit({ type: 'notice', level: 'warning', text }))
+      : () => [],
     loaded: () => loadedIn(runtime),
     sources: () => loadedSources(runtime.agent),
     spending: () =>
@@ -113,6 +117,7 @@ function factsOf(
   { cwd, projectRoot, home, stateDir, options, childEnv, settings }: Config,
   connection: Connection,
 ): Facts {
+  const { statusLine, preferredNotifChannel, editorMode, prefersReducedMotion } = settings as Facts['display'];
   return {
     cwd,
     projectRoot,
@@ -123,7 +128,7 @@ function factsOf(
     credentialSource: connection.credential?.source,
     keyAdvice: connection.keyAdvice,
     env: childEnv,
-    display: { statusLine: settings.statusLine, preferredNotifChannel: settings.preferredNotifChannel },
+    display: { statusLine, preferredNotifChannel, editorMode, prefersReducedMotion },
   };
 }
 

@@ -1,3 +1,4 @@
+import type { Keybinding } from '../config/keybindings.ts';
 import type { Places } from '../config/places.ts';
 import type { Settings } from '../config/settings.ts';
 import type { JobInfo } from '../core/background.ts';
@@ -42,7 +43,10 @@ export interface Facts extends Pick<Places, 'cwd' | 'projectRoot' | 'home' | 'st
   keyAdvice: string | undefined;
   /** For a program that a front end starts, such as an editor. */
   env: Record<string, string>;
-  display: Pick<Settings, 'statusLine' | 'preferredNotifChannel'>;
+  display: Pick<Settings, 'statusLine' | 'preferredNotifChannel'> & {
+    editorMode?: string;
+    prefersReducedMotion?: boolean;
+  };
 }
 
 export interface Loaded {
@@ -93,6 +97,8 @@ export interface App {
   status(): Status;
   facts(): Facts;
   loaded(): Loaded;
+  /** The user's own, weakest first. */
+  keybindings(): Keybinding[];
   /** Each skill, agent type (as section `agents`), memory and instruction file that the model is given. */
   sources(): Promise<Trace[]>;
   /** This run's spending on each model that has answered. */
@@ -126,7 +132,13 @@ export const KEY_HELP = `/ ! @         a command, a shell command, a file
 \\ Enter       new line (also Ctrl+J, Alt+Enter)
 Esc           interrupt; twice: clear or rewind
 Shift+Tab     next permission mode
-Ctrl+O        outputs in full
+Ctrl+O        the transcript in full
+Ctrl+B        move a command to the background
+↑ ↓           history; the queue; background work
+Ctrl+S        put the draft aside
+Ctrl+V        paste an image
+Ctrl+T        show or hide the tasks
+Alt+P         change the model
 Ctrl+R        search the history
 Ctrl+G        write in $EDITOR
 Ctrl+C        interrupt or clear; twice: leave`;

@@ -1,4 +1,4 @@
-import type { Keybinding } from '../../app/handle.ts';
+import type { Keybinding } from '../../config/keybindings.ts';
 import type { Key } from '../terminal/keys.ts';
 
 /** Contexts and actions have Claude Code's names, so that its `keybindings.json` applies. Commas part the keys. */
