@@ -62,7 +62,7 @@ async function review(
     title: 'Go ahead with this plan?',
     options: OPTIONS.filter(({ value }) => gate.cycle.includes(value)),
     freeText: true,
-    keys: isSaved && [EDIT],
+    keys: isSaved ? [EDIT] : [],
     call: { id: callId, tool: 'ExitPlanMode', input },
   };
   for (let { plan } = input; ; ) {
