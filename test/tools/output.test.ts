@@ -68,3 +68,8 @@ test('a log that fits loses only a long list of passing tests', async () => {
     expect.stringMatching(/\[… \d+ lines\]\n.*\nnote: a slow one\n300 passed\n\[Condensed/),
   ]);
 });
+
+test('an error on one very long line keeps both its ends', async () => {
+  const { use } = await project({ fail: `echo 'start${'x'.repeat(50_000)}end'; exit 1` });
+  expect(texts(await use([bash('sh fail')]))[0]).toMatch(/^startx{9000,}\n\[.*\]\nx{19000,}end\nExit code 1$/);
+});

@@ -2,7 +2,8 @@ import say from '../../../prompts/tools/bash-notes.md';
 import { clip, counted } from '../../core/text.ts';
 import { kindOfLine, type LineKind, SUMMARY } from './log-lines.ts';
 
-const LINE_CHARACTERS = 500;
+const LINE_CHARACTERS = 1000;
+const MAX_LINES = 1_000_000;
 const HEAD_LINES = 3;
 const TAIL_LINES = 20;
 const SUMMARY_LINES = 4;
@@ -13,6 +14,12 @@ const BEFORE = { step: -1, lines: 15, routine: 2 };
 const ROUTINE_COUNT = 20;
 const LONGEST_CONTEXT = 200;
 const GAP_BYTES = 18;
+
+/** False for a text of very long lines, which would lose most of each, or of too many to go through quickly. */
+export function canCondense(text: string): boolean {
+  const { length } = text.split('\n', MAX_LINES);
+  return length < MAX_LINES && text.length < length * LINE_CHARACTERS;
+}
 
 /** A log's failures with their context, its start and its summary, in about `budget` bytes. */
 export function condense(text: string, budget: number, hasFailed: boolean): string {

@@ -30,7 +30,7 @@ export function kindOfLine(line: string): LineKind {
 
 /** A program that prints what it is asked for. */
 const VIEWER =
-  /^(?:cat \S|(?:head|tail|sed|awk|e?grep|rg|jq|yq|diff|nl|ls|find|tree|git (?:-\S+ (?:\S+ )??)*(?:diff|show|log|blame|grep))\b)/;
+  /^(?:cat \S|(?:head|tail|sed|awk|e?grep|rg|jq|yq|diff|nl|ls|find|tree|git (?:-\S+ (?:[^-\s]\S* )??)*(?:diff|show|log|blame|grep))\b)/;
 const BUILDER =
   /^(?:\S*\/)?(?:\S*make|ninja|bazel|mvnw?|gradlew?|sbt|tsc|gcc|g\+\+|cc|clang\S*|rustc|javac|eslint|mypy|pytest|tox|ctest|jest|vitest|mocha|rspec|phpunit)(?: |$)|^\S+ (?:run )?(?:test|build|lint|check|clippy|vet|compile|typecheck|install|ci)\b/;
 export const SUMMARY =

@@ -1,6 +1,6 @@
 import say from '../../../prompts/tools/bash-notes.md';
 import { characterStart, sizeText } from '../size.ts';
-import { condense } from './condense.ts';
+import { canCondense, condense } from './condense.ts';
 import { isLog, isView, passingShare, showsFiles } from './log-lines.ts';
 import type { Output } from './output.ts';
 import { finalText } from './terminal.ts';
@@ -26,7 +26,7 @@ export function present(output: Output, command: string, limit: number, hasFaile
   const text = plain(whole);
   const size = Buffer.byteLength(text);
   if (size <= Math.min(limit, SHORT_BYTES)) return text;
-  const mayCondense = !isView(command);
+  const mayCondense = !isView(command) && canCondense(text);
   const budget = mayCondense && isLog(command, text) ? Math.min(limit, LOG_BYTES) : limit;
   if (size <= budget && !(mayCondense && passingShare(text) > PASSING_SHARE)) return text;
   if (!mayCondense || !(hasFailed || isLog(command, text))) return cut(text.slice(0, limit), text.slice(-limit));

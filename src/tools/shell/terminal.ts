@@ -1,10 +1,12 @@
 // oxlint-disable no-control-regex
 /** In turn: a control sequence, a string such as a title or a link, any other escape, and a move within the line. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is looked for
-const CONTROL = /\x1b\[([0-?]*)[ -/]*([@-~])|\x1b[\]P_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]|[\r\b\n]/g;
+const CONTROL = /\x1b\[([0-?]*)[ -/]*([@-~])|\x1b[\]P_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]|\r?\n|[\r\b]/g;
 
 /** Programs ask for a move of 999 to find the edge. */
 const MAX_MOVE = 200;
+/** A line this long is no progress bar, and would have wrapped, so a carriage return does not write over it. */
+const WRAPPED = 2000;
 
 /** The text that a terminal of endless width would hold in the end. What a cleared screen held is kept. */
 export function finalText(output: string): string {
@@ -38,8 +40,8 @@ class Screen {
 
   obey(action: string, argument: number): void {
     const count = Math.min(argument || 1, MAX_MOVE);
-    if (action === '\n') this.#moveTo(this.#row + 1, 0);
-    else if (action === '\r') this.#column = 0;
+    if (action.endsWith('\n')) this.#moveTo(this.#row + 1, 0);
+    else if (action === '\r') this.#moveTo(this.#row + Number(this.#column > WRAPPED), 0);
     else if (action === '\b' || action === 'D') this.#moveTo(this.#row, this.#column - count);
     else if (action === 'C') this.#column += count;
     else if (action === 'G') this.#column = count - 1;
