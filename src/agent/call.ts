@@ -144,6 +144,11 @@ function contextFor(agent: Agent, { id: callId, caller }: Call, signal: AbortSig
       if (!signal.aborted) agent.emit({ type: 'tool-progress', callId, text });
     },
     remind: (piece) => agent.inbox.remind(piece),
+    async vet(event, fields) {
+      const { block, stop } = await agent.hook(event, fields, signal);
+      signal.throwIfAborted();
+      if (block ?? stop) throw new Error(block?.text ?? stop);
+    },
     consult: (text, serverTools = []) => consult(agent, buildSideRequest(text, serverTools, agent.tuning), signal),
   };
 }

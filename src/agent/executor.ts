@@ -25,6 +25,7 @@ export async function runCalls(
 ): Promise<Ending | undefined> {
   let ending: Ending | undefined;
   let finalAnswer = false;
+  const tool_calls: JsonObject[] = [];
   const recorded: Promise<void>[] = [];
   for (const call of calls) {
     let alone = false;
@@ -40,7 +41,14 @@ export async function runCalls(
       ending ??= output.endsTurn && output.isError ? { outcome: 'interrupted' } : output.ends;
       finalAnswer ||= output.endsTurn ?? false;
       recordResult(agent, call, output);
-      if (output.isError) repeats.failed(call, textOf(output.content));
+      const tool_response = textOf(output.content);
+      tool_calls.push({
+        tool_name: output.name ?? call.name,
+        tool_input: call.input,
+        tool_use_id: call.id,
+        tool_response,
+      });
+      if (output.isError) repeats.failed(call, tool_response);
       else if (output.acted) repeats.reset();
     });
     // A failure to log surfaces at the next await of this chain, not as an unhandled rejection.
@@ -50,5 +58,13 @@ export async function runCalls(
   }
   await recorded.at(-1);
   if (signal.aborted) return { outcome: 'interrupted' };
+  ending ??= await afterBatch(agent, tool_calls, signal);
   return ending ?? (finalAnswer ? { outcome: 'completed' } : repeats.endRound(agent));
+}
+
+async function afterBatch(agent: Agent, tool_calls: JsonObject[], signal: AbortSignal): Promise<Ending | undefined> {
+  const { context, stop, block } = await agent.hook('PostToolBatch', { tool_calls }, signal);
+  agent.inbox.remind(...context);
+  const error = stop ?? block?.text;
+  return error === undefined ? undefined : { outcome: 'hook-stopped', error };
 }

@@ -106,6 +106,8 @@ export interface ToolContext {
   progress(text: string): void;
   /** Tells the model something at its next step. */
   remind(piece: Piece): void;
+  /** Runs an event's hooks, and throws their objection. */
+  vet(event: 'TaskCreated' | 'TaskCompleted', fields: JsonObject): Promise<void>;
   /** One request outside the conversation, counted in its cost. */
   consult(text: string, serverTools?: ToolDefinition[]): Promise<Reply>;
 }

@@ -2,7 +2,7 @@ import describe from '../../prompts/tools/tasks.md';
 import type { JsonObject } from '../core/blocks.ts';
 import { folded, TASKS_KEY, type Task, tasksOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
-import { defineTool, type Tool, type ToolOutput } from '../core/tool.ts';
+import { defineTool, type Tool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { enumOf, listOf, objectOf, type Schema, STRING, type TypeOf } from './parameters.ts';
 
 /** Understood, but not worth its place in the schemas. */
@@ -33,17 +33,29 @@ const lastIdOf = folded(
       : last,
 );
 
+/** Calls run side by side, and a hook may keep one waiting, so each takes its turn at the list. */
+const lastCalls = new WeakMap<Log, Promise<unknown>>();
+
 function taskTool<Input>(
   name: Parameters<typeof describe>[0],
   schema: Schema<Input>,
   title: (input: Input) => string,
-  run: (input: Input, tasks: readonly KeptTask[], log: Log) => ToolOutput,
+  run: (input: Input, tasks: readonly KeptTask[], context: ToolContext) => ToolOutput | Promise<ToolOutput>,
 ): Tool {
   return defineTool<Input>({
     name,
     description: describe(name),
     schema,
-    plan: (input, { log }) => ({ title: title(input), effects: [], run: () => run(input, tasksOf(log.chain), log) }),
+    plan: (input, context) => ({
+      title: title(input),
+      effects: [],
+      run() {
+        const { log } = context;
+        const output = Promise.allSettled([lastCalls.get(log)]).then(() => run(input, tasksOf(log.chain), context));
+        lastCalls.set(log, output);
+        return output;
+      },
+    }),
   });
 }
 
@@ -59,18 +71,33 @@ function lineFor({ id, status, subject, owner, blockedBy = [] }: Task, tasks: re
   return [`#${id} [${status}] ${subject}`, owner && `(${owner})`, blocked].filter(Boolean).join(' ');
 }
 
-function create(input: TypeOf<typeof CREATE> & Metadata, tasks: readonly KeptTask[], log: Log): ToolOutput {
+function hookFields({ id, subject, description }: Task): JsonObject {
+  return { task_id: id, task_subject: subject, task_description: description };
+}
+
+async function create(
+  input: TypeOf<typeof CREATE> & Metadata,
+  tasks: readonly KeptTask[],
+  context: ToolContext,
+): Promise<ToolOutput> {
+  const { log } = context;
   const { subject, description = '', activeForm, metadata } = input;
   const id = String(lastIdOf(log.chain) + 1);
   const task: KeptTask = { id, subject, description, status: 'pending', activeForm, metadata };
+  await context.vet('TaskCreated', hookFields(task));
   log.append({ type: 'state', key: TASKS_KEY, value: [...tasks, task] });
   return { content: `Created task ${id}.`, data: { task: { id, subject } } };
 }
 
-function update(input: TypeOf<typeof UPDATE> & Metadata, before: readonly KeptTask[], log: Log): ToolOutput {
+async function update(
+  input: TypeOf<typeof UPDATE> & Metadata,
+  before: readonly KeptTask[],
+  context: ToolContext,
+): Promise<ToolOutput> {
   // Logged entries never change, so the work is done on a copy.
   let tasks = structuredClone(before);
   const task = find(tasks, input.taskId);
+  if (input.status === 'completed' && task.status !== 'completed') await context.vet('TaskCompleted', hookFields(task));
   const fields = (['subject', 'description', 'activeForm', 'owner', 'status'] as const).filter((key) => key in input);
   Object.assign(task, Object.fromEntries(fields.map((key) => [key, input[key]])));
   if (input.metadata) task.metadata = { ...task.metadata, ...input.metadata };
@@ -80,7 +107,7 @@ function update(input: TypeOf<typeof UPDATE> & Metadata, before: readonly KeptTa
     tasks = tasks.filter((other) => other !== task);
     for (const other of tasks) other.blockedBy &&= other.blockedBy.filter((id) => id !== task.id);
   }
-  log.append({ type: 'state', key: TASKS_KEY, value: tasks });
+  context.log.append({ type: 'state', key: TASKS_KEY, value: tasks });
   return { content: lineFor(task, [...tasks, task]), data: { success: true, taskId: task.id, updatedFields: fields } };
 }
 

@@ -10,6 +10,7 @@ import { EFFORTS, type Effort, MODELS, type ModelInfo, priceOf } from '../../cor
 import type { ChoiceQuestion } from '../../core/question.ts';
 import { historyOf } from '../../prompt/history.ts';
 import { type Command, command, type Invocation, instant } from '../command.ts';
+import { vetModelSwitch } from '../hook-events.ts';
 
 export const EFFORT_CHOICES = ['default', ...EFFORTS] as const;
 
@@ -97,6 +98,7 @@ async function chooseModel(invocation: Invocation): Promise<void> {
   const model = models.describe(target);
   if ((['id', 'profile', 'longContext'] as const).every((key) => model[key] === current[key]))
     return invocation.print(`The model is already ${model.id}.`);
+  await vetModelSwitch(agent, model.id, invocation.signal);
   const place = model.profile === current.profile ? '' : ` at ${models.connectionOf(model).baseUrl.host}`;
   invocation.print(`The model is now ${model.id}${place}.${windowNote(model)}${cacheCost(agent, model)}`);
   agent.choose(target);
