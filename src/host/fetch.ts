@@ -102,30 +102,36 @@ async function directFetch(
   const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
   const headers = Object.fromEntries(new Headers(init.headers));
   const tls = url.protocol === 'https:' && (await tlsIn(env));
+  const { method, signal } = init;
   const send = (): Promise<IncomingMessage> =>
     new Promise((resolve, reject) => {
-      let answered = false;
-      const sent = request(
-        url,
-        { ...tls, method: init.method, headers, signal: init.signal ?? undefined },
-        (answer) => {
-          answered = true;
-          resolve(answer);
-        },
-      );
+      signal?.throwIfAborted();
+      let answer: IncomingMessage | undefined;
+      const sent = request(url, { ...tls, method, headers }, (given) => resolve((answer = given)));
+      // Node's own `signal` option throws uncaught when a reply has arrived whole, and is not yet read to its end.
+      const abort = (): void => {
+        reject(signal?.reason);
+        sent.destroy();
+      };
+      signal?.addEventListener('abort', abort);
       // The server had closed a kept connection, so the request never reached it.
       const wasDead = (error: Error): boolean =>
-        !answered && sent.reusedSocket && /ECONNRESET|EPIPE/.test(codeOf(error) ?? '');
-      sent.on('error', (error) => (wasDead(error) ? resolve(send()) : reject(error))).end(exactBody(init));
+        !answer && !signal?.aborted && sent.reusedSocket && /ECONNRESET|EPIPE/.test(codeOf(error) ?? '');
+      sent
+        .on('close', () => signal?.removeEventListener('abort', abort))
+        .on('error', (error) => (wasDead(error) ? resolve(send()) : reject(error)))
+        .end(exactBody(init));
     });
   const body = await send();
+  // Given a bare iterable, Response throws uncaught if its reader cancels just as the body ends.
+  const { ReadableStream } = await import('node:stream/web');
   const { statusCode: status = 0, headersDistinct } = body;
   const rows = Object.entries(headersDistinct).map(([name, values = []]): [string, string] => [
     name,
     values.join(', '),
   ]);
   return new Response(
-    BODILESS.includes(status) ? null : (((await decoded(body)) ?? inBatches(body)) as unknown as BodyInit),
+    BODILESS.includes(status) ? null : (ReadableStream.from((await decoded(body)) ?? inBatches(body)) as BodyInit),
     {
       status,
       headers: rows,

@@ -109,13 +109,14 @@ export async function createModelClient(connection: Connection, env: Record<stri
     (signal: AbortSignal): AskServer =>
     async (path, post) => {
       const given = Object.entries({ 'content-type': 'application/json', ...(await headersFor(connection)) });
+      const limit = AbortSignal.timeout(post?.isSlow ? timeoutMs : QUESTION_TIMEOUT_MS);
       const response = await fetch(new URL(baseUrl.origin + path), {
         ...(post && { method: 'POST', body: JSON.stringify(post.body) }),
         headers: given.filter((header): header is [string, string] => header[1] !== null),
-        signal: AbortSignal.any([signal, AbortSignal.timeout(post?.isSlow ? timeoutMs : QUESTION_TIMEOUT_MS)]),
+        signal: AbortSignal.any([signal, limit]),
       });
-      if (response.status === 503) throw new Error('The server is not ready.');
       const json: unknown = await response.json().catch(() => undefined);
+      if (response.status === 503 || limit.aborted) throw new Error('The server is not ready.');
       return response.ok ? json : undefined;
     };
 

@@ -152,7 +152,7 @@ test('--show-config names each origin, masks secrets and starts nothing', async 
     /effortLevel +low +--effort/,
     /theme +\(not used\)/,
     /credential +\*{4} +ANTHROPIC_API_KEY/,
-    /ANTHROPIC_CUSTOM_HEADERS +\*{4} +not used/,
+    /header +x: \*{4}/,
     /SessionStart +touch hook-ran/,
     /near +touch server-ran/,
     /trust +off: 1 allow rule, 1 variable/,

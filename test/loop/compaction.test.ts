@@ -167,7 +167,7 @@ test('a kill between the summary and its baseline loses nothing', async () => {
 
 test('a baseline that fills the window starts no round of compactions', async () => {
   const read = call('Read', { file_path: 'a.txt' });
-  const files = { 'a.txt': 'a', 'CLAUDE.md': big.slice(0, 30_000), [SETTINGS]: { contextWindow: 12_000 } };
+  const files = { 'a.txt': 'a', 'CLAUDE.md': big.slice(0, 30_000), [SETTINGS]: { contextWindow: 15_000 } };
   const { run, api } = await scenario([read, read, read, 'Done.'], { files });
   expect((await run(['-p', 'go'])).stdout).toBe('Done.\n');
   api.contextWindow = 12_000;

@@ -10,7 +10,9 @@ const SPACE = '\u2581';
 const TEMPLATE = [
   '{% if tools %}<|offer|>{% for tool in tools %}{{ tool.function | tojson }}{% endfor %}<|stop|>',
   '{% else %}<|bare|>{% endif %}',
-  "{% for message in messages %}<|{{ message.role }}|>{{ message.content or '' }}",
+  '{% for message in messages %}<|{{ message.role }}|>',
+  '{% if message.content is string %}{{ message.content }}',
+  '{% else %}{% for part in message.content or [] %}{{ part.text }}{% endfor %}{% endif %}',
   '{% for call in message.tool_calls or [] %}',
   '<use>{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}</use>',
   '{% endfor %}<|stop|>{% endfor %}',
