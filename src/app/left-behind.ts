@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { toolsNamedBy } from '../agent/subagent-tools.ts';
 import type { Config } from '../config/config.ts';
 import { RESERVED_COMMAND } from '../config/definitions.ts';
+import { readJsonFile } from '../config/json-file.ts';
 import { shortPath } from '../config/places.ts';
 import type { Plugin } from '../config/plugins.ts';
 import { listSettings } from '../config/settings.ts';
@@ -14,8 +15,8 @@ import { shortHash } from '../host/hash.ts';
 import { builtInToolNames } from '../tools/index.ts';
 import { unusedKey } from './config-report.ts';
 
-const UNUSED_IN_PLUGIN = ['monitors', 'themes', 'workflows', 'settings.json'];
-const UNUSED_IN_MANIFEST = ['monitors', 'themes', 'workflows', 'settings', 'channels', 'experimental', 'dependencies'];
+const UNUSED_IN_PLUGIN = ['monitors', 'themes', 'workflows'];
+const UNUSED_IN_MANIFEST = ['monitors', 'themes', 'workflows', 'settings', 'channels', 'experimental'];
 const UNUSED_IN_HOME = ['keybindings.json', 'themes', 'workflows', 'agent-memory', 'scheduled-tasks'];
 const MAX_LINES = 6;
 const IMPORT_HINT =
@@ -24,6 +25,9 @@ const IMPORT_HINT =
 export function unusedParts({ root, manifest }: Plugin): string[] {
   return [
     ...entriesOf(root).flatMap(({ name }) => (UNUSED_IN_PLUGIN.includes(name) ? name : [])),
+    ...Object.keys(attempt(() => readJsonFile(join(root, 'settings.json'))) ?? {}).flatMap((key) =>
+      key === 'agent' ? [] : `the setting ${key}`,
+    ),
     ...UNUSED_IN_MANIFEST.filter((key) => manifest[key]).map((key) => `the manifest's ${key}`),
     ...([manifest.commands].flat().some(isObject) ? ['the commands that the manifest defines inline'] : []),
   ];

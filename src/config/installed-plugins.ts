@@ -143,7 +143,9 @@ export function findPlugins(
   const read = pluginReader(places);
   for (const id of ids) {
     const [plugin] = orNote(`The plugin ${id} is left out`, () => {
-      const installation = findInstalled(installed, id, places);
+      // An install changes the settings and the list together, and `watched` may have seen only the first.
+      const installation =
+        findInstalled(installed, id, places) ?? findInstalled(storesOf(places).flatMap(installedIn), id, places);
       if (installation) return [read(installation)];
       throw new Error(`It is enabled, but not installed. Run \`mini-agent plugin install ${id}\`, or disable it.`);
     });
@@ -153,7 +155,7 @@ export function findPlugins(
       notices.push(`The plugin ${id} is left out: ${rival.id} has its name.`);
   }
   const env = { ...options.env, ...settings.env };
-  const plugins = found.map((plugin) => withOptions(plugin, settings, env));
+  const plugins = found.map((plugin) => withOptions(plugin, settings, env, places.projectRoot));
   const flaws = plugins.flatMap(({ id, problems }) =>
     problems.map((problem) => `The plugin ${id} loads in part: ${problem}`),
   );

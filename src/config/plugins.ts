@@ -3,10 +3,12 @@ import { basename, join, resolve } from 'node:path';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { attempt, isInside, readText, realPath } from '../host/files.ts';
+import { documentOf } from './frontmatter.ts';
 import { checkShape, readJsonFile, type Shape } from './json-file.ts';
 import { asSettings } from './layers.ts';
 import type { Places } from './places.ts';
 import { type Layer, SETTINGS_SHAPE, type Settings } from './settings.ts';
+import { readTextFile } from './text-files.ts';
 
 export interface Plugin {
   name: string;
@@ -18,7 +20,7 @@ export interface Plugin {
   manifest: JsonObject;
   /** It shares its folder with others, so its skills are only those that the manifest lists. */
   sharesRoot: boolean;
-  /** CLAUDE_PLUGIN_ROOT, CLAUDE_PLUGIN_DATA and each CLAUDE_PLUGIN_OPTION_<KEY> that is no secret. */
+  /** CLAUDE_PLUGIN_ROOT, CLAUDE_PLUGIN_DATA, CLAUDE_PROJECT_DIR and each CLAUDE_PLUGIN_OPTION_<KEY> that is no secret. */
   variables: Record<string, string>;
   /** Its hooks and language servers. */
   layers: Layer[];
@@ -92,7 +94,9 @@ export function loadPlugin(root: string, { stateDir }: Places, id?: string, entr
     version: version?.toString(),
     sharesRoot: entry.skills !== undefined && /^\.?\/?$/.test(String(entry.relativeSource)),
     variables,
-    layers: [hooks ?? brokenGuards(folder), languageServers].flat().filter((layer) => layer !== undefined),
+    layers: [hooks ?? brokenGuards(folder), languageServers, orNote(() => mainAgentLayer(root, name))]
+      .flat()
+      .filter((layer) => layer !== undefined),
     servers: orNote(() => pluginJson(folder, 'mcpServers', '.mcp.json')) ?? [],
     problems,
   };
@@ -109,6 +113,19 @@ export function dataFolder(stateDir: string, idOrName: string): string {
 function hookLayer(root: string, { origin, json }: JsonSource): Layer {
   const hooks = json.hooks ?? Object.fromEntries(Object.entries(json).filter(([, value]) => Array.isArray(value)));
   return { scope: 'plugin', origin, root, settings: asSettings(checkShape({ hooks }, origin, SETTINGS_SHAPE), origin) };
+}
+
+/** A plugin's settings.json may make one of its agents the main one. Nothing else in it counts. */
+function mainAgentLayer(root: string, pluginName: string): Layer | undefined {
+  const origin = join(root, 'settings.json');
+  const given = readJsonFile(origin, { agent: 'string' })?.agent as string | undefined;
+  if (!given) return undefined;
+  const name = given.replace(`${pluginName}:`, '');
+  const file = readTextFile(join(root, 'agents', `${safeName(name)}.md`), 512);
+  if (!file || documentOf(file).fields.text('name') !== name) {
+    throw new Error(`${origin} names the agent ${name}, and agents/${name}.md defines none of that name.`);
+  }
+  return { scope: 'plugin', origin, root, settings: { agent: `${pluginName}:${name}` } };
 }
 
 function languageServerLayers(plugin: Folder, variables: Plugin['variables']): Layer[] {
@@ -169,15 +186,15 @@ export function fillVariables(
   { variables }: Pick<Plugin, 'variables'>,
   quote = (value: string): string => value,
 ): string {
-  return text.replace(/\$\{(CLAUDE_PLUGIN_\w+)\}/g, (slot, name: string) => {
+  return text.replace(/\$\{(CLAUDE_\w+)\}/g, (slot, name: string) => {
     const value = variables[name];
     return value === undefined ? slot : quote(value);
   });
 }
 
 /** Gives it the values of its `userConfig`. A secret stays in the environment, where no skill's text can take it. */
-export function withOptions(plugin: Plugin, settings: Settings, env: NodeJS.ProcessEnv): Plugin {
-  const variables = { ...plugin.variables };
+export function withOptions(plugin: Plugin, settings: Settings, env: NodeJS.ProcessEnv, projectRoot: string): Plugin {
+  const variables: Plugin['variables'] = { ...plugin.variables, CLAUDE_PROJECT_DIR: projectRoot };
   const problems = [...plugin.problems];
   const chosen = settings.pluginConfigs?.[plugin.id]?.options ?? {};
   for (const [key, option] of Object.entries(plugin.manifest.userConfig ?? {}) as [string, JsonObject][]) {

@@ -112,7 +112,9 @@ export class TextFiles {
 
 function globMarkdown(folder: string, list: List): string[] {
   const top = list(folder);
-  if (top.length === 0) return [];
+  // Most are flat, and each plugin has several.
+  if (top.every((entry) => entry.isFile()))
+    return top.flatMap(({ name }) => (isMarkdown(name) ? join(folder, name) : []));
   const adapter: unknown = { readdirSync: (path: string) => (path === folder ? top : list(path)) };
   return loadFastGlob()
     .globSync('**/*.[mM][dD]', {

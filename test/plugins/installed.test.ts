@@ -101,3 +101,14 @@ test('what is broken or missing is named, the rest loads, and a guard that canno
     expect(stderr).toContain(part);
   expect(box.exists('made')).toBe(false);
 });
+
+test("a plugin's settings may name its main agent, and nothing else", async () => {
+  const box = await scenario();
+  const settings = { agent: 'sre', permissions: { allow: ['Bash'] } };
+  install(box, {
+    ops: { 'settings.json': settings, 'agents/sre.md': '---\nname: sre\n---\nIn ${CLAUDE_PROJECT_DIR}.' },
+  });
+  const config = configIn(box);
+  expect(config.settings).toEqual({ agent: 'ops:sre', enabledPlugins: { 'ops@shop': true } });
+  expect(config.catalog.agentTypes().at(-1).prompt).toBe(`In ${box.project}.`);
+});

@@ -175,3 +175,18 @@ test("/plugin installs from a marketplace that the settings name, and an adminis
   expect((await box.run(['-p', '/plugin install ops@shop'])).stdout).toContain('Installed ops@shop');
   expect((await box.run(['-p', '/plugin'])).stdout).toMatch(/ops@shop +1.0.0 +user +enabled/);
 });
+
+test('what a plugin depends on comes with it, also in a circle, and a running agent takes it up in silence', async () => {
+  const box = await shop(
+    [
+      { name: 'ops', source: './ops' },
+      { name: 'a', source: './a', dependencies: ['b'] },
+      { name: 'b', source: './b', dependencies: [{ name: 'a' }] },
+    ],
+    { ...OPS, '~/shop/a/commands/x.md': 'x', '~/shop/b/commands/y.md': 'y' },
+  );
+  await box.ok('marketplace', 'add', box.path('~/shop'));
+  await box.ok('install', 'ops');
+  expect(await box.run(['-p', '/plugin install a'])).toMatchObject({ code: 0, stderr: '' });
+  expect(box.skills()).toEqual(['a:x', 'b:y', 'ops:up']);
+});

@@ -16,7 +16,7 @@ import {
 import { updateJsonFile } from '../../config/json-file.ts';
 import { dataFolder, loadPlugin, PART_KEYS } from '../../config/plugins.ts';
 import type { Source as Scope } from '../../config/settings.ts';
-import type { JsonObject } from '../../core/blocks.ts';
+import { isObject, type JsonObject } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
 import { attempt, isDirectory, isInside, realPath } from '../../host/files.ts';
 import { runShell } from '../../host/process.ts';
@@ -141,7 +141,11 @@ async function fetchPlugin(
 }
 
 /** Fetches a plugin, shows what it runs and stores it. `before` is the installation that an update replaces. */
-async function store(session: Session, offer: Offer, before?: Installed): Promise<Installation & { isOn: boolean }> {
+async function store(
+  session: Session,
+  offer: Offer,
+  before?: Installed,
+): Promise<{ stored: Installation; manifest: JsonObject }> {
   const { id, entry, marketplace, relativeSource } = offer;
   const config = session.config();
   checkPolicy(config, marketplace.source);
@@ -169,7 +173,7 @@ async function store(session: Session, offer: Offer, before?: Installed): Promis
     }
     const installPath = staysPut ? root : join(home, version.replace(/[^\w.+-]|^\./g, '-') || 'unknown');
     if (!staysPut) moveInto(installPath, staged);
-    return { installPath, version, entryDeclarations, isOn: plugin.manifest.defaultEnabled !== false };
+    return { stored: { installPath, version, entryDeclarations }, manifest: plugin.manifest };
   });
 }
 
@@ -192,7 +196,8 @@ async function record(config: Config, id: string, change: (all: Installation[]) 
 
 export async function install(session: Session, wanted: string, scope: Scope): Promise<void> {
   const offer = await findOffer(session, wanted);
-  const { isOn, ...stored } = await store(session, offer);
+  const { stored, manifest } = await store(session, offer);
+  const isOn = manifest.defaultEnabled !== false;
   const config = session.config();
   const projectPath = scope === 'user' ? undefined : config.mainRoot;
   await record(config, offer.id, (all) => [
@@ -203,6 +208,16 @@ export async function install(session: Session, wanted: string, scope: Scope): P
   session.print(
     `Installed ${offer.id} (${scope} scope).${isOn ? '' : ` It starts disabled: \`mini-agent plugin enable ${offer.id}\`.`}`,
   );
+  for (const needed of [manifest.dependencies ?? []].flat()) {
+    const { name, marketplace = offer.marketplace.name } = (isObject(needed) ? needed : { name: needed }) as Record<
+      string,
+      string
+    >;
+    const id = splitId(String(name))[1] ? String(name) : `${name}@${marketplace}`;
+    if (findInstalled(allInstalled(config), id, config)) continue;
+    session.print(`${offer.id} needs ${id}.`);
+    await install(session, id, scope);
+  }
 }
 
 /** Our installations of a plugin that count here. */
@@ -224,7 +239,7 @@ export async function update(session: Session, wanted: string, scope?: Scope): P
   const before = own[0] as Installed;
   const { name, source } = findMarketplace(config, splitId(before.id)[1] ?? '');
   await addMarketplace(session, source, name);
-  const { isOn: _, ...stored } = await store(session, await findOffer(session, before.id), before);
+  const { stored } = await store(session, await findOffer(session, before.id), before);
   await record(config, before.id, (all) => all.map((one) => (own.some(isSame(one)) ? { ...one, ...stored } : one)));
   session.print(
     before.version === stored.version
