@@ -77,7 +77,7 @@ export function hookFields({ tool, input, planned, context }: Attempt): JsonObje
 export async function approve(
   agent: Agent,
   original: Attempt,
-  { approval, asks }: { approval?: Decision; asks?: boolean },
+  { approval, asks, ofSkill }: { approval?: Decision; asks?: boolean; ofSkill?: JsonObject },
 ): Promise<Approved> {
   const inspects = agent.run.setup.limits.inspectOnly;
   const decide = async (attempt: Attempt, hook?: Decision): Promise<Decision> => {
@@ -94,7 +94,7 @@ export async function approve(
     if (decision.behavior === 'deny') throw deny(agent, attempt, decision);
     return decision;
   };
-  const before = await runHook(agent, 'PreToolUse', original);
+  const before = await runHook(agent, 'PreToolUse', original, ofSkill);
   const attempt = await replan(agent, original, before.updatedInput);
   const decision = await decide(attempt, before.decision ?? approval);
   if (decision.behavior === 'allow') return { ...attempt, readOnly: decision.readOnly ?? false };

@@ -41,6 +41,8 @@ export interface Call {
   /** The name of a tool on offer, or any tool. */
   tool: string | Tool;
   input: JsonObject;
+  /** For a skill's shell line: what its hooks are told of the skill. */
+  ofSkill?: JsonObject;
 }
 
 interface Started {
@@ -74,7 +76,7 @@ export async function startCall(
     await waitFor?.(attempt.planned.effects);
     agent.run.refresh();
     const approved = caller.judged
-      ? await unlessAborted(approve(agent, attempt, caller), signal)
+      ? await unlessAborted(approve(agent, attempt, { ...caller, ofSkill: call.ofSkill }), signal)
       : { ...attempt, readOnly: true };
     return { finished: run(agent, approved, caller) };
   } catch (error) {

@@ -83,7 +83,13 @@ async function runShellLine({ agent, skill, callId, signal }: Use, line: string,
   const input = { command, description: `For /${skill.name}` };
   const { content, isError, data, refusal, rewritten } = await runCall(
     agent,
-    { caller: 'skill', id: callId, tool: 'Bash', input },
+    {
+      caller: 'skill',
+      id: callId,
+      tool: 'Bash',
+      input,
+      ofSkill: { command_name: skill.name, invoked_by: callId.startsWith('skill_') ? 'user' : 'claude' },
+    },
     signal,
   );
   if (refusal === INSPECTING) return notRun(refusal);
