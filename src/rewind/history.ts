@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { counted } from '../core/text.ts';
+import { counted, shellQuoted } from '../core/text.ts';
 import { attempt, findRepositoryRoot } from '../host/files.ts';
 import { headFile } from '../host/git.ts';
 import { statOf } from './version.ts';
@@ -48,7 +48,7 @@ function nameOf(head: string): string {
 
 /** The commands that put HEAD back and leave the files alone. */
 function wayBack([from, to]: [string, string], id: string | undefined): string {
-  const ref = /^[\w./-]+$/.test(from) ? from : `'${from.replaceAll("'", "'\\''")}'`;
+  const ref = /^[\w./-]+$/.test(from) ? from : shellQuoted(from);
   const point = from.startsWith('refs/') ? `git symbolic-ref HEAD ${ref}` : `git update-ref --no-deref HEAD ${ref}`;
   const reset = id && /^0+$/.test(id) ? 'git update-ref -d HEAD && git reset' : `git reset ${id?.slice(0, 10) ?? ''}`;
   return (from === to ? reset : `${point} && ${reset}`).trim();

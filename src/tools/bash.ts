@@ -89,13 +89,18 @@ async function runInForeground(command: Command, context: ToolContext): Promise<
   const staysPut = isOn(workspace.env.CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR) && finalCwd !== workspace.cwd;
   const move = staysPut ? say('cwd-kept', { cwd: workspace.cwd }) : moveTo(finalCwd, context);
   if (staysPut) workspace.moveShell(workspace.cwd);
-  const notes = [failure, exit.leftover && say('leftover', { id: command.id }), move];
+  const notes = [wrapperComplaint(exit, context), failure, exit.leftover && say('leftover', { id: command.id }), move];
   return {
     content: [stdout, ...notes].filter(Boolean).join('\n'),
     isError,
     seen: move ? { environment: { shell: workspace.shellCwd } } : undefined,
     data: { stdout, stderr: '', interrupted: exit.aborted },
   };
+}
+
+/** Only a wrapper that refuses the command, or cannot start, still speaks on stderr. */
+function wrapperComplaint({ code, stderr }: ProcessExit, { workspace }: ToolContext): string {
+  return code !== 0 && workspace.env.CLAUDE_CODE_SHELL_PREFIX ? stderr.replace(/(^|\n)\/\S*\n$/, '').trim() : '';
 }
 
 function startInBackground(command: Command, context: ToolContext): ToolOutput {

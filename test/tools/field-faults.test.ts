@@ -68,6 +68,7 @@ test("Claude Code's variables for the shell hold", async () => {
   expect(cut).toMatch(/^1\n2\n[^]{1500,2300}\n4000$/);
   expect((await run({ CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: '1' }, 'cd sub', 'pwd'))[1]).toBe(box.project);
   expect(await run({ CLAUDE_ENV_FILE: 'set up.sh' }, 'greet; pwd')).toEqual([`hello\n${box.project}`]);
+  expect((await run({ CLAUDE_CODE_SHELL_PREFIX: 'no-wrapper' }, 'pwd'))[0]).toContain('no-wrapper: not found');
   const wrapped = await run({ CLAUDE_CODE_SHELL_PREFIX: box.path('wrapper') }, "cd 'sub'", 'pwd');
   expect([wrapped[1], box.read('~/audit')]).toEqual([box.path('sub'), expect.stringContaining("'pwd'")]);
 });
