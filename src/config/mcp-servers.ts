@@ -1,6 +1,8 @@
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import type { Skipped } from '../core/section.ts';
+import { attempt } from '../host/files.ts';
 import type { CatalogSources } from './catalog.ts';
 import { jsonFlag, readJsonFile } from './json-file.ts';
 import { type Places, projectFolders } from './places.ts';
@@ -73,7 +75,16 @@ function declaredServers(config: Context, watched: WatchedFiles): McpServerEntry
     plugin.servers.flatMap(({ origin, json }) => {
       const text = fillVariables(JSON.stringify(json), plugin, (value) => JSON.stringify(value).slice(1, -1));
       const entries = entriesOf('plugin', origin, JSON.parse(text) as JsonObject);
-      return entries.map((entry) => ({ ...entry, name: `plugin_${plugin.name}_${entry.name}` }));
+      const { variables } = plugin;
+      // A server may keep its files there, and cannot be expected to make the folder.
+      attempt(() => mkdirSync(variables.CLAUDE_PLUGIN_DATA as string, { recursive: true, mode: 0o700 }));
+      return entries.map(({ name, definition, ...entry }) => ({
+        ...entry,
+        name: `plugin_${plugin.name}_${name}`,
+        definition: definition.command
+          ? { ...definition, env: { ...variables, ...(definition.env as JsonObject) } }
+          : definition,
+      }));
     }),
   );
   return [...managed, ...given.toReversed(), ...discovered, ...fromPlugins];

@@ -113,6 +113,7 @@ export function namesTool(rule: Rule, tool: string, server?: string): boolean {
   const fold = (name: string): string => (restricts(rule) ? name.toLowerCase() : name);
   const [pattern, owner] = [fold(rule.tool), server && fold(server)];
   if (namesOtherServer(pattern, owner)) return false;
+  if (/^TodoWrite$/i.test(pattern)) return /^Task(Create|Update|Get|List)$/.test(tool);
   const isServer = pattern === owner || /^mcp__(?!.*__)/.test(pattern);
   return matchesWildcards(pattern, fold(tool)) || (isServer && matchesWildcards(`${pattern}__*`, fold(tool)));
 }

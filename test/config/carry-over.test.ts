@@ -55,6 +55,7 @@ test('--tools takes earlier names and any case, in silence', async () => {
   const { stdout, stderr } = await run(['--show-config', '--tools', 'read,TodoWrite']);
   expect(stderr).toBe('');
   expect(stdout).toMatch(/Read[\s\S]*TaskCreate, TaskUpdate, TaskGet, TaskList/);
+  expect((await run(['--show-config', '--disallowedTools', 'TodoWrite'])).stdout).not.toContain('TaskCreate');
 });
 
 test('a rule for a tool that only Claude Code has is passed over in silence', async () => {

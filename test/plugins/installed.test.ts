@@ -74,6 +74,7 @@ test('options fill servers and hooks as text, and a secret comes only from the e
   };
   const pluginConfigs = { 'ops@shop': { options: { team: '$(touch run)' } } };
   install(box, { ops: { '.claude-plugin/plugin.json': manifest } }, { pluginConfigs });
+  expect(configIn(box).mcp.servers[0].definition.env).toMatchObject({ CLAUDE_PLUGIN_OPTION_REGION: 'eu' });
   expect(configIn(box).mcp.servers[0].definition.args).toEqual(['eu', '${CLAUDE_PLUGIN_OPTION_TOKEN}']);
   const { stderr } = await box.run(['-p', 'hi', '--strict-mcp-config']);
   expect(stderr).toContain('Export CLAUDE_PLUGIN_OPTION_TOKEN');

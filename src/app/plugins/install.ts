@@ -167,7 +167,7 @@ async function store(
     const { summary, runs } = describePlugin(plugin, config);
     const ranBefore = before && attempt(() => describePlugin(pluginReader(config)(before), config).runs);
     if (ranBefore?.join() !== runs.join()) {
-      session.print(`${id} ${version}\n${summary}`);
+      session.print(`${id} (version ${version})\n${summary}`);
       if (runs.length > 0 && (await session.confirm(`Install ${id}?`)) === false)
         throw new Error('Nothing was installed.');
     }
