@@ -23,7 +23,7 @@ import { remark, Updates } from './updates.ts';
 type Ending = Pick<TurnResult, 'error' | 'stopReason'> & { outcome: TurnResult['outcome'] | 'refused' };
 
 /** These need a terminal, or would put another conversation behind the editor's thread. */
-const NOT_HERE = new Set(['clear', 'resume', 'exit', 'copy', 'trust']);
+const NOT_HERE = new Set(['clear', 'resume', 'branch', 'cd', 'exit', 'copy', 'trust']);
 
 /** One of the editor's threads: a view of one handle. */
 export class Session {

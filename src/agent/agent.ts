@@ -1,7 +1,7 @@
 import type { Catalog } from '../config/catalog.ts';
 import type { Connection } from '../config/connection.ts';
 import type { AgentType } from '../config/definitions.ts';
-import { Background } from '../core/background.ts';
+import type { Background } from '../core/background.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { stateOf } from '../core/chain.ts';
 import type { EntryContent, Log } from '../core/entry.ts';
@@ -23,7 +23,7 @@ import { scratchCopy } from '../session/log.ts';
 import { openSubagentLog } from '../session/open.ts';
 import type { CompactAt } from './context-size.ts';
 import { Inbox } from './inbox.ts';
-import { logJobStart } from './jobs.ts';
+import { createBackground } from './jobs.ts';
 import type { Meter } from './meter.ts';
 import type { ModelChoice, Models, Target } from './models.ts';
 import { frontmatterHooksOf } from './own-hooks.ts';
@@ -76,6 +76,8 @@ interface Parts {
   checkpoints: Checkpoints;
   choice: ModelChoice;
   inbox?: Inbox;
+  /** Jobs that outlast this agent. */
+  background?: Background;
   subagent?: { id: string; type: AgentType; parent: Agent; verdictTool?: Tool };
 }
 
@@ -92,10 +94,7 @@ export class Agent implements HookScope {
   readonly emit: Emit;
   readonly checkpoints: Checkpoints;
   readonly inbox: Inbox;
-  readonly background = new Background(
-    (job) => this.emit({ type: 'job-end', job }),
-    (job) => logJobStart(this.log, job),
-  );
+  readonly background: Background;
   readonly workspace: Workspace;
   readonly subagent: HookScope['subagent'];
   readonly #parts: Parts;
@@ -112,6 +111,7 @@ export class Agent implements HookScope {
     this.checkpoints = parts.checkpoints;
     this.#choice = parts.choice;
     this.inbox = parts.inbox ?? new Inbox();
+    this.background = parts.background ?? createBackground(() => this);
     this.workspace = workspaceOf(parts);
     if (!parts.subagent) return;
     const { id, type, parent, verdictTool } = parts.subagent;

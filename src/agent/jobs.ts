@@ -1,22 +1,32 @@
 import say from '../../prompts/jobs.md';
-import type { JobInfo } from '../core/background.ts';
-import type { Piece } from '../core/blocks.ts';
+import { Background, type JobInfo } from '../core/background.ts';
 import { stateOf } from '../core/chain.ts';
 import type { Chain, Log } from '../core/entry.ts';
 import { clip, singleSpaced } from '../core/text.ts';
+import type { Agent } from './agent.ts';
 
 // The log holds the background jobs that the model takes to be running. None outlasts its process.
 
 type Logged = Pick<JobInfo, 'id' | 'title'>;
 
 const JOBS_KEY = 'jobs';
+const WORDING = { section: 'conversation', origin: 'prompts/jobs.md' };
 
 function jobsIn(chain: Chain): Logged[] {
   return stateOf<Logged[]>(chain, JOBS_KEY) ?? [];
 }
 
-export function logJobStart(log: Log, { id, title }: JobInfo): void {
-  const value = [...jobsIn(log.chain), { id, title: clip(singleSpaced(title), 80) }];
+/** Jobs that report to whichever agent `owner` gives at the time. */
+export function createBackground(owner: () => Agent): Background {
+  return new Background(
+    (job) => owner().emit({ type: 'job-end', job }),
+    (job) => logJobStart(owner().log, job),
+    (news) => owner().inbox.remind(news),
+  );
+}
+
+function logJobStart(log: Log, { id, title }: JobInfo): void {
+  const value = [...jobsIn(log.chain).filter((job) => job.id !== id), { id, title: clip(singleSpaced(title), 80) }];
   log.append({ type: 'state', key: JOBS_KEY, value });
 }
 
@@ -28,8 +38,16 @@ export function logRunningJobs(log: Log, running: readonly JobInfo[]): void {
 }
 
 /** For a conversation that is taken up again. */
-export function goneJobsIn(chain: Chain): Piece[] {
-  const jobs = jobsIn(chain).map(({ id, title }) => `${id} (${title})`);
-  if (jobs.length === 0) return [];
-  return [{ section: 'conversation', origin: 'prompts/jobs.md', text: say('gone', { jobs: jobs.join(', ') }) }];
+export function tellOfGoneJobs({ log, background, inbox }: Agent): void {
+  const jobs = jobsIn(log.chain).flatMap(({ id, title }) => (background.find(id) ? [] : `${id} (${title})`));
+  if (jobs.length > 0) inbox.remind({ ...WORDING, text: say('gone', { jobs: jobs.join(', ') }) });
+}
+
+/** For a conversation that takes over the commands of another. */
+export function adoptJobs({ log, background, inbox, workspace }: Agent): void {
+  const jobs = background.running().map((job) => {
+    logJobStart(log, job);
+    return `${job.id} (${clip(singleSpaced(job.title), 80)}) ${job.outputIn?.(workspace.outputDir) ?? ''}`.trim();
+  });
+  if (jobs.length > 0) inbox.remind({ ...WORDING, text: say('adopted', { jobs: jobs.join('\n') }) });
 }

@@ -33,7 +33,13 @@ export function nextFallback(agent: Agent): string | undefined {
  * The one retry loop: sends a request until it has a complete reply, and counts its cost. `visible` is for the
  * conversation's own next step, which streams to the user and whose reply the caller logs.
  */
-export async function send(agent: Agent, body: RequestBody, signal: AbortSignal, visible = false): Promise<Reply> {
+export async function send(
+  agent: Agent,
+  body: RequestBody,
+  signal: AbortSignal,
+  visible = false,
+  onEvent?: StreamOptions['onEvent'],
+): Promise<Reply> {
   const { target, tuning } = agent;
   const client = await agent.run.setup.client(tuning.model.profile);
   const logged = visible && !agent.subagent;
@@ -41,6 +47,7 @@ export async function send(agent: Agent, body: RequestBody, signal: AbortSignal,
     betas: [tuning.model.longContext && LONG_CONTEXT_BETA, body.context_management && CLEARING_BETA].flatMap(
       (beta) => beta || [],
     ),
+    onEvent,
     onBroken(partial) {
       // What the user saw before an interrupt is part of the conversation.
       const keep = visible && signal.aborted && partial.content.length > 0;

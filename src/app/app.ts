@@ -6,6 +6,7 @@ import { watchKeybindings } from '../config/keybindings.ts';
 import { infoOf } from '../core/background.ts';
 import { tasksOf } from '../core/chain.ts';
 import type { Emit } from '../core/event.ts';
+import { oncePer } from '../core/once-per.ts';
 import { Bus } from './bus.ts';
 import { allCommands } from './commands/index.ts';
 import { EFFORT_CHOICES, effortNamed, offeredModels } from './commands/model.ts';
@@ -26,6 +27,7 @@ export async function openApp(config: Config): Promise<App> {
   const runtime = new Runtime(config, emit, bus.ask);
   const turns = new Turns(runtime);
   await runtime.start();
+  const completerFor = oncePer(createPathCompleter);
   let closing: Promise<void> | undefined;
 
   async function close(reason: string): Promise<void> {
@@ -63,7 +65,7 @@ export async function openApp(config: Config): Promise<App> {
         argumentHint,
       })),
     inspect: async (content) => inspect(runtime, await promptToInspect(runtime, content)),
-    completePath: createPathCompleter(runtime.agent.workspace),
+    completePath: (typed, limit) => completerFor(runtime.agent.workspace)(typed, limit),
     async completeArgument(wanted, typed) {
       const command = allCommands(runtime).find(({ name, aliases }) => name === wanted || aliases?.includes(wanted));
       return (await command?.complete?.(typed, runtime)) ?? [];

@@ -54,7 +54,7 @@ function showVariable(name: string, value: string): string {
 }
 
 /** Each value in force, with what set it. A list shows one item a row, since lists add up. */
-function settingRows(config: Config): Row[] {
+export function settingRows(config: Config): Row[] {
   const { options, layers } = config;
   const rows = new Map<string, Row>();
   const add = (path: string, value: unknown, origin: string): void => {

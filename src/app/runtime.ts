@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { Agent, CHOICE_KEY, type Run } from '../agent/agent.ts';
-import { Inbox, type Input } from '../agent/inbox.ts';
-import { goneJobsIn } from '../agent/jobs.ts';
+import { Inbox } from '../agent/inbox.ts';
+import { adoptJobs, createBackground, tellOfGoneJobs } from '../agent/jobs.ts';
 import { judge } from '../agent/judge.ts';
 import { Meter } from '../agent/meter.ts';
 import type { Learned, ModelChoice } from '../agent/models.ts';
 import { type Config, loadConfig } from '../config/config.ts';
-import { shortPath } from '../config/places.ts';
+import { findPlaces, optionsIn, shortPath } from '../config/places.ts';
 import { listSettings } from '../config/settings.ts';
 import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
@@ -22,6 +22,7 @@ import { displayPath } from '../host/files.ts';
 import { LspHub } from '../lsp/hub.ts';
 import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { createGate } from '../permissions/gate.ts';
+import { asConversation, isPrompt } from '../session/log.ts';
 import { newConversation, openConversation } from '../session/open.ts';
 import { outputFolder } from '../session/stored.ts';
 import { elicit } from './elicitation.ts';
@@ -32,7 +33,7 @@ import { deriveSetup, type RunSetup } from './setup.ts';
 
 const MAX_SKIP_WARNINGS = 5;
 
-/** Owns what outlasts a conversation: the settings as they are now, the servers, the gate, the cost, and which agent is current. */
+/** Owns what outlasts a conversation: the settings as they are now, the servers, the gate, the jobs, the cost, and which agent is current. */
 export class Runtime implements Run {
   readonly meter: Meter;
   readonly hooks = new HookRunner({
@@ -49,6 +50,7 @@ export class Runtime implements Run {
   );
   readonly #emit: Emit;
   readonly #gate: Gate;
+  readonly #background = createBackground(() => this.#agent);
   readonly #learned = new Map<string, Learned>();
   readonly #reported = new Set<string>();
   #toHooks: Emit | undefined;
@@ -66,7 +68,7 @@ export class Runtime implements Run {
     this.ask = options.audience === 'none' ? undefined : ask;
     this.meter = new Meter(options.maxBudgetUsd);
     this.mcp = createMcpHub(emit, {
-      roots: () => [...new Set([config.cwd, ...this.#gate.directories])],
+      roots: () => [...new Set([this.config.cwd, ...this.#gate.directories])],
       elicit: (question) => elicit(this.#agent, options.answerElicitation, question),
     });
     this.#setup = this.#derive(config);
@@ -99,6 +101,7 @@ export class Runtime implements Run {
     this.#warn(notices);
     this.mcp.update(this.config, this.config.mcp.servers);
     this.#begin(log, source);
+    tellOfGoneJobs(this.#agent);
     if (!this.config.options.inspectOnly)
       for (const text of firstNotices(this.config)) this.#agent.notify('info', text);
   }
@@ -108,23 +111,57 @@ export class Runtime implements Run {
     await Promise.all([this.#starting, this.config.options.audience !== 'repl' && this.mcp.settled()]);
   }
 
-  /** Goes on in another conversation, as `/clear` and `/resume` do. */
-  async switchTo(log: Log, cause: 'clear' | 'resume'): Promise<void> {
+  /** Goes on in another conversation, as `/clear`, `/resume` and `/branch` do. Background commands come along. */
+  async switchTo(log: Log, cause: 'clear' | 'resume' | 'fork'): Promise<void> {
+    const left = this.#agent;
     await this.#starting;
-    await this.end(cause);
-    this.#begin(log, cause);
-    this.#emit({ type: 'conversation', cause });
+    await this.#leave(cause === 'fork' ? 'other' : cause);
+    // A copy has yet to hear what the original had not.
+    this.#begin(log, cause, cause === 'fork' ? left.inbox : new Inbox(left.inbox.inputs));
+    if (cause !== 'fork') tellOfGoneJobs(this.#agent);
+    adoptJobs(this.#agent);
+    release(left);
+    this.#emit(cause === 'fork' ? { type: 'status' } : { type: 'conversation', cause });
+  }
+
+  /** Goes on in another folder, under that folder's settings. When it throws, nothing has changed. */
+  async moveTo(cwd: string): Promise<void> {
+    const options = optionsIn(this.config.options, cwd);
+    // --trust-project spoke for one project only.
+    if (findPlaces(options).projectRoot !== this.config.projectRoot) options.trustProject = false;
+    const setup = this.#derive(loadConfig(options));
+    const { log, inbox, workspace } = this.#agent;
+    await this.#starting;
+    await this.#leave('other');
+    await this.languageServers.stop();
+    this.mcp.update(this.config, []);
+    this.#apply(setup);
+    const { id, name, entries } = asConversation(log);
+    if (entries.some(isPrompt)) return this.#begin(log, 'resume', inbox, workspace.outputDir);
+    // One that has not begun is stored with the folder in which it does.
+    const fresh = newConversation(this.config, id);
+    if (name) fresh.rename(name);
+    this.#begin(fresh, 'startup', inbox, workspace.outputDir);
   }
 
   async end(reason: string): Promise<void> {
-    const { background, checkpoints, log, workspace } = this.#agent;
-    await background.stopAll();
-    // A background subagent may have left a checkpoint open.
-    await checkpoints.endTurn();
+    await this.#background.stopAll();
+    await this.#leave(reason);
+    release(this.#agent);
+  }
+
+  /** Throws what a new start would, given the settings files as they are now. */
+  checkSettings(): void {
+    this.#derive(loadConfig(this.config.options));
+  }
+
+  /** A subagent works under its conversation's log and checkpoints, so it ends with them. */
+  async #leave(reason: string): Promise<void> {
+    await this.#background.stopAll('agent');
+    // One may have left a checkpoint open.
+    await this.#agent.checkpoints.endTurn();
     if (!this.config.options.inspectOnly) await this.#agent.hook('SessionEnd', { reason });
-    this.meter.store(log);
-    log.close();
-    if (!log.path) rmSync(workspace.outputDir, { recursive: true, force: true });
+    this.meter.store(this.#agent.log);
   }
 
   refresh(tell = true): void {
@@ -156,8 +193,12 @@ export class Runtime implements Run {
 
   /** Names what has changed. When it throws, nothing has. */
   #reload(): string[] {
+    return this.#apply(this.#derive(loadConfig(this.config.options, this.config.watched)));
+  }
+
+  #apply(setup: RunSetup): string[] {
     const before = this.#setup;
-    this.#setup = this.#derive(loadConfig(before.config.options, before.config.watched));
+    this.#setup = setup;
     const { config, models, notices } = this.#setup;
     this.#warn(notices.filter((notice) => !before.notices.includes(notice)));
     this.mcp.update(config, config.mcp.servers);
@@ -174,38 +215,42 @@ export class Runtime implements Run {
     return deriveSetup(config, this.mcp, this.#learned);
   }
 
-  #begin(log: Log, source: string): void {
+  #begin(log: Log, source: string, inbox = this.#agent.inbox, outputDir?: string): void {
     const kept = this.config.options.agent ? undefined : stateOf<ModelChoice>(log.chain, CHOICE_KEY);
-    const agent = this.#takeUp(log, this.#setup.models.resumed(kept, this.#agent.choice), this.#agent.inbox.inputs);
-    agent.inbox.remind(...goneJobsIn(log.chain));
+    const agent = this.#takeUp(log, this.#setup.models.resumed(kept, this.#agent.choice), inbox, outputDir);
     this.#toHooks = this.config.options.inspectOnly ? undefined : hookReporter(this);
     this.#starting = agent
       .hook('SessionStart', { source, model: agent.tuning.model.id })
       .then(({ context }) => agent.inbox.remind(...context));
   }
 
-  #takeUp(log: Log, choice: ModelChoice, inputs?: Input[]): Agent {
+  #takeUp(log: Log, choice: ModelChoice, inbox?: Inbox, outputDir?: string): Agent {
     const { config } = this;
-    const [gate, emit] = [this.#gate, this.#emit];
+    const [gate, emit, background] = [this.#gate, this.#emit, this.#background];
     // A conversation that is only read has the id of a stored one, whose output it must leave alone.
     const place = {
       cwd: config.cwd,
       projectRoot: config.projectRoot,
-      outputDir: outputFolder(config, log.path ? log.id : randomUUID()),
+      outputDir: outputDir ?? outputFolder(config, log.path ? log.id : randomUUID()),
     };
     const checkpoints = checkpointsFor(config, log, {
       gate,
       emit,
       hooks: () => this.#setup.hooks,
-      jobs: () => this.#agent.background.running(),
+      jobs: () => background.running(),
     });
-    this.#agent = new Agent({ run: this, log, gate, emit, place, checkpoints, choice, inbox: new Inbox(inputs) });
+    this.#agent = new Agent({ run: this, log, gate, emit, place, checkpoints, choice, inbox, background });
     return this.#agent;
   }
 
   #warn(texts: Iterable<string>): void {
     for (const text of texts) this.#emit({ type: 'notice', level: 'warning', text });
   }
+}
+
+function release({ log, workspace }: Agent): void {
+  log.close();
+  if (!log.path) rmSync(workspace.outputDir, { recursive: true, force: true });
 }
 
 function differences(one: Config, other: Config): string[] {

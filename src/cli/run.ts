@@ -1,10 +1,10 @@
-import { resolve } from 'node:path';
 import { isatty } from 'node:tty';
 import { worktreeFromHook } from '../agent/worktree-hooks.ts';
 import { openApp } from '../app/app.ts';
 import { describeAgent, describeConfig } from '../app/config-report.ts';
 import { Runtime } from '../app/runtime.ts';
 import { type Config, loadConfig } from '../config/config.ts';
+import { optionsIn } from '../config/places.ts';
 import { trustQuestion } from '../config/trust.ts';
 import type { Options } from '../core/options.ts';
 import { VERSION } from '../core/version.ts';
@@ -60,7 +60,7 @@ function showConfig(config: Config): number {
   return 0;
 }
 
-/** Moves `options` into the worktree. The paths in flags keep the meaning that they had where they were typed. */
+/** Moves `options` into the worktree. */
 async function enterWorktree(options: Options, lifetime: Lifetime): Promise<void> {
   const { cwd, worktree: name } = options;
   const config = loadConfig(options);
@@ -74,11 +74,7 @@ async function enterWorktree(options: Options, lifetime: Lifetime): Promise<void
     const kept = await worktree.release();
     if (kept) writeError(kept);
   });
-  // JSON text, a path from the home folder and an empty value stay as they are.
-  const anchored = (value: string): string => (/^\s*([{~]|$)/.test(value) ? value : resolve(cwd, value));
-  options.settings &&= anchored(options.settings);
-  for (const flag of ['addDir', 'mcpConfig', 'pluginDir'] as const) options[flag] = options[flag]?.map(anchored);
-  options.cwd = worktree.path;
+  Object.assign(options, optionsIn(options, worktree.path));
 }
 
 export async function runInteractive(options: Options, firstInput: string, lifetime: Lifetime): Promise<number> {

@@ -28,7 +28,10 @@ export async function runSessions(args: string[]): Promise<number> {
     .allowExcessArguments()
     .action((flags: ListFlags, { args: [word] }: typeof command) => {
       if (word) throw new UsageError(`Unknown sessions command "${word}". Use list, search, export or delete.`);
-      show(stored(flags).map(summarize), flags);
+      show(
+        stored(flags).map((one) => summarize(one)),
+        flags,
+      );
     });
   listing('search <text...>')
     .description('list those in which the text occurs')

@@ -108,3 +108,12 @@ export function historyFile({ stateDir, projectRoot }: Pick<Places, 'stateDir' |
 export function sharedMemoryDir({ projectRoot }: Pick<Places, 'projectRoot'>): string {
   return join(projectRoot, '.claude', 'memory');
 }
+
+/** The options for a run in another folder. The paths in flags keep the meaning that they had where they were typed. */
+export function optionsIn(options: Options, cwd: string): Options {
+  // JSON text, a path from the home folder and an empty value stay as they are.
+  const anchored = (value: string): string => (/^\s*([{~]|$)/.test(value) ? value : resolve(options.cwd, value));
+  const moved = { ...options, cwd, settings: options.settings && anchored(options.settings) };
+  for (const flag of ['addDir', 'mcpConfig', 'pluginDir'] as const) moved[flag] = options[flag]?.map(anchored);
+  return moved;
+}

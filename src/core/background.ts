@@ -1,3 +1,4 @@
+import type { Piece } from './blocks.ts';
 import { UsageError } from './errors.ts';
 
 /** Work that goes on between steps: a shell command or a subagent. */
@@ -15,6 +16,8 @@ export interface Job extends JobInfo {
   stop(): void;
   /** The end of its output so far. */
   tail?(): string;
+  /** Makes its output readable in another conversation's folder, and returns the file. */
+  outputIn?(folder: string): string;
 }
 
 export function infoOf({ id, kind, title, startedAt }: Job): JobInfo {
@@ -28,6 +31,8 @@ export class Background {
   constructor(
     private readonly onEnd: (job: JobInfo) => void,
     private readonly onStart?: (job: JobInfo) => void,
+    /** Gives a job's news to the conversation that has the job by then. */
+    readonly tell: (news: Piece) => void = () => {},
   ) {}
 
   add(given: Omit<Job, 'startedAt'> & { startedAt?: number }): void {
@@ -71,7 +76,7 @@ export class Background {
     return job;
   }
 
-  async stopAll(): Promise<void> {
-    await Promise.all(this.running().map(({ id }) => this.stop(id)));
+  async stopAll(only?: JobInfo['kind']): Promise<void> {
+    await Promise.all(this.running().flatMap(({ id, kind }) => (kind === (only ?? kind) ? this.stop(id) : [])));
   }
 }

@@ -7,6 +7,7 @@ import { awaitLock } from './lock.ts';
 import { oneLine } from './log.ts';
 import { folderOf, nameFileOf } from './log-file.ts';
 import { wordsOf } from './markdown.ts';
+import { outlineOf, topicOf } from './outline.ts';
 import { cacheFolder, outputFolder, type Stored, type Where } from './stored.ts';
 
 export interface Summary extends Stored {
@@ -23,11 +24,14 @@ const AGES: [unit: string, minutes: number][] = [
 ];
 const EXCERPT_MARGIN = 40;
 
-/** Reads the first line only. */
-export function summarize(stored: Stored): Summary {
+/** Reads past the first line only where the first prompt says too little, and `prompts` are not given. */
+export function summarize(stored: Stored, prompts?: string[]): Summary {
   const header = attempt(() => readHeader(stored.path));
   if (header && header.format !== FORMAT) return { ...stored, title: '(needs a newer mini-agent)', cwd: undefined };
-  return { ...stored, title: header?.title || '(untitled)', cwd: header?.cwd };
+  const first = header?.title ?? '';
+  const typed = prompts ?? (topicOf(first) ? [] : (attempt(() => outlineOf(stored.path))?.prompts ?? []));
+  const topic = typed.map(topicOf).find(Boolean);
+  return { ...stored, title: oneLine(topic ?? first) || '(untitled)', cwd: header?.cwd };
 }
 
 /** Of the log, and of the checkpoints and the subagents' logs beside it. */

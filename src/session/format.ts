@@ -37,7 +37,7 @@ export function toLine(record: unknown): string {
   return `${JSON.stringify(record).replace(/[\u2028\u2029]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`)}\n`;
 }
 
-function parseLine(line: string): Header | Entry | undefined {
+export function parseLine(line: string): Header | Entry | undefined {
   try {
     const record = JSON.parse(line.trimStart()) as Header | Entry;
     return record.type === 'header' || isWhole(record) ? record : undefined;

@@ -23,6 +23,10 @@ export function checkedName(given: string): string {
   return name;
 }
 
+export function saveName(logPath: string, name: string): void {
+  writeFileSync(nameFileOf(logPath), `${name}\n`, { mode: 0o600 });
+}
+
 /** Settings and a baseline alone make no conversation. */
 function isWorthStoring(entry: Entry): boolean {
   return entry.type === 'assistant' || (entry.type === 'user' && entry.typed !== undefined);
@@ -78,7 +82,7 @@ export class Conversation implements Log {
 
   /** The name is kept beside the log, where a list finds it at once and a rewind leaves it alone. */
   rename(name: string): void {
-    if (this.path && !this.#fresh) writeFileSync(nameFileOf(this.path), `${name}\n`, { mode: 0o600 });
+    if (this.path && !this.#fresh) saveName(this.path, name);
     this.name = name;
   }
 

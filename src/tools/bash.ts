@@ -119,10 +119,11 @@ function keepInBackground(command: Command, running: Promise<ProcessExit>, conte
       if (stopping.signal.aborted && output.size <= MAX_OUTPUT_BYTES) return;
       const tail = shown(command, LOG_BYTES, context, ending !== SUCCESS);
       const values = { id, title: clip(title, 200), ending, path: output.path, tail };
-      context.remind({ section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() });
+      context.background.tell({ section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() });
     });
   const tail = (): string => output.tail(PROGRESS_BYTES);
-  context.background.add({ id, kind: 'command', title, startedAt, done, tail, stop: () => stopping.abort() });
+  const outputIn = (folder: string): string => output.linkInto(folder);
+  context.background.add({ id, kind: 'command', title, startedAt, done, tail, outputIn, stop: () => stopping.abort() });
   const stdout = shown(command, LOG_BYTES, context);
   return {
     content: [stdout, why, say('started', { id, path: output.path })].filter(Boolean).join('\n'),

@@ -1,6 +1,3 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { readSettings } from '../../config/layers.ts';
 import { type Places, shortPath } from '../../config/places.ts';
 import { describeTrust, trustQuestion } from '../../config/trust.ts';
 import { UsageError } from '../../core/errors.ts';
@@ -9,16 +6,17 @@ import { clip, counted } from '../../core/text.ts';
 import { VERSION } from '../../core/version.ts';
 import { trustsRepository } from '../../permissions/shell/repository.ts';
 import { type Command, command, type Invocation, instant } from '../command.ts';
-import { connectionRows, describeAgent, describeConfig, table, trustSummary } from '../config-report.ts';
+import { connectionRows, table, trustSummary } from '../config-report.ts';
 import { findProblems } from '../doctor.ts';
+import { offering } from './complete.ts';
+import { configCommand } from './settings.ts';
 
 export const configCommands: Command[] = [
-  {
-    ...command('config|settings [edit]', 'Show each setting and its origin, or edit your own', showOrEditConfig),
-    readOnly: true,
-  },
+  { ...configCommand, readOnly: true },
   instant('status', 'Show the version, endpoint, model and conversation', showStatus),
-  instant('skills [word]', 'List the skills and command files', showSkills),
+  offering(instant('skills [word]', 'List the skills and command files', showSkills), ({ config }) =>
+    config.catalog.skills().map(({ name }) => name),
+  ),
   instant('agents', 'List the agent types', showAgents),
   command('trust', 'Review what this project may run or allow', reviewTrust),
   instant('doctor', 'Look for problems in the set-up', ({ runtime, print }) => {
@@ -26,20 +24,6 @@ export const configCommands: Command[] = [
     print(problems.join('\n') || 'No problem found in the programs, state folder, settings, skills or servers.');
   }),
 ];
-
-async function showOrEditConfig({ runtime, args, print, signal }: Invocation): Promise<void> {
-  const { config, agent } = runtime;
-  if (!args) return print(`${describeConfig(config)}\n\n${describeAgent(runtime)}`);
-  const path = join(config.stateDir, 'settings.json');
-  if (args !== 'edit' || config.options.audience !== 'repl') {
-    throw new UsageError(`Use /config to see the settings. /config edit, in the REPL, opens ${path}.`);
-  }
-  mkdirSync(config.stateDir, { recursive: true, mode: 0o700 });
-  if (!existsSync(path)) writeFileSync(path, '{\n}\n', { mode: 0o600 });
-  await agent.run.ask?.({ kind: 'edit', path }, signal);
-  readSettings(path);
-  runtime.refresh();
-}
 
 function showStatus({ runtime: { config, agent, mcp }, print }: Invocation): void {
   const { catalog } = config;

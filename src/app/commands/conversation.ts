@@ -1,57 +1,60 @@
 import { resolve } from 'node:path';
 import { expandHome } from '../../config/places.ts';
 import { UsageError } from '../../core/errors.ts';
-import { displayPath } from '../../host/files.ts';
-import { ageOf, labelOf, summarize } from '../../session/browse.ts';
+import { displayPath, isDirectory, realPath } from '../../host/files.ts';
 import { asConversation, checkedName, isPrompt, oneLine } from '../../session/log.ts';
 import { saveExport, toMarkdown } from '../../session/markdown.ts';
-import { fork, newConversation, resume } from '../../session/open.ts';
-import { findStored, type Stored, storedHere } from '../../session/stored.ts';
+import { fork, newConversation } from '../../session/open.ts';
 import { type Command, command, type Invocation, instant, unquoted } from '../command.ts';
+import { offeringPaths } from './complete.ts';
 import { showDiff } from './diff.ts';
-import { chooseRewind } from './rewind.ts';
+import { mayLeave } from './leave.ts';
+import { resumeCommand } from './resume.ts';
+import { chooseRewind, settleCheckpoints } from './rewind.ts';
 
 export const conversationCommands: Command[] = [
-  command('clear|reset|new', 'Start a new conversation', ({ runtime }) =>
-    runtime.switchTo(newConversation(runtime.config), 'clear'),
-  ),
-  command('resume|continue [id or name]', 'Go on with an earlier conversation', resumeConversation),
+  command('clear|reset|new', 'Start a new conversation', clear),
+  resumeCommand,
+  command('branch [name]', 'Go on in a copy of this conversation', branch),
+  offeringPaths(command('cd <folder>', 'Go on in another folder', changeFolder), 'folders'),
   command('rewind|undo', 'Take the conversation, the files or both back to an earlier prompt', chooseRewind),
-  { ...command('diff', 'Show what has changed in the files', showDiff), readOnly: true },
+  { ...offeringPaths(command('diff [path]', 'Show what has changed in the files', showDiff)), readOnly: true },
   instant('rename <name>', 'Name this conversation', rename),
-  instant('export [file]', 'Save this conversation as Markdown', exportConversation),
+  offeringPaths(instant('export [file]', 'Save this conversation as Markdown', exportConversation), 'folders'),
 ];
 
-async function resumeConversation(invocation: Invocation): Promise<void> {
-  const { runtime, args, print } = invocation;
-  const { config, agent } = runtime;
-  const stored = args ? findStored(config, args) : await pickConversation(invocation);
-  if (!stored) return;
-  if (stored.id === agent.log.id) return print('That is this conversation.');
-  // `--resume --fork-session` with no id comes here, and must leave the original alone.
-  const { log, notices } = config.options.forkSession ? fork(config, stored) : await resume(config, stored);
-  await runtime.switchTo(log, 'resume');
-  for (const text of notices) runtime.agent.notify('warning', text);
+async function clear(invocation: Invocation): Promise<void> {
+  const { runtime } = invocation;
+  if (await mayLeave(invocation, 'conversation')) await runtime.switchTo(newConversation(runtime.config), 'clear');
 }
 
-async function pickConversation({ runtime: { config, agent }, signal }: Invocation): Promise<Stored | undefined> {
-  if (!agent.run.ask) throw new UsageError('/resume needs an id or a name here. `mini-agent sessions` lists them.');
+async function branch({ runtime, args, print }: Invocation): Promise<void> {
+  const { agent, config, meter } = runtime;
+  const { id, path, chain } = agent.log;
+  if (!chain.some(isPrompt)) throw new UsageError('There is nothing to branch from yet.');
+  if (!path) throw new UsageError('This conversation is not stored, so there would be no original to go back to.');
+  const name = args && checkedName(args);
+  await settleCheckpoints(agent);
+  meter.store(agent.log);
+  const { log } = fork(config, { id, path, name: undefined, modifiedMs: 0 });
+  if (name) log.rename(name);
+  log.store();
+  await runtime.switchTo(log, 'fork');
+  print(`This is now a copy, with the same files. /resume ${id.slice(0, 8)} goes back to the original.`);
+}
 
-  const others = storedHere(config).filter(({ id }) => id !== agent.log.id);
-  if (others.length === 0)
-    throw new UsageError(
-      'No other conversation is stored for this folder. `mini-agent sessions --all` lists every folder.',
-    );
-  const options = others.map((stored) => ({
-    value: stored.id,
-    label: labelOf(summarize(stored)),
-    description: `${ageOf(stored.modifiedMs)}, ${stored.id.slice(0, 8)}`,
-  }));
-  const answer = await agent.run.ask(
-    { kind: 'choice', title: 'Resume which conversation?', options, searchable: true },
-    signal,
-  );
-  return others.find(({ id }) => id === answer?.[0]);
+async function changeFolder({ runtime, args, print }: Invocation): Promise<void> {
+  const { agent, config } = runtime;
+  if (!args) throw new UsageError(`Name a folder, as in: /cd ../library. This is ${config.cwd}.`);
+  const folder = realPath(resolve(config.cwd, expandHome(config.home, unquoted(args))));
+  if (!isDirectory(folder)) throw new UsageError(`${folder} is not a folder.`);
+  if (folder === config.cwd) {
+    agent.workspace.moveShell(folder);
+    return print('That is this folder.');
+  }
+  await settleCheckpoints(agent);
+  await runtime.moveTo(folder);
+  print(`Now in ${folder}, with its instructions and settings.`);
 }
 
 function rename({ runtime: { agent }, args, print }: Invocation): void {

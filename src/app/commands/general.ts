@@ -1,20 +1,32 @@
 import { textOf } from '../../core/blocks.ts';
 import { tasksOf } from '../../core/chain.ts';
+import type { Chain } from '../../core/entry.ts';
 import { UsageError } from '../../core/errors.ts';
+import { oneLine } from '../../session/log.ts';
 import { type Command, type Invocation, instant } from '../command.ts';
 import { KEY_HELP } from '../handle.ts';
+import { offering } from './complete.ts';
+import { mayLeave } from './leave.ts';
 
 const TASK_MARKS = { pending: '[ ]', in_progress: '[~]', completed: '[x]' };
 
 export function generalCommands(builtIn: () => Command[]): Command[] {
   return [
     instant('help', 'List the commands and keys', ({ print }) => {
-      const rows = builtIn().map(({ name, description }) => `/${name.padEnd(11)}  ${description}`);
+      const rows = builtIn().map(({ name, description }) => `/${name.padEnd(15)}  ${description}`);
       print(`${rows.sort().join('\n')}\n\n${KEY_HELP}`);
     }),
-    instant('tasks [stop <id>]', 'Show the task list and background work', showTasks),
-    instant('copy', 'Copy the last reply', copyReply),
-    instant('exit|quit', 'Leave', ({ runtime }) => runtime.agent.emit({ type: 'exit' })),
+    offering(instant('tasks [stop <id>]', 'Show the task list and background work', showTasks), ({ agent }) =>
+      agent.background.running().map(({ id, title }) => ({ value: `stop ${id}`, description: title })),
+    ),
+    offering(instant('copy [N]', 'Copy the last reply, or the Nth from the end', copyReply), ({ agent }) =>
+      repliesIn(agent.log.chain)
+        .slice(0, 9)
+        .map((text, index) => ({ value: `${index + 1}`, description: oneLine(text) })),
+    ),
+    instant('exit|quit', 'Leave', async (invocation) => {
+      if (await mayLeave(invocation, 'program')) invocation.runtime.agent.emit({ type: 'exit' });
+    }),
   ];
 }
 
@@ -33,11 +45,17 @@ async function showTasks({ runtime: { agent }, args, print }: Invocation): Promi
   print(lines.join('\n') || 'No tasks, and nothing runs in the background.');
 }
 
-function copyReply({ runtime: { agent }, print }: Invocation): void {
-  const text = agent.log.chain
-    .map((entry) => (entry.type === 'assistant' ? textOf(entry.content) : ''))
-    .findLast(Boolean);
-  if (!text) throw new UsageError('There is no reply to copy yet.');
+/** Newest first. */
+function repliesIn(chain: Chain): string[] {
+  return chain.flatMap((entry) => (entry.type === 'assistant' && textOf(entry.content)) || []).reverse();
+}
+
+function copyReply({ runtime: { agent, config }, args, print }: Invocation): void {
+  if (config.options.audience !== 'repl') throw new UsageError('/copy works only in the REPL. /export saves a file.');
+  const replies = repliesIn(agent.log.chain);
+  if (replies.length === 0) throw new UsageError('There is no reply to copy yet.');
+  const text = replies[Number(args || 1) - 1];
+  if (!text) throw new UsageError(`Give a number from 1, the last reply, to ${replies.length}.`);
   agent.emit({ type: 'copy', text });
-  print('Copied the last reply.');
+  print(Number(args) > 1 ? `Copied: ${oneLine(text, 60)}` : 'Copied the last reply.');
 }

@@ -2,6 +2,7 @@ import { RESERVED_COMMAND } from '../../config/definitions.ts';
 import type { Command } from '../command.ts';
 import type { Runtime } from '../runtime.ts';
 import { skillCommands } from '../skills/commands.ts';
+import { asideCommands } from './aside.ts';
 import { configCommands } from './config.ts';
 import { conversationCommands } from './conversation.ts';
 import { generalCommands } from './general.ts';
@@ -12,14 +13,19 @@ import { outputStyleCommand } from './output-style.ts';
 import { permissionsCommands } from './permissions.ts';
 import { pluginCommand } from './plugin.ts';
 import { promptCommands } from './prompt.ts';
+import { reviewCommands } from './review.ts';
 
 export const BUILT_IN = 'builtin:';
+/** Common names for skills. These also give way to the short name of a plugin's skill or of a file in a folder. */
+const YIELDING = /^((code-|security-)?review|simplify|btw|recap|branch|cd)$/;
 
 /** A file takes a built-in command's name, which then goes by `/builtin:name`. Where two share an alias, the first wins. */
 export function allCommands(runtime: Runtime): Command[] {
   const builtIn: Command[] = [
     ...generalCommands(() => builtIn),
     ...conversationCommands,
+    ...asideCommands,
+    ...reviewCommands(),
     goalCommand,
     ...promptCommands,
     ...modelCommands,
@@ -30,7 +36,9 @@ export function allCommands(runtime: Runtime): Command[] {
     ...mcpCommands(runtime),
   ];
   const files = skillCommands(runtime.config.catalog).filter(({ name }) => !RESERVED_COMMAND.test(name));
-  const taken = new Set(files.map(({ name }) => name));
+  const taken = new Set(
+    files.flatMap(({ name, aliases = [] }) => [name, ...aliases.filter((alias) => YIELDING.test(alias))]),
+  );
   const renamed = builtIn.map((command) => ({
     ...command,
     name: taken.has(command.name) ? BUILT_IN + command.name : command.name,

@@ -50,7 +50,7 @@ export function createPathCompleter(workspace: Workspace): CompletePath {
   };
 }
 
-async function listFolder(workspace: Workspace, typed: string, limit: number): Promise<string[]> {
+export async function listFolder(workspace: Workspace, typed: string, limit: number): Promise<string[]> {
   const prefix = typed.slice(0, typed.lastIndexOf('/') + 1);
   const start = keyOf(typed.slice(prefix.length));
   const folder = resolvePath(workspace, prefix);

@@ -9,6 +9,7 @@ import { UsageError } from '../../core/errors.ts';
 import { asPlainBlocks, clip, reminderPart } from '../../core/text.ts';
 import { bashTool } from '../../tools/bash.ts';
 import type { Command, Invocation } from '../command.ts';
+import { insteadOf } from '../commands/elsewhere.ts';
 import { allCommands, BUILT_IN } from '../commands/index.ts';
 import type { Content } from '../handle.ts';
 import type { Runtime } from '../runtime.ts';
@@ -27,8 +28,10 @@ export function findCommand(runtime: Runtime, line: string): { command: Command;
   const command = named(name) ?? (name.startsWith(BUILT_IN) ? named(name.slice(BUILT_IN.length)) : undefined);
   if (command) return { command, args };
   // "/tmp is full" is a sentence about a folder.
-  if (existsSync(`/${name}`)) return undefined;
-  throw new UsageError(`There is no command /${name}. /help lists the commands, and /skills the skills.`);
+  if (existsSync(`/${name}`) && (args || !insteadOf(name))) return undefined;
+  throw new UsageError(
+    insteadOf(name) ?? `There is no command /${name}. /help lists the commands, and /skills the skills.`,
+  );
 }
 
 /** Runs the hooks that add to a real turn's request. */

@@ -14,18 +14,19 @@ export function skillCommands(catalog: Catalog): Command[] {
   const taken = new Set(skills.map(({ name }) => name));
   return skills
     .filter((skill) => skill.userInvocable)
-    .map((skill) => {
-      const { name, description, argumentHint, forkAgent } = skill;
-      const aliases = skill.aliases.filter((alias) => !taken.has(alias));
-      return {
-        name,
-        description,
-        argumentHint,
-        aliases,
-        expands: !forkAgent,
-        run: (invocation) => startSkill(skill, invocation),
-      };
-    });
+    .map((skill) => skillCommand({ ...skill, aliases: skill.aliases.filter((alias) => !taken.has(alias)) }));
+}
+
+export function skillCommand(skill: Skill): Command {
+  const { name, description, argumentHint, aliases, forkAgent } = skill;
+  return {
+    name,
+    description,
+    argumentHint,
+    aliases,
+    expands: !forkAgent,
+    run: (invocation) => startSkill(skill, invocation),
+  };
 }
 
 async function startSkill(

@@ -1,5 +1,5 @@
-import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { closeSync, existsSync, linkSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
 import { attempt } from '../../host/files.ts';
 import { characterStart, MB, sizeText } from '../size.ts';
@@ -21,7 +21,7 @@ export class Output {
   #failure: string | undefined;
   #closed = false;
 
-  constructor(readonly path: string) {}
+  constructor(public path: string) {}
 
   add(chunk: Buffer): void {
     if (this.size + chunk.length > SHOWN_BYTES) this.startFile();
@@ -40,6 +40,17 @@ export class Output {
     });
     this.#save(this.#head);
     if (this.#closed) this.close();
+  }
+
+  /** Gives the open file a second name, which it goes by from now on. Where it cannot, it keeps the first. */
+  linkInto(folder: string): string {
+    const path = join(folder, basename(this.path));
+    attempt(() => {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      if (!existsSync(path)) linkSync(this.path, path);
+      this.path = path;
+    });
+    return this.path;
   }
 
   close(): void {

@@ -1,0 +1,28 @@
+import { randomUUID } from 'node:crypto';
+import say from '../../../prompts/commands.md';
+import { askAside } from '../../agent/aside.ts';
+import { requireKey } from '../../config/connection.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import { isPrompt, oneLine } from '../../session/log.ts';
+import { type Command, type Invocation, instant } from '../command.ts';
+
+export const asideCommands: Command[] = [
+  instant('btw <question>', 'Ask on the side: the conversation never sees it', answer),
+  instant('recap', 'Say where things stand', async ({ runtime: { agent }, signal, print }) => {
+    if (!agent.log.chain.some(isPrompt)) throw new UsageError('There is nothing to recap yet.');
+    requireKey(agent.connection);
+    print(await askAside(agent, say('recap'), signal), 'markdown');
+  }),
+];
+
+async function answer({ runtime: { agent, config }, args, signal, print }: Invocation): Promise<void> {
+  if (!args) throw new UsageError('Put a question after it, as in: /btw which test was failing?');
+  requireKey(agent.connection);
+  if (config.options.audience !== 'repl') return print(await askAside(agent, args, signal), 'markdown');
+  const id = randomUUID();
+  const show = (text: string): void => agent.emit({ type: 'aside', id, title: oneLine(args, 70), text });
+  show('');
+  show(
+    await askAside(agent, args, signal, show).catch((error) => (signal.aborted ? 'Interrupted.' : messageOf(error))),
+  );
+}
