@@ -175,14 +175,15 @@ export class Models {
   /** A resumed conversation keeps its model and effort, and so its cache, unless this run names others. */
   resumed(kept: ModelChoice | undefined, current: ModelChoice): ModelChoice {
     const { options, env } = this.#sources;
-    if (!kept || options.model || env.ANTHROPIC_MODEL || !this.isAvailable(kept.model)) return current;
-    const { profile } = kept;
-    const moves = this.#namesEndpoint || !this.profiles.has(profile ?? '');
-    const place = this.toKeep({ ...current, profile: moves ? current.profile : profile });
+    if (!kept) return current;
+    const profile = this.#namesEndpoint ? current.profile : (kept.profile ?? current.profile);
+    const isNamed = options.model || (env.ANTHROPIC_MODEL && !profile) || !this.isAvailable(kept.model);
+    if (isNamed) return { ...current, profile };
+    const place = this.toKeep({ ...current, profile });
     // Its model means nothing at another endpoint.
-    if (place.profile !== profile || place.provider !== kept.provider) return current;
-    const isSame =
-      profile === current.profile && kept.model === place.model.replace(kept.model.endsWith(']') ? '' : '[1m]', '');
+    if (profile !== kept.profile || (!profile && place.provider !== kept.provider)) return current;
+    // 0.1.0 kept no `[1m]`.
+    const isSame = profile === current.profile && [kept.model, `${kept.model}[1m]`].includes(place.model);
     return {
       model: isSame ? current.model : kept.model,
       profile,
@@ -215,8 +216,8 @@ export class Models {
   }
 
   get #namesEndpoint(): boolean {
-    const { profile, provider, baseUrl } = this.#sources.options;
-    return Boolean(profile || provider || baseUrl);
+    const { profile, provider, baseUrl, model = '' } = this.#sources.options;
+    return Boolean(profile || provider || baseUrl) || this.profiles.has(model);
   }
 
   /** A flag beats the agent type, and that beats the profile, the variable and the setting. */

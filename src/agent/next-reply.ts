@@ -40,7 +40,7 @@ export async function nextReply(agent: Agent, room: WindowState, signal: AbortSi
     try {
       requireFit(agent.log.chain, agent.tuning.model);
       const reply = await send(agent, body, signal, true);
-      requireUncut(reply, agent.tuning.model);
+      requireUncut(reply, agent.log.chain, agent.tuning.model);
       return reply;
     } catch (error) {
       if (!(error instanceof ModelError) || recoveries >= MAX_RECOVERIES) throw error;

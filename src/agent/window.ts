@@ -58,9 +58,15 @@ export function requireFit(chain: Chain, { id, contextWindow, windowFrom }: Mode
   throw new ModelError('too-long', message, { tokens, limit: contextWindow });
 }
 
-/** For text that has more tokens than was estimated. */
-export function requireUncut({ usage }: Reply, { server, contextWindow }: ModelInfo): void {
-  if (server !== 'Ollama' || promptTokens(usage) < contextWindow - 1) return;
+/** For text that has more tokens than was estimated. Ollama drops old messages first, then cuts what is left. */
+export function requireUncut(reply: Reply, chain: Chain, { server, contextWindow }: ModelInfo): void {
+  if (server !== 'Ollama') return;
+  const tokens = promptTokens(reply.usage);
+  // Between two steps of one turn, a prompt can only grow.
+  const last = chain.findLast((entry) => entry.type !== 'state' && !(entry.type === 'user' && entry.kind === 'result'));
+  const hasShrunk =
+    last?.type === 'assistant' && last.model === reply.model && tokens > 0 && tokens < promptTokens(last.usage);
+  if (tokens < contextWindow - 1 && !hasShrunk) return;
   throw new ModelError('too-long', 'Ollama cut the request to its window, so the reply is not used.', {
     limit: contextWindow,
   });

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { PROVIDERS, type Provider } from '../core/models.ts';
+import { isOn } from '../core/switches.ts';
 import { hostRelay, profilesIn } from './connection.ts';
-import { cloudsIn, isOn, PROVIDER_VARIABLES, type Variables } from './providers.ts';
+import { cloudsIn, PROVIDER_VARIABLES, type Variables } from './providers.ts';
 import type { Layer, Settings } from './settings.ts';
 
 /** Those of an agent that this one runs inside, its login included. */

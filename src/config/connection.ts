@@ -1,17 +1,10 @@
 import { oneOf, UsageError } from '../core/errors.ts';
 import { PROVIDERS, type Provider } from '../core/models.ts';
 import type { Options } from '../core/options.ts';
+import { isOn } from '../core/switches.ts';
 import type { Credential, Logins } from './credentials.ts';
 import { type Address, keysFor, type Place } from './keys.ts';
-import {
-  ANTHROPIC_URL,
-  cloudsIn,
-  isOn,
-  OPENAI_URL,
-  PROVIDER_VARIABLES,
-  regionOf,
-  type Variables,
-} from './providers.ts';
+import { ANTHROPIC_URL, cloudsIn, OPENAI_URL, PROVIDER_VARIABLES, regionOf, type Variables } from './providers.ts';
 import { maskInText } from './secrets.ts';
 import type { Layer, Settings } from './settings.ts';
 
@@ -33,7 +26,7 @@ export interface Connection {
   secondKey?: Credential;
   /** The source of a key that is set, but belongs to another address. */
   withheld?: string;
-  /** How to get a key, where one is needed and there is none. */
+  /** Why nothing can be sent, and the remedy. Mostly, a key is missing. */
   keyAdvice?: string;
   headers: Record<string, string>;
   /** What the user should know about a host agent's endpoint or key. */
@@ -51,7 +44,7 @@ export interface Connections {
 type Flags = Pick<Options, 'provider' | 'baseUrl' | 'apiKey'>;
 
 interface Sources {
-  options: Flags & Pick<Options, 'profile' | 'env' | 'cwd'>;
+  options: Flags & Pick<Options, 'profile' | 'model' | 'env' | 'cwd'>;
   layers: readonly Layer[];
   settings: Settings;
   /** With the settings' `env` over the process's. */
@@ -80,7 +73,7 @@ export function requireKey({ keyAdvice }: Connection): void {
 export function resolveConnections(sources: Sources): Connections {
   const { options, settings, layers } = sources;
   const profiles = profilesIn(layers);
-  const name = options.profile ?? settings.profile ?? '';
+  const name = options.profile ?? (profiles.has(options.model ?? '') ? options.model : settings.profile) ?? '';
   if (name && !profiles.has(name)) {
     const known =
       profiles.size > 0 ? `Use one of: ${[...profiles.keys()].join(', ')}` : 'Add it to the profiles setting';
@@ -92,7 +85,12 @@ export function resolveConnections(sources: Sources): Connections {
     initial,
     profiles,
     get(profile) {
-      if (!resolved.has(profile)) resolved.set(profile, resolve(sources, profile, profiles.get(profile), {}));
+      if (!resolved.has(profile)) {
+        const connection = resolve(sources, profile, profiles.get(profile), {});
+        // A conversation may outlast its profile, and must not go on somewhere else unasked.
+        const gone = `This conversation's profile "${profile}" is not in the settings. Choose with --profile, --provider or /model default.`;
+        resolved.set(profile, profile && !profiles.has(profile) ? { ...connection, keyAdvice: gone } : connection);
+      }
       return resolved.get(profile) as Connection;
     },
   };

@@ -1,5 +1,6 @@
 import { UsageError } from '../core/errors.ts';
 import type { Provider } from '../core/models.ts';
+import { isOn } from '../core/switches.ts';
 
 export type Variables = Record<string, string | undefined>;
 
@@ -65,10 +66,6 @@ export const PROVIDER_VARIABLES: Record<Provider, ProviderVariables> = {
         : '',
   },
 };
-
-export function isOn(value: string | undefined): boolean {
-  return /^(1|true|yes|on)$/i.test(value?.trim() ?? '');
-}
 
 export function regionOf(provider: Provider, env: Variables): string | undefined {
   if (provider === 'vertex') return hostLabel(env, 'CLOUD_ML_REGION') ?? 'us-east5';

@@ -235,3 +235,11 @@ test('Ollama gets no image or effort that its model cannot take, and a reply to 
   expect(stderr).toMatch(/takes only text[^]*Ollama cut the request/);
   expect([code, box.exists('ran')]).toEqual([1, false]);
 });
+
+test('a prompt that Ollama has shortened by dropping old messages leads to a compaction', async () => {
+  const counted = (tokens, chunks) => [...chunks, { usage: { prompt_tokens: tokens } }];
+  const steps = [counted(9000, calling(A)), counted(4000, [delta({ content: 'Lost.' })]), 'THE SUMMARY', 'Done.'];
+  const { stdout, server } = await chat(steps, { routes: ollama(20_000) });
+  expect(stdout).toBe('Done.\n');
+  expect(server.requests[3].text).toContain('THE SUMMARY');
+});

@@ -45,6 +45,15 @@ test("a wrong name, a misspelt field, a missing key or a project's untrusted pro
   expect(api.requests).toEqual([]);
 });
 
+test('a conversation whose profile is gone goes nowhere else unasked', async () => {
+  const { ask, api, write } = await withProfile(['Two.'], ['One.']);
+  await ask('go', '--model', 'local');
+  write({ [SETTINGS]: {} });
+  expect(await ask('more', '-c')).toMatchObject({ code: 2, stderr: expect.stringContaining('profile "local"') });
+  expect(api.requests).toEqual([]);
+  expect((await ask('more', '-c', '--provider', 'anthropic')).stdout).toBe('Two.\n');
+});
+
 test.each(['profile', 'model'])('a subagent names a profile as its %s', async (field) => {
   const files = {
     '.claude/agents/scout.md': `---\nname: scout\ndescription: Looks.\n${field}: local\n---\nLook around.`,
