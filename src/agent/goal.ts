@@ -20,7 +20,8 @@ export function setGoal({ log }: Agent, condition: string): void {
 /** The goal's prompt hook at Stop. Unlike another hook, it fails the turn when it cannot say that the goal is met. */
 export async function checkGoal(agent: Agent, signal: AbortSignal): Promise<HookOutcome> {
   const condition = goalOf(agent);
-  if (!condition) return { context: [] };
+  // A background subagent's report starts another turn, whose end is checked.
+  if (!condition || agent.background.running().some(({ kind }) => kind === 'agent')) return { context: [] };
   try {
     const { ok, reason, impossible } = await agent.judge(
       { prompt: say('goal-check', { condition }), atStop: true },

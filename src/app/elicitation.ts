@@ -91,7 +91,15 @@ async function askUser(agent: Agent, asked: Elicitation, signal: AbortSignal): P
     if (!(await agrees(fields.length > 0 ? 'Answer' : 'Accept', asked.message))) return { action: 'decline' };
     const content: [string, unknown][] = [];
     for (const [name, field] of fields)
-      content.push([name, await askField(choose, name, field, required.includes(name))]);
+      content.push([
+        name,
+        await askField(
+          (one) => choose({ ...one, title: `${asked.mcp_server_name}: ${one.title}` }),
+          name,
+          field,
+          required.includes(name),
+        ),
+      ]);
     return resultIn({
       action: 'accept',
       content: Object.fromEntries(content.filter(([, value]) => value !== undefined)),
@@ -104,7 +112,8 @@ async function askUser(agent: Agent, asked: Elicitation, signal: AbortSignal): P
 
 /** A server's words are not Markdown, which could hide where a link leads. */
 function literal(text: string): string {
-  return text.replace(/[!-/:-@[-`{-~]/g, '\\$&');
+  if (!/[[<*_`~&\\]/.test(text)) return text;
+  return text.replace(/^/gm, '    ');
 }
 
 async function askField(choose: Choose, name: string, field: Field, required: boolean): Promise<unknown> {

@@ -69,10 +69,19 @@ function addEntry(past: Past, entry: Entry): Past {
   } else if (entry.type === 'user') {
     const isWanted = ({ block }: Part): boolean =>
       block.type !== 'tool_result' || openCalls(messages).some(({ id }) => id === block.tool_use_id);
-    const parts = entry.parts.filter(isWanted);
+    const parts = entry.parts.filter(isWanted).map(withAcceptedError);
     add(messages, 'user', entry.kind === 'change' ? parts.map((part) => ({ ...part, isChange: true })) : parts);
   }
   return past;
+}
+
+/** The API takes only text in an error result, so one with an image says in words that it failed. */
+function withAcceptedError(part: Part): Part {
+  const { block } = part;
+  if (block.type !== 'tool_result' || !block.is_error || !Array.isArray(block.content)) return part;
+  if (!block.content.some(isMedia)) return part;
+  const content = [{ type: 'text' as const, text: say('failed') }, ...block.content];
+  return { ...part, block: { type: 'tool_result', tool_use_id: block.tool_use_id, content } };
 }
 
 function addReply(messages: Message[], content: Block[], origin: string): void {

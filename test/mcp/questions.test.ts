@@ -2,7 +2,8 @@ import { createInterface } from 'node:readline';
 import { expect, test } from 'vitest';
 import { group, RECORD, sh, withHooks } from '../hooks/support.ts';
 import { call, scenario } from '../support/scenario.ts';
-import { EVERYTHING, using } from './servers.ts';
+import { KEYS, openTerminal } from '../support/terminal.ts';
+import { EVERYTHING, scripted, using } from './servers.ts';
 
 const SERVER = using({ all: { command: process.execPath, args: [EVERYTHING] } });
 const use = (name) => call('UseTool', { name: `mcp__all__${name}`, input: {} });
@@ -53,4 +54,43 @@ test('a host on stream-json answers a question', async () => {
     requested_schema: { type: 'object' },
   });
   expect(lines.at(-1).result).toContain('Ada');
+});
+
+test('the user fills in a form field by field, and is asked again after a bad value', async () => {
+  const box = await scenario([call('mcp__own__form'), ({ results }) => results[0].text]);
+  const properties = {
+    age: { type: 'integer', minimum: 1 },
+    size: { type: 'string', enum: ['S', 'L'] },
+    gift: { type: 'boolean', default: true },
+  };
+  const asks = {
+    message: 'Order [now](x)',
+    requestedSchema: { type: 'object', properties, required: ['age', 'size'] },
+  };
+  const terminal = openTerminal(box, using({ own: scripted({ tools: ['form'], asks }) }), { columns: 120 });
+  await terminal.submit('/mcp reconnect own');
+  await terminal.waitFor('connected');
+  await terminal.submit('go');
+  await terminal.answer('Order [now](x)', '1');
+  for (const [shown, typed] of [
+    ['own: age', 'old'],
+    ['integer', '36'],
+  ]) {
+    await terminal.answer(shown, typed);
+    await terminal.answer(typed, KEYS.enter, 100);
+  }
+  await terminal.answer('own: size', '2');
+  await terminal.answer('Keep true', '1');
+  await terminal.waitFor('{"action":"accept","content":{"age":36,"size":"L","gift":true}}');
+});
+
+test('an error result with an image keeps the image, and says in words that it failed', async () => {
+  const data = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+  const reply = call('mcp__own__reply', { isError: true, content: [{ type: 'image', data, mimeType: 'image/png' }] });
+  const { run, api } = await scenario([reply, 'Done.']);
+  await run(['-p', 'go', ...using({ own: scripted({ tools: ['reply'] }) })]);
+  expect(api.requests[1].body.messages.at(-1).content[0].content).toMatchObject([
+    { text: 'The call failed.' },
+    { type: 'image' },
+  ]);
 });

@@ -16,7 +16,15 @@ let tools = [...(plan.tools ?? []), ...numbered].map((tool) =>
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
 const text = (words) => ({ content: [{ type: 'text', text: words }] });
 
+let answered;
+
 const CALLS = {
+  form() {
+    send({ id: 'form', method: 'elicitation/create', params: plan.asks });
+    return new Promise((done) => {
+      answered = done;
+    });
+  },
   reply: (input) => input,
   env: () => text(JSON.stringify({ env: process.env, args: process.argv.slice(3) })),
   flood: () => text(JSON.stringify(Array.from({ length: 20_000 }, (_, id) => ({ id, note: 'a, b' })))),
@@ -58,10 +66,11 @@ if (plan.pidFile) {
   writeFileSync(plan.pidFile, `${process.pid} ${helper.pid}`);
 }
 for await (const line of createInterface(process.stdin)) {
-  const { id, method, params } = JSON.parse(line);
+  const { id, method, params, result: answer } = JSON.parse(line);
   if (plan.noisy) {
     process.stdout.write('Listening...\n{"level":"info"}\n\n');
     process.stderr.write('chatter\n'.repeat(50_000));
   }
-  if (id !== undefined) void Promise.resolve(METHODS[method](params)).then((result) => send({ id, result }));
+  if (answer) answered(text(JSON.stringify(answer)));
+  else if (id !== undefined) void Promise.resolve(METHODS[method](params)).then((result) => send({ id, result }));
 }

@@ -99,6 +99,12 @@ function orderViolation(messages) {
     const results = blocks.flatMap(({ type, tool_use_id }) => (type === 'tool_result' ? tool_use_id : []));
     if (calls.toSorted().join() !== results.toSorted().join())
       return `messages.${index}: each tool_use needs exactly one tool_result in the next message`;
+    if (
+      blocks.some(
+        ({ is_error, content }) => is_error && Array.isArray(content) && content.some(({ type }) => type !== 'text'),
+      )
+    )
+      return `messages.${index}: all content must be type text if is_error is true`;
     if (blocks.slice(0, results.length).some(({ type }) => type !== 'tool_result'))
       return `messages.${index}: tool_result blocks must come first`;
   }
