@@ -43,10 +43,7 @@ export interface Facts extends Pick<Places, 'cwd' | 'projectRoot' | 'home' | 'st
   keyAdvice: string | undefined;
   /** For a program that a front end starts, such as an editor. */
   env: Record<string, string>;
-  display: Pick<Settings, 'statusLine' | 'preferredNotifChannel'> & {
-    editorMode?: string;
-    prefersReducedMotion?: boolean;
-  };
+  display: Pick<Settings, 'statusLine' | 'preferredNotifChannel' | 'editorMode' | 'prefersReducedMotion'>;
 }
 
 export interface Loaded {

@@ -14,7 +14,8 @@ export interface Keybinding {
 
 type Blocks = { context: string; bindings?: Record<string, unknown> }[];
 
-const SHAPE = { bindings: [{ context: 'string', bindings: 'object' }] } as const;
+/** The keys have no shape, since one would drop the null that unbinds. */
+const SHAPE = { bindings: [{ context: 'string' }] } as const;
 const MODIFIERS = {
   ctrl: /^(ctrl|control)$/,
   alt: /^(alt|opt|option|meta)$/,

@@ -123,6 +123,8 @@ export const SETTINGS = {
   outputStyle: { ...TEXT, about: 'The output style' },
   agent: { ...TEXT, option: 'agent', about: 'The agent type to run as' },
   preferredNotifChannel: { ...TEXT, about: 'How the REPL calls for attention' },
+  editorMode: { ...TEXT, about: '`vim` gives the input box normal and insert modes' },
+  prefersReducedMotion: { ...CHOICE, about: 'Stops the spinner' },
   statusLine: { shape: STATUS_LINE, whole: true, noun: 'status line', about: 'A command that prints the footer' },
   env: { shape: VARIABLES, noun: 'variable', about: 'Variables for the agent and its children' },
   apiKeyHelper: { shape: 'string', noun: 'key helper', holds: 'always', about: 'A command that prints the key' },

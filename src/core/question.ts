@@ -71,13 +71,20 @@ export interface EditQuestion {
   path: string;
 }
 
-export type Question = PermissionQuestion | ChoiceQuestion | EditQuestion;
+/** A `!` line needs the terminal, or has done with it. It is answered once the terminal has changed hands. */
+export interface TerminalQuestion {
+  kind: 'terminal';
+  isWanted: boolean;
+}
+
+export type Question = PermissionQuestion | ChoiceQuestion | EditQuestion | TerminalQuestion;
 
 export interface Answers {
   permission: PermissionAnswer;
   /** The chosen values, or the typed text. */
   choice: string[];
   edit: true;
+  terminal: true;
 }
 
 export type Answer = Answers[Question['kind']];

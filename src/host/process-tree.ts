@@ -6,7 +6,6 @@ import { loadExeca, SYSTEM, UNMANAGED } from './execa.ts';
 // A child started with `detached` leads a session. Its tree is that session and all that descends from it,
 // which is more than its process group: `timeout` and job control make groups of their own.
 // Execa ends only the child itself, and nothing after a SIGKILL of the agent, so trees are ended here.
-// Execa ends only the child itself, and nothing after a SIGKILL of the agent, so trees are ended here.
 
 const GRACE_MS = 1000;
 const SWEEP_MS = 1000;
@@ -15,12 +14,13 @@ interface ProcessRow {
   pid: number;
   parent: number;
   session: number;
+  group: number;
 }
 
 function processTable(): ProcessRow[] {
   const row = (...fields: unknown[]): ProcessRow => {
-    const [pid = 0, parent = 0, session = 0] = fields.map(Number);
-    return { pid, parent, session };
+    const [pid = 0, parent = 0, session = 0, group = session] = fields.map(Number);
+    return { pid, parent, session, group };
   };
   if (process.platform !== 'linux') {
     // This ps shows no session, so the group stands in for it.
@@ -31,20 +31,21 @@ function processTable(): ProcessRow[] {
     if (!/^\d+$/.test(name)) return [];
     try {
       const stat = readFileSync(`/proc/${name}/stat`, 'utf8');
-      const [state, parent, , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 4);
-      return state === 'Z' ? [] : [row(name, parent, session)];
+      const [state, parent, group, session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 4);
+      return state === 'Z' ? [] : [row(name, parent, session, group)];
     } catch {
       return [];
     }
   });
 }
 
-/** The living processes that are, descend from, or are in the session of one of `roots`. */
+/** The living processes that are, descend from, or are in the session or group of one of `roots`. */
 export function treeOf(roots: Iterable<number>, table = processTable()): number[] {
   const family = new Set(roots);
   for (let size = 0; size < family.size; ) {
     size = family.size;
-    for (const { pid, parent, session } of table) if (family.has(parent) || family.has(session)) family.add(pid);
+    for (const { pid, parent, session, group } of table)
+      if (family.has(parent) || family.has(session) || family.has(group)) family.add(pid);
   }
   return table.map(({ pid }) => pid).filter((pid) => family.has(pid));
 }

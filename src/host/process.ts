@@ -6,6 +6,7 @@ import type { Options, ResultPromise, Subprocess } from 'execa';
 import { loadExeca, UNMANAGED } from './execa.ts';
 import { openPipe } from './process-pipe.ts';
 import { endTree, signalAll, treeOf, watchTree } from './process-tree.ts';
+import { followTerminalJob, TERMINAL_JOB, type TerminalLender } from './terminal-job.ts';
 
 export interface ProcessRun {
   cwd: string;
@@ -20,6 +21,8 @@ export interface ProcessRun {
   keepBytes?: number;
   /** Gives the program a stdout that it can also open as `/dev/stdout`. */
   realPipe?: boolean;
+  /** The program keeps our terminal, and is lent it if it turns to it. */
+  terminal?: TerminalLender;
 }
 
 export interface ProcessExit {
@@ -54,7 +57,8 @@ export function runShell(command: string, run: ProcessRun): Promise<ProcessExit>
 export async function runProcess(file: string, args: string[], run: ProcessRun): Promise<ProcessExit> {
   if (run.signal?.aborted) return ABORTED;
   const pipe = run.realPipe ? openPipe() : undefined;
-  const { child, leader, treeEnded } = await startProcess(file, args, run, {
+  const start = run.terminal ? startOnTerminal(run.terminal) : startProcess;
+  const { child, leader, treeEnded, show, end } = await start(file, args, run, {
     stdin: run.input === undefined ? 'ignore' : 'pipe',
     // Execa's types know only the lowest descriptors.
     stdout: (pipe?.writer as 1 | undefined) ?? 'pipe',
@@ -64,7 +68,7 @@ export async function runProcess(file: string, args: string[], run: ProcessRun):
       throw error;
     })
     .finally(() => pipe && closeSync(pipe.writer));
-  const stdout = collect((pipe?.reader ?? child.stdout) as Socket, 'stdout', run);
+  const stdout = collect((pipe?.reader ?? child.stdout) as Socket, 'stdout', run, show);
   const stderr = collect(child.stderr as Socket, 'stderr', run);
   // A program need not read its input.
   child.stdin?.on('error', () => {}).end(run.input);
@@ -72,6 +76,7 @@ export async function runProcess(file: string, args: string[], run: ProcessRun):
   const { code, stopped } = await awaitExit(child, leader, run);
   const drained = await within(DRAIN_MS, Promise.all([stdout.closed, stderr.closed]));
   child.stdin?.destroy();
+  end?.();
   // Looking through all processes is slow, so it waits for a sign: a pipe still open, or a group still there.
   const lingers = (!drained || signalAll([-leader], 0)) && !stopped && treeOf([leader]).length > 0;
   return {
@@ -84,13 +89,37 @@ export async function runProcess(file: string, args: string[], run: ProcessRun):
   };
 }
 
+interface Started {
+  child: Subprocess;
+  leader: number;
+  treeEnded: Promise<void>;
+  /** For a program on the terminal: takes its output, and is told of its end. */
+  show?(output: Buffer): void;
+  end?(): void;
+}
+
+function startOnTerminal(lender: TerminalLender): typeof startProcess {
+  return async (file, args, { cwd, env }, streams) => {
+    const stdio = [streams?.stdin, streams?.stdout, 'pipe', 'pipe'] as Options['stdio'];
+    const child = loadExeca().execa('bash', ['--norc', '-c', TERMINAL_JOB, 'bash', file, ...args], {
+      ...UNMANAGED,
+      cwd,
+      env,
+      stdio,
+    });
+    const { group, ...job } = followTerminalJob((child.stdio as unknown[])[3] as Socket, lender);
+    const leader = await group;
+    return { ...job, child: child as Subprocess, leader, treeEnded: watchTree(leader) };
+  };
+}
+
 /** Starts a program in a session of its own, whose tree ends with the agent at the latest. */
 export async function startProcess(
   file: string,
   args: string[],
   { cwd, env }: Pick<ProcessRun, 'cwd' | 'env'>,
   streams: Pick<Options, 'stdin' | 'stdout'> = {},
-): Promise<{ child: Subprocess; leader: number; treeEnded: Promise<void> }> {
+): Promise<Started> {
   const child = loadExeca().execa(file, args, { ...UNMANAGED, ...streams, cwd, env, detached: true }) as ResultPromise;
   if (child.pid !== undefined) return { child, leader: child.pid, treeEnded: watchTree(child.pid) };
   const { code = '', originalMessage } = await child;
@@ -126,13 +155,14 @@ interface Collector {
   finish(): string;
 }
 
-function collect(stream: Socket, name: 'stdout' | 'stderr', run: ProcessRun): Collector {
+function collect(stream: Socket, name: 'stdout' | 'stderr', run: ProcessRun, show?: Started['show']): Collector {
   const kept: Buffer[] = [];
   let room = run.keepBytes ?? KEEP_BYTES;
   stream.on('data', (chunk: Buffer) => {
     if (room > 0) kept.push(chunk.subarray(0, room));
     room -= chunk.length;
     run.onOutput?.(chunk, name);
+    show?.(chunk);
   });
   const finish = (): string => {
     // A server left running would die of a closed pipe at its next log line.

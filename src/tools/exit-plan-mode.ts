@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import description from '../../prompts/tools/exit-plan-mode.md';
 import type { Mode } from '../core/permission.ts';
 import { defineTool, type ToolContext, type Workspace } from '../core/tool.ts';
@@ -51,23 +51,22 @@ async function review(
   { ask, callId, gate, signal, workspace }: ToolContext,
 ): Promise<{ answer: string; plan: string }> {
   if (!ask) throw new Error('Nobody is there to approve it. Give the plan as your final answer.');
-  const path = planPath(workspace);
-  const isSaved = attempt(() => {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileSync(path, input.plan, { mode: 0o600 });
-    return true;
+  const path = attempt(() => {
+    mkdirSync(workspace.outputDir, { recursive: true, mode: 0o700 });
+    writeFileSync(planPath(workspace), input.plan, { mode: 0o600 });
+    return planPath(workspace);
   });
   const question = {
     kind: 'choice' as const,
     title: 'Go ahead with this plan?',
     options: OPTIONS.filter(({ value }) => gate.cycle.includes(value)),
     freeText: true,
-    keys: isSaved ? [EDIT] : [],
+    keys: path ? [EDIT] : [],
     call: { id: callId, tool: 'ExitPlanMode', input },
   };
   for (let { plan } = input; ; ) {
     const [answer, key] = (await ask({ ...question, body: plan }, signal)) ?? [];
-    if (key !== EDIT.key) return { answer: answer || 'plan', plan };
+    if (!path || key !== EDIT.key) return { answer: answer || 'plan', plan };
     if (await ask({ kind: 'edit', path }, signal)) plan = readText(path);
   }
 }

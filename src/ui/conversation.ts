@@ -47,6 +47,7 @@ export class Conversation {
   #turnStartedAt: number | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
   #tasksWereOpen = false;
+  #takeTerminalBack: (() => void) | undefined;
 
   constructor(readonly store: Store) {
     this.transcript = new Transcript(
@@ -187,6 +188,7 @@ export class Conversation {
 
   #ask({ id, question, parentCallId }: Extract<AgentEvent, { type: 'question' }>): void {
     const { app, terminal } = this.store;
+    if (question.kind === 'terminal') return this.#lendToShell(question.isWanted, () => app.answer(id, true));
     if (question.kind === 'edit') {
       const editing = this.store.attempt(() => terminal.lend(() => editFile(app.facts(), question.path)));
       return void editing.then((edited) => app.answer(id, edited || undefined));
@@ -199,6 +201,23 @@ export class Conversation {
     const news = question.kind === 'permission' ? `Allow ${question.tool}?` : question.title;
     if (unbidden && this.questions.length === 0) this.#notify(news);
     this.questions.push({ id, question, isUnbidden: unbidden });
+  }
+
+  #lendToShell(isWanted: boolean, done: () => void): void {
+    this.#takeTerminalBack?.();
+    if (!isWanted) return done();
+    const { terminal } = this.store;
+    terminal.print(this.transcript.take());
+    this.transcript.shellOutputIsShown = true;
+    const back = new Promise<void>((resolve) => (this.#takeTerminalBack = resolve));
+    void this.store.attempt(() =>
+      terminal.lend(async () => {
+        done();
+        await back;
+        // Its last line may be unfinished.
+        process.stdout.write('\n');
+      }),
+    );
   }
 
   /** One that the user has closed stays closed. */

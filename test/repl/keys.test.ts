@@ -138,7 +138,7 @@ test('a stop from outside gives the terminal back, and the modes are set again a
   terminal.type(`sh -c 'echo pid=$$; exec ${COMMAND}'\r`);
   await terminal.ready();
   const pid = Number(/pid=(\d+)/.exec(terminal.text())[1]);
-  const stopped = () => expect.poll(() => terminal.text().trimEnd()).toMatch(/Stopped.*\nshell>[^>]*$/);
+  const stopped = () => expect.poll(() => terminal.text().trimEnd()).toMatch(/Stopped[^]*\nshell>$/);
   const pasteModeBeforeShell = () =>
     terminal.raw
       .slice(0, terminal.raw.lastIndexOf('Stopped'))

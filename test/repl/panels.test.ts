@@ -25,6 +25,7 @@ test('Tab, a note and Enter runs the call once, saves no rule, and sends the not
   );
   await terminal.answer(/● Bash[^]*❯ 1\. Yes/, KEYS.down + KEYS.down);
   await terminal.answer('❯ 3. No', '\t', 0);
+  await terminal.waitFor('enter sends');
   await terminal.submit('not twice');
   await terminal.waitFor('Fine.');
   expect(api.requests[2].results[0].text).toContain('not twice');
@@ -33,7 +34,7 @@ test('Tab, a note and Enter runs the call once, saves no rule, and sends the not
 
 test('Shift+Tab in an approval accepts edits from here on, and never allows a command', async () => {
   const write = (file_path) => call('Write', { file_path, content: 'x\n' });
-  const { terminal, exists } = await repl([write('a'), write('b'), call('Bash', { command: 'node -v' })]);
+  const { terminal, exists } = await repl([write('a'), write('b'), call('Bash', { command: 'node build.js' })]);
   await terminal.submit('go');
   await terminal.answer('Allow Write(a)?', KEYS.shiftTab);
   await terminal.answer('Allow Bash?', KEYS.shiftTab + KEYS.down);

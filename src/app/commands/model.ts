@@ -89,8 +89,22 @@ async function chooseModel(invocation: Invocation): Promise<void> {
   }
   if (!servesClaude || current.profile)
     options.push({ value: 'default', label: 'default', description: 'as the run began' });
-  const name = await choose(invocation, 'model', current.id, { options, freeText: true });
-  if (!name) return;
+  const inUse = current.profile ?? current.id;
+  if (!options.some(({ value }) => value === inUse)) options.unshift({ value: inUse, label: inUse });
+  const { effort = 'default' } = agent.tuning;
+  const scale = current.takesEffort ? { label: 'effort', values: [...EFFORT_CHOICES], current: effort } : undefined;
+  const [name, level = effort] = await choose(invocation, 'model', inUse, { options, freeText: true, scale });
+  if (name && (invocation.args || name !== inUse)) await switchModel(invocation, name);
+  else if (name && level === effort) invocation.print(`The model is already ${current.id}.`);
+  if (level !== effort && agent.tuning.model.takesEffort) setEffort(invocation, level);
+}
+
+async function switchModel(invocation: Invocation, name: string): Promise<void> {
+  const {
+    agent,
+    setup: { models },
+  } = invocation.runtime;
+  const current = agent.tuning.model;
   if (/\s/.test(name) && !models.profiles.has(name))
     throw new UsageError('Give one model, by its alias or id, as in: /model sonnet');
   const target = models.pick(name, agent.choice);
@@ -114,8 +128,13 @@ async function chooseEffort(invocation: Invocation): Promise<void> {
   const { model, effort: current = 'default' } = agent.tuning;
   if (!model.takesEffort) throw new UsageError(`${model.id} takes no effort level. /model chooses another model.`);
   const options = EFFORT_CHOICES.map((value) => ({ value, label: value }));
-  const name = await choose(invocation, 'effort', current, { options });
-  if (!name) return;
+  const [name] = await choose(invocation, 'effort', current, { options });
+  if (name) setEffort(invocation, name);
+}
+
+function setEffort(invocation: Invocation, name: string): void {
+  const { agent } = invocation.runtime;
+  const { model, effort: current = 'default' } = agent.tuning;
   const effort = effortNamed(name);
   const level = effort ?? 'default';
   if (level === current) return invocation.print(`The effort is already ${level}.`);
@@ -128,16 +147,16 @@ async function choose(
   { runtime: { agent, config }, args, signal, print }: Invocation,
   what: string,
   current: string,
-  question: Pick<ChoiceQuestion, 'options' | 'freeText'>,
-): Promise<string | undefined> {
-  if (args) return args;
+  question: Pick<ChoiceQuestion, 'options' | 'freeText' | 'scale'>,
+): Promise<string[]> {
+  if (args) return [args];
   if (config.options.audience === 'repl' && agent.run.ask) {
     const body = hasCache(agent) ? 'After a change, the next request is not read from the cache.' : undefined;
     const title = `Which ${what}? It is ${current} now.`;
-    return (await agent.run.ask({ kind: 'choice', ...question, title, body }, signal))?.[0]?.trim();
+    return (await agent.run.ask({ kind: 'choice', ...question, title, body, current }, signal)) ?? [];
   }
   print(`The ${what} is ${current}. The choices are: ${question.options.map(({ value }) => value).join(', ')}.`);
-  return undefined;
+  return [];
 }
 
 function hasCache({ log, tuning }: Agent): boolean {

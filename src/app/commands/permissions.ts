@@ -6,7 +6,9 @@ import { UsageError } from '../../core/errors.ts';
 import { splitList } from '../../core/lists.ts';
 import { asPlainText, textPart } from '../../core/text.ts';
 import { listHooks } from '../../hooks/list.ts';
+import { attempt, readText } from '../../host/files.ts';
 import { BEHAVIORS } from '../../permissions/rules.ts';
+import { planPath } from '../../tools/exit-plan-mode.ts';
 import { type Command, command, type Invocation, instant, unquoted } from '../command.ts';
 import { attachMentions } from '../input/attach.ts';
 
@@ -30,6 +32,9 @@ async function startPlanning({
   signal,
   print,
 }: Invocation): Promise<Omit<Prompt, 'typed'> | void> {
+  const path = planPath(agent.workspace);
+  const plan = args ? undefined : attempt(() => readText(path));
+  if (plan) print(`${plan}\n\nThe plan is in \`${path}\`.`, 'markdown');
   agent.gate.setMode('plan');
   if (!args) return print('Plan mode is on: nothing is changed until you approve a plan.');
   const { parts, files } = await attachMentions(agent, args, signal);

@@ -25,12 +25,11 @@ function labelOf({ prompt, finishes }: Point): string {
 }
 
 /** The indented list of files is code. The sentences after it name paths too, which must stay as they are. */
-function asMarkdown(preview: string, diff: string): string {
+function asMarkdown(preview: string): string {
   const lines = preview.split('\n');
   const files = lines.filter((line) => line.startsWith(' '));
   const sentences = lines.slice(files.length).map((line) => line.replace(/[\\`*_~[<&]/g, '\\$&'));
-  const patch = diff ? [fenced(diff, 'diff')] : [];
-  return [...(files.length > 0 ? [fenced(files.join('\n'))] : []), ...sentences, ...patch].join('\n\n');
+  return [...(files.length > 0 ? [fenced(files.join('\n'))] : []), ...sentences].join('\n\n');
 }
 
 function choicesFor(
@@ -77,15 +76,13 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
 
   const plan = await planRewind(config, log, point.time);
   const body = log.path
-    ? asMarkdown(
-        describePlan(config.cwd, plan, MAX_PREVIEW_LINES),
-        diffOfPlan(config.cwd, journalOf(log.path), plan, MAX_DIFF_LINES),
-      )
+    ? asMarkdown(describePlan(config.cwd, plan, MAX_PREVIEW_LINES))
     : 'This conversation is not stored, so it has no checkpoints of files.';
+  const patch = log.path && diffOfPlan(config.cwd, journalOf(log.path), plan, MAX_DIFF_LINES);
   const title = `Take what back to before ${point.prompt === undefined ? 'the rewind' : `"${labelOf(point)}"`}?`;
   const choices = choicesFor(point, plan);
   const offered = [...choices, { label: 'Nothing' }].map((choice) => ({ ...choice, value: choice.label }));
-  const answer = await agent.run.ask({ kind: 'choice', title, body, options: offered }, signal);
+  const answer = await agent.run.ask({ kind: 'choice', title, body, patch, options: offered }, signal);
   const choice = choices.find(({ label }) => label === answer?.[0]);
   if (!choice) return;
 

@@ -10,6 +10,8 @@ const NON_INTERACTIVE = {
   GIT_EDITOR: undefined,
   GIT_SEQUENCE_EDITOR: undefined,
   GIT_TERMINAL_PROMPT: '0',
+  // gpg's agent would open our terminal for a passphrase, and share the keys with the input box.
+  GPG_TTY: '/dev/null',
   // With it, `cd` could go somewhere other than the folder that was judged.
   CDPATH: undefined,
 };

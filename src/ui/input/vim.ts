@@ -155,7 +155,7 @@ export class Vim {
     if (!target) return undefined;
     const [start, end] = [Math.min(caret, target.to), Math.max(caret, target.to)];
     if (target.linewise) return { start: editor.lineStart(start), end: editor.lineEnd(end), linewise: true };
-    if (/^w$/i.test(keys) && !count) return { start, end: Math.min(end, editor.lineEnd()) };
+    if (/^w$/i.test(keys) && !count && !changesWord) return { start, end: Math.min(end, editor.lineEnd()) };
     return { start, end: target.inclusive ? editor.after(end) : end };
   }
 }

@@ -156,7 +156,8 @@ function parsePatch(patch: string): PatchedFile[] {
     } else if (oldStart) {
       files.at(-1)?.hunks.push({ oldStart: Number(oldStart), newStart: Number(newStart), lines: [] });
       [due, inHeader] = [Number(oldCount) + Number(newCount), false];
-    } else if (line) inHeader = readHeader(files, line, inHeader);
+    } else if (line.startsWith('…')) files.at(-1)?.hunks.at(-1)?.lines.push(`\\ ${line}`);
+    else if (line) inHeader = readHeader(files, line, inHeader);
   }
   return files;
 }

@@ -44,6 +44,8 @@ export class Transcript {
   /** The first prompt of some length. */
   topic = '';
   printedCount = 0;
+  /** The running `!` line has had the terminal, and printed there itself. */
+  shellOutputIsShown = false;
   /** Calls whose diff a dialog has printed. */
   readonly diffsShown = new Set<string>();
   #lines: string[] = [];
@@ -125,6 +127,7 @@ export class Transcript {
     switch (event.type) {
       case 'input':
         this.#echoed.add(event.text);
+        this.shellOutputIsShown = false;
         return this.#showPrompt(event.text);
       case 'request':
       case 'retry':
@@ -136,7 +139,7 @@ export class Transcript {
       case 'tool-end':
         // Outside a turn, the user ran the command in order to see its output.
         if (this.#inTurn || event.parentCallId) return this.#showCall(event);
-        return this.append(renderShellLine(event.result));
+        return this.append(this.shellOutputIsShown ? [] : renderShellLine(event.result));
       case 'turn-start':
         this.#inTurn = true;
         return;

@@ -1,0 +1,36 @@
+import { basename } from 'node:path';
+import type { Ask } from '../../core/question.ts';
+import type { Workspace } from '../../core/tool.ts';
+import { runProcess } from '../../host/process.ts';
+import type { TerminalLender } from '../../host/terminal-job.ts';
+
+const TIMEOUT_MS = 5000;
+
+/** Each prints its aliases and functions for bash, after a NUL. Completion functions start with one underscore. */
+const LISTINGS: Record<string, string> = {
+  bash: `printf '\\0'; shopt -p extglob; for name in $(compgen -A function -X '_[!_]*'); do declare -f "$name"; done; alias -p`,
+  zsh: `printf '\\0'; for name in \${(k)functions}; do [[ $name =~ '^[[:alpha:]][[:alnum:]_-]*$' ]] &&
+    print -r "function $name { \\"\\$SHELL\\" -c 'source \\"\\\${ZDOTDIR:-\\$HOME}/.zshrc\\" &>/dev/null; \\"\\$@\\"' zsh $name \\"\\$@\\"; }"
+    done; alias -rL`,
+};
+
+let listing: Promise<string> | undefined;
+
+/** Bash text that defines the aliases and functions of the user's own shell. Its start-up files are read once in a run. */
+export function userDefinitions({ env, cwd }: Workspace): Promise<string> {
+  const shell = env.SHELL || 'bash';
+  const script = LISTINGS[basename(shell)];
+  if (!script) return Promise.resolve('');
+  listing ??= runProcess(shell, ['-ic', script], { cwd, env, timeoutMs: TIMEOUT_MS }).then(
+    ({ stdout, timedOut }) => (timedOut ? '' : (stdout.split('\0')[1] ?? '')),
+    () => '',
+  );
+  return listing;
+}
+
+export function terminalLender(ask: Ask): TerminalLender {
+  return {
+    lend: () => ask({ kind: 'terminal', isWanted: true }),
+    takeBack: () => void ask({ kind: 'terminal', isWanted: false }),
+  };
+}
