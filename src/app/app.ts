@@ -119,7 +119,7 @@ function factsOf(
   { cwd, projectRoot, home, stateDir, options, childEnv, settings }: Config,
   connection: Connection,
 ): Facts {
-  const { statusLine, preferredNotifChannel, editorMode, prefersReducedMotion } = settings as Facts['display'];
+  const { statusLine, preferredNotifChannel, editorMode, prefersReducedMotion } = settings;
   return {
     cwd,
     projectRoot,

@@ -57,8 +57,7 @@ export function runShell(command: string, run: ProcessRun): Promise<ProcessExit>
 export async function runProcess(file: string, args: string[], run: ProcessRun): Promise<ProcessExit> {
   if (run.signal?.aborted) return ABORTED;
   const pipe = run.realPipe ? openPipe() : undefined;
-  const start = run.terminal ? startOnTerminal(run.terminal) : startProcess;
-  const { child, leader, treeEnded, show, end } = await start(file, args, run, {
+  const { child, leader, treeEnded, show, end } = await starterFor(run)(file, args, run, {
     stdin: run.input === undefined ? 'ignore' : 'pipe',
     // Execa's types know only the lowest descriptors.
     stdout: (pipe?.writer as 1 | undefined) ?? 'pipe',
@@ -76,7 +75,7 @@ export async function runProcess(file: string, args: string[], run: ProcessRun):
   const { code, stopped } = await awaitExit(child, leader, run);
   const drained = await within(DRAIN_MS, Promise.all([stdout.closed, stderr.closed]));
   child.stdin?.destroy();
-  end?.();
+  end();
   // Looking through all processes is slow, so it waits for a sign: a pipe still open, or a group still there.
   const lingers = (!drained || signalAll([-leader], 0)) && !stopped && treeOf([leader]).length > 0;
   return {
@@ -95,10 +94,11 @@ interface Started {
   treeEnded: Promise<void>;
   /** For a program on the terminal: takes its output, and is told of its end. */
   show?(output: Buffer): void;
-  end?(): void;
+  end(): void;
 }
 
-function startOnTerminal(lender: TerminalLender): typeof startProcess {
+function starterFor({ terminal: lender }: ProcessRun): typeof startProcess {
+  if (!lender) return startProcess;
   return async (file, args, { cwd, env }, streams) => {
     const stdio = [streams?.stdin, streams?.stdout, 'pipe', 'pipe'] as Options['stdio'];
     const child = loadExeca().execa('bash', ['--norc', '-c', TERMINAL_JOB, 'bash', file, ...args], {
@@ -121,7 +121,7 @@ export async function startProcess(
   streams: Pick<Options, 'stdin' | 'stdout'> = {},
 ): Promise<Started> {
   const child = loadExeca().execa(file, args, { ...UNMANAGED, ...streams, cwd, env, detached: true }) as ResultPromise;
-  if (child.pid !== undefined) return { child, leader: child.pid, treeEnded: watchTree(child.pid) };
+  if (child.pid !== undefined) return { child, leader: child.pid, treeEnded: watchTree(child.pid), end() {} };
   const { code = '', originalMessage } = await child;
   const missing = existsSync(cwd) ? 'it was not found' : `the folder ${cwd} does not exist`;
   const why = { ENOENT: missing, E2BIG: 'the command is too long' }[code] ?? originalMessage;

@@ -15,6 +15,7 @@ import { exitOneIsAnswer } from './shell/answers.ts';
 import { launchOf } from './shell/launch.ts';
 import { Output, SHOWN_BYTES } from './shell/output.ts';
 import { LOG_BYTES, present } from './shell/present.ts';
+import { type UserShell, userShell } from './shell/user-shell.ts';
 import { attend, PROGRESS_BYTES, waitForTask } from './shell/wait.ts';
 import { MB, sizeText } from './size.ts';
 
@@ -44,6 +45,17 @@ export const bashTool = defineTool<BashInput>({
   },
 });
 
+/** For a `!` line, which has the user's aliases and functions, and the terminal if it turns to it. */
+export const userShellTool = defineTool<BashInput>({
+  ...bashTool,
+  async plan(input, context) {
+    const planned = await bashTool.plan(input, context);
+    if (WAIT.test(input.command)) return planned;
+    const { workspace } = context;
+    return { ...planned, run: async () => runCommand(input, workspace.shellCwd, context, await userShell(context)) };
+  },
+});
+
 /** No shell knows a task's id, so this one command is answered here. */
 const WAIT = /^\s*wait (b[\da-f]{6})\s*$/;
 const SUCCESS = 'Exit code 0';
@@ -55,6 +67,7 @@ const HAND_IN_MS = 300;
 const REPORT_CWD = 'builtin pwd -P >&9 || builtin echo "$PWD" >&9';
 
 interface Command extends BashInput {
+  user: UserShell | undefined;
   id: string;
   cwd: string;
   output: Output;
@@ -62,13 +75,18 @@ interface Command extends BashInput {
   startedAt: number;
 }
 
-export async function runCommand(input: BashInput, cwd: string, context: ToolContext): Promise<ToolOutput> {
+export async function runCommand(
+  input: BashInput,
+  cwd: string,
+  context: ToolContext,
+  user?: UserShell,
+): Promise<ToolOutput> {
   // Meant for one folder, the command could do harm in another.
   if (!existsSync(cwd)) throw new Error(`The command was not run. ${moveTo(cwd, context)}`);
   context.signal.throwIfAborted();
   const id = `b${randomUUID().slice(0, 6)}`;
   const output = new Output(join(context.workspace.outputDir, `${id}.log`));
-  const command = { ...input, id, cwd, output, stopping: new AbortController(), startedAt: Date.now() };
+  const command = { ...input, user, id, cwd, output, stopping: new AbortController(), startedAt: Date.now() };
   return input.run_in_background ? startInBackground(command, context) : runInForeground(command, context);
 }
 
@@ -133,16 +151,17 @@ function keepInBackground(command: Command, running: Promise<ProcessExit>, conte
 }
 
 async function execute(
-  { id, command, cwd, output, stopping }: Command,
+  { id, command, cwd, output, stopping, user }: Command,
   lastStep: string,
   { workspace, background }: ToolContext,
 ): Promise<ProcessExit> {
-  const { script, ...launch } = launchOf(command, cwd, lastStep, workspace);
+  const { script, ...launch } = launchOf((user?.definitions ?? '') + command, cwd, lastStep, workspace);
   const exit = await runShell(script, {
     ...launch,
     cwd,
     signal: stopping.signal,
     realPipe: true,
+    terminal: user?.terminal,
     keepBytes: 8192,
     onOutput(chunk, stream) {
       if (stream === 'stdout') output.add(chunk);

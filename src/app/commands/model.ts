@@ -71,11 +71,7 @@ function describeDollars(dollars: number | undefined): string {
   return dollars === undefined ? 'price unknown' : `$${dollars.toFixed(dollars < 1 ? 4 : 2)}`;
 }
 
-async function chooseModel(invocation: Invocation): Promise<void> {
-  const {
-    agent,
-    setup: { models },
-  } = invocation.runtime;
+function modelOptions(agent: Agent): ChoiceQuestion['options'] {
   const current = agent.tuning.model;
   const servesClaude = current.id.includes('claude') && agent.connection.provider !== 'openai';
   const options: ChoiceQuestion['options'] = (servesClaude ? offeredModels(agent) : []).map(({ id, price }) => ({
@@ -83,12 +79,19 @@ async function chooseModel(invocation: Invocation): Promise<void> {
     label: id,
     description: price && `$${price[0].toFixed(2)} in, $${price[1].toFixed(2)} out per million tokens`,
   }));
-  for (const [name, { model, baseUrl = '', provider }] of models.profiles) {
+  for (const [name, { model, baseUrl = '', provider }] of agent.run.setup.models.profiles) {
     const description = [model, URL.parse(baseUrl)?.host ?? provider].filter(Boolean).join(' at ');
     options.push({ value: name, label: name, description });
   }
   if (!servesClaude || current.profile)
     options.push({ value: 'default', label: 'default', description: 'as the run began' });
+  return options;
+}
+
+async function chooseModel(invocation: Invocation): Promise<void> {
+  const { agent } = invocation.runtime;
+  const current = agent.tuning.model;
+  const options = modelOptions(agent);
   const inUse = current.profile ?? current.id;
   if (!options.some(({ value }) => value === inUse)) options.unshift({ value: inUse, label: inUse });
   const { effort = 'default' } = agent.tuning;

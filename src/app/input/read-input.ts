@@ -7,7 +7,7 @@ import type { Prompt } from '../../agent/inbox.ts';
 import { type Block, type JsonObject, type Piece, textOf } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
 import { asPlainBlocks, clip, reminderPart } from '../../core/text.ts';
-import { bashTool } from '../../tools/bash.ts';
+import { userShellTool } from '../../tools/bash.ts';
 import type { Command, Invocation } from '../command.ts';
 import { insteadOf } from '../commands/elsewhere.ts';
 import { allCommands, BUILT_IN } from '../commands/index.ts';
@@ -103,10 +103,10 @@ export async function runShellLine(agent: Agent, command: string, signal: AbortS
   const id = `shell_${randomUUID()}`;
   // The user watches it and can press Esc, so it gets the longest time that the tool allows.
   const input = { command, timeout: Number.MAX_SAFE_INTEGER };
-  const { content, isError } = await runCall(agent, { caller: 'user', id, tool: bashTool, input }, signal);
+  const { content, isError } = await runCall(agent, { caller: 'user', id, tool: userShellTool, input }, signal);
   const output = textOf(content);
   const result = { type: 'tool_result' as const, tool_use_id: id, content: output, is_error: isError };
-  agent.emit({ type: 'tool-end', callId: id, view: { name: bashTool.name, title: command }, result });
+  agent.emit({ type: 'tool-end', callId: id, view: { name: userShellTool.name, title: command }, result });
   agent.inbox.remind({
     section: 'conversation',
     origin: `! ${clip(command, 60)}`,

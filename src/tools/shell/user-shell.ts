@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
-import type { Ask } from '../../core/question.ts';
-import type { Workspace } from '../../core/tool.ts';
+import { isatty } from 'node:tty';
+import { shellQuoted } from '../../core/text.ts';
+import type { ToolContext, Workspace } from '../../core/tool.ts';
 import { runProcess } from '../../host/process.ts';
 import type { TerminalLender } from '../../host/terminal-job.ts';
 
@@ -17,7 +18,7 @@ const LISTINGS: Record<string, string> = {
 let listing: Promise<string> | undefined;
 
 /** Bash text that defines the aliases and functions of the user's own shell. Its start-up files are read once in a run. */
-export function userDefinitions({ env, cwd }: Workspace): Promise<string> {
+function definitionsOf({ env, cwd }: Workspace): Promise<string> {
   const shell = env.SHELL || 'bash';
   const script = LISTINGS[basename(shell)];
   if (!script) return Promise.resolve('');
@@ -28,9 +29,21 @@ export function userDefinitions({ env, cwd }: Workspace): Promise<string> {
   return listing;
 }
 
-export function terminalLender(ask: Ask): TerminalLender {
-  return {
+export interface UserShell {
+  /** To go before the command. */
+  definitions: string;
+  terminal: TerminalLender | undefined;
+}
+
+export async function userShell({ workspace, ask }: ToolContext): Promise<UserShell> {
+  const terminal = ask && {
     lend: () => ask({ kind: 'terminal', isWanted: true }),
     takeBack: () => void ask({ kind: 'terminal', isWanted: false }),
+  };
+  // Evaluated apart, so that a definition that bash cannot read does not stop the command.
+  const defined = shellQuoted(await definitionsOf(workspace));
+  return {
+    definitions: `shopt -s expand_aliases; eval ${defined} 2>/dev/null\n`,
+    terminal: isatty(0) ? terminal : undefined,
   };
 }

@@ -150,14 +150,14 @@ function parsePatch(patch: string): PatchedFile[] {
   for (const line of lines) {
     const [, oldStart, oldCount = 1, newStart, newCount = 1] =
       /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(line) ?? [];
-    if (line.startsWith('\\') || (due > 0 && /^[-+ ]/.test(line))) {
-      files.at(-1)?.hunks.at(-1)?.lines.push(line);
+    if ((due > 0 ? /^[-+ \\…]/ : /^[\\…]/).test(line)) {
+      // A remark that the patch goes on is shown like git's own remarks.
+      files.at(-1)?.hunks.at(-1)?.lines.push(line.replace(/^…/, '\\ …'));
       due -= { ' ': 2, '\\': 0 }[line[0] ?? ''] ?? 1;
     } else if (oldStart) {
       files.at(-1)?.hunks.push({ oldStart: Number(oldStart), newStart: Number(newStart), lines: [] });
       [due, inHeader] = [Number(oldCount) + Number(newCount), false];
-    } else if (line.startsWith('…')) files.at(-1)?.hunks.at(-1)?.lines.push(`\\ ${line}`);
-    else if (line) inHeader = readHeader(files, line, inHeader);
+    } else if (line) inHeader = readHeader(files, line, inHeader);
   }
   return files;
 }

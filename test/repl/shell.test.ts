@@ -1,0 +1,57 @@
+import { expect, test } from 'vitest';
+import { call } from '../support/scenario.ts';
+import { KEYS } from '../support/terminal.ts';
+import { AT_REST, count, repl } from './support.ts';
+
+test.each([
+  ['a code', 'echo Open the page; printf "Code: " >/dev/tty; read -r code </dev/tty', 1],
+  ['a code, with no prompt there', 'echo Open the page; echo Code:; read -r code </dev/tty', 1],
+  ['a secret', 'echo Open the page; read -rs -p "Code: " code </dev/tty', 0],
+])('a ! line that reads %s from the terminal is lent it', async (_, asking, echoes) => {
+  const { terminal, api } = await repl(['Seen.'], { files: { 'login.sh': `${asking}\necho "got \${#code} letters"` } });
+  await terminal.submit('!bash login.sh');
+  await terminal.answer(/❯ !bash login.sh\nOpen the page\nCode:\s*$/, 'sesame\r');
+  await terminal.waitFor('got 6 letters');
+  await terminal.waitFor(AT_REST);
+  expect([count(terminal.text(), 'sesame'), count(terminal.text(), 'got 6')]).toEqual([echoes, 1]);
+  await terminal.submit('and now');
+  await terminal.waitFor('Seen.');
+  expect(api.requests[0].text).toContain('got 6 letters');
+  expect(api.requests[0].text).not.toContain('sesame');
+});
+
+test('Ctrl+C ends a ! line that has the terminal, and Esc one that has not', async () => {
+  const { terminal } = await repl();
+  await terminal.submit('!printf "Code: " >/dev/tty; read -r code </dev/tty');
+  await terminal.answer(/\nCode:\s*$/, KEYS.ctrl('c'));
+  await terminal.waitFor(AT_REST);
+  await terminal.submit('!echo pid=$$; sleep 600');
+  await terminal.waitFor(/pid=\d+/);
+  terminal.type(KEYS.escape);
+  await terminal.waitFor(AT_REST);
+  await expect.poll(() => () => process.kill(Number(/pid=(\d+)/.exec(terminal.text())[1]), 0)).toSatisfy(throws);
+});
+
+function throws(work) {
+  try {
+    work();
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+test("a ! line has the user's aliases and functions. The model's shell has neither, and no terminal for gpg", async () => {
+  const rc =
+    'case $- in *i*) ;; *) return ;; esac\necho welcome\nalias one="echo alias-$((6 * 7))"\ntwo() { echo function-$1; }';
+  const { terminal, api } = await repl([call('Bash', { command: 'one; echo gpg=$GPG_TTY' }), 'Done.'], {
+    files: { '~/.bashrc': rc },
+    env: { SHELL: '/bin/bash', GPG_TTY: '/dev/pts/0' },
+    args: ['--dangerously-skip-permissions'],
+  });
+  await terminal.submit('!one; two 7; sleep 600 &');
+  await terminal.waitFor(/&\nalias-42\nfunction-7[^]*1 background job/);
+  await terminal.submit('go');
+  await terminal.waitFor('Done.');
+  expect(api.requests[1].results[0].text).toMatch(/one: command not found\ngpg=\/dev\/null/);
+});
