@@ -204,9 +204,7 @@ export class Runtime implements Run {
     this.mcp.update(config, config.mcp.servers);
     void this.languageServers.stop(config.layers);
     const [{ model, profile, effort }, old] = [models.initial, before.models.initial];
-    const isGone = !models.profiles.has(this.#agent.choice.profile ?? '') && this.#agent.choice.profile !== undefined;
-    const movesModel =
-      model !== old.model || profile !== old.profile || isGone || !models.isAvailable(this.#agent.choice.model);
+    const movesModel = model !== old.model || profile !== old.profile || !models.isAvailable(this.#agent.choice.model);
     this.#agent.choose({ ...(movesModel && { model, profile }), ...(effort !== old.effort && { effort }) });
     return differences(before.config, config);
   }

@@ -20,9 +20,8 @@ const STORES = `.ssh .gnupg .aws .azure .kube .docker/config.json .netrc .npmrc 
   .git-credentials .vault-token .password-store .gem/credentials .cargo/credentials .cargo/credentials.toml
   .m2/settings.xml .gradle/gradle.properties .terraform.d/credentials.tfrc.json .config/git/credentials .config/gh
   .config/glab-cli .config/gcloud .config/op .config/rclone .config/sops .local/share/keyrings Library/Keychains
-  .cache/huggingface/token .claude.json .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json`.split(
-  /\s+/,
-);
+  .cache/huggingface/token .claude.json .claude/.credentials.json .mini-agent/credentials.json
+  .codex/auth.json .gemini/oauth_creds.json`.split(/\s+/);
 
 /** Whether a file of this name usually holds secrets, wherever it lies. */
 export function hasSecretName(path: string): boolean {
