@@ -3,7 +3,7 @@ import { exactJson } from '../core/integers.ts';
 import type { Request, RequestBlock } from '../core/request.ts';
 import type { Skipped } from '../core/section.ts';
 import { clip, counted, printable, singleSpaced } from '../core/text.ts';
-import { estimateTokens } from './tokens.ts';
+import { estimateTokens, grouped } from './tokens.ts';
 
 interface ShownBlock extends RequestBlock {
   tokens: number;
@@ -141,10 +141,6 @@ function figures(section: string, tokens: number, largest: number): string {
   const eighths = Math.max(1, Math.round((BAR_CELLS * 8 * tokens) / largest));
   const bar = '█'.repeat(Math.floor(eighths / 8)) + (EIGHTHS[eighths % 8] ?? '').trim();
   return `${clip(section, 12).padEnd(12)} ${grouped(tokens).padStart(8)} ${bar.padEnd(BAR_CELLS)}`;
-}
-
-function grouped(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 }
 
 /** Cuts out a path's middle folders, since its start and its end say the most. */

@@ -22,3 +22,7 @@ export function estimateTokens(block: Block | ToolDefinition): number {
   }
   return estimateTextTokens(JSON.stringify(block));
 }
+
+export function grouped(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+}

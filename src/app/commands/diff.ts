@@ -1,18 +1,23 @@
-import { join } from 'node:path';
+import { join, relative, resolve } from 'node:path';
+import { UsageError } from '../../core/errors.ts';
 import { clip, counted } from '../../core/text.ts';
-import { displayPath, findRepositoryRoot } from '../../host/files.ts';
+import { displayPath, findRepositoryRoot, isInside } from '../../host/files.ts';
 import { readGit } from '../../host/git.ts';
 import { describeGaps } from '../../rewind/describe.ts';
 import { patchFor } from '../../rewind/patch.ts';
 import { hasContent } from '../../rewind/version.ts';
 import { asConversation } from '../../session/log.ts';
-import type { Invocation } from '../command.ts';
+import { type Invocation, unquoted } from '../command.ts';
 import { journalOf, planRewind } from '../rewind.ts';
 import { settleCheckpoints } from './rewind.ts';
 
 const MAX_SHOWN_LENGTH = 200_000;
+const MAX_READ_BYTES = 50_000_000;
+/** With less room left, no more files are read. */
+const MIN_ROOM = 2000;
+const MAX_NAMED = 20;
 
-/** A patch, and the files that still need one, each with its earlier content. */
+/** Git's patch, and the files that still need one, each with its earlier content. */
 interface Changes {
   patch: string;
   files: { path: string; before?: () => Buffer }[];
@@ -22,35 +27,70 @@ interface Changes {
 }
 
 export async function showDiff(invocation: Invocation): Promise<void> {
-  const { runtime, print } = invocation;
+  const { runtime, args, print } = invocation;
   const { config } = runtime;
+  const only = args && resolve(config.cwd, unquoted(args));
   const { patch, files, notes, none } =
-    (await uncommitted(config.cwd, config.childEnv)) ?? (await sinceFirstPrompt(invocation));
-  let shown = patch;
-  for (const [index, { path, before }] of files.entries()) {
-    if (shown.length > MAX_SHOWN_LENGTH) {
-      notes.push(`Not shown: ${counted(files.length - index, 'more file')}.`);
-      break;
-    }
-    shown += patchFor(displayPath(config.projectRoot, path), path, before?.());
+    (await uncommitted(config.cwd, config.childEnv, only)) ?? (await sinceFirstPrompt(invocation));
+  const all = [
+    ...patch
+      .split(/^(?=diff --git )/m)
+      .flatMap((text) => (text ? { name: / "?b\/(.*?)"?\n/.exec(text)?.[1], read: () => text } : [])),
+    ...files
+      .filter(({ path }) => !only || isInside(only, path))
+      .map(({ path, before }) => {
+        const name = displayPath(config.projectRoot, path);
+        return { name, read: () => patchFor(name, path, before?.()) };
+      }),
+  ];
+  // One huge file, such as a lock file, must not crowd out the others.
+  let shown = '';
+  const left = all.filter(({ read }) => {
+    const room = MAX_SHOWN_LENGTH - shown.length;
+    const text = room > MIN_ROOM && read();
+    const fits = text !== false && (text.length <= room || all.length === 1);
+    if (fits) shown += text;
+    return !fits;
+  });
+  if (shown.length > MAX_SHOWN_LENGTH || patch.length >= MAX_READ_BYTES)
+    notes.unshift(`The diff is cut at ${MAX_SHOWN_LENGTH} characters.`);
+  if (left.length > 0) {
+    const names = left
+      .slice(0, MAX_NAMED)
+      .map(({ name }) => name)
+      .join(', ');
+    notes.unshift(
+      `Left out for size, and not in the totals: ${counted(left.length, 'file')} (${names}${left.length > MAX_NAMED ? ', …' : ''}). /diff <path> shows one.`,
+    );
   }
-  if (shown.length > MAX_SHOWN_LENGTH) notes.unshift(`The diff is cut at ${MAX_SHOWN_LENGTH} characters.`);
   if (shown) print(clip(shown, MAX_SHOWN_LENGTH).trimEnd(), 'diff');
-  else notes.unshift(none);
+  if (all.length === 0) notes.unshift(only ? `No change is at ${args}.` : none);
   if (notes.length > 0) print(notes.join('\n'));
 }
 
 /** Undefined without git. */
-async function uncommitted(cwd: string, env: Record<string, string>): Promise<Changes | undefined> {
+async function uncommitted(cwd: string, env: Record<string, string>, only: string): Promise<Changes | undefined> {
   const root = findRepositoryRoot(cwd);
   if (!root) return undefined;
   const git = (...args: string[]): Promise<string | undefined> =>
-    readGit({ root, env, maxOutput: MAX_SHOWN_LENGTH + 1 }, args);
+    readGit({ root, env, maxOutput: MAX_READ_BYTES }, args);
+  if (only && !isInside(root, only)) throw new UsageError(`${only} is outside this repository.`);
+  const paths = only ? [`:(literal)${relative(root, only) || '.'}`] : [];
   const hasCommit = await git('rev-parse', '--verify', 'HEAD');
   const [patch, newFiles] = await Promise.all([
     // Unlike `git diff`, this never refreshes the user's index.
     hasCommit
-      ? git('diff-index', '-p', '-M', '--no-ext-diff', '--no-textconv', '--ignore-submodules=all', 'HEAD', '--')
+      ? git(
+          'diff-index',
+          '-p',
+          '-M',
+          '--no-ext-diff',
+          '--no-textconv',
+          '--ignore-submodules=all',
+          'HEAD',
+          '--',
+          ...paths,
+        )
       : '',
     git('ls-files', '-z', '--others', '--exclude-standard', ...(hasCommit ? [] : ['--cached'])),
   ]);

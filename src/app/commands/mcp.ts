@@ -4,6 +4,7 @@ import { openInBrowser } from '../../host/browser.ts';
 import { describeServers } from '../../mcp/report.ts';
 import { type Command, type Invocation, instant } from '../command.ts';
 import type { Runtime } from '../runtime.ts';
+import { offering } from './complete.ts';
 
 /** `/mcp`, and one command for each prompt that a server offers. */
 export function mcpCommands({ mcp, agent }: Runtime): Command[] {
@@ -20,7 +21,10 @@ export function mcpCommands({ mcp, agent }: Runtime): Command[] {
     }),
   );
   return [
-    instant('mcp [[reconnect|login|logout] <server>]', 'Show the MCP servers, or sign in to one', showServers),
+    offering(
+      instant('mcp [[reconnect|login|logout] <server>]', 'Show the MCP servers, or sign in to one', showServers),
+      () => ['', 'reconnect ', 'login ', 'logout '].flatMap((action) => mcp.status().map(({ name }) => action + name)),
+    ),
     ...prompts,
   ];
 }

@@ -5,8 +5,12 @@ import { shortPath } from '../../config/places.ts';
 import { UsageError } from '../../core/errors.ts';
 import { command, type Invocation } from '../command.ts';
 import { table } from '../config-report.ts';
+import { offering } from './complete.ts';
 
-export const outputStyleCommand = command('output-style [name]', 'Choose how replies are written', chooseOutputStyle);
+export const outputStyleCommand = offering(
+  command('output-style [name]', 'Choose how replies are written', chooseOutputStyle),
+  ({ config }) => config.catalog.outputStyles().map(({ name, description }) => ({ value: name, description })),
+);
 
 async function chooseOutputStyle({ runtime, args, print, signal }: Invocation): Promise<void> {
   const { config } = runtime;
@@ -17,7 +21,8 @@ async function chooseOutputStyle({ runtime, args, print, signal }: Invocation): 
     const rows = styles.map(({ name, description, origin }) => [name, description, shortPath(config, origin)]);
     return print(table(title, rows));
   }
-  const wanted = args || (await runtime.ask?.({ kind: 'choice', title, options }, signal))?.[0];
+  const wanted =
+    args || (await runtime.ask?.({ kind: 'choice', title, options, current: config.outputStyle.name }, signal))?.[0];
   if (!wanted) return;
   const style = findStyle(styles, wanted);
   if (!style) {

@@ -7,8 +7,21 @@ import { installedHere, withPluginCommands } from '../plugins/command.ts';
 import { allOffers } from '../plugins/install.ts';
 import type { Session } from '../plugins/marketplaces.ts';
 import { splitWords } from '../skills/arguments.ts';
+import { offering } from './complete.ts';
 
-export const pluginCommand = command('plugin|plugins [command]', 'Browse, install and switch plugins', managePlugins);
+export const pluginCommand = offering(
+  command('plugin|plugins [command]', 'Browse, install and switch plugins', managePlugins),
+  ({ config }) => [
+    'list',
+    'install ',
+    'marketplace add ',
+    'marketplace list',
+    'help',
+    ...Object.entries(config.settings.enabledPlugins ?? {}).flatMap(([id, enabled]) =>
+      [enabled ? 'disable' : 'enable', 'details', 'update', 'uninstall'].map((verb) => `${verb} ${id}`),
+    ),
+  ],
+);
 
 const YES_OR_NO = [
   { value: 'no', label: 'No' },

@@ -5,24 +5,45 @@ import { sharedMemoryDir, shortPath } from '../../config/places.ts';
 import { UsageError } from '../../core/errors.ts';
 import { asPlainText, clip, counted, textPart } from '../../core/text.ts';
 import { isInside, realPath } from '../../host/files.ts';
+import { chart } from '../../prompt/chart.ts';
 import { type Memory, readMemories, splitByBudget } from '../../prompt/memories.ts';
 import { type ReportStyle, report } from '../../prompt/report.ts';
 import { type Command, command, type Invocation, instant } from '../command.ts';
 import { inspect, loadedSources } from '../inspect.ts';
 import type { Runtime } from '../runtime.ts';
+import { offering } from './complete.ts';
+
+const WIDTH = 76;
 
 const showRequest =
   (detail: ReportStyle['detail']): Command['run'] =>
-  async ({ runtime, print }) =>
-    print(
-      report(await inspect(runtime), { detail, width: 76, shortPath: (path) => shortPath(runtime.config, path) }),
-      'verbatim',
-    );
+  async ({ runtime, print }) => {
+    const inspection = await inspect(runtime);
+    const table = report(inspection, { detail, width: WIDTH, shortPath: (path) => shortPath(runtime.config, path) });
+    const { chain } = runtime.agent.log;
+    const sinceStart = chain.slice(chain.findLastIndex((it) => it.type === 'baseline' && it.reason !== 'change'));
+    const pruned = sinceStart.reduce((sum, entry) => sum + (entry.type === 'prune' ? entry.tokens : 0), 0);
+    const usage = chain.findLast((entry) => entry.type === 'assistant')?.usage;
+    print(detail === 'full' ? table : `${table}\n\n${chart(inspection, WIDTH, usage, pruned)}`, 'verbatim');
+  };
 
 export const promptCommands: Command[] = [
   { ...command('context', 'Show what fills the context, and its sources', showRequest('folded')), readOnly: true },
   { ...command('prompt', 'Show the full text of the next request', showRequest('full')), readOnly: true },
-  instant('memory [edit <name> | forget <name>]', 'List, edit or forget memories and instruction files', manageMemory),
+  offering(
+    instant(
+      'memory [edit <name> | forget <name>]',
+      'List, edit or forget memories and instruction files',
+      manageMemory,
+    ),
+    (runtime) =>
+      ['edit', 'forget'].flatMap((action) =>
+        memoriesOf(runtime).map((memory) => ({
+          value: `${action} ${nameOf(memory)}`,
+          description: memory.description,
+        })),
+      ),
+  ),
   instant('remember [--shared] <fact>', 'Save a fact for later conversations', remember),
   {
     name: 'init',
