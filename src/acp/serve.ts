@@ -100,9 +100,9 @@ export function serve(conversations: Conversations): { closed: Promise<void>; cl
     )
     .onRequest(method.setMode, ({ params }) => answer(() => find(params.sessionId).choose('mode', params.modeId)))
     .onRequest(method.setConfigOption, ({ params }) =>
-      answer(() => {
+      answer(async () => {
         const session = find(params.sessionId);
-        session.choose(params.configId, String(params.value));
+        await session.choose(params.configId, String(params.value));
         return { configOptions: session.configOptions };
       }),
     )

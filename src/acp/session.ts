@@ -66,10 +66,10 @@ export class Session {
     ];
   }
 
-  choose(option: string, value: string): void {
+  async choose(option: string, value: string): Promise<void> {
     const name = oneOf(['mode', 'model', 'effort'], option, 'option');
     if (name === 'mode') this.#app.setMode(oneOf(MODES, value, 'mode'));
-    else if (name === 'model') this.#app.setModel(value);
+    else if (name === 'model') await this.#app.setModel(value);
     else this.#app.setEffort(value);
   }
 

@@ -7,10 +7,12 @@ import { infoOf } from '../core/background.ts';
 import { tasksOf } from '../core/chain.ts';
 import type { Emit } from '../core/event.ts';
 import { oncePer } from '../core/once-per.ts';
+import { transcriptPath } from '../hooks/transcript.ts';
 import { Bus } from './bus.ts';
 import { allCommands } from './commands/index.ts';
 import { EFFORT_CHOICES, effortNamed, offeredModels } from './commands/model.ts';
 import type { App, Facts, Loaded, Status } from './handle.ts';
+import { vetModelSwitch } from './hook-events.ts';
 import { createPathCompleter } from './input/complete-path.ts';
 import { promptToInspect } from './input/read-input.ts';
 import { inspect, loadedSources } from './inspect.ts';
@@ -34,7 +36,7 @@ export async function openApp(config: Config): Promise<App> {
     const stopping = turns.close();
     bus.dismissAll();
     await stopping;
-    await Promise.all([runtime.end(reason), runtime.mcp.close(), runtime.languageServers.stop()]);
+    await Promise.all([runtime.end(reason).finally(() => runtime.mcp.close()), runtime.languageServers.stop()]);
   }
 
   return {
@@ -57,6 +59,7 @@ export async function openApp(config: Config): Promise<App> {
         spend,
       })),
     history: () => runtime.agent.log.chain,
+    transcriptPath: () => transcriptPath(runtime.agent),
     commands: () =>
       allCommands(runtime).map(({ name, aliases, description, argumentHint }) => ({
         name,
@@ -82,7 +85,14 @@ export async function openApp(config: Config): Promise<App> {
       runtime.agent.gate.setMode(mode);
       emit({ type: 'status' });
     },
-    setModel: (model) => runtime.agent.choose({ model }),
+    async setModel(model) {
+      const {
+        agent,
+        setup: { models },
+      } = runtime;
+      await vetModelSwitch(agent, models.describe(models.pick(model, agent.choice)).id);
+      agent.choose({ model });
+    },
     setEffort: (level) => runtime.agent.choose({ effort: effortNamed(level) }),
     choices: () => ({
       models: offeredModels(runtime.agent).map(({ id }) => id),

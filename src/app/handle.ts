@@ -101,6 +101,8 @@ export interface App {
   /** This run's spending on each model that has answered. */
   spending(): { model: ModelInfo; spend: Spend }[];
   history(): Chain;
+  /** Writes the conversation out for a script to parse. Empty when it is not stored. */
+  transcriptPath(): string;
   commands(): CommandInfo[];
   /** The request that `content` would lead to. It calls no model. */
   inspect(content?: Content): Promise<Inspection>;
@@ -115,7 +117,8 @@ export interface App {
   /** Tells the Notification hooks that the user has been away for a while. */
   reportIdle(): void;
   setMode(mode: Mode): void;
-  setModel(name: string): void;
+  /** Rejects when a hook or the settings rule it out. */
+  setModel(name: string): Promise<void>;
   setEffort(level: string): void;
   /** What to offer for those two. No effort is offered for a model that takes none. */
   choices(): { models: string[]; efforts: readonly string[] };

@@ -5,7 +5,6 @@ import { countItems, type Trust } from '../../config/trust.ts';
 import { UsageError } from '../../core/errors.ts';
 import { splitList } from '../../core/lists.ts';
 import { asPlainText, textPart } from '../../core/text.ts';
-import { listHooks } from '../../hooks/list.ts';
 import { attempt, readText } from '../../host/files.ts';
 import { BEHAVIORS } from '../../permissions/rules.ts';
 import { planPath } from '../../tools/exit-plan-mode.ts';
@@ -93,11 +92,13 @@ async function changeRules({ runtime: { agent, config }, args, print }: Invocati
   }
 }
 
-function showHooks({ runtime: { config }, print }: Invocation): void {
-  const lines = listHooks(config).flatMap(({ event, matcher, label, origin, off }) => [
-    `${event}${matcher && ` (${matcher})`}: ${maskInText(label)}`,
-    `  from ${shortPath(config, origin)}${off ? `. Off: ${off}` : ''}`,
-  ]);
+function showHooks({ runtime: { config, setup, agent }, print }: Invocation): void {
+  const lines = [...setup.hooks, ...agent.frontmatter.flatMap(setup.hooksIn)].flatMap(
+    ({ event, matcher, label, origin, off }) => [
+      `${event}${matcher && ` (${matcher})`}: ${maskInText(label)}`,
+      `  from ${shortPath(config, origin)}${off ? `. Off: ${off}` : ''}`,
+    ],
+  );
   print(
     [...(lines.length > 0 ? lines : ['No hooks are in force.']), ...untrustedNote(config.trust, 'hook')].join('\n'),
   );
