@@ -36,6 +36,10 @@ const common = { bundle: true, platform: 'node', target: 'node20.19', minify: tr
 /** Synchronous code reaches these through `require`, which esbuild cannot split off, so each is bundled by itself. */
 const REQUIRED = ['execa', 'simple-git', 'fast-glob', 'js-yaml', 'picomatch', '@cfworker/json-schema'];
 
+/** So are the clouds' libraries. They use all of Anthropic's SDK, and a shared copy would make every run load all of it. */
+const SIGN_IN = ['@aws-sdk/credential-providers', 'google-auth-library'];
+const CLOUDS = ['@anthropic-ai/bedrock-sdk', '@anthropic-ai/vertex-sdk', '@anthropic-ai/foundry-sdk', ...SIGN_IN];
+
 const { outputFiles, metafile } = await build({
   ...common,
   entryPoints: { main: 'src/cli/main.ts', library: 'src/index.ts' },
@@ -48,7 +52,7 @@ const { outputFiles, metafile } = await build({
   metafile: true,
   mainFields: ['module', 'main'],
 
-  external: ['@vscode/ripgrep', 'react-devtools-core', ...REQUIRED],
+  external: ['@vscode/ripgrep', 'react-devtools-core', ...REQUIRED, ...CLOUDS],
   define: { 'process.env.NODE_ENV': '"production"' },
   plugins: [
     {
@@ -123,19 +127,28 @@ await Promise.all(
   }),
 );
 
-const required = await build({
-  ...common,
-  entryPoints: Object.fromEntries(REQUIRED.map((name) => [name.replace(/.*\//, ''), name])),
-  entryNames: '[name]-[hash]',
-  outdir: 'dist',
-  outExtension: { '.js': '.cjs' },
-  metafile: true,
-});
+const bundleEach = (names, options) =>
+  build({
+    ...common,
+    entryPoints: Object.fromEntries(names.map((name) => [basename(name), name])),
+    entryNames: '[name]-[hash]',
+    outdir: 'dist',
+    outExtension: { '.js': '.cjs' },
+    metafile: true,
+    ...options,
+  });
+const separate = await Promise.all([
+  bundleEach(REQUIRED),
+  bundleEach(CLOUDS, { external: SIGN_IN, mainFields: ['module', 'main'], supported: { 'dynamic-import': false } }),
+]);
+const [separateInputs, separateOutputs] = ['inputs', 'outputs'].map((key) =>
+  Object.assign({}, ...separate.map(({ metafile }) => metafile[key])),
+);
 const chunks = Object.fromEntries([
   ...outputFiles.map(({ path }) => [`./${basename(path)}`, basename(path)]),
-  ...REQUIRED.map((name) => [
+  ...[...REQUIRED, ...CLOUDS].map((name) => [
     name,
-    Object.keys(required.metafile.outputs)
+    Object.keys(separateOutputs)
       .map((path) => basename(path))
       .find((file) => file.startsWith(`${basename(name)}-`)),
   ]),
@@ -160,7 +173,7 @@ copyFileSync('src/core/public.ts', 'dist/index.d.ts');
 writeFileSync(
   'dist/THIRD-PARTY-NOTICES.txt',
   licenceNotices({
-    inputs: { ...metafile.inputs, ...required.metafile.inputs },
-    outputs: { ...metafile.outputs, ...required.metafile.outputs },
+    inputs: { ...metafile.inputs, ...separateInputs },
+    outputs: { ...metafile.outputs, ...separateOutputs },
   }),
 );

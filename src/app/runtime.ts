@@ -204,7 +204,9 @@ export class Runtime implements Run {
     this.mcp.update(config, config.mcp.servers);
     void this.languageServers.stop(config.layers);
     const [{ model, profile, effort }, old] = [models.initial, before.models.initial];
-    const movesModel = model !== old.model || profile !== old.profile || !models.isAvailable(this.#agent.choice.model);
+    // A conversation that the user has moved to another profile stays there.
+    const follows = this.#agent.choice.profile === old.profile && (model !== old.model || profile !== old.profile);
+    const movesModel = follows || !models.isAvailable(this.#agent.choice.model);
     this.#agent.choose({ ...(movesModel && { model, profile }), ...(effort !== old.effort && { effort }) });
     return differences(before.config, config);
   }

@@ -1,4 +1,4 @@
-import { AnthropicBedrock } from '@anthropic-ai/bedrock-sdk/client';
+import { AnthropicBedrock } from '@anthropic-ai/bedrock-sdk';
 import { integersAsText } from '../core/integers.ts';
 import type { Adapter, AdapterParts } from './adapter.ts';
 import { messagesAdapter } from './messages.ts';

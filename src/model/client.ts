@@ -1,4 +1,3 @@
-import { APIError } from '@anthropic-ai/sdk/core/error';
 import { type Connection, requireKey } from '../config/connection.ts';
 import type { Reply, StreamEvent } from '../core/blocks.ts';
 import type { Provider } from '../core/models.ts';
@@ -6,7 +5,7 @@ import type { RequestBody } from '../core/request.ts';
 import { endpointFetch } from '../host/fetch.ts';
 import { type Adapter, type AdapterParts, LINGER_MS, type RequestHeaders } from './adapter.ts';
 import { ReplyCollector } from './collect.ts';
-import { explainFailure, notTheApi } from './explain.ts';
+import { explainFailure, isAnswer, notTheApi } from './explain.ts';
 import { ModelError } from './failure.ts';
 import { createAdapter } from './messages.ts';
 import { type AskServer, askForFacts, askForModels, type ServerFacts } from './server-facts.ts';
@@ -130,7 +129,7 @@ export async function createModelClient(connection: Connection, env: Record<stri
 }
 
 function rejectionIn(error: unknown): { status: number; said: string } {
-  if (!(error instanceof APIError)) return { status: 0, said: '' };
+  if (!isAnswer(error)) return { status: 0, said: '' };
   return { status: Number(error.status), said: error.message + JSON.stringify(error.error) };
 }
 

@@ -1,4 +1,4 @@
-import { APIConnectionError, APIError } from '@anthropic-ai/sdk/core/error';
+import type { APIError } from '@anthropic-ai/sdk/core/error';
 import type { Connection } from '../config/connection.ts';
 import { PROVIDER_VARIABLES } from '../config/providers.ts';
 import { isObject } from '../core/blocks.ts';
@@ -37,6 +37,12 @@ const SIGN_IN_ADVICE: Partial<Record<Provider, string>> = {
   vertex: 'Run gcloud auth application-default login, or set GOOGLE_APPLICATION_CREDENTIALS.',
 };
 
+/** Whether the endpoint answered with this error. Each cloud's SDK has its own copy of the class. */
+export function isAnswer(error: unknown): error is APIError {
+  if (!(error instanceof Error && 'apiMessage' in error)) return false;
+  return ((error as APIError).status ?? (error as APIError).error) !== undefined;
+}
+
 export function notTheApi({ baseUrl, source, provider }: Connection, answer: string, status?: number): ModelError {
   const address = baseUrl.origin + baseUrl.pathname;
   const api = provider === 'openai' ? 'Chat Completions' : 'the Messages API';
@@ -62,8 +68,8 @@ export function explainFailure(
     const cause = sentence(clip(messageOf(causesOf(error).at(-1)), 300));
     return new ModelError('fatal', `${messageOf(error)} ${cause} ${SIGN_IN_ADVICE[connection.provider]}`);
   }
-  if (error instanceof APIError && !(error instanceof APIConnectionError)) {
-    return explainAnswer(error as APIError, connection, body, workedBefore);
+  if (isAnswer(error)) {
+    return explainAnswer(error, connection, body, workedBefore);
   }
   return explainSilence(error, connection, workedBefore);
 }

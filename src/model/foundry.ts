@@ -1,4 +1,4 @@
-import { AnthropicFoundry } from '@anthropic-ai/foundry-sdk/client';
+import { AnthropicFoundry } from '@anthropic-ai/foundry-sdk';
 import type { Adapter, AdapterParts } from './adapter.ts';
 import { messagesAdapter } from './messages.ts';
 

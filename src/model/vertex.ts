@@ -1,4 +1,4 @@
-import { AnthropicVertex } from '@anthropic-ai/vertex-sdk/client';
+import { AnthropicVertex } from '@anthropic-ai/vertex-sdk';
 import { type AuthClient, GoogleAuth } from 'google-auth-library';
 import { UsageError } from '../core/errors.ts';
 import type { Adapter, AdapterParts } from './adapter.ts';
