@@ -103,7 +103,8 @@ export class Conversation {
       // A plan is worth reading again while it is carried out.
       if (question.call && !bodyIsPrinted && !asksAgain)
         this.transcript.handle({ type: 'output', text: question.body ?? '', format: 'markdown' });
-    }
+    } else if (typeof given === 'object' && 'note' in given && given.note)
+      this.transcript.notes.set(question.callId, given.note);
     this.store.app.answer(id, given);
   };
 

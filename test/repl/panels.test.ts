@@ -23,7 +23,7 @@ test('Tab, a note and Enter runs the call once, saves no rule, and sends the not
   expect(JSON.stringify(api.requests[1].body.messages.slice(-2))).toMatch(
     /tool_result.*approved Bash\(touch a\) and said: then stop 2 times/,
   );
-  await terminal.answer(/● Bash[^]*❯ 1\. Yes/, KEYS.down + KEYS.down);
+  await terminal.answer(/● Bash[^]*\n❯ then stop 2 times\n[^]*❯ 1\. Yes/, KEYS.down + KEYS.down);
   await terminal.answer('❯ 3. No', '\t', 0);
   await terminal.waitFor('enter sends');
   await terminal.submit('not twice');

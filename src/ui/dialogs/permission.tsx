@@ -17,6 +17,8 @@ interface Props {
 export function PermissionDialog({ question, onAnswer }: Props): ReactNode {
   const { tool, title, preview, reason, grant } = question;
   const subject = title && preview?.kind !== 'command' ? `(${revealed(clip(title, TITLE_LENGTH))})` : '';
+  // Shift+Tab saves no rule: it only changes the mode, as it does in the input box.
+  const changesMode = grant?.mode === 'acceptEdits' && !grant.directory && !grant.rules?.length;
   const options = useMemo(
     (): Option[] => [
       { value: 'once', label: 'Yes', takesNote: true },
@@ -31,10 +33,9 @@ export function PermissionDialog({ question, onAnswer }: Props): ReactNode {
       body={(columns) => previewLines(question, columns)}
       lead={`Asking because: ${revealed(clip(reason, 300))}`}
       options={options}
-      hints={['esc refuses']}
+      hints={[changesMode && 'shift+tab accepts edits', 'esc refuses']}
       onKey={({ action }) => {
-        // It saves no rule: only the mode changes, as the same key changes it in the input box.
-        const acceptsEdits = action === 'confirm:cycleMode' && grant?.mode === 'acceptEdits' && !grant.directory;
+        const acceptsEdits = action === 'confirm:cycleMode' && changesMode;
         if (acceptsEdits) onAnswer({ behavior: 'allow', always: true });
         return acceptsEdits;
       }}

@@ -84,7 +84,11 @@ export class Editor {
 
   #folded(text: string): string {
     const lines = text.trimEnd().split('\n').length;
-    return this.chips.add('Paste', text, `: ${lines > 1 ? counted(lines, 'line') : counted(text.length, 'character')}`);
+    return this.chips.add(
+      'Paste',
+      this.chips.spell(text, 'text'),
+      `: ${lines > 1 ? counted(lines, 'line') : counted(text.length, 'character')}`,
+    );
   }
 
   insert(text: string, run?: string): void {

@@ -26,7 +26,7 @@ const MIN_SHARED = 0.4;
 const PAINTS: Record<string, typeof style> = { '+': style.green, '-': style.red };
 
 /**
- * Added lines have syntax colour, removed ones are red and the rest dim; the words that changed are inverted.
+ * Added lines are green with syntax colour, removed ones are red and the rest dim; the words that changed are inverted.
  * A removed line has its old number, any other its new one. A long line goes on under its own text.
  */
 export function renderHunks({ path, hunks }: FileDiff, indent: string, columns: number, maxLines = Infinity): string[] {
@@ -41,7 +41,8 @@ export function renderHunks({ path, hunks }: FileDiff, indent: string, columns: 
       const paint = PAINTS[sign] ?? style.dim;
       // Context passes through the highlighter too, which thereby knows of an open comment.
       const code = count++ < MAX_COLOURED_LINES && sign !== '-' ? highlight(text) : undefined;
-      const spans = sign === '+' && code?.some((span) => span.paint) ? code : [{ text, paint }];
+      const spans =
+        sign === '+' && code ? code.map((span) => ({ ...span, paint: span.paint ?? paint })) : [{ text, paint }];
       const gutter = `${indent}${paint(`${String(number).padStart(digits)} ${sign}`)} `;
       const width = Math.max(1, columns - indent.length - digits - 3);
       return marked(gutter, cut(painted(withChanges(spans, line.changed, paint.inverse)), width));
@@ -80,14 +81,16 @@ function markChangedWords(removed: Line[], added: Line[]): void {
       part[other] ? '' : part.value.replace(/[^\n]/g, part.added || part.removed ? 'x' : ' '),
     );
     const byLine = marks.join('').split('\n');
-    // A line that is new as a whole needs no marks.
-    for (const [index, line] of lines.entries())
-      line.changed = isAllMarked(line.text, byLine[index]) ? undefined : byLine[index];
+    for (const [index, line] of lines.entries()) line.changed = worthShowing(line.text, byLine[index] ?? '');
   }
 }
 
-function isAllMarked(text: string, marks = ''): boolean {
-  return Boolean(text.trim()) && [...text.matchAll(/\S/g)].every(({ index }) => marks[index] === 'x');
+/** A line that is new as a whole needs no marks, and an indent none unless nothing else has changed. */
+function worthShowing(text: string, marks: string): string | undefined {
+  const indent = text.search(/\S|$/);
+  if (!marks.includes('x', indent)) return marks;
+  const isNew = [...text.matchAll(/\S/g)].every(({ index }) => marks[index] === 'x');
+  return isNew ? undefined : marks.slice(indent).padStart(marks.length);
 }
 
 function withChanges(spans: Span[], changed: string | undefined, emphasis: Span['paint']): Span[] {

@@ -48,6 +48,8 @@ export class Transcript {
   shellOutputIsShown = false;
   /** Calls whose diff a dialog has printed. */
   readonly diffsShown = new Set<string>();
+  /** What the user said with an approval, by its call. */
+  readonly notes = new Map<string, string>();
   #lines: string[] = [];
   #parts: Part[] = [];
   /** Reads and searches in a row. They are printed as one line when something else follows. */
@@ -138,7 +140,7 @@ export class Transcript {
         return this.#logged(event.entry);
       case 'tool-end':
         // Outside a turn, the user ran the command in order to see its output.
-        if (this.#inTurn || event.parentCallId) return this.#showCall(event);
+        if (this.#inTurn || event.parentCallId) return this.#showCall(event, this.notes.get(event.callId));
         return this.append(this.shellOutputIsShown ? [] : renderShellLine(event.result));
       case 'turn-start':
         this.#inTurn = true;
@@ -216,16 +218,17 @@ export class Transcript {
     if (this.topic.length < MIN_TOPIC_LENGTH && !/^[/!]/.test(typed)) this.topic = clip(lines[0] ?? '', 40);
   }
 
-  #showCall(call: FinishedCall): void {
+  #showCall(call: FinishedCall, note?: string): void {
     const { view, result } = call;
     if (TASK_TOOLS.includes(view.name) && !result.is_error) return;
     const whole = (columns: number): string[] => renderWholeCall(call, columns);
-    if (isExploring(call)) {
+    if (isExploring(call) && !note) {
       this.#run.push(call);
       return this.#add([], (columns) => ['', ...whole(columns)]);
     }
     const lines = renderCall(call, this.columns(), this.diffsShown.delete(result.tool_use_id));
     this.print(withLinks(lines, [call], this.cwd()), whole);
+    if (note) this.#showPrompt(note);
   }
 
   #showReply(content: Block[]): void {
