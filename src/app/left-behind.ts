@@ -17,7 +17,7 @@ import { unusedKey } from './config-report.ts';
 
 const UNUSED_IN_PLUGIN = ['monitors', 'themes', 'workflows'];
 const UNUSED_IN_MANIFEST = ['monitors', 'themes', 'workflows', 'settings', 'channels', 'experimental'];
-const UNUSED_IN_HOME = ['keybindings.json', 'themes', 'workflows', 'agent-memory', 'scheduled-tasks'];
+const UNUSED_IN_HOME = ['themes', 'workflows', 'agent-memory', 'scheduled-tasks'];
 const MAX_LINES = 6;
 const IMPORT_HINT =
   '`mini-agent import` brings your conversations, memory, prompt history and MCP servers from Claude Code.';
