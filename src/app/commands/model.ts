@@ -11,6 +11,7 @@ import type { ChoiceQuestion } from '../../core/question.ts';
 import { historyOf } from '../../prompt/history.ts';
 import { type Command, command, type Invocation, instant } from '../command.ts';
 import { vetModelSwitch } from '../hook-events.ts';
+import { offering } from './complete.ts';
 
 export const EFFORT_CHOICES = ['default', ...EFFORTS] as const;
 
@@ -26,8 +27,10 @@ export function offeredModels({ tuning, run }: Agent): ModelInfo[] {
 export const modelCommands: Command[] = [
   command('compact [focus]', 'Replace the conversation with a summary', compactNow),
   instant('cost|usage|stats', 'Show tokens and cost', showCost),
-  command('model [name]', 'Change the model', chooseModel),
-  command('effort [level]', 'Change how hard the model thinks', chooseEffort),
+  offering(command('model [name]', 'Change the model', chooseModel), ({ agent }) =>
+    modelOptions(agent).map(({ value, description }) => ({ value, description })),
+  ),
+  offering(command('effort [level]', 'Change how hard the model thinks', chooseEffort), () => EFFORT_CHOICES),
 ];
 
 async function compactNow({ runtime: { agent, config }, args, signal, print }: Invocation): Promise<void> {

@@ -2,26 +2,37 @@ import type { Prompt } from '../../agent/inbox.ts';
 import { shortPath } from '../../config/places.ts';
 import { maskInText } from '../../config/secrets.ts';
 import { countItems, type Trust } from '../../config/trust.ts';
-import { UsageError } from '../../core/errors.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
 import { splitList } from '../../core/lists.ts';
+import type { RuleEntry } from '../../core/permission.ts';
 import { asPlainText, textPart } from '../../core/text.ts';
 import { attempt, readText } from '../../host/files.ts';
 import { BEHAVIORS } from '../../permissions/rules.ts';
 import { planPath } from '../../tools/exit-plan-mode.ts';
 import { type Command, command, type Invocation, instant, unquoted } from '../command.ts';
 import { attachMentions } from '../input/attach.ts';
+import { offering, offeringPaths } from './complete.ts';
 
 const PERMISSIONS_USAGE =
   'Add a rule with /permissions allow|ask|deny <rule>, such as Bash(npm test *). Take one out with /permissions remove <rule>.';
 
 export const permissionsCommands: Command[] = [
-  instant(
-    'permissions|allowed-tools [allow|ask|deny|remove <rule>]',
-    'List, add or remove permission rules',
-    (invocation) => (invocation.args ? changeRules(invocation) : listRules(invocation)),
+  offering(
+    instant(
+      'permissions|allowed-tools [allow|ask|deny|remove <rule>]',
+      'Search and change the permission rules',
+      (invocation) => {
+        if (invocation.args) return changeRules(invocation);
+        return invocation.runtime.config.options.audience === 'repl' ? browseRules(invocation) : listRules(invocation);
+      },
+    ),
+    ({ agent }) => [
+      ...BEHAVIORS.map((behavior) => `${behavior} `),
+      ...agent.gate.rules.map(({ behavior, text }) => `remove ${behavior} ${text}`),
+    ],
   ),
   command('plan [what to plan]', 'Switch to plan mode, which changes nothing', startPlanning),
-  instant('add-dir <folder>', 'Add a working folder for this run', addFolder),
+  offeringPaths(instant('add-dir <folder>', 'Add a working folder for this run', addFolder), 'folders'),
   instant('hooks', 'List the hooks and where each comes from', showHooks),
 ];
 
@@ -67,7 +78,62 @@ function listRules({ runtime: { agent, config }, print }: Invocation): void {
   );
 }
 
-async function changeRules({ runtime: { agent, config }, args, print }: Invocation): Promise<void> {
+async function browseRules(invocation: Invocation): Promise<void> {
+  const { runtime, signal } = invocation;
+  const { agent, config } = runtime;
+  const { mode, directories, rules } = agent.gate;
+  const options = [
+    ...BEHAVIORS.map((behavior) => ({ value: behavior, label: `Add to ${behavior}…` })),
+    ...rules.map(({ behavior, text, origin }, index) => ({
+      value: `${index}`,
+      label: `${behavior} ${text}`,
+      description: shortPath(config, origin),
+    })),
+  ];
+  const body = [
+    `Mode: ${mode}. Working folders: ${directories.join(', ')}`,
+    ...untrustedNote(config.trust, 'allow rule'),
+  ].join('\n\n');
+  const [chosen] =
+    (await runtime.ask?.({ kind: 'choice', title: 'Permission rules', body, options, searchable: true }, signal)) ?? [];
+  if (!chosen) return;
+  const rule = rules[Number(chosen)];
+  await (rule ? changeRule(invocation, rule) : addRule(invocation, chosen)).catch((error: unknown) =>
+    agent.notify('error', messageOf(error)),
+  );
+  return browseRules(invocation);
+}
+
+async function addRule(invocation: Invocation, behavior: string): Promise<void> {
+  const title = `A rule to ${behavior}, such as Bash(npm test *) or Read(./.env)`;
+  const [text] =
+    (await invocation.runtime.ask?.({ kind: 'choice', title, options: [], freeText: true }, invocation.signal)) ?? [];
+  if (text) await changeRules({ ...invocation, args: `${behavior} ${text}` });
+}
+
+async function changeRule(invocation: Invocation, rule: RuleEntry): Promise<void> {
+  const { behavior: current, text, origin } = rule;
+  // New rules go to that file. From another, a move would also change whom the rule is for.
+  const lists = origin.endsWith('/settings.local.json') ? BEHAVIORS : [current];
+  const options = [...lists, 'remove'].map((value) => ({ value, label: value }));
+  const [chosen = current] =
+    (await invocation.runtime.ask?.({ kind: 'choice', title: text, options, current }, invocation.signal)) ?? [];
+  if (chosen === current) return;
+  if (chosen !== 'remove') await changeRules({ ...invocation, args: `${chosen} ${text}` });
+  await removeRule(invocation, rule);
+}
+
+async function removeRule({ runtime: { agent, config }, print }: Invocation, rule: RuleEntry): Promise<void> {
+  await agent.gate.removeRule(rule);
+  print(`Removed from ${shortPath(config, rule.origin)}: ${rule.behavior} ${rule.text}`);
+}
+
+async function changeRules(invocation: Invocation): Promise<void> {
+  const {
+    runtime: { agent, config },
+    args,
+    print,
+  } = invocation;
   const [, action, rest = ''] = /^(?:add\s+)?(\w+)\s+(.+)$/s.exec(args) ?? [];
   const behavior = BEHAVIORS.find((known) => known === action);
   if (behavior) {
@@ -86,10 +152,7 @@ async function changeRules({ runtime: { agent, config }, args, print }: Invocati
   if (new Set(named.map((rule) => rule.behavior)).size > 1) {
     throw new UsageError(`That rule is in several lists. Name one: /permissions remove ${named[0]?.behavior} ${rest}`);
   }
-  for (const rule of named) {
-    await agent.gate.removeRule(rule);
-    print(`Removed from ${shortPath(config, rule.origin)}: ${rule.behavior} ${rule.text}`);
-  }
+  for (const rule of named) await removeRule(invocation, rule);
 }
 
 function showHooks({ runtime: { config, setup, agent }, print }: Invocation): void {
