@@ -95,7 +95,7 @@ async function chooseModel(invocation: Invocation): Promise<void> {
   const { agent } = invocation.runtime;
   const current = agent.tuning.model;
   const options = modelOptions(agent);
-  const inUse = current.profile ?? current.id;
+  const inUse = current.profile || current.id;
   if (!options.some(({ value }) => value === inUse)) options.unshift({ value: inUse, label: inUse });
   const { effort = 'default' } = agent.tuning;
   const scale = current.takesEffort ? { label: 'effort', values: [...EFFORT_CHOICES], current: effort } : undefined;
