@@ -1,0 +1,117 @@
+import { expect, test } from 'vitest';
+import { topicOf } from '../../src/session/outline.ts';
+import { repl } from '../repl/support.ts';
+import { call, scenario } from '../support/scenario.ts';
+import { KEYS, openTerminal } from '../support/terminal.ts';
+
+const SERVER = call('Bash', {
+  command: 'echo listening; until [ -e stop ]; do sleep 0.05; done; echo last-words',
+  description: 'dev server',
+  run_in_background: true,
+});
+const ALLOW = '--allowedTools=Bash';
+
+test.each([[[]], [['--no-session-persistence']]])('a job outlives /clear and reports there %j', async (flags) => {
+  const readLog = ({ text }) => call('Read', { file_path: /\(dev server\) (\S+?\.log)/.exec(text)[1] });
+  const steps = [SERVER, 'Started.', readLog, 'It is up.', 'It ended.'];
+  const { terminal, api, write } = await repl(steps, { args: [ALLOW, ...flags], baselines: 2 });
+  await terminal.submit('start it');
+  await terminal.waitFor('Started.');
+  await terminal.submit('/clear');
+  await terminal.waitFor('New conversation');
+  await terminal.submit('is it up');
+  await terminal.waitFor('It is up.');
+  expect(api.requests[3].text).not.toContain('Started.');
+  expect(JSON.stringify(api.requests[3].results)).toContain('listening');
+  write({ stop: '' });
+  await terminal.waitFor('Background command ended');
+  await terminal.submit('and now');
+  await terminal.waitFor('It ended.');
+  expect(JSON.stringify(api.requests[4].body.messages.at(-1))).toContain('last-words');
+});
+
+test('/exit names the jobs, and asks', async () => {
+  const { terminal } = await repl([SERVER, 'Started.'], { args: [ALLOW] });
+  await terminal.submit('start it');
+  await terminal.waitFor('Started.');
+  await terminal.submit('/exit');
+  await terminal.answer(/Leaving stops[^]*dev server/, '2');
+  await expect.poll(terminal.screen).not.toContain('Leaving stops');
+  await terminal.submit('/tasks stop none');
+  await terminal.waitFor(/Running: b/);
+  await terminal.submit('/quit');
+  await terminal.answer('Leaving stops', KEYS.enter);
+  expect(await terminal.exited).toBe(0);
+});
+
+test('/branch goes on in a copy, with its checkpoints, and leaves the original', async () => {
+  const steps = [call('Bash', { command: 'echo new > a' }), 'Changed.', 'In the copy.', 'In the original.'];
+  const { run, api, read } = await scenario(steps, { files: { a: 'old' } });
+  await run(['-p', 'change it', ALLOW, '-n', 'first']);
+  expect((await run(['-p', '-c', '/branch second'])).stdout).toContain('now a copy');
+  await run(['-p', '-r', 'second', 'COPY-ONLY']);
+  await run(['-p', '-r', 'first', 'go on']);
+  expect(api.requests[2].text).toContain('Changed.');
+  expect(api.requests[3].text).not.toContain('COPY-ONLY');
+  await run(['rewind', 'second', '--yes']);
+  await run(['rewind', 'second', '--yes']);
+  expect(read('a')).toBe('old');
+});
+
+test("/cd takes up the folder's instructions and guards, but not on the first one's trust", async () => {
+  const hooks = { SessionStart: [{ hooks: [{ type: 'command', command: 'touch hooked' }] }] };
+  const files = {
+    '../other/CLAUDE.md': 'OTHER-RULES',
+    '../other/private': 'x',
+    '../other/.claude/settings.json': { hooks, permissions: { deny: ['Read(./private)'] } },
+  };
+  const calls = [call('Bash', { command: 'echo made > here' }), call('Read', { file_path: 'private' })];
+  const { terminal, api, exists, run } = await repl(['Hello.', calls, 'Moved.'], {
+    args: [ALLOW, '--trust-project', '-n', 'moved'],
+    files,
+  });
+  await terminal.submit('greet me');
+  await terminal.waitFor('Hello.');
+  await terminal.submit('/cd nowhere');
+  await terminal.waitFor(/is not a\s+folder/);
+  await terminal.submit('/cd ../other');
+  await terminal.waitFor(/Off until you trust[^]*Now in/);
+  await terminal.submit('work here');
+  await terminal.waitFor('Moved.');
+  expect(api.requests[1].text).toMatch(/greet me.*OTHER-RULES/);
+  expect(JSON.stringify(api.requests[2].results)).toContain('Read(./private)');
+  expect([exists('../other/here'), exists('../other/hooked')]).toEqual([true, false]);
+  await terminal.submit('/exit');
+  await terminal.exited;
+  await run(['rewind', 'moved', '--yes'], { cwd: '../other' });
+  expect(exists('../other/here')).toBe(false);
+});
+
+test.each([
+  ['hi', undefined],
+  ['Hello, how are you?', undefined],
+  ['/fix 12 and more words', undefined],
+  ['TypeError: x is not a function\n    at run (a.js:1:2)\nwhy does this crash?', 'why does this crash?'],
+  ['hi, fix the login form', 'hi, fix the login form'],
+  ['ログインを直して', 'ログインを直して'],
+])('the topic of %j', (prompt, topic) => expect(topicOf(prompt)).toBe(topic));
+
+test('/resume titles, searches, previews, renames and looks in other folders, with no request', async () => {
+  const box = await scenario(['Hi.', 'On it.', 'LAST-REPLY', 'Far.'], { files: { '../far/x': '' }, baselines: 2 });
+  box.git('init', '-b', 'login-fix');
+  await box.run(['-p', 'hi']);
+  await box.run(['-p', '-c', 'repair the login form']);
+  await box.run(['-p', '-c', 'mind the zebra']);
+  await box.run(['-p', 'work far away'], { cwd: '../far' });
+  expect((await box.run(['sessions'])).stdout).toContain('repair the login form');
+  const terminal = openTerminal(box, ['--resume']);
+  await terminal.answer(/repair the login form +just now, login-fix, [^]*zebra[^]*LAST-REPLY/, KEYS.ctrl('r'));
+  await terminal.answer('new name', 'forms');
+  await terminal.answer('› forms', KEYS.enter);
+  await terminal.answer(/\[forms\]/, KEYS.ctrl('a'));
+  await terminal.answer('work far away', 'zebra');
+  await expect.poll(terminal.screen).not.toContain('work far away');
+  terminal.type(KEYS.enter);
+  await terminal.waitFor(/Resumed[^]*On it\./);
+  expect(box.api.requests).toHaveLength(4);
+});
