@@ -17,7 +17,7 @@ test('/config lists values with origins, opens on the current one, and saves a c
 test('/config name=value names a stronger origin, and keeps no value that would stop a start', async () => {
   const { run, read } = await scenario([], { files: { '.claude/settings.json': { language: 'Welsh' } } });
   expect((await run(['-p', '/config language=Dutch'])).stdout).toMatch(/Welsh.* is in force, from \.claude/);
-  for (const change of ['agent=nobody', 'profile=none', 'contextWindow=big', 'promptCaching=maybe', 'hooks=1'])
+  for (const change of ['agent=nobody', 'apiKeyHelper=true', 'contextWindow=big', 'promptCaching=maybe', 'hooks=1'])
     expect((await run(['-p', `/config ${change}`])).code, change).toBe(1);
   expect(JSON.parse(read(OWN))).toEqual({ language: 'Dutch' });
   await run(['-p', '/config language=unset']);

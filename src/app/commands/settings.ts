@@ -61,6 +61,9 @@ async function configure(invocation: Invocation): Promise<void> {
   if (!args || args === 'show') return print(`${describeConfig(runtime.config)}\n\n${describeAgent(runtime)}`);
   if (args === 'edit' && inRepl) return edit(invocation);
   const [, name = '', value = ''] = /^([\w.]+)\s*=\s*(.+)$/.exec(args) ?? [];
+  // A script's prompt may come from anybody.
+  if (isSingle(name) && !inRepl && TABLE[name]?.effect !== 'neutral')
+    throw new UsageError(`Change ${name} in the REPL, or in ${fileOf(runtime)}.`);
   if (isSingle(name)) return save(invocation, name, unquoted(value));
   throw new UsageError(
     `/config name=value changes a single value that /config lists. For the rest, edit ${fileOf(runtime)}.`,
