@@ -16,6 +16,6 @@ export function patchFor(name: string, path: string, before: Buffer | undefined,
   if (sides.some((bytes) => bytes.includes(0))) return unshown;
   const [old = '', now = ''] = (way ? sides.reverse() : sides).map(decodeText);
   const options = { context: 3, timeout: MAX_PATCH_MS, headerOptions: FILE_HEADERS_ONLY };
-  if (old === now) return `--- ${from}\n+++ ${to}\n${old ? 'The same text.' : 'An empty file.'}\n`;
+  if (old === now) return `--- ${from}\n+++ ${to}\nNo line differs.\n`;
   return createTwoFilesPatch(from, to, old, now, undefined, undefined, options) ?? unshown;
 }

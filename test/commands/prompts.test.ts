@@ -103,7 +103,7 @@ test('a huge file does not crowd the others out of /diff, and a path shows it', 
   git('commit', '-m', 'first');
   write({ 'a.lock': 'locked line\n'.repeat(30_000), 'z.ts': 'new\n', fresh: 'untracked\n', empty: '' });
   expect((await run(['-p', '/diff'])).stdout).toMatch(
-    /\+new\n[^]*b\/empty\nAn empty file[^]*\+untracked\n.*1 file \(a\.lock\)/,
+    /\+new\n[^]*b\/empty\nNo line differs[^]*\+untracked\n.*1 file \(a\.lock\)/,
   );
   const { stdout } = await run(['-p', '/diff a.lock']);
   expect(stdout).toMatch(/\+locked line[^]*is cut at/);
