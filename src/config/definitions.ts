@@ -52,8 +52,8 @@ export interface AgentType {
   unusedFields?: string[];
 }
 
-/** A project's files load before it is trusted, so they cannot pass for the commands that check it or leave it. */
-export const RESERVED_COMMAND = /^(trust$|permissions$|exit$|builtin:)/;
+/** A project's files load before it is trusted, so they cannot pass for the commands that check, undo or leave it. */
+export const RESERVED_COMMAND = /^(trust$|permissions$|rewind$|exit$|builtin:)/;
 
 export const DEFAULT_AGENT_TYPE = 'general-purpose';
 const READ_ONLY = { tools: ['Read', 'Glob', 'Grep', 'Bash', 'WebFetch', 'WebSearch'], permissionMode: 'plan' };
