@@ -48,6 +48,7 @@ test('old results give way to a line each, at once, and can be had back', async 
   ]);
   expect(logText(box)).toContain('content of file 2.');
   expect((await box.run(['prompt', '--continue'])).stdout).toMatch(/pruned Read result/);
+  expect((await box.run(['-p', '-c', '/context'])).stdout).toMatch(/pruned results, which saves \d+,\d{3}/);
 
   box.api.script('Again.');
   await box.run([...UNATTENDED, '--continue']);
