@@ -1,0 +1,59 @@
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import say from '../../prompts/sandbox.md';
+import type { Walls } from '../core/sandbox.ts';
+
+export interface Outcome {
+  command: string;
+  output: string;
+  hasFailed: boolean;
+  /** It is known to only read, so an error message in its output is the text of some file. */
+  readOnly: boolean;
+  walls: Walls;
+  home: string;
+  hiddenVariables: string[];
+  mayLeave: boolean;
+  /** Where the host has what commands see at a path. */
+  locate(path: string): string;
+  portsOutOfReach(): Promise<number[]>;
+}
+
+const WRITE = /[:\]] read-only file system|\bEROFS\b|: Device or resource busy|\bEBUSY\b|could not write config file/i;
+const NO_NETWORK =
+  /Could not resolve host|Temporary failure in name resolution|\bEAI_AGAIN\b|Network is unreachable|\bENETUNREACH\b|UnknownHostException/i;
+const REFUSED = /ECONNREFUSED|Connection refused|(Failed|Could not|Couldn't|Can't) connect/i;
+const NO_SOCKET = /docker\.sock|connect to the Docker|connection to your authentication agent|\.s\.PGSQL|mysqld\.sock/i;
+const NO_LOGIN = /could not read Username|Unable to locate credentials|\bENEEDAUTH\b|\bE401\b|no new privileges/i;
+
+/** What the sandbox has blocked, as far as the command and its output show it. */
+export async function blockedNotes(outcome: Outcome): Promise<string[]> {
+  const { command, output, readOnly } = outcome;
+  const remedy = say(outcome.mayLeave ? 'leave' : 'stay');
+  const what = hiddenThing(outcome);
+  const notes = what ? [say('hidden', { what, remedy })] : [];
+  if (readOnly) return notes;
+  if (WRITE.test(output)) notes.push(say('write', { remedy }));
+  if (NO_NETWORK.test(output)) notes.push(say('network', { remedy }));
+  const ports = REFUSED.test(output) ? await outcome.portsOutOfReach() : [];
+  const port = ports.find((one) => new RegExp(`(:|port |[/,] ?)${one}\\b`).test(`${output} ${command}`));
+  return port ? [...notes, say('port', { port, remedy })] : notes;
+}
+
+function hiddenThing({ command, output, hasFailed, walls, home, hiddenVariables, locate }: Outcome): string | undefined {
+  const errors = output.split('\n').filter((line) => /No such file|ENOENT|Permission denied|EACCES/i.test(line));
+  const text = [command.replace(/~(?=\/)|\$\{?HOME\}?/g, () => home), ...errors].join('\n');
+  const paths: string[] = text.match(/\/[^\s'"`:;|&)]+/g) ?? [];
+  const isIn = (folders: string[], path: string): boolean => folders.some((one) => `${path}/`.startsWith(`${one}/`));
+  const isHidden = (path: string): boolean =>
+    !isIn([...walls.visible, ...walls.writable], path) && isIn(walls.hidden, path) && existsSync(path);
+  const isHostsTemp = (path: string): boolean => errors.length > 0 && existsSync(path) && !existsSync(locate(path));
+  const variable = hiddenVariables.find(
+    (name) => new RegExp(`\\$\\{?${name}\\b`).test(command) || (hasFailed && output.includes(name)),
+  );
+  return (
+    paths.find((path) => isHidden(path) || isHostsTemp(path)) ??
+    walls.denied.find((path) => errors.some((line) => line.includes(basename(path)))) ??
+    (variable && `the variable ${variable}`) ??
+    (hasFailed && (NO_SOCKET.test(output) || NO_LOGIN.test(output)) ? "the user's credentials and sockets" : undefined)
+  );
+}

@@ -1,0 +1,282 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import say from '../../prompts/sandbox.md';
+import type { Places } from '../config/places.ts';
+import { messageOf } from '../core/errors.ts';
+import type { Confine, Confined, Launch, Walls } from '../core/sandbox.ts';
+import { displayPath, isInside, realPath } from '../host/files.ts';
+import type { View } from '../host/sandbox/bubblewrap.ts';
+import { Enclosure, missingPrograms } from '../host/sandbox/enclosure.ts';
+import { openCaches } from '../host/sandbox/environment.ts';
+import { createMask } from '../host/sandbox/mask.ts';
+import { listPaths, repositoriesAt, Watch, withRepositories } from '../host/sandbox/watch.ts';
+import { listsAddress } from '../permissions/hosts.ts';
+import type { SandboxSettings } from '../permissions/sandbox-settings.ts';
+import type { Gap } from '../rewind/gaps.ts';
+import type { Agent } from './agent.ts';
+import type { Approved } from './approval.ts';
+import { HostQuestions, type SaveHost } from './sandbox-hosts.ts';
+import { blockedNotes } from './sandbox-notes.ts';
+
+interface Host {
+  places: Pick<Places, 'home' | 'projectRoot' | 'projectStateDir'>;
+  /** The main one. */
+  agent(): Agent;
+  settings(): SandboxSettings;
+  saveHost: SaveHost;
+  /** Before the first command that may change a file. */
+  onFirstUse(): void;
+}
+
+/** A confined call that is under way. */
+interface Visit {
+  agent: Agent;
+  command: string;
+  notes: Set<string>;
+  gaps: Promise<Gap[]>;
+  sweep?(paths: readonly string[]): void;
+}
+
+/** How soon a new server answers in the browser, and a planted file is gone. */
+const POLL_MS = 250;
+
+/** Owns the run's sandbox, and stands between it and the calls. Nothing starts until a mode needs it. */
+export class Sandbox {
+  /** Why there is none, once that is known. */
+  #problem: string | undefined;
+  #opening: Promise<void> | undefined;
+  #enclosure: Enclosure | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #unconfined = 0;
+  #lastCommand = '';
+  readonly #host: Host;
+  readonly #visits: Visit[] = [];
+  readonly #reached = new Set<string>();
+  readonly #told = new Set<string>();
+  readonly #watch: Watch;
+  readonly #folder: string;
+  readonly hosts: HostQuestions;
+
+  constructor(host: Host) {
+    this.#host = host;
+    this.#folder = join(realPath(host.places.projectStateDir), 'sandbox');
+    this.hosts = new HostQuestions(host.saveHost);
+    const shown = (path: string): string => displayPath(host.agent().workspace.cwd, path);
+    this.#watch = new Watch(this.#folder, {
+      onSwept: (moved, keptIn) => {
+        const paths = moved.map(shown).join(', ');
+        this.#tell(say('swept', { paths }));
+        host.agent().notify('warning', `${paths} appeared while a sandboxed command ran, and went to ${keptIn}.`);
+      },
+      onRepaired: (folder) => this.#tell(say('repaired', { path: shown(folder) })),
+    });
+  }
+
+  /** As far as is known without waiting. */
+  get problem(): string | undefined {
+    return this.#problem ?? (this.#opening ? undefined : missingPrograms());
+  }
+
+  /** Whether files may hold what a confined command wrote. */
+  get isUsed(): boolean {
+    return this.#lastCommand !== '';
+  }
+
+  /** Resolves to why there is no sandbox, if there is none. */
+  async probe(): Promise<string | undefined> {
+    if (this.#enclosure?.namespaces.isOpen === false) this.close();
+    await (this.#opening ??= this.#open());
+    return this.#problem;
+  }
+
+  /** Brackets a call, just outside its checkpoint. */
+  enter(agent: Agent, { planned, confined, readOnly }: Approved, isUsers: boolean): { confine?: Confine; leave(): void } {
+    if (!confined) {
+      for (const effect of planned.effects) if (effect.kind === 'write') this.#watch.approved.add(realPath(effect.path));
+      const mayPlant = (isUsers || !readOnly) && planned.effects.some(({ kind }) => kind === 'run');
+      return { leave: mayPlant ? this.standAside() : () => {} };
+    }
+    const gaps = readOnly ? Promise.resolve([]) : agent.checkpoints.protectTurn();
+    const visit: Visit = { agent, command: '', notes: new Set(), gaps };
+    this.#visits.push(visit);
+    return {
+      confine: (launch, command) => this.#confine(Object.assign(visit, { command }), launch, readOnly),
+      leave: () => {
+        this.#visits.splice(this.#visits.indexOf(visit), 1);
+        for (const note of visit.notes) this.#remind(agent, note);
+        visit.notes.clear();
+        if (visit.sweep) void this.#pathsFor(agent).then(visit.sweep);
+      },
+    };
+  }
+
+  /** What appears until the returned function is called is the user's doing, although a confined server may be running. */
+  standAside(): () => void {
+    this.#watch.endTurn();
+    this.#watch.sweep();
+    this.#unconfined++;
+    return () => {
+      this.#unconfined--;
+      this.#watch.accept();
+    };
+  }
+
+  /** For a language server, which runs the project's code. It changes nothing but /tmp and the caches. */
+  async confineApart(launch: Launch): Promise<Launch> {
+    const agent = this.#host.agent();
+    const walls = agent.gate.walls(listPaths(agent.gate.directories), []);
+    const env = { ...launch.env, CARGO_TARGET_DIR: '/tmp/language-server-target' };
+    const { view, caches } = this.#viewFor(agent, readOnlyWalls(walls), env);
+    return (await this.#ready()).wrapApart(view, { ...launch, env: { ...env, ...caches } });
+  }
+
+  /** Where the host has what commands see at a path. A file that only the real /tmp has stays there. */
+  locate(agent: Pick<Agent, 'gate' | 'workspace'>, path: string): string {
+    if (!agent.gate.confines || this.problem || !isInside('/tmp', path)) return path;
+    const own = this.#inTemp(agent, path);
+    return existsSync(path) && !existsSync(own) ? path : own;
+  }
+
+  /** Returns the hosts that the turn has reached. */
+  endTurn(): string[] {
+    const reached = [...this.#reached];
+    this.#watch.endTurn();
+    this.hosts.endTurn();
+    for (const set of [this.#reached, this.#told]) set.clear();
+    return reached;
+  }
+
+  /** Ends all that runs inside. It opens again when it is needed. */
+  close(): void {
+    this.#enclosure?.close();
+    this.#rest(true);
+    [this.#enclosure, this.#opening] = [];
+  }
+
+  async #open(): Promise<void> {
+    const { places, agent, settings } = this.#host;
+    this.#problem = missingPrograms();
+    if (this.#problem) return;
+    const rules: Enclosure['rules'] = {
+      refusal: (host, port) => this.hosts.refusal(this.#visits.at(-1)?.agent ?? agent(), this.#lastCommand, host, port),
+      lists: (address, port) => listsAddress(settings(), address, port),
+      onRefused: (host, why) => this.#tell(say('host', { host, why })),
+      onReached: (host) => this.#reached.add(host),
+      onPortTaken: (port) => this.#tell(say('port-taken', { port })),
+      env() {
+        const port = settings().network?.httpProxyPort;
+        return port ? { HTTP_PROXY: `http://127.0.0.1:${port}` } : agent().workspace.env;
+      },
+    };
+    try {
+      this.#enclosure = await Enclosure.open(rules, agent().gate.walls([], []), places.home);
+    } catch (error) {
+      this.#problem = messageOf(error);
+    }
+  }
+
+  async #ready(): Promise<Enclosure> {
+    await this.probe();
+    if (!this.#enclosure) throw new Error(`It was not run: ${this.#problem}.`);
+    return this.#enclosure;
+  }
+
+  async #confine(visit: Visit, launch: Launch, readOnly: boolean): Promise<Confined> {
+    const { agent, command } = visit;
+    const [enclosure, gaps] = [await this.#ready(), await visit.gaps];
+    const paths = readOnly ? [] : await this.#pathsFor(agent);
+    const isGit = ({ path }: Gap): boolean => path.endsWith('/.git');
+    const policy = agent.gate.walls(paths, gaps.flatMap((gap) => (isGit(gap) ? [] : gap.path)));
+    const entries = [...policy.folders.map((folder) => join(folder, '.git')), ...gaps.filter(isGit).map(({ path }) => path)];
+    const repositories = repositoriesAt(entries, policy);
+    if (!readOnly) {
+      if (!this.isUsed) this.#host.onFirstUse();
+      this.#lastCommand = command;
+      visit.sweep = this.#watch.begin(policy, paths, repositories);
+      this.#timer ??= setInterval(() => this.#poll(enclosure), POLL_MS).unref();
+    }
+    const all = withRepositories(policy, repositories);
+    const { view, caches } = this.#viewFor(agent, readOnly ? readOnlyWalls(all) : all, launch.env);
+    const wrapped = await enclosure.wrap(view, { ...launch, env: { ...launch.env, ...caches } }, !readOnly);
+    const finish: Confined['finish'] = async (output, hasFailed) => {
+      if (!readOnly) await this.#settle(enclosure, this.#visits.includes(visit));
+      const blocked = await blockedNotes({
+        ...{ command, output, hasFailed, readOnly, walls: all, home: view.home },
+        hiddenVariables: Object.keys(launch.env).filter((name) => all.hidesVariable(name, launch.env[name] ?? '')),
+        mayLeave: this.#host.settings().allowUnsandboxedCommands !== false,
+        locate: (path) => this.#inTemp(agent, path),
+        portsOutOfReach: () => enclosure.ports.outOfReach(),
+      });
+      const notes = [...visit.notes, ...blocked];
+      visit.notes.clear();
+      return notes;
+    };
+    return { ...wrapped, mask: createMask(all.secretFiles), finish };
+  }
+
+  #viewFor({ workspace }: Agent, walls: Walls, env: Launch['env']): { view: View; caches: Launch['env'] } {
+    const { home } = this.#host.places;
+    const temp = join(realPath(workspace.outputDir), 'tmp');
+    mkdirSync(temp, { recursive: true, mode: 0o700 });
+    const caches = openCaches(this.#folder, home, env);
+    // The state folder may only now have been made.
+    const hidden = walls.hidden.some((folder) => isInside(folder, temp)) ? [] : [realPath(join(temp, '../../..'))];
+    const complete = {
+      ...walls,
+      hidden: [...walls.hidden, ...hidden],
+      visible: [...walls.visible, realPath(workspace.outputDir)],
+      writable: [...walls.writable, temp, ...caches.folders],
+    };
+    return { view: { walls: complete, home, temp, covers: join(this.#folder, 'covers') }, caches: caches.env };
+  }
+
+  #inTemp({ gate, workspace }: Pick<Agent, 'gate' | 'workspace'>, path: string): string {
+    const kept = [...gate.directories, workspace.projectRoot, workspace.outputDir, ...Object.values(this.#host.places)];
+    if (!isInside('/tmp', path) || kept.some((folder) => isInside(folder, path))) return path;
+    return join(workspace.outputDir, path);
+  }
+
+  /** A checkpoint has just listed them, except in a subagent's worktree or a conversation that is not stored. */
+  async #pathsFor({ checkpoints, gate, workspace }: Agent): Promise<string[]> {
+    const paths = (await checkpoints.paths()) ?? listPaths(gate.directories);
+    return gate.directories.includes(workspace.projectRoot) ? paths : [...paths, ...listPaths([workspace.projectRoot])];
+  }
+
+  async #settle(enclosure: Enclosure, isWatched: boolean): Promise<void> {
+    this.#watch.check();
+    if (enclosure.namespaces.isBusy) await enclosure.ports.publish();
+    else if (this.#visits.length <= Number(isWatched)) {
+      this.#rest(!isWatched);
+      void enclosure.ports.publish();
+    }
+  }
+
+  #poll(enclosure: Enclosure): void {
+    void enclosure.ports.publish();
+    if (this.#unconfined > 0) return;
+    if (this.#visits.length === 0 && !enclosure.namespaces.isBusy) this.#rest(true);
+    else this.#watch.sweep();
+  }
+
+  #rest(walks: boolean): void {
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    if (this.#watch.isLive) this.#watch.rest(walks);
+  }
+
+  /** In the result of the running call, if there is one. */
+  #tell(note: string): void {
+    const visit = this.#visits.at(-1);
+    if (visit) visit.notes.add(note);
+    else if (!this.#told.has(note)) this.#remind(this.#host.agent(), note);
+  }
+
+  #remind(agent: Agent, text: string): void {
+    this.#told.add(text);
+    agent.inbox.remind({ section: 'conversation', origin: 'sandbox', text });
+  }
+}
+
+function readOnlyWalls(walls: Walls): Walls {
+  return { ...walls, writable: [], readOnly: [], visible: [...walls.visible, ...walls.folders, ...walls.writable] };
+}

@@ -1,0 +1,36 @@
+import { shortPath } from '../../config/places.ts';
+import { instant } from '../command.ts';
+import type { Runtime } from '../runtime.ts';
+
+export const sandboxCommand = instant('sandbox', 'Show what commands may write, read and reach', async ({ runtime, print }) =>
+  print(await describeSandbox(runtime)),
+);
+
+/** The probe's outcome, in one line. */
+export async function sandboxState({ sandbox, agent: { gate } }: Runtime): Promise<string> {
+  const problem = await sandbox.probe();
+  if (problem) return `There is no sandbox: ${problem}.`;
+  if (gate.confines) return 'The sandbox works, and commands run in it.';
+  return 'The sandbox works, but is off in this mode. It holds in auto, and with sandbox.enabled in every mode.';
+}
+
+async function describeSandbox(runtime: Runtime): Promise<string> {
+  const { agent, config, sandbox, setup } = runtime;
+  const settings = setup.permissions.sandbox;
+  const walls = agent.gate.walls([], []);
+  const paths = (list: string[]): string[] => list.map((path) => shortPath(config, path));
+  const byRule = (behavior: string): string[] =>
+    agent.gate.rules.flatMap((rule) => (rule.behavior === behavior && /^WebFetch\(domain:(.*)\)$/.exec(rule.text)?.[1]) || []);
+  const rows = {
+    Writable: [...paths(walls.writable), 'a /tmp and package caches of its own'],
+    'Read-only there': [...paths(walls.readOnly), "git's config, hooks and packs", 'what a rewind could not restore'],
+    Hidden: paths([...walls.hidden, ...walls.denied]),
+    'Hidden variables': Object.entries(config.childEnv).flatMap(([name, value]) => (walls.hidesVariable(name, value) ? name : [])),
+    Masked: paths(walls.secretFiles),
+    'Allowed hosts': [...new Set([...settings.allowedDomains, ...byRule('allow'), ...sandbox.hosts.allowed])],
+    'Denied hosts': [...(settings.network?.deniedDomains ?? []), ...byRule('deny')],
+    'Run outside': settings.excludedCommands ?? [],
+  };
+  const lines = Object.entries(rows).map(([label, items]) => `- ${label}: ${items.join(', ') || 'none'}`);
+  return [await sandboxState(runtime), '', ...lines].join('\n');
+}

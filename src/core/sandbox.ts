@@ -1,0 +1,43 @@
+/** What a confined program may see and change. The paths are real, and a deeper one overrides those above it. */
+export interface Walls {
+  /** The working folders among the writable ones. */
+  folders: string[];
+  writable: string[];
+  readOnly: string[];
+  /** They look empty. */
+  hidden: string[];
+  /** They cannot be opened, so that git does not take them for emptied. */
+  denied: string[];
+  /** Readable although a folder above is hidden. */
+  visible: string[];
+  /** Whether a command may not make this path, should it be missing. */
+  isGuarded(path: string): boolean;
+  /** Guarded paths that their names do not give away. */
+  named: string[];
+  /** Differs whenever `isGuarded` does. */
+  key: string;
+  hidesVariable(name: string, value: string): boolean;
+  /** Readable, but their values are masked in the output. */
+  secretFiles: string[];
+  /** The services on the host's localhost that may be reached. */
+  hostPorts: number[];
+  allowsSockets: boolean;
+  allowsNamespaces: boolean;
+}
+
+export interface Launch {
+  file: string;
+  args: string[];
+  cwd: string;
+  env: Record<string, string | undefined>;
+}
+
+/** One command on its way into the sandbox. */
+export interface Confined extends Launch {
+  /** Takes the output piece by piece, and then nothing for what it has held back. */
+  mask(chunk?: Buffer): Buffer;
+  /** Called once it has ended, with the end of its output. Returns what the model must be told. */
+  finish(output: string, hasFailed: boolean): Promise<string[]>;
+}
+
+export type Confine = (launch: Launch, command: string) => Promise<Confined>;

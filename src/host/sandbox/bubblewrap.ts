@@ -1,0 +1,93 @@
+import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import type { Launch, Walls } from '../../core/sandbox.ts';
+import { attempt, isDirectory, isInside, readText, realPath } from '../files.ts';
+
+/** No command can write to these, which does not hold for all of the PATH. */
+const SYSTEM_FOLDERS = ['/usr/bin', '/bin', '/usr/local/bin', '/run/current-system/sw/bin'];
+
+export function systemProgram(name: string): string | undefined {
+  return SYSTEM_FOLDERS.map((folder) => join(folder, name)).find((path) => existsSync(path));
+}
+
+export interface View {
+  walls: Walls;
+  home: string;
+  /** What commands see as /tmp. */
+  temp: string;
+  /** Holds the files that are laid over hidden ones. */
+  covers: string;
+}
+
+type Mount = [path: string, ...args: string[]];
+
+/** The arguments with which bwrap gives a program its view of the files. */
+export function viewArguments(view: View, { file, args, cwd, env }: Launch): string[] {
+  const { walls, home, temp } = view;
+  const replaced = ['/tmp', ...(walls.allowsSockets ? [] : ['/run'])];
+  const bind = (flag: string) => (path: string) => [path, flag, path, path] as Mount;
+  const needed = [home, realPath(home), ...programFolders(env.PATH)].filter((path) =>
+    replaced.some((folder) => path !== folder && isInside(folder, path)),
+  );
+  const exposed = [...walls.visible, ...walls.writable];
+  const covered = [...walls.hidden, ...(walls.allowsSockets ? [] : hostSockets(env, [...needed, ...exposed]))];
+  const mounts: Mount[] = [
+    ['/tmp', '--bind', temp, '/tmp'],
+    ...replaced.slice(1).map((path): Mount => [path, '--tmpfs', path]),
+    ...[...new Set([...needed, ...walls.visible])].map(bind('--ro-bind-try')),
+    ...walls.writable.map(bind('--bind-try')),
+    ...walls.readOnly.map(bind('--ro-bind-try')),
+    ...covered.map((path) => coverFor(view, path, '0755')),
+    ...walls.denied.map((path) => coverFor(view, path, exposed.some((one) => isInside(path, one)) ? '0111' : '0000')),
+  ];
+  for (const [path] of mounts) requireNoLink(temp, path);
+  return [
+    ...['--unshare-user', '--unshare-ipc', '--cap-drop', 'ALL'],
+    ...(walls.allowsNamespaces ? [] : ['--disable-userns']),
+    ...['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
+    ...mounts.sort(([one], [other]) => one.split('/').length - other.split('/').length).flatMap(([, ...rest]) => rest),
+    ...[...covered, ...walls.denied].filter(isDirectory).flatMap((path) => ['--remount-ro', path]),
+    ...['--chdir', cwd, '--', file, ...args],
+  ];
+}
+
+/** Version managers keep their programs under /run. */
+function programFolders(path = ''): string[] {
+  const folders = path.split(':').filter((folder) => /^\/(tmp|run)\/./.test(folder));
+  return folders.map((folder) => (/^\.?bin$/.test(basename(folder)) ? dirname(folder) : folder));
+}
+
+/** An older bwrap would follow a link that a command left in /tmp, and make its mount point outside. */
+function requireNoLink(temp: string, path: string): void {
+  if (!path.startsWith('/tmp/')) return;
+  const point = join(temp, path.slice('/tmp'.length));
+  if (realPath(point) !== point) throw new Error(`The sandbox cannot start while a link leads to ${point}.`);
+}
+
+function coverFor({ covers, home }: View, path: string, mode: string): Mount {
+  if (isDirectory(path)) return [path, '--perms', mode, '--tmpfs', path];
+  const isNpm = mode === '0755' && path === realPath(join(home, '.npmrc'));
+  const cover = join(covers, isNpm ? 'npmrc' : mode);
+  const text = isNpm ? withoutTokens(attempt(() => readText(path)) ?? '') : '';
+  if (!existsSync(cover) || (isNpm && readText(cover) !== text)) {
+    mkdirSync(covers, { recursive: true, mode: 0o700 });
+    writeFileSync(cover, text, { mode: mode === '0755' ? 0o600 : 0 });
+  }
+  return [path, '--ro-bind', cover, path];
+}
+
+/** Its other settings, such as the registry, must hold. Its proxy would lead past ours, to nowhere. */
+function withoutTokens(npmrc: string): string {
+  return npmrc.replace(/^[^=\n]*(_auth|token|password|key|otp|proxy)[^=\n]*=.*$/gim, '').replace(/:\/\/[^/\s]*@/g, '://');
+}
+
+/** A read-only mount does not stop a connection to a socket. */
+function hostSockets(env: Launch['env'], exposed: string[]): string[] {
+  const listed = attempt(() => readFileSync('/proc/net/unix', 'utf8').match(/(?<= )\/.*/g)) ?? [];
+  const named = [process.env, env].flatMap((one) => [one.SSH_AUTH_SOCK, one.DOCKER_HOST?.replace('unix://', '')]);
+  const isSeen = (path: string): boolean =>
+    !/^\/(tmp|run|dev)\//.test(path) || exposed.some((folder) => isInside(folder, path));
+  return [...new Set([...listed, ...named])]
+    .flatMap((path) => (path?.startsWith('/') ? realPath(path) : []))
+    .filter((path) => isSeen(path) && attempt(() => lstatSync(path).isSocket()));
+}

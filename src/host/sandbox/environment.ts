@@ -1,0 +1,50 @@
+import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Launch, Walls } from '../../core/sandbox.ts';
+import { attempt } from '../files.ts';
+import { withGitSettings } from '../git.ts';
+
+type Environment = Launch['env'];
+
+/** Most programs follow XDG_CACHE_HOME. These do not, or the user may have pointed them elsewhere. */
+const CACHE_VARIABLES = `npm_config_cache npm_config_devdir YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER pnpm_config_store_dir
+  BUN_INSTALL_CACHE_DIR DENO_DIR PIP_CACHE_DIR UV_CACHE_DIR GOPATH GOMODCACHE GOCACHE GRADLE_USER_HOME NUGET_PACKAGES
+  CCACHE_DIR`.split(/\s+/);
+/** Too large to download again for each project, so the user's are read. */
+const SHARED_DOWNLOADS = ['ms-playwright', 'puppeteer', 'Cypress', 'huggingface'];
+/** Packs are read-only, so a fetch must keep its objects loose. */
+const GIT_SETTINGS = { 'transfer.unpackLimit': '1000000', 'gc.auto': '0', 'maintenance.auto': 'false' };
+
+/** Makes the project's own package caches under `folder`. A shared one would let a command plant code for later. */
+export function openCaches(folder: string, home: string, env: Environment): { folders: string[]; env: Environment } {
+  const [cache, cargo] = [join(folder, 'cache'), join(folder, 'cargo')];
+  const share = (from: string, to: string, names: string[]): void => {
+    mkdirSync(to, { recursive: true, mode: 0o700 });
+    for (const name of names.filter((one) => existsSync(join(from, one))))
+      attempt(() => symlinkSync(join(from, name), join(to, name)));
+  };
+  share(env.XDG_CACHE_HOME || join(home, '.cache'), cache, SHARED_DOWNLOADS);
+  share(env.CARGO_HOME || join(home, '.cargo'), cargo, ['config.toml', 'config']);
+  const variables = Object.fromEntries(CACHE_VARIABLES.map((name) => [name, join(cache, name.toLowerCase())]));
+  return {
+    folders: [cache, cargo],
+    env: { ...variables, NPM_CONFIG_CACHE: undefined, XDG_CACHE_HOME: cache, CARGO_HOME: cargo, UV_LINK_MODE: 'copy' },
+  };
+}
+
+export function confinedEnvironment(env: Environment, walls: Walls, proxyPort?: number): Environment {
+  const kept = Object.entries(env).filter(
+    ([name, value = '']) => !walls.hidesVariable(name, value) && !/_proxy$|^(SSH_AUTH_SOCK|DOCKER_HOST)$/i.test(name),
+  );
+  const proxy = `http://127.0.0.1:${proxyPort}`;
+  const proxies = Object.entries({ http_proxy: proxy, https_proxy: proxy, no_proxy: 'localhost,127.0.0.1,::1' });
+  return {
+    ...Object.fromEntries(kept),
+    ...(proxyPort && Object.fromEntries(proxies.flatMap((entry) => [entry, [entry[0].toUpperCase(), entry[1]]]))),
+    ...withGitSettings(env, GIT_SETTINGS),
+    NODE_USE_ENV_PROXY: '1',
+    // It would ask for the registry during a command that needs none.
+    npm_config_update_notifier: 'false',
+    TMPDIR: '/tmp',
+  };
+}

@@ -1,0 +1,54 @@
+import { statSync } from 'node:fs';
+import { basename } from 'node:path';
+import type { Confined } from '../../core/sandbox.ts';
+import { attempt, readText } from '../files.ts';
+
+const MASK = '[masked]';
+const MAX_FILE_BYTES = 64 * 1024;
+const MAX_FILES = 50;
+const ASSIGNMENT = /^[ \t]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?)(?: +#.*)?),?[ \t]*$/;
+const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth|salt|dsn|private/i;
+/** By itself, a short or ordinary value such as `true` or `development` would be masked all over the output. */
+const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;
+const MIN_SECRET_LENGTH = 6;
+
+/** Each text to look for, with what takes its place. */
+function secretsIn(path: string): [string, string][] {
+  const text = attempt(() => (statSync(path).isFile() && statSync(path).size <= MAX_FILE_BYTES ? readText(path) : ''));
+  return (text ?? '').split('\n').flatMap((line): [string, string][] => {
+    const [, name = '', ...forms] = ASSIGNMENT.exec(line) ?? [];
+    const value = forms.find(Boolean) ?? '';
+    if (LOOKS_RANDOM.test(line) && value.length < 2) return [[line, MASK]];
+    if (!value) return [];
+    const isSecret = (SECRET_NAME.test(name) && value.length >= MIN_SECRET_LENGTH) || LOOKS_RANDOM.test(value);
+    const password = /:\/\/[^/:@]*(:[^/@]+@)/.exec(value)?.[1];
+    const at = line.lastIndexOf(value);
+    return [
+      ...(basename(path).includes('env') ? [[line.slice(0, at + value.length), line.slice(0, at) + MASK]] : []),
+      ...(isSecret ? [[value, MASK]] : []),
+      ...(password ? [[password, `:${MASK}@`]] : []),
+    ] as [string, string][];
+  });
+}
+
+/** Replaces the values of these files in a stream. It works on bytes, so that all else passes unchanged. */
+export function createMask(files: string[]): Confined['mask'] {
+  const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
+  const pairs = files.slice(0, MAX_FILES).flatMap(secretsIn);
+  const masks = new Map(pairs.map(([secret, mask]) => [asBytes(secret), asBytes(mask)]));
+  if (masks.size === 0) return (chunk) => chunk ?? Buffer.alloc(0);
+  const secrets = [...masks.keys()].sort((one, other) => other.length - one.length);
+  const pattern = new RegExp(secrets.map((secret) => secret.replace(/[^\w]/g, '\\$&')).join('|'), 'g');
+  let held = '';
+  return (chunk) => {
+    const text = held + (chunk?.toString('latin1') ?? '');
+    // No secret spans lines, so only an unfinished line can hold the start of one.
+    const lineStart = text.lastIndexOf('\n') + 1;
+    const end = chunk && text.length - lineStart < MAX_FILE_BYTES ? lineStart : text.length;
+    held = text.slice(end);
+    return Buffer.from(
+      text.slice(0, end).replace(pattern, (found) => masks.get(found) ?? MASK),
+      'latin1',
+    );
+  };
+}

@@ -1,0 +1,103 @@
+import { readFile } from 'node:fs/promises';
+import { connect, createServer, type Server, type Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import type { Namespaces } from './namespaces.ts';
+
+/** Joins two connections. Either may stop sending and still receive. */
+export function splice(one: Duplex, other: Duplex): void {
+  for (const [from, to] of [
+    [one, other],
+    [other, one],
+  ] as const) {
+    from.allowHalfOpen = true;
+    from.on('error', () => to.destroy()).on('close', () => to.end());
+    from.pipe(to);
+  }
+}
+
+/** The TCP ports that are listened on in a process's network, each with an address that reaches it. */
+export async function listeningPorts(pid: number | 'self'): Promise<Map<number, string>> {
+  const ports = new Map<number, string>();
+  for (const [table, address] of Object.entries({ tcp6: '::1', tcp: '127.0.0.1' })) {
+    const text = await readFile(`/proc/${pid}/net/${table}`, 'utf8').catch(() => '');
+    for (const [, port = ''] of text.matchAll(/:(\w{4}) 0+:0000 0A /g)) ports.set(Number.parseInt(port, 16), address);
+  }
+  return ports;
+}
+
+/** Carries the sandbox's servers out to the host's localhost, and the allowed services of the host in. */
+export class Ports {
+  readonly #outward = new Map<number, Server>();
+  readonly #inward = new Map<number, Server[]>();
+  readonly #clients = new Set<Socket>();
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    readonly namespaces: Namespaces,
+    readonly proxyPort: number,
+    readonly onTaken: (port: number) => void,
+  ) {}
+
+  /** Makes exactly these ports of the host's localhost answer inside. */
+  admit(ports: number[]): Promise<unknown> {
+    return this.#inOrder(async () => {
+      for (const [port, servers] of [...this.#inward].filter(([open]) => !ports.includes(open))) {
+        for (const server of servers) server.close();
+        this.#inward.delete(port);
+      }
+      for (const port of ports.filter((wanted) => !this.#inward.has(wanted))) {
+        const tries = await Promise.allSettled(['127.0.0.1', '::1'].map((host) => this.namespaces.listen(port, host)));
+        const servers = tries.flatMap((tried) => (tried.status === 'fulfilled' ? tried.value : []));
+        for (const server of servers)
+          this.#serve(server, async () => connect({ port, host: 'localhost', autoSelectFamily: true }));
+        if (servers.length > 0) this.#inward.set(port, servers);
+      }
+    });
+  }
+
+  /** Follows the servers that have started and stopped inside. */
+  publish(): Promise<unknown> {
+    return this.#inOrder(async () => {
+      const inside = await listeningPorts(this.namespaces.pid);
+      for (const own of [this.proxyPort, ...this.#inward.keys()]) inside.delete(own);
+      for (const [port, server] of [...this.#outward].filter(([open]) => !inside.has(open))) {
+        server.close();
+        this.#outward.delete(port);
+      }
+      for (const [port, host] of [...inside].filter(([open]) => !this.#outward.has(open))) {
+        const server = createServer().on('error', () => this.onTaken(port));
+        this.#serve(server.listen(port, '127.0.0.1'), () => this.namespaces.connect(port, host));
+        this.#outward.set(port, server);
+      }
+    });
+  }
+
+  /** Those that listen on the host, and that a command cannot reach. */
+  async outOfReach(): Promise<number[]> {
+    const ports = [...(await listeningPorts('self')).keys()];
+    return ports.filter((port) => !this.#inward.has(port) && !this.#outward.has(port));
+  }
+
+  close(): void {
+    void this.#inOrder(async () => {
+      for (const server of [...this.#outward.values(), ...[...this.#inward.values()].flat()]) server.close();
+      for (const client of this.#clients) client.destroy();
+    });
+  }
+
+  #serve(server: Server, dial: () => Promise<Socket>): void {
+    server.unref().on('connection', (client) => {
+      this.#clients.add(client);
+      client.allowHalfOpen = true;
+      client.on('error', () => {}).on('close', () => this.#clients.delete(client));
+      dial().then(
+        (socket) => (client.destroyed ? socket.destroy() : splice(client, socket.unref())),
+        () => client.destroy(),
+      );
+    });
+  }
+
+  #inOrder(work: () => Promise<void>): Promise<unknown> {
+    return (this.#queue = this.#queue.then(work));
+  }
+}

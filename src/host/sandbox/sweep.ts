@@ -1,0 +1,110 @@
+import { cpSync, lstatSync, mkdirSync, readlinkSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import type { Walls } from '../../core/sandbox.ts';
+import { attempt, entriesOf, isInside, readText, realPath, succeeds } from '../files.ts';
+import { configLines, GIT_GUARDED, gitFoldersOf } from './repositories.ts';
+
+/** A file's time comes from a coarser clock. */
+const CLOCK_SLACK_MS = 20;
+
+export function childrenOf(folder: string): string[] {
+  return entriesOf(folder).map(({ name }) => join(folder, name));
+}
+
+/**
+ * A mount needs something to sit on, and a placeholder would show in the project. So a guarded path that is missing
+ * can be made, and is moved away afterwards.
+ */
+export class Sweeper {
+  /** Until when a confined program may have run. What is newer is the user's. */
+  activeUntil = 0;
+  readonly #since = Date.now() - CLOCK_SLACK_MS;
+  /** Each by its folder's inode and its name, which an editor's save keeps and a swapped folder does not. */
+  readonly #accepted = new Set<string>();
+  readonly #acceptedSettings = new Set<string>();
+  readonly #repositories = new Set<string>();
+  #moved: string[] = [];
+
+  constructor(
+    readonly walls: Walls,
+    /** Where planted files go. */
+    readonly folder: string,
+    /** What the user has approved, or this program writes. */
+    readonly approved: ReadonlySet<string>,
+  ) {}
+
+  /** Looks at the top of each writable folder, and at `paths`. Returns what it has moved away. */
+  sweep(paths: Iterable<string> = [], acceptsAll = false): string[] {
+    const { walls } = this;
+    const until = acceptsAll ? 0 : this.activeUntil;
+    this.#moved = [];
+    for (const path of new Set([...walls.writable.flatMap(childrenOf), ...walls.named, ...paths])) {
+      if (!this.#isWritable(path)) continue;
+      if (path.endsWith('/.git')) this.#repositories.add(path);
+      else if (walls.isGuarded(path) && (walls.writable.includes(dirname(path)) || !walls.isGuarded(dirname(path))))
+        this.#check(path, until);
+    }
+    for (const entry of this.#repositories) this.#checkRepository(entry, until);
+    return this.#moved;
+  }
+
+  #isWritable(path: string): boolean {
+    return this.walls.writable.some((folder) => path.startsWith(`${folder}/`));
+  }
+
+  #isNew(changedAt: number, until: number): boolean {
+    return changedAt >= this.#since && changedAt <= until;
+  }
+
+  #check(path: string, until: number): void {
+    const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+    if (!stats) return;
+    const target = stats.isSymbolicLink() ? attempt(() => readlinkSync(path)) : '';
+    const key = `${attempt(() => statSync(dirname(path)).ino)}/${basename(path)}/${target}`;
+    if (this.#accepted.has(key)) return;
+    if (this.approved.has(path) || !this.#isNew(stats.ctimeMs, until)) return void this.#accepted.add(key);
+    if (!stats.isDirectory() || ![...this.approved].some((one) => isInside(path, one))) return this.#moveAway(path);
+    for (const child of childrenOf(path)) this.#check(child, until);
+    attempt(() => rmdirSync(path));
+  }
+
+  /** A new repository stays, without whatever would make git run a program. */
+  #checkRepository(entry: string, until: number): void {
+    const git = gitFoldersOf(entry);
+    if (!git) return;
+    const pointsAt = attempt(() => realPath(join(git.own, readText(join(git.own, 'commondir')).trim())));
+    for (const folder of new Set([git.own, git.common])) {
+      const [config = '', ownConfig = '', pointer = '', hooks = ''] = GIT_GUARDED.map((name) => join(folder, name));
+      if (git.own === git.common && pointsAt) this.#check(pointer, until);
+      for (const file of [config, ownConfig]) this.#checkConfig(file, until);
+      const isLink = attempt(() => lstatSync(hooks).isSymbolicLink());
+      for (const hook of isLink ? [hooks] : childrenOf(hooks)) if (!hook.endsWith('.sample')) this.#check(hook, until);
+    }
+  }
+
+  /** Also in a known repository: when the user's git rewrites the file, running commands lose the mount on it. */
+  #checkConfig(path: string, until: number): void {
+    const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
+    if (!stats?.isFile()) return;
+    const lines = configLines(attempt(() => readText(path)) ?? '');
+    const unknown = lines.filter(({ risk }) => risk && !this.#acceptedSettings.has(`${path} ${risk}`));
+    if (!this.#isNew(stats.ctimeMs, until)) for (const { risk } of unknown) this.#acceptedSettings.add(`${path} ${risk}`);
+    else if (unknown.length > 0) {
+      this.#moveAway(path);
+      const kept = lines.filter((line) => !unknown.includes(line)).map(({ line }) => line);
+      attempt(() => writeFileSync(path, kept.join('\n'), { flag: 'wx' }));
+    }
+  }
+
+  #moveAway(path: string): void {
+    // Through a link, the path may name a file that no command could have made.
+    const real = join(realPath(dirname(path)), basename(path));
+    if (!this.#isWritable(real) && !real.includes('/.git/')) return;
+    const kept = join(this.folder, String(Date.now()), real);
+    attempt(() => {
+      mkdirSync(dirname(kept), { recursive: true, mode: 0o700 });
+      cpSync(real, kept, { recursive: true, verbatimSymlinks: true });
+    });
+    if (succeeds(() => rmSync(real, { recursive: true }))) this.#moved.push(path);
+  }
+}

@@ -1,0 +1,128 @@
+import { basename, join } from 'node:path';
+import type { Walls } from '../../core/sandbox.ts';
+import { entriesOf, isInside } from '../files.ts';
+import { shortHash } from '../hash.ts';
+import { HistoryCopy } from './history.ts';
+import { belongsTo, type GitFolders, gitFoldersOf, gitMounts } from './repositories.ts';
+import { Sweeper } from './sweep.ts';
+
+const MAX_LISTED = 200_000;
+const NOT_ENTERED = /^(\.git|node_modules|\.venv|__pycache__|target)$/;
+
+/** For the folders that no checkpoint looks at, and for the times when none does. */
+export function listPaths(folders: readonly string[]): string[] {
+  const [queue, paths] = [[...folders], [] as string[]];
+  for (const folder of queue) {
+    for (const entry of paths.length < MAX_LISTED ? entriesOf(folder) : []) {
+      paths.push(join(folder, entry.name));
+      if (entry.isDirectory() && !NOT_ENTERED.test(entry.name)) queue.push(join(folder, entry.name));
+    }
+  }
+  return paths;
+}
+
+/** `entries` are the `.git` files and folders that were there before the turn. */
+export function repositoriesAt(entries: string[], walls: Walls): GitFolders[] {
+  const isOpen = (entry: string): boolean =>
+    walls.folders.some((folder) => join(folder, '.git') === entry) ||
+    ![...walls.readOnly, ...walls.denied, ...walls.hidden].some((folder) => isInside(folder, entry));
+  return [...new Set(entries)]
+    .filter(isOpen)
+    .flatMap((entry) => gitFoldersOf(entry) ?? [])
+    .filter((git) => belongsTo(git, walls.folders));
+}
+
+export function withRepositories(walls: Walls, repositories: GitFolders[]): Walls {
+  const mounts = repositories.map(gitMounts);
+  return {
+    ...walls,
+    writable: [...new Set([...walls.writable, ...mounts.flatMap(({ writable }) => writable)])],
+    readOnly: [...new Set([...walls.readOnly, ...mounts.flatMap(({ readOnly }) => readOnly)])],
+  };
+}
+
+interface Findings {
+  onSwept(paths: string[], keptIn: string): void;
+  onRepaired(gitFolder: string): void;
+}
+
+/** Undoes what no mount can prevent: a guarded path that is made anew, and damage to a git folder. */
+export class Watch {
+  /** Paths that may appear while confined programs run. */
+  readonly approved = new Set<string>();
+  readonly #sweepers = new Map<string, Sweeper>();
+  readonly #histories = new Map<string, HistoryCopy>();
+  /** Those whose programs may still be running. */
+  readonly #live = new Set<Sweeper>();
+
+  constructor(
+    /** This project's place for copies. */
+    readonly folder: string,
+    readonly findings: Findings,
+  ) {}
+
+  get isLive(): boolean {
+    return this.#live.size > 0;
+  }
+
+  /** Before a command. Returns a sweep of the paths that a later look finds. */
+  begin(walls: Walls, paths: readonly string[], repositories: GitFolders[]): (later: readonly string[]) => void {
+    for (const folder of walls.folders) this.approved.add(join(folder, '.claude/worktrees'));
+    const sweeper = this.#sweepers.get(walls.key) ?? new Sweeper(walls, join(this.folder, 'taken'), this.approved);
+    this.#sweepers.set(walls.key, sweeper);
+    if (this.isLive) this.check();
+    this.#sweep(sweeper, paths);
+    this.#live.add(sweeper);
+    for (const git of repositories) {
+      const name = `${basename(git.own)}-${shortHash(git.own)}`;
+      const history = this.#histories.get(git.own) ?? new HistoryCopy(git, join(this.folder, 'git', name));
+      this.#histories.set(git.own, history);
+      history.save();
+    }
+    return (later) => this.#sweep(sweeper, later);
+  }
+
+  /** Quick: only the top of each folder, and the repositories that are known. */
+  sweep(): void {
+    for (const sweeper of this.#live) {
+      sweeper.activeUntil = Date.now() + 1;
+      this.#sweep(sweeper, []);
+    }
+  }
+
+  /** After a command, or while one may be running. */
+  check(): void {
+    this.#repair(false);
+    this.sweep();
+  }
+
+  /** Nothing confined runs any more. `walks` is for when no checkpoint will look at what it has left. */
+  rest(walks: boolean): void {
+    if (walks) this.check();
+    if (walks) for (const sweeper of this.#live) this.#sweep(sweeper, listPaths(sweeper.walls.folders));
+    this.#live.clear();
+  }
+
+  /** Takes all that is there for the user's own. */
+  accept(): void {
+    for (const sweeper of this.#live) sweeper.sweep(listPaths(sweeper.walls.folders), true);
+  }
+
+  /** Between turns the user may rightly remove what was copied, so the next turn starts afresh. */
+  endTurn(): void {
+    this.#repair(true);
+    if (!this.isLive) this.#histories.clear();
+  }
+
+  #repair(thorough: boolean): void {
+    for (const [folder, history] of this.#histories) {
+      if (history.repair(thorough)) this.findings.onRepaired(folder);
+      history.save();
+    }
+  }
+
+  #sweep(sweeper: Sweeper, paths: readonly string[]): void {
+    const moved = sweeper.sweep(paths);
+    if (moved.length > 0) this.findings.onSwept(moved, sweeper.folder);
+  }
+}

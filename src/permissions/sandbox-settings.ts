@@ -1,0 +1,73 @@
+import { resolve } from 'node:path';
+import { expandHome } from '../config/places.ts';
+import { type Layer, mergeLayers, type Settings } from '../config/settings.ts';
+import { realPath } from '../host/files.ts';
+import type { GateConfig } from './configured.ts';
+import { anchorsOf, parseRules, type Rule } from './rules.ts';
+
+type Written = NonNullable<Settings['sandbox']>;
+
+/** The `sandbox` settings of all layers. */
+export interface SandboxSettings extends Written {
+  /** Its lists of paths, as rules that hold wherever the sandbox does. */
+  rules: Rule[];
+  /** Real paths. */
+  readable: string[];
+  allowedDomains: string[];
+  /** Scripts that hooks, MCP servers and the like run outside the sandbox. They need not exist. */
+  scripts: string[];
+}
+
+export function readSandboxSettings(config: GateConfig): SandboxSettings {
+  const { layers, home } = config;
+  const written = mergeLayers(layers).sandbox ?? {};
+  const counted = (managedOnly: boolean | undefined): readonly Layer[] =>
+    layers.filter(({ scope }) => !managedOnly || scope === 'managed');
+  return {
+    ...written,
+    rules: layers.flatMap((layer) => rulesIn(config, layer)),
+    readable: counted(written.filesystem?.allowManagedReadPathsOnly).flatMap(({ settings, root }) =>
+      (settings.sandbox?.filesystem?.allowRead ?? []).map((path) => realPath(resolve(root, expandHome(home, path)))),
+    ),
+    allowedDomains: counted(written.network?.allowManagedDomainsOnly).flatMap(
+      ({ settings }) => settings.sandbox?.network?.allowedDomains ?? [],
+    ),
+    scripts: scriptsIn(config),
+  };
+}
+
+function rulesIn(config: GateConfig, { settings: { sandbox }, origin, root }: Layer): Rule[] {
+  const { allowWrite, denyWrite, denyRead = [] } = sandbox?.filesystem ?? {};
+  const credentials = (sandbox?.credentials?.files ?? []).flatMap(({ path }) => path ?? []);
+  const parse = (behavior: Rule['behavior'], tool: string, paths: string[] = []): Rule[] => {
+    // Here, unlike in a rule, one slash starts an absolute path.
+    const texts = paths.map((path) => `${tool}(/${resolve(root, expandHome(config.home, path))})`);
+    return parseRules(texts, { behavior, origin: `${origin} (sandbox)` }, anchorsOf(config, root));
+  };
+  return [
+    ...parse('deny', 'Read', [...denyRead, ...credentials]),
+    ...parse('deny', 'Edit', denyWrite),
+    ...parse('allow', 'Edit', allowWrite),
+  ];
+}
+
+const SCRIPT = /(^\.\/|\/bin\/)[^.]+$|\.([cm]?[jt]s|py|rb|pl|php|lua|jar|(ba|z)?sh)$/;
+
+function scriptsIn({ layers, mcp, projectRoot, cwd, home }: GateConfig): string[] {
+  const programs = [
+    mcp.servers,
+    ...layers.map(({ settings }) => [settings.hooks, settings.statusLine, { command: settings.apiKeyHelper }]),
+  ];
+  const lines: string[] = [];
+  JSON.stringify(programs, (key, value: unknown) => {
+    if (/^(command|args|headersHelper)$/.test(key)) lines.push(...[value ?? []].flat().map(String));
+    return value;
+  });
+  const words = lines
+    .flatMap((line) => line.replace(/["']/g, '').split(/[\s;&|()<>=]+/))
+    .map((word) => word.replace(/^\$\{?CLAUDE_PROJECT_DIR\}?/, '.'))
+    .map((word) => (word.startsWith(`${projectRoot}/`) ? `.${word.slice(projectRoot.length)}` : word))
+    .filter((word) => SCRIPT.test(word) && !/[*$]/.test(word));
+  const paths = words.flatMap((word) => [projectRoot, cwd].map((folder) => resolve(folder, expandHome(home, word))));
+  return [...new Set(paths.flatMap((path) => [path, realPath(path)]))];
+}

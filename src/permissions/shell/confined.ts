@@ -1,0 +1,61 @@
+import type { Effect } from '../../core/tool.ts';
+import { outsideBlock, type Policy } from '../paths.ts';
+import { type Judgement, strongest, type Verdict } from '../verdict.ts';
+import { allows } from './allow.ts';
+import { judgeCommand } from './judge.ts';
+import { type Part, readScript } from './script.ts';
+import { spells } from './spellings.ts';
+
+type Run = Extract<Effect, { kind: 'run' }>;
+
+/** These cannot work without the user's credentials, so trying them inside would only cost a step and a question. */
+const NEEDS_CREDENTIALS = ['git push *', 'gh *'];
+
+/** Where the sandbox is in force: whether the command runs in it, and what still speaks against it there. */
+export async function judgeWithSandbox(policy: Policy, effect: Run): Promise<Judgement> {
+  const { sandbox, mode, config } = policy;
+  // What a command changes outside the sandbox, or without one, `auto` does not vouch for.
+  const usual = await judgeCommand({ ...policy, mode: mode === 'auto' ? 'default' : mode }, effect.command, effect.cwd);
+  const adding = (verdict: Verdict): Judgement => ({ ...usual, verdicts: [verdict, ...usual.verdicts] });
+  const problem = await policy.sandboxProblem?.();
+  if (problem) {
+    const isRequired = sandbox.failIfUnavailable === true || sandbox.allowUnsandboxedCommands === false;
+    const reason = `it would run without the sandbox (${problem})`;
+    if (isRequired) return adding({ level: 'deny', reason: `the settings require the sandbox, and ${problem}` });
+    return sandbox.enabled ? adding({ level: 'confirm', reason }) : usual;
+  }
+  const leaving = await reasonToLeave(policy, effect);
+  if (leaving?.level === 'confirm' || leaving?.level === 'deny') return adding(leaving);
+  if (leaving) {
+    const explained = (verdict: Verdict): Verdict =>
+      verdict.level === 'unapproved' ? { ...verdict, reason: leaving.reason } : verdict;
+    return { ...usual, verdicts: usual.verdicts.map(explained) };
+  }
+  const isVouchedFor = mode === 'auto' || (sandbox.autoAllowBashIfSandboxed && mode !== 'plan');
+  // Programs need to read outside the working folders, so the sandbox cannot hold that guard.
+  if (!isVouchedFor || outsideBlock(config, 'read')) return { ...usual, confined: true };
+  const isPlain = (strongest(usual.verdicts)?.level ?? 'allow') === 'allow';
+  return {
+    confined: true,
+    changes: isPlain || usual.changes !== 'nothing' ? usual.changes : 'unknown',
+    verdicts: [
+      { level: 'allow', reason: 'it runs in the sandbox' },
+      ...usual.verdicts.filter(({ level, isWalled }) => level === 'deny' || (level === 'confirm' && !isWalled)),
+    ],
+  };
+}
+
+/** At the level `unapproved`, the usual rules decide. */
+async function reasonToLeave({ sandbox, config }: Policy, { command, cwd, unconfined }: Run): Promise<Verdict | undefined> {
+  const mayLeave = sandbox.allowUnsandboxedCommands !== false;
+  if (unconfined && mayLeave) return { level: 'confirm', reason: 'it would run outside the sandbox' };
+  const { parts, doubt, hidden } = await readScript(command.trim(), [cwd], config.home);
+  const isAll = (patterns: string[]): boolean =>
+    !(doubt ?? hidden) && parts.length > 0 && parts.every((part) => patterns.some((pattern) => allows(pattern, part)));
+  const excluded = (sandbox.excludedCommands ?? []).map((entry) => entry.replace(/^([\w.-]+)$|\s*:\*$/, '$1 *'));
+  if (isAll(excluded)) return { level: 'unapproved', reason: 'sandbox.excludedCommands runs it outside the sandbox' };
+  const needsCredentials = (part: Part): boolean => NEEDS_CREDENTIALS.some((pattern) => spells(pattern, part) === true);
+  if (!mayLeave || !parts.some(needsCredentials)) return undefined;
+  const reason = 'it needs your credentials, so it would run outside the sandbox';
+  return { level: isAll(NEEDS_CREDENTIALS) ? 'unapproved' : 'confirm', reason };
+}

@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import type { Walls } from '../core/sandbox.ts';
+import { realPath } from '../host/files.ts';
+import { childrenOf } from '../host/sandbox/sweep.ts';
+import { hostPortsIn } from './hosts.ts';
+import { hasProtectedName, ownFolders, type Policy, pathRules, restriction } from './paths.ts';
+import { below } from './patterns.ts';
+import { credentialStores, hasSecretName } from './secret-files.ts';
+
+const CREDENTIAL_VARIABLE =
+  /(^|_)(TOKENS?|SECRETS?|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|AUTH(TOKEN)?|COOKIE|PAT|DSN)(_|$)|(_|API)KEY(_ID)?$|PASSWORD$|_PWD$/i;
+const URL_WITH_PASSWORD = /:\/\/[^/\s:@]*:[^/\s@]+@/;
+/** Each mount slows every command down. */
+const MAX_READ_ONLY = 200;
+const MAX_SEARCHED = 5000;
+
+const holds = (folders: readonly string[], path: string): boolean =>
+  folders.some((folder) => below(folder, path) !== undefined);
+
+/** Without those that lie in another. */
+function outermost(paths: string[]): string[] {
+  const all = new Set(paths);
+  const isHeld = (path: string): boolean => path !== '/' && (all.has(dirname(path)) || isHeld(dirname(path)));
+  return [...all].filter((path) => !isHeld(path));
+}
+
+/** Takes the folders of the deepest ones in their place, until few enough are left. */
+function fewer(paths: string[], roots: string[]): string[] {
+  const kept = outermost(paths);
+  if (kept.length <= MAX_READ_ONLY) return kept;
+  const depths = kept.map((path) => (roots.includes(path) ? 0 : path.split('/').length));
+  const deepest = depths.reduce((one, other) => Math.max(one, other));
+  return fewer(
+    kept.map((path, at) => (depths[at] === deepest ? dirname(path) : path)),
+    roots,
+  );
+}
+
+function nearTopOf(root: string): string[] {
+  const found = [root];
+  for (const path of found) if (found.length < MAX_SEARCHED) found.push(...childrenOf(path));
+  return found;
+}
+
+/** The gate's policy, for programs. `paths` are those in the working folders, and `gaps` what a rewind cannot restore. */
+export function wallsOf(policy: Policy, paths: readonly string[], gaps: readonly string[]): Walls {
+  const { config, sandbox, worktree } = policy;
+  const folders = policy.directories.map((folder) => (folder === config.projectRoot && worktree) || folder);
+  // Inside a working folder, a command could have put a link in the place of an allowed path.
+  const allowed = policy.rules.flatMap(({ behavior, kind, path }) =>
+    behavior === 'allow' && kind === 'write' && path?.isPlain && !holds(policy.directories, path.bases[0] ?? '')
+      ? (path.bases[1] ?? [])
+      : [],
+  );
+  const writable = [...new Set([...folders, ...allowed])];
+  const [reading, writing] = [pathRules(policy, 'read'), pathRules(policy, 'write')];
+  const ruled = [...reading, ...writing].flatMap(({ path }) => {
+    const outside = (path?.bases ?? []).filter((base) => base !== '/' && !holds(policy.directories, base));
+    return path?.isPlain ? path.bases : [...new Set(outside)].flatMap(nearTopOf);
+  });
+  const settingsFiles = config.layers.map(({ origin }) => origin).filter((origin) => origin.startsWith('/'));
+  const named = [...sandbox.scripts, ...settingsFiles, ...config.managedDirs, ...config.plugins.map(({ root }) => root)];
+  const isGuarded = (path: string): boolean =>
+    !folders.includes(path) &&
+    (hasProtectedName(path) || named.includes(path) || (writing.length > 0 && !!restriction(policy, writing, path)));
+  const seen = [...paths, ...writable.flatMap(childrenOf), ...ruled];
+  const existing = (found: string[]): string[] => found.filter((path) => existsSync(path)).map(realPath);
+  const unlessReadable = (found: string[]): string[] =>
+    outermost(existing(found).filter((path) => !holds(sandbox.readable, path)));
+
+  const hidesStores = sandbox.credentials?.preset !== 'none';
+  const hidden = unlessReadable([config.stateDir, config.claudeDir, ...(hidesStores ? credentialStores(config.home) : [])]);
+  const denied = unlessReadable(reading.length > 0 ? seen.filter((path) => restriction(policy, reading, path)) : []);
+  const guarded = existing([...[...seen, ...named].filter((path) => !path.endsWith('/.git') && isGuarded(path)), ...gaps]);
+  const { allowEnvVars = [], envVars = [] } = sandbox.credentials ?? {};
+  return {
+    folders,
+    writable,
+    hidden: hidden.filter((path) => !holds(denied, path)),
+    denied: denied.filter((path) => !hidden.some((folder) => below(folder, path))),
+    readOnly: [
+      ...fewer(
+        guarded.filter((path) => holds(writable, path) && !holds([...hidden, ...denied], path)),
+        writable,
+      ),
+      ...(worktree ? [config.projectRoot] : []),
+    ],
+    visible: existing([...sandbox.readable, ...ownFolders(policy), join(config.claudeDir, 'plugins')]).filter(
+      (path) => !holds(denied, path) || sandbox.readable.includes(path),
+    ),
+    isGuarded,
+    named: [...named, ...ruled.filter((path) => holds(writable, path))],
+    key: JSON.stringify([writable, sandbox.scripts, writing.map(({ text }) => text)]),
+    hidesVariable: (name, value) =>
+      envVars.some((listed) => listed.name === name) ||
+      (hidesStores && !allowEnvVars.includes(name) && (CREDENTIAL_VARIABLE.test(name) || URL_WITH_PASSWORD.test(value))),
+    secretFiles: [...new Set(seen.filter((path) => /env|secret|cred|key|pem|vars/i.test(basename(path)) && hasSecretName(path)))],
+    hostPorts: hostPortsIn(sandbox),
+    allowsSockets: sandbox.network?.allowAllUnixSockets ?? false,
+    allowsNamespaces: sandbox.allowNestedUserNamespaces ?? false,
+  };
+}
