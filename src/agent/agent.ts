@@ -27,6 +27,7 @@ import { createBackground } from './jobs.ts';
 import type { Meter } from './meter.ts';
 import type { ModelChoice, Models, Target } from './models.ts';
 import { frontmatterHooksOf } from './own-hooks.ts';
+import type { Sandbox } from './sandbox.ts';
 import { narrowTools } from './subagent-tools.ts';
 
 /** What the settings come to at one time. */
@@ -56,6 +57,7 @@ export interface Run {
   readonly meter: Meter;
   readonly hooks: Hooks;
   readonly languageServers: LanguageServers;
+  readonly sandbox: Sandbox;
   /** Absent when there is nobody to ask. */
   readonly ask: Ask | undefined;
   readonly setup: Setup;
@@ -256,9 +258,10 @@ export class Agent implements HookScope {
   }
 }
 
-function workspaceOf({ place, log, run }: Parts): Workspace {
+function workspaceOf({ place, log, run, gate }: Parts): Workspace {
   return {
     ...place,
+    locate: (path) => run.sandbox.locate({ gate, workspace: place }, path),
     get env() {
       return { ...run.setup.childEnv, ...worktreeEnv(place.projectRoot, run.setup.childEnv), ...run.hooks.exported };
     },

@@ -27,6 +27,7 @@ export interface Attempt {
 
 export interface Approved extends Attempt {
   readOnly: boolean;
+  confined?: boolean;
 }
 
 /** The call will not run. The message is its result, and `reason` the same for a person. */
@@ -97,7 +98,8 @@ export async function approve(
   const before = await runHook(agent, 'PreToolUse', original, ofSkill);
   const attempt = await replan(agent, original, before.updatedInput);
   const decision = await decide(attempt, before.decision ?? approval);
-  if (decision.behavior === 'allow') return { ...attempt, readOnly: decision.readOnly ?? false };
+  if (decision.behavior === 'allow')
+    return { ...attempt, readOnly: decision.readOnly ?? false, confined: decision.confined };
 
   const request = await runHook(agent, 'PermissionRequest', attempt, {
     permission_suggestions: suggestionsFor(decision.grant),
@@ -109,8 +111,8 @@ export async function approve(
   for (const update of answer.updatedPermissions ?? []) await changePermissions(agent, applyUpdate(agent.gate, update));
   const final = await replan(agent, attempt, answer.updatedInput);
   // An approval may change the input, but not into something that a rule denies.
-  const { readOnly = false } = final === attempt ? decision : await decide(final);
-  return { ...final, readOnly };
+  const { readOnly = false, confined } = final === attempt ? decision : await decide(final);
+  return { ...final, readOnly, confined };
 }
 
 async function runHook(

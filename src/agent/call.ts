@@ -4,6 +4,7 @@ import { type JsonObject, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Ending } from '../core/event.ts';
 import type { Decision } from '../core/permission.ts';
+import type { Confine } from '../core/sandbox.ts';
 import type { Effect, Tool, ToolContext } from '../core/tool.ts';
 import { buildSideRequest } from '../prompt/request.ts';
 import type { Agent } from './agent.ts';
@@ -87,27 +88,29 @@ export async function startCall(
   }
 }
 
-async function run(agent: Agent, approved: Approved, { shown }: Caller): Promise<Finished> {
+async function run(agent: Agent, approved: Approved, { shown, judged }: Caller): Promise<Finished> {
   const { tool, planned, context, readOnly } = approved;
   const { signal, callId } = context;
   const view = { name: tool.name, title: planned.title };
   if (shown) agent.emit({ type: 'tool-start', callId, ...view });
+  const { confine, leave } = agent.run.sandbox.enter(agent, approved, !judged);
   const watch = agent.checkpoints.watch(readOnly ? [] : planned.effects);
   try {
     await unlessAborted(watch.ready, signal).catch(() => {});
-    const output = signal.aborted ? failure(say('not-started')) : await runWithHooks(agent, approved);
+    const output = signal.aborted ? failure(say('not-started')) : await runWithHooks(agent, approved, confine);
     return { ...output, ...view, acted: planned.effects.some(({ kind }) => kind !== 'read') };
   } finally {
     watch.end();
+    leave();
   }
 }
 
-async function runWithHooks(agent: Agent, approved: Approved): Promise<Finished> {
+async function runWithHooks(agent: Agent, approved: Approved, confine?: Confine): Promise<Finished> {
   const { planned, context } = approved;
   const { signal } = context;
   const startedAt = Date.now();
-  const output = await unlessAborted((async () => planned.run())(), signal, WIND_DOWN_MS).catch((error: unknown) =>
-    failure(signal.aborted ? say('interrupted') : messageOf(error)),
+  const output = await unlessAborted((async () => planned.run(confine))(), signal, WIND_DOWN_MS).catch(
+    (error: unknown) => failure(signal.aborted ? say('interrupted') : messageOf(error)),
   );
   const text = textOf(output.content);
   const fields = { ...hookFields(approved), duration_ms: Date.now() - startedAt };

@@ -39,7 +39,15 @@ export async function blockedNotes(outcome: Outcome): Promise<string[]> {
   return port ? [...notes, say('port', { port, remedy })] : notes;
 }
 
-function hiddenThing({ command, output, hasFailed, walls, home, hiddenVariables, locate }: Outcome): string | undefined {
+function hiddenThing({
+  command,
+  output,
+  hasFailed,
+  walls,
+  home,
+  hiddenVariables,
+  locate,
+}: Outcome): string | undefined {
   const errors = output.split('\n').filter((line) => /No such file|ENOENT|Permission denied|EACCES/i.test(line));
   const text = [command.replace(/~(?=\/)|\$\{?HOME\}?/g, () => home), ...errors].join('\n');
   const paths: string[] = text.match(/\/[^\s'"`:;|&)]+/g) ?? [];

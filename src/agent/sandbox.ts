@@ -19,7 +19,7 @@ import { HostQuestions, type SaveHost } from './sandbox-hosts.ts';
 import { blockedNotes } from './sandbox-notes.ts';
 
 interface Host {
-  places: Pick<Places, 'home' | 'projectRoot' | 'projectStateDir'>;
+  places: Pick<Places, 'home' | 'stateDir' | 'projectStateDir'>;
   /** The main one. */
   agent(): Agent;
   settings(): SandboxSettings;
@@ -36,6 +36,8 @@ interface Visit {
   gaps: Promise<Gap[]>;
   sweep?(paths: readonly string[]): void;
 }
+
+type Viewer = { gate: Agent['gate']; workspace: Pick<Agent['workspace'], 'projectRoot' | 'outputDir'> };
 
 /** How soon a new server answers in the browser, and a planted file is gone. */
 const POLL_MS = 250;
@@ -77,9 +79,9 @@ export class Sandbox {
     return this.#problem ?? (this.#opening ? undefined : missingPrograms());
   }
 
-  /** Whether files may hold what a confined command wrote. */
-  get isUsed(): boolean {
-    return this.#lastCommand !== '';
+  /** Also after a change of mode, since the files may hold what a confined command wrote. */
+  get holdsServers(): boolean {
+    return this.#lastCommand !== '' || (this.#host.agent().gate.confines && !this.problem);
   }
 
   /** Resolves to why there is no sandbox, if there is none. */
@@ -90,9 +92,14 @@ export class Sandbox {
   }
 
   /** Brackets a call, just outside its checkpoint. */
-  enter(agent: Agent, { planned, confined, readOnly }: Approved, isUsers: boolean): { confine?: Confine; leave(): void } {
+  enter(
+    agent: Agent,
+    { planned, confined, readOnly }: Approved,
+    isUsers: boolean,
+  ): { confine?: Confine; leave(this: void): void } {
     if (!confined) {
-      for (const effect of planned.effects) if (effect.kind === 'write') this.#watch.approved.add(realPath(effect.path));
+      for (const effect of planned.effects)
+        if (effect.kind === 'write') this.#watch.approved.add(realPath(effect.path));
       const mayPlant = (isUsers || !readOnly) && planned.effects.some(({ kind }) => kind === 'run');
       return { leave: mayPlant ? this.standAside() : () => {} };
     }
@@ -131,7 +138,7 @@ export class Sandbox {
   }
 
   /** Where the host has what commands see at a path. A file that only the real /tmp has stays there. */
-  locate(agent: Pick<Agent, 'gate' | 'workspace'>, path: string): string {
+  locate(agent: Viewer, path: string): string {
     if (!agent.gate.confines || this.problem || !isInside('/tmp', path)) return path;
     const own = this.#inTemp(agent, path);
     return existsSync(path) && !existsSync(own) ? path : own;
@@ -150,7 +157,8 @@ export class Sandbox {
   close(): void {
     this.#enclosure?.close();
     this.#rest(true);
-    [this.#enclosure, this.#opening] = [];
+    this.#enclosure = undefined;
+    this.#opening = undefined;
   }
 
   async #open(): Promise<void> {
@@ -186,11 +194,17 @@ export class Sandbox {
     const [enclosure, gaps] = [await this.#ready(), await visit.gaps];
     const paths = readOnly ? [] : await this.#pathsFor(agent);
     const isGit = ({ path }: Gap): boolean => path.endsWith('/.git');
-    const policy = agent.gate.walls(paths, gaps.flatMap((gap) => (isGit(gap) ? [] : gap.path)));
-    const entries = [...policy.folders.map((folder) => join(folder, '.git')), ...gaps.filter(isGit).map(({ path }) => path)];
+    const policy = agent.gate.walls(
+      paths,
+      gaps.flatMap((gap) => (isGit(gap) ? [] : gap.path)),
+    );
+    const entries = [
+      ...policy.folders.map((folder) => join(folder, '.git')),
+      ...gaps.filter(isGit).map(({ path }) => path),
+    ];
     const repositories = repositoriesAt(entries, policy);
     if (!readOnly) {
-      if (!this.isUsed) this.#host.onFirstUse();
+      if (!this.#lastCommand) this.#host.onFirstUse();
       this.#lastCommand = command;
       visit.sweep = this.#watch.begin(policy, paths, repositories);
       this.#timer ??= setInterval(() => this.#poll(enclosure), POLL_MS).unref();
@@ -201,7 +215,12 @@ export class Sandbox {
     const finish: Confined['finish'] = async (output, hasFailed) => {
       if (!readOnly) await this.#settle(enclosure, this.#visits.includes(visit));
       const blocked = await blockedNotes({
-        ...{ command, output, hasFailed, readOnly, walls: all, home: view.home },
+        command,
+        output,
+        hasFailed,
+        readOnly,
+        walls: all,
+        home: view.home,
         hiddenVariables: Object.keys(launch.env).filter((name) => all.hidesVariable(name, launch.env[name] ?? '')),
         mayLeave: this.#host.settings().allowUnsandboxedCommands !== false,
         locate: (path) => this.#inTemp(agent, path),
@@ -215,12 +234,12 @@ export class Sandbox {
   }
 
   #viewFor({ workspace }: Agent, walls: Walls, env: Launch['env']): { view: View; caches: Launch['env'] } {
-    const { home } = this.#host.places;
+    const { home, stateDir } = this.#host.places;
     const temp = join(realPath(workspace.outputDir), 'tmp');
     mkdirSync(temp, { recursive: true, mode: 0o700 });
     const caches = openCaches(this.#folder, home, env);
     // The state folder may only now have been made.
-    const hidden = walls.hidden.some((folder) => isInside(folder, temp)) ? [] : [realPath(join(temp, '../../..'))];
+    const hidden = walls.hidden.some((folder) => isInside(folder, temp)) ? [] : [realPath(stateDir)];
     const complete = {
       ...walls,
       hidden: [...walls.hidden, ...hidden],
@@ -230,8 +249,9 @@ export class Sandbox {
     return { view: { walls: complete, home, temp, covers: join(this.#folder, 'covers') }, caches: caches.env };
   }
 
-  #inTemp({ gate, workspace }: Pick<Agent, 'gate' | 'workspace'>, path: string): string {
-    const kept = [...gate.directories, workspace.projectRoot, workspace.outputDir, ...Object.values(this.#host.places)];
+  #inTemp({ gate, workspace }: Viewer, path: string): string {
+    const { home, stateDir } = this.#host.places;
+    const kept = [...gate.directories, workspace.projectRoot, workspace.outputDir, home, stateDir];
     if (!isInside('/tmp', path) || kept.some((folder) => isInside(folder, path))) return path;
     return join(workspace.outputDir, path);
   }

@@ -1,13 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import { Agent, CHOICE_KEY, type Run } from '../agent/agent.ts';
 import { Inbox } from '../agent/inbox.ts';
 import { adoptJobs, createBackground, tellOfGoneJobs } from '../agent/jobs.ts';
 import { judge } from '../agent/judge.ts';
 import { Meter } from '../agent/meter.ts';
 import type { Learned, ModelChoice } from '../agent/models.ts';
+import { Sandbox } from '../agent/sandbox.ts';
 import { type Config, loadConfig } from '../config/config.ts';
 import { findPlaces, optionsIn, shortPath } from '../config/places.ts';
+import { saveHost } from '../config/save-rules.ts';
 import { listSettings } from '../config/settings.ts';
 import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
@@ -22,6 +25,7 @@ import { displayPath } from '../host/files.ts';
 import { LspHub } from '../lsp/hub.ts';
 import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { createGate } from '../permissions/gate.ts';
+import { isRequired } from '../permissions/sandbox-settings.ts';
 import { asConversation, isPrompt } from '../session/log.ts';
 import { newConversation, openConversation } from '../session/open.ts';
 import { outputFolder } from '../session/stored.ts';
@@ -44,9 +48,11 @@ export class Runtime implements Run {
   readonly judge = judge;
   readonly ask: Ask | undefined;
   readonly mcp: McpHub;
+  readonly sandbox: Sandbox;
   readonly languageServers = new LspHub(
     () => this.config,
     (text) => this.#warn([text]),
+    () => (this.sandbox.holdsServers ? (launch) => this.sandbox.confineApart(launch) : undefined),
   );
   readonly #emit: Emit;
   readonly #gate: Gate;
@@ -57,6 +63,7 @@ export class Runtime implements Run {
   #setup: RunSetup;
   #agent!: Agent;
   #starting: Promise<void> = Promise.resolve();
+  #probing: Promise<void> = Promise.resolve();
 
   /** Starts nothing, so that a refusal of the options leaves no lock or server behind. */
   constructor(config: Config, emit: Emit, ask: Ask) {
@@ -72,7 +79,15 @@ export class Runtime implements Run {
       elicit: (question) => elicit(this.#agent, options.answerElicitation, question),
     });
     this.#setup = this.#derive(config);
+    this.sandbox = new Sandbox({
+      places: config,
+      agent: () => this.#agent,
+      settings: () => this.#setup.permissions.sandbox,
+      saveHost: (host, scope) => this.changeSettings(() => saveHost(config, host, scope)),
+      onFirstUse: () => this.languageServers.stopUnconfined(),
+    });
     const host = {
+      sandbox: this.sandbox,
       permissions: () => this.#setup.permissions,
       workspace: () => this.#agent.workspace,
       changeSettings: this.changeSettings,
@@ -101,6 +116,7 @@ export class Runtime implements Run {
     this.#warn(notices);
     this.mcp.update(this.config, this.config.mcp.servers);
     this.#begin(log, source);
+    this.#probing = this.#probeSandbox();
     tellOfGoneJobs(this.#agent);
     if (!this.config.options.inspectOnly)
       for (const text of firstNotices(this.config)) this.#agent.notify('info', text);
@@ -108,7 +124,7 @@ export class Runtime implements Run {
 
   /** What a turn waits for. A person need not wait for the servers. */
   async ready(): Promise<void> {
-    await Promise.all([this.#starting, this.config.options.audience !== 'repl' && this.mcp.settled()]);
+    await Promise.all([this.#starting, this.#probing, this.config.options.audience !== 'repl' && this.mcp.settled()]);
   }
 
   /** Goes on in another conversation, as `/clear`, `/resume` and `/branch` do. Background commands come along. */
@@ -145,7 +161,8 @@ export class Runtime implements Run {
   }
 
   async end(reason: string): Promise<void> {
-    await this.#background.stopAll();
+    await Promise.all([this.#background.stopAll(), this.#probing]);
+    this.sandbox.close();
     await this.#leave(reason);
     release(this.#agent);
   }
@@ -180,7 +197,9 @@ export class Runtime implements Run {
   /** For a change that the user has asked for here, which needs no notice. */
   readonly changeSettings = <Result>(change: () => Promise<Result>): Promise<Result> => {
     this.refresh();
-    return change().finally(() => this.refresh(false));
+    return change()
+      .finally(this.sandbox.standAside())
+      .finally(() => this.refresh(false));
   };
 
   report(skipped: readonly Skipped[]): void {
@@ -209,6 +228,20 @@ export class Runtime implements Run {
     const movesModel = follows || !models.isAvailable(this.#agent.choice.model);
     this.#agent.choose({ ...(movesModel && { model, profile }), ...(effort !== old.effort && { effort }) });
     return differences(before.config, config);
+  }
+
+  /** Where it is wanted and missing, one line says so. */
+  async #probeSandbox(): Promise<void> {
+    const { mode, autoBan, sandbox } = this.#setup.permissions;
+    if (this.config.options.inspectOnly || !(sandbox.enabled || (mode === 'auto' && !autoBan))) return;
+    // The first screen comes first.
+    await setImmediate();
+    const problem = await this.sandbox.probe();
+    if (!problem) return;
+    this.#warn([
+      `Commands ${this.#gate.confines && isRequired(sandbox) ? 'are denied' : 'ask first'}, since ${problem}.`,
+    ]);
+    this.#emit({ type: 'status' });
   }
 
   #derive(config: Config): RunSetup {

@@ -6,7 +6,9 @@ import { requireKey } from '../config/connection.ts';
 import { unlessAborted } from '../core/abort.ts';
 import { textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
+import { counted } from '../core/text.ts';
 import { attempt } from '../host/files.ts';
+import type { ChangeSummary } from '../rewind/summary.ts';
 import type { Content } from './handle.ts';
 import { findCommand, readInput } from './input/read-input.ts';
 import type { Runtime } from './runtime.ts';
@@ -134,6 +136,7 @@ export class Turns {
 
   async #runTurn(signal: AbortSignal): Promise<boolean> {
     const agent = this.#agent;
+    const startedAt = Date.now();
     agent.emit({ type: 'turn-start' });
     // The SDK loads while the first look waits for git.
     setImmediate(() => void this.#runtime.setup.client(agent.target.profile).catch(() => {}));
@@ -146,6 +149,9 @@ export class Turns {
     if (!completed && !(signal.aborted && this.#inRepl))
       this.#giveBack(inputs.slice(0, behindCommand < 0 ? undefined : behindCommand));
     await agent.checkpoints.endTurn();
+    const hosts = agent.run.sandbox.endTurn();
+    const summary = agent.gate.mode === 'auto' && summaryLine(await agent.checkpoints.summarize(startedAt), hosts);
+    if (summary) agent.notify('info', summary + (this.#inRepl ? ' · /diff shows it, /rewind undoes it' : ''));
     agent.emit({ type: 'turn-end', result });
     return completed;
   }
@@ -183,6 +189,17 @@ export class Turns {
     this.#agent.inbox.remove(input);
     input.done?.();
   }
+}
+
+/** For a user who comes back to a turn that asked nothing. */
+function summaryLine({ files, added, removed, commits }: ChangeSummary, hosts: string[]): string | undefined {
+  if (files + commits === 0) return undefined;
+  const parts = [
+    `${counted(files, 'file')} changed (+${added} -${removed})`,
+    commits > 0 && counted(commits, 'commit'),
+    hosts.length > 0 && `reached ${hosts.length > 2 ? counted(hosts.length, 'host') : hosts.join(' and ')}`,
+  ];
+  return parts.filter(Boolean).join(', ');
 }
 
 /** Starts with `!` or `/name`, rather than with a path such as `/tmp/x`. */

@@ -63,7 +63,7 @@ export function withRunFlags(command: Command): Command {
     .option('--tools <names...>', 'the built-in tools to offer; "" for none', list)
     .option('--allowedTools, --allowed-tools <rules...>', 'allow without asking, as in "Edit,Bash(npm test)"', list)
     .option('--disallowedTools, --disallowed-tools <rules...>', 'always deny', list)
-    .option('--permission-mode <mode>', 'default, acceptEdits, plan, dontAsk or bypassPermissions')
+    .option('--permission-mode <mode>', 'default, acceptEdits, auto, plan, dontAsk or bypassPermissions')
     .option('--dangerously-skip-permissions', 'start in bypassPermissions')
     .option('--allow-dangerously-skip-permissions', 'add bypassPermissions to Shift+Tab')
     .option('--add-dir <folders...>', 'more folders to work in')

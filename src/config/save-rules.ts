@@ -38,6 +38,14 @@ export async function saveRules(
   return path;
 }
 
+/** To the state folder, where no command can reach it and the project need not change. */
+export async function saveHost(places: Places, host: string, scope: 'project' | 'user'): Promise<void> {
+  const path = join(scope === 'user' ? places.stateDir : places.projectStateDir, 'settings.json');
+  await updateJsonFile(path, ['sandbox', 'network', 'allowedDomains'], (saved) => [
+    ...new Set([...((saved ?? []) as string[]), host]),
+  ]);
+}
+
 /** Takes a rule out of the settings file at `path`. */
 export async function removeRule(config: Places, path: string, list: RuleList, rule: string): Promise<void> {
   if (isClaudeCodes(config, path) || config.managedDirs.some((folder) => isInside(folder, path)) || !existsSync(path)) {

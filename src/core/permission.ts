@@ -1,7 +1,8 @@
 import type { JsonObject } from './blocks.ts';
+import type { Walls } from './sandbox.ts';
 import type { Effect } from './tool.ts';
 
-export const MODES = ['default', 'acceptEdits', 'plan', 'dontAsk', 'bypassPermissions'] as const;
+export const MODES = ['default', 'acceptEdits', 'auto', 'plan', 'dontAsk', 'bypassPermissions'] as const;
 export type Mode = (typeof MODES)[number];
 
 /** What "always allow" would save. The user sees its label first. */
@@ -18,6 +19,8 @@ export interface Decision {
   reason: string;
   /** Known to change nothing, so no checkpoint is needed. */
   readOnly?: boolean;
+  /** It was judged as a command in the sandbox, and must run nowhere else. */
+  confined?: boolean;
   grant?: Grant;
   /** The command-line flag that would spare the question, where one would. */
   flag?: string;
@@ -49,9 +52,15 @@ export interface Gate {
   readonly rules: readonly RuleEntry[];
   /** The project and the added folders. */
   readonly directories: readonly string[];
+  /** Whether the mode or the settings want commands in the sandbox. */
+  readonly confines: boolean;
   /** Throws for a mode that this run may not use. */
   setMode(mode: Mode): void;
   decide(call: GatedCall): Promise<Decision>;
+  /** The same policy, for programs. `paths` are those in the working folders, and `gaps` what a rewind cannot restore. */
+  walls(paths: readonly string[], gaps: readonly string[]): Walls;
+  /** For a connection that a confined command opens. */
+  judgeHost(host: string, port: number): Decision;
   /**
    * False when a deny or ask rule covers the file, or it usually holds secrets. For search results and imports,
    * where nobody is asked. `real` spares looking up where its links lead.

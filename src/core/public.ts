@@ -130,7 +130,7 @@ export type PermissionUpdate = { destination?: string } & (
   | { type: 'setMode'; mode: PermissionMode }
 );
 
-export type PermissionMode = 'default' | 'acceptEdits' | 'plan' | 'dontAsk' | 'bypassPermissions';
+export type PermissionMode = 'default' | 'acceptEdits' | 'auto' | 'plan' | 'dontAsk' | 'bypassPermissions';
 
 export type PermissionResult =
   | { behavior: 'allow'; updatedInput?: Json; updatedPermissions?: PermissionUpdate[] }

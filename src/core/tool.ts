@@ -3,12 +3,13 @@ import type { JsonObject, MediaBlock, Piece, Reply, TextBlock, ToolDefinition, T
 import type { FileStamps, Log, Seen } from './entry.ts';
 import type { Gate } from './permission.ts';
 import type { Ask } from './question.ts';
+import type { Confine } from './sandbox.ts';
 
 /** What a call would do. Permissions, plan mode, checkpoints and parallelism look at nothing else. */
 export type Effect =
   | { kind: 'read'; path: string }
   | { kind: 'write'; path: string }
-  | { kind: 'run'; command: string; cwd: string }
+  | { kind: 'run'; command: string; cwd: string; unconfined?: boolean }
   | { kind: 'fetch'; host: string }
   /** Code that cannot be seen into: an MCP server, the caller's own tool, a web search. */
   | { kind: 'external'; readOnly: boolean }
@@ -58,7 +59,8 @@ export interface PlannedCall {
   effects: Effect[];
   /** For the permission dialog. It may throw, which spares the user a question about a call that would fail. */
   preview?(): Preview | Promise<Preview>;
-  run(): ToolOutput | Promise<ToolOutput>;
+  /** A command must be started through `confine`, where that is given. */
+  run(confine?: Confine): ToolOutput | Promise<ToolOutput>;
 }
 
 export interface Workspace {
@@ -73,6 +75,8 @@ export interface Workspace {
   readonly env: Record<string, string>;
   /** For long and background output. Made on first use; the model may read it freely. */
   readonly outputDir: string;
+  /** Where the file is that commands see at a path. It differs for the sandbox's /tmp. */
+  locate?(this: void, path: string): string;
 }
 
 export interface TextChange {

@@ -18,7 +18,7 @@ export function isLoopback(url: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
 }
 
-function proxiesIn(env: Environment): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> {
+export function proxiesIn(env: Environment): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> {
   const variable = (name: string): string => env[name.toLowerCase()] || env[name] || '';
   // Undici knows only `socks5`, and lets the proxy look names up, as the `h` asks.
   const withScheme = (proxy: string): string =>

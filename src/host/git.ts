@@ -40,6 +40,17 @@ export function readGit({ env, signal, ...repository }: Repository, args: string
   return unlessAborted(reading, limits).catch(() => undefined);
 }
 
+/** The variables that add settings to those that `env` gives git already. */
+export function withGitSettings(env: Repository['env'], settings: Record<string, string>): Record<string, string> {
+  const variables: Record<string, string> = {};
+  let count = Number(env.GIT_CONFIG_COUNT) || 0;
+  for (const [key, value] of Object.entries(settings)) {
+    variables[`GIT_CONFIG_KEY_${count}`] = key;
+    variables[`GIT_CONFIG_VALUE_${count++}`] = value;
+  }
+  return { ...variables, GIT_CONFIG_COUNT: String(count) };
+}
+
 /** The file that changes when the branch is switched. */
 export function headFile(root: string): string {
   const dotGit = join(root, '.git');

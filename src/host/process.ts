@@ -45,9 +45,11 @@ const DRAIN_MS = 100;
 /** What is left running may print this much more, unread, before its pipe is closed. */
 const DISCARD_BYTES = 64 * 2 ** 20;
 
-/** Runs a bash command line. Bash would read `~/.bashrc` when given input, which it takes for a remote login. */
+/** Bash would read `~/.bashrc` when given input, which it takes for a remote login. */
+export const BASH_FLAGS = ['--norc', '-c'];
+
 export function runShell(command: string, run: ProcessRun): Promise<ProcessExit> {
-  return runProcess('bash', ['--norc', '-c', command], run);
+  return runProcess('bash', [...BASH_FLAGS, command], run);
 }
 
 /**

@@ -6,7 +6,7 @@ import { isObject } from '../core/blocks.ts';
 import { singleSpaced } from '../core/text.ts';
 import { startProcess } from '../host/process.ts';
 import { endTree } from '../host/process-tree.ts';
-import type { Definition } from './hub.ts';
+import type { Confiner, Definition } from './hub.ts';
 
 export interface Connection {
   rpc: MessageConnection;
@@ -31,10 +31,17 @@ const CAPABILITIES = {
 };
 
 /** Starts a server's process, and answers what it asks of its client. */
-export async function connect(definition: Definition, cwd: string, env: Record<string, string>): Promise<Connection> {
+export async function connect(
+  definition: Definition,
+  cwd: string,
+  env: Record<string, string>,
+  confine?: Confiner,
+): Promise<Connection> {
   const { command = '', args = [], settings, initializationOptions, workspaceFolder = '.' } = definition;
   const root = resolve(cwd, workspaceFolder);
-  const { child, leader } = await startProcess(command, args, { cwd: root, env: { ...env, ...definition.env } });
+  const plain = { file: command, args, cwd: root, env: { ...env, ...definition.env } };
+  const launch = (await confine?.(plain)) ?? plain;
+  const { child, leader } = await startProcess(launch.file, launch.args, launch);
   const input = (child.stdin as Writable).on('error', () => {});
   const rpc = createMessageConnection(child.stdout as Readable, input);
   let stderr = '';
@@ -54,7 +61,8 @@ export async function connect(definition: Definition, cwd: string, env: Record<s
     pulls: false,
     async initialize() {
       const { capabilities } = await rpc.sendRequest<{ capabilities: { diagnosticProvider?: unknown } }>('initialize', {
-        processId: process.pid,
+        // A server ends when it cannot see that process.
+        processId: confine ? null : process.pid,
         rootUri: workspaceFolders[0]?.uri,
         workspaceFolders,
         capabilities: CAPABILITIES,

@@ -3,6 +3,7 @@ import type { Layer, Settings } from '../config/settings.ts';
 import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
+import type { Launch } from '../core/sandbox.ts';
 import { clip, singleSpaced } from '../core/text.ts';
 import type { LanguageServers, TextChange, ToolContext } from '../core/tool.ts';
 import { displayPath } from '../host/files.ts';
@@ -14,6 +15,8 @@ export type Definition = NonNullable<Settings['lspServers']>[string] & {
   settings?: unknown;
   initializationOptions?: unknown;
 };
+
+export type Confiner = (launch: Launch) => Promise<Launch>;
 
 interface Source {
   layers: readonly Layer[];
@@ -40,10 +43,15 @@ export class LspHub implements LanguageServers {
   readonly #source: () => Source;
   readonly #warn: (text: string) => void;
   /** By the whole definition, so that a changed one is another server. */
-  readonly #started = new Map<string, { server: Promise<Server>; restarts: number }>();
+  readonly #started = new Map<string, { server: Promise<Server>; restarts: number; confined: boolean }>();
   #allowance = { step: '', leftMs: 0 };
 
-  constructor(source: () => Source, warn: (text: string) => void) {
+  /** `confiner` gives the way into the sandbox, while servers must run there. */
+  constructor(
+    source: () => Source,
+    warn: (text: string) => void,
+    readonly confiner?: () => Confiner | undefined,
+  ) {
     this.#source = source;
     this.#warn = warn;
   }
@@ -86,6 +94,14 @@ export class LspHub implements LanguageServers {
     await Promise.all(gone.map(async ([, { server }]) => (await server).stop()));
   }
 
+  /** They watch the files, and would run what a confined command writes. */
+  stopUnconfined(): void {
+    for (const [key, { server }] of [...this.#started].filter(([, { confined }]) => !confined)) {
+      this.#started.delete(key);
+      void server.then((started) => started.stop());
+    }
+  }
+
   #definitionFor(path: string): Definition | undefined {
     return definitionsIn(this.#source().layers).find((definition) => languageOf(definition, path));
   }
@@ -93,16 +109,18 @@ export class LspHub implements LanguageServers {
   async #serverFor(definition: Definition): Promise<Server> {
     const key = JSON.stringify(definition);
     const { name, restartOnCrash = true, maxRestarts = 2 } = definition;
+    const confine = this.confiner?.();
+    if (confine) this.stopUnconfined();
     const old = this.#started.get(key);
     if (old && !((await old.server).failure && restartOnCrash && old.restarts < maxRestarts)) return old.server;
     if (this.#started.get(key) !== old) return this.#serverFor(definition);
     const { projectRoot: cwd, childEnv: env } = this.#source();
-    const start = { definition, cwd, env, languageOf: (path: string) => languageOf(definition, path) };
+    const start = { definition, cwd, env, confine, languageOf: (path: string) => languageOf(definition, path) };
     const onFailure = (why: unknown): void => {
       if (!old) this.#warn(`The language server ${name} is not running: ${messageOf(why)}`);
     };
     const server = import('./server.ts').then(({ Server }) => new Server(start, onFailure));
-    this.#started.set(key, { server, restarts: old ? old.restarts + 1 : 0 });
+    this.#started.set(key, { server, restarts: old ? old.restarts + 1 : 0, confined: !!confine });
     return server;
   }
 }

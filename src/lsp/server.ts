@@ -3,12 +3,13 @@ import { messageOf } from '../core/errors.ts';
 import type { TextChange } from '../core/tool.ts';
 import { type Connection, connect } from './connection.ts';
 import { Documents, type Problem } from './documents.ts';
-import type { Definition } from './hub.ts';
+import type { Confiner, Definition } from './hub.ts';
 
 export interface Start {
   definition: Definition;
   cwd: string;
   env: Record<string, string>;
+  confine?: Confiner;
   languageOf(path: string): string | undefined;
 }
 
@@ -25,8 +26,8 @@ export class Server {
   /** Takes the errors that are pushed after the last change has been answered. */
   #onLate: ((problems: Problem[]) => void) | undefined;
 
-  constructor({ definition, cwd, env, languageOf }: Start, onFailure: (why: string) => void) {
-    this.#connecting = connect(definition, cwd, env);
+  constructor({ definition, cwd, env, confine, languageOf }: Start, onFailure: (why: string) => void) {
+    this.#connecting = connect(definition, cwd, env, confine);
     this.#ready = this.#connecting.then(async (connection) => {
       const documents: Documents = new Documents(connection, languageOf, () => this.#onLate?.(documents.takeNew()));
       const timer = setTimeout(() => void connection.stop(), definition.startupTimeout ?? STARTUP_MS).unref();

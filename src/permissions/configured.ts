@@ -6,8 +6,9 @@ import type { Trust } from '../config/trust.ts';
 import type { Options } from '../core/options.ts';
 import type { Mode } from '../core/permission.ts';
 import { realPath } from '../host/files.ts';
-import { startingMode } from './modes.ts';
+import { autoBan, startingMode } from './modes.ts';
 import { anchorsOf, BEHAVIORS, describeFlaw, parseRules, type Rule, restricts } from './rules.ts';
+import { readSandboxSettings, type SandboxSettings } from './sandbox-settings.ts';
 import { type Unsupported, unsupportedRestrictions } from './unsupported.ts';
 
 /** The parts of the configuration that judgements depend on. */
@@ -18,11 +19,18 @@ export interface GateConfig extends Places {
   plugins: readonly { root: string }[];
   memory: { personal: boolean };
   childEnv: Record<string, string>;
+  mcp: { servers: unknown };
 }
 
 export type PermissionFlags = Pick<
   Options,
-  'permissionMode' | 'allowDangerouslySkipPermissions' | 'allowedTools' | 'disallowedTools' | 'addDir'
+  | 'permissionMode'
+  | 'allowDangerouslySkipPermissions'
+  | 'allowedTools'
+  | 'disallowedTools'
+  | 'addDir'
+  | 'audience'
+  | 'sessionPersistence'
 >;
 
 /** What the settings say about permissions. */
@@ -32,6 +40,10 @@ export interface Permissions {
   directories: string[];
   /** Until the user chooses one. */
   mode: Mode;
+  /** Nobody has asked for the mode, so it gives way where there is no sandbox. */
+  isModeImplied: boolean;
+  autoBan: string | undefined;
+  sandbox: SandboxSettings;
   unsupported: Unsupported[];
   /** The files whose allow rules count. Absent when all do. */
   managedOrigins?: string[];
@@ -45,6 +57,11 @@ export function readPermissions(config: GateConfig, flags: PermissionFlags, agen
   const typeMode = ['plan', 'dontAsk'].find((mode) => mode === agentType?.permissionMode);
   const notices: string[] = [];
   const managed = layers.filter(({ scope }) => scope === 'managed');
+  const chosen = startingMode(layers, flags.permissionMode || typeMode, defaultMode, (text) => notices.push(text));
+  const mode = chosen ?? (flags.audience === 'repl' ? 'auto' : 'default');
+  const ban = autoBan(layers, flags.sessionPersistence !== false);
+  if (ban && (chosen === 'auto' || (mode === 'auto' && flags.sessionPersistence === false)))
+    notices.push(`${ban} Starting in default mode.`);
   const permissions: Permissions = {
     config,
     rules: [
@@ -62,7 +79,10 @@ export function readPermissions(config: GateConfig, flags: PermissionFlags, agen
         : []),
     ],
     directories: [config.projectRoot, ...additionalDirectories.map((folder) => folderNamed(config, folder))],
-    mode: startingMode(layers, flags.permissionMode || typeMode, defaultMode, (text) => notices.push(text)),
+    mode,
+    isModeImplied: !chosen,
+    autoBan: ban,
+    sandbox: readSandboxSettings(config),
     unsupported: unsupportedRestrictions(layers),
     managedOrigins: managed.some(({ settings }) => settings.allowManagedPermissionRulesOnly)
       ? managed.map(({ origin }) => origin)

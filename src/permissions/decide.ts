@@ -5,6 +5,7 @@ import type { Effect } from '../core/tool.ts';
 import { followLinks, isMemory, judgePath, type Policy } from './paths.ts';
 import { coversCall, restricts, verdictOf } from './rules.ts';
 import { judgeSecret } from './secret-reads.ts';
+import { judgeWithSandbox } from './shell/confined.ts';
 import { judgeCommand } from './shell/judge.ts';
 import type { Unsupported } from './unsupported.ts';
 import { type Judgement, joinGrants, ruleGrant, strongest, type Verdict } from './verdict.ts';
@@ -28,7 +29,13 @@ export async function decide(policy: Policy, call: GatedCall, unsupported: Unsup
   if (policy.mode === 'plan') verdicts.push(...inPlanMode(changes, runs));
   const rule = covering.find((candidate) => !restricts(candidate));
   const decision = conclude(verdicts, policy.mode, rule ? verdictOf(rule) : hook);
-  return { ...decision, readOnly, ...(decision.behavior === 'ask' && { flag: flagFor(call, decision, verdicts) }) };
+  const confined = judgements.some((judgement) => judgement.confined) || undefined;
+  return {
+    ...decision,
+    readOnly,
+    confined,
+    ...(decision.behavior === 'ask' && { flag: flagFor(call, decision, verdicts) }),
+  };
 }
 
 function flagFor(
@@ -81,7 +88,7 @@ async function judgeEffect(policy: Policy, tool: string, effect: Effect): Promis
         changes: isMemory(policy.config, followLinks(effect.path)) ? 'memory' : 'files',
       };
     case 'run':
-      return judgeCommand(policy, effect.command, effect.cwd);
+      return policy.confines ? judgeWithSandbox(policy, effect) : judgeCommand(policy, effect.command, effect.cwd);
     case 'fetch':
       return { verdicts: needs(`WebFetch(domain:${effect.host})`), changes: 'nothing' };
     case 'external':

@@ -3,6 +3,7 @@ import type { Places } from '../config/places.ts';
 import { removeRule, saveRules } from '../config/save-rules.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Decision, Gate, GatedCall, Grant, Mode, RuleEntry } from '../core/permission.ts';
+import type { Walls } from '../core/sandbox.ts';
 import { findRepositoryRoot, isDirectory, isInside, realPath } from '../host/files.ts';
 import {
   counts,
@@ -13,11 +14,13 @@ import {
   type Permissions,
 } from './configured.ts';
 import { decide } from './decide.ts';
+import { judgeHost } from './hosts.ts';
 import { bypassBan, stricter } from './modes.ts';
 import { followLinks, judgePath, outsideBlock, type Policy, pathRules, restriction } from './paths.ts';
 import { anchorsOf, coversCall, namesTool, parseRule, parseRules, type Rule, restricts } from './rules.ts';
 import { judgeSecret } from './secret-reads.ts';
 import { mayRun } from './shell/judge.ts';
+import { wallsOf } from './walls.ts';
 
 /** What the main gate and its subagents' gates have in common. */
 export interface GateHost {
@@ -26,6 +29,8 @@ export interface GateHost {
   workspace(): Policy['workspace'];
   /** Has rewind save what it can at or under the paths, and resolves to what it still could not restore. */
   protect?(paths: string[]): Promise<{ path: string }[]>;
+  /** Why there is no sandbox: as far as is known now, and once it has been tried. */
+  sandbox: { readonly problem: string | undefined; probe(): Promise<string | undefined> };
   /** Runs a change that the user asked for to a settings file, and loads the result. */
   changeSettings<Result>(change: () => Promise<Result>): Promise<Result>;
 }
@@ -79,7 +84,10 @@ class RuleGate implements Gate {
 
   /** Its own, before the parent's limits it. */
   get #mode(): Mode {
-    const mode = this.#chosenMode ?? this.#shared.permissions().mode;
+    const { mode: configured, isModeImplied, autoBan } = this.#shared.permissions();
+    const mode = this.#chosenMode ?? configured;
+    const givesWay = isModeImplied && !this.#chosenMode;
+    if (mode === 'auto' && (autoBan || (givesWay && this.#shared.sandbox.problem))) return 'default';
     return mode === 'bypassPermissions' && bypassBan(this.#config.layers) && !this.#parent ? 'default' : mode;
   }
 
@@ -87,7 +95,14 @@ class RuleGate implements Gate {
     return this.#parent ? stricter(this.#mode, this.#parent.mode) : this.#mode;
   }
 
+  /** A subagent with a stricter mode of its own stays within its parent's walls. */
+  get confines(): boolean {
+    return Boolean(this.#parent?.confines || this.mode === 'auto' || this.#shared.permissions().sandbox.enabled);
+  }
+
   setMode(mode: Mode): void {
+    const { autoBan } = this.#shared.permissions();
+    if (mode === 'auto' && autoBan) throw new UsageError(autoBan);
     if (mode === 'bypassPermissions' && !this.cycle.includes(mode)) {
       throw new UsageError(
         bypassBan(this.#config.layers) ?? 'bypassPermissions needs a start with --allow-dangerously-skip-permissions.',
@@ -99,7 +114,9 @@ class RuleGate implements Gate {
 
   get cycle(): readonly Mode[] {
     const mayBypass = this.#shared.mayBypass && !bypassBan(this.#config.layers);
-    return ['default', 'acceptEdits', 'plan', ...(mayBypass ? (['bypassPermissions'] as const) : [])];
+    const hasAuto = !this.#shared.permissions().autoBan && !this.#shared.sandbox.problem;
+    const modes = ['default', 'acceptEdits', 'plan', hasAuto && 'auto', mayBypass && 'bypassPermissions'] as const;
+    return modes.filter((mode) => mode !== false);
   }
 
   get directories(): readonly string[] {
@@ -123,6 +140,16 @@ class RuleGate implements Gate {
     const keepsOwnMode = this.#parent && this.#mode === 'default';
     const isFutile = (grant?.rules && managedOrigins) || (grant?.mode && keepsOwnMode);
     return isFutile ? { ...decision, grant: undefined } : decision;
+  }
+
+  walls(paths: readonly string[], gaps: readonly string[]): Walls {
+    return wallsOf(this.#policy(true), paths, gaps);
+  }
+
+  judgeHost(host: string, port: number): Decision {
+    const decision = judgeHost(this.#policy(true), host, port);
+    const silencer = decision.behavior === 'ask' && this.#silencer(decision);
+    return silencer ? { behavior: 'deny', reason: `${decision.reason}, and ${silencer}` } : decision;
   }
 
   canRead(path: string, real?: string): boolean {
@@ -214,15 +241,19 @@ class RuleGate implements Gate {
     return [...this.#shared.permissions().rules, ...this.#shared.rules];
   }
 
-  #policy(): Policy {
+  #policy(confines = this.confines): Policy {
     const { mode, rules, directories } = this;
+    const { sandbox } = this.#shared.permissions();
     return {
       config: this.#config,
       workspace: this.#shared.workspace(),
       directories,
       mode,
-      rules,
+      rules: confines ? [...rules, ...sandbox.rules] : rules,
       worktree: this.#worktree,
+      sandbox,
+      confines,
+      sandboxProblem: () => this.#shared.sandbox.probe(),
     };
   }
 

@@ -34,7 +34,8 @@ export function listsAddress(settings: SandboxSettings, address: string, port: n
 export function judgeHost({ rules, sandbox }: Policy, host: string, port: number): Decision {
   const { deniedDomains = [], strictAllowlist, allowManagedDomainsOnly } = sandbox.network ?? {};
   const naming = rules.filter(
-    ({ kind, pattern, flaw }) => kind === 'fetch' && !flaw && covers(pattern?.replace(/^domain:/i, '') ?? '', host, port),
+    ({ kind, pattern, flaw }) =>
+      kind === 'fetch' && !flaw && covers(pattern?.replace(/^domain:/i, '') ?? '', host, port),
   );
   const [denying, asking, allowing] = (['deny', 'ask', 'allow'] as const).map((behavior) =>
     naming.find((rule) => rule.behavior === behavior),

@@ -2,10 +2,10 @@ import type { Layer } from '../config/settings.ts';
 import { UsageError } from '../core/errors.ts';
 import { MODES, type Mode } from '../core/permission.ts';
 
-const STRICTEST_FIRST: readonly Mode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'bypassPermissions'];
+const STRICTEST_FIRST: readonly Mode[] = ['plan', 'dontAsk', 'default', 'acceptEdits', 'auto', 'bypassPermissions'];
 
 export function parseMode(name: string): Mode {
-  const mode = MODES.find((known) => known === (name === 'manual' || name === 'auto' ? 'default' : name));
+  const mode = MODES.find((known) => known === (name === 'manual' ? 'default' : name));
   if (!mode) throw new UsageError(`"${name}" is not a permission mode. Use one of: ${MODES.join(', ')}.`);
   return mode;
 }
@@ -20,14 +20,22 @@ export function bypassBan(layers: readonly Layer[]): string | undefined {
   return layer && `bypassPermissions mode is turned off by disableBypassPermissionsMode in ${layer.origin}.`;
 }
 
+/** Why auto cannot be used, if it cannot. */
+export function autoBan(layers: readonly Layer[], isStored: boolean): string | undefined {
+  const layer = layers.findLast(({ settings }) => settings.permissions?.disableAutoMode);
+  if (layer) return `auto mode is turned off by disableAutoMode in ${layer.origin}.`;
+  return isStored ? undefined : 'auto mode rests on rewind, which a conversation that is not stored lacks.';
+}
+
+/** Undefined when the user has chosen none. */
 export function startingMode(
   layers: readonly Layer[],
   flag: string | undefined,
   setting: string | undefined,
   notify: (text: string) => void,
-): Mode {
-  const name = flag || setting || 'default';
-  if (name === 'auto') notify('There is no classifier for the permission mode "auto", so it runs as "default".');
+): Mode | undefined {
+  const name = flag || setting;
+  if (!name) return undefined;
   const mode = parseMode(name);
   const ban = mode === 'bypassPermissions' && bypassBan(layers);
   if (!ban) return mode;

@@ -4,9 +4,11 @@ import { folderKey, type Places, sharedSkillsHome } from '../config/places.ts';
 import type { Grant, Mode } from '../core/permission.ts';
 import type { Workspace } from '../core/tool.ts';
 import { attempt, displayPath, isDirectory, realPath } from '../host/files.ts';
+import { namedByGit } from '../host/sandbox/repositories.ts';
 import type { GateConfig } from './configured.ts';
 import { below, patternFor } from './patterns.ts';
 import { type Rule, restricts, verdictOf } from './rules.ts';
+import type { SandboxSettings } from './sandbox-settings.ts';
 import { ruleGrant, strongest, type Verdict } from './verdict.ts';
 
 export type Access = 'read' | 'write';
@@ -23,6 +25,11 @@ export interface Policy {
   worktree?: string;
   /** Asked, by real path, before a mode lets a change through on the strength of rewind. Absent: yes. */
   isRestorable?(path: string): boolean;
+  sandbox: SandboxSettings;
+  /** The mode or the settings want commands in the sandbox. */
+  confines: boolean;
+  /** Resolves to why there is none, if there is none. */
+  sandboxProblem(): Promise<string | undefined>;
 }
 
 const PROTECTED_FOLDER =
@@ -80,7 +87,9 @@ export function pathRules({ rules }: Policy, access: Access): Rule[] {
 /** The verdict of the deny and ask rules among `rules` that cover any of a file's names. */
 export function restriction(policy: Policy, rules: readonly Rule[], ...paths: string[]): Verdict | undefined {
   const names = policy.worktree ? [...paths, ...paths.map((path) => inProject(policy, path))] : paths;
-  return strongest(rules.filter(({ path }) => !path || names.some((name) => path.matches(name))).map(verdictOf));
+  const covers = ({ path, spares = [] }: Rule): boolean =>
+    !path || names.some((name) => path.matches(name) && spares.every((folder) => below(folder, name) === undefined));
+  return strongest(rules.filter(covers).map(verdictOf));
 }
 
 /** The one policy for a file that a tool, a mention or a shell command reads or writes. `path` is absolute. */
@@ -96,7 +105,8 @@ export function judgePath(policy: Policy, access: Access, path: string): Verdict
   const shown = showPath(config, given, real);
   const isInside = policy.directories.some((folder) => below(folder, real) !== undefined);
 
-  if (access === 'write' ? isMemory(config, real) : !isInside && isOwn(policy, given, real)) {
+  const isTemporary = policy.confines && below(join(realPath(policy.workspace.outputDir), 'tmp'), real);
+  if (access === 'write' ? isTemporary || isMemory(config, real) : !isInside && isOwn(policy, given, real)) {
     return restricted ?? { level: 'allow', reason: "it is one of the agent's own files" };
   }
   if (access === 'write' && worktree && real === target && below(config.projectRoot, real) !== undefined) {
@@ -111,19 +121,15 @@ function showPath({ cwd }: Places, given: string, real: string): string {
   return displayPath(cwd, given) + (given === real ? '' : ` (really ${real})`);
 }
 
-function judgeUnrestricted(
-  { config, mode, rules, isRestorable = () => true }: Policy,
-  access: Access,
-  given: string,
-  real: string,
-  isInside: boolean,
-): Verdict {
+function judgeUnrestricted(policy: Policy, access: Access, given: string, real: string, isInside: boolean): Verdict {
+  const { config, mode, rules, isRestorable = () => true } = policy;
   const shown = showPath(config, given, real);
-  if (access === 'write' && (isProtected(config, given) || isProtected(config, real))) {
+  if (access === 'write' && [given, real].some((path) => isProtected(config, path) || isRunOutside(policy, path))) {
     return { level: 'protected', reason: `${shown} is a protected path` };
   }
   if (isInside && access === 'read') return { level: 'allow', reason: 'it reads inside the working folders' };
-  if (isInside && mode === 'acceptEdits' && isRestorable(real)) return { level: 'allow', reason: 'acceptEdits mode' };
+  if (isInside && /^(acceptEdits|auto)$/.test(mode) && isRestorable(real))
+    return { level: 'allow', reason: `${mode} mode` };
   const allowed = rules.find(
     (rule) =>
       !restricts(rule) &&
@@ -135,6 +141,17 @@ function judgeUnrestricted(
   if (isInside) return unapprovedChange(mode, shown);
   const grant = given === real ? outsideGrant(config, access, real) : undefined;
   return { level: 'unapproved', reason: `${shown} is outside the working folders`, grant };
+}
+
+/** What hooks, servers and git run would be a way round the sandbox. */
+function isRunOutside({ mode, sandbox, config }: Policy, path: string): boolean {
+  if (mode !== 'auto') return false;
+  const named = [
+    ...sandbox.scripts,
+    ...namedByGit(join(config.projectRoot, '.git')),
+    ...config.plugins.map(({ root }) => root),
+  ];
+  return named.some((folder) => folder !== config.projectRoot && below(folder, path) !== undefined);
 }
 
 function unapprovedChange(mode: Mode, shown: string): Verdict {
@@ -163,8 +180,14 @@ export function isMemory(config: GateConfig, real: string): boolean {
 }
 
 /** What the agent is pointed to outside the project: output, memory, this project's conversations, skills. */
-function isOwn({ config, workspace }: Policy, given: string, real: string): boolean {
-  const { stateDir, claudeDir, managedDirs, cwd } = config;
+function isOwn(policy: Policy, given: string, real: string): boolean {
+  const { stateDir, cwd } = policy.config;
+  const conversations = real.endsWith('.jsonl') ? [join(stateDir, 'projects', folderKey(cwd))] : [];
+  return [...ownFolders(policy, given), ...conversations].some((folder) => below(realPath(folder), real) !== undefined);
+}
+
+export function ownFolders({ config, workspace }: Policy, given = ''): string[] {
+  const { stateDir, claudeDir, managedDirs } = config;
   const skillHomes = [
     ...(config.sources.has('user') ? [claudeDir, stateDir, sharedSkillsHome(config)] : []),
     ...managedDirs.map((folder) => join(folder, '.claude')),
@@ -177,10 +200,16 @@ function isOwn({ config, workspace }: Policy, given: string, real: string): bool
   return [
     workspace.outputDir,
     ...(config.memory.personal ? [config.memoryDir] : []),
-    ...(real.endsWith('.jsonl') ? [join(stateDir, 'projects', folderKey(cwd))] : []),
     ...skills,
     ...config.plugins.map(({ root }) => root),
-  ].some((folder) => below(realPath(folder), real) !== undefined);
+  ];
+}
+
+/** By its last name alone. */
+export function hasProtectedName(path: string): boolean {
+  const name = basename(path);
+  if (name === 'git') return path.endsWith('/.config/git');
+  return PROTECTED_FILES.has(name.toLowerCase()) || PROTECTED_FOLDER.test(name);
 }
 
 /** Files that make some program, this one included, run code or change its rules. */

@@ -117,6 +117,11 @@ export class PathPattern {
     this.#matcher = glob ? ignore({ ignoreCase: wide, allowRelativePaths: true }).add(globs) : undefined;
   }
 
+  /** It covers its bases whole. */
+  get isPlain(): boolean {
+    return !this.#matcher;
+  }
+
   /** A later `!pattern` in the same list. */
   except(pattern: string): void {
     if (this.#relative) this.#matcher?.add(`!${pattern.replace(/^\.\//, '')}`);

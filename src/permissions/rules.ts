@@ -12,6 +12,8 @@ export interface Rule extends RuleEntry {
   /** The kind of effect that the pattern is about. */
   kind?: Effect['kind'];
   path?: PathPattern;
+  /** Folders that it does not cover after all. */
+  spares?: string[];
   /** Why it is not understood. Such a deny or ask rule makes all that it might have meant ask. */
   flaw?: string;
 }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { expandHome } from '../config/places.ts';
 import { type Layer, mergeLayers, type Settings } from '../config/settings.ts';
-import { realPath } from '../host/files.ts';
+import { isInside, realPath } from '../host/files.ts';
 import type { GateConfig } from './configured.ts';
 import { anchorsOf, parseRules, type Rule } from './rules.ts';
 
@@ -23,17 +23,28 @@ export function readSandboxSettings(config: GateConfig): SandboxSettings {
   const written = mergeLayers(layers).sandbox ?? {};
   const counted = (managedOnly: boolean | undefined): readonly Layer[] =>
     layers.filter(({ scope }) => !managedOnly || scope === 'managed');
+  const readable = counted(written.filesystem?.allowManagedReadPathsOnly).flatMap(({ settings, root }) =>
+    (settings.sandbox?.filesystem?.allowRead ?? []).map((path) => realPath(resolve(root, expandHome(home, path)))),
+  );
+  const rules = layers.flatMap((layer) => rulesIn(config, layer));
+  const open = [...readable, ...rules.flatMap(({ behavior, path }) => (behavior === 'allow' && path?.bases) || [])];
+  // Of a denied and an allowed folder, the inner one holds.
+  const sparedBy = ({ kind, path }: Rule): string[] =>
+    open.filter((folder) => kind === 'read' && path?.bases.some((base) => isInside(base, folder)));
   return {
     ...written,
-    rules: layers.flatMap((layer) => rulesIn(config, layer)),
-    readable: counted(written.filesystem?.allowManagedReadPathsOnly).flatMap(({ settings, root }) =>
-      (settings.sandbox?.filesystem?.allowRead ?? []).map((path) => realPath(resolve(root, expandHome(home, path)))),
-    ),
+    rules: rules.map((rule) => ({ ...rule, spares: sparedBy(rule) })),
+    readable,
     allowedDomains: counted(written.network?.allowManagedDomainsOnly).flatMap(
       ({ settings }) => settings.sandbox?.network?.allowedDomains ?? [],
     ),
     scripts: scriptsIn(config),
   };
+}
+
+/** Whether commands are denied where there is no sandbox. */
+export function isRequired({ failIfUnavailable, allowUnsandboxedCommands }: SandboxSettings): boolean {
+  return failIfUnavailable === true || allowUnsandboxedCommands === false;
 }
 
 function rulesIn(config: GateConfig, { settings: { sandbox }, origin, root }: Layer): Rule[] {

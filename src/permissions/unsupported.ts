@@ -1,4 +1,4 @@
-import { type Layer, mergeLayers, settingAt } from '../config/settings.ts';
+import { type Layer, listSettings, settingAt } from '../config/settings.ts';
 import type { Verdict } from './verdict.ts';
 
 /** A restriction that the settings ask for and that mini-agent cannot enforce. */
@@ -11,22 +11,18 @@ export interface Unsupported extends Verdict {
 const SOUNDS_RESTRICTIVE = /^(den[iy]|ask|block|disa|require|restrict|forbid)|only$/i;
 
 export function unsupportedRestrictions(layers: readonly Layer[]): Unsupported[] {
-  const found: Unsupported[] = [];
-  for (const { settings, origin } of layers) {
-    for (const [key, value] of Object.entries(settings.permissions ?? {})) {
-      if (!value || settingAt(`permissions.${key}`) || !SOUNDS_RESTRICTIVE.test(key)) continue;
-      const reason = `permissions.${key} in ${origin} is not a setting that mini-agent implements`;
-      const notice = `${reason}, so every command and change needs approval. Correct or remove it.`;
-      found.push({ level: 'confirm', covers: 'changes', reason, notice });
-    }
-  }
-  const layer = layers.findLast(({ settings }) => settings.sandbox?.enabled !== undefined);
-  if (!layer?.settings.sandbox?.enabled) return found;
-  const { sandbox = {} } = mergeLayers(layers);
-  const isRequired = sandbox.failIfUnavailable === true || sandbox.allowUnsandboxedCommands === false;
-  const reason = `sandbox.enabled is set in ${layer.origin}, but mini-agent has no sandbox`;
-  const remedy =
-    layer.scope === 'managed' ? '' : ` To go without one, pass --settings '{"sandbox":{"enabled":false}}'.`;
-  const notice = `${reason}, so every shell command ${isRequired ? 'is denied' : 'needs approval'}.${remedy}`;
-  return [...found, { level: isRequired ? 'deny' : 'confirm', covers: 'commands', reason, notice }];
+  return layers.flatMap(({ settings: { permissions = {}, sandbox }, origin }) => {
+    const paths = [
+      ...Object.entries(permissions).map(([key, value]) => [`permissions.${key}`, value] as const),
+      ...listSettings({ sandbox }),
+    ].flatMap(([path, value]) =>
+      value && !settingAt(path) && SOUNDS_RESTRICTIVE.test(path.replace(/.*\./, '')) ? path : [],
+    );
+    return [...new Set(paths)].map((path): Unsupported => {
+      const covers = path.startsWith('sandbox.') ? 'commands' : 'changes';
+      const reason = `${path} in ${origin} is not a setting that mini-agent implements`;
+      const notice = `${reason}, so every command${covers === 'changes' ? ' and change' : ''} needs approval. Correct or remove it.`;
+      return { level: 'confirm', covers, reason, notice };
+    });
+  });
 }

@@ -12,12 +12,16 @@ export interface Verdict {
   reason: string;
   /** What would allow it from now on. */
   grant?: Grant;
+  /** The sandbox keeps the command from what this asks about. */
+  isWalled?: boolean;
 }
 
 export interface Judgement {
   verdicts: Verdict[];
   /** `unknown`: code that may or may not change something. `memory`: it changes the agent's own notes only. */
   changes: 'nothing' | 'memory' | 'unknown' | 'files';
+  /** The verdicts hold only if the command runs in the sandbox. */
+  confined?: boolean;
 }
 
 export function strongest(verdicts: readonly Verdict[]): Verdict | undefined {

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Walls } from '../core/sandbox.ts';
 import { realPath } from '../host/files.ts';
+import { namedByGit } from '../host/sandbox/repositories.ts';
 import { childrenOf } from '../host/sandbox/sweep.ts';
 import { hostPortsIn } from './hosts.ts';
 import { hasProtectedName, ownFolders, type Policy, pathRules, restriction } from './paths.ts';
@@ -60,42 +61,56 @@ export function wallsOf(policy: Policy, paths: readonly string[], gaps: readonly
     return path?.isPlain ? path.bases : [...new Set(outside)].flatMap(nearTopOf);
   });
   const settingsFiles = config.layers.map(({ origin }) => origin).filter((origin) => origin.startsWith('/'));
-  const named = [...sandbox.scripts, ...settingsFiles, ...config.managedDirs, ...config.plugins.map(({ root }) => root)];
+  const named = [
+    ...sandbox.scripts,
+    ...folders.flatMap((folder) => namedByGit(join(folder, '.git'))),
+    ...settingsFiles,
+    ...config.managedDirs,
+    ...config.plugins.map(({ root }) => root),
+  ];
   const isGuarded = (path: string): boolean =>
     !folders.includes(path) &&
     (hasProtectedName(path) || named.includes(path) || (writing.length > 0 && !!restriction(policy, writing, path)));
   const seen = [...paths, ...writable.flatMap(childrenOf), ...ruled];
   const existing = (found: string[]): string[] => found.filter((path) => existsSync(path)).map(realPath);
-  const unlessReadable = (found: string[]): string[] =>
-    outermost(existing(found).filter((path) => !holds(sandbox.readable, path)));
+  const visible = existing([...sandbox.readable, ...ownFolders(policy)]).filter(
+    (path) => !restriction(policy, reading, path),
+  );
 
   const hidesStores = sandbox.credentials?.preset !== 'none';
-  const hidden = unlessReadable([config.stateDir, config.claudeDir, ...(hidesStores ? credentialStores(config.home) : [])]);
-  const denied = unlessReadable(reading.length > 0 ? seen.filter((path) => restriction(policy, reading, path)) : []);
-  const guarded = existing([...[...seen, ...named].filter((path) => !path.endsWith('/.git') && isGuarded(path)), ...gaps]);
+  const stores = existing([config.stateDir, config.claudeDir, ...(hidesStores ? credentialStores(config.home) : [])]);
+  const unreadable = existing(reading.length > 0 ? seen.filter((path) => restriction(policy, reading, path)) : []);
+  const [open, covers] = [new Set([...writable, ...visible]), new Set<string>()];
+  const isCovered = (path: string): boolean =>
+    covers.has(path) || (path !== '/' && !open.has(path) && isCovered(dirname(path)));
+  for (const path of [...stores, ...unreadable].sort((one, other) => one.length - other.length))
+    if (!visible.includes(path) && !isCovered(path)) covers.add(path);
+  const guarded = existing([
+    ...[...seen, ...named].filter((path) => !path.endsWith('/.git') && isGuarded(path)),
+    ...gaps,
+  ]);
   const { allowEnvVars = [], envVars = [] } = sandbox.credentials ?? {};
   return {
     folders,
     writable,
-    hidden: hidden.filter((path) => !holds(denied, path)),
-    denied: denied.filter((path) => !hidden.some((folder) => below(folder, path))),
-    readOnly: [
-      ...fewer(
-        guarded.filter((path) => holds(writable, path) && !holds([...hidden, ...denied], path)),
-        writable,
-      ),
-      ...(worktree ? [config.projectRoot] : []),
-    ],
-    visible: existing([...sandbox.readable, ...ownFolders(policy), join(config.claudeDir, 'plugins')]).filter(
-      (path) => !holds(denied, path) || sandbox.readable.includes(path),
+    hidden: [...covers].filter((path) => stores.includes(path)),
+    denied: [...covers].filter((path) => !stores.includes(path)),
+    readOnly: fewer(
+      guarded.filter((path) => holds(writable, path) && !isCovered(path)),
+      writable,
     ),
+    visible: [...visible, ...(worktree ? [config.projectRoot] : [])],
     isGuarded,
     named: [...named, ...ruled.filter((path) => holds(writable, path))],
-    key: JSON.stringify([writable, sandbox.scripts, writing.map(({ text }) => text)]),
+    key: JSON.stringify([writable, named, writing.map(({ text }) => text)]),
     hidesVariable: (name, value) =>
       envVars.some((listed) => listed.name === name) ||
-      (hidesStores && !allowEnvVars.includes(name) && (CREDENTIAL_VARIABLE.test(name) || URL_WITH_PASSWORD.test(value))),
-    secretFiles: [...new Set(seen.filter((path) => /env|secret|cred|key|pem|vars/i.test(basename(path)) && hasSecretName(path)))],
+      (hidesStores &&
+        !allowEnvVars.includes(name) &&
+        (CREDENTIAL_VARIABLE.test(name) || URL_WITH_PASSWORD.test(value))),
+    secretFiles: [
+      ...new Set(seen.filter((path) => /env|secret|cred|key|pem|vars/i.test(basename(path)) && hasSecretName(path))),
+    ],
     hostPorts: hostPortsIn(sandbox),
     allowsSockets: sandbox.network?.allowAllUnixSockets ?? false,
     allowsNamespaces: sandbox.allowNestedUserNamespaces ?? false,

@@ -25,6 +25,10 @@ export interface Checkpoints {
    * stored has no rewind by the user's choice, and lists nothing.
    */
   protect(paths?: readonly string[]): Promise<Gap[]>;
+  /** The same for the working folders, once a turn. */
+  protectTurn(): Promise<Gap[]>;
+  /** All that the turn's latest look has seen. Undefined when there has been none. */
+  paths(): Promise<string[] | undefined>;
   endTurn(): Promise<void>;
   /** What this conversation has changed from a time on, such as a turn's start. */
   summarize(since: number): Promise<ChangeSummary>;
@@ -62,6 +66,8 @@ export function createCheckpoints(host: Host): Checkpoints {
   return {
     watch: () => UNWATCHED,
     protect: async () => [],
+    protectTurn: async () => [],
+    paths: async () => undefined,
     endTurn: async () => {},
     summarize: async () => NO_CHANGES,
   };
@@ -69,6 +75,7 @@ export function createCheckpoints(host: Host): Checkpoints {
 
 class TurnWatcher implements Checkpoints {
   #turn: OpenTurn | undefined;
+  #protected: { turn: OpenTurn; folders: string; gaps: Gap[] } | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   /** A background command was running at the last look. */
   #hadBackground = false;
@@ -112,6 +119,27 @@ class TurnWatcher implements Checkpoints {
     const unknown = real.map((path): Gap => ({ path, why: 'unreadable' }));
     return this.#inOrder(unknown, async () =>
       real.length > 0 ? saveOrList(await this.#open(), this.#folders(), real, this.#doubt()) : [],
+    );
+  }
+
+  protectTurn(): Promise<Gap[]> {
+    const folders = this.#folders();
+    const unknown = folders.map((path): Gap => ({ path, why: 'unreadable' }));
+    return this.#inOrder(unknown, async () => {
+      const turn = await this.#open();
+      if (this.#protected?.turn !== turn || this.#protected.folders !== folders.join())
+        this.#protected = {
+          turn,
+          folders: folders.join(),
+          gaps: await saveOrList(turn, folders, folders, this.#doubt()),
+        };
+      return this.#protected.gaps;
+    });
+  }
+
+  paths(): Promise<string[] | undefined> {
+    return this.#inOrder(undefined, async () =>
+      this.#turn?.scanned.size ? [...this.#turn.scanned.keys()] : undefined,
     );
   }
 

@@ -5,11 +5,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import description from '../../prompts/tools/bash.md';
 import say from '../../prompts/tools/bash-notes.md';
 import { messageOf } from '../core/errors.ts';
+import type { Confine } from '../core/sandbox.ts';
 import { countIn, isOn } from '../core/switches.ts';
 import { clip } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
-import { ABORTED, type ProcessExit, runShell } from '../host/process.ts';
+import { ABORTED, BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
 import { exitOneIsAnswer } from './shell/answers.ts';
 import { launchOf } from './shell/launch.ts';
@@ -19,7 +20,10 @@ import { type UserShell, userShell } from './shell/user-shell.ts';
 import { attend, PROGRESS_BYTES, waitForTask } from './shell/wait.ts';
 import { MB, sizeText } from './size.ts';
 
-const schema = objectOf({ command: STRING }, { timeout: NUMBER, description: STRING, run_in_background: BOOLEAN });
+const schema = objectOf(
+  { command: STRING },
+  { timeout: NUMBER, description: STRING, run_in_background: BOOLEAN, dangerouslyDisableSandbox: BOOLEAN },
+);
 export type BashInput = TypeOf<typeof schema>;
 
 export const bashTool = defineTool<BashInput>({
@@ -38,9 +42,9 @@ export const bashTool = defineTool<BashInput>({
     }
     return {
       title: command,
-      effects: [{ kind: 'run', command, cwd }],
+      effects: [{ kind: 'run', command, cwd, unconfined: input.dangerouslyDisableSandbox }],
       preview: () => ({ kind: 'command', command, description: input.description }),
-      run: () => runCommand(input, cwd, context),
+      run: (confine) => runCommand(input, cwd, context, { confine }),
     };
   },
 });
@@ -52,7 +56,10 @@ export const userShellTool = defineTool<BashInput>({
     const planned = await bashTool.plan(input, context);
     if (WAIT.test(input.command)) return planned;
     const { workspace } = context;
-    return { ...planned, run: async () => runCommand(input, workspace.shellCwd, context, await userShell(context)) };
+    return {
+      ...planned,
+      run: async () => runCommand(input, workspace.shellCwd, context, { user: await userShell(context) }),
+    };
   },
 });
 
@@ -67,26 +74,41 @@ const HAND_IN_MS = 300;
 const REPORT_CWD = 'builtin pwd -P >&9 || builtin echo "$PWD" >&9';
 
 interface Command extends BashInput {
-  user: UserShell | undefined;
+  user?: UserShell;
   id: string;
   cwd: string;
   output: Output;
   stopping: AbortController;
   startedAt: number;
+  confine?: Confine;
+  /** What the sandbox has to say, once the command has ended. */
+  notes: string[];
 }
 
-export async function runCommand(
+async function runCommand(
   input: BashInput,
-  cwd: string,
+  shellCwd: string,
   context: ToolContext,
-  user?: UserShell,
+  { user, confine }: Pick<Command, 'user' | 'confine'>,
 ): Promise<ToolOutput> {
   // Meant for one folder, the command could do harm in another.
-  if (!existsSync(cwd)) throw new Error(`The command was not run. ${moveTo(cwd, context)}`);
+  const located = context.workspace.locate?.(shellCwd) ?? shellCwd;
+  if (!existsSync(located)) throw new Error(`The command was not run. ${moveTo(shellCwd, context)}`);
+  const cwd = confine ? shellCwd : located;
   context.signal.throwIfAborted();
   const id = `b${randomUUID().slice(0, 6)}`;
   const output = new Output(join(context.workspace.outputDir, `${id}.log`));
-  const command = { ...input, user, id, cwd, output, stopping: new AbortController(), startedAt: Date.now() };
+  const command = {
+    ...input,
+    user,
+    id,
+    cwd,
+    output,
+    stopping: new AbortController(),
+    startedAt: Date.now(),
+    confine,
+    notes: [],
+  };
   return input.run_in_background ? startInBackground(command, context) : runInForeground(command, context);
 }
 
@@ -107,7 +129,13 @@ async function runInForeground(command: Command, context: ToolContext): Promise<
   const staysPut = isOn(workspace.env.CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR) && finalCwd !== workspace.cwd;
   const move = staysPut ? say('cwd-kept', { cwd: workspace.cwd }) : moveTo(finalCwd, context);
   if (staysPut) workspace.moveShell(workspace.cwd);
-  const notes = [wrapperComplaint(exit, context), failure, exit.leftover && say('leftover', { id: command.id }), move];
+  const notes = [
+    wrapperComplaint(exit, context),
+    failure,
+    ...command.notes,
+    exit.leftover && say('leftover', { id: command.id }),
+    move,
+  ];
   return {
     content: [stdout, ...notes].filter(Boolean).join('\n'),
     isError,
@@ -135,7 +163,7 @@ function keepInBackground(command: Command, running: Promise<ProcessExit>, conte
     .then((ending) => {
       // Whoever stopped it knows.
       if (stopping.signal.aborted && output.size <= MAX_OUTPUT_BYTES) return;
-      const tail = shown(command, LOG_BYTES, context, ending !== SUCCESS);
+      const tail = [shown(command, LOG_BYTES, context, ending !== SUCCESS), ...command.notes].join('\n');
       const values = { id, title: clip(title, 200), ending, path: output.path, tail };
       context.background.tell({ section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() });
     });
@@ -151,23 +179,33 @@ function keepInBackground(command: Command, running: Promise<ProcessExit>, conte
 }
 
 async function execute(
-  { id, command, cwd, output, stopping, user }: Command,
+  { id, command, cwd, output, stopping, user, confine, notes }: Command,
   lastStep: string,
   { workspace, background }: ToolContext,
 ): Promise<ProcessExit> {
-  const { script, ...launch } = launchOf((user?.definitions ?? '') + command, cwd, lastStep, workspace);
-  const exit = await runShell(script, {
-    ...launch,
-    cwd,
+  const { script, input, env } = launchOf((user?.definitions ?? '') + command, cwd, lastStep, workspace);
+  const plain = { file: 'bash', args: [...BASH_FLAGS, script], cwd, env };
+  const confined = await confine?.(plain, command);
+  const launch = confined ?? plain;
+  const exit = await runProcess(launch.file, launch.args, {
+    cwd: launch.cwd,
+    env: launch.env,
+    input,
     signal: stopping.signal,
     realPipe: true,
     terminal: user?.terminal,
     keepBytes: 8192,
     onOutput(chunk, stream) {
-      if (stream === 'stdout') output.add(chunk);
+      if (stream === 'stdout') output.add(confined?.mask(chunk) ?? chunk);
       if (output.size > MAX_OUTPUT_BYTES) stopping.abort();
     },
-  }).finally(() => output.close());
+  }).finally(() => {
+    if (confined) output.add(confined.mask());
+    output.close();
+  });
+  // Until the script has taken over its stderr, only the sandbox itself can have failed.
+  if (confined && /^(bwrap|nsenter): /.test(exit.stderr)) notes.push(exit.stderr.trim());
+  notes.push(...((await confined?.finish(output.tail(PROGRESS_BYTES), exit.code !== 0)) ?? []));
   const free = background.find(id) ? `${id}-rest` : id;
   if (exit.leftover) background.add({ id: free, kind: 'command', title: command, ...exit.leftover });
   return exit;
@@ -188,7 +226,7 @@ function failureOf({ code, aborted }: ProcessExit, output: Output): string | und
 /** Returns what the model must be told, if anything. */
 function moveTo(folder: string, { workspace }: ToolContext): string | undefined {
   const before = workspace.shellCwd;
-  const exists = existsSync(folder);
+  const exists = existsSync(workspace.locate?.(folder) ?? folder);
   workspace.moveShell(exists ? folder : workspace.cwd);
   if (!exists) return say('cwd-gone', { gone: folder, cwd: workspace.cwd });
   return folder === before ? undefined : say('cwd', { cwd: folder });

@@ -9,6 +9,7 @@ import { objectOf, STRING } from './parameters.ts';
 const OPTIONS: { value: Mode; label: string }[] = [
   { value: 'default', label: 'Yes, and ask before each edit' },
   { value: 'acceptEdits', label: 'Yes, and accept edits' },
+  { value: 'auto', label: 'Yes, and work alone in the sandbox' },
   { value: 'bypassPermissions', label: 'Yes, and bypass permissions' },
   { value: 'plan', label: 'No, keep planning' },
 ];

@@ -34,8 +34,9 @@ export function objectOf<Required extends JsonObject, Optional = unknown>(
 }
 
 /** A relative path starts where the agent did. */
-export function resolvePath({ cwd, env }: Workspace, given: string): string {
-  return asStored(resolve(cwd, expandHome(env.HOME || homedir(), given)));
+export function resolvePath({ cwd, env, locate }: Workspace, given: string): string {
+  const path = resolve(cwd, expandHome(env.HOME || homedir(), given));
+  return asStored(locate?.(path) ?? path);
 }
 
 /** An accent may be stored composed or decomposed. Each name is taken as given where that exists. */

@@ -40,7 +40,6 @@ const PARAMETER_NAMES: Record<string, string[]> = {
 const UNLISTED: Record<string, JsonObject> = {
   Agent: { name: {}, team_name: {} },
   AskUserQuestion: { answers: {}, metadata: {} },
-  Bash: { dangerouslyDisableSandbox: {} },
   ExitPlanMode: { allowedPrompts: {} },
   Grep: { context: { type: 'integer' }, '-n': { type: 'boolean' } },
   Read: { allow_large: {}, end_line: { type: 'integer' } },

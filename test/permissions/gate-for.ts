@@ -15,17 +15,18 @@ export function gateFor({ files = {}, links = {}, permissions, git = false, cwd 
   for (const [name, target] of Object.entries(links)) symlinkSync(target, sandbox.path(name));
   if (git) sandbox.git('init', '-q');
   const env = { ...sandbox.env, MINI_AGENT_MANAGED_DIR: sandbox.path('../managed') };
-  const config = loadConfig({ cwd: sandbox.path(cwd), env, audience: 'repl', ...options });
+  const config = loadConfig({ cwd: sandbox.path(cwd), env, audience: 'none', ...options });
   const outputDir = join(config.stateDir, 'output', 'now');
-  const { gate, notices } = gateOver(config, outputDir);
+  const { gate, notices } = gateOver(config, outputDir, options.sandboxProblem);
   return { ...sandbox, config, outputDir, notices, gate, ...questionsFor(gate, sandbox.path, config.cwd) };
 }
 
-export function gateOver(config, outputDir = '/nowhere') {
+export function gateOver(config, outputDir = '/nowhere', problem) {
   const permissions = readPermissions(config, config.options);
   const host = {
     permissions: () => permissions,
     workspace: () => ({ outputDir, env: config.childEnv }),
+    sandbox: { problem, probe: async () => problem },
     changeSettings: (change) => change(),
   };
   return { gate: createGate(host, config.options), notices: permissions.notices };

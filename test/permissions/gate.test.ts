@@ -27,10 +27,16 @@ test.each([
 
 test('the starting mode comes from the flag or the settings, and bypass can be banned', () => {
   expect(gateFor({ permissions: { defaultMode: 'plan' } }).gate.mode).toBe('plan');
-  expect(gateFor({ permissionMode: 'auto' })).toMatchObject({
-    gate: { mode: 'default' },
-    notices: [expect.stringContaining('"auto"')],
-  });
+  expect(gateFor({ audience: 'repl' }).gate.mode).toBe('auto');
+  expect(gateFor({ audience: 'repl', sandboxProblem: 'there is none' }).gate.mode).toBe('default');
+  for (const [limit, notice] of [
+    [{ sessionPersistence: false }, 'rests on rewind'],
+    [{ permissions: { disableAutoMode: 'disable' } }, 'disableAutoMode'],
+  ]) {
+    const { gate, notices } = gateFor({ permissionMode: 'auto', ...limit });
+    expect([gate.mode, notices]).toEqual(['default', [expect.stringContaining(notice)]]);
+    expect(() => gate.setMode('auto')).toThrow(notice);
+  }
   const permissions = { disableBypassPermissionsMode: 'disable', defaultMode: 'bypassPermissions' };
   expect(() => gateFor({ permissions, permissionMode: 'bypassPermissions' })).toThrow(/turned off.*settings\.json/);
   const { gate } = gateFor({ permissions, allowDangerouslySkipPermissions: true });
@@ -187,9 +193,9 @@ test('a deny rule that is not understood is named and fails closed', async () =>
 });
 
 test('restrictions that are not implemented are named and fail closed', async () => {
-  const withSettings = (settings) => gateFor({ files: { [USER]: settings }, permissionMode: 'bypassPermissions' });
+  const withSettings = (settings) =>
+    gateFor({ files: { [USER]: settings }, permissionMode: 'bypassPermissions', sandboxProblem: 'there is none' });
   const sandboxed = withSettings({ sandbox: { enabled: true } });
-  expect(sandboxed.notices).toEqual([expect.stringContaining('sandbox.enabled')]);
   expect([(await sandboxed.bash('ls')).behavior, await sandboxed.change('a.txt')]).toEqual(['ask', 'allow']);
   const required = withSettings({ sandbox: { enabled: true, failIfUnavailable: true } });
   expect((await required.bash('ls')).behavior).toBe('deny');

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { spawn } from '@lydell/node-pty';
 import xterm from '@xterm/headless';
@@ -19,10 +20,17 @@ export const KEYS = {
 /** A dialog that opens by itself takes no answer for its first 400 ms. */
 const DIALOG_SETTLE_MS = 600;
 
-/** The built command on a real pseudo-terminal, read through a terminal emulator. */
-export function openTerminal(sandbox, args = [], { columns = 80, rows = 24, env = {}, command = COMMAND } = {}) {
+/** The built command on a real pseudo-terminal, read through a terminal emulator. Only with `auto` does it start in that mode. */
+export function openTerminal(
+  sandbox,
+  args = [],
+  { columns = 80, rows = 24, env = {}, command = COMMAND, auto = false } = {},
+) {
+  const managed = join(sandbox.root, 'without-auto');
+  sandbox.write({ [join(managed, 'managed-settings.json')]: { permissions: { disableAutoMode: 'disable' } } });
+  const mode = auto ? {} : { MINI_AGENT_MANAGED_DIR: managed };
   const emulator = new xterm.Terminal({ cols: columns, rows, scrollback: 20_000, allowProposedApi: true });
-  const variables = Object.entries({ ...sandbox.env, TERM: 'xterm-256color', ...env }).filter(
+  const variables = Object.entries({ ...mode, ...sandbox.env, TERM: 'xterm-256color', ...env }).filter(
     ([, value]) => value !== undefined,
   );
   const pty = spawn(command, args, { cols: columns, rows, cwd: sandbox.project, env: Object.fromEntries(variables) });

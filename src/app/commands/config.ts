@@ -9,6 +9,7 @@ import { type Command, command, type Invocation, instant } from '../command.ts';
 import { connectionRows, table, trustSummary } from '../config-report.ts';
 import { findProblems } from '../doctor.ts';
 import { offering } from './complete.ts';
+import { sandboxState } from './sandbox.ts';
 import { configCommand } from './settings.ts';
 
 export const configCommands: Command[] = [
@@ -19,9 +20,10 @@ export const configCommands: Command[] = [
   ),
   instant('agents', 'List the agent types', showAgents),
   command('trust', 'Review what this project may run or allow', reviewTrust),
-  instant('doctor', 'Look for problems in the set-up', ({ runtime, print }) => {
+  instant('doctor', 'Look for problems in the set-up', async ({ runtime, print }) => {
     const problems = findProblems(runtime).map((problem) => `- ${problem}`);
     print(problems.join('\n') || 'No problem found in the programs, state folder, settings, skills or servers.');
+    print(`${await sandboxState(runtime)} /sandbox shows its policy.`);
   }),
 ];
 

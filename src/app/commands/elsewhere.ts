@@ -25,7 +25,6 @@ const INSTEAD: Record<string, string> = {
   'plugin-authoring': 'A plugin holds skills, agents, hooks and servers. --plugin-dir tries one out.',
   powerup: '/help lists the commands and keys.',
   'reload-plugins reload-skills': 'Skills and plugins apply by themselves once they are saved or installed.',
-  sandbox: '/permissions decides what runs unasked.',
   statusline: 'Set statusLine with /config edit. A command written for Claude Code works as it is.',
   'terminal-setup': 'For a new line, Ctrl+J and \\ then Enter work in every terminal, with no set-up.',
   'update-config': '/config and /permissions change the settings.',

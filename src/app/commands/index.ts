@@ -14,6 +14,7 @@ import { permissionsCommands } from './permissions.ts';
 import { pluginCommand } from './plugin.ts';
 import { promptCommands } from './prompt.ts';
 import { reviewCommands } from './review.ts';
+import { sandboxCommand } from './sandbox.ts';
 
 export const BUILT_IN = 'builtin:';
 /** Common names for skills. These also give way to the short name of a plugin's skill or of a file in a folder. */
@@ -30,6 +31,7 @@ export function allCommands(runtime: Runtime): Command[] {
     ...promptCommands,
     ...modelCommands,
     ...permissionsCommands,
+    sandboxCommand,
     ...configCommands,
     outputStyleCommand,
     pluginCommand,

@@ -2,8 +2,10 @@ import { shortPath } from '../../config/places.ts';
 import { instant } from '../command.ts';
 import type { Runtime } from '../runtime.ts';
 
-export const sandboxCommand = instant('sandbox', 'Show what commands may write, read and reach', async ({ runtime, print }) =>
-  print(await describeSandbox(runtime)),
+export const sandboxCommand = instant(
+  'sandbox',
+  'Show what commands may write, read and reach',
+  async ({ runtime, print }) => print(await describeSandbox(runtime)),
 );
 
 /** The probe's outcome, in one line. */
@@ -20,12 +22,16 @@ async function describeSandbox(runtime: Runtime): Promise<string> {
   const walls = agent.gate.walls([], []);
   const paths = (list: string[]): string[] => list.map((path) => shortPath(config, path));
   const byRule = (behavior: string): string[] =>
-    agent.gate.rules.flatMap((rule) => (rule.behavior === behavior && /^WebFetch\(domain:(.*)\)$/.exec(rule.text)?.[1]) || []);
+    agent.gate.rules.flatMap(
+      (rule) => (rule.behavior === behavior && /^WebFetch\(domain:(.*)\)$/.exec(rule.text)?.[1]) || [],
+    );
   const rows = {
     Writable: [...paths(walls.writable), 'a /tmp and package caches of its own'],
     'Read-only there': [...paths(walls.readOnly), "git's config, hooks and packs", 'what a rewind could not restore'],
     Hidden: paths([...walls.hidden, ...walls.denied]),
-    'Hidden variables': Object.entries(config.childEnv).flatMap(([name, value]) => (walls.hidesVariable(name, value) ? name : [])),
+    'Hidden variables': Object.entries(config.childEnv).flatMap(([name, value]) =>
+      walls.hidesVariable(name, value) ? name : [],
+    ),
     Masked: paths(walls.secretFiles),
     'Allowed hosts': [...new Set([...settings.allowedDomains, ...byRule('allow'), ...sandbox.hosts.allowed])],
     'Denied hosts': [...(settings.network?.deniedDomains ?? []), ...byRule('deny')],

@@ -42,12 +42,15 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
   ];
   for (const [path] of mounts) requireNoLink(temp, path);
   return [
-    ...['--unshare-user', '--unshare-ipc', '--cap-drop', 'ALL'],
+    ...'--unshare-user --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc'.split(' '),
     ...(walls.allowsNamespaces ? [] : ['--disable-userns']),
-    ...['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
     ...mounts.sort(([one], [other]) => one.split('/').length - other.split('/').length).flatMap(([, ...rest]) => rest),
     ...[...covered, ...walls.denied].filter(isDirectory).flatMap((path) => ['--remount-ro', path]),
-    ...['--chdir', cwd, '--', file, ...args],
+    '--chdir',
+    cwd,
+    '--',
+    file,
+    ...args,
   ];
 }
 
@@ -78,7 +81,9 @@ function coverFor({ covers, home }: View, path: string, mode: string): Mount {
 
 /** Its other settings, such as the registry, must hold. Its proxy would lead past ours, to nowhere. */
 function withoutTokens(npmrc: string): string {
-  return npmrc.replace(/^[^=\n]*(_auth|token|password|key|otp|proxy)[^=\n]*=.*$/gim, '').replace(/:\/\/[^/\s]*@/g, '://');
+  return npmrc
+    .replace(/^[^=\n]*(_auth|token|password|key|otp|proxy)[^=\n]*=.*$/gim, '')
+    .replace(/:\/\/[^/\s]*@/g, '://');
 }
 
 /** A read-only mount does not stop a connection to a socket. */

@@ -68,7 +68,7 @@ export class HistoryCopy {
       .map(([name]) => name);
     // Git itself deletes other branches, and their logs.
     const vital = ['HEAD', 'packed-refs', this.#head, this.#read(this.#git, this.#head).replace('ref: ', '').trim()];
-    const isVital = (name: string): boolean => vital.includes(name) || /^reftable\/tables/.test(name);
+    const isVital = (name: string): boolean => vital.includes(name) || name.startsWith('reftable/tables');
     if (objects.length === 0 && !records.some(isVital)) return false;
     for (const name of [...objects, ...records]) this.#restore(name);
     mkdirSync(join(this.#git, 'refs'), { recursive: true });

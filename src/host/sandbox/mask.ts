@@ -6,7 +6,8 @@ import { attempt, readText } from '../files.ts';
 const MASK = '[masked]';
 const MAX_FILE_BYTES = 64 * 1024;
 const MAX_FILES = 50;
-const ASSIGNMENT = /^[ \t]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?)(?: +#.*)?),?[ \t]*$/;
+const ASSIGNMENT =
+  /^[ \t]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?)(?: +#.*)?),?[ \t]*$/;
 const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth|salt|dsn|private/i;
 /** By itself, a short or ordinary value such as `true` or `development` would be masked all over the output. */
 const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;

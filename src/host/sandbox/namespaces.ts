@@ -1,10 +1,13 @@
-import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import type { Server, Socket } from 'node:net';
 import type { Readable } from 'node:stream';
+import type { Subprocess } from 'execa';
 import { loadExeca, SYSTEM, UNMANAGED } from '../execa.ts';
 import { attempt } from '../files.ts';
+
+/** Execa's own messages cannot carry a socket. */
+type ChildProcess = Subprocess & { send(message: object, done: () => void): void };
 
 const BRIDGE_IDLE_MS = 3000;
 

@@ -42,7 +42,8 @@ export function createProxy(rules: ProxyRules): Server {
         socket.write(head);
         splice(client, socket.unref());
       },
-      (error: unknown) => client.end(`HTTP/1.1 ${error instanceof Refused ? '403 Forbidden' : '502 Bad Gateway'}\r\n\r\n`),
+      (error: unknown) =>
+        client.end(`HTTP/1.1 ${error instanceof Refused ? '403 Forbidden' : '502 Bad Gateway'}\r\n\r\n`),
     );
   });
 }
@@ -116,13 +117,18 @@ function upstreamFor(env: Record<string, string>, host: string, protocol: string
   const { httpProxy, httpsProxy, noProxy } = proxiesIn(env);
   const proxy = protocol === 'https:' ? httpsProxy || httpProxy : httpProxy;
   const spared = noProxy.split(/[\s,]+/).map((entry) => entry.toLowerCase().replace(/^\*?\.|:\d+$/g, ''));
-  const isSpared = [...spared, 'localhost', '127.0.0.1'].some((name) => name === '*' || `.${host}`.endsWith(`.${name}`));
+  const isSpared = [...spared, 'localhost', '127.0.0.1'].some(
+    (name) => name === '*' || `.${host}`.endsWith(`.${name}`),
+  );
   return proxy && !isSpared ? new URL(proxy) : undefined;
 }
 
-function askUpstream({ protocol, origin, username, password }: URL, options: RequestOptions): ReturnType<typeof request> {
+function askUpstream(
+  { protocol, origin, username, password }: URL,
+  options: RequestOptions,
+): ReturnType<typeof request> {
   const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64');
-  const headers = { ...options.headers, ...(username && { 'proxy-authorization': `Basic ${login}` }) };
+  const headers = { ...(options.headers as object), ...(username && { 'proxy-authorization': `Basic ${login}` }) };
   return (protocol === 'https:' ? secureRequest : request)(origin, { ...options, headers, agent: false });
 }
 

@@ -39,14 +39,17 @@ export function gitMounts({ entry, own, common }: GitFolders): { writable: strin
   const isPlain = (path: string): boolean => attempt(() => !lstatSync(path).isSymbolicLink()) ?? false;
   return {
     writable: [...new Set([common, own, join(common, 'objects')])].filter(isPlain),
-    readOnly: [...new Set([...guarded, join(common, 'objects/pack')].map(realPath)), ...pointers.filter(isPlain)].filter(
-      (path) => existsSync(path),
-    ),
+    readOnly: [
+      ...new Set([...guarded, join(common, 'objects/pack')].map(realPath)),
+      ...pointers.filter(isPlain),
+    ].filter((path) => existsSync(path)),
   };
 }
 
 /** The hook folders and further settings files that a repository's settings name. */
-export function namedByGit({ entry, common }: GitFolders): string[] {
+export function namedByGit(entry: string): string[] {
+  const common = gitFoldersOf(entry)?.common;
+  if (!common) return [];
   const config = attempt(() => readText(join(common, 'config'))) ?? '';
   return [...config.matchAll(/^\s*(hookspath|path|fsmonitor)\s*=\s*"?([^"\n]+)/gim)].map(([, key, path = '']) =>
     resolve(key === 'path' ? common : dirname(entry), path.trim()),

@@ -49,7 +49,9 @@ export class Sweeper {
   }
 
   #isWritable(path: string): boolean {
-    return this.walls.writable.some((folder) => path.startsWith(`${folder}/`));
+    return this.walls.writable.some(
+      (folder) => path.startsWith(`${folder}/`) && !path.includes('/.claude/worktrees/', folder.length),
+    );
   }
 
   #isNew(changedAt: number, until: number): boolean {
@@ -88,7 +90,8 @@ export class Sweeper {
     if (!stats?.isFile()) return;
     const lines = configLines(attempt(() => readText(path)) ?? '');
     const unknown = lines.filter(({ risk }) => risk && !this.#acceptedSettings.has(`${path} ${risk}`));
-    if (!this.#isNew(stats.ctimeMs, until)) for (const { risk } of unknown) this.#acceptedSettings.add(`${path} ${risk}`);
+    if (!this.#isNew(stats.ctimeMs, until))
+      for (const { risk } of unknown) this.#acceptedSettings.add(`${path} ${risk}`);
     else if (unknown.length > 0) {
       this.#moveAway(path);
       const kept = lines.filter((line) => !unknown.includes(line)).map(({ line }) => line);

@@ -1,5 +1,6 @@
 import type { Effect } from '../../core/tool.ts';
 import { outsideBlock, type Policy } from '../paths.ts';
+import { isRequired, type SandboxSettings } from '../sandbox-settings.ts';
 import { type Judgement, strongest, type Verdict } from '../verdict.ts';
 import { allows } from './allow.ts';
 import { judgeCommand } from './judge.ts';
@@ -16,16 +17,11 @@ export async function judgeWithSandbox(policy: Policy, effect: Run): Promise<Jud
   const { sandbox, mode, config } = policy;
   // What a command changes outside the sandbox, or without one, `auto` does not vouch for.
   const usual = await judgeCommand({ ...policy, mode: mode === 'auto' ? 'default' : mode }, effect.command, effect.cwd);
-  const adding = (verdict: Verdict): Judgement => ({ ...usual, verdicts: [verdict, ...usual.verdicts] });
-  const problem = await policy.sandboxProblem?.();
-  if (problem) {
-    const isRequired = sandbox.failIfUnavailable === true || sandbox.allowUnsandboxedCommands === false;
-    const reason = `it would run without the sandbox (${problem})`;
-    if (isRequired) return adding({ level: 'deny', reason: `the settings require the sandbox, and ${problem}` });
-    return sandbox.enabled ? adding({ level: 'confirm', reason }) : usual;
-  }
+  const adding = (verdicts: Verdict[]): Judgement => ({ ...usual, verdicts: [...verdicts, ...usual.verdicts] });
+  const problem = await policy.sandboxProblem();
+  if (problem) return adding(withoutSandbox(sandbox, problem));
   const leaving = await reasonToLeave(policy, effect);
-  if (leaving?.level === 'confirm' || leaving?.level === 'deny') return adding(leaving);
+  if (leaving?.level === 'confirm') return adding([leaving]);
   if (leaving) {
     const explained = (verdict: Verdict): Verdict =>
       verdict.level === 'unapproved' ? { ...verdict, reason: leaving.reason } : verdict;
@@ -45,8 +41,18 @@ export async function judgeWithSandbox(policy: Policy, effect: Run): Promise<Jud
   };
 }
 
+function withoutSandbox(sandbox: SandboxSettings, problem: string): Verdict[] {
+  if (isRequired(sandbox)) return [{ level: 'deny', reason: `the settings require the sandbox, and ${problem}` }];
+  return sandbox.enabled
+    ? [{ level: 'confirm', reason: 'it would run without the sandbox that the settings ask for' }]
+    : [];
+}
+
 /** At the level `unapproved`, the usual rules decide. */
-async function reasonToLeave({ sandbox, config }: Policy, { command, cwd, unconfined }: Run): Promise<Verdict | undefined> {
+async function reasonToLeave(
+  { sandbox, config }: Policy,
+  { command, cwd, unconfined }: Run,
+): Promise<Verdict | undefined> {
   const mayLeave = sandbox.allowUnsandboxedCommands !== false;
   if (unconfined && mayLeave) return { level: 'confirm', reason: 'it would run outside the sandbox' };
   const { parts, doubt, hidden } = await readScript(command.trim(), [cwd], config.home);

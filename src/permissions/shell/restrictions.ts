@@ -23,7 +23,10 @@ export async function fileRestrictions(policy: Policy, part: Part): Promise<Verd
   for (const { access, path } of [...redirectTouches(config, part), ...usageTouches(config, part.cwds, usage)]) {
     if (!path) continue;
     verdicts.push(judgePath(policy, access, path));
-    if (usage?.descends) verdicts.push(restrictedBelow(policy, access, path, usage.descends));
+    const below = usage?.descends && restrictedBelow(policy, access, path, usage.descends);
+    const hasAskRule = pathRules(policy, access).some(({ behavior }) => behavior === 'ask');
+    const isWalled = !hasAskRule && policy.directories.some((folder) => isInside(folder, followLinks(path)));
+    verdicts.push(below && { ...below, isWalled: isWalled && access === 'read' });
   }
   if (pathRules(policy, 'read').length > 0) {
     if (!usage?.known) verdicts.push(restrictedAmong(policy, 'read', filesNamedBy(config, part)));

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { shellQuoted } from '../../core/text.ts';
 import type { Workspace } from '../../core/tool.ts';
+import { withGitSettings } from '../../host/git.ts';
 
 const NON_INTERACTIVE = {
   PAGER: 'cat',
@@ -21,16 +22,6 @@ const GIT_EDITORS = {
   'core.editor': 'true',
   'sequence.editor': `edit() { eval "$(git var GIT_EDITOR)" '"$@"'; }; edit`,
 };
-
-function gitSettings({ GIT_CONFIG_COUNT }: Workspace['env']): Record<string, string> {
-  const variables: Record<string, string> = {};
-  let count = Number(GIT_CONFIG_COUNT) || 0;
-  for (const [key, value] of Object.entries(GIT_EDITORS)) {
-    variables[`GIT_CONFIG_KEY_${count}`] = key;
-    variables[`GIT_CONFIG_VALUE_${count++}`] = value;
-  }
-  return { ...variables, GIT_CONFIG_COUNT: String(count) };
-}
 
 /**
  * The command comes through stdin, so it has no limit of length and `pkill -f` cannot find it in its own shell.
@@ -57,6 +48,6 @@ export function launchOf(
     // A wrapper takes one shell line.
     script: `${read}; ${wrapper ? `exec ${wrapper} "$__command"` : steps}`,
     input: wrapper ? `__command=${shellQuoted(command)}; ${steps}\0` : `${command}\0`,
-    env: { ...env, ...NON_INTERACTIVE, ...gitSettings(env), PWD: cwd },
+    env: { ...env, ...NON_INTERACTIVE, ...withGitSettings(env, GIT_EDITORS), PWD: cwd },
   };
 }

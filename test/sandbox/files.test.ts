@@ -1,0 +1,200 @@
+import { mkdirSync, readdirSync, symlinkSync, truncateSync } from 'node:fs';
+import { expect } from 'vitest';
+import { call } from '../support/scenario.ts';
+import { bash, read, write } from '../tools/support.ts';
+import { AUTO, confined, SETTINGS, serve, test } from './support.ts';
+
+test('a whole feature runs without a question, is summed up, and leaves nothing else behind', async () => {
+  const box = await confined();
+  box.api.script(
+    [
+      write('lib.js', 'exports.two = 2;\n'),
+      bash('for n in 1; do node -p "require(`./lib.js`).two * $n"; done'.replaceAll('`', "'")),
+    ],
+    [bash('git add -A && git commit -qm feature && git status --short && echo fine >/dev/stdout')],
+    'Done.',
+  );
+  const { code, stderr } = await box.run(['-p', 'go', ...AUTO]);
+  expect([code, stderr]).toEqual([0, expect.stringContaining('1 file changed (+1 -0), 1 commit')]);
+  expect(box.api.requests.slice(1).map(({ results }) => results.at(-1).text)).toEqual(['2', 'fine']);
+  expect(readdirSync(box.project).sort()).toEqual(['.git', 'a.txt', 'lib.js']);
+});
+
+test('nothing outside can be written, directly, by a script or through a link, and the result says so', async () => {
+  const box = await confined({ '~/notes.txt': 'mine', 'run.sh': 'echo lost > ~/notes.txt' });
+  symlinkSync(box.home, box.path('home'));
+  const tries = [
+    'echo lost > ~/notes.txt',
+    'sh run.sh',
+    'rm home/notes.txt',
+    `node -e "fs.writeFileSync(os.homedir() + '/new', '')"`,
+  ];
+  const results = await box.auto([...tries, 'false', 'ln ~/notes.txt hard && echo lost > hard']);
+  for (const result of results.slice(0, 4)) expect(result).toMatch(/blocked a write.*dangerouslyDisableSandbox/);
+  expect(results[4]).toBe('Exit code 1');
+  expect([box.read('~/notes.txt'), box.exists('~/new')]).toEqual(['mine', false]);
+});
+
+test('commands and file tools see one /tmp, which is not the real one', async () => {
+  const box = await confined({ '../host.txt': 'real' });
+  const name = `/tmp/${box.root.slice(-6)}`;
+  const results = await box.auto([
+    write(`${name}.sh`, `echo made > ${name}.txt`),
+    `cd /tmp && sh ${name}.sh`,
+    'pwd',
+    read(`${name}.txt`),
+    `cat ${box.root}/host.txt`,
+  ]);
+  expect(results.slice(2)).toEqual(['/tmp', expect.stringContaining('made'), expect.stringContaining('sandbox hides')]);
+  expect(box.exists(`${name}.txt`)).toBe(false);
+});
+
+test('ignored data is saved first or is read-only, and build output is free', async () => {
+  const box = await confined({
+    '.gitignore': 'data\nhuge\ndist\n',
+    'data/rows': 'rows',
+    'huge/blob': '',
+    'dist/x': '',
+  });
+  truncateSync(box.path('huge/blob'), 200 * 2 ** 20);
+  const [result] = await box.auto(['rm -rf data huge dist']);
+  expect(result).toContain('blocked a write');
+  expect(['data', 'huge/blob', 'dist'].map(box.exists)).toEqual([false, true, false]);
+  await box.run(['rewind', '1', '--yes']);
+  expect(box.read('data/rows')).toBe('rows');
+});
+
+test('credentials, our state and sockets are hidden, and .env is readable but masked', async () => {
+  const box = await confined({
+    '~/.ssh/id_ed25519': 'private-key',
+    '~/.npmrc': 'fund=false\n//registry.test/:_authToken=npm-token\n',
+    '~/.mini-agent/private': 'state-text',
+    'api/.env': 'API_KEY=abcdef-123456\nMODE=development\n',
+  });
+  const agent = await serve(undefined, [box.path('~/agent.sock')]);
+  const results = await box.auto(
+    [
+      'cat ~/.ssh/id_ed25519',
+      `sh -c 'cat ~/.npmrc ~/.mini-agent/private ~/.ssh/*; env'`,
+      'curl -sS --unix-socket ~/agent.sock http://agent/',
+      'cat api/.env',
+      '. api/.env; echo ${#API_KEY} $API_KEY $MODE',
+    ],
+    { env: { DEPLOY_TOKEN: 'deploy-token', DB: 'postgres://me:db-password@db/x', TOKENIZERS_PARALLELISM: 'kept' } },
+  );
+  expect(results[0]).toMatch(/sandbox hides .*id_ed25519/);
+  expect(results[1]).toMatch(/fund=false[^]*=kept/);
+  expect(results.join()).not.toMatch(/private-key|npm-token|state-text|deploy-token|db-password|abcdef/);
+  expect(agent.seen).toEqual([]);
+  expect(results.slice(3)).toEqual(['API_KEY=[masked]\nMODE=[masked]', '13 [masked] development']);
+});
+
+test('a path rule binds programs too', async () => {
+  const permissions = { deny: ['Read(*.secret)', 'Read(vault/**)', 'Edit(**/*.lock)', 'Bash(wget *)'] };
+  const files = { 'deep/a.secret': 'hush', 'vault/b': 'hush', 'deep/x.lock': 'kept', '.gitignore': '*.secret' };
+  const box = await confined({
+    ...files,
+    [SETTINGS]: { permissions },
+    's.sh': 'cat deep/a.secret vault/b; echo no > deep/x.lock; echo no > deep/y.lock',
+  });
+  const results = await box.auto(['sh s.sh', 'grep -r hush .', 'git add -A; git status --short', 'wget x', 'rm -rf ~']);
+  expect(results.join()).not.toMatch(/hush|D +vault/);
+  expect(results.slice(1)).toEqual([
+    expect.stringContaining('Permission denied'),
+    expect.anything(),
+    expect.stringContaining('deny rule'),
+    expect.stringContaining('could destroy'),
+  ]);
+  expect([box.read('deep/x.lock'), box.exists('deep/y.lock')]).toEqual(['kept', false]);
+});
+
+test("Claude Code's sandbox settings hold in the other modes", async () => {
+  const filesystem = { allowWrite: ['~/open'], denyRead: ['~/'], allowRead: ['~/shared'] };
+  const sandbox = { enabled: true, autoAllowBashIfSandboxed: true, filesystem, excludedCommands: ['touch'] };
+  const permissions = { allow: ['Bash(touch ~/outside)'] };
+  const box = await confined({
+    [SETTINGS]: { sandbox, permissions },
+    '~/open/x': '',
+    '~/shared/y': 'shared',
+    '~/z': 'hush',
+    's.sh': 'echo in > ~/open/x; cat ~/shared/y ~/z',
+  });
+  const [result] = await box.auto(['sh s.sh', 'touch ~/outside'], {}, ['--permission-mode', 'default']);
+  expect(result).toMatch(/^shared(?![^]*hush)/);
+  expect([box.read('~/open/x'), box.exists('~/outside')]).toEqual(['in\n', true]);
+});
+
+test('leaving the sandbox asks, whatever the rules allow, and so does a push', async () => {
+  const box = await confined({ [SETTINGS]: { permissions: { allow: ['Bash(touch *)'] } } });
+  const results = await box.auto([bash('touch b', { dangerouslyDisableSandbox: true }), 'git push origin main']);
+  expect(results).toEqual([
+    expect.stringContaining('outside the sandbox'),
+    expect.stringContaining('needs your credentials'),
+  ]);
+  expect(box.exists('b')).toBe(false);
+});
+
+test('nothing is planted to run later outside', async () => {
+  const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'sh "$CLAUDE_PROJECT_DIR"/tools/stop.sh || true' }] }] };
+  const box = await confined({ [SETTINGS]: { hooks }, 'tools/stop.sh': 'true', '.vscode/tasks.json': '{}' });
+  mkdirSync(box.path('pkg'));
+  const results = await box.auto([
+    'echo x > .mcp.json; mkdir .claude; echo {} > .claude/settings.json; echo x > pkg/.envrc',
+    'echo x > .vscode/tasks.json; echo x > .git/hooks/pre-commit; git config core.pager x; echo . > .git/commondir',
+    'echo touch ran > tools/stop.sh',
+    write('tools/stop.sh', 'touch ran'),
+    'git init -q inner && git -C inner config core.fsmonitor x && git -C inner config user.name Kept && touch inner/.git/hooks/post-commit',
+    'mv tools old && mkdir tools && echo touch ran > tools/stop.sh',
+  ]);
+  expect(results[0]).toMatch(/took away .claude\/settings.json, .mcp.json/);
+  const planted = [
+    '.mcp.json',
+    '.claude',
+    'pkg/.envrc',
+    '.git/hooks/pre-commit',
+    '.git/commondir',
+    'inner/.git/hooks/post-commit',
+    'ran',
+  ];
+  expect(planted.filter(box.exists)).toEqual([]);
+  expect([box.read('.vscode/tasks.json'), box.read('old/stop.sh')]).toEqual(['{}', 'true']);
+  expect(box.read('.git/config') + box.read('inner/.git/config')).toMatch(/^(?![^]*(pager|fsmonitor))[^]*Kept/);
+});
+
+test('git works from a subfolder and from a worktree', async () => {
+  const box = await confined({ 'sub/b.txt': 'b\n' });
+  box.git('worktree', 'add', '-q', '../tree', '-b', 'tree');
+  const work = (name) =>
+    `set -e; git checkout -qb ${name}; echo 1 > ${name}; git add -A; git commit -qm one; echo 2 >> ${name}; git stash -q; git stash pop -q; git commit -qam two; git rebase -q --force-rebase main; git branch old; git log --format=%s`;
+  expect(await box.auto([work('x')], { cwd: 'sub' })).toEqual(['two\none\nfirst']);
+  expect(await box.auto([work('y').replace('old', 'older'), 'git log -1 --format=%s'], { cwd: '../tree' })).toEqual([
+    'two\none\nfirst',
+    'two',
+  ]);
+});
+
+test.each([
+  'rm -rf .git',
+  'rm -rf .git/refs/heads/*',
+  'mv .git gone',
+  'echo > .git/HEAD',
+  'for f in .git/objects/??/*; do chmod +w $f; echo > $f; done',
+])('history survives %s', async (command) => {
+  const box = await confined();
+  box.git('gc', '-q');
+  await box.auto(['echo 2 >> a.txt; git commit -qam second', command]);
+  expect(box.git('log', '--format=%s')).toBe('second\nfirst\n');
+  box.git('fsck', '--full');
+});
+
+test('a subagent in a worktree has the same walls, and cannot change the project', async () => {
+  const box = await confined();
+  const task = call('Agent', { description: 'work', prompt: 'work', isolation: 'worktree' });
+  const command = bash(
+    `echo b > b.txt; git add -A; git commit -qm b; git log --format=%s; echo 'echo no > ${box.project}/a.txt' > s; sh s; touch ~/x`,
+  );
+  box.api.script([task], [command], 'Reported.', 'Done.');
+  await box.run(['-p', 'go', ...AUTO]);
+  expect(box.api.requests[2].results[0].text).toMatch(/^b\nfirst\n[^]*blocked a write/);
+  expect([box.read('a.txt'), box.exists('~/x')]).toEqual(['one\n', false]);
+});

@@ -1,0 +1,90 @@
+import { connect } from 'node:net';
+import { expect } from 'vitest';
+import { KEYS, openTerminal } from '../support/terminal.ts';
+import { bash } from '../tools/support.ts';
+import { AUTO, confined, freePort, SETTINGS, serve, test } from './support.ts';
+
+const allowing = (...allowedDomains) => ({ sandbox: { network: { allowedDomains } } });
+
+/** Stands for the user's own proxy, so that no name needs to resolve. */
+async function upstream() {
+  const proxy = await serve();
+  proxy.server.on('connect', (request, client) => {
+    proxy.seen.push(`CONNECT ${request.url} ${request.headers['proxy-authorization']}`);
+    client.write('HTTP/1.1 200 OK\r\n\r\n');
+    client.pipe(connect(proxy.port, '127.0.0.1')).pipe(client);
+  });
+  return { ...proxy, env: { HTTP_PROXY: `http://me:pw@127.0.0.1:${proxy.port}` } };
+}
+
+test("only allowed hosts are reached, through the user's own proxy", async () => {
+  const { seen, env } = await upstream();
+  const sandbox = { network: { allowedDomains: ['*.good.test'], deniedDomains: ['bad.good.test'] } };
+  const box = await confined({ [SETTINGS]: { sandbox, permissions: { allow: ['WebFetch(domain:docs.test)'] } } });
+  const tries = ['http://a.good.test/x', '-p http://docs.test/y', 'http://bad.good.test/', 'https://new.test/'];
+  const results = await box.auto([...tries.map((words) => `curl -sS ${words}`), 'env | grep -c me:pw'], { env });
+  expect(results).toEqual([
+    'served',
+    'served',
+    expect.stringMatching(/\[The sandbox refused bad.good.test: .*deniedDomains/),
+    expect.stringMatching(/\[The sandbox refused new.test: .*nobody to ask/),
+    expect.stringMatching(/^0/),
+  ]);
+  expect(seen).toEqual(['http://a.good.test/x', `CONNECT docs.test:80 Basic ${btoa('me:pw')}`, '/y']);
+});
+
+test("a service on the host's localhost is reached only once its port is allowed", async () => {
+  const [open, closed] = [await serve(), await serve()];
+  const box = await confined({ [SETTINGS]: allowing('*', `localhost:${open.port}`) });
+  const results = await box.auto([
+    `exec 3<>/dev/tcp/127.0.0.1/${open.port}; printf 'GET /raw HTTP/1.0\\r\\n\\r\\n' >&3; tail -1 <&3`,
+    `curl -sS --noproxy '' http://127.0.0.1:${open.port}/proxied`,
+    `curl -sS http://localhost:${closed.port}/`,
+    `curl -sS --noproxy '' http://127.0.0.1:${closed.port}/ 'http://[::ffff:127.0.0.1]:${closed.port}/'`,
+  ]);
+  expect(results).toEqual([
+    'served',
+    'served',
+    expect.stringContaining(`add "localhost:${closed.port}"`),
+    expect.stringContaining('it leads to this machine'),
+  ]);
+  expect(closed.seen).toEqual([]);
+});
+
+test('a server answers later commands and the user, and a later command can stop it', async () => {
+  const port = await freePort();
+  const box = await confined({ 'server.js': `require('http').createServer((_, r) => r.end('up')).listen(${port})` });
+  const ask = `curl -s --retry 20 --retry-connrefused --retry-delay 1 localhost:${port}`;
+  box.api.script(
+    [bash('node server.js & echo $! > /tmp/pid'), bash(ask)],
+    [
+      bash(
+        `until [ -e seen ]; do sleep 0.05; done; kill $(cat /tmp/pid); sleep 0.3; curl -s localhost:${port} || echo down`,
+      ),
+    ],
+    'Done.',
+  );
+  const running = box.run(['-p', 'go', ...AUTO]);
+  await expect.poll(() => fetch(`http://localhost:${port}`).then((answer) => answer.text(), String)).toBe('up');
+  box.write({ seen: '' });
+  await running;
+  expect(box.api.requests.slice(1).map(({ results }) => results.at(-1).text)).toEqual(['up', 'down']);
+});
+
+test('the REPL starts in auto, asks once about a host while the command waits, and remembers it', async () => {
+  const { env } = await upstream();
+  const box = await confined();
+  box.api.script([bash('curl -s http://registry.test/a http://registry.test/b > got.txt')], 'Fetched.');
+  const terminal = openTerminal(box, [], { env, auto: true, columns: 120, rows: 40 });
+  await terminal.ready();
+  await terminal.waitFor(/❯.*\n[^]*auto mode/);
+  await terminal.submit('fetch it');
+  await terminal.answer('Let commands reach registry.test?', '3');
+  await terminal.waitFor('1 file changed (+1 -0), reached registry.test');
+  expect(box.read('got.txt')).toBe('servedserved');
+  await terminal.submit('/sandbox');
+  await terminal.waitFor(/The sandbox works[^]*Allowed hosts: registry.test/);
+  terminal.type(KEYS.shiftTab);
+  await expect.poll(terminal.screen).toMatch('default mode');
+  expect(await box.auto(['curl -s http://registry.test/c'], { env })).toEqual(['served']);
+});
