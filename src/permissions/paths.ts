@@ -105,8 +105,7 @@ export function judgePath(policy: Policy, access: Access, path: string): Verdict
   const shown = showPath(config, given, real);
   const isInside = policy.directories.some((folder) => below(folder, real) !== undefined);
 
-  const isTemporary = policy.confines && below(join(realPath(policy.workspace.outputDir), 'tmp'), real);
-  if (access === 'write' ? isTemporary || isMemory(config, real) : !isInside && isOwn(policy, given, real)) {
+  if (access === 'write' ? isOwnToWrite(policy, real) : !isInside && isOwn(policy, given, real)) {
     return restricted ?? { level: 'allow', reason: "it is one of the agent's own files" };
   }
   if (access === 'write' && worktree && real === target && below(config.projectRoot, real) !== undefined) {
@@ -177,6 +176,11 @@ function outsideGrant({ home, projectRoot }: GateConfig, access: Access, path: s
 /** A Markdown file in the memory folder, while memory is on. */
 export function isMemory(config: GateConfig, real: string): boolean {
   return real.endsWith('.md') && config.memory.personal && Boolean(below(realPath(config.memoryDir), real));
+}
+
+/** Memory, and what commands in the sandbox see as /tmp. */
+function isOwnToWrite({ config, confines, workspace }: Policy, real: string): boolean {
+  return isMemory(config, real) || (confines && Boolean(below(join(realPath(workspace.outputDir), 'tmp'), real)));
 }
 
 /** What the agent is pointed to outside the project: output, memory, this project's conversations, skills. */

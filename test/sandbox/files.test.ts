@@ -60,7 +60,7 @@ test('ignored data is saved first or is read-only, and build output is free', as
   const [result] = await box.auto(['rm -rf data huge dist']);
   expect(result).toContain('blocked a write');
   expect(['data', 'huge/blob', 'dist'].map(box.exists)).toEqual([false, true, false]);
-  await box.run(['rewind', '1', '--yes']);
+  await box.run(['rewind', '--yes']);
   expect(box.read('data/rows')).toBe('rows');
 });
 

@@ -112,11 +112,12 @@ export class Namespaces {
       serialization: 'json',
     }) as unknown as ChildProcess;
     bridge.on('message', (reply: Reply, handle) => this.#waiting.get(reply.id)?.(reply, handle));
-    return bridge.on('exit', () => {
+    bridge.on('exit', () => {
       if (this.#bridge !== bridge) return;
       this.#bridge = undefined;
       for (const [id, answer] of this.#waiting) answer({ id, error: "the sandbox's network cannot be joined" });
     });
+    return bridge;
   }
 
   #stopBridge(): void {
