@@ -40,7 +40,7 @@ test('the starting mode comes from the flag or the settings, and bypass can be b
   const permissions = { disableBypassPermissionsMode: 'disable', defaultMode: 'bypassPermissions' };
   expect(() => gateFor({ permissions, permissionMode: 'bypassPermissions' })).toThrow(/turned off.*settings\.json/);
   const { gate } = gateFor({ permissions, allowDangerouslySkipPermissions: true });
-  expect([gate.mode, gate.cycle.length]).toEqual(['default', 3]);
+  expect([gate.mode, gate.cycle.at(-1)]).toEqual(['default', 'auto']);
 });
 
 test('plan mode lets no allow rule change anything', async () => {

@@ -15,13 +15,17 @@ const NEEDS_CREDENTIALS = ['git push *', 'gh *'];
 /** Where the sandbox is in force: whether the command runs in it, and what still speaks against it there. */
 export async function judgeWithSandbox(policy: Policy, effect: Run): Promise<Judgement> {
   const { sandbox, mode, config } = policy;
-  // What a command changes outside the sandbox, or without one, `auto` does not vouch for.
-  const usual = await judgeCommand({ ...policy, mode: mode === 'auto' ? 'default' : mode }, effect.command, effect.cwd);
-  const adding = (verdicts: Verdict[]): Judgement => ({ ...usual, verdicts: [...verdicts, ...usual.verdicts] });
   const problem = await policy.sandboxProblem();
-  if (problem) return adding(withoutSandbox(sandbox, problem));
-  const leaving = await reasonToLeave(policy, effect);
-  if (leaving?.level === 'confirm') return adding([leaving]);
+  const leaving = problem ? undefined : await reasonToLeave(policy, effect);
+  const rules = leaving ? policy.rules.filter((rule) => !sandbox.rules.includes(rule)) : policy.rules;
+  // What a command changes outside the sandbox, or without one, `auto` does not vouch for.
+  const usual = await judgeCommand(
+    { ...policy, rules, mode: mode === 'auto' ? 'default' : mode },
+    effect.command,
+    effect.cwd,
+  );
+  if (problem) return { ...usual, verdicts: [...withoutSandbox(sandbox, problem), ...usual.verdicts] };
+  if (leaving?.level === 'confirm') return { ...usual, verdicts: [leaving, ...usual.verdicts] };
   if (leaving) {
     const explained = (verdict: Verdict): Verdict =>
       verdict.level === 'unapproved' ? { ...verdict, reason: leaving.reason } : verdict;
