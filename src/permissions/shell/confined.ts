@@ -14,7 +14,7 @@ const NEEDS_CREDENTIALS = ['git push *', 'gh *'];
 
 /** Where the sandbox is in force: whether the command runs in it, and what still speaks against it there. */
 export async function judgeWithSandbox(policy: Policy, effect: Run): Promise<Judgement> {
-  const { sandbox, mode, config } = policy;
+  const { sandbox, mode } = policy;
   const problem = await policy.sandboxProblem();
   const leaving = problem ? undefined : await reasonToLeave(policy, effect);
   const rules = leaving ? policy.rules.filter((rule) => !sandbox.rules.includes(rule)) : policy.rules;
@@ -31,6 +31,10 @@ export async function judgeWithSandbox(policy: Policy, effect: Run): Promise<Jud
       verdict.level === 'unapproved' ? { ...verdict, reason: leaving.reason } : verdict;
     return { ...usual, verdicts: usual.verdicts.map(explained) };
   }
+  return judgeInside(policy, usual);
+}
+
+function judgeInside({ sandbox, mode, config }: Policy, usual: Judgement): Judgement {
   const isVouchedFor = mode === 'auto' || (sandbox.autoAllowBashIfSandboxed && mode !== 'plan');
   // Programs need to read outside the working folders, so the sandbox cannot hold that guard.
   if (!isVouchedFor || outsideBlock(config, 'read')) return { ...usual, confined: true };
