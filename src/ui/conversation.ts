@@ -226,7 +226,7 @@ export class Conversation {
     if (this.#aside?.id === id && this.#aside.panel !== this.store.panel) return;
     const panel = createElement(AsidePanel, { key: id, title, text });
     this.#aside = { id, panel };
-    this.store.panel = panel;
+    this.store.open(panel);
   }
 
   #notify(text: string): void {

@@ -22,7 +22,7 @@ export async function askOnce(question: ChoiceQuestion): Promise<string[] | unde
 
 /** The live area, from top to bottom. Of a panel, a question and the input box, the first that is there has the keys. */
 function LiveArea({ Turn }: { Turn: ComponentType | undefined }): ReactNode {
-  const { panel, conversation } = useStore();
+  const { panel, conversation } = useStore(({ changes }) => changes);
   return (
     <>
       {Turn && <Turn />}

@@ -24,8 +24,10 @@ export class Store {
   /** It lies over the input box and any question. */
   panel: ReactNode;
   showsTasks = true;
+  /** Counts the changes to the draft, the questions and the panel. */
+  changes = 0;
+  frames = 0;
   readonly #listeners = new Set<() => void>();
-  #frame = 0;
   #isDue = false;
   #isOutdated = false;
   #pause: NodeJS.Timeout | undefined;
@@ -44,8 +46,6 @@ export class Store {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   };
-
-  readonly frame = (): number => this.#frame;
 
   open(panel: ReactNode): void {
     this.panel = panel;
@@ -67,21 +67,27 @@ export class Store {
     }
   }
 
+  /** For a change that the next key depends on. */
   readonly drawNow = (): void => {
-    if (!this.#isDue) setImmediate(() => this.#draw());
-    this.#isDue = true;
+    this.changes++;
+    this.#schedule();
   };
 
   readonly drawSoon = (): void => {
     if (this.#pause) this.#isOutdated = true;
-    else this.drawNow();
+    else this.#schedule();
   };
+
+  #schedule(): void {
+    if (!this.#isDue) setImmediate(() => this.#draw());
+    this.#isDue = true;
+  }
 
   #draw(): void {
     this.#isDue = this.#isOutdated = false;
     this.#pause ??= setTimeout(() => {
       this.#pause = undefined;
-      if (this.#isOutdated) this.drawNow();
+      if (this.#isOutdated) this.#schedule();
     }, FRAME_MS);
     this.status = this.app.status();
     clearTimeout(this.#tick);
@@ -90,7 +96,7 @@ export class Store {
       this.#tick = setTimeout(this.drawSoon, interval);
     }
     const finished = this.conversation?.transcript.take() ?? [];
-    this.#frame++;
+    this.frames++;
     for (const listener of this.#listeners) listener();
     this.terminal.print(finished);
     this.conversation?.setTitle();
@@ -99,9 +105,9 @@ export class Store {
 
 export const StoreContext = createContext<Store | undefined>(undefined);
 
-/** The store. The component is rendered again at each of its frames. */
-export function useStore(): Store {
+/** The store. The component is rendered again when what `watch` returns changes, or else at each frame. */
+export function useStore(watch = (store: Store): unknown => store.frames): Store {
   const store = use(StoreContext) as Store;
-  useSyncExternalStore(store.subscribe, store.frame);
+  useSyncExternalStore(store.subscribe, () => watch(store));
   return store;
 }

@@ -3,7 +3,7 @@ import type { Status } from '../../app/handle.ts';
 import { promptTokens } from '../../core/blocks.ts';
 import type { Mode } from '../../core/permission.ts';
 import { counted } from '../../core/text.ts';
-import { useStore } from '../store.ts';
+import { type Store, useStore } from '../store.ts';
 import { oneLine, widthOf } from '../terminal/cells.ts';
 import { dotted, style } from '../terminal/style.ts';
 import { Line, Stack, useScreen } from './screen.tsx';
@@ -24,8 +24,10 @@ export function contextPercent({ contextTokens, contextWindow }: Status): number
 
 /** The status line. A `warning` takes the place of its last row. */
 export function Footer({ warning }: { warning: string | undefined }): ReactNode {
-  const { status, conversation } = useStore();
-  const rows = footerRows(status, useScreen().columns, conversation?.statusCommand.rows ?? []);
+  const { columns } = useScreen();
+  const rowsOf = ({ status, conversation }: Store): string[] =>
+    footerRows(status, columns, conversation?.statusCommand.rows ?? []);
+  const rows = rowsOf(useStore((store) => rowsOf(store).join('\n')));
   return (
     <Stack>
       {(warning ? rows.with(-1, `  ${style.yellow(warning)}`) : rows).map((row, index) => (

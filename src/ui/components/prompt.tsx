@@ -22,7 +22,9 @@ const SECOND_PRESS_MS = 1500;
 
 /** The input box with what is under it, and what each key does there. */
 export function Prompt(): ReactNode {
-  const store = useStore();
+  const store = useStore(({ changes, status, app }) =>
+    [changes, status.queued.length, app.facts().display.editorMode].join(),
+  );
   const { app, draft, history, status } = store;
   const completion = useCompletion(app, draft);
   const [vim] = useState(() => new Vim(draft));

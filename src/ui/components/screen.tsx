@@ -1,5 +1,13 @@
 import { type AppProps, Box, type BoxProps, Static, Text, Transform, useApp } from 'ink';
-import { createContext, type PropsWithChildren, type ReactNode, use, useMemo } from 'react';
+import {
+  createContext,
+  type PropsWithChildren,
+  type ReactNode,
+  use,
+  useEffect,
+  useMemo,
+  useSyncExternalStore,
+} from 'react';
 import { fit } from '../terminal/cells.ts';
 
 export interface Size {
@@ -14,10 +22,25 @@ export function useScreen(): Size & { isHidden: boolean } {
   return use(ScreenContext);
 }
 
+/** Finished output, in pieces. */
+export interface Printed {
+  subscribe(listener: () => void): () => void;
+  pieces(): string[][];
+}
+
+/** Each piece is printed once, and then left to the terminal. */
+function Scrollback({ printed }: { printed: Printed }): ReactNode {
+  const pieces = useSyncExternalStore(printed.subscribe, printed.pieces);
+  // <Static> counts its items, and has no more need of their lines.
+  useEffect(() => {
+    for (let at = pieces.length - 1; pieces[at]?.length; at--) pieces[at]?.splice(0);
+  }, [pieces]);
+  return <Static items={pieces}>{(lines, index) => <Rows key={index} rows={lines} />}</Static>;
+}
+
 interface ScreenProps extends PropsWithChildren {
   room: Size;
-  /** Finished output, in pieces. Each is printed once, and then left to the terminal's scrollback. */
-  printed: string[][];
+  printed: Printed;
   isHidden: boolean;
   onReady(suspendTerminal: AppProps['suspendTerminal']): void;
 }
@@ -28,7 +51,7 @@ export function Screen({ room: { columns, rows }, printed, isHidden, onReady, ch
   const screen = useMemo(() => ({ columns, rows, isHidden }), [columns, rows, isHidden]);
   return (
     <ScreenContext value={screen}>
-      <Static items={printed}>{(lines, index) => <Rows key={index} rows={lines} />}</Static>
+      <Scrollback printed={printed} />
       <Stack display={isHidden ? 'none' : 'flex'} maxHeight={rows} overflowY="hidden" justifyContent="flex-end">
         {children}
       </Stack>

@@ -13,7 +13,7 @@ import { Line, Stack } from './screen.tsx';
 
 /** What is going on, or else the first of the questions that hold it up. */
 export function Turn(): ReactNode {
-  const { conversation, draft, guard, panel } = useStore();
+  const { conversation, draft, guard, panel } = useStore(({ changes }) => changes);
   if (!conversation) return null;
   const [open] = conversation.questions;
   if (!open) return <Progress conversation={conversation} />;

@@ -2,7 +2,7 @@ import { closeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { type AppProps, type CursorPosition, type Instance, render } from 'ink';
 import type { ReactNode } from 'react';
-import { Screen, type Size } from '../components/screen.tsx';
+import { type Printed, Screen, type Size } from '../components/screen.tsx';
 import { widthOf } from './cells.ts';
 import { KeyStream } from './key-stream.ts';
 
@@ -19,7 +19,17 @@ export class Terminal {
   #ink: Instance | undefined;
   #suspend: AppProps['suspendTerminal'] | undefined;
   #content: ReactNode;
-  #printed: string[][] = [];
+  #pieces: string[][] = [];
+  #onPrint: (() => void) | undefined;
+  readonly #printed: Printed = {
+    pieces: () => this.#pieces,
+    subscribe: (listener) => {
+      this.#onPrint = listener;
+      return () => {};
+    },
+  };
+  /** Lines that wait for the terminal to come back. */
+  #held: string[] = [];
   /** The live rows that Ink drew last. The build adds both fields to Ink's `onRender`. */
   #frame: { output?: string; cursor?: CursorPosition } = {};
   #title = '';
@@ -57,10 +67,16 @@ export class Terminal {
     await this.#ink?.waitUntilExit();
   }
 
-  /** Draws a frame, with `lines` printed once above it. */
+  /** Prints `lines` once, above the next frame. */
   print(lines: string[]): void {
-    if (lines.length > 0) this.#printed = [...this.#printed, lines];
-    this.#draw();
+    this.#held = this.#held.concat(lines);
+    if (this.#isAway || this.#resizing) return;
+    // One write for the whole frame, which React is about to draw, so that no half of it is seen.
+    stdout.cork();
+    setImmediate(() => stdout.uncork());
+    if (this.#held.length === 0) return;
+    this.#pieces = [...this.#pieces, this.#held.splice(0)];
+    this.#onPrint?.();
   }
 
   /** For the bell and other codes that draw nothing. */
@@ -105,9 +121,12 @@ export class Terminal {
 
   close(lastLines: string[]): void {
     stdout.off('resize', this.#resized);
+    clearTimeout(this.#resizing);
+    this.#resizing = undefined;
     this.print(lastLines);
     this.#leave();
     this.#ink?.unmount();
+    while (stdout.writableCorked) stdout.uncork();
   }
 
   #leave(): void {
@@ -141,14 +160,10 @@ export class Terminal {
     );
   }
 
-  /** One write for the whole frame, so that no half of one is seen. */
   #draw(): void {
-    if (this.#isAway || this.#resizing || !this.#ink) return;
-    stdout.cork();
-    this.#ink.rerender(this.#view(false));
-    stdout.uncork();
-    // <Static> counts its items, and has no more need of their lines.
-    for (let at = this.#printed.length - 1; this.#printed[at]?.length; at--) this.#printed[at] = [];
+    if (this.#isAway || this.#resizing) return;
+    this.print([]);
+    this.#ink?.rerender(this.#view(false));
   }
 
   #erase(then: string, extraRows = 0): void {
