@@ -7,7 +7,8 @@ import { History } from './input/history.ts';
 import { TypingGuard } from './input/typing-guard.ts';
 import { Terminal } from './terminal/terminal.tsx';
 
-const FRAME_MS = 100;
+/** The cost of streaming grows with the number of frames. Keys do not wait for one. */
+const FRAME_MS = 150;
 /** With reduced motion, only the seconds change by themselves. */
 const STILL_FRAME_MS = 1000;
 

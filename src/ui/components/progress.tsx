@@ -10,7 +10,6 @@ import { dotted, duration, shortCount, style } from '../terminal/style.ts';
 import { Line, Rows, Stack, useScreen } from './screen.tsx';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const SPINNER_STEP_MS = 100;
 const TAIL_LINES = 5;
 const TAIL_LENGTH = 4000;
 const MAX_ROWS_OF_A_KIND = 6;
@@ -76,11 +75,11 @@ function RunningCall({ call, isAlone }: { call: Running; isAlone: boolean }): Re
 }
 
 function Spinner({ activity: { since, doing, hook, retry, streamed } }: { activity: Activity }): ReactNode {
-  const { app, status } = useStore();
+  const { app, status, frames } = useStore();
   const { columns } = useScreen();
   const now = Date.now();
   const isStill = app.facts().display.prefersReducedMotion;
-  const mark = isStill ? '·' : SPINNER[Math.floor(now / SPINNER_STEP_MS) % SPINNER.length];
+  const mark = isStill ? '·' : SPINNER[frames % SPINNER.length];
   const task = status.tasks.find((it) => it.status === 'in_progress');
   const label = retry
     ? retryLabel(retry, now)
