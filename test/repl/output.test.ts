@@ -19,7 +19,10 @@ test('the start-up screen names the model, the folder and what was loaded', asyn
 });
 
 test('without a key it says how to get going', async () => {
-  const { terminal } = await repl([], { env: { ANTHROPIC_API_KEY: undefined, ANTHROPIC_BASE_URL: undefined } });
+  const env = { ANTHROPIC_API_KEY: undefined, ANTHROPIC_BASE_URL: undefined };
+  const terminal = openTerminal(await scenario(), [], { env });
+  await terminal.answer('3. Not now', '3');
+  await terminal.ready();
   expect(terminal.copied()).toMatch(/ANTHROPIC_API_KEY[^]*\nmini-agent --base-url/);
 });
 
@@ -213,7 +216,7 @@ test('at 40 columns, listings and diffs go on under their own column', async () 
   const write = call('Write', { file_path: 'a.txt', content: `${'x'.repeat(40)}\n` });
   const { terminal } = await repl([write, 'Done.'], { columns: 40, args: ['--permission-mode', 'acceptEdits'] });
   await terminal.submit('/help');
-  await terminal.waitFor('/tasks        Show the task list and\n              background work');
+  await terminal.waitFor(/\n\/tasks( +)Show the task.*\n {6}\1\w/);
   await terminal.submit('go');
   await terminal.waitFor(`    1 + ${'x'.repeat(32)}\n        ${'x'.repeat(8)}\n`);
   terminal.type('?');

@@ -17,6 +17,7 @@ test('Tab, a note and Enter runs the call once, saves no rule, and sends the not
   const { terminal, api, exists } = await repl([touch(), touch(), 'Fine.']);
   await terminal.submit('go');
   await terminal.answer('tab adds a note', '\t');
+  expect(terminal.raw).toContain(']0;asking · project · go');
   await terminal.waitFor('enter sends');
   await terminal.submit('then stop 2 times');
   await expect.poll(() => api.requests.length).toBe(2);
@@ -34,7 +35,7 @@ test('Tab, a note and Enter runs the call once, saves no rule, and sends the not
 
 test('Shift+Tab in an approval accepts edits from here on, and never allows a command', async () => {
   const write = (file_path) => call('Write', { file_path, content: 'x\n' });
-  const { terminal, exists } = await repl([write('a'), write('b'), call('Bash', { command: 'node build.js' })]);
+  const { terminal, exists } = await repl([write('a'), write('b'), call('Bash', { command: 'npm test' })]);
   await terminal.submit('go');
   await terminal.answer('Allow Write(a)?', KEYS.shiftTab);
   await terminal.answer('Allow Bash?', KEYS.shiftTab + KEYS.down);
@@ -102,7 +103,7 @@ test('reads across steps fold to a line, a failure stands alone, and Ctrl+O unfo
   await terminal.submit('look at the files');
   await terminal.waitFor(/● Read 2 files a.txt, b.txt\n\n✗ Read\(c.txt\)[^]*Done\./);
   expect(terminal.raw).toMatch(/\x1b\]8;;file:\/\/\S+\/project\/b\.txt\x1b\\b\.txt/);
-  await expect.poll(() => terminal.raw).toMatch(/\]0;working · project · look at the files[^]*\]0;idle/);
+  await expect.poll(() => terminal.raw).toMatch(']0;idle · project · look at the files');
   terminal.type(ctrl('o'));
   await terminal.waitFor(/inside a[^]*inside b/);
 });

@@ -73,7 +73,7 @@ test('--resume offers a searchable list, and /clear starts afresh and lets go of
   terminal.type('apples');
   await expect.poll(terminal.screen).not.toContain('about the sea');
   terminal.type('\r');
-  await terminal.waitFor('red-reply');
+  await terminal.waitFor(/Resumed[^]*red-reply/);
   await terminal.submit('go on');
   await terminal.waitFor('third-reply');
   expect(api.requests[2].text).toContain('red-reply');
