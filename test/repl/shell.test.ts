@@ -53,5 +53,5 @@ test("a ! line has the user's aliases and functions. The model's shell has neith
   await terminal.waitFor(/&\nalias-42\nfunction-7[^]*1 background job/);
   await terminal.submit('go');
   await terminal.waitFor('Done.');
-  expect(api.requests[1].results[0].text).toMatch(/one: command not found\ngpg=\/dev\/null/);
+  expect(api.requests[1].results[0].text).toMatch(/one: command not found\ngpg=\/dev\/tty/);
 });

@@ -12,7 +12,8 @@ const NON_INTERACTIVE = {
   GIT_SEQUENCE_EDITOR: undefined,
   GIT_TERMINAL_PROMPT: '0',
   // gpg's agent would open our terminal for a passphrase, and share the keys with the input box.
-  GPG_TTY: '/dev/null',
+  // It has no terminal of its own, so with this one it fails at once. Unset, it would use the one it was started on.
+  GPG_TTY: '/dev/tty',
   // With it, `cd` could go somewhere other than the folder that was judged.
   CDPATH: undefined,
 };

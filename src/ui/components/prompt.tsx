@@ -107,7 +107,7 @@ export function Prompt(): ReactNode {
       const { modes, mode } = app.status();
       app.setMode(modes[(modes.indexOf(mode) + 1) % modes.length] ?? mode);
     },
-    'chat:modelPicker': () => store.send('/model'),
+    'chat:modelPicker': () => store.send('/builtin:model'),
     'chat:externalEditor': () =>
       store.attempt(() => store.terminal.lend(async () => draft.set(await editText(app.facts(), draft.value)))),
     'chat:imagePaste': () =>

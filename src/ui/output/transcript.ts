@@ -209,7 +209,7 @@ export class Transcript {
   }
 
   #showPrompt(typed: string): void {
-    const lines = printable(typed).split('\n');
+    const lines = printable(typed.replace(/^\/builtin:/, '/')).split('\n');
     const shown = lines.slice(0, MAX_ECHOED_LINES).map((line) => clip(line, MAX_ECHOED_LENGTH));
     const rows = (text: string[], columns: number): string[] =>
       hanging('❯ ', text.join('\n'), columns).map((row) => style.bold(row));
