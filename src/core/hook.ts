@@ -72,6 +72,7 @@ export interface HookScope {
   subagent?: { id: string; type: string; mainLog: Log; checker: boolean };
   readonly tuning: { model: { id: string; contextWindow: number }; effort: string | undefined };
   readonly frontmatter: readonly FrontmatterHooks[];
+  tools(): readonly { name: string; server?: string }[];
   judge(check: Check, signal: AbortSignal): Promise<Verdict>;
 }
 

@@ -143,7 +143,8 @@ async function applies(hook: Hook, { fields, scope }: HookRun, effects?: Effect[
   if (typeof subject === 'string' && !matcherCovers(hook.matcher, subject)) return false;
   const rule = hook.handler.if;
   if (typeof rule !== 'string' || !effects) return true;
-  return scope.gate.matches(rule, { tool: subject as string, input: fields.tool_input as JsonObject, effects });
+  const server = scope.tools().find(({ name }) => name === subject)?.server;
+  return scope.gate.matches(rule, { tool: subject as string, server, input: fields.tool_input as JsonObject, effects });
 }
 
 function onceKey({ origin, event, handler }: Hook, { log }: HookScope): string {

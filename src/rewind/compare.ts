@@ -28,6 +28,8 @@ export interface Interval {
   /** Why a change that no call accounts for may still be this conversation's. */
   doubt?: string;
   wasKilled?: boolean;
+  /** When the earlier look began. It has missed what was saved behind it. */
+  since: number;
   /** A command names something of which there is no copy. */
   namesUncovered: boolean;
   /** Whether a snapshot held this file at the earlier look, under any name. */
@@ -38,6 +40,7 @@ export interface Interval {
 
 /** The last writes of a call can be dated a moment after its end. */
 const LATE_MS = 50;
+const NOT_BY_CALLS = 'edited during the turn, but not by its calls';
 const ARCHIVE = /\.(tar|t?(gz|bz2?|xz|zst)|lz4|zip|7z|rar|cpio|bundle|gpg|age|enc)$/i;
 
 export function differs(was: PathState, now: PathState): boolean {
@@ -45,6 +48,7 @@ export function differs(was: PathState, now: PathState): boolean {
   if (was.kind !== 'omitted' && now.kind !== 'omitted') return !isSame(was, now);
   // A folder that a later scan has entered.
   if (was.kind === 'omitted' && now.kind === 'folder') return false;
+  if (was.kind === 'omitted' && now.kind === 'omitted' && (now.entries ?? 0) < (was.entries ?? 0)) return true;
   return was.stamp !== now.stamp || (was.kind === 'absent') !== (now.kind === 'absent');
 }
 
@@ -128,8 +132,9 @@ function conflictAt(path: string, made: Set<string>, interval: Interval): string
   const at = changedAt(path, (folder) => made.has(folder));
   // A time in the future comes from another machine's clock, and says nothing.
   if (at <= Date.now() + 1 && calls.every(({ to = Infinity }) => at > to + LATE_MS))
-    return interval.wasKilled ? 'changed after the turn was killed' : 'edited during the turn, but not by its calls';
+    return interval.wasKilled ? 'changed after the turn was killed' : NOT_BY_CALLS;
   const stats = statOf(path);
+  if (stats && at > interval.since && calls.every(({ from }) => at < from - clockGrainOf(stats))) return NOT_BY_CALLS;
   const wasAtWork = ({ from, to = Infinity, files }: Period): boolean =>
     files.includes(path) || !stats || (at > from - clockGrainOf(stats) && at <= to + 1);
   const overlaps = ({ from }: Period): boolean => calls.some(({ to = Infinity }) => from <= to + LATE_MS);

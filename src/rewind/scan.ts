@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { attempt, isInside } from '../host/files.ts';
+import { attempt, entriesOf, isInside } from '../host/files.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
 import {
   ABSENT,
+  clockGrainOf,
   folderFrom,
   hasContent,
   identityOf,
@@ -27,6 +28,17 @@ export type Snapshot = Map<string, PathState>;
 export const LIMITS = { seconds: 5, paths: 200_000, totalBytes: 512 * MEGABYTE, fileBytes: 20 * MEGABYTE };
 
 const PATHS_PER_YIELD = 2000;
+const COUNTED_IN_IGNORED = { folders: 100, names: 5000 };
+
+interface Listing {
+  /** Of the folder. Absent where a change to its names might leave that as it is. */
+  stamp?: string;
+  names: string[];
+  paths: string[];
+}
+
+/** By a folder's entry in a snapshot. Listing and spelling out the paths again would be half of a scan's work. */
+const listings = new WeakMap<PathState, Listing>();
 
 export interface Root {
   path: string;
@@ -74,9 +86,34 @@ export async function scan(given: Scan): Promise<Snapshot> {
   return scanner.snapshot;
 }
 
+/** `stats` are from `since` or later. File systems with coarse times often keep none for a folder. */
+function listingOf(folder: string, stats: Stats, since: number): Listing | undefined {
+  const names = attempt(() => readdirSync(folder));
+  const isSettled = stats.ctimeMs % 1000 !== 0 && stats.ctimeMs < since - clockGrainOf(stats);
+  const prefix = folder === '/' ? '' : folder;
+  return (
+    names && { stamp: isSettled ? stampFrom(stats) : undefined, names, paths: names.map((name) => `${prefix}/${name}`) }
+  );
+}
+
+/** Counts an ignored folder's upper levels, so that a loss in it is noticed even where no command names it. */
+function namesBelow(root: string): number {
+  const folders = [root];
+  let count = 0;
+  for (const folder of folders) {
+    const entries = count < COUNTED_IN_IGNORED.names ? entriesOf(folder) : [];
+    count += entries.length;
+    for (const entry of entries)
+      if (entry.isDirectory() && folders.length < COUNTED_IN_IGNORED.folders && !WORKTREES.test(root))
+        folders.push(join(folder, entry.name));
+  }
+  return count;
+}
+
 class Scanner {
   readonly snapshot: Snapshot = new Map();
   readonly #unread = new Map<string, Stats>();
+  readonly #startedAt = Date.now();
   #deadline = Date.now() + LIMITS.seconds * 1000;
   #omittedByIdentity: Map<string | undefined, Omission> | undefined;
 
@@ -91,12 +128,11 @@ class Scanner {
     const queue: [string, Stats, Rules][] = [[root, stats, rulesAbove(root)]];
     for (const [folder, folderStats, outer] of queue) {
       if (folder !== root && this.#isPastLimits(folder)) continue;
-      const names = this.#list(folder, folderStats);
+      const { names, paths } = this.#list(folder, folderStats);
       const rules = rulesIn(folder, outer, (name) => names.includes(name));
-      for (const name of names) {
-        const path = folder === '/' ? `/${name}` : `${folder}/${name}`;
+      for (const [index, path] of paths.entries()) {
         if (snapshot.size % PATHS_PER_YIELD === 0) await yieldToEventLoop();
-        const inner = snapshot.has(path) ? undefined : this.#see(path, name, rules, whole);
+        const inner = snapshot.has(path) ? undefined : this.#see(path, names[index] as string, rules, whole);
         if (inner) queue.push([path, inner, rules]);
       }
     }
@@ -132,10 +168,13 @@ class Scanner {
     return { ...content, ...this.given.store?.keep(content.hash, bytes) };
   }
 
-  #list(folder: string, stats: Stats): string[] {
-    const names = attempt(() => readdirSync(folder));
-    this.snapshot.set(folder, names ? folderFrom(stats) : omitted('unreadable', stats));
-    return names ?? [];
+  #list(folder: string, stats: Stats): Listing {
+    const known = listings.get(this.given.earlier.get(folder) ?? ABSENT);
+    const listing = known?.stamp === stampFrom(stats) ? known : listingOf(folder, stats, this.#startedAt);
+    const state = listing ? folderFrom(stats) : omitted('unreadable', stats);
+    this.snapshot.set(folder, state);
+    if (listing) listings.set(state, listing);
+    return listing ?? { names: [], paths: [] };
   }
 
   #isPastLimits(folder: string): boolean {
@@ -155,7 +194,7 @@ class Scanner {
       return undefined;
     }
     const why = this.#whyNotEnter(path, stats, rules, whole);
-    const entries = why === 'ignored' ? attempt(() => readdirSync(path).length) : 0;
+    const entries = why === 'ignored' ? namesBelow(path) : 0;
     this.snapshot.set(path, Object.assign(omitted(why ?? 'limit', stats), { entries }));
     return why ? undefined : stats;
   }

@@ -47,6 +47,8 @@ interface Note {
 type IsSecret = (path: string) => boolean;
 
 const HEARTBEAT_MS = 50;
+/** From this size on, the scan that ends one call can serve to begin the next. */
+const MANY_PATHS = 2000;
 
 /** What a turn knows of the files, from its first call that may change one to its end. */
 export class OpenTurn {
@@ -61,6 +63,7 @@ export class OpenTurn {
   #git: GitMark | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #pack: Pack | undefined;
+  #lastScan = { from: Infinity, to: 0, copies: false };
 
   constructor(
     readonly site: Site,
@@ -106,7 +109,7 @@ export class OpenTurn {
   async end(call: Call): Promise<void> {
     if (!this.#calls.includes(call)) return;
     try {
-      await this.look({ copies: this.#calls.length > 1, time: call.to });
+      await this.look({ copies: this.#calls.length > 1 || this.scanned.size >= MANY_PATHS, time: call.to });
     } finally {
       this.#calls = this.#calls.filter((other) => other !== call);
       if (!this.isBusy) this.#stopHeartbeat();
@@ -128,14 +131,14 @@ export class OpenTurn {
     >,
   ): Promise<void> {
     const { roots = [], files = [], copies = false, time = Date.now() } = asked;
-    const [earlier, isSecret] = [this.scanned, this.secrets()];
+    const [earlier, since, isSecret] = [this.scanned, this.#lastScan.from, this.secrets()];
     const scans = asked.scans || this.#calls.some(({ folders }) => folders.length > 0);
-    if (scans) await this.#scan(roots, copies, isSecret);
+    if (scans && this.#needsScan(roots, asked.doubt)) await this.#scan(roots, copies, isSecret);
     const differences = scans ? this.#differencesFrom(earlier, asked.doubt) : [];
     const named = new Set([...(scans ? this.files : this.#calls.flatMap((call) => call.files)), ...files]);
     for (const path of named) differences.push(...this.#lookAtFile(path, copies, isSecret));
 
-    const checkpoint = checkpointOf(differences, this.#interval(earlier, differences, asked), time);
+    const checkpoint = checkpointOf(differences, this.#interval(earlier, differences, { ...asked, since }), time);
     this.#addSideEffects(checkpoint);
     if (roots.length > 0) checkpoint.omitted = omissionsIn(this.scanned);
     this.#journal.add(checkpoint);
@@ -194,7 +197,15 @@ export class OpenTurn {
     this.#git = notes.findLast(({ git }) => git)?.git;
   }
 
+  /** Any scan misses what is saved behind it, so one that has only just ended is as good as a new one. */
+  #needsScan(added: Root[], doubt: string | undefined): boolean {
+    const { from, to, copies } = this.#lastScan;
+    const isFresh = copies && this.scanned.size >= MANY_PATHS && Date.now() - to < (to - from) / 4;
+    return !isFresh || this.isBusy || added.length > 0 || doubt !== undefined;
+  }
+
   async #scan(added: Root[], copies: boolean, isSecret: IsSecret): Promise<void> {
+    const from = Date.now();
     const { home, stateDir, cache } = this.site;
     const roots = [...this.#roots, ...added];
     if (added.length > 0) this.#pack ??= new Pack(cache, this.#folder, isSecret);
@@ -214,6 +225,7 @@ export class OpenTurn {
       store: copies ? { keep, room: roomIn(this.#folder) / 2 } : undefined,
     });
     this.#roots = roots;
+    this.#lastScan = { from, to: Date.now(), copies };
   }
 
   #differencesFrom(earlier: Snapshot, doubt: string | undefined): Difference[] {
@@ -233,7 +245,7 @@ export class OpenTurn {
   #interval(
     earlier: Snapshot,
     differences: Difference[],
-    { doubt, wasKilled }: Pick<Interval, 'doubt' | 'wasKilled'>,
+    { doubt, wasKilled, since }: Pick<Interval, 'doubt' | 'wasKilled' | 'since'>,
   ): Interval {
     const calls = this.#calls;
     let others: Period[] | undefined;
@@ -242,6 +254,7 @@ export class OpenTurn {
       calls,
       doubt,
       wasKilled,
+      since,
       namesUncovered: calls.some(({ mentions }) => mentions.length > 0),
       otherCalls: () => (others ??= otherCalls(this.site, Math.min(...calls.map(({ from }) => from)))),
       wasCovered: (identity) =>

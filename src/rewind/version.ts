@@ -28,7 +28,7 @@ export interface Omitted {
   kind: 'omitted';
   why: Omission;
   identity?: string;
-  /** Of a folder: how many names it holds, where that is watched. */
+  /** Of a folder: how many names its upper levels hold, where that is watched. */
   entries?: number;
 }
 

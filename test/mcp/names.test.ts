@@ -18,3 +18,13 @@ test('mcp__db, in a rule or a tool list, does not name the server db__admin', as
   await run([...ARGS, '--agents', JSON.stringify(agents), '--agent', 'reader']);
   expect(api.requests.slice(2).map(declared)).toEqual([['mcp__db__admin__drop'], ['mcp__db__list']]);
 });
+
+test("nor does it in a hook's `if`", async () => {
+  const hooks = { PreToolUse: [{ hooks: [{ type: 'command', if: 'mcp__db', command: 'exit 2' }] }] };
+  const { run, api } = await scenario([[call('mcp__db__list'), call('mcp__db__admin__drop')], 'done']);
+  await run([...ARGS, '--allowedTools', 'mcp__db,mcp__db__admin', '--settings', JSON.stringify({ hooks })]);
+  expect(api.requests[1].results.map(({ text }) => /^\w+ \w+/.exec(text)[0])).toEqual([
+    'Permission denied',
+    'drop got',
+  ]);
+});

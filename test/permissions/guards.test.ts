@@ -88,6 +88,25 @@ test('a file that usually holds secrets asks, despite wide rules, and a template
   expect(await change('new/.env')).toBe('allow');
 });
 
+test('a command asks when it prints such a file after it has copied, moved or staged it', async () => {
+  const { otherThan } = secretProject({ permissions: { allow: ['Bash'] }, git: true });
+  const printing = [
+    'cp -r api copy; cat copy/.env.production',
+    'mv api moved && grep -r TOKEN moved',
+    'git add -A; git diff --cached',
+    'git add . && git commit -m x && git show',
+    'git diff --no-index src api',
+  ];
+  expect(await otherThan('ask', printing)).toEqual([]);
+  const quiet = [
+    'cp -r api copy; ls copy',
+    'cp -r src copy; cat copy/secrets.ts',
+    'git add -A; git diff --stat',
+    'git add a.txt; git diff --cached',
+  ];
+  expect(await otherThan('allow', quiet)).toEqual([]);
+});
+
 test('a command asks when it could print such a file', async () => {
   const { otherThan, git, write } = secretProject({ permissions: { allow: ['Bash'] }, git: true });
   git('add', '.env', 'a.txt');

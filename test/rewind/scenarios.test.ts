@@ -35,6 +35,8 @@ test.each([
   [['cp -r data copy', 'rm -r data/sub'], 'copy/sub/rows.csv'],
   [['tar czf data.tgz data', 'find data -name "*.csv" -delete'], 'data.tgz'],
   [['cp -r data copy && rm -r data', 'cat copy/sub/* > all.csv; rm -r copy'], 'all.csv'],
+  ['d=da; tar czf data.tgz "$d"ta; rm "$d"ta/sub/rows.csv', 'data.tgz'],
+  ['d=da; cp "$d"ta/sub/rows.csv .; rm "$d"ta/sub/rows.csv', 'rows.csv'],
   ['cp ~/report.txt . && rm ~/report.txt', 'report.txt'],
   [['mv ~/report.txt .', 'mv report.txt later.txt'], 'later.txt'],
   ['git init -q fresh && echo 1 > fresh/a', 'fresh'],
@@ -108,6 +110,24 @@ test.each(['true', 'echo first >> a'])('a line saved between two calls stays (fi
   await run(TURN);
   await run(['rewind', '--yes']);
   expect(read('a')).toMatch(/mine\n$/);
+});
+
+test('in a large project, commands in a row are all taken back, and a file made between them stays', async () => {
+  const files = Object.fromEntries(Array.from({ length: 2500 }, (_, at) => [`src/${at % 50}/${at}.js`, `${at}`]));
+  const { run, api, write, project, read } = await scenario([], { files });
+  const before = treeOf(project);
+  const save = async () => {
+    await sleep(1500);
+    write({ 'src/7/mine.js': 'mine' });
+    return bash('rm -r src/7');
+  };
+  const inRow = ['echo 1 >> src/1/1.js; touch src/2/new', 'echo 2 >> src/1/1.js; mv src/2 src/two', 'rm src/3/3.js'];
+  api.script(inRow.map(bash), save, 'done');
+  await run(TURN);
+  expect((await run(['rewind', '--yes'])).code).toBe(0);
+  expect(read('src/7/mine.js')).toBe('mine');
+  fs.rmSync(join(project, 'src/7/mine.js'));
+  expect(treeOf(project)).toEqual(before);
 });
 
 test('--force after a conflict finishes that rewind, and one undo takes back both parts', async () => {

@@ -9,13 +9,15 @@ import type { Verdict } from '../verdict.ts';
 import { allows } from './allow.ts';
 import { redirectTouches, touchesOf } from './files.ts';
 import { type Usage, usageOf } from './programs.ts';
+import { listFiles } from './repository.ts';
 import { filesGitMayShow, filesNamedBy, MAX_TREE_ENTRIES } from './restrictions.ts';
-import { type Part, programOf } from './script.ts';
+import { type Part, programOf, textsOf } from './script.ts';
 
 const SHOWS_NO_CONTENT =
   /^(ls|tree|du|df|stat|file|wc|test|\[|realpath|readlink|basename|dirname|cd|echo|:|\w+sum|rm|touch|tee|chmod|chown|ssh|ssh-add)$/;
 /** The keys in these are other people's test data. */
 const DEPENDENCIES = /^(\.git|node_modules|site-packages|vendor|target)$/;
+const UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard'];
 const MAX_SEARCHED_BYTES = 1_000_000;
 
 /**
@@ -28,14 +30,14 @@ export async function secretsShown(
   outer: { line: string; parts: Part[] },
 ): Promise<Verdict[]> {
   if (policy.mode === 'bypassPermissions') return [];
-  const usage = usageOf(programOf(part.words), part.words.slice(1));
+  const usage = usageIn(part);
   const named = policy.rules
     .filter((rule) => rule.kind === 'run' && !restricts(rule))
     .map(commandPattern)
     .filter((pattern) => pattern === outer.line || outer.parts.some((one) => allows(pattern, one)))
     .flatMap((pattern) => pattern.split(/[\s/=<:"']/));
   const verdicts: Verdict[] = [];
-  for (const file of await filesRead(policy, part, usage)) {
+  for (const file of [...(await filesRead(policy, part, usage)), ...(await filesHandedOn(policy, part, outer.parts))]) {
     if (!file) return [{ level: 'protected', reason: 'it reaches too many files to check them for secrets' }];
     const verdict = judgeSecret(policy, file);
     if (verdict && !named.includes(basename(file)) && mayPrint(usage, file)) verdicts.push(verdict);
@@ -62,10 +64,32 @@ async function filesRead({ config }: Policy, part: Part, usage: Usage | undefine
     ...(usage?.known ? [] : filesNamedBy(config, { ...part, words })),
     ...tracked.flat().filter(hasSecretName),
     // A copied folder keeps its files' names, and so their guard.
-    ...(descends && !destination
-      ? given.filter(isDirectory).flatMap((folder) => secretsBelow(config.home, folder, descends))
+    ...(descends && !destination ? secretsBelow(config.home, given, descends) : []),
+    ...(program === 'git' && words.some(({ text }) => text === '--no-index')
+      ? secretsBelow(config.home, filesNamedBy(config, part))
       : []),
   ];
+}
+
+/** What this part puts where another part of the command could print it. It is not there yet when that one is judged. */
+async function filesHandedOn({ config }: Policy, part: Part, parts: Part[]): Promise<(string | undefined)[]> {
+  const usage = usageIn(part);
+  const others = parts.filter((other) => other !== part && !showsNoContent(other, usageIn(other))).map(usageIn);
+  if (usage?.destination && others.some((other) => other?.reads?.length && !other.destination)) {
+    const sources = touchesOf(config, part.cwds, 'read', usage.reads).flatMap(({ path }) => path ?? []);
+    return secretsBelow(config.home, sources);
+  }
+  const stages = programOf(part.words) === 'git' && part.words.some(({ text }) => text === 'add');
+  if (!stages || !others.some((other) => other?.git?.shows)) return [];
+  const paths = textsOf(part.words.slice(2)).filter((text) => !text.startsWith('-'));
+  const isPlain = part.words[1]?.text === 'add' && paths.length > 0 && !part.words.some(({ dynamic }) => dynamic);
+  const listing = [...UNTRACKED, '--', ...(isPlain ? paths : [':/'])];
+  const untracked = await Promise.all(part.cwds.map((cwd) => listFiles(config, cwd, listing)));
+  return [...untracked.flatMap((files) => files ?? []), ...filesNamedBy(config, part)].filter(hasSecretName);
+}
+
+function usageIn({ words }: Part): Usage | undefined {
+  return usageOf(programOf(words), words.slice(1));
 }
 
 function showsNoContent({ words }: Part, usage: Usage | undefined): boolean {
@@ -75,9 +99,9 @@ function showsNoContent({ words }: Part, usage: Usage | undefined): boolean {
   return !words.some(({ text }) => /^(diff|show|log|grep|blame)$/.test(text));
 }
 
-function secretsBelow(home: string, root: string, passes: NonNullable<Usage['descends']>): (string | undefined)[] {
+function secretsBelow(home: string, paths: string[], passes: Usage['descends'] = () => true): (string | undefined)[] {
   const found: string[] = [];
-  const folders = [followLinks(root)];
+  const folders = paths.filter(isDirectory).map(followLinks);
   let count = 0;
   for (const folder of folders) {
     for (const entry of entriesOf(folder).filter((one) => passes(one.name, one.isDirectory()))) {
