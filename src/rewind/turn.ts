@@ -133,7 +133,7 @@ export class OpenTurn {
     const { roots = [], files = [], copies = false, time = Date.now() } = asked;
     const [earlier, since, isSecret] = [this.scanned, this.#lastScan.from, this.secrets()];
     const scans = asked.scans || this.#calls.some(({ folders }) => folders.length > 0);
-    if (scans && this.#needsScan(roots, asked.doubt)) await this.#scan(roots, copies, isSecret);
+    if (scans) await this.#scan(roots, copies, isSecret, asked.doubt);
     const differences = scans ? this.#differencesFrom(earlier, asked.doubt) : [];
     const named = new Set([...(scans ? this.files : this.#calls.flatMap((call) => call.files)), ...files]);
     for (const path of named) differences.push(...this.#lookAtFile(path, copies, isSecret));
@@ -204,7 +204,8 @@ export class OpenTurn {
     return !isFresh || this.isBusy || added.length > 0 || doubt !== undefined;
   }
 
-  async #scan(added: Root[], copies: boolean, isSecret: IsSecret): Promise<void> {
+  async #scan(added: Root[], copies: boolean, isSecret: IsSecret, doubt: string | undefined): Promise<void> {
+    if (!this.#needsScan(added, doubt)) return;
     const from = Date.now();
     const { home, stateDir, cache } = this.site;
     const roots = [...this.#roots, ...added];

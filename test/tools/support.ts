@@ -30,5 +30,6 @@ export const failures = (results) => texts(results.filter(({ is_error }) => is_e
 
 /** Runs a tool in this process, with only the parts of a context that the test gives. */
 export async function runTool(tool, input, context) {
-  return (await tool.plan(input, { callId: 'call', signal: new AbortController().signal, ...context })).run();
+  const usual = { callId: 'call', signal: new AbortController().signal, languageServers: { async check() {} } };
+  return (await tool.plan(input, { ...usual, ...context })).run();
 }
