@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
-import type { PermissionOption, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { ElicitationSchema, PermissionOption, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import { isObject } from '../core/blocks.ts';
 import type { Answer, ChoiceQuestion, PermissionQuestion, Question } from '../core/question.ts';
 import { codeBlock, diffsOf, kindOf, markdown, titleOf } from './calls.ts';
 
@@ -7,6 +8,11 @@ import { codeBlock, diffsOf, kindOf, markdown, titleOf } from './calls.ts';
 export interface Asking {
   toolCall: ToolCallUpdate;
   options: (PermissionOption & { answer: Answer | undefined })[];
+}
+
+export interface Form {
+  message: string;
+  requestedSchema: ElicitationSchema;
 }
 
 /** Undefined for a question that has nothing to pick from. */
@@ -54,4 +60,26 @@ function choice({ call, title, body, options }: ChoiceQuestion, id: number): Ask
       ...(isPlan ? [] : [skip]),
     ],
   };
+}
+
+/** For an editor that shows forms: a question that takes typed words, or several options. */
+export function formFor({ title, body, options, multiple, freeText }: ChoiceQuestion): Form {
+  const listed = options.map(({ value, label, description }) => ({ const: value, title: label, description }));
+  const chosen = multiple
+    ? ({ type: 'array', items: { anyOf: listed } } as const)
+    : ({ type: 'string', oneOf: listed } as const);
+  const properties = {
+    ...(listed.length > 0 && { chosen: { ...chosen, title: 'Choose' } }),
+    ...(freeText && { typed: { type: 'string', title: 'Your own answer' } as const }),
+  };
+  return { message: body ? `${title}\n\n${body}` : title, requestedSchema: { type: 'object', properties } };
+}
+
+/** Where there is one answer, typed words beat an option. */
+export function answerIn({ options, multiple, freeText }: ChoiceQuestion, content: unknown): string[] | undefined {
+  const { chosen, typed } = isObject(content) ? content : {};
+  const picked = options.map(({ value }) => value).filter((value) => [chosen].flat().includes(value));
+  const all = freeText && typeof typed === 'string' && typed.trim() ? [...picked, typed] : picked;
+  if (multiple) return all;
+  return all.length > 0 ? all.slice(-1) : undefined;
 }

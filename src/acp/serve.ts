@@ -15,12 +15,16 @@ import {
 } from '@agentclientprotocol/sdk';
 import type { App } from '../app/handle.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
+import type { Options } from '../core/options.ts';
 import { VERSION } from '../core/version.ts';
+import type { Form } from './questions.ts';
 import { Session } from './session.ts';
 
 /** What the command line provides. */
 export interface Conversations {
-  open(wanted: { cwd: string; resume?: string; addDir: string[]; mcpConfig: string[] }): Promise<App>;
+  open(
+    wanted: Pick<Options, 'cwd' | 'answerElicitation'> & { resume?: string; addDir: string[]; mcpConfig: string[] },
+  ): Promise<App>;
   /** Newest first. Without `cwd`, those of every folder. */
   list(cwd: string | undefined, start: number, count: number): { sessions: SessionInfo[]; total: number };
 }
@@ -43,6 +47,7 @@ const ABOUT: InitializeResponse = {
 /** Serves the Agent Client Protocol on stdio, until the editor closes its end. */
 export function serve(conversations: Conversations): { closed: Promise<void>; close(): Promise<unknown> } {
   const sessions = new Map<string, Session>();
+  let showsForms = false;
 
   function find(id: string): Session {
     const session = sessions.get(id);
@@ -59,8 +64,18 @@ export function serve(conversations: Conversations): { closed: Promise<void>; cl
     if (!isAbsolute(cwd) || !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
       throw new UsageError(`cwd must be the absolute path of a folder, not "${cwd}".`);
     const mcpConfig = [JSON.stringify({ mcpServers: Object.fromEntries(mcpServers.map(serverEntry)) })];
-    const session =
-      sessions.get(resume ?? '') ?? new Session(await conversations.open({ cwd, resume, addDir, mcpConfig }), client);
+    let session = sessions.get(resume ?? '');
+    const answerElicitation: Options['answerElicitation'] = async (asked, signal) => {
+      const message = `The MCP server ${String(asked.mcp_server_name)} asks: ${String(asked.message)}`;
+      return asked.url
+        ? undefined
+        : session?.fillIn({ message, requestedSchema: asked.requested_schema } as Form, signal);
+    };
+    session ??= new Session(
+      await conversations.open({ cwd, resume, addDir, mcpConfig, answerElicitation }),
+      client,
+      showsForms,
+    );
     sessions.set(resume ?? session.id, session);
     return session;
   }
@@ -70,7 +85,10 @@ export function serve(conversations: Conversations): { closed: Promise<void>; cl
     maxMessageBytes: MAX_MESSAGE_BYTES,
   });
   const { closed } = agent({ name: 'mini-agent' })
-    .onRequest(methods.agent.initialize, () => ABOUT)
+    .onRequest(methods.agent.initialize, ({ params }) => {
+      showsForms = Boolean(params.clientCapabilities?.elicitation?.form);
+      return ABOUT;
+    })
     .onRequest(method.new, ({ params, client }) =>
       answer(async () => {
         const session = await open(params, client);

@@ -11,13 +11,13 @@ import {
   type StopReason,
 } from '@agentclientprotocol/sdk';
 import type { App } from '../app/handle.ts';
-import { textOf } from '../core/blocks.ts';
+import { type JsonObject, textOf } from '../core/blocks.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
 import type { AgentEvent, TurnResult } from '../core/event.ts';
 import { MODES } from '../core/permission.ts';
-import type { Question } from '../core/question.ts';
+import type { Answer, Question } from '../core/question.ts';
 import { contentFrom } from './content.ts';
-import { askingFor } from './questions.ts';
+import { answerIn, askingFor, type Form, formFor } from './questions.ts';
 import { remark, Updates } from './updates.ts';
 
 type Ending = Pick<TurnResult, 'error' | 'stopReason'> & { outcome: TurnResult['outcome'] | 'refused' };
@@ -30,6 +30,7 @@ export class Session {
   readonly id: string;
   readonly #app: App;
   readonly #client: AgentContext;
+  readonly #showsForms: boolean;
   readonly #updates: Updates;
   readonly #asking = new Map<number, AbortController>();
   /** The last value sent of each kind of state. */
@@ -39,10 +40,11 @@ export class Session {
   #ending: Ending | undefined;
   #cancels = 0;
 
-  constructor(app: App, client: AgentContext) {
+  constructor(app: App, client: AgentContext, showsForms: boolean) {
     this.id = app.status().sessionId;
     this.#app = app;
     this.#client = client;
+    this.#showsForms = showsForms;
     this.#updates = new Updates(app.facts().cwd);
     for (const update of this.#choiceUpdates()) this.#isNews(update);
   }
@@ -130,22 +132,41 @@ export class Session {
     if (error && outcome !== 'failed' && outcome !== 'interrupted') this.#send(remark(error));
   }
 
-  /** Anything but a pick among the options dismisses the question. */
+  /** Undefined if the editor shows no forms. */
+  fillIn(form: Form, signal: AbortSignal): Promise<JsonObject> | undefined {
+    if (!this.#showsForms) return undefined;
+    const params = { ...form, mode: 'form', sessionId: this.id };
+    return this.#client.request<JsonObject>(methods.client.elicitation.create, params, { cancellationSignal: signal });
+  }
+
   async #ask(id: number, question: Question): Promise<void> {
-    const asking = askingFor(question, id, this.#updates.cwd);
-    if (!asking) return this.#app.answer(id, undefined);
     const controller = new AbortController();
     this.#asking.set(id, controller);
+    const answer = await this.#answerTo(id, question, controller.signal).catch(() => undefined);
+    this.#asking.delete(id);
+    this.#app.answer(id, answer);
+  }
+
+  /** Anything but a filled form or a pick among the options dismisses the question. */
+  async #answerTo(id: number, question: Question, signal: AbortSignal): Promise<Answer | undefined> {
+    const needsForm = question.kind === 'choice' && (question.freeText || question.multiple);
+    const filled =
+      needsForm && question.call?.tool !== 'ExitPlanMode' && (await this.fillIn(formFor(question), signal));
+    if (filled) return filled.action === 'accept' ? answerIn(question, filled.content) : undefined;
+    const asking = askingFor(question, id, this.#updates.cwd);
+    if (!asking) {
+      if (needsForm) this.#send(remark(`"${question.title}" needs a typed answer, which this editor cannot ask for.`));
+      return undefined;
+    }
     const options = asking.options.map(({ answer: _answer, ...option }) => option);
     const params: RequestPermissionRequest = { sessionId: this.id, toolCall: asking.toolCall, options };
-    const picked = await this.#client
-      .request<RequestPermissionResponse>(methods.client.session.requestPermission, params, {
-        cancellationSignal: controller.signal,
-      })
-      .then(({ outcome }) => (outcome.outcome === 'selected' ? outcome.optionId : undefined))
-      .catch(() => undefined);
-    this.#asking.delete(id);
-    this.#app.answer(id, asking.options.find(({ optionId }) => optionId === picked)?.answer);
+    const { outcome } = await this.#client.request<RequestPermissionResponse>(
+      methods.client.session.requestPermission,
+      params,
+      { cancellationSignal: signal },
+    );
+    return asking.options.find(({ optionId }) => outcome.outcome === 'selected' && optionId === outcome.optionId)
+      ?.answer;
   }
 
   #tellCommands(): void {

@@ -37,7 +37,7 @@ const ACTIONS = ['accept', 'decline', 'cancel'] as const;
 const [KEEP, SKIP] = ['\0keep', '\0skip'];
 const DISMISSED = new Error('dismissed');
 
-/** Answers a server's question: through a hook, else the controlling program, else the user. */
+/** Answers a server's question: through a hook, else the controlling program if it takes it, else the user. */
 export async function elicit(
   agent: Agent,
   host: Options['answerElicitation'],
@@ -46,10 +46,11 @@ export async function elicit(
   const { message, mode = 'form', url, elicitationId: elicitation_id, requestedSchema: requested_schema } = params;
   const about = { mcp_server_name: server, mode, elicitation_id };
   const asked = { ...about, message, url, requested_schema } as Elicitation;
-  const answer =
-    fromHook(await agent.hook('Elicitation', asked, signal)) ??
-    (host ? resultIn(await host(asked, signal).catch(() => ({}))) : await askUser(agent, asked, signal)) ??
-    ({ action: 'cancel' } as const);
+  const ask = async (): Promise<ElicitResult | undefined> => {
+    const given = await host?.(asked, signal).catch(() => ({}));
+    return given ? resultIn(given) : askUser(agent, asked, signal);
+  };
+  const answer = fromHook(await agent.hook('Elicitation', asked, signal)) ?? (await ask()) ?? { action: 'cancel' };
   return fromHook(await agent.hook('ElicitationResult', { ...about, ...answer }, signal)) ?? answer;
 }
 

@@ -1,6 +1,8 @@
+import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import type { Provider } from '../core/models.ts';
 import { isOn } from '../core/switches.ts';
+import { attempt, readText } from '../host/files.ts';
 
 export type Variables = Record<string, string | undefined>;
 
@@ -50,11 +52,7 @@ export const PROVIDER_VARIABLES: Record<Provider, ProviderVariables> = {
   },
   vertex: {
     ...cloud('VERTEX'),
-    address(env) {
-      const region = regionOf('vertex', env);
-      if (region === 'us' || region === 'eu') return `https://aiplatform.${region}.rep.googleapis.com`;
-      return `https://${region === 'global' ? '' : `${region}-`}aiplatform.googleapis.com`;
-    },
+    address: (env) => vertexAddress(regionOf('vertex', env)),
   },
   foundry: {
     ...cloud('FOUNDRY'),
@@ -70,7 +68,31 @@ export const PROVIDER_VARIABLES: Record<Provider, ProviderVariables> = {
 export function regionOf(provider: Provider, env: Variables): string | undefined {
   if (provider === 'vertex') return hostLabel(env, 'CLOUD_ML_REGION') ?? 'us-east5';
   if (provider !== 'bedrock') return undefined;
-  return hostLabel(env, 'AWS_REGION') ?? hostLabel(env, 'AWS_DEFAULT_REGION') ?? 'us-east-1';
+  return hostLabel(env, 'AWS_REGION') ?? hostLabel(env, 'AWS_DEFAULT_REGION') ?? awsProfileRegion(env) ?? 'us-east-1';
+}
+
+/** AWS's own reader of this file is asynchronous, and the address is needed before any SDK loads. */
+function awsProfileRegion(env: Variables): string | undefined {
+  const path = env.AWS_CONFIG_FILE?.replace(/^~(?=\/)/, env.HOME ?? '~') || (env.HOME && join(env.HOME, '.aws/config'));
+  const sections = (path ? attempt(() => readText(path)) : undefined)?.split(/^\s*\[/m);
+  const own = sections?.findLast(
+    (text) => /^(?:profile\s+)?["']?(.*?)["']?\s*\]/.exec(text)?.[1] === (env.AWS_PROFILE || 'default'),
+  );
+  const name = `The region in ${path}`;
+  return hostLabel({ [name]: /^[ \t]*region[ \t]*=[ \t]*([^\s#;]*)/m.exec(own ?? '')?.[1] }, name);
+}
+
+export function vertexAddress(region: string | undefined): string {
+  if (region === 'us' || region === 'eu') return `https://aiplatform.${region}.rep.googleapis.com`;
+  return `https://${region === 'global' ? '' : `${region}-`}aiplatform.googleapis.com`;
+}
+
+/** A model's own region. Its variable has the family before or after the version: CLAUDE_HAIKU_4_5, CLAUDE_4_0_OPUS. */
+export function vertexRegionFor(model: string, env: Variables): string | undefined {
+  const family = /^claude-[\d-]*([a-z]+)/.exec(model)?.[1]?.toUpperCase();
+  const version = model.match(/(?<=-)\d\d?(?=$|[-@])/g)?.join('_');
+  const names = [`${family}_${version}`, `${version}_${family}`, `${version}_0_${family}`];
+  return names.map((name) => hostLabel(env, `VERTEX_REGION_CLAUDE_${name}`)).find(Boolean);
 }
 
 /** It becomes a part of the host's name, so it must not be able to name another host. */
@@ -90,4 +112,4 @@ export function cloudsIn(env: Variables): Provider[] {
 
 /** Every variable that says where requests go or how they get there. */
 export const CONNECTION_VARIABLE =
-  /^(ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN|CUSTOM_HEADERS|(BEDROCK|VERTEX|FOUNDRY)_\w+)|CLAUDE_CODE_((USE|SKIP)_(BEDROCK|VERTEX|FOUNDRY)|CLIENT_|API_KEY_)\w*|(OPENAI|AWS|GOOGLE|GCLOUD|CLOUD_ML)_\w+|NODE_EXTRA_CA_CERTS|API_TIMEOUT_MS|(https?|all|no)_proxy)$/i;
+  /^(ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN|CUSTOM_HEADERS|(BEDROCK|VERTEX|FOUNDRY)_\w+)|CLAUDE_CODE_((USE|SKIP)_(BEDROCK|VERTEX|FOUNDRY)|CLIENT_|API_KEY_)\w*|(OPENAI|AWS|GOOGLE|GCLOUD|CLOUD_ML|VERTEX_REGION)_\w+|NODE_EXTRA_CA_CERTS|API_TIMEOUT_MS|(https?|all|no)_proxy)$/i;

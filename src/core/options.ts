@@ -47,6 +47,6 @@ export interface Options extends Omit<Common, 'agents'> {
   customTools?: Tool[];
   hookCallbacks?: HookCallback[];
   /** Answers an MCP server's question in the user's place. */
-  answerElicitation?: (request: JsonObject, signal: AbortSignal) => Promise<JsonObject>;
+  answerElicitation?: (request: JsonObject, signal: AbortSignal) => Promise<JsonObject | undefined>;
   inProcessServers?: InProcessServer[];
 }

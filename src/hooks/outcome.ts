@@ -108,7 +108,7 @@ function guardOutcome(answer: Answer): Partial<HookOutcome> {
   const behavior = BEHAVIORS.get(wanted);
   return {
     decision: behavior && said(behavior),
-    stop: behavior === 'deny' && fields.interrupt === true ? reason || `Stopped by ${name}.` : undefined,
+    stop: behavior === 'deny' && fields.interrupt === true ? said('deny').reason : undefined,
     updatedInput: isObject(fields.updatedInput) ? fields.updatedInput : undefined,
     updatedPermissions: Array.isArray(fields.updatedPermissions) ? fields.updatedPermissions : undefined,
   };

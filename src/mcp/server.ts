@@ -248,7 +248,7 @@ export class Server {
       offers?.tools ? this.list(client, 'tools/list', 'tools', options) : [],
       offers?.prompts &&
         client.listPrompts(undefined, options).catch((error: unknown) => {
-          this.listener.warn(`MCP server ${this.name} did not list its prompts. ${explain(error)}`);
+          if (!this.#closed) this.listener.warn(`MCP server ${this.name} did not list its prompts. ${explain(error)}`);
         }),
     ]);
     this.tools = tools;

@@ -1,5 +1,6 @@
 import type { APIError } from '@anthropic-ai/sdk/core/error';
 import type { Connection } from '../config/connection.ts';
+import { LOGIN_SOURCE } from '../config/credentials.ts';
 import { PROVIDER_VARIABLES } from '../config/providers.ts';
 import { isObject } from '../core/blocks.ts';
 import { codeOf, messageOf, UsageError } from '../core/errors.ts';
@@ -150,7 +151,8 @@ function explainOutage({ status, said }: Answer, error: APIError, { baseUrl }: C
 }
 
 function keyAdvice({ baseUrl: { host }, credential, provider, withheld, skipAuth }: Connection, said: string): string {
-  if (credential) return `${host} rejected the key from ${credential.source}: ${said} Set a valid key there.`;
+  const remedy = credential?.source === LOGIN_SOURCE ? 'Run that again with a valid key.' : 'Set a valid key there.';
+  if (credential) return `${host} rejected the key from ${credential.source}: ${said} ${remedy}`;
   if (withheld)
     return `${host} needs a key. ${withheld} was not sent, since it belongs to another address. Set ${PROVIDER_VARIABLES[provider].url} beside it, or run \`mini-agent login\` with the same flags.`;
   if (skipAuth) return `${host} needs a key. Set ANTHROPIC_AUTH_TOKEN.`;

@@ -1,5 +1,6 @@
 import { AnthropicVertex } from '@anthropic-ai/vertex-sdk';
 import { type AuthClient, GoogleAuth } from 'google-auth-library';
+import { vertexAddress, vertexRegionFor } from '../config/providers.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Adapter, AdapterParts } from './adapter.ts';
 import { messagesAdapter } from './messages.ts';
@@ -16,9 +17,25 @@ export function createAdapter(parts: AdapterParts): Adapter {
     connection.skipAuth || connection.credential
       ? { authClient: NO_SIGN_IN }
       : { googleAuth: new GoogleAuth({ scopes: SCOPE, projectId, keyFilename: env.GOOGLE_APPLICATION_CREDENTIALS }) };
-  return messagesAdapter(
-    parts,
-    (options) => new AnthropicVertex({ ...options, projectId, region: connection.region, ...signIn() }),
-    { version: 'vertex-2023-10-16', inUrl: ['model'] },
-  );
+  const byRegion = new Map<string | undefined, Adapter>();
+  function adapterFor(model: string): Adapter {
+    const region = vertexRegionFor(model, env) ?? connection.region;
+    const baseURL = connection.source === 'default' ? `${vertexAddress(region)}/v1` : connection.baseUrl.href;
+    const adapter =
+      byRegion.get(region) ??
+      messagesAdapter(
+        parts,
+        (options) => new AnthropicVertex({ ...options, baseURL, projectId, region, ...signIn() }),
+        {
+          version: 'vertex-2023-10-16',
+          inUrl: ['model'],
+        },
+      );
+    byRegion.set(region, adapter);
+    return adapter;
+  }
+  return {
+    wire: (body) => adapterFor(body.model).wire(body),
+    open: (body, ...rest) => adapterFor(body.model).open(body, ...rest),
+  };
 }

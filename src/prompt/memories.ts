@@ -6,6 +6,7 @@ import { NEEDS_TRUST, type Trust } from '../config/trust.ts';
 import { oncePer } from '../core/once-per.ts';
 import type { Item, SectionContext, Skipped } from '../core/section.ts';
 import { clip } from '../core/text.ts';
+import { listingBytes } from '../core/window.ts';
 import { displayPath, isInside } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { COVERED_BY_RULE } from './listing.ts';
@@ -86,12 +87,16 @@ function shorten(body: string): string {
   return [body.slice(0, head), say('memory-cut'), body.slice(head - ONE_BODY_CHARACTERS)].join('\n');
 }
 
-/** The newest go in whole, and always the first of each kind. The rest are listed by description. */
-export function splitByBudget(memories: readonly Memory[]): { whole: Memory[]; listed: Memory[] } {
+/** The newest go in whole, and the first of each kind unless the window is small. The rest are listed by description. */
+export function splitByBudget(
+  memories: readonly Memory[],
+  contextWindow: number,
+): { whole: Memory[]; listed: Memory[] } {
+  const budget = listingBytes(BODY_BYTES, contextWindow);
   let used = 0;
   const firstOver = memories.findIndex(
     ({ shownPath, text }, index) =>
-      (used += Buffer.byteLength(shownPath + text) + LABEL_BYTES) > BODY_BYTES && index > 1,
+      (used += Buffer.byteLength(shownPath + text) + LABEL_BYTES) > budget && (index > 1 || budget < BODY_BYTES),
   );
   const count = firstOver < 0 ? memories.length : firstOver;
   return { whole: memories.slice(0, count), listed: memories.slice(count) };

@@ -5,6 +5,7 @@ import { Readable, Writable } from 'node:stream';
 import { pathToFileURL } from 'node:url';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk';
 import { expect, test, vi } from 'vitest';
+import { EVERYTHING } from '../mcp/servers.ts';
 import { REPOSITORY } from '../support/sandbox.ts';
 import { call, scenario, text, thinking } from '../support/scenario.ts';
 
@@ -12,7 +13,7 @@ const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQD
 const edit = call('Edit', { file_path: 'a.txt', old_string: 'one', new_string: 'two' });
 
 /** The library's client on the built command, which starts outside the project. `picks` answer its questions. */
-async function openEditor({ start, project }, picks = [], options = {}) {
+async function openEditor({ start, project }, picks = [], { forms, ...options } = {}) {
   const child = start(['acp', '--permission-mode', 'default'], { stdin: 'pipe', cwd: '~/', ...options });
   const [updates, questions] = [[], []];
   const { agent } = client({ name: 'test' })
@@ -22,8 +23,13 @@ async function openEditor({ start, project }, picks = [], options = {}) {
       const optionId = picks.shift();
       return { outcome: optionId ? { outcome: 'selected', optionId } : { outcome: 'cancelled' } };
     })
+    .onRequest('elicitation/create', ({ params }) => {
+      questions.push(params);
+      const content = forms.shift();
+      return content ? { action: 'accept', content } : { action: 'cancel' };
+    })
     .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
-  await agent.request('initialize', { protocolVersion: 1 });
+  await agent.request('initialize', { protocolVersion: 1, clientCapabilities: forms && { elicitation: { form: {} } } });
   const of = (kind) => updates.filter(({ sessionUpdate }) => sessionUpdate === kind);
   return {
     agent,
@@ -183,4 +189,33 @@ test('a malformed message gets a protocol error and ends nothing', async () => {
   ])
     expect((await exchange(line)).error.code, line).toBe(code);
   expect((await exchange(request('session/new', { cwd: project, mcpServers: [] }))).result.sessionId).toBeTruthy();
+});
+
+test('in a form, a question takes typed words or several options', async () => {
+  const options = [{ label: 'Red' }, { label: 'Blue' }];
+  const questions = [
+    { question: 'One?', options },
+    { question: 'Many?', options, multiSelect: true },
+    { question: 'Last?', options },
+  ];
+  const box = await scenario([call('AskUserQuestion', { questions }), 'Done.']);
+  const forms = [{ chosen: 'Red', typed: 'Green' }, { chosen: ['Red', 'Blue'] }, { chosen: 'Blue', typed: '' }];
+  const { prompt } = await (await openEditor(box, [], { forms })).open();
+  await prompt('go');
+  expect(box.api.requests[1].results[0].text).toBe('One?\n→ Green\nMany?\n→ Red, Blue\nLast?\n→ Blue');
+});
+
+test.each([
+  ['shows it whole', [{ name: 'Ada' }], /"name": "Ada"/],
+  ['has no forms says so', undefined, /needs a typed answer[^]*cancel/],
+])("given a server's form, an editor that %s", async (_name, forms, said) => {
+  const asks = call('UseTool', { name: 'mcp__all__trigger-elicitation-request', input: {} });
+  const box = await scenario([asks, ({ results }) => results[0].text]);
+  const editor = await openEditor(box, ['allow', '0'], { forms });
+  const { prompt } = await editor.open({
+    mcpServers: [{ name: 'all', command: process.execPath, args: [EVERYTHING], env: [] }],
+  });
+  await prompt('go');
+  expect(editor.said()).toMatch(said);
+  expect(editor.questions).toHaveLength(2);
 });

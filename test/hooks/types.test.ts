@@ -52,7 +52,10 @@ test('a prompt hook lets a call pass, leaves it to a person without a verdict, o
   const steps = [bash('touch a'), YES, bash('touch b'), 'Hard to say.', bash('touch c'), no('too risky')];
   const hooks = { PreToolUse: group({ type: 'prompt', prompt: 'Safe? $ARGUMENTS', model: 'haiku' }) };
   const { run, exists, api } = await withHooks(steps, hooks, MANY);
-  expect(await run(ALLOW_BASH)).toMatchObject({ code: 1, stderr: expect.stringContaining('too risky') });
+  expect(await run(ALLOW_BASH)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/PreToolUse hook .* said "too risky"/),
+  });
   expect(['a', 'b', 'c'].filter(exists)).toEqual(['a']);
   const { body } = api.requests[1];
   expect([body.tools, body.model]).toEqual([undefined, expect.stringContaining('haiku')]);

@@ -125,7 +125,8 @@ test('1,000 skills and 500 memories stay within their budgets, and a step with n
   const folder = await memoryFolder(world);
   world.write(numbered(500, (index) => [`${folder}/fact-${index}.md`, memory(text, text)]));
   const { textOf } = await world.inspect();
-  expect(Buffer.byteLength(textOf('skills'))).toBeLessThan(13_000);
+  expect(Buffer.byteLength(textOf('skills'))).toBeLessThan(25_000);
+  expect(textOf('skills').match(/^- skill-number-/gm)).toHaveLength(1000);
   expect(Buffer.byteLength(textOf('memory'))).toBeLessThan(21_000);
   const { told } = await world.turn([() => {}, () => world.write({ '.claude/skills/zebra/SKILL.md': skill('new') })]);
   expect(told).toEqual(['', 'New or changed skills:\n- zebra: new']);

@@ -243,3 +243,34 @@ test('a prompt that Ollama has shortened by dropping old messages leads to a com
   expect(stdout).toBe('Done.\n');
   expect(server.requests[3].text).toContain('THE SUMMARY');
 });
+
+const inWindow = (contextWindow) => ({ '~/.mini-agent/settings.json': { contextWindow } });
+const many = (count, entry) => Object.fromEntries(Array.from({ length: count }, (_, at) => entry(at)));
+const using = (name, input, id) => calling({ name, arguments: JSON.stringify(input) }, { id });
+
+test('old results are pruned to fit the window, and each call keeps its answer', async () => {
+  const files = { ...inWindow(32_000), ...many(30, (at) => [`f${at}`, `content of file ${at}.\n`.repeat(250)]) };
+  const reads = Array.from({ length: 30 }, (_, at) => using('Read', { file_path: `f${at}` }, `call_${at}`));
+  const { stdout, bodies } = await chat([...reads, 'Done.'], { files });
+  expect([stdout, bodies.length]).toEqual(['Done.\n', 31]);
+  const results = resultsIn(bodies.at(-1));
+  expect([results.length, results[0], results[29]]).toEqual([
+    30,
+    expect.stringContaining('Pruned. Read it again'),
+    expect.stringContaining('250→content of file 29.'),
+  ]);
+  expect(bodies.at(-1)).not.toHaveProperty('context_management');
+});
+
+test("a small window gets fewer of Glob's files, and fewer memories in full", async () => {
+  const files = {
+    ...inWindow(8192),
+    ...many(100, (at) => [`${'long'.repeat(30)}${at}.txt`, '']),
+    ...many(3, (at) => [`.claude/memory/fact${at}.md`, `---\ndescription: Fact ${at}\n---\n${'detail '.repeat(300)}`]),
+  };
+  const { bodies } = await chat([using('Glob', { pattern: '*.txt' }, 'call_1'), 'Done.'], { files });
+  const [list] = resultsIn(bodies[1]);
+  expect(list.length).toBeLessThan(5300);
+  expect(list).toContain(`The ${list.match(/\.txt/g).length} newest of 100 files`);
+  expect(JSON.stringify(bodies[0]).match(/Fact \d|detail detail/g)).toHaveLength(3);
+});

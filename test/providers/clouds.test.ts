@@ -2,6 +2,7 @@ import { createHash, createHmac } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { cloudId, findModel } from '../../src/core/models.ts';
+import { createAdapter } from '../../src/model/vertex.ts';
 import { configIn } from '../config/support.ts';
 import { scenario } from '../support/scenario.ts';
 import { eventsOf, framesOf, json, serve, sse } from './support.ts';
@@ -156,4 +157,44 @@ test("a cloud's id has the limits and price of its model", () => {
     for (const spelt of [cloudId(id, 'bedrock', 'us-east-1'), cloudId(id, 'vertex'), `${id}-v1`, `${id}-v1:0`])
       expect(findModel(spelt)).toEqual({ ...findModel(id), id: spelt });
   }
+});
+
+test("Bedrock's region is that of the AWS profile, unless a variable names one", async () => {
+  const config =
+    '\ufeff[default]\r\nregion = eu-west-1 # ours\r\n\r\n[profile work]\r\nsso_region=us-west-2\r\nregion=ap-south-1\r\n[profile bare]\r\n';
+  const box = await scenario([], { files: { '~/.aws/config': config, other: '[default]\nregion=a.test/' } });
+  const region = (env) => configIn(box, { provider: 'bedrock', env }).connection.baseUrl.host.split('.')[1];
+  const choices = [{}, { AWS_PROFILE: 'work' }, { AWS_PROFILE: 'bare' }, { AWS_REGION: 'us-west-1' }];
+  expect(choices.map(region)).toEqual(['eu-west-1', 'ap-south-1', 'us-east-1', 'us-west-1']);
+  expect(() => region({ AWS_CONFIG_FILE: box.path('other') })).toThrow(/region in .*other must be a plain name/);
+});
+
+test.each([
+  ['claude-haiku-4-5', 'HAIKU_4_5', 'europe-west4'],
+  ['sonnet', '5_6_SONNET', 'europe-west4'],
+  ['claude-opus-4@20250514', '4_0_OPUS', 'europe-west4'],
+  ['opus', '5_OPUS', 'us-east5'],
+])('on Vertex, %s with VERTEX_REGION_CLAUDE_%s goes to %s', async (model, name, region) => {
+  const variables = {
+    CLAUDE_CODE_SKIP_VERTEX_AUTH: '1',
+    ANTHROPIC_VERTEX_PROJECT_ID: 'p1',
+    [`VERTEX_REGION_CLAUDE_${name}`]: 'europe-west4',
+  };
+  const args = ['--model', model, '--system-prompt', 'Mine.'];
+  expect((await loopOn('VERTEX', variables, { args, inSettings: true })).url).toContain(`/locations/${region}/`);
+});
+
+test("a model's own region also chooses Vertex's host", async () => {
+  const env = {
+    CLAUDE_CODE_SKIP_VERTEX_AUTH: '1',
+    ANTHROPIC_VERTEX_PROJECT_ID: 'p1',
+    VERTEX_REGION_CLAUDE_HAIKU_4_5: 'europe-west4',
+  };
+  const { connection } = configIn(await scenario(), { provider: 'vertex', env });
+  const hosts = [];
+  const fetch = async (url) => (hosts.push(new URL(url).host), new Response(''));
+  const vertex = createAdapter({ connection, env, fetch, timeoutMs: 9000, idleMs: 9000 });
+  for (const model of ['claude-haiku-4-5@20251001', 'claude-opus-5-6'])
+    await vertex.open({ model, messages: [], stream: true }, {}, new AbortController().signal);
+  expect(hosts).toEqual(['europe-west4-aiplatform.googleapis.com', 'us-east5-aiplatform.googleapis.com']);
 });

@@ -82,7 +82,7 @@ function remember({ runtime, args, print }: Invocation): void {
   const content = `---\nname: ${name}\ndescription: ${description}\ntype: ${shared ? 'project' : 'user'}\n---\n\n${fact}\n`;
   mkdirSync(folder, { recursive: true, mode: shared ? 0o777 : 0o700 });
   writeFileSync(path, content, { flag: 'wx', mode: shared ? 0o666 : 0o600 });
-  const { listed } = splitByBudget(memoriesOf(runtime));
+  const { listed } = splitByBudget(memoriesOf(runtime), runtime.agent.tuning.model.contextWindow);
   const older = counted(listed.length, 'older memory', 'older memories');
   const crowding = listed.length ? `\nThe model no longer gets the full text of ${older}. /memory lists them.` : '';
   print(`Remembered in ${shortPath(config, path)}${crowding}`);
@@ -133,8 +133,8 @@ async function pickFile(
   return (await agent.run.ask?.({ kind: 'choice', title: 'Edit which file?', options, searchable: true }, signal))?.[0];
 }
 
-function overview({ config }: Runtime, instructions: string[], memories: Memory[]): string {
-  const listed = new Set(splitByBudget(memories).listed);
+function overview({ config, agent }: Runtime, instructions: string[], memories: Memory[]): string {
+  const listed = new Set(splitByBudget(memories, agent.tuning.model.contextWindow).listed);
   const line = (memory: Memory): string =>
     clip(`${listed.has(memory) ? '*' : ' '} ${nameOf(memory)}: ${memory.description}`, 76);
   const group = (title: string, lines: string[]): string => [title, ...(lines.length ? lines : ['  none'])].join('\n');

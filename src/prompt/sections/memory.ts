@@ -14,22 +14,29 @@ const LIST_BYTES = 12_000;
 export function memorySection(config: MemorySources, guides: boolean): Section {
   const text = say('memory-guide', { folder: config.memoryDir });
   const guide = { id: MEMORY_GUIDE, origin: 'prompts/sections.md', text };
-  let listBytes = LIST_BYTES;
+  let contextWindow = Infinity;
   return {
     name: 'memory',
     look(context) {
-      listBytes = listingBytes(LIST_BYTES, context.model.contextWindow);
+      contextWindow = context.model.contextWindow;
       const found = readMemories(config, context);
       const canSave = guides && config.memory.personal && offers(context.tools, 'Write');
       return canSave ? { ...found, items: [guide, ...found.items] } : found;
     },
     arrange(items, isChange) {
-      const { whole, listed } = splitByBudget(items.filter((item): item is Memory => item.id !== MEMORY_GUIDE));
+      const { whole, listed } = splitByBudget(
+        items.filter((item): item is Memory => item.id !== MEMORY_GUIDE),
+        contextWindow,
+      );
       const bodies = whole.map((memory) => ({
         origin: memory.origin,
         text: say(isChange ? 'memory-updated' : 'memory', { path: memory.shownPath, text: memory.text }),
       }));
-      return [...items.filter(({ id }) => id === MEMORY_GUIDE), ...bodies, ...listsOf(listed, listBytes)];
+      return [
+        ...items.filter(({ id }) => id === MEMORY_GUIDE),
+        ...bodies,
+        ...listsOf(listed, listingBytes(LIST_BYTES, contextWindow)),
+      ];
     },
   };
 }

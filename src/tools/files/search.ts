@@ -43,11 +43,9 @@ export async function findFiles(root: string, glob: string, context: ToolContext
     .filter((path) => gate.canList(path, join(realRoot, path.slice(root.length))))
     .map((path) => ({ path, rest: '' }));
   const shortfall = deadline.aborted ? `The search stopped after ${TIMEOUT_MS / 1000} s` : undefined;
-  const filenames = newestFirst(hits)
-    .slice(0, MAX_FILES)
-    .map(({ path }) => displayPath(context.workspace.cwd, path));
-  const truncated = hits.length > MAX_FILES;
-  const note = truncated ? say('more-files', { shown: MAX_FILES, whole: hits.length }) : undefined;
+  const filenames = page(newestFirst(hits).slice(0, MAX_FILES), {}, context).lines;
+  const truncated = hits.length > filenames.length;
+  const note = truncated ? say('more-files', { shown: filenames.length, whole: hits.length }) : undefined;
   return {
     content: listing(filenames, note, shortfall),
     summary: counted(hits.length, 'file'),
@@ -113,7 +111,7 @@ function abridge(rest: string): string {
 /** As many of the hits as fit in one result. `rows` names each file once, and `lines` on every line, for programs. */
 function page(
   hits: Hit[],
-  input: GrepInput,
+  input: Partial<GrepInput>,
   { workspace, contextWindow }: ToolContext,
 ): { rows: string[]; lines: string[]; names: Set<string> } {
   const [rows, lines]: [string[], string[]] = [[], []];
