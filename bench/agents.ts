@@ -9,7 +9,6 @@ const KEY = 'dummy-key-for-the-benchmark';
 
 const claudeStyle = {
   args: ['--model', MODEL, '--permission-mode', 'manual', `--allowedTools=${FOUR_TOOLS}`],
-  fourTools: [`--tools=${FOUR_TOOLS}`],
   read: (path, range) => call('Read', { file_path: path, ...range }),
   grep: (pattern, path) => call('Grep', { pattern, path, output_mode: 'content' }),
   edit: (path, from, to) => call('Edit', { file_path: path, old_string: from, new_string: to }),
@@ -26,6 +25,7 @@ export function findAgents(peersDir) {
     {
       ...claudeStyle,
       name: 'Claude Code',
+      package: '@anthropic-ai/claude-code',
       command: peerBin('claude'),
       env: { ...common, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' },
       files: (_url, project) => ({
@@ -38,9 +38,9 @@ export function findAgents(peersDir) {
     },
     {
       name: 'pi',
+      package: '@earendil-works/pi-coding-agent',
       command: peerBin('pi'),
       args: ['--offline', '--model', `anthropic/${MODEL}`],
-      fourTools: [],
       env: common,
       files: (baseUrl) => ({ '~/.pi/agent/models.json': { providers: { anthropic: { baseUrl } } } }),
       read: (path, range) => call('read', { path, ...range }),

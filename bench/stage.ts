@@ -25,26 +25,29 @@ export async function setStage(agent, files) {
 
   function cue(steps) {
     server.requests.length = 0;
-    script = typeof steps === 'function' ? steps : (index) => [steps[index] ?? { type: 'text', text: DONE }].flat();
+    script =
+      typeof steps === 'function'
+        ? steps
+        : (index) => (steps[index]?.content ? steps[index] : [steps[index] ?? { type: 'text', text: DONE }].flat());
   }
 
-  /** Runs a command to its end and checks that it gave the last reply. */
-  async function measure(command, args, input) {
+  /** Runs a command to its end and checks that it printed `expected`. `talk` gets the process, and gives what it said. */
+  async function measure(command, args, { input, talk, expected = DONE } = {}) {
     const startedAt = performance.now();
     const memoryFile = sandbox.path('~/peak-memory');
-    const result = await sandbox.run(['-f', '%M', '-o', memoryFile, command, ...args], {
-      command: '/usr/bin/time',
-      env: agent.env,
-      input,
-    });
+    const timed = ['-f', '%M', '-o', memoryFile, command, ...args];
+    const options = { command: '/usr/bin/time', env: agent.env, input };
+    const result = await (talk
+      ? talk(sandbox.start(timed, { ...options, stdin: 'pipe' }))
+      : sandbox.run(timed, options));
     const wallMs = performance.now() - startedAt;
     assert.ok(
-      result.code === 0 && result.stdout.includes(DONE),
+      result.code === 0 && result.stdout.includes(expected),
       `${agent.name} failed: ${result.stderr}${result.stdout.slice(-500)}`,
     );
     return {
       wallMs,
-      arrivalMs: server.requests[0].arrivedAt - startedAt,
+      arrivalMs: server.requests[0]?.arrivedAt - startedAt,
       peakMb: Number(sandbox.read(memoryFile)) / 1024,
     };
   }
@@ -59,7 +62,10 @@ export async function setStage(agent, files) {
       cue(steps);
       return measure(agent.command, ['-p', 'go', ...agent.args, ...extraArgs]);
     },
-    openRepl: (extraArgs = []) => openRepl(agent, sandbox, extraArgs),
+    inRepl(extraArgs, use) {
+      const repl = openRepl(agent, sandbox, extraArgs);
+      return use(repl).finally(() => repl.close());
+    },
     remove() {
       server.close();
       sandbox.remove();

@@ -1,9 +1,9 @@
 import { createHash, createHmac } from 'node:crypto';
-import { crc32 } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { cloudId, findModel } from '../../src/core/models.ts';
 import { createAdapter } from '../../src/model/vertex.ts';
 import { configIn } from '../config/support.ts';
+import { awsFrame } from '../support/api-stream.ts';
 import { scenario } from '../support/scenario.ts';
 import { eventsOf, framesOf, json, serve, sse } from './support.ts';
 
@@ -14,19 +14,6 @@ const AWS = {
   AWS_EC2_METADATA_DISABLED: 'true',
 };
 const LIST_VARIABLES = { type: 'tool_use', id: 'toolu_1', name: 'Bash', input: { command: 'env' } };
-
-/** One message of AWS's binary event stream. */
-function awsFrame(event) {
-  const u32 = (value) => Buffer.from(Uint32Array.of(value).buffer).reverse();
-  const headers = Buffer.concat(
-    Object.entries({ ':event-type': 'chunk', ':message-type': 'event' }).flatMap(([name, value]) =>
-      [[name.length], name, [7, 0, value.length], value].map((part) => Buffer.from(part)),
-    ),
-  );
-  const payload = Buffer.from(JSON.stringify({ bytes: btoa(JSON.stringify(event)) }));
-  const sealed = (...parts) => Buffer.concat([...parts, u32(crc32(Buffer.concat(parts)))]);
-  return sealed(sealed(u32(16 + headers.length + payload.length), u32(headers.length)), headers, payload);
-}
 
 function signatureOf({ url, headers, text }) {
   const [, scope, signed] = /Credential=\w+\/(\S+), SignedHeaders=(\S+),/.exec(headers.authorization);

@@ -1,3 +1,5 @@
+import { crc32 } from 'node:zlib';
+
 /** The events that stream `content`, with text cut into pieces of `pieceSize` characters. */
 export function streamEvents({ id, model, content, stop, stopDetails, usage, pieceSize }) {
   const pieces = (text) => text.match(new RegExp(`[^]{1,${pieceSize}}`, 'gu')) ?? [];
@@ -46,3 +48,16 @@ function splitBlock({ rawInput, ...block }, pieces) {
 }
 
 export const frame = (event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
+
+/** One message of AWS's binary event stream. */
+export function awsFrame(event) {
+  const u32 = (value) => Buffer.from(Uint32Array.of(value).buffer).reverse();
+  const headers = Buffer.concat(
+    Object.entries({ ':event-type': 'chunk', ':message-type': 'event' }).flatMap(([name, value]) =>
+      [[name.length], name, [7, 0, value.length], value].map((part) => Buffer.from(part)),
+    ),
+  );
+  const payload = Buffer.from(JSON.stringify({ bytes: btoa(JSON.stringify(event)) }));
+  const sealed = (...parts) => Buffer.concat([...parts, u32(crc32(Buffer.concat(parts)))]);
+  return sealed(sealed(u32(16 + headers.length + payload.length), u32(headers.length)), headers, payload);
+}
