@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { call } from '../support/scenario.ts';
+import { call, scenario } from '../support/scenario.ts';
 import { nothing, project, reading } from './support.ts';
 
 test('it works outside git, before the first commit, on a detached head and in a worktree', async () => {
@@ -125,4 +125,16 @@ test('a file that the model read is reported once when it changes or goes, and n
   expect(told).toEqual(['', '', changed, '', '', '', 'b.txt no longer exists.', '']);
   expect(api.requests[4].results[0].is_error).toBe(true);
   expect(read('a.txt')).toBe('one three');
+});
+
+test('the first request lists a small project, less what a rule covers, and the top level of a larger one', async () => {
+  const files = { 'src/a.js': '', 'private/b.txt': '', 'README.md': '', 'node_modules/x/i.js': '' };
+  const { run, write } = await scenario([], { files });
+  const listed = async () =>
+    /Here at the start: (.*)/.exec(
+      (await run(['prompt', '--full', '--disallowedTools=Read(private/**)', 'go'])).stdout,
+    )[1];
+  expect(await listed()).toBe('README.md, src/a.js');
+  write(Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`src/${index}.js`, ''])));
+  expect(await listed()).toMatch(/^README\.md, (private\/, )?src\/$/);
 });

@@ -18,7 +18,7 @@ test('Edit needs no Read, and gives Write no right to what was never seen', asyn
     write('c', 'new'),
   ]);
   expect(failures(results)).toEqual([expect.stringContaining('part of a'), expect.stringContaining('part of c')]);
-  expect(results[2].text).toBe('Made 2 replacements in b. The lines were:\n1→user\n3→username');
+  expect(results[2].text).toBe('Made 2 replacements in b. Before the edit:\n1→user\n3→username');
   expect(results[5].text).toMatch(/^Edited c\. It had changed/);
   expect([box.read('a'), box.read('c')]).toEqual(['1\ntwo\n', 'new']);
 });

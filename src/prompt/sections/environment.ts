@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import say from '../../../prompts/sections.md';
 import { knownFilesOf } from '../../core/chain.ts';
 import type { Item, Section, SectionContext } from '../../core/section.ts';
-import { clip } from '../../core/text.ts';
+import { clip, printable } from '../../core/text.ts';
 import {
   attempt,
   displayPath,
@@ -21,6 +21,7 @@ import { firstLines, offers } from '../listing.ts';
 /** Each user turn checks every file that the model knows; a step within it checks the latest ones. */
 const FILES_PER_STEP = 20;
 const BLOCK_BYTES = 4000;
+const LISTED_FILES = 30;
 
 /** One item a line, so that a change is told without the rest. */
 export function environmentSection(): Section {
@@ -35,8 +36,15 @@ export function environmentSection(): Section {
       const rootItem = { id: 'git root', origin: 'git', text: root && root !== cwd ? say('git-root', { root }) : '' };
       const git = (await repository?.summary(context.newTurn)) ?? [];
       return {
-        items: [...factsOf(context), ...shellItem(context), rootItem, ...git, ...emptySubmodules(root)],
-        unavailable: root ? GIT_IDS : [],
+        items: [
+          ...factsOf(context),
+          ...shellItem(context),
+          ...filesItem(context),
+          rootItem,
+          ...git,
+          ...emptySubmodules(root),
+        ],
+        unavailable: ['files', ...(root ? GIT_IDS : [])],
         news: changedFiles(context),
       };
     },
@@ -46,6 +54,23 @@ export function environmentSection(): Section {
       return origins.length > 0 ? [{ origin: origins.join(', '), text: firstLines(lines, BLOCK_BYTES) }] : [];
     },
   };
+}
+
+/** Spares a first step of looking around: all of a small project's files, or else its top level. Told once. */
+function filesItem({ workspace: { cwd }, told, tools, canRead }: SectionContext): Item[] {
+  if (told.cwd || !offers(tools, 'Glob')) return [];
+  const namesIn = (folder: string): string[] =>
+    entriesOf(join(cwd, folder))
+      .filter(({ name }) => !/^\.|^node_modules$/.test(name))
+      .slice(0, LISTED_FILES + 1)
+      .map((entry) => folder + entry.name + (entry.isDirectory() ? '/' : ''))
+      .filter((name) => canRead(join(cwd, name)));
+  const top = namesIn('');
+  const all = [...top];
+  for (const name of all) if (name.endsWith('/') && all.length <= LISTED_FILES) all.push(...namesIn(name));
+  const shown = all.length > LISTED_FILES ? top : all.filter((name) => !name.endsWith('/'));
+  if (shown.length === 0 || shown.length > LISTED_FILES) return [];
+  return [{ id: 'files', origin: 'this run', text: say('files', { names: printable(shown.sort().join(', ')) }) }];
 }
 
 function factsOf({ workspace, model, mode, tools }: SectionContext): Item[] {
