@@ -6,6 +6,7 @@ import type { AgentType } from '../config/definitions.ts';
 import { callsOf, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { TurnResult } from '../core/event.ts';
+import { allowsBackground } from '../core/switches.ts';
 import { asPlainText, counted, textPart } from '../core/text.ts';
 import type { ToolOutput } from '../core/tool.ts';
 import { openWorktree, UNTRUSTED_CHECKOUT, type Worktree } from '../host/worktree.ts';
@@ -50,7 +51,8 @@ export async function runSubagent(parent: Agent, task: SubagentTask, signal: Abo
   );
   const id = `${parent.subagent ? `${parent.subagent.id}-` : 'a'}${randomBytes(4).toString('hex')}`;
   // A subagent has one turn, so nothing could wake it for a late report.
-  const background = Boolean(task.background ?? task.type.background) && !parent.subagent;
+  const mayGoOn = !parent.subagent && allowsBackground(parent.workspace.env);
+  const background = mayGoOn && Boolean(task.background ?? task.type.background);
   return (background ? startInBackground : work)(parent, { ...task, id, background }, signal);
 }
 

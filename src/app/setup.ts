@@ -20,6 +20,7 @@ import { createPipeline } from '../prompt/pipeline.ts';
 import { deferralTools } from '../tools/deferral.ts';
 import { builtInToolNames, builtInTools } from '../tools/index.ts';
 import { lspTool } from '../tools/lsp.ts';
+import { shellNotices } from '../tools/shell/launch.ts';
 import { skillTool } from './skills/tool.ts';
 
 /** The agent's `Setup`, and what the rest of the run takes from the same settings. */
@@ -66,7 +67,13 @@ export function deriveSetup(config: Config, mcp: McpHub, learned: Map<string, Le
     },
     subagentModel: settings.subagentModel,
     skillsRunShell: !settings.disableSkillShellExecution,
-    notices: [...permissions.notices, ...hookNotices(hooks), ...config.notices, ...toolbox.notices],
+    notices: [
+      ...permissions.notices,
+      ...hookNotices(hooks),
+      ...config.notices,
+      ...toolbox.notices,
+      ...shellNotices(env),
+    ],
     client: (profile = '') => clientFor(config.connections.get(profile)),
     pipelineFor: (type) => (type ? subagentPipeline(type) : mainPipeline),
     toolsFor: toolbox.toolsFor,

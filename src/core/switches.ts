@@ -7,3 +7,7 @@ export function isOn(text = ''): boolean {
 export function countIn(text = ''): number | undefined {
   return /^\s*[1-9]\d*\s*$/.test(text) ? Number(text) : undefined;
 }
+
+export function allowsBackground(env: Record<string, string>): boolean {
+  return !isOn(env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS);
+}

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import type { Places } from '../config/places.ts';
 import { removeRule, saveRules } from '../config/save-rules.ts';
@@ -16,6 +17,7 @@ import {
 import { decide } from './decide.ts';
 import { judgeHost } from './hosts.ts';
 import { bypassBan, stricter } from './modes.ts';
+import { neverCopied } from './never-copied.ts';
 import { followLinks, judgePath, outsideBlock, type Policy, pathRules, restriction } from './paths.ts';
 import { anchorsOf, coversCall, namesTool, parseRule, parseRules, type Rule, restricts } from './rules.ts';
 import { judgeSecret } from './secret-reads.ts';
@@ -257,18 +259,25 @@ class RuleGate implements Gate {
     };
   }
 
-  /** A file tool's change is always saved first. A command's is covered only as far as a snapshot reaches. */
   async #decideWithRewind(call: GatedCall): Promise<Decision> {
     const { unsupported } = this.#shared.permissions();
     const policy = this.#policy();
     const changed: string[] = [];
     const decision = await decide({ ...policy, isRestorable: (path) => changed.push(path) > 0 }, call, unsupported);
-    if (decision.behavior === 'deny' || changed.length === 0 || !call.effects.some(({ kind }) => kind === 'run'))
-      return decision;
-    // A subagent's worktree has no snapshot, and holds none of the user's own files.
-    const gaps = this.#worktree ? [] : ((await this.#shared.protect?.(changed)) ?? []);
-    const isRestorable = (path: string): boolean => !gaps.some((gap) => isInside(path, gap.path));
+    if (decision.behavior === 'deny' || changed.length === 0) return decision;
+    const gaps = await this.#beyondRewind(call, changed);
+    const isRestorable = (path: string): boolean => !gaps.some((gap) => isInside(path, gap));
     return gaps.length > 0 ? decide({ ...policy, isRestorable }, call, unsupported) : decision;
+  }
+
+  /** A file tool's file is saved first, if it may be copied. A command is covered as far as a snapshot reaches. */
+  async #beyondRewind({ effects }: GatedCall, changed: string[]): Promise<string[]> {
+    const config = this.#config;
+    // A subagent's checkout goes by the project's names here. It holds only copies and the subagent's own work.
+    const users = changed.filter((path) => !this.#worktree || !isInside(config.projectRoot, path));
+    if (!effects.some(({ kind }) => kind === 'run'))
+      return users.filter(neverCopied(config, this.rules)).filter((path) => existsSync(path));
+    return ((await this.#shared.protect?.(users)) ?? []).map(({ path }) => path);
   }
 
   /** What turns a question into a denial. */

@@ -21,8 +21,8 @@ export interface Checkpoints {
   watch(effects?: readonly Effect[]): { ready: Promise<void>; end(): void };
   /**
    * Saves what it can afford at or under `paths`, by default the working folders, for the rest of the turn. Resolves
-   * to what is left: all that a rewind could not restore and no build makes again. A conversation that is not
-   * stored has no rewind by the user's choice, and lists nothing.
+   * to what is left: all that a rewind could not restore and no build makes again. In a conversation that is not
+   * stored, that is each of `paths` that exists.
    */
   protect(paths?: readonly string[]): Promise<Gap[]>;
   /** The same for the working folders, once a turn. */
@@ -65,7 +65,7 @@ export function createCheckpoints(host: Host): Checkpoints {
   if (site) return new TurnWatcher(host, site);
   return {
     watch: () => UNWATCHED,
-    protect: async () => [],
+    protect: async (paths = []) => paths.filter(statOf).map((path) => ({ path, why: 'unreadable' })),
     protectTurn: async () => [],
     paths: async () => undefined,
     endTurn: async () => {},

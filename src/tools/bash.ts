@@ -13,17 +13,15 @@ import { resultBytes } from '../core/window.ts';
 import { ABORTED, BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
 import { exitOneIsAnswer } from './shell/answers.ts';
-import { launchOf } from './shell/launch.ts';
+import { chosenBash, launchOf } from './shell/launch.ts';
 import { Output, SHOWN_BYTES } from './shell/output.ts';
 import { LOG_BYTES, present } from './shell/present.ts';
 import { type UserShell, userShell } from './shell/user-shell.ts';
 import { attend, PROGRESS_BYTES, waitForTask } from './shell/wait.ts';
 import { MB, sizeText } from './size.ts';
 
-const schema = objectOf(
-  { command: STRING },
-  { timeout: NUMBER, description: STRING, run_in_background: BOOLEAN, dangerouslyDisableSandbox: BOOLEAN },
-);
+const parameters = { timeout: NUMBER, description: STRING, dangerouslyDisableSandbox: BOOLEAN };
+const schema = objectOf({ command: STRING }, { ...parameters, run_in_background: BOOLEAN });
 export type BashInput = TypeOf<typeof schema>;
 
 export const bashTool = defineTool<BashInput>({
@@ -47,6 +45,13 @@ export const bashTool = defineTool<BashInput>({
       run: (confine) => runCommand(input, cwd, context, { confine }),
     };
   },
+});
+
+/** Where the user has turned background tasks off. */
+export const foregroundBashTool = defineTool<BashInput>({
+  ...bashTool,
+  description: say('foreground-tool'),
+  schema: objectOf({ command: STRING }, parameters),
 });
 
 /** For a `!` line, which has the user's aliases and functions, and the terminal if it turns to it. */
@@ -117,10 +122,10 @@ async function runInForeground(command: Command, context: ToolContext): Promise<
   const { output, stopping } = command;
   const running = execute(command, REPORT_CWD, context);
   const early = await attend(running, () => output.tail(PROGRESS_BYTES), command.timeout, context);
-  if (early && early !== 'interrupted') return keepInBackground(command, running, context, early.note);
+  if (typeof early === 'object') return keepInBackground(command, running, context, early.note);
   if (early) stopping.abort();
   const exit = await (early ? Promise.race([running, sleep(HAND_IN_MS, ABORTED, { ref: false })]) : running);
-  const failure = failureOf(exit, output);
+  const failure = early === 'timed out' ? say('killed') : failureOf(exit, output);
   const isError =
     Boolean(failure) && !(failure === 'Exit code 1' && exitOneIsAnswer(command.command, output.tail(1000)));
   const stdout = shown(command, SHOWN_BYTES, context, isError);
@@ -184,7 +189,7 @@ async function execute(
   { workspace, background }: ToolContext,
 ): Promise<ProcessExit> {
   const { script, input, env } = launchOf((user?.definitions ?? '') + command, cwd, lastStep, workspace);
-  const plain = { file: 'bash', args: [...BASH_FLAGS, script], cwd, env };
+  const plain = { file: chosenBash(env) ?? 'bash', args: [...BASH_FLAGS, script], cwd, env };
   const confined = await confine?.(plain, command);
   const launch = confined ?? plain;
   const exit = await runProcess(launch.file, launch.args, {

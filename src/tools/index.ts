@@ -1,7 +1,8 @@
 import type { Options } from '../core/options.ts';
+import { allowsBackground } from '../core/switches.ts';
 import type { Tool } from '../core/tool.ts';
 import { askUserTool } from './ask-user.ts';
-import { bashTool } from './bash.ts';
+import { bashTool, foregroundBashTool } from './bash.ts';
 import { editTool } from './edit.ts';
 import { exitPlanModeTool } from './exit-plan-mode.ts';
 import { globTool } from './glob.ts';
@@ -25,7 +26,7 @@ export function builtInTools(
     readTool,
     writeTool,
     editTool,
-    bashTool,
+    allowsBackground(env) ? bashTool : foregroundBashTool,
     globTool,
     grepTool,
     notebookEditTool,

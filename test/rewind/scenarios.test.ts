@@ -236,6 +236,34 @@ test.each([
   expect(sizeOf()).toBe(fate === 'gone' ? undefined : size);
 });
 
+const ACCEPT_EDITS = ['-p', 'clean up', '--permission-mode', 'acceptEdits'];
+const refusals = ({ results }) => results.map(({ text }) => text.includes('a rewind could not restore'));
+
+test('without a stored conversation, acceptEdits asks before a command removes or overwrites a file', async () => {
+  const commands = ['rm -r src', 'echo 1 > src/a', 'sed -i s/a/b/ src/a', 'mkdir -p src; touch src/a; echo 1 > new'];
+  const { run, api, read } = await scenario([commands.map(bash), 'done'], { files: { 'src/a': 'a' } });
+  await run([...ACCEPT_EDITS, '--no-session-persistence']);
+  expect(refusals(api.requests[1])).toEqual([true, true, true, false]);
+  expect(['src/a', 'new'].map(read)).toEqual(['a', '1\n']);
+});
+
+test('acceptEdits asks before a file tool changes a file that is never copied', async () => {
+  const { run, api, path, read } = await scenario([], { files: { '~/lib/.env': 'A=1' } });
+  api.script(call('Edit', { file_path: path('~/lib/.env'), old_string: 'A=1', new_string: '' }), 'done');
+  await run([...ACCEPT_EDITS, '--add-dir', path('~/lib'), '--allowedTools', 'Read(~/lib/.env)']);
+  expect([refusals(api.requests[1]), read('~/lib/.env')]).toEqual([[true], 'A=1']);
+});
+
+test("a subagent in a worktree removes its own files unasked, but not the user's that have no copy", async () => {
+  const box = await scenario([], { files: { a: 'a' }, baselines: 2 });
+  for (const args of [['init'], ['add', '.'], ['commit', '-m', 'first']]) box.git(...args);
+  large('~/lib/huge.db', 200)(box);
+  const delegate = call('Agent', { description: 'clean', prompt: 'Clean.', isolation: 'worktree' });
+  box.api.script(delegate, ['rm a', 'rm ~/lib/huge.db'].map(bash), 'cleaned', 'done');
+  await box.run([...ACCEPT_EDITS, '--add-dir', box.path('~/lib')]);
+  expect([refusals(box.api.requests[2]), box.exists('~/lib/huge.db')]).toEqual([[false, true], true]);
+});
+
 test.each(['echo 1 > ~/lib/a', 'd=lib; echo 1 > "$HOME/$d/a"', 'echo 1 > link/a', 'sh script.sh'])(
   'an added folder is covered however it is spelled: %s',
   async (command) => {

@@ -73,6 +73,31 @@ test("Claude Code's variables for the shell hold", async () => {
   expect([wrapped[1], box.read('~/audit')]).toEqual([box.path('sub'), expect.stringContaining("'pwd'")]);
 });
 
+test('CLAUDE_CODE_SHELL chooses a bash, and any other shell is named and not used', async () => {
+  const box = await project({ 'bin/bash': '#!/bin/sh\nCHOSEN=yes exec bash "$@"\n' });
+  chmodSync(box.path('bin/bash'), 0o755);
+  const run = (shell) => box.use([bash('echo "${CHOSEN-no}"')], [], { env: { CLAUDE_CODE_SHELL: shell } });
+  expect(texts([...(await run(box.path('bin/bash'))), ...(await run('/bin/sh'))])).toEqual(['yes', 'no']);
+  box.api.script('Done.');
+  expect((await box.run(['-p', 'hi'], { env: { CLAUDE_CODE_SHELL: '/bin/sh' } })).stderr).toContain(
+    'not the full path of a bash',
+  );
+});
+
+test('CLAUDE_CODE_DISABLE_BACKGROUND_TASKS keeps commands and subagents in the foreground', async () => {
+  const { api, use, run } = await project();
+  const env = { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' };
+  const calls = [bash('sleep 60', { timeout: 200 }), bash('true', { run_in_background: true })];
+  expect(failures(await use(calls, [], { env }))).toEqual([
+    '[Killed at its timeout.]',
+    expect.stringContaining('does not take run_in_background'),
+  ]);
+  expect(JSON.stringify(api.requests[0].body.tools.find(({ name }) => name === 'Bash'))).not.toContain('background');
+  api.script(call('Agent', { description: 'look', prompt: 'Look.', run_in_background: true }), 'The report', 'Done.');
+  await run(['-p', 'go'], { env });
+  expect(api.requests.at(-1).results[0].text).toContain('The report');
+});
+
 test('text with a NUL is found, read and edited, and keeps the NUL', async () => {
   const source = "const separator = '\0';\nexport const findMe = 1;\n";
   const late = `findMe\n${'filler\n'.repeat(20_000)}\0\nfindMe`;

@@ -85,7 +85,8 @@ async function judgePart(policy: Policy, part: Part, earlier: Earlier): Promise<
   const onlyMemory = written.every(({ path }) => path && isMemory(config, followLinks(path)));
   const mayChange = onlyMemory || policy.mode === 'acceptEdits' || touches.every(({ access }) => access === 'read');
 
-  const byPath = isUnderstood ? touches.map(judge) : [];
+  const judgeOperand = (touch: Touch): Verdict => judgeTouch(policyFor(words, policy), touch, earlier);
+  const byPath = isUnderstood ? touches.map(judgeOperand) : [];
   const verdict = isUnderstood && mayChange ? strongest(byPath) : needsRule(part, usage, byPath, obstacle);
   const verdicts = [...byRule(policy, part, verdict), ...redirects.map(judge)];
 
@@ -94,6 +95,11 @@ async function judgePart(policy: Policy, part: Part, earlier: Earlier): Promise<
   earlier.changes.add(onlyMemory ? 'memory' : 'files');
   earlier.arrivals.push(...written.flatMap(({ path }) => (path && usage?.destination ? resolve(path) : [])));
   return verdicts;
+}
+
+/** What destroys no content needs no rewind. */
+function policyFor([program]: Word[], policy: Policy): Policy {
+  return /^(mkdir|rmdir|touch)$/.test(program?.text ?? '') ? { ...policy, isRestorable: undefined } : policy;
 }
 
 function judgeTouch(policy: Policy, { access, word, path }: Touch, earlier: Earlier): Verdict {

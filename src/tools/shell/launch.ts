@@ -1,4 +1,5 @@
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, isAbsolute, resolve } from 'node:path';
 import { shellQuoted } from '../../core/text.ts';
 import type { Workspace } from '../../core/tool.ts';
 import { withGitSettings } from '../../host/git.ts';
@@ -23,6 +24,17 @@ const GIT_EDITORS = {
   'core.editor': 'true',
   'sequence.editor': `edit() { eval "$(git var GIT_EDITOR)" '"$@"'; }; edit`,
 };
+
+/** No other shell may be chosen, since rules are checked against bash's grammar. */
+export function chosenBash({ CLAUDE_CODE_SHELL: shell = '' }: NodeJS.ProcessEnv): string | undefined {
+  return isAbsolute(shell) && /^bash[\d.-]*$/.test(basename(shell)) && existsSync(shell) ? shell : undefined;
+}
+
+export function shellNotices(env: Workspace['env']): string[] {
+  const shell = env.CLAUDE_CODE_SHELL;
+  if (!shell || shell === 'bash' || chosenBash(env)) return [];
+  return [`CLAUDE_CODE_SHELL (${shell}) is not the full path of a bash, so commands run in the bash on your PATH.`];
+}
 
 /**
  * The command comes through stdin, so it has no limit of length and `pkill -f` cannot find it in its own shell.

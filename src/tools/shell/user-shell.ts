@@ -19,7 +19,7 @@ let listing: Promise<string> | undefined;
 
 /** Bash text that defines the aliases and functions of the user's own shell. Its start-up files are read once in a run. */
 function definitionsOf({ env, cwd }: Workspace): Promise<string> {
-  const shell = env.SHELL || 'bash';
+  const shell = env.CLAUDE_CODE_SHELL || env.SHELL || 'bash';
   const script = LISTINGS[basename(shell)];
   if (!script) return Promise.resolve('');
   listing ??= runProcess(shell, ['-ic', script], { cwd, env, timeoutMs: TIMEOUT_MS }).then(

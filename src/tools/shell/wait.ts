@@ -1,4 +1,5 @@
 import say from '../../../prompts/tools/bash-notes.md';
+import { allowsBackground } from '../../core/switches.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
 
 export const PROGRESS_BYTES = 16_000;
@@ -8,7 +9,7 @@ const MAX_TIMEOUT_MS = 600_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Why the wait ended before the work did. With a `note`, the work is to go on in the background. */
-type Early = 'interrupted' | { note: string };
+type Early = 'interrupted' | 'timed out' | { note: string };
 
 /** Waits for a command while the user watches its output. */
 export function attend(
@@ -28,15 +29,17 @@ export function attend(
       if (text !== shown) progress(text);
       shown = text;
     }, PROGRESS_MS);
-    const timer = setTimeout(() => resolve({ note: say('timeout', { seconds: timeoutMs / 1000 }) }), timeoutMs);
-    const withdraw = background.offer(() => resolve({ note: say('moved') }));
+    const mayGoOn = allowsBackground(env);
+    const late = mayGoOn ? { note: say('timeout', { seconds: timeoutMs / 1000 }) } : 'timed out';
+    const timer = setTimeout(() => resolve(late), timeoutMs);
+    const withdraw = mayGoOn ? background.offer(() => resolve({ note: say('moved') })) : undefined;
     const interrupt = (): void => resolve('interrupted');
     signal.addEventListener('abort', interrupt);
     work.then(() => resolve(undefined), reject);
     cleanUp = () => {
       clearInterval(ticker);
       clearTimeout(timer);
-      withdraw();
+      withdraw?.();
       signal.removeEventListener('abort', interrupt);
     };
   }).finally(() => cleanUp());
@@ -48,5 +51,6 @@ export async function waitForTask(id: string, input: { timeout?: number }, conte
   if (!job) return { content: say('no-task', { id }) };
   const early = await attend(job.done, () => job.tail?.() ?? '', input.timeout, context);
   context.signal.throwIfAborted();
+  if (early === 'timed out') return { content: say('not-over', { id }) };
   return { content: typeof early === 'object' ? early.note : say('over', { id }) };
 }
