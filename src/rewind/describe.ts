@@ -29,8 +29,8 @@ export function listPaths(cwd: string, paths: string[], count = paths.length): s
   return listed.join(', ') + (count > listed.length ? ` and ${count - listed.length} more` : '');
 }
 
-function listSamples(cwd: string, samples: (Sample | undefined)[]): string {
-  const paths = [...new Set(samples.flatMap((sample) => sample?.paths ?? []))];
+function listSamples(cwd: string, samples: (Sample | undefined)[], except?: Set<string>): string {
+  const paths = [...new Set(samples.flatMap((sample) => sample?.paths ?? []))].filter((path) => !except?.has(path));
   const unnamed = samples.reduce((most, sample) => Math.max(most, sample ? sample.count - sample.paths.length : 0), 0);
   return listPaths(cwd, paths, paths.length + unnamed);
 }
@@ -53,11 +53,13 @@ function describeKept(cwd: string, kept: Plan['kept']): string[] {
 }
 
 /** What a rewind cannot put back, as far as the checkpoints know. */
-export function describeGaps(cwd: string, { checkpoints, blocked }: Plan): string[] {
+export function describeGaps(cwd: string, { checkpoints, blocked, steps }: Plan): string[] {
   const missed = listSamples(cwd, [
     ...checkpoints.map(({ missed }) => missed),
     { paths: blocked, count: blocked.length },
   ]);
+  // Left out of the first snapshot, but saved before a command changed them.
+  const restored = new Set(steps.flatMap(({ path, to }) => (to.kind === 'absent' ? [] : path)));
   const failures = new Set(checkpoints.flatMap(({ failures }) => failures ?? []));
   return [
     ...[...failures].map((cause) => `A snapshot failed (${cause}), so some changes are not covered.`),
@@ -66,6 +68,7 @@ export function describeGaps(cwd: string, { checkpoints, blocked }: Plan): strin
       const paths = listSamples(
         cwd,
         checkpoints.map(({ omitted }) => omitted?.[why]),
+        restored,
       );
       return paths ? `Commands' changes are not covered in ${what}: ${paths}.` : [];
     }),

@@ -239,6 +239,13 @@ test.each([
 const ACCEPT_EDITS = ['-p', 'clean up', '--permission-mode', 'acceptEdits'];
 const refusals = ({ results }) => results.map(({ text }) => text.includes('a rewind could not restore'));
 
+test('the preview does not call uncovered what it brings back', async () => {
+  const { run } = await scenario([bash('rm -r data'), 'done'], { files: IGNORED });
+  await run(ACCEPT_EDITS);
+  const { stdout } = await run(['rewind', '--yes']);
+  expect([stdout.includes('recreate  data/'), stdout.includes('not covered')]).toEqual([true, false]);
+});
+
 test('without a stored conversation, acceptEdits asks before a command removes or overwrites a file', async () => {
   const commands = ['rm -r src', 'echo 1 > src/a', 'sed -i s/a/b/ src/a', 'mkdir -p src; touch src/a; echo 1 > new'];
   const { run, api, read } = await scenario([commands.map(bash), 'done'], { files: { 'src/a': 'a' } });
