@@ -125,3 +125,33 @@ test('a paragraph is one line to the terminal, which rewraps it', async () => {
   await terminal.waitFor(/word11 *\n {2}word12[^]*Done\./);
   expect(terminal.copied().replace(/ +/g, ' ')).toContain(words.join(' '));
 });
+
+test('/tasks lists a subagent with its last call, and Enter follows it', async () => {
+  const agent = call('Agent', { description: 'Look around', prompt: 'Look.', subagent_type: 'general-purpose' });
+  const { terminal } = await repl([agent, call('Bash', { command: 'sleep 600' })], { args, baselines: 2 });
+  await terminal.submit('go');
+  await terminal.waitFor('Bash(sleep');
+  await terminal.submit('/tasks');
+  await terminal.waitFor(/❯ Look around +subagent.*\n +Bash\(sleep 600\)/);
+  terminal.type(KEYS.enter);
+  await terminal.waitFor(/\nLook around · subagent.*\nBash\(sleep 600\)/);
+});
+
+test('the transcript lies over a question, which its closing key does not answer', async () => {
+  const { terminal, exists } = await repl([call('Bash', { command: 'touch a' }), 'Made.']);
+  await terminal.submit('go');
+  await terminal.answer('Allow Bash?', ctrl('o'));
+  await terminal.answer(/A question is waiting[^]*Transcript/, KEYS.enter);
+  await expect.poll(terminal.screen).toMatch(/^(?![^]*Transcript)[^]*Allow Bash\?/);
+  expect(exists('a')).toBe(false);
+  await terminal.answer('Allow Bash?', KEYS.enter);
+  await terminal.waitFor('Made.');
+});
+
+test.each([40, 60])('a dialog stays whole in a window of 12 rows and %i columns', async (columns) => {
+  const command = Array.from({ length: 6 }, (_, index) => `touch f${index}`).join('\n');
+  const { terminal } = await repl([call('Bash', { command })], { columns, rows: 12, args: ['--bare'] });
+  await terminal.submit('go');
+  await terminal.waitFor(/printed above[^]*❯ 1\. Yes/);
+  expect(terminal.text().match(/(?<=^ {2}touch )f\d/gm)).toEqual(['f0', 'f1', 'f2', 'f3', 'f4', 'f5']);
+});
