@@ -8,7 +8,6 @@ import { shortPath } from '../config/places.ts';
 import type { Plugin } from '../config/plugins.ts';
 import { listSettings } from '../config/settings.ts';
 import { NEEDS_TRUST } from '../config/trust.ts';
-import { isObject } from '../core/blocks.ts';
 import { clip } from '../core/text.ts';
 import { attempt, entriesOf, readText } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
@@ -29,7 +28,6 @@ export function unusedParts({ root, manifest }: Plugin): string[] {
       key === 'agent' ? [] : `the setting ${key}`,
     ),
     ...UNUSED_IN_MANIFEST.filter((key) => manifest[key]).map((key) => `the manifest's ${key}`),
-    ...([manifest.commands].flat().some(isObject) ? ['the commands that the manifest defines inline'] : []),
   ];
 }
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { isObject } from '../core/blocks.ts';
+import { isObject, type JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import type { Skipped } from '../core/section.ts';
@@ -13,7 +13,7 @@ import { hooksFrom } from './frontmatter-hooks.ts';
 import type { Where } from './instructions.ts';
 import { builtInStyles, type OutputStyle, styleFrom } from './output-styles.ts';
 import { isUserFolder, projectConfigFolders, projectFolders, sharedSkillsHome } from './places.ts';
-import { declaredPaths, fillVariables, type Plugin, withOptionSlots } from './plugins.ts';
+import { declaredPaths, fillVariables, MANIFEST, type Plugin, pathInPlugin, withOptionSlots } from './plugins.ts';
 import { rescanning, type Scan } from './scan.ts';
 import type { Settings } from './settings.ts';
 import { BROKEN_LINK, isMarkdown } from './text-files.ts';
@@ -76,7 +76,7 @@ export function createCatalog(context: CatalogSources): Catalog {
       const skills = [...roots, ...(options.disableSlashCommands ? [] : shared)].flatMap((root) =>
         skillsIn(root, scan),
       );
-      const commands = roots.flatMap((root) => filesIn(root, 'commands', scan));
+      const commands = roots.flatMap((root) => [...filesIn(root, 'commands', scan), ...inlineCommands(root, scan)]);
       return firstOfEachName([...skills, ...commands].map(toSkill), scan).flatMap((skill) => {
         const isChosen =
           options.skills?.some((name) => `:${skill.name}`.endsWith(`:${name}`) || skill.aliases.includes(name)) ?? true;
@@ -190,7 +190,8 @@ function skillsIn(root: Root, scan: Scan): Definition[] {
 /** A manifest's paths for these parts take the place of the usual folder. `git/push.md` is named `git:push`. */
 function filesIn(root: Root, part: 'commands' | 'agents' | 'output-styles', scan: Scan): Definition[] {
   const declared = root.plugin ? declaredPaths(root.plugin, part.replace('-s', 'S')) : [];
-  return (declared.length > 0 ? declared : [join(root.folder, part)]).flatMap((place) =>
+  const isInline = part === 'commands' && commandTables(root).length > 0;
+  return (declared.length > 0 || isInline ? declared : [join(root.folder, part)]).flatMap((place) =>
     (isMarkdown(place) ? [place] : scan.list('markdownUnder', place)).flatMap((origin) => {
       const route = relative(place, origin) || basename(origin);
       return readDefinition(root, origin, route.replace(/\.md$/i, '').replaceAll('/', ':'), scan);
@@ -198,8 +199,35 @@ function filesIn(root: Root, part: 'commands' | 'agents' | 'output-styles', scan
   );
 }
 
+function commandTables({ plugin }: Root): JsonObject[] {
+  return [plugin?.manifest.commands].flat().filter(isObject);
+}
+
+/** A manifest may define commands by name: each has a `source` file or its `content`, and fields that beat the text's own. */
+function inlineCommands(root: Root, scan: Scan): Definition[] {
+  return commandTables(root)
+    .flatMap(Object.entries)
+    .flatMap(([name, given]: [string, unknown]) => {
+      const origin = join(root.folder, MANIFEST);
+      const { source, content, ...fields } = isObject(given) ? given : {};
+      const withFields = (one: Definition): Definition => ({ ...one, fields: one.fields.with(fields) });
+      if (typeof content === 'string') {
+        const document = documentOf({ real: origin, modified: 0, text: content.replaceAll('\r\n', '\n') });
+        if (document.problem) return scan.skip(origin, `the command ${name}: ${document.problem}`, true);
+        return withFields({ ...document, root, origin, name, linked: false });
+      }
+      const path = typeof source === 'string' && pathInPlugin(root.folder, source);
+      if (path) return readDefinition(root, path, name, scan).map(withFields);
+      return scan.skip(origin, `the command ${name} needs "content", or a "source" in the plugin's folder`, true);
+    });
+}
+
 function hooksIn({ root, origin, fields }: Definition, own?: Record<string, string>): Skill['hooks'] {
-  return hooksFrom(fields, { origin, variables: { ...root.plugin?.variables, ...own } }, root.guard?.trust);
+  return hooksFrom(
+    fields,
+    { origin, variables: { ...root.plugin?.variables, ...root.plugin?.secrets, ...own } },
+    root.guard?.trust,
+  );
 }
 
 function toSkill(definition: Definition): Skill {

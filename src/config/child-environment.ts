@@ -35,6 +35,8 @@ export function childEnvironment(
       ),
       ...profiles.map(({ apiKeyEnv }) => apiKeyEnv),
       'CLAUDE_CODE_CLIENT_KEY_PASSPHRASE',
+      // Each plugin hands its own to its hooks and servers.
+      ...Object.keys(given).filter((name) => name.startsWith('CLAUDE_PLUGIN_OPTION_')),
     );
     // Without CLAUDECODE, a nested mini-agent could not tell that this is a relay.
     if (hostRelay(inherited) && !settings.env?.ANTHROPIC_BASE_URL) dropped.push('ANTHROPIC_BASE_URL');

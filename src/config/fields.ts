@@ -14,6 +14,11 @@ export class Fields {
     this.#values = new Map(Object.entries(fields).map(([key, value]) => [plainKey(key), value]));
   }
 
+  /** With `stronger` over these. */
+  with(stronger: JsonObject): Fields {
+    return new Fields({ ...Object.fromEntries(this.#values), ...stronger });
+  }
+
   get(key: string): unknown {
     return this.#values.get(key);
   }

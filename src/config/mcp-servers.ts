@@ -6,7 +6,7 @@ import { attempt } from '../host/files.ts';
 import type { CatalogSources } from './catalog.ts';
 import { jsonFlag, readJsonFile } from './json-file.ts';
 import { type Places, projectFolders } from './places.ts';
-import { fillVariables } from './plugins.ts';
+import { fillJson } from './plugins.ts';
 import { describeProgram } from './secrets.ts';
 import { type Layer, mergeLayers, type Scope, type ServerPattern, type Source } from './settings.ts';
 import type { WatchedFiles } from './watched-files.ts';
@@ -17,6 +17,8 @@ export interface McpServerEntry {
   origin: string;
   /** As written in the file, with `${VAR}` not yet expanded. A plugin's own variables are filled in. */
   definition: JsonObject;
+  /** A plugin's, which count as variables for this server alone. */
+  secrets?: Record<string, string>;
 }
 
 export interface McpSurvey {
@@ -73,13 +75,13 @@ function declaredServers(config: Context, watched: WatchedFiles): McpServerEntry
   );
   const fromPlugins = config.plugins.flatMap((plugin) =>
     plugin.servers.flatMap(({ origin, json }) => {
-      const text = fillVariables(JSON.stringify(json), plugin, (value) => JSON.stringify(value).slice(1, -1));
-      const entries = entriesOf('plugin', origin, JSON.parse(text) as JsonObject);
-      const { variables } = plugin;
+      const { variables, secrets } = plugin;
+      const entries = entriesOf('plugin', origin, fillJson(json, variables));
       // A server may keep its files there, and cannot be expected to make the folder.
       attempt(() => mkdirSync(variables.CLAUDE_PLUGIN_DATA as string, { recursive: true, mode: 0o700 }));
       return entries.map(({ name, definition, ...entry }) => ({
         ...entry,
+        secrets,
         name: `plugin_${plugin.name}_${name}`,
         definition: definition.command
           ? { ...definition, env: { ...variables, ...(definition.env as JsonObject) } }

@@ -22,6 +22,8 @@ export interface Plugin {
   sharesRoot: boolean;
   /** CLAUDE_PLUGIN_ROOT, CLAUDE_PLUGIN_DATA, CLAUDE_PROJECT_DIR and each CLAUDE_PLUGIN_OPTION_<KEY> that is no secret. */
   variables: Record<string, string>;
+  /** The sensitive options, for its own hooks and servers alone. */
+  secrets: Record<string, string>;
   /** Its hooks and language servers. */
   layers: Layer[];
   servers: JsonSource[];
@@ -36,7 +38,7 @@ interface JsonSource {
 
 type Folder = Pick<Plugin, 'root' | 'manifest'>;
 
-const MANIFEST = '.claude-plugin/plugin.json';
+export const MANIFEST = '.claude-plugin/plugin.json';
 const PARTS = [
   MANIFEST,
   'SKILL.md',
@@ -86,7 +88,7 @@ export function loadPlugin(root: string, { stateDir }: Places, id?: string, entr
   const folder = { root, manifest };
   const hooks = orNote(() => pluginJson(folder, 'hooks', 'hooks/hooks.json').map((source) => hookLayer(root, source)));
   const variables = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PLUGIN_DATA: dataFolder(stateDir, id ?? name) };
-  const languageServers = orNote(() => languageServerLayers(folder, variables));
+  const languageServers = orNote(() => languageServerLayers(folder));
   return {
     ...folder,
     name,
@@ -94,6 +96,7 @@ export function loadPlugin(root: string, { stateDir }: Places, id?: string, entr
     version: version?.toString(),
     sharesRoot: entry.skills !== undefined && /^\.?\/?$/.test(String(entry.relativeSource)),
     variables,
+    secrets: {},
     layers: [hooks ?? brokenGuards(folder), languageServers, orNote(() => mainAgentLayer(root, name))]
       .flat()
       .filter((layer) => layer !== undefined),
@@ -128,13 +131,10 @@ function mainAgentLayer(root: string, pluginName: string): Layer | undefined {
   return { scope: 'plugin', origin, root, settings: { agent: `${pluginName}:${name}` } };
 }
 
-function languageServerLayers(plugin: Folder, variables: Plugin['variables']): Layer[] {
-  const quote = (value: string): string => JSON.stringify(value).slice(1, -1);
+function languageServerLayers(plugin: Folder): Layer[] {
   return pluginJson(plugin, 'lspServers', '.lsp.json').map(({ origin, json }) => {
-    const lspServers: unknown = JSON.parse(
-      fillVariables(JSON.stringify(json.lspServers ?? json), { variables }, quote),
-    );
-    return { scope: 'plugin', origin, root: plugin.root, settings: checkShape({ lspServers }, origin, SETTINGS_SHAPE) };
+    const settings = checkShape({ lspServers: json.lspServers ?? json }, origin, SETTINGS_SHAPE);
+    return { scope: 'plugin', origin, root: plugin.root, settings };
   });
 }
 
@@ -148,12 +148,17 @@ function brokenGuards(plugin: Folder): Layer[] {
   return origin ? [{ scope: 'plugin', origin, root, settings }] : [];
 }
 
+export function pathInPlugin(root: string, name: string): string | undefined {
+  const path = resolve(root, name.replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, '.'));
+  return isInside(root, path) && existsSync(path) ? path : undefined;
+}
+
 /** The paths that the manifest gives for one kind of part. */
 export function declaredPaths({ root, manifest }: Folder, key: string): string[] {
   const given = [manifest[key]].flat().filter((path) => typeof path === 'string');
   return given.map((name) => {
-    const path = resolve(root, name.replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, '.'));
-    if (isInside(root, path) && existsSync(path)) return path;
+    const path = pathInPlugin(root, name);
+    if (path) return path;
     throw new UsageError(`${join(root, MANIFEST)}: "${key}" names ${name}, which is not in the plugin's folder.`);
   });
 }
@@ -192,9 +197,16 @@ export function fillVariables(
   });
 }
 
-/** Gives it the values of its `userConfig`. A secret stays in the environment, where no skill's text can take it. */
+export function fillJson<Json>(json: Json, variables: Plugin['variables']): Json {
+  return JSON.parse(
+    fillVariables(JSON.stringify(json), { variables }, (value) => JSON.stringify(value).slice(1, -1)),
+  ) as Json;
+}
+
+/** Gives it the values of its `userConfig`. Secrets are kept apart, where no skill's text can take them. */
 export function withOptions(plugin: Plugin, settings: Settings, env: NodeJS.ProcessEnv, projectRoot: string): Plugin {
   const variables: Plugin['variables'] = { ...plugin.variables, CLAUDE_PROJECT_DIR: projectRoot };
+  const secrets: Plugin['secrets'] = {};
   const problems = [...plugin.problems];
   const chosen = settings.pluginConfigs?.[plugin.id]?.options ?? {};
   for (const [key, option] of Object.entries(plugin.manifest.userConfig ?? {}) as [string, JsonObject][]) {
@@ -204,7 +216,8 @@ export function withOptions(plugin: Plugin, settings: Settings, env: NodeJS.Proc
     const value = env[name] ?? given;
     if (value === undefined && (required || sensitive))
       problems.push(`Its option ${key} has no value. Export ${name}.`);
-    if (!sensitive && (value !== undefined || !required)) variables[name] = [value].flat().join(',');
+    else (sensitive ? secrets : variables)[name] = [value].flat().join(',');
   }
-  return { ...plugin, variables, problems };
+  const layers = plugin.layers.map((layer) => ({ ...layer, variables: { ...variables, ...secrets } }));
+  return { ...plugin, variables, secrets, layers, problems };
 }

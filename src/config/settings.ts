@@ -63,6 +63,8 @@ export interface Layer {
   /** What a rule's `/path` is relative to; for a plugin, its folder. */
   root: string;
   settings: Settings;
+  /** A plugin's, with its secrets. */
+  variables?: Record<string, string>;
 }
 
 const BY_PATH = new Map<string, Setting>(Object.entries(SETTINGS));

@@ -53,7 +53,7 @@ export async function execute(hook: Hook, hookRun: HookRun): Promise<HookResult>
   const answer = async (signal: AbortSignal): Promise<string | undefined> =>
     callback
       ? JSON.stringify((await callback.call(input, signal)) ?? {})
-      : type?.answer?.({ handler, input, scope, signal, callTool });
+      : type?.answer?.({ handler, input, scope, signal, callTool, variables: hook.variables });
   const running =
     handler.type === 'command' ? runCommand(hook, input, seconds, hookRun) : inTime(answer, seconds, hookRun.signal);
   const output = await running.catch(

@@ -15,6 +15,8 @@ interface Use {
   scope: HookScope;
   signal: AbortSignal;
   callTool: CallTool;
+  /** A plugin's. */
+  variables?: Record<string, string>;
 }
 
 /** Each type, with the fields that it cannot do without and its own time limit. */
@@ -26,8 +28,8 @@ export const HANDLERS: Record<string, { needs: string[]; seconds?: number; answe
   mcp_tool: { needs: ['server', 'tool'], answer: useTool },
 };
 
-async function post({ handler, input, scope, signal }: Use): Promise<string> {
-  const { env } = scope.workspace;
+async function post({ handler, input, scope, signal, variables }: Use): Promise<string> {
+  const env = { ...scope.workspace.env, ...variables };
   const allowed = [handler.allowedEnvVars].flat();
   const headers = new Headers({ 'content-type': 'application/json' });
   for (const [name, value] of Object.entries(isObject(handler.headers) ? handler.headers : {})) {

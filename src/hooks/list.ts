@@ -1,6 +1,5 @@
 import type { IdleGuards } from '../config/idle-guards.ts';
 import { urlMatches } from '../config/mcp-servers.ts';
-import type { Plugin } from '../config/plugins.ts';
 import type { HookHandler, Layer, Settings } from '../config/settings.ts';
 import { type FrontmatterHooks, HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
 import type { Options } from '../core/options.ts';
@@ -32,7 +31,6 @@ export interface HookSources {
   projectRoot: string;
   layers: readonly Layer[];
   idleGuards: readonly IdleGuards[];
-  plugins: readonly Plugin[];
   settings: Pick<Settings, 'allowedHttpHookUrls'>;
   options: Pick<Options, 'hookCallbacks'>;
 }
@@ -137,10 +135,7 @@ function describe(
       : [handler.type || 'none', handler.url ?? handler.prompt ?? handler.tool].join(' ').trim();
   const switchedOff = switchFor(config, layer);
   const flaw = switchedOff ? undefined : (layer.off ?? flawOf(event, matcher, handler) ?? urlBan(config, handler));
-  const variables = config.plugins.find(({ layers }) =>
-    layers.some(({ origin }) => origin === layer.origin),
-  )?.variables;
-  const place = { origin: layer.origin, folder: folderFor(config, layer), variables };
+  const place = { origin: layer.origin, folder: folderFor(config, layer), variables: layer.variables };
   return { ...place, event, matcher, label, off: switchedOff ?? flaw, broken: !!flaw, idle: !!layer.off, handler };
 }
 

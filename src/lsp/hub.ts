@@ -1,4 +1,5 @@
 import say from '../../prompts/tools/code.md';
+import { fillJson } from '../config/plugins.ts';
 import type { Layer, Settings } from '../config/settings.ts';
 import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
@@ -30,8 +31,13 @@ const MAX_SHOWN = 10;
 
 /** Strongest first. Of two with one name, only the stronger counts. */
 export function definitionsIn(layers: readonly Layer[]): Definition[] {
-  const byName = new Map(layers.flatMap(({ settings }) => Object.entries(settings.lspServers ?? {})));
-  return [...byName].map(([name, definition]) => ({ ...definition, name })).reverse();
+  const all = layers.flatMap(({ settings: { lspServers = {} }, variables = {} }) =>
+    Object.entries(lspServers).map(([name, written]): Definition => {
+      const definition = fillJson(written, variables);
+      return { ...definition, name, env: { ...variables, ...definition.env } };
+    }),
+  );
+  return [...new Map(all.map((definition) => [definition.name, definition])).values()].reverse();
 }
 
 function languageOf({ extensionToLanguage = {} }: Definition, path: string): string | undefined {

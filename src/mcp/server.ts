@@ -65,6 +65,7 @@ export class Server {
   instructions = '';
   hasResources = false;
 
+  private readonly host: McpHost;
   #connection: Promise<Client> | undefined;
   #transport: Transport | undefined;
   #callLimit: number | undefined;
@@ -77,9 +78,10 @@ export class Server {
 
   constructor(
     readonly source: McpServerEntry | InProcessServer,
-    private readonly host: McpHost,
+    host: McpHost,
     private readonly listener: Listener,
   ) {
+    this.host = 'secrets' in source ? { ...host, childEnv: { ...host.childEnv, ...source.secrets } } : host;
     this.name = source.name;
     this.origin = 'origin' in source ? source.origin : 'the calling program';
   }

@@ -112,3 +112,16 @@ test("a project's server, and the LSP tool, wait for trust", async () => {
   await run([...RUN, '--trust-project']);
   expect([exists('server-pids'), offered()]).toEqual([true, true]);
 });
+
+test("a plugin's options fill its server's entry", async () => {
+  const [script] = pushing().args;
+  const manifest = {
+    userConfig: { program: { default: 'node' }, script: { sensitive: true } },
+    lspServers: { notes: { ...pushing(), command: '${user_config.program}', args: ['${user_config.script}'] } },
+  };
+  const { api, run } = await scenario([edit('a.note', 'one', 'bad one'), pause(1500), 'Done.'], {
+    files: { 'a.note': 'one\n', 'plugin/.claude-plugin/plugin.json': manifest },
+  });
+  await run([...RUN, '--plugin-dir', 'plugin'], { env: { CLAUDE_PLUGIN_OPTION_SCRIPT: script } });
+  expect(reported(api)).toEqual(['a.note:1: bad one']);
+});

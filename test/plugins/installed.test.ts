@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { configIn, hook } from '../config/support.ts';
+import { EVERYTHING } from '../mcp/servers.ts';
+import { json, serve } from '../providers/support.ts';
 import { call, scenario, text } from '../support/scenario.ts';
 
 const STORE = '~/.claude/plugins';
@@ -112,4 +114,51 @@ test("a plugin's settings may name its main agent, and nothing else", async () =
   const config = configIn(box);
   expect(config.settings).toEqual({ agent: 'ops:sre', enabledPlugins: { 'ops@shop': true } });
   expect(config.catalog.agentTypes().at(-1).prompt).toBe(`In ${box.project}.`);
+});
+
+test("a secret reaches its own plugin's hooks and servers, and no command, other plugin or report", async () => {
+  const getEnv = call('UseTool', { name: 'mcp__plugin_ops_all__get-env', input: {} });
+  const box = await scenario([[call('Bash', { command: 'env' }), getEnv], 'Done.']);
+  const { url, seen } = await serve((_, response) => json(response, 200, {}));
+  const slot = '${user_config.token}';
+  const hooks = [
+    { type: 'command', command: 'touch', args: [`${slot}.arg`] },
+    { type: 'http', url, headers: { 'x-token': slot }, allowedEnvVars: ['CLAUDE_PLUGIN_OPTION_TOKEN'] },
+  ];
+  const manifest = {
+    userConfig: { token: { sensitive: true } },
+    hooks: { Stop: [{ hooks }] },
+    mcpServers: { all: { command: process.execPath, args: [EVERYTHING], env: { GIVEN: slot } } },
+    lspServers: { notes: { command: 'notes', args: [slot], extensionToLanguage: { '.note': 'note' } } },
+  };
+  install(box, {
+    ops: { '.claude-plugin/plugin.json': manifest },
+    other: { 'hooks/hooks.json': { Stop: hook('env > other') } },
+  });
+  const env = { CLAUDE_PLUGIN_OPTION_TOKEN: 'hush-hush' };
+  await box.run(['-p', 'go', '--dangerously-skip-permissions'], { env });
+  const [command, server] = box.api.requests[1].results.map((result) => result.text);
+  expect(server).toContain('"GIVEN": "hush-hush"');
+  expect([box.exists('hush-hush.arg'), seen[0].headers['x-token']]).toEqual([true, 'hush-hush']);
+  const reports = [['--show-config'], ['mcp', 'get', 'plugin_ops_all'], ['plugin', 'details', 'ops'], ['-p', '/hooks']];
+  const shown = await Promise.all(reports.map(async (args) => (await box.run(args, { env })).stdout));
+  for (const output of [command, box.read('other'), ...shown]) expect(output).toMatch(/^(?![^]*hush-hush)[^]+$/);
+  expect((await box.run(['plugin', 'details', 'ops'])).stdout).toContain('Export CLAUDE_PLUGIN_OPTION_TOKEN');
+});
+
+test('a manifest defines commands by their text or their file, and none outside its folder', async () => {
+  const box = await scenario(['Done.']);
+  const commands = {
+    greet: { content: 'Greet $ARGUMENTS.' },
+    ship: { source: './more/file.md', description: 'Ships', allowedTools: ['Bash(ls)'] },
+    out: { source: '../../../../installed_plugins.json' },
+  };
+  const files = { 'more/file.md': skill('file'), 'commands/usual.md': skill('usual') };
+  install(box, { ops: { '.claude-plugin/plugin.json': { commands }, ...files } });
+  expect(configIn(box).catalog.skills()).toMatchObject([
+    { name: 'ops:greet' },
+    { name: 'ops:ship', description: 'Ships', body: 'Do file.', allowedTools: ['Bash(ls)'] },
+  ]);
+  expect((await box.run(['-p', '/ops:greet Ada'])).stderr).toContain('the command out needs "content"');
+  expect(box.api.requests[0].text).toContain('Greet Ada.');
 });

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { createCatalog } from '../../config/catalog.ts';
 import type { Config } from '../../config/config.ts';
 import { splitShellLines } from '../../config/definitions.ts';
-import { type Plugin, pluginJson } from '../../config/plugins.ts';
+import { type Plugin, pluginJson, withOptions } from '../../config/plugins.ts';
 import { describeProgram } from '../../config/secrets.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
 import { counted, printable } from '../../core/text.ts';
@@ -49,10 +49,12 @@ export function describePlugin(plugin: Plugin, config: Config): { summary: strin
     agent: catalog.agentTypes().filter(isOwn).length,
     'output style': catalog.outputStyles().filter(isOwn).length,
   }).flatMap(([noun, count]) => (count > 0 ? counted(count, noun) : []));
+  const unset = withOptions({ ...plugin, problems: [] }, config.settings, config.env, config.projectRoot).problems;
   const lines = [
     ...(counts.length > 0 ? [counts.join(', ')] : []),
     ...(runs.length > 0 ? runs : ['It runs nothing by itself.']),
     ...[...plugin.problems, ...unusedParts(plugin)].map((part) => `left out: ${part}`),
+    ...unset,
   ];
   return { runs, summary: lines.map((line) => `  ${printable(line).replaceAll('\n', '␊')}`).join('\n') };
 }
