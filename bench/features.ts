@@ -111,7 +111,7 @@ export const FEATURES = [
           let wallMs = (await repl.ready()) - repl.startedAt;
           await sleep(100);
           repl.type('\x15/rewind');
-          for (const next of ['before which prompt', /restore|Conversation and files/i, 'Took back']) {
+          for (const next of ['before which prompt', 'The files and the conversation', 'Took back']) {
             const pressedAt = await repl.submit();
             wallMs += (await repl.shows(next)) - pressedAt;
           }

@@ -36,7 +36,7 @@ export function openRepl(agent, sandbox, extraArgs) {
       };
       onScreen();
     });
-  const shows = (text) => until(() => (text instanceof RegExp ? text.test(screen()) : screen().includes(text)));
+  const shows = (text) => until(() => screen().includes(text));
   return {
     startedAt,
     shows,

@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import initPrompt from '../../../prompts/init.md';
 import { sharedMemoryDir, shortPath } from '../../config/places.ts';
-import { UsageError } from '../../core/errors.ts';
+import { codeOf, UsageError } from '../../core/errors.ts';
 import { asPlainText, clip, counted, textPart } from '../../core/text.ts';
 import { isInside, realPath } from '../../host/files.ts';
 import { chart } from '../../prompt/chart.ts';
@@ -75,17 +75,28 @@ function remember({ runtime, args, print }: Invocation): void {
   }
   const words = fact.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ['memory'];
   const stem = words.slice(0, 6).join('-').slice(0, 50).toWellFormed();
-  let name = stem;
-  for (let count = 2; existsSync(join(folder, `${name}.md`)); count++) name = `${stem}-${count}`;
-  const path = join(folder, `${name}.md`);
   const description = JSON.stringify(clip(fact.replace(/\s+/g, ' '), 150));
-  const content = `---\nname: ${name}\ndescription: ${description}\ntype: ${shared ? 'project' : 'user'}\n---\n\n${fact}\n`;
+  const rest = `description: ${description}\ntype: ${shared ? 'project' : 'user'}\n---\n\n${fact}\n`;
   mkdirSync(folder, { recursive: true, mode: shared ? 0o777 : 0o700 });
-  writeFileSync(path, content, { flag: 'wx', mode: shared ? 0o666 : 0o600 });
+  const path = createMemory(folder, stem, rest, shared ? 0o666 : 0o600);
   const { listed } = splitByBudget(memoriesOf(runtime), runtime.agent.tuning.model.contextWindow);
   const older = counted(listed.length, 'older memory', 'older memories');
   const crowding = listed.length ? `\nThe model no longer gets the full text of ${older}. /memory lists them.` : '';
   print(`Remembered in ${shortPath(config, path)}${crowding}`);
+}
+
+/** Under the first name that is free. Only creating the file tells, since another run may want the same. */
+function createMemory(folder: string, stem: string, rest: string, mode: number): string {
+  for (let count = 1; ; count++) {
+    const name = count === 1 ? stem : `${stem}-${count}`;
+    const path = join(folder, `${name}.md`);
+    try {
+      writeFileSync(path, `---\nname: ${name}\n${rest}`, { flag: 'wx', mode });
+      return path;
+    } catch (error) {
+      if (codeOf(error) !== 'EEXIST') throw error;
+    }
+  }
 }
 
 async function manageMemory(invocation: Invocation): Promise<void> {
