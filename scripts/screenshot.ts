@@ -22,7 +22,12 @@ sandbox.write(PROJECT);
 const emulator = new xterm.Terminal({ cols: COLUMNS, rows: 60, allowProposedApi: true });
 const buffer = emulator.buffer.active;
 const env = { ...sandbox.env, TERM: 'xterm-256color' };
-const pty = spawn(COMMAND, [PROMPT], { cols: COLUMNS, rows: emulator.rows, cwd: sandbox.project, env });
+const pty = spawn(COMMAND, [PROMPT, '--permission-mode', 'default'], {
+  cols: COLUMNS,
+  rows: emulator.rows,
+  cwd: sandbox.project,
+  env,
+});
 pty.onData((data) => emulator.write(data));
 
 const lines = () => Array.from({ length: buffer.length }, (_, row) => buffer.getLine(row));
