@@ -27,7 +27,7 @@ export type Snapshot = Map<string, PathState>;
 
 export const LIMITS = { seconds: 5, paths: 200_000, totalBytes: 512 * MEGABYTE, fileBytes: 20 * MEGABYTE };
 
-const PATHS_PER_YIELD = 2000;
+const PATHS_PER_YIELD = 250;
 const COUNTED_IN_IGNORED = { folders: 100, names: 5000 };
 
 interface Listing {
