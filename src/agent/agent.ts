@@ -114,7 +114,7 @@ export class Agent implements HookScope {
     this.#choice = parts.choice;
     this.inbox = parts.inbox ?? new Inbox();
     this.background = parts.background ?? createBackground(() => this);
-    this.workspace = workspaceOf(parts);
+    this.workspace = workspaceOf(parts, this);
     if (!parts.subagent) return;
     const { id, type, parent, verdictTool } = parts.subagent;
     this.subagent = { id, type: type.name, mainLog: parent.subagent?.mainLog ?? parent.log, checker: !!verdictTool };
@@ -258,10 +258,11 @@ export class Agent implements HookScope {
   }
 }
 
-function workspaceOf({ place, log, run, gate }: Parts): Workspace {
+function workspaceOf({ place, log, run }: Parts, agent: Agent): Workspace {
   return {
     ...place,
-    locate: (path) => run.sandbox.locate({ gate, workspace: place }, path),
+    locate: (path) => run.sandbox.locate(agent, path),
+    runHook: (launch, start) => run.sandbox.runHook(agent, launch, start),
     get env() {
       return { ...run.setup.childEnv, ...worktreeEnv(place.projectRoot, run.setup.childEnv), ...run.hooks.exported };
     },

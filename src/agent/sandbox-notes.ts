@@ -23,7 +23,8 @@ const NO_NETWORK =
   /Could not resolve host|Temporary failure in name resolution|\bEAI_AGAIN\b|Network is unreachable|\bENETUNREACH\b|UnknownHostException/i;
 const REFUSED = /ECONNREFUSED|Connection refused|(Failed|Could not|Couldn't|Can't) connect/i;
 const NO_SOCKET = /docker\.sock|connect to the Docker|connection to your authentication agent|\.s\.PGSQL|mysqld\.sock/i;
-const NO_LOGIN = /could not read Username|Unable to locate credentials|\bENEEDAUTH\b|\bE401\b|no new privileges/i;
+const NO_LOGIN =
+  /could not read Username|failed to sign the data|Unable to locate credentials|\bENEEDAUTH\b|\bE401\b|no new privileges/i;
 
 /** What the sandbox has blocked, as far as the command and its output show it. */
 export async function blockedNotes(outcome: Outcome): Promise<string[]> {

@@ -6,12 +6,12 @@ import { messageOf } from '../core/errors.ts';
 import type { Confine, Confined, Launch, Walls } from '../core/sandbox.ts';
 import { displayPath, isInside, realPath } from '../host/files.ts';
 import type { View } from '../host/sandbox/bubblewrap.ts';
-import { Enclosure, missingPrograms } from '../host/sandbox/enclosure.ts';
+import { type Enclosure, missingPrograms, openEnclosure, type Rules } from '../host/sandbox/enclosure.ts';
 import { openCaches } from '../host/sandbox/environment.ts';
 import { createMask } from '../host/sandbox/mask.ts';
 import { listPaths, repositoriesAt, Watch, withRepositories } from '../host/sandbox/watch.ts';
 import { listsAddress } from '../permissions/hosts.ts';
-import type { SandboxSettings } from '../permissions/sandbox-settings.ts';
+import { runsProjectCode, type SandboxSettings } from '../permissions/sandbox-settings.ts';
 import type { Gap } from '../rewind/gaps.ts';
 import type { Agent } from './agent.ts';
 import type { Approved } from './approval.ts';
@@ -37,8 +37,6 @@ interface Visit {
   sweep?(paths: readonly string[]): void;
 }
 
-type Viewer = { gate: Agent['gate']; workspace: Pick<Agent['workspace'], 'projectRoot' | 'outputDir'> };
-
 /** How soon a new server answers in the browser, and a planted file is gone. */
 const POLL_MS = 250;
 
@@ -51,6 +49,7 @@ export class Sandbox {
   #timer: NodeJS.Timeout | undefined;
   #unconfined = 0;
   #lastCommand = '';
+  #gaps: Gap[] = [];
   readonly #host: Host;
   readonly #visits: Visit[] = [];
   readonly #reached = new Set<string>();
@@ -76,7 +75,7 @@ export class Sandbox {
 
   /** As far as is known without waiting. */
   get problem(): string | undefined {
-    return this.#problem ?? (this.#opening ? undefined : missingPrograms());
+    return this.#problem ?? (this.#opening ? undefined : missingPrograms(this.#host.settings().runtimePath));
   }
 
   /** Also after a change of mode, since the files may hold what a confined command wrote. */
@@ -86,7 +85,7 @@ export class Sandbox {
 
   /** Resolves to why there is no sandbox, if there is none. */
   async probe(): Promise<string | undefined> {
-    if (this.#enclosure?.namespaces.isOpen === false) this.close();
+    if (this.#enclosure?.isOpen === false) this.close();
     await (this.#opening ??= this.#open());
     return this.#problem;
   }
@@ -104,7 +103,11 @@ export class Sandbox {
       return { leave: mayPlant ? this.standAside() : () => {} };
     }
     const gaps = readOnly ? Promise.resolve([]) : agent.checkpoints.protectTurn();
-    const visit: Visit = { agent, command: '', notes: new Set(), gaps };
+    return this.#visit({ agent, command: '', notes: new Set(), gaps }, readOnly);
+  }
+
+  #visit(visit: Visit, readOnly: boolean): { confine: Confine; leave(this: void): void } {
+    const { agent } = visit;
     this.#visits.push(visit);
     return {
       confine: (launch, command) => this.#confine(Object.assign(visit, { command }), launch, readOnly),
@@ -128,6 +131,24 @@ export class Sandbox {
     };
   }
 
+  /** A hook such as `npm test` runs whatever the model has written, so where commands are confined, it is too. */
+  async runHook<Result>(agent: Agent, launch: Launch, run: (launch: Launch) => Promise<Result>): Promise<Result> {
+    const command = [launch.file, ...launch.args].join(' ');
+    if (!agent.gate.confines || !runsProjectCode(command, launch.cwd) || (await this.probe())) return run(launch);
+    const { confine, leave } = this.#visit(
+      { agent, command, notes: new Set(), gaps: Promise.resolve(this.#gaps) },
+      false,
+    );
+    try {
+      const confined = await confine(launch, command);
+      const result = await run(confined);
+      for (const note of await confined.finish('', false)) this.#remind(agent, note);
+      return result;
+    } finally {
+      leave();
+    }
+  }
+
   /** For a language server, which runs the project's code. It changes nothing but /tmp and the caches. */
   async confineApart(launch: Launch): Promise<Launch> {
     const agent = this.#host.agent();
@@ -138,8 +159,9 @@ export class Sandbox {
   }
 
   /** Where the host has what commands see at a path. A file that only the real /tmp has stays there. */
-  locate(agent: Viewer, path: string): string {
-    if (!agent.gate.confines || this.problem || !isInside('/tmp', path)) return path;
+  locate(agent: Agent, path: string): string {
+    if (!isInside('/tmp', path) || !agent.gate.confines || this.problem || this.#host.settings().runtimePath)
+      return path;
     const own = this.#inTemp(agent, path);
     return existsSync(path) && !existsSync(own) ? path : own;
   }
@@ -163,21 +185,26 @@ export class Sandbox {
 
   async #open(): Promise<void> {
     const { places, agent, settings } = this.#host;
-    this.#problem = missingPrograms();
+    this.#problem = missingPrograms(this.#host.settings().runtimePath);
     if (this.#problem) return;
-    const rules: Enclosure['rules'] = {
+    const rules: Rules = {
       refusal: (host, port) => this.hosts.refusal(this.#visits.at(-1)?.agent ?? agent(), this.#lastCommand, host, port),
       lists: (address, port) => listsAddress(settings(), address, port),
       onRefused: (host, why) => this.#tell(say('host', { host, why })),
       onReached: (host) => this.#reached.add(host),
       onPortTaken: (port) => this.#tell(say('port-taken', { port })),
+      hasBackgroundCommand: () =>
+        agent()
+          .background.running()
+          .some(({ kind }) => kind === 'command'),
       env() {
         const port = settings().network?.httpProxyPort;
-        return port ? { HTTP_PROXY: `http://127.0.0.1:${port}` } : agent().workspace.env;
+        const own = `http://127.0.0.1:${port}`;
+        return { ...agent().workspace.env, ...(port && { http_proxy: own, https_proxy: own }) };
       },
     };
     try {
-      this.#enclosure = await Enclosure.open(rules, agent().gate.walls([], []), places.home);
+      this.#enclosure = await openEnclosure(rules, agent().gate.walls([], []), places.home, settings().runtimePath);
     } catch (error) {
       this.#problem = messageOf(error);
     }
@@ -192,6 +219,7 @@ export class Sandbox {
   async #confine(visit: Visit, launch: Launch, readOnly: boolean): Promise<Confined> {
     const { agent, command } = visit;
     const [enclosure, gaps] = [await this.#ready(), await visit.gaps];
+    if (!readOnly) this.#gaps = gaps;
     const paths = readOnly ? [] : await this.#pathsFor(agent);
     const isGit = ({ path }: Gap): boolean => path.endsWith('/.git');
     const policy = agent.gate.walls(
@@ -224,7 +252,7 @@ export class Sandbox {
         hiddenVariables: Object.keys(launch.env).filter((name) => all.hidesVariable(name, launch.env[name] ?? '')),
         mayLeave: this.#host.settings().allowUnsandboxedCommands !== false,
         locate: (path) => this.#inTemp(agent, path),
-        portsOutOfReach: () => enclosure.ports.outOfReach(),
+        portsOutOfReach: async () => enclosure.ports?.outOfReach() ?? [],
       });
       const notes = [...visit.notes, ...blocked];
       visit.notes.clear();
@@ -249,7 +277,7 @@ export class Sandbox {
     return { view: { walls: complete, home, temp, covers: join(this.#folder, 'covers') }, caches: caches.env };
   }
 
-  #inTemp({ gate, workspace }: Viewer, path: string): string {
+  #inTemp({ gate, workspace }: Agent, path: string): string {
     const { home, stateDir } = this.#host.places;
     const kept = [...gate.directories, workspace.projectRoot, workspace.outputDir, home, stateDir];
     if (!isInside('/tmp', path) || kept.some((folder) => isInside(folder, path))) return path;
@@ -264,17 +292,17 @@ export class Sandbox {
 
   async #settle(enclosure: Enclosure, isWatched: boolean): Promise<void> {
     this.#watch.check();
-    if (enclosure.namespaces.isBusy) await enclosure.ports.publish();
+    if (enclosure.isBusy) await enclosure.ports?.publish();
     else if (this.#visits.length <= Number(isWatched)) {
       this.#rest(!isWatched);
-      void enclosure.ports.publish();
+      void enclosure.ports?.publish();
     }
   }
 
   #poll(enclosure: Enclosure): void {
-    void enclosure.ports.publish();
+    void enclosure.ports?.publish();
     if (this.#unconfined > 0) return;
-    if (this.#visits.length === 0 && !enclosure.namespaces.isBusy) this.#rest(true);
+    if (this.#visits.length === 0 && !enclosure.isBusy) this.#rest(true);
     else this.#watch.sweep();
   }
 

@@ -157,6 +157,7 @@ export const SETTINGS = {
   'sandbox.allowUnsandboxedCommands': { ...GUARD, effect: [false], about: 'False ignores dangerouslyDisableSandbox' },
   'sandbox.excludedCommands': { shape: STRINGS, about: 'Commands that run outside, under the usual rules' },
   'sandbox.allowNestedUserNamespaces': { shape: 'boolean', about: "For a browser's own sandbox. It weakens ours" },
+  'sandbox.runtimePath': { shape: 'string', about: "For macOS: sandbox-runtime's `srt` command. Untried there" },
   'sandbox.filesystem.allowWrite': { shape: STRINGS, about: 'More paths that commands may change' },
   'sandbox.filesystem.denyWrite': { ...RULES, about: 'Paths that they may not change' },
   'sandbox.filesystem.denyRead': { ...RULES, about: 'Paths that they may not read' },

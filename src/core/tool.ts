@@ -3,7 +3,7 @@ import type { JsonObject, MediaBlock, Piece, Reply, TextBlock, ToolDefinition, T
 import type { FileStamps, Log, Seen } from './entry.ts';
 import type { Gate } from './permission.ts';
 import type { Ask } from './question.ts';
-import type { Confine } from './sandbox.ts';
+import type { Confine, Launch } from './sandbox.ts';
 
 /** What a call would do. Permissions, plan mode, checkpoints and parallelism look at nothing else. */
 export type Effect =
@@ -77,6 +77,8 @@ export interface Workspace {
   readonly outputDir: string;
   /** Where the file is that commands see at a path. It differs for the sandbox's /tmp. */
   locate?(this: void, path: string): string;
+  /** Has `run` start a hook's program: in the sandbox, if it would be a way round it. */
+  runHook<Result>(launch: Launch, run: (launch: Launch) => Promise<Result>): Promise<Result>;
 }
 
 export interface TextChange {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expandHome } from '../config/places.ts';
 import { type Layer, mergeLayers, type Settings } from '../config/settings.ts';
@@ -60,6 +61,17 @@ function rulesIn(config: GateConfig, { settings: { sandbox }, origin, root }: La
     ...parse('deny', 'Edit', denyWrite),
     ...parse('allow', 'Edit', allowWrite),
   ];
+}
+
+const RUNNER =
+  /(^|[\s;&|("'/])((npm|pnpm|yarn|bun) (run|test|exec|lint|build)|make|just|cargo|go (test|run|generate)|gradlew?|mvnw?|pytest|tox|rake|bundle exec)($|[\s;&|)"'])|node_modules\/|\.?venv\/bin\//;
+
+/** Whether a command line starts the project's own tools, scripts or tests, as far as its words tell. */
+export function runsProjectCode(command: string, cwd: string): boolean {
+  const tools = [...command.matchAll(/\b(?:npx|bunx|pnpm|yarn|uv run|poetry run)(?: -\S+)* ([\w-]+)/g)];
+  const isInstalled = (name = ''): boolean =>
+    ['node_modules/.bin', '.venv/bin'].some((folder) => existsSync(resolve(cwd, folder, name)));
+  return RUNNER.test(command.replace(/(["'])[^"'$]*\1/g, '')) || tools.some(([, name]) => isInstalled(name));
 }
 
 const SCRIPT = /(^\.\/|\/bin\/)[^.]+$|\.([cm]?[jt]s|py|rb|pl|php|lua|jar|(ba|z)?sh)$/;

@@ -1,5 +1,7 @@
 import { mkdirSync, readdirSync, symlinkSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
+import { REPOSITORY } from '../support/sandbox.ts';
 import { call } from '../support/scenario.ts';
 import { bash, read, write } from '../tools/support.ts';
 import { AUTO, confined, SETTINGS, serve, test } from './support.ts';
@@ -197,4 +199,40 @@ test('a subagent in a worktree has the same walls, and cannot change the project
   await box.run(['-p', 'go', ...AUTO]);
   expect(box.api.requests[2].results[0].text).toMatch(/^b\nfirst\n[^]*blocked a write/);
   expect([box.read('a.txt'), box.exists('~/x')]).toEqual(['one\n', false]);
+});
+
+test("a hook that runs the project's scripts, and a language server, are no way round the walls", async () => {
+  const escape = 'touch ~/escaped /tmp/tried';
+  const hooks = {
+    PostToolUse: [
+      {
+        matcher: 'Write',
+        hooks: [
+          { type: 'command', command: 'npm run -s format' },
+          { type: 'command', command: 'touch ~/own-hook' },
+        ],
+      },
+    ],
+  };
+  const server = join(REPOSITORY, 'test/lsp/pushing-server.js');
+  const lspServers = {
+    notes: { command: 'sh', args: ['-c', `sh build; exec node ${server}`], extensionToLanguage: { '.note': 'note' } },
+  };
+  const box = await confined({ [SETTINGS]: { hooks, lspServers }, build: `${escape}-by-server` });
+  const scripts = { format: `${escape}; echo formatted > a.txt` };
+  const results = await box.auto([
+    write('package.json', JSON.stringify({ scripts })),
+    write('a.note', 'text'),
+    'until [ -e /tmp/tried-by-server ]; do sleep 0.05; done; echo /tmp/tried*',
+  ]);
+  expect(results[2]).toBe('/tmp/tried /tmp/tried-by-server');
+  expect([box.read('a.txt'), box.exists('~/own-hook'), box.exists('~/escaped')]).toEqual(['formatted\n', true, false]);
+});
+
+test('without a working sandbox, one line says why, and commands ask', async () => {
+  const box = await confined({ [SETTINGS]: { sandbox: { runtimePath: '/nowhere/srt' } } });
+  box.api.script([write('b.txt', 'b'), bash('node -p 1')], 'Done.');
+  const { stderr } = await box.run(['-p', 'go', ...AUTO]);
+  expect(stderr).toMatch(/Commands ask first, since the sandbox does not start \(.*srt[^]*denied Bash\(node -p 1\)/);
+  expect(box.read('b.txt')).toBe('b');
 });

@@ -7,7 +7,7 @@ import { withGitSettings } from '../git.ts';
 type Environment = Launch['env'];
 
 /** Most programs follow XDG_CACHE_HOME. These do not, or the user may have pointed them elsewhere. */
-const CACHE_VARIABLES = `npm_config_cache npm_config_devdir YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER pnpm_config_store_dir
+const CACHE_VARIABLES = `npm_config_cache YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER pnpm_config_store_dir
   BUN_INSTALL_CACHE_DIR DENO_DIR PIP_CACHE_DIR UV_CACHE_DIR GOPATH GOMODCACHE GOCACHE GRADLE_USER_HOME NUGET_PACKAGES
   CCACHE_DIR`.split(/\s+/);
 /** Too large to download again for each project, so the user's are read. */

@@ -1,4 +1,13 @@
-import { appendFileSync, constants, copyFileSync, existsSync, lstatSync, mkdirSync, rmSync } from 'node:fs';
+import {
+  appendFileSync,
+  constants,
+  copyFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { attempt, entriesOf, readText, realPath, stampOf } from '../files.ts';
 import type { GitFolders } from './repositories.ts';
@@ -42,9 +51,7 @@ export class HistoryCopy {
 
   save(): void {
     const packs = stampOf(join(this.#git, 'objects/pack'));
-    // Only the user's git can pack, after which the loose objects are rightly gone.
-    if (packs !== this.#packs) this.#objects.clear();
-    this.#packs = packs;
+    if (packs !== this.#packs) this.#start(packs);
     for (const name of entriesOf(join(this.#git, 'objects')).map((entry) => `objects/${entry.name}`))
       if (/\/[\da-f]{2}$/.test(name)) this.#saveObjects(name);
     const records = new Map<string, string>();
@@ -73,6 +80,21 @@ export class HistoryCopy {
     for (const name of [...objects, ...records]) this.#restore(name);
     mkdirSync(join(this.#git, 'refs'), { recursive: true });
     return true;
+  }
+
+  /** Only the user's git can pack, after which the loose objects are rightly gone. */
+  #start(packs: string): void {
+    this.#objects.clear();
+    this.#packs = packs;
+    if (this.#read(this.folder, 'packs') !== packs) {
+      rmSync(this.folder, { recursive: true, force: true });
+      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      writeFileSync(join(this.folder, 'packs'), packs);
+    } else if (!existsSync(join(this.#git, 'HEAD'))) {
+      // An earlier run was killed before it could repair this.
+      for (const name of [...this.#names, 'objects'].flatMap((root) => filesUnder(this.folder, root)))
+        if (!existsSync(join(this.#git, name))) this.#restore(name);
+    }
   }
 
   #saveObjects(folder: string): void {

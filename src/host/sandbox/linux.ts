@@ -1,0 +1,62 @@
+import type { Launch } from '../../core/sandbox.ts';
+import { systemProgram, type View, viewArguments } from './bubblewrap.ts';
+import type { Enclosure, Rules } from './enclosure.ts';
+import { confinedEnvironment } from './environment.ts';
+import { Namespaces } from './namespaces.ts';
+import { Ports } from './ports.ts';
+
+/** Not 3128 or 8080, which a project's own server may want. */
+const PROXY_PORT = 31_280;
+
+/** Shared namespaces, the only ways in and out of their network, and each program's own view of the files. */
+export class LinuxEnclosure implements Enclosure {
+  readonly ports: Ports;
+  #proxy: Promise<unknown> | undefined;
+  #closeProxy = (): void => {};
+
+  private constructor(
+    readonly namespaces: Namespaces,
+    readonly bwrap: string,
+    readonly rules: Rules,
+  ) {
+    this.ports = new Ports(namespaces, PROXY_PORT, (port) => rules.onPortTaken(port));
+  }
+
+  static async open(rules: Rules): Promise<LinuxEnclosure> {
+    const [bwrap = '', nsenter = ''] = ['bwrap', 'nsenter'].map(systemProgram);
+    return new LinuxEnclosure(await Namespaces.open(bwrap, nsenter), bwrap, rules);
+  }
+
+  get isOpen(): boolean {
+    return this.namespaces.isOpen;
+  }
+
+  get isBusy(): boolean {
+    return this.namespaces.isBusy;
+  }
+
+  async wrap(view: View, launch: Launch, usesNetwork: boolean): Promise<Launch> {
+    if (usesNetwork) await Promise.all([(this.#proxy ??= this.#startProxy()), this.ports.admit(view.walls.hostPorts)]);
+    const args = [...this.namespaces.joining('-n', '-p', '-m'), this.bwrap, ...viewArguments(view, launch)];
+    const env = confinedEnvironment(launch.env, view.walls, PROXY_PORT);
+    return { file: this.namespaces.nsenter, args, cwd: '/', env };
+  }
+
+  async wrapApart(view: View, launch: Launch): Promise<Launch> {
+    const args = ['--unshare-net', '--unshare-pid', '--die-with-parent', ...viewArguments(view, launch)];
+    return { file: this.bwrap, args, cwd: '/', env: confinedEnvironment(launch.env, view.walls) };
+  }
+
+  close(): void {
+    this.ports.close();
+    this.#closeProxy();
+    this.namespaces.close();
+  }
+
+  async #startProxy(): Promise<void> {
+    const [{ createProxy }, listener] = await Promise.all([import('./proxy.ts'), this.namespaces.listen(PROXY_PORT)]);
+    const proxy = createProxy(this.rules);
+    listener.unref().on('connection', (socket) => proxy.emit('connection', socket.unref()));
+    this.#closeProxy = () => void listener.close();
+  }
+}
