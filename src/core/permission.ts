@@ -3,7 +3,7 @@ import type { Walls } from './sandbox.ts';
 import type { Effect } from './tool.ts';
 
 export const MODES = ['default', 'acceptEdits', 'auto', 'plan', 'dontAsk', 'bypassPermissions'] as const;
-export type Mode = string;
+export type Mode = (typeof MODES)[number];
 
 /** What "always allow" would save. The user sees its label first. */
 export interface Grant {

@@ -5,7 +5,8 @@ import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { HookEvent, HookScope } from '../core/hook.ts';
 import { exactJson } from '../core/integers.ts';
-import { runProcess, runShell } from '../host/process.ts';
+import type { Launch } from '../core/sandbox.ts';
+import { BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
 import { type CallTool, HANDLERS } from './handlers.ts';
 import { type Hook, SUBJECT_FIELDS } from './list.ts';
 import { transcriptPath } from './transcript.ts';
@@ -91,15 +92,19 @@ async function runCommand(
   const variables: Record<string, string> = { CLAUDE_PROJECT_DIR: cwd, ...own };
   if (variables.CLAUDE_PLUGIN_DATA) mkdirSync(variables.CLAUDE_PLUGIN_DATA, { recursive: true, mode: 0o700 });
   const env = { ...scope.workspace.env, ...variables, CLAUDE_ENV_FILE: envFile };
-  const run = { cwd, env, signal, timeoutMs: seconds * 1000, input: `${exactJson(input)}\n` };
+  const run = { signal, timeoutMs: seconds * 1000, input: `${exactJson(input)}\n` };
   const { command = '', args } = handler;
   const expand = (text: string): string =>
     text.replace(/\$\{(\w+)\}/g, (all, name: string) => (Object.hasOwn(variables, name) && variables[name]) || all);
   // The shell expands these too, but not between single quotes. Only a plain value may be written into its text.
   const isPlain = Object.values(variables).every((value) => /^[\w./-]+$/.test(value));
-  const { code, stdout, stderr, timedOut } = await (Array.isArray(args)
-    ? runProcess(expand(command), args.map(String).map(expand), run)
-    : runShell(isPlain ? expand(command) : command, run));
+  const launch = Array.isArray(args)
+    ? { file: expand(command), args: args.map(String).map(expand), cwd, env }
+    : { file: 'bash', args: [...BASH_FLAGS, isPlain ? expand(command) : command], cwd, env };
+  const start = (given: Launch): Promise<ProcessExit> =>
+    runProcess(given.file, given.args, { ...run, cwd: given.cwd, env: given.env });
+  // One that sets the session up must reach its file of exports.
+  const { code, stdout, stderr, timedOut } = await (envFile ? start(launch) : scope.workspace.runHook(launch, start));
   if (timedOut) return { stdout, stderr, failure: `timed out after ${seconds} s` };
   const cannotStart = code === 126 || code === 127 || (code === 1 && NOT_LOADED.test(stderr));
   const wasKilled = code > 128 && code < 160;

@@ -77,6 +77,7 @@ test('the REPL starts in auto, asks once about a host while the command waits, a
   box.api.script([bash('curl -s http://registry.test/a http://registry.test/b > got.txt')], 'Fetched.');
   const terminal = openTerminal(box, [], { env, auto: true, columns: 120, rows: 40 });
   await terminal.ready();
+  await expect.poll(terminal.screen).toMatch('auto mode');
   await terminal.submit('fetch it');
   await terminal.answer('Let commands reach registry.test?', '3');
   await terminal.waitFor('1 file changed (+1 -0), reached registry.test');

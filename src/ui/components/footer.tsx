@@ -11,6 +11,7 @@ import { Line, Stack, useScreen } from './screen.tsx';
 const MODE_LABELS: Record<Mode, string> = {
   default: style.dim('default mode'),
   acceptEdits: style.magenta('accept edits'),
+  auto: style.green('auto mode'),
   plan: style.cyan('plan mode'),
   dontAsk: style.yellow("don't ask"),
   bypassPermissions: style.red('bypass permissions'),
