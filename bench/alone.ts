@@ -46,7 +46,7 @@ function overhead(files) {
   const goalsFor = (kind) => ({
     [`${kind} command, bare, ms`]: '',
     [`${kind} command, in auto, ms`]: '',
-    [`${kind} command, times a bare one`]: 3,
+    [`${kind} command, times a bare one`]: { most: 3 },
   });
   return {
     name: `sandbox, ${files} files`,
@@ -69,7 +69,7 @@ export const ALONE_WORKLOADS = [
     name: 'one feature',
     runs: 0,
     files: 1,
-    goals: { dialogs: 0 },
+    goals: { dialogs: { most: 0 } },
     async run(stage) {
       // pi has no dialogs, and Claude Code's own auto mode needs a real model to judge each call.
       const mode = { 'mini-agent': 'auto', 'Claude Code': 'manual' }[stage.agent.name];

@@ -66,7 +66,7 @@ if (values.scale) {
   await runScale(agents[0], values.only);
 } else {
   printHeader(['Figure', ...agents.map(({ name }) => name), 'Share of the better peer', 'At most']);
-  for (const workload of (values.more ? [...ALONE_WORKLOADS, PLUGINS_WORKLOAD] : WORKLOADS).filter(({ name }) =>
+  for (const workload of (values.more ? [PLUGINS_WORKLOAD] : [...WORKLOADS, ...ALONE_WORKLOADS]).filter(({ name }) =>
     name.includes(values.only),
   ))
     await compare(workload);

@@ -1,14 +1,13 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import say from '../../prompts/sandbox.md';
 import type { Places } from '../config/places.ts';
 import { messageOf } from '../core/errors.ts';
-import type { Confine, Confined, Launch, Walls } from '../core/sandbox.ts';
+import type { Confine, Confined, Launch } from '../core/sandbox.ts';
 import { displayPath, isInside, realPath } from '../host/files.ts';
-import type { View } from '../host/sandbox/bubblewrap.ts';
 import { type Enclosure, missingPrograms, openEnclosure, type Rules } from '../host/sandbox/enclosure.ts';
-import { openCaches } from '../host/sandbox/environment.ts';
 import { createMask } from '../host/sandbox/mask.ts';
+import { folderOf, readOnlyWalls, viewFor } from '../host/sandbox/view.ts';
 import { listPaths, repositoriesAt, Watch, withRepositories } from '../host/sandbox/watch.ts';
 import { listsAddress } from '../permissions/hosts.ts';
 import { runsProjectCode, type SandboxSettings } from '../permissions/sandbox-settings.ts';
@@ -55,15 +54,13 @@ export class Sandbox {
   readonly #reached = new Set<string>();
   readonly #told = new Set<string>();
   readonly #watch: Watch;
-  readonly #folder: string;
   readonly hosts: HostQuestions;
 
   constructor(host: Host) {
     this.#host = host;
-    this.#folder = join(realPath(host.places.projectStateDir), 'sandbox');
     this.hosts = new HostQuestions(host.saveHost);
     const shown = (path: string): string => displayPath(host.agent().workspace.cwd, path);
-    this.#watch = new Watch(this.#folder, {
+    this.#watch = new Watch(folderOf(host.places), {
       onSwept: (moved, keptIn) => {
         const paths = moved.map(shown).join(', ');
         this.#tell(say('swept', { paths }));
@@ -154,7 +151,7 @@ export class Sandbox {
     const agent = this.#host.agent();
     const walls = agent.gate.walls(listPaths(agent.gate.directories), []);
     const env = { ...launch.env, CARGO_TARGET_DIR: '/tmp/language-server-target' };
-    const { view, caches } = this.#viewFor(agent, readOnlyWalls(walls), env);
+    const { view, caches } = viewFor(this.#host.places, agent.workspace.outputDir, readOnlyWalls(walls), env);
     return (await this.#ready()).wrapApart(view, { ...launch, env: { ...env, ...caches } });
   }
 
@@ -238,7 +235,12 @@ export class Sandbox {
       this.#timer ??= setInterval(() => this.#poll(enclosure), POLL_MS).unref();
     }
     const all = withRepositories(policy, repositories);
-    const { view, caches } = this.#viewFor(agent, readOnly ? readOnlyWalls(all) : all, launch.env);
+    const { view, caches } = viewFor(
+      this.#host.places,
+      agent.workspace.outputDir,
+      readOnly ? readOnlyWalls(all) : all,
+      launch.env,
+    );
     const wrapped = await enclosure.wrap(view, { ...launch, env: { ...launch.env, ...caches } }, !readOnly);
     const finish: Confined['finish'] = async (output, hasFailed) => {
       if (!readOnly) await this.#settle(enclosure, this.#visits.includes(visit));
@@ -259,22 +261,6 @@ export class Sandbox {
       return notes;
     };
     return { ...wrapped, mask: createMask(all.secretFiles), finish };
-  }
-
-  #viewFor({ workspace }: Agent, walls: Walls, env: Launch['env']): { view: View; caches: Launch['env'] } {
-    const { home, stateDir } = this.#host.places;
-    const temp = join(realPath(workspace.outputDir), 'tmp');
-    mkdirSync(temp, { recursive: true, mode: 0o700 });
-    const caches = openCaches(this.#folder, home, env);
-    // The state folder may only now have been made.
-    const hidden = walls.hidden.some((folder) => isInside(folder, temp)) ? [] : [realPath(stateDir)];
-    const complete = {
-      ...walls,
-      hidden: [...walls.hidden, ...hidden],
-      visible: [...walls.visible, realPath(workspace.outputDir)],
-      writable: [...walls.writable, temp, ...caches.folders],
-    };
-    return { view: { walls: complete, home, temp, covers: join(this.#folder, 'covers') }, caches: caches.env };
   }
 
   #inTemp({ gate, workspace }: Agent, path: string): string {
@@ -323,8 +309,4 @@ export class Sandbox {
     this.#told.add(text);
     agent.inbox.remind({ section: 'conversation', origin: 'sandbox', text });
   }
-}
-
-function readOnlyWalls(walls: Walls): Walls {
-  return { ...walls, writable: [], readOnly: [], visible: [...walls.visible, ...walls.folders, ...walls.writable] };
 }
