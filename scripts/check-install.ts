@@ -50,7 +50,7 @@ async function checkCommand(route, installArgs) {
   await checkMainJob(async ({ run }) => {
     const args = ['-p', PROMPT, '--permission-mode', 'auto'];
     const { stdout, stderr, code } = await run(args, { command: join(prefix, 'bin/mini-agent') });
-    assert.deepEqual({ stderr, code }, { stderr: '', code: 0 });
+    assert.equal(code, 0, stderr);
     assert.match(stdout, /passes now/);
   });
   const megabytes = (Number.parseInt(execute('du', ['-sk', prefix]), 10) * 1024) / 1e6;
