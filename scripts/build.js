@@ -1,5 +1,6 @@
+import { createHash } from 'node:crypto';
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { basename, join, relative, resolve, sep } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { build, transform } from 'esbuild';
 import { licenceNotices } from './licences.js';
@@ -110,30 +111,12 @@ const { outputFiles, metafile } = await build({
   ],
 });
 
-rmSync('dist', { recursive: true, force: true });
-mkdirSync('dist');
-await Promise.all(
-  outputFiles.map(async ({ path, text }) => {
-    const usesUrl = text.includes('import.meta.url');
-    const { code } = await transform(text, {
-      format: 'cjs',
-      minify: true,
-      target: common.target,
-      supported: { 'dynamic-import': false },
-      define: { 'import.meta.url': '__fileUrl' },
-      banner: `"use strict";${usesUrl ? 'const __fileUrl=require("node:url").pathToFileURL(__filename).href;' : ''}`,
-    });
-    writeFileSync(path, code);
-  }),
-);
-
 const bundleEach = (names, options) =>
   build({
     ...common,
-    entryPoints: Object.fromEntries(names.map((name) => [basename(name), name])),
-    entryNames: '[name]-[hash]',
+    entryPoints: Object.fromEntries(names.map((name) => [name, name])),
     outdir: 'dist',
-    outExtension: { '.js': '.cjs' },
+    write: false,
     metafile: true,
     ...options,
   });
@@ -144,18 +127,63 @@ const separate = await Promise.all([
 const [separateInputs, separateOutputs] = ['inputs', 'outputs'].map((key) =>
   Object.assign({}, ...separate.map(({ metafile }) => metafile[key])),
 );
-const chunks = Object.fromEntries([
-  ...outputFiles.map(({ path }) => [`./${basename(path)}`, basename(path)]),
-  ...[...REQUIRED, ...CLOUDS].map((name) => [
-    name,
-    Object.keys(separateOutputs)
-      .map((path) => basename(path))
-      .find((file) => file.startsWith(`${basename(name)}-`)),
-  ]),
+
+async function asCommonJs(text) {
+  const usesUrl = text.includes('import.meta.url');
+  const { code } = await transform(text, {
+    format: 'cjs',
+    minify: true,
+    target: common.target,
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': '__fileUrl' },
+    banner: `"use strict";${usesUrl ? 'const __fileUrl=require("node:url").pathToFileURL(__filename).href;' : ''}`,
+  });
+  return code;
+}
+
+const idOf = (path) => `./${basename(path)}`;
+const chunkFor = (entry) => idOf(Object.entries(metafile.outputs).find(([, output]) => output.entryPoint === entry)[0]);
+
+/** Each chunk's code, by what `require` calls it. */
+const code = new Map([
+  ...(await Promise.all(outputFiles.map(async ({ path, text }) => [idOf(path), await asCommonJs(text)]))),
+  ...separate
+    .flatMap(({ outputFiles }) => outputFiles)
+    .map(({ path, text }) => [relative('dist', path).replaceAll(sep, '/').replace(/\.js$/, ''), text]),
 ]);
 
-const chunkFor = (entry) =>
-  `./${basename(Object.entries(metafile.outputs).find(([, output]) => output.entryPoint === entry)[0])}`;
+/** The chunk of `entry`, and all that it loads at once. */
+function loadedWith(entry) {
+  const ids = new Set([chunkFor(entry)]);
+  for (const id of ids) {
+    for (const { kind, path, external } of metafile.outputs[`dist/${basename(id)}`].imports)
+      if (kind === 'import-statement' && !external) ids.add(idOf(path));
+  }
+  return [...ids];
+}
+
+/** esbuild leaves these in patterns, and one of them makes V8 keep a whole file at two bytes a character. */
+const asAscii = (text) =>
+  text.replace(/\\\\|\\?([\u0080-\uffff])/g, (all, unit) =>
+    unit ? `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}` : all,
+  );
+
+rmSync('dist', { recursive: true, force: true });
+mkdirSync('dist');
+const chunks = {};
+// Every file has a price at the start, so chunks that load together share one.
+const together = ['src/cli/main.ts', 'src/model/client.ts', 'src/ui/repl.tsx'].map(loadedWith);
+for (const group of [...together, ...[...code.keys()].map((id) => [id])]) {
+  const ids = group.filter((id) => !chunks[id]);
+  if (ids.length === 0) continue;
+  const wrappers = ids.map(
+    (id) => `${JSON.stringify(id)}:(function(module,exports,require,__filename){${code.get(id)}\n})`,
+  );
+  const text = asAscii(`({${wrappers.join(',\n')}})`);
+  const name = `${basename(ids[0]).replace(/-\w{8}\.cjs$/, '')}-${createHash('sha256').update(text).digest('hex').slice(0, 10)}.cjs`;
+  writeFileSync(join('dist', name), text);
+  for (const id of ids) chunks[id] = name;
+}
 
 await build({
   ...common,

@@ -8,11 +8,12 @@ import { crc32 } from 'node:zlib';
 type Module = { exports: unknown };
 type Wrapper = (module: Module, exports: unknown, load: (id: string) => unknown, filename: string) => void;
 
-/** Each file, by what `require` calls it. */
+/** Each chunk's file, by what `require` calls the chunk. */
 declare const CHUNKS: Record<string, string>;
 
 /** Opened at once, since an upgrade may remove a chunk's name before the chunk is first needed. */
-const files = new Map(Object.entries(CHUNKS).map(([id, name]) => [id, openSync(join(__dirname, name), 'r')]));
+const files = new Map([...new Set(Object.values(CHUNKS))].map((name) => [name, openSync(`${__dirname}/${name}`, 'r')]));
+const wrappers: Record<string, Wrapper> = {};
 const modules = new Map<string, Module>();
 const compiled: { script: Script; cachePath: string; cachedBytes: number }[] = [];
 const cacheDir = join(findCacheHome(), `${process.version}-${process.arch}`);
@@ -38,26 +39,31 @@ function readCache(path: string): Buffer | undefined {
   }
 }
 
+/** A file holds the wrappers of one or more chunks. */
+function compile(name: string): Record<string, Wrapper> {
+  // The name holds a hash of the content, so a cache is never stale.
+  const cachePath = join(cacheDir, `${name}.v8`);
+  const cachedData = readCache(cachePath);
+  const source = readFileSync(files.get(name) as number, 'latin1');
+  const script = new Script(source, { filename: join(__dirname, name), cachedData });
+  compiled.push({ script, cachePath, cachedBytes: script.cachedDataRejected ? 0 : (cachedData?.length ?? 0) });
+  return script.runInThisContext() as Record<string, Wrapper>;
+}
+
 export function load(id: string): unknown {
-  const file = files.get(id);
-  if (file === undefined) return require(id);
+  const name = CHUNKS[id];
+  if (name === undefined) return require(id);
   const loaded = modules.get(id);
   if (loaded) return loaded.exports;
-  const filename = join(__dirname, CHUNKS[id] as string);
-  // A chunk's name holds a hash of its content, so a cache is never stale.
-  const cachePath = join(cacheDir, `${CHUNKS[id]}.v8`);
-  const cachedData = readCache(cachePath);
-  const source = `(function(module,exports,require,__filename){${readFileSync(file, 'utf8')}\n})`;
-  const script = new Script(source, { filename, cachedData });
-  compiled.push({ script, cachePath, cachedBytes: script.cachedDataRejected ? 0 : (cachedData?.length ?? 0) });
+  if (!wrappers[id]) Object.assign(wrappers, compile(name));
   const module = { exports: {} };
   modules.set(id, module);
-  (script.runInThisContext() as Wrapper)(module, module.exports, load, filename);
+  (wrappers[id] as Wrapper)(module, module.exports, load, `${__dirname}/${name}`);
   return module.exports;
 }
 
 /**
- * A cache holds the functions that had run when it was saved. A chunk without one shows a new kind of run, such as
+ * A cache holds the functions that had run when it was saved. A file without one shows a new kind of run, such as
  * the first turn after only `--help`, so the others are brought up to date too.
  */
 export function saveCaches(): void {

@@ -30,7 +30,9 @@ export function sameContent(one: string, other: string): boolean {
 /** Follows links as far as the path exists. */
 export function realPath(path: string): string {
   const parent = dirname(path);
-  return attempt(() => realpathSync.native(path)) ?? (parent === path ? path : join(realPath(parent), basename(path)));
+  // Many paths are missing, and an error costs far more than this look.
+  const real = existsSync(path) ? attempt(() => realpathSync.native(path)) : undefined;
+  return real ?? (parent === path ? path : join(realPath(parent), basename(path)));
 }
 
 /** Undefined when it throws. */

@@ -63,12 +63,13 @@ function filesItem({ workspace: { cwd }, told, tools, canRead }: SectionContext)
     entriesOf(join(cwd, folder))
       .filter(({ name }) => !/^\.|^node_modules$/.test(name))
       .slice(0, LISTED_FILES + 1)
-      .map((entry) => folder + entry.name + (entry.isDirectory() ? '/' : ''))
-      .filter((name) => canRead(join(cwd, name)));
-  const top = namesIn('');
+      .map((entry) => folder + entry.name + (entry.isDirectory() ? '/' : ''));
+  const isReadable = (name: string): boolean => canRead(join(cwd, name));
+  const top = namesIn('').filter(isReadable);
   const all = [...top];
-  for (const name of all) if (name.endsWith('/') && all.length <= LISTED_FILES) all.push(...namesIn(name));
-  const shown = all.length > LISTED_FILES ? top : all.filter((name) => !name.endsWith('/'));
+  for (const name of all)
+    if (name.endsWith('/') && all.length <= LISTED_FILES && isReadable(name)) all.push(...namesIn(name));
+  const shown = all.length > LISTED_FILES ? top : all.filter((name) => !name.endsWith('/') && isReadable(name));
   if (shown.length === 0 || shown.length > LISTED_FILES) return [];
   return [{ id: 'files', origin: 'this run', text: say('files', { names: printable(shown.sort().join(', ')) }) }];
 }
