@@ -1,8 +1,9 @@
-import { type Dirent, existsSync, readdir } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { once } from 'node:events';
+import { type Dirent, existsSync, lstatSync, readdir } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { FileSystemAdapter } from 'fast-glob';
 import ignore from 'ignore';
-import { findRepositoryRoot, readText } from './files.ts';
+import { attempt, findRepositoryRoot, readText } from './files.ts';
 import { readGit } from './git.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from './ignore-files.ts';
 
@@ -20,44 +21,53 @@ export function globMatcher(globs: string | string[]): (path: string) => boolean
   return (path) => test(path);
 }
 
-/** The files under `root` that match and are not ignored. Fast-glob reads no ignore files, so its listings are filtered. */
+/**
+ * The files under `root` that match and are not ignored. Past `limit` it stops, with at least one more than that.
+ * Fast-glob reads no ignore files, and braces can start it in any folder, so each folder that it asks for is checked.
+ */
 export async function globFiles(
   root: string,
   patterns: string[],
-  env: Record<string, string>,
-  signal: AbortSignal,
+  { env, signal, limit }: { env: Record<string, string>; signal: AbortSignal; limit: number },
 ): Promise<string[]> {
   const personal = await personalRules(findRepositoryRoot(root) ?? root, env);
-  const above = rulesAbove(root, IGNORE_FILES);
-  const rulesByFolder = new Map<string, Rules>();
-  const isLeftOut = (path: string): boolean =>
-    isIgnored(path, [...personal, ...(rulesByFolder.get(dirname(path)) ?? above)]);
+  const rulesByFolder = new Map<string, Rules | undefined>();
+  const found: string[] = [];
+
+  /** Undefined for a folder that is left out: ignored, outside the root, or behind a link. */
+  function rulesOf(folder: string, has = (name: string) => existsSync(join(folder, name))): Rules | undefined {
+    if (!rulesByFolder.has(folder)) {
+      const outer = folder === root ? rulesAbove(root, IGNORE_FILES) : mayEnter(folder) && rulesOf(dirname(folder));
+      rulesByFolder.set(folder, outer ? rulesIn(folder, outer, has, IGNORE_FILES) : undefined);
+    }
+    return rulesByFolder.get(folder);
+  }
+
+  function isSeen(path: string, suffix = ''): boolean {
+    const rules = path.length > root.length && rulesOf(dirname(path));
+    return Boolean(rules && !isRepositoryData(basename(path)) && !isIgnored(path + suffix, [...personal, ...rules]));
+  }
+
+  const mayEnter = (folder: string): boolean =>
+    isSeen(folder, '/') && attempt(() => lstatSync(folder).isDirectory()) === true;
 
   function list(folder: string, _options: unknown, done: (error: Error | null, entries?: Dirent[]) => void): void {
-    if (signal.aborted) return done(null, []);
+    if (signal.aborted || found.length > limit || (folder !== root && !isSeen(folder, '/'))) return done(null, []);
     readdir(folder, { withFileTypes: true }, (error, entries) => {
       if (error) return done(error);
-      const has = (wanted: string): boolean => entries.some(({ name }) => name === wanted);
-      rulesByFolder.set(folder, rulesIn(folder, rulesByFolder.get(dirname(folder)) ?? above, has, IGNORE_FILES));
-      done(
-        null,
-        entries.filter(
-          (entry) =>
-            !isRepositoryData(entry.name) && !(entry.isDirectory() && isLeftOut(join(folder, entry.name, '/'))),
-        ),
-      );
+      done(null, rulesOf(folder, (wanted) => entries.some(({ name }) => name === wanted)) ? entries : []);
     });
   }
 
   const fs = { readdir: list } as unknown as FileSystemAdapter;
-  const names = await loadFastGlob()(patterns, {
-    cwd: root,
-    dot: true,
-    followSymbolicLinks: false,
-    suppressErrors: true,
-    fs,
+  const options = { cwd: root, dot: true, followSymbolicLinks: false, suppressErrors: true, fs };
+  const names = loadFastGlob().stream(patterns, options);
+  names.on('data', (name: string) => {
+    const path = resolve(root, name);
+    if (isSeen(path)) found.push(path);
   });
-  return names.map((name) => join(root, name)).filter((path) => !isLeftOut(path));
+  await once(names, 'end');
+  return found;
 }
 
 /** The user's ignore file for all repositories. */

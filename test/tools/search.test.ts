@@ -1,4 +1,4 @@
-import { utimesSync } from 'node:fs';
+import { symlinkSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { call } from '../support/fake-api.ts';
 import { COMMAND } from '../support/sandbox.ts';
@@ -55,6 +55,19 @@ test('globs work as people write them', async () => {
     [grep('needle', { path: 'src', glob: 'src/*.ts' }), 'src/c.ts'],
   ];
   expect(sorted(await use(cases.map(([search]) => search)))).toEqual(cases.map(([, found]) => found));
+});
+
+test('braces at the start of a glob lead past no ignore file, link or root', async () => {
+  const { use, path, root } = await project({ ...FILES, 'src/ignored.ts': '', '../beside/e.ts': '' });
+  symlinkSync(`${root}/beside`, path('link'));
+  const patterns = [
+    '{src,built}/**/*.ts',
+    '{src/c,src/ignored,built/b,link/e,../beside/e}.ts',
+    '{src,link}/*.ts',
+    '{src,../beside}/*.ts',
+    `{src,${root}/beside}/*.ts`,
+  ];
+  expect(sorted(await use(patterns.map((pattern) => glob(pattern))))).toEqual(patterns.map(() => 'src/c.ts'));
 });
 
 test('an absolute glob stays inside a project whose path has brackets', async () => {

@@ -8,7 +8,11 @@ import { runRipgrep } from '../../host/ripgrep.ts';
 import { isBinary, notFound, statOrdinary } from './kind.ts';
 
 export const TIMEOUT_MS = 60_000;
-const MAX_HITS = 100_000;
+export const MAX_HITS = 100_000;
+export const STOPPED = {
+  full: `The search stopped at ${MAX_HITS} results`,
+  late: `The search stopped after ${TIMEOUT_MS / 1000} s`,
+};
 const NUL_NOTICE = /^(.*): (?:binary file matches|WARNING: stopped searching binary file)/;
 
 /** A file, with what ripgrep printed after its name. */
@@ -91,8 +95,8 @@ export async function scan(
     },
   });
   signal.throwIfAborted();
-  if (full.signal.aborted) return { hits, shortfall: `The search stopped at ${MAX_HITS} results` };
-  if (exit.timedOut) return { hits, shortfall: `The search stopped after ${TIMEOUT_MS / 1000} s` };
+  if (full.signal.aborted) return { hits, shortfall: STOPPED.full };
+  if (exit.timedOut) return { hits, shortfall: STOPPED.late };
   if (exit.code > 1 && exit.stderr) throw new Error(exit.stderr.trim());
   if (secrets.length > 0) return { hits, shortfall: say('secrets', { names: secrets.sort().slice(0, 5).join(', ') }) };
   return { hits, shortfall: exit.code > 1 ? 'Some files could not be read' : undefined };

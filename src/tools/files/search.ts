@@ -9,7 +9,7 @@ import { globFiles } from '../../host/glob.ts';
 import type { GrepInput } from '../grep.ts';
 import { characterStart } from '../size.ts';
 import { notFound, statOrdinary } from './kind.ts';
-import { type Hit, scan, TIMEOUT_MS, withPlainParentheses } from './scan.ts';
+import { type Hit, MAX_HITS, STOPPED, scan, TIMEOUT_MS, withPlainParentheses } from './scan.ts';
 
 const MAX_FILES = 100;
 const DEFAULT_RESULTS = 250;
@@ -33,16 +33,16 @@ export async function findFiles(root: string, glob: string, context: ToolContext
   const stats = statOrdinary(root);
   if (!stats) throw notFound(root, context);
   const deadline = AbortSignal.timeout(TIMEOUT_MS);
-  const found = stats.isDirectory()
-    ? await globFiles(root, patternsFor(glob), workspace.env, AbortSignal.any([signal, deadline]))
-    : [root];
+  const bounds = { env: workspace.env, signal: AbortSignal.any([signal, deadline]), limit: MAX_HITS };
+  const found = stats.isDirectory() ? await globFiles(root, patternsFor(glob), bounds) : [root];
   signal.throwIfAborted();
   // No link below the root is followed, so one look-up serves every result.
   const realRoot = realPath(root);
   const hits = found
+    .slice(0, MAX_HITS)
     .filter((path) => gate.canList(path, join(realRoot, path.slice(root.length))))
     .map((path) => ({ path, rest: '' }));
-  const shortfall = deadline.aborted ? `The search stopped after ${TIMEOUT_MS / 1000} s` : undefined;
+  const shortfall = found.length > MAX_HITS ? STOPPED.full : deadline.aborted ? STOPPED.late : undefined;
   const filenames = page(newestFirst(hits).slice(0, MAX_FILES), {}, context).lines;
   const truncated = hits.length > filenames.length;
   const note = truncated ? say('more-files', { shown: filenames.length, whole: hits.length }) : undefined;
