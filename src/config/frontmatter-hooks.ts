@@ -1,6 +1,7 @@
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import type { FrontmatterHooks } from '../core/hook.ts';
 import type { Fields } from './fields.ts';
+import { standInGuards } from './idle-guards.ts';
 import { describeProgram } from './secrets.ts';
 import type { Trust } from './trust.ts';
 
@@ -20,7 +21,7 @@ export function hooksFrom(
   if (!given) return [];
   const events: FrontmatterHooks['events'] = isObject(given)
     ? Object.fromEntries(Object.entries(given).map(([event, groups]) => [event, groupsIn(groups)]))
-    : { [JSON.stringify(given).includes('PreToolUse') ? 'PreToolUse' : 'Stop']: [{ hooks: UNREADABLE }] };
+    : (standInGuards(JSON.stringify(given)) ?? { Stop: [{ hooks: UNREADABLE }] });
   const answers = Object.entries(events).flatMap(([event, groups]) =>
     groups.flatMap(({ matcher, hooks }) =>
       hooks.map((hook) => {

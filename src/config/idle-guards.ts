@@ -1,6 +1,12 @@
+import { GUARD_EVENTS } from '../core/hook.ts';
 import type { Layer, Settings } from './settings.ts';
 
-/** `PreToolUse` hooks that the user has, and why they do not run. The calls that they match ask instead. */
+type Events = NonNullable<Settings['hooks']>;
+
+/** A prompt cannot be asked about, and most of these hooks only add context. One that guards says so by `onFailure`. */
+const PROMPT_EVENTS = ['UserPromptSubmit', 'UserPromptExpansion'];
+
+/** Guards that the user has, and why they do not run. Each counts as one that has failed. */
 export interface IdleGuards extends Layer {
   off: string;
 }
@@ -34,9 +40,30 @@ export function idleGuards(
     : 'this project is not trusted (see `mini-agent trust` or --trust-project)';
   return [...files, ...plugins.map((layer) => ({ ...layer, written: layer.settings }))].flatMap(
     ({ scope, origin, root, written }) => {
-      const running = inForce(origin).hooks?.PreToolUse ?? [];
-      const PreToolUse = written.hooks?.PreToolUse?.filter((group) => !running.includes(group)) ?? [];
-      return PreToolUse.length > 0 ? { scope, origin, root, off, settings: { hooks: { PreToolUse } } } : [];
+      const hooks = guardsLeftOut(written.hooks, inForce(origin).hooks);
+      return Object.keys(hooks).length > 0 ? { scope, origin, root, off, settings: { hooks } } : [];
     },
   );
+}
+
+function guardsLeftOut(written: Events = {}, running: Events = {}): Events {
+  const events = [...GUARD_EVENTS, ...PROMPT_EVENTS].flatMap((event) => {
+    const groups = (written[event] ?? [])
+      .filter((group) => !running[event]?.includes(group))
+      .map((group) => ({
+        ...group,
+        hooks: group.hooks.filter(({ onFailure }) => GUARD_EVENTS.includes(event) || onFailure === 'block'),
+      }))
+      .filter(({ hooks }) => hooks.length > 0);
+    return groups.length > 0 ? [[event, groups] as const] : [];
+  });
+  return Object.fromEntries(events);
+}
+
+/** Hooks that cannot be read may hold guards. For each event that `text` names, one that cannot run stands in. */
+export function standInGuards(text: string): Events | undefined {
+  const events = GUARD_EVENTS.filter((event) => text.includes(event));
+  return events.length > 0
+    ? Object.fromEntries(events.map((event) => [event, [{ hooks: [{ type: '' }] }]]))
+    : undefined;
 }

@@ -4,6 +4,7 @@ import { isObject, type JsonObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { attempt, isInside, readText, realPath } from '../host/files.ts';
 import { documentOf } from './frontmatter.ts';
+import { standInGuards } from './idle-guards.ts';
 import { checkShape, readJsonFile, type Shape } from './json-file.ts';
 import { asSettings } from './layers.ts';
 import type { Places } from './places.ts';
@@ -138,14 +139,13 @@ function languageServerLayers(plugin: Folder): Layer[] {
   });
 }
 
-/** Hooks that cannot be read may hold a guard. One that cannot run stands in for it, so that calls ask. */
 function brokenGuards(plugin: Folder): Layer[] {
   const { root } = plugin;
-  const origin = [join(root, 'hooks/hooks.json'), join(root, MANIFEST), ...declaredPaths(plugin, 'hooks')].find(
-    (path) => attempt(() => readText(path).includes('PreToolUse')),
-  );
-  const settings = { hooks: { PreToolUse: [{ hooks: [{ type: '' }] }] } };
-  return origin ? [{ scope: 'plugin', origin, root, settings }] : [];
+  const paths = new Set([join(root, 'hooks/hooks.json'), join(root, MANIFEST), ...declaredPaths(plugin, 'hooks')]);
+  return [...paths].flatMap((origin) => {
+    const hooks = attempt(() => standInGuards(readText(origin)));
+    return hooks ? { scope: 'plugin', origin, root, settings: { hooks } } : [];
+  });
 }
 
 export function pathInPlugin(root: string, name: string): string | undefined {

@@ -39,6 +39,9 @@ export const HOOK_EVENTS = [
 ] as const;
 export type HookEvent = (typeof HOOK_EVENTS)[number];
 
+/** Their hooks decide about a call, so one that cannot run leaves the call to a person. */
+export const GUARD_EVENTS: readonly string[] = ['PreToolUse', 'PreSkillShellCommand', 'PermissionRequest'];
+
 /** The hooks of one skill or agent type. */
 export interface FrontmatterHooks {
   origin: string;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import say from '../../prompts/hooks.md';
 import { maskInText } from '../config/secrets.ts';
 import { isObject, type JsonObject, type Piece } from '../core/blocks.ts';
-import type { HookEvent, HookOutcome } from '../core/hook.ts';
+import { GUARD_EVENTS, type HookEvent, type HookOutcome } from '../core/hook.ts';
 import type { Decision } from '../core/permission.ts';
 import { clip } from '../core/text.ts';
 import { attempt } from '../host/files.ts';
@@ -26,7 +26,6 @@ const BLOCKS = {
     'ElicitationResult',
   ],
 };
-const GUARDS = ['PreToolUse', 'PreSkillShellCommand', 'PermissionRequest'];
 const BEHAVIORS = new Map<unknown, Decision['behavior']>([
   ['allow', 'allow'],
   ['approve', 'allow'],
@@ -78,7 +77,7 @@ export function interpret(result: HookResult, { event, scope }: HookRun): HookOu
   return {
     context: context ? [pieceOf(answer, say('context', { event, text: answer.fit(context) }))] : [],
     specific: answer.specific,
-    ...(GUARDS.includes(event) ? guardOutcome(answer) : otherOutcome(answer)),
+    ...(GUARD_EVENTS.includes(event) ? guardOutcome(answer) : otherOutcome(answer)),
     ...(json?.continue === false && { stop: textOr(json.stopReason, `Stopped by ${answer.name}.`) }),
   };
 }

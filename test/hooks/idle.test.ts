@@ -46,3 +46,35 @@ test.each([
 ])('a hook that is ruled out by %s holds nothing up', async (_name, files, flags) => {
   expect((await attempt(files, flags)).made).toBe(true);
 });
+
+const hook = (event, command, more) => ({ hooks: { [event]: [{ hooks: [{ type: 'command', command, ...more }] }] } });
+
+test("an untrusted PreSkillShellCommand hook makes a skill's shell line ask", async () => {
+  const files = {
+    [PROJECT]: hook('PreSkillShellCommand', 'exit 2'),
+    '~/.claude/skills/go/SKILL.md': '---\nallowed-tools: Bash\n---\n!`touch made`',
+  };
+  const box = await scenario([], { files });
+  expect((await box.run(['-p', '/go'])).stderr).toMatch(/denied Bash.*PreSkillShellCommand.*not trusted/);
+  expect(box.exists('made')).toBe(false);
+});
+
+test("another hook's allow does not answer for an untrusted PermissionRequest hook", async () => {
+  const allow = JSON.stringify({ hookSpecificOutput: { decision: { behavior: 'allow' } } });
+  const steps = [call('Bash', { command: 'touch one' }), 'Done.', call('Bash', { command: 'touch two' }), 'Done.'];
+  const box = await scenario(steps, { files: { [USER]: hook('PermissionRequest', `echo '${allow}'`) }, baselines: 2 });
+  await box.run(['-p', 'go']);
+  box.write({ [PROJECT]: hook('PermissionRequest', 'true') });
+  await box.run(['-p', 'go']);
+  expect([box.exists('one'), box.exists('two')]).toEqual([true, false]);
+});
+
+test('an untrusted UserPromptSubmit hook stops the prompt only if its failure would', async () => {
+  const box = await scenario(['Done.'], {
+    files: { [PROJECT]: hook('UserPromptSubmit', 'true', { onFailure: 'block' }) },
+  });
+  expect((await box.run(['-p', 'go'])).stderr).toMatch(/blocked the prompt.*not trusted/);
+  expect(box.api.requests).toEqual([]);
+  box.write({ [PROJECT]: hook('UserPromptSubmit', 'true') });
+  expect((await box.run(['-p', 'go'])).stdout).toBe('Done.\n');
+});
