@@ -231,7 +231,7 @@ export class Sandbox {
     if (!readOnly) {
       if (!this.#lastCommand) this.#host.onFirstUse();
       this.#lastCommand = command;
-      visit.sweep = this.#watch.begin(policy, paths, repositories);
+      visit.sweep = this.#watch.begin(policy, [...paths, ...(await this.#watch.staged(repositories))], repositories);
       this.#timer ??= setInterval(() => this.#poll(enclosure), POLL_MS).unref();
     }
     const all = withRepositories(policy, repositories);
@@ -244,6 +244,7 @@ export class Sandbox {
     const wrapped = await enclosure.wrap(view, { ...launch, env: { ...launch.env, ...caches } }, !readOnly);
     const finish: Confined['finish'] = async (output, hasFailed) => {
       if (!readOnly) await this.#settle(enclosure, this.#visits.includes(visit));
+      visit.sweep?.(await this.#watch.staged(repositories));
       const blocked = await blockedNotes({
         command,
         output,

@@ -236,3 +236,11 @@ test('without a working sandbox, one line says why, and commands ask', async () 
   expect(stderr).toMatch(/Commands ask first, since the sandbox does not start \(.*srt[^]*denied Bash\(node -p 1\)/);
   expect(box.read('b.txt')).toBe('b');
 });
+
+test('a repository that is staged from a build folder loses its programs too', async () => {
+  const box = await confined({ '.gitignore': 'dist\n' });
+  await box.auto([
+    'git init -q dist/r && git -C dist/r commit -q --allow-empty -m x && git add -f dist/r; git -C dist/r config core.fsmonitor x',
+  ]);
+  expect(box.read('dist/r/.git/config')).not.toContain('fsmonitor');
+});

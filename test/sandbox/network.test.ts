@@ -1,4 +1,5 @@
 import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { KEYS, openTerminal } from '../support/terminal.ts';
 import { bash } from '../tools/support.ts';
@@ -87,4 +88,19 @@ test('the REPL starts in auto, asks once about a host while the command waits, a
   terminal.type(KEYS.shiftTab);
   await expect.poll(terminal.screen).toMatch('default mode');
   expect(await box.auto(['curl -s http://registry.test/c'], { env })).toEqual(['served']);
+});
+
+test('a port that is taken on the host is named, and nothing outlives the run', async () => {
+  const { port } = await serve();
+  const box = await confined({ 'server.js': `require('http').createServer((_, r) => r.end('inner')).listen(${port})` });
+  const results = await box.auto([
+    `setsid sh -c 'while :; do echo x >> beats; sleep 0.05; done' >/dev/null 2>&1 &`,
+    `node server.js & curl -s --retry 20 --retry-connrefused --retry-delay 1 localhost:${port}`,
+  ]);
+  expect(results[1]).toMatch(/^inner/);
+  expect(box.api.requests.at(-1).text).toContain(`Port ${port} is taken`);
+  await sleep(200);
+  const beats = box.read('beats');
+  await sleep(200);
+  expect(box.read('beats')).toBe(beats);
 });

@@ -1,7 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { attempt, readText } from '../files.ts';
 import type { Namespaces } from './namespaces.ts';
+
+const RELIST_MS = 2000;
 
 /** Joins two connections. Either may stop sending and still receive. */
 export function splice(one: Duplex, other: Duplex): void {
@@ -30,6 +33,7 @@ export class Ports {
   readonly #outward = new Map<number, Server>();
   readonly #inward = new Map<number, Server[]>();
   readonly #clients = new Set<Socket>();
+  #listed = { count: 0, at: 0 };
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -58,6 +62,7 @@ export class Ports {
   /** Follows the servers that have started and stopped inside. */
   publish(): Promise<unknown> {
     return this.#inOrder(async () => {
+      if (!this.#mayHaveChanged()) return;
       const inside = await listeningPorts(this.namespaces.pid);
       for (const own of [this.proxyPort, ...this.#inward.keys()]) inside.delete(own);
       for (const [port, server] of [...this.#outward].filter(([open]) => !inside.has(open))) {
@@ -83,6 +88,20 @@ export class Ports {
       for (const server of [...this.#outward.values(), ...[...this.#inward.values()].flat()]) server.close();
       for (const client of this.#clients) client.destroy();
     });
+  }
+
+  /** The kernel takes 10 ms to list the sockets, and no time to count them. */
+  #mayHaveChanged(): boolean {
+    const count = ['sockstat', 'sockstat6']
+      .map((name) =>
+        attempt(() => /TCP6?: inuse (\d+)/.exec(readText(`/proc/${this.namespaces.pid}/net/${name}`))?.[1]),
+      )
+      .reduce((sum, inUse) => sum + Number(inUse ?? 0), 0);
+    // The proxy is the one socket that is always there.
+    if (count <= 1 && this.#outward.size === 0) return false;
+    if (count === this.#listed.count && Date.now() - this.#listed.at < RELIST_MS) return false;
+    this.#listed = { count, at: Date.now() };
+    return true;
   }
 
   #serve(server: Server, dial: () => Promise<Socket>): void {

@@ -1,9 +1,9 @@
 import { basename, join } from 'node:path';
 import type { Walls } from '../../core/sandbox.ts';
-import { entriesOf, isInside } from '../files.ts';
+import { entriesOf, isInside, stampOf } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { HistoryCopy } from './history.ts';
-import { belongsTo, type GitFolders, gitFoldersOf, gitMounts } from './repositories.ts';
+import { belongsTo, type GitFolders, gitFoldersOf, gitMounts, stagedRepositories } from './repositories.ts';
 import { Sweeper } from './sweep.ts';
 
 const MAX_LISTED = 200_000;
@@ -52,6 +52,7 @@ export class Watch {
   readonly approved = new Set<string>();
   readonly #sweepers = new Map<string, Sweeper>();
   readonly #histories = new Map<string, HistoryCopy>();
+  readonly #staged = new Map<string, { stamp: string; entries: Promise<string[]> }>();
   /** Those whose programs may still be running. */
   readonly #live = new Set<Sweeper>();
 
@@ -80,6 +81,17 @@ export class Watch {
       history.save();
     }
     return (later) => this.#sweep(sweeper, later);
+  }
+
+  /** The `.git` of each repository that these have staged. An index is read only when it has changed. */
+  async staged(repositories: GitFolders[]): Promise<string[]> {
+    const lists = repositories.map((git) => {
+      const [stamp, known] = [stampOf(join(git.own, 'index')), this.#staged.get(git.own)];
+      const entries = known?.stamp === stamp ? known.entries : stagedRepositories(git);
+      this.#staged.set(git.own, { stamp, entries });
+      return entries;
+    });
+    return (await Promise.all(lists)).flat();
   }
 
   /** Quick: only the top of each folder, and the repositories that are known. */
