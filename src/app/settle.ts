@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import say from '../../prompts/tools/bash-notes.md';
 import type { Job } from '../core/background.ts';
+import { millisecondsIn } from '../core/switches.ts';
 import { clip } from '../core/text.ts';
 import type { Runtime } from './runtime.ts';
 import type { Turns } from './turns.ts';
@@ -19,8 +20,8 @@ export async function settle(runtime: Runtime, turns: Turns, asked = new Set<Job
     await Promise.all(subagents.map(({ done }) => done));
     return settle(runtime, turns, asked);
   }
-  const waitMs = Number(runtime.config.env.MINI_AGENT_BACKGROUND_WAIT_MS || USUAL_WAIT_MS);
-  if (!turns.completed || !(waitMs > 0)) return;
+  const waitMs = millisecondsIn(runtime.config.env.MINI_AGENT_BACKGROUND_WAIT_MS || USUAL_WAIT_MS);
+  if (!turns.completed || !waitMs) return;
   // What a command merely left running has no output, and no news of it was promised.
   const open = (): Job[] => background.running().filter((job) => job.tail && !asked.has(job));
   const hasNews = (): boolean => inbox.reminders.some(({ origin }) => origin.startsWith('Bash '));

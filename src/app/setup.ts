@@ -89,7 +89,7 @@ function createToolbox(
   agentType?: AgentType,
 ): Pick<RunSetup, 'toolsFor' | 'notices'> {
   const { tools: listed = ['default'], customTools = [] } = options;
-  const known = [...builtInToolNames(), lspTool.name];
+  const known = builtInToolNames();
   // A rule would not restrict the tool here, so it names none.
   const namedBy = (entry: string): string[] =>
     entry.includes('(') ? [] : toolsNamedBy(entry, ['default', 'ToolSearch', ...known]);

@@ -1,6 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
+import { millisecondsIn } from '../core/switches.ts';
 import { clip } from '../core/text.ts';
 import { runProcess } from '../host/process.ts';
 import { readJsonFile, updateJsonFile } from './json-file.ts';
@@ -41,7 +42,7 @@ export function helperCredential(
   source: string,
   place: { cwd: string; env: Record<string, string> },
 ): Credential {
-  const lifeMs = Number(place.env.CLAUDE_CODE_API_KEY_HELPER_TTL_MS) || HELPER_KEY_LIFE_MS;
+  const lifeMs = millisecondsIn(place.env.CLAUDE_CODE_API_KEY_HELPER_TTL_MS) ?? HELPER_KEY_LIFE_MS;
   let key: Promise<string> | undefined;
   let expiry = 0;
   const expire = (): void => {

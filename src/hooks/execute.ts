@@ -6,6 +6,7 @@ import { messageOf } from '../core/errors.ts';
 import type { HookEvent, HookScope } from '../core/hook.ts';
 import { exactJson } from '../core/integers.ts';
 import type { Launch } from '../core/sandbox.ts';
+import { millisecondsIn } from '../core/switches.ts';
 import { BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
 import { type CallTool, HANDLERS } from './handlers.ts';
 import { type Hook, SUBJECT_FIELDS } from './list.ts';
@@ -34,7 +35,7 @@ type Output = Omit<HookResult, 'hook'>;
 
 const DEFAULT_SECONDS = 600;
 export const SECONDS_FOR = { UserPromptSubmit: 30, SessionEnd: 1.5 };
-const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** How node and python, which exit with 1, say that the script could not be loaded. */
 const NOT_LOADED = /\b(ERR_)?MODULE_NOT_FOUND\b|^(ModuleNotFoundError|SyntaxError):/m;
 
@@ -118,7 +119,7 @@ async function inTime(
   outer?: AbortSignal,
 ): Promise<Output> {
   const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), Math.min(seconds * 1000, MAX_TIMER_MS));
+  const timer = setTimeout(() => deadline.abort(), millisecondsIn(seconds * 1000));
   const signal = AbortSignal.any(outer ? [deadline.signal, outer] : [deadline.signal]);
   try {
     return { stdout: (await unlessAborted(answer(signal), signal)) ?? '', stderr: '', exitCode: 0 };

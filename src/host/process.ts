@@ -3,6 +3,7 @@ import { closeSync, existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import type { Options, ResultPromise, Subprocess } from 'execa';
+import { millisecondsIn } from '../core/switches.ts';
 import { loadExeca, UNMANAGED } from './execa.ts';
 import { openPipe } from './process-pipe.ts';
 import { endTree, signalAll, treeOf, watchTree } from './process-tree.ts';
@@ -39,7 +40,7 @@ export interface ProcessExit {
 export const ABORTED: ProcessExit = { code: 130, stdout: '', stderr: '', timedOut: false, aborted: true };
 
 const KEEP_BYTES = 16 * 2 ** 20;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 /** How long output may still arrive after the exit, when something left running holds the pipes open. */
 const DRAIN_MS = 100;
 /** What is left running may print this much more, unread, before its pipe is closed. */
@@ -141,7 +142,7 @@ async function awaitExit(
     stopping ??= { why, ending: endTree(leader) };
   };
   const abort = (): void => stop('abort');
-  const timer = run.timeoutMs && setTimeout(stop, Math.min(run.timeoutMs, LONGEST_TIMER_MS), 'timeout');
+  const timer = run.timeoutMs && setTimeout(stop, millisecondsIn(run.timeoutMs), 'timeout');
   run.signal?.addEventListener('abort', abort);
   if (run.signal?.aborted) abort();
   const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
+import { millisecondsIn } from '../core/switches.ts';
 import type { TextChange } from '../core/tool.ts';
 import { type Connection, connect } from './connection.ts';
 import { Documents, type Problem } from './documents.ts';
@@ -30,7 +31,10 @@ export class Server {
     this.#connecting = connect(definition, cwd, env, confine);
     this.#ready = this.#connecting.then(async (connection) => {
       const documents: Documents = new Documents(connection, languageOf, () => this.#onLate?.(documents.takeNew()));
-      const timer = setTimeout(() => void connection.stop(), definition.startupTimeout ?? STARTUP_MS).unref();
+      const timer = setTimeout(
+        () => void connection.stop(),
+        millisecondsIn(definition.startupTimeout) ?? STARTUP_MS,
+      ).unref();
       await connection.initialize().catch(() => connection.stop().then(() => connection.ended));
       clearTimeout(timer);
       return documents;

@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import type { ContentBlock } from '@modelcontextprotocol/client';
 import say from '../../prompts/mcp.md';
 import type { MediaBlock, TextBlock } from '../core/blocks.ts';
+import { countIn } from '../core/switches.ts';
 import { clip } from '../core/text.ts';
 import type { Workspace } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
 import { shortHash } from '../host/hash.ts';
 import { fitImage } from '../host/images.ts';
-import { positiveOr } from './server.ts';
 
 const MAX_OUTPUT_TOKENS = 25_000;
 const CHARACTERS_PER_TOKEN = 3;
@@ -42,7 +42,7 @@ export async function blocksFrom(
 
 function capped(text: string, workspace: Workspace, contextWindow: number): string {
   const usual = Math.floor(resultBytes(MAX_OUTPUT_TOKENS * CHARACTERS_PER_TOKEN, contextWindow) / CHARACTERS_PER_TOKEN);
-  const kept = positiveOr(workspace.env.MAX_MCP_OUTPUT_TOKENS, usual) * CHARACTERS_PER_TOKEN;
+  const kept = (countIn(workspace.env.MAX_MCP_OUTPUT_TOKENS) ?? usual) * CHARACTERS_PER_TOKEN;
   if (text.length <= kept) return text;
   return `${clip(text, kept)}\n${say('cut', { kept, total: text.length, path: save(workspace, readable(text), 'txt') })}`;
 }

@@ -13,6 +13,7 @@ import { unlessAborted } from '../core/abort.ts';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { InProcessServer } from '../core/options.ts';
+import { millisecondsIn } from '../core/switches.ts';
 import { VERSION } from '../core/version.ts';
 import { type Definition, type McpHost, readDefinition } from './definition.ts';
 import { explain, isLostSession, needsSignIn } from './explain.ts';
@@ -48,10 +49,6 @@ const CAPABILITIES = { roots: { listChanged: true }, elicitation: { form: { appl
 const UNCHECKED: StandardSchemaV1<unknown, JsonObject> = {
   '~standard': { version: 1, vendor: 'mini-agent', validate: (value) => ({ value: value as JsonObject }) },
 };
-
-export function positiveOr(value: string | number | undefined, otherwise: number): number {
-  return Number(value) > 0 ? Math.min(Number(value), 2 ** 31 - 1) : otherwise;
-}
 
 /** One server's connection and what it offers. Its lists outlive a lost connection, which the next call renews. */
 export class Server {
@@ -120,7 +117,7 @@ export class Server {
     send: (client: Client, options: RequestOptions) => Promise<Result>,
     mayRepeat = true,
   ): Promise<Result> {
-    const timeout = positiveOr(this.#callLimit ?? this.host.env.MCP_TOOL_TIMEOUT, CALL_LIMIT_MS);
+    const timeout = millisecondsIn(this.#callLimit ?? this.host.env.MCP_TOOL_TIMEOUT) ?? CALL_LIMIT_MS;
     const connection = this.#connected();
     const transport = this.#transport;
     const open = { signal };
@@ -173,7 +170,7 @@ export class Server {
   }
 
   async #connect(): Promise<Client> {
-    const limit = positiveOr(this.host.env.MCP_TIMEOUT, START_LIMIT_MS);
+    const limit = millisecondsIn(this.host.env.MCP_TIMEOUT) ?? START_LIMIT_MS;
     const deadline = AbortSignal.timeout(limit);
     this.state = 'pending';
     try {

@@ -2,6 +2,7 @@ import { type Connection, requireKey } from '../config/connection.ts';
 import type { Reply, StreamEvent } from '../core/blocks.ts';
 import type { Provider } from '../core/models.ts';
 import type { RequestBody } from '../core/request.ts';
+import { millisecondsIn } from '../core/switches.ts';
 import { endpointFetch } from '../host/fetch.ts';
 import { type Adapter, type AdapterParts, LINGER_MS, type RequestHeaders } from './adapter.ts';
 import { ReplyCollector } from './collect.ts';
@@ -40,8 +41,8 @@ const QUESTION_TIMEOUT_MS = 5000;
 export async function createModelClient(connection: Connection, env: Record<string, string>): Promise<ModelClient> {
   const { provider, baseUrl, credential } = connection;
   const fetch = endpointFetch(env, baseUrl);
-  const timeoutMs = Number(env.API_TIMEOUT_MS) || 600_000;
-  const idleMs = Number(env.MINI_AGENT_STREAM_IDLE_MS) || 300_000;
+  const timeoutMs = millisecondsIn(env.API_TIMEOUT_MS) ?? 600_000;
+  const idleMs = millisecondsIn(env.MINI_AGENT_STREAM_IDLE_MS) ?? 300_000;
   const adapter = (await ADAPTERS[provider]()).createAdapter({ connection, env, fetch, timeoutMs, idleMs });
   const api = baseUrl.pathname.replace(/\/$/, '') + (provider === 'openai' ? '' : '/v1');
   let workedBefore = false;

@@ -7,6 +7,7 @@ import { editTool } from './edit.ts';
 import { exitPlanModeTool } from './exit-plan-mode.ts';
 import { globTool } from './glob.ts';
 import { grepTool } from './grep.ts';
+import { lspTool } from './lsp.ts';
 import { notebookEditTool } from './notebook-edit.ts';
 import { readTool } from './read.ts';
 import { taskStopTool } from './task-stop.ts';
@@ -40,5 +41,5 @@ export function builtInTools(
 
 /** Those of every endpoint and audience. */
 export function builtInToolNames(): string[] {
-  return [...builtInTools({ audience: 'repl' }, true, {}).map(({ name }) => name), 'Skill', 'Agent'];
+  return [...builtInTools({ audience: 'repl' }, true, {}).map(({ name }) => name), lspTool.name, 'Skill', 'Agent'];
 }

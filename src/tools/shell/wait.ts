@@ -1,12 +1,11 @@
 import say from '../../../prompts/tools/bash-notes.md';
-import { allowsBackground } from '../../core/switches.ts';
+import { allowsBackground, millisecondsIn } from '../../core/switches.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
 
 export const PROGRESS_BYTES = 16_000;
 const PROGRESS_MS = 100;
 const DEFAULT_TIMEOUT_MS = 120_000;
 const MAX_TIMEOUT_MS = 600_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Why the wait ended before the work did. With a `note`, the work is to go on in the background. */
 type Early = 'interrupted' | 'timed out' | { note: string };
@@ -18,9 +17,9 @@ export function attend(
   timeout: number | undefined,
   { workspace: { env }, signal, background, progress }: ToolContext,
 ): Promise<Early | undefined> {
-  const usual = Number(env.BASH_DEFAULT_TIMEOUT_MS) || DEFAULT_TIMEOUT_MS;
-  const longest = Math.max(Number(env.BASH_MAX_TIMEOUT_MS) || MAX_TIMEOUT_MS, usual);
-  const timeoutMs = Math.min(timeout && timeout > 0 ? timeout : usual, longest, LONGEST_TIMER_MS);
+  const usual = millisecondsIn(env.BASH_DEFAULT_TIMEOUT_MS) ?? DEFAULT_TIMEOUT_MS;
+  const longest = Math.max(millisecondsIn(env.BASH_MAX_TIMEOUT_MS) ?? MAX_TIMEOUT_MS, usual);
+  const timeoutMs = Math.min(millisecondsIn(timeout) ?? usual, longest);
   let cleanUp = (): void => {};
   return new Promise<Early | undefined>((resolve, reject) => {
     let shown = '';
