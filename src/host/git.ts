@@ -35,9 +35,14 @@ export async function git(repository: Repository, args: string[]): Promise<strin
 
 /** For a command that only reads, in the repository's root. Undefined on any failure. */
 export function readGit({ env, signal, ...repository }: Repository, args: string[]): Promise<string | undefined> {
-  const limits = AbortSignal.any([AbortSignal.timeout(READ_TIMEOUT_MS), ...(signal ? [signal] : [])]);
+  // Node 20 may collect an `AbortSignal.timeout` that only `any` holds, and then it never fires.
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), READ_TIMEOUT_MS).unref();
+  const limits = AbortSignal.any([late.signal, ...(signal ? [signal] : [])]);
   const reading = git({ ...repository, env: { ...env, LC_ALL: 'C' }, signal: limits }, args);
-  return unlessAborted(reading, limits).catch(() => undefined);
+  return unlessAborted(reading, limits)
+    .catch(() => undefined)
+    .finally(() => clearTimeout(timer));
 }
 
 /** The variables that add settings to those that `env` gives git already. */

@@ -42,6 +42,12 @@ test('a stream of nothing but pings is tried again', async () => {
   expect(run).toMatchObject({ stdout: 'Hello.\n', stderr: expect.stringContaining('nothing new') });
 });
 
+test.each(['9999999999', '-1'])('a time limit of %s ms does not end the request at once', async (limit) => {
+  const slow = (response) => void setTimeout(whole('Hello.'), 100, response);
+  const run = await through([slow], { env: { API_TIMEOUT_MS: limit, MINI_AGENT_STREAM_IDLE_MS: limit } });
+  expect(run).toMatchObject({ stdout: 'Hello.\n', stderr: '' });
+});
+
 test('thinking that came with no signature goes back with an empty one', async () => {
   const events = streamEvents({
     content: [{ type: 'thinking', thinking: 'Hm.' }, ECHO],
