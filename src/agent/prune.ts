@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import loop from '../../prompts/loop.md';
 import say from '../../prompts/prune.md';
@@ -8,6 +7,7 @@ import { folded } from '../core/chain.ts';
 import type { Chain, UserContent } from '../core/entry.ts';
 import { counted, reminderPart } from '../core/text.ts';
 import { attempt } from '../host/files.ts';
+import { writePrivate } from '../host/private-files.ts';
 import { historyOf } from '../prompt/history.ts';
 import { estimateTokens } from '../prompt/tokens.ts';
 import { noteUnseen } from '../tools/files/known.ts';
@@ -123,8 +123,7 @@ function noteFor(result: Result, { workspace: { outputDir }, tuning }: Agent): s
   const path = join(outputDir, `pruned-${randomUUID().slice(0, 8)}.txt`);
   const isRead = result.path !== undefined || call.name === 'Read';
   if (!isRead && isBulky(result)) {
-    mkdirSync(outputDir, { recursive: true, mode: 0o700 });
-    writeFileSync(path, `${call.name} ${JSON.stringify(call.input)}\n${textOf(block.content)}\n`, { mode: 0o600 });
+    writePrivate(path, `${call.name} ${JSON.stringify(call.input)}\n${textOf(block.content)}\n`);
   }
   if (tuning.clears) return say('cleared');
   return isRead ? say('read-again') : say('saved', { path });

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import {
   applyEdits,
@@ -13,6 +13,7 @@ import {
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { decodeText, lock, readText, realPath } from '../host/files.ts';
+import { makePrivateFolder } from '../host/private-files.ts';
 import { readTextFile } from './text-files.ts';
 
 /** JSON type names joined by "or"; a list of one shape; or an object's keys, where `*` stands for any other. */
@@ -118,7 +119,7 @@ export async function updateJsonFile(
 ): Promise<void> {
   const { writeFileSync } = await import('atomically');
   const target = realPath(path);
-  mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
+  makePrivateFolder(dirname(target));
   const release = await lock(target, { retries: 200, minTimeout: 5, maxTimeout: 100, randomize: true });
   try {
     const exists = readJsonFile(target) !== undefined;

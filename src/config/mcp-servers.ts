@@ -1,8 +1,8 @@
-import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import type { Skipped } from '../core/section.ts';
 import { attempt } from '../host/files.ts';
+import { makePrivateFolder } from '../host/private-files.ts';
 import type { CatalogSources } from './catalog.ts';
 import { jsonFlag, readJsonFile } from './json-file.ts';
 import { type Places, projectFolders } from './places.ts';
@@ -78,7 +78,7 @@ function declaredServers(config: Context, watched: WatchedFiles): McpServerEntry
       const { variables, secrets } = plugin;
       const entries = entriesOf('plugin', origin, fillJson(json, variables));
       // A server may keep its files there, and cannot be expected to make the folder.
-      attempt(() => mkdirSync(variables.CLAUDE_PLUGIN_DATA as string, { recursive: true, mode: 0o700 }));
+      attempt(() => makePrivateFolder(variables.CLAUDE_PLUGIN_DATA as string));
       return entries.map(({ name, definition, ...entry }) => ({
         ...entry,
         secrets,

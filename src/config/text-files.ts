@@ -1,8 +1,8 @@
-import { type Dirent, lstatSync, readdirSync, statSync } from 'node:fs';
+import { type Dirent, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { FileSystemAdapter } from 'fast-glob';
 import { codeOf, messageOf } from '../core/errors.ts';
-import { attempt, GONE, readText, realPath, stampOf } from '../host/files.ts';
+import { GONE, readText, realPath, stampOf, statOf } from '../host/files.ts';
 import { loadFastGlob } from '../host/glob.ts';
 
 export interface TextFile {
@@ -43,7 +43,7 @@ export function readTextFile(path: string, maxKilobytes: number): TextFile | und
 
 /** Unlike `existsSync`, true for a link that leads nowhere. */
 export function isThere(path: string): boolean {
-  return attempt(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
+  return statOf(path) !== undefined;
 }
 
 type List = (folder: string) => Dirent[];

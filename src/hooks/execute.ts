@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync } from 'node:fs';
 import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
@@ -7,6 +6,7 @@ import type { HookEvent, HookScope } from '../core/hook.ts';
 import { exactJson } from '../core/integers.ts';
 import type { Launch } from '../core/sandbox.ts';
 import { millisecondsIn } from '../core/switches.ts';
+import { makePrivateFolder } from '../host/private-files.ts';
 import { BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
 import { type CallTool, HANDLERS } from './handlers.ts';
 import { type Hook, SUBJECT_FIELDS } from './list.ts';
@@ -91,7 +91,7 @@ async function runCommand(
   { scope, signal, envFile }: HookRun,
 ): Promise<Output> {
   const variables: Record<string, string> = { CLAUDE_PROJECT_DIR: cwd, ...own };
-  if (variables.CLAUDE_PLUGIN_DATA) mkdirSync(variables.CLAUDE_PLUGIN_DATA, { recursive: true, mode: 0o700 });
+  if (variables.CLAUDE_PLUGIN_DATA) makePrivateFolder(variables.CLAUDE_PLUGIN_DATA);
   const env = { ...scope.workspace.env, ...variables, CLAUDE_ENV_FILE: envFile };
   const run = { signal, timeoutMs: seconds * 1000, input: `${exactJson(input)}\n` };
   const { command = '', args } = handler;

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import say from '../../prompts/hooks.md';
 import { maskInText } from '../config/secrets.ts';
@@ -8,6 +7,7 @@ import { GUARD_EVENTS, type HookEvent, type HookOutcome } from '../core/hook.ts'
 import type { Decision } from '../core/permission.ts';
 import { clip } from '../core/text.ts';
 import { attempt } from '../host/files.ts';
+import { writePrivate } from '../host/private-files.ts';
 import type { HookResult, HookRun } from './execute.ts';
 
 const MAX_TEXT = 10_000;
@@ -170,8 +170,7 @@ function spill(text: string, folder: string): string {
   if (text.length <= MAX_TEXT) return text;
   const path = join(folder, `hook-${randomUUID()}.txt`);
   try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    writeFileSync(path, text, { mode: 0o600 });
+    writePrivate(path, text);
     return `${clip(text, MAX_TEXT)}\n${say('cut', { path })}`;
   } catch {
     return clip(text, MAX_TEXT);

@@ -1,10 +1,11 @@
-import { appendFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { JsonObject } from '../core/blocks.ts';
 import type { Entry, Log } from '../core/entry.ts';
 import type { HookScope } from '../core/hook.ts';
 import { exactJson } from '../core/integers.ts';
 import { attempt } from '../host/files.ts';
+import { appendPrivate, writePrivate } from '../host/private-files.ts';
 
 interface Progress {
   entries: number;
@@ -38,8 +39,7 @@ export function transcriptPath({ log, workspace }: Pick<HookScope, 'log' | 'work
   written.delete(log);
   // A full disk must not keep a guard from running.
   attempt(() => {
-    mkdirSync(workspace.outputDir, { recursive: true, mode: 0o700 });
-    (from ? appendFileSync : writeFileSync)(path, lines.join(''), { mode: 0o600 });
+    (from ? appendPrivate : writePrivate)(path, lines.join(''));
     written.set(log, { entries: chain.length, lastEntry: chain.at(-1)?.uuid, lastLine });
   });
   return path;

@@ -1,4 +1,13 @@
-import { type Dirent, existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import {
+  type Dirent,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import type { LockOptions } from 'proper-lockfile';
 import { codeOf } from '../core/errors.ts';
@@ -18,7 +27,16 @@ export const GONE = 'gone';
 /** Changes whenever the file's content does. One `stat`, so it can be taken at every step. */
 export function stampOf(path: string): string {
   const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
-  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : GONE;
+  return stats ? stampFrom(stats) : GONE;
+}
+
+export function stampFrom({ ino, size, mtimeMs, ctimeMs }: Stats): string {
+  return `${ino}:${size}:${mtimeMs}:${ctimeMs}`;
+}
+
+/** Of a link itself, and not of its target. Undefined when nothing can be seen there. */
+export function statOf(path: string): Stats | undefined {
+  return attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
 /** True when two stamps differ at most by a change of mode, owner or links. */
@@ -50,9 +68,9 @@ export function succeeds(work: () => unknown): boolean {
 
 /** The size of a file, or of all the files in a folder. It follows no link. */
 export function bytesUnder(path: string): number {
-  const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+  const stats = statOf(path);
   if (!stats?.isDirectory()) return stats?.size ?? 0;
-  return entriesOf(path).reduce((sum, { name }) => sum + bytesUnder(join(path, name)), 0);
+  return childrenOf(path).reduce((sum, child) => sum + bytesUnder(child), 0);
 }
 
 export function isDirectory(path: string): boolean {
@@ -62,6 +80,10 @@ export function isDirectory(path: string): boolean {
 /** Empty for a folder that cannot be listed. */
 export function entriesOf(folder: string): Dirent[] {
   return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+export function childrenOf(folder: string): string[] {
+  return entriesOf(folder).map(({ name }) => join(folder, name));
 }
 
 export function isInside(folder: string, path: string): boolean {

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
-import { type Dirent, existsSync, lstatSync, readdir } from 'node:fs';
+import { type Dirent, existsSync, readdir } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { FileSystemAdapter } from 'fast-glob';
 import ignore from 'ignore';
-import { attempt, findRepositoryRoot, readText } from './files.ts';
+import { findRepositoryRoot, readText, statOf } from './files.ts';
 import { readGit } from './git.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from './ignore-files.ts';
 
@@ -48,8 +48,7 @@ export async function globFiles(
     return Boolean(rules && !isRepositoryData(basename(path)) && !isIgnored(path + suffix, [...personal, ...rules]));
   }
 
-  const mayEnter = (folder: string): boolean =>
-    isSeen(folder, '/') && attempt(() => lstatSync(folder).isDirectory()) === true;
+  const mayEnter = (folder: string): boolean => isSeen(folder, '/') && statOf(folder)?.isDirectory() === true;
 
   function list(folder: string, _options: unknown, done: (error: Error | null, entries?: Dirent[]) => void): void {
     if (signal.aborted || found.length > limit || (folder !== root && !isSeen(folder, '/'))) return done(null, []);

@@ -1,4 +1,3 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ContentBlock } from '@modelcontextprotocol/client';
 import say from '../../prompts/mcp.md';
@@ -9,6 +8,7 @@ import type { Workspace } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
 import { shortHash } from '../host/hash.ts';
 import { fitImage } from '../host/images.ts';
+import { writePrivate } from '../host/private-files.ts';
 
 const MAX_OUTPUT_TOKENS = 25_000;
 const CHARACTERS_PER_TOKEN = 3;
@@ -55,7 +55,6 @@ function readable(text: string): string {
 
 function save({ outputDir }: Workspace, content: string | Buffer, extension: string): string {
   const path = join(outputDir, `mcp-${shortHash(content)}.${extension}`);
-  mkdirSync(outputDir, { recursive: true, mode: 0o700 });
-  writeFileSync(path, content, { mode: 0o600 });
+  writePrivate(path, content);
   return path;
 }

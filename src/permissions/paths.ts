@@ -1,9 +1,9 @@
-import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { folderKey, type Places, sharedSkillsHome } from '../config/places.ts';
 import type { Grant, Mode } from '../core/permission.ts';
 import type { Workspace } from '../core/tool.ts';
-import { attempt, displayPath, isDirectory, realPath } from '../host/files.ts';
+import { attempt, displayPath, isDirectory, realPath, statOf } from '../host/files.ts';
 import { namedByGit } from '../host/sandbox/repositories.ts';
 import type { GateConfig } from './configured.ts';
 import { below, patternFor } from './patterns.ts';
@@ -69,7 +69,7 @@ export function followLinks(path: string): string {
 }
 
 function linkTarget(path: string): string | undefined {
-  return attempt(() => (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined));
+  return statOf(path)?.isSymbolicLink() ? attempt(() => readlinkSync(path)) : undefined;
 }
 
 function inProject({ worktree, config }: Policy, path: string): string {

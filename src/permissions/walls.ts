@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Walls } from '../core/sandbox.ts';
-import { realPath } from '../host/files.ts';
+import { childrenOf, realPath } from '../host/files.ts';
 import { namedByGit } from '../host/sandbox/repositories.ts';
-import { childrenOf } from '../host/sandbox/sweep.ts';
 import { hostPortsIn } from './hosts.ts';
 import { hasProtectedName, ownFolders, type Policy, pathRules, restriction } from './paths.ts';
 import { below } from './patterns.ts';

@@ -1,9 +1,9 @@
-import { appendFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { attempt, isInside, namesIn } from '../host/files.ts';
+import { attempt, isInside, namesIn, statOf } from '../host/files.ts';
+import { appendPrivate } from '../host/private-files.ts';
 import { signalAll } from '../host/process-tree.ts';
 import type { Site } from './site.ts';
-import { statOf } from './version.ts';
 
 /** When and where one call may have changed files. */
 export interface Period {
@@ -29,9 +29,8 @@ function activityFolder({ stateDir }: Site): string {
 
 /** Tells the other conversations, at a call's start and again at its end. */
 export function announce(site: Site, { id, from, to, files, folders }: Period): void {
-  mkdirSync(activityFolder(site), { recursive: true, mode: 0o700 });
   const line = JSON.stringify({ id, from, to, files, folders });
-  appendFileSync(join(activityFolder(site), `${process.pid}-${basename(site.folder)}`), `${line}\n`, { mode: 0o600 });
+  appendPrivate(join(activityFolder(site), `${process.pid}-${basename(site.folder)}`), `${line}\n`);
 }
 
 /** The calls of other conversations that have run at some time after `since`. */

@@ -1,8 +1,9 @@
-import { rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { rmSync, statfsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { bytesUnder, namesIn } from '../host/files.ts';
+import { bytesUnder, childrenOf, statOf } from '../host/files.ts';
+import { writePrivate } from '../host/private-files.ts';
 import type { Site } from './site.ts';
-import { MEGABYTE, statOf } from './version.ts';
+import { MEGABYTE } from './version.ts';
 
 /** For the saved contents and the cached snapshots of all conversations. */
 export const BUDGET_BYTES = 2048 * MEGABYTE;
@@ -21,22 +22,18 @@ export function noteStored(bytes: number): void {
   bytesSinceCheck += bytes;
 }
 
-function pathsIn(folder: string): string[] {
-  return namesIn(folder).map((name) => join(folder, name));
-}
-
 /** Drops what has gone unused the longest, and never a log. Returns the time of the newest content that went. */
-export function trimStore({ stateDir, cache }: Site, budget = BUDGET_BYTES): number | undefined {
-  const conversations = pathsIn(join(stateDir, 'projects')).flatMap(pathsIn);
-  const contents = conversations.flatMap((folder) => pathsIn(join(folder, 'checkpoints', 'contents')));
-  const caches = pathsIn(dirname(cache));
+function trimStore({ stateDir, cache }: Site): number | undefined {
+  const conversations = childrenOf(join(stateDir, 'projects')).flatMap(childrenOf);
+  const contents = conversations.flatMap((folder) => childrenOf(join(folder, 'checkpoints', 'contents')));
+  const caches = childrenOf(dirname(cache));
   const oldestFirst = (paths: string[]) =>
     paths.map((path) => ({ path, time: statOf(path)?.mtimeMs ?? 0 })).sort((a, b) => a.time - b.time);
   let total = [...contents, ...caches].reduce((sum, path) => sum + bytesUnder(path), 0);
   let newest: number | undefined;
   // A cache can be made again, so those of other folders go first.
   for (const { path, time } of oldestFirst(caches.filter((path) => path !== cache)).concat(oldestFirst(contents))) {
-    if (total <= budget) break;
+    if (total <= BUDGET_BYTES) break;
     total -= bytesUnder(path);
     rmSync(path, { recursive: true, force: true });
     if (!caches.includes(path)) newest = time;
@@ -50,6 +47,6 @@ export function trimStoreIfDue(site: Site): number | undefined {
   const isFresh = (statOf(marker)?.mtimeMs ?? 0) > Date.now() - CHECK_EVERY.ms;
   if (isFresh && bytesSinceCheck < CHECK_EVERY.bytes) return undefined;
   bytesSinceCheck = 0;
-  writeFileSync(marker, `${new Date().toISOString()}\n`, { mode: 0o600 });
+  writePrivate(marker, `${new Date().toISOString()}\n`);
   return trimStore(site);
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { dirname } from 'node:path';
 import { causeOf } from '../core/errors.ts';
 import type { Effect } from '../core/tool.ts';
-import { realPath } from '../host/files.ts';
+import { realPath, statOf } from '../host/files.ts';
 import { BUDGET_BYTES, trimStoreIfDue } from './budget.ts';
 import { type Gap, saveOrList } from './gaps.ts';
 import { Journal } from './journal.ts';
@@ -10,7 +10,7 @@ import { mentionsIn } from './reach.ts';
 import type { Site } from './site.ts';
 import { type ChangeSummary, summarize } from './summary.ts';
 import { type Call, OpenTurn } from './turn.ts';
-import { MEGABYTE, statOf } from './version.ts';
+import { MEGABYTE } from './version.ts';
 
 /** Subagents share their parent's. No promise here rejects. */
 export interface Checkpoints {

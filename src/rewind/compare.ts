@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { statOf } from '../host/files.ts';
 import { changedAt, type Period, reaches } from './authorship.ts';
 import { addTo, type Change, type Checkpoint } from './journal.ts';
 import { lookUp, type Snapshot } from './scan.ts';
@@ -9,7 +10,6 @@ import {
   isSame,
   type Omitted,
   type PathState,
-  statOf,
   type Version,
   versionOf,
 } from './version.ts';

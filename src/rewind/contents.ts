@@ -1,10 +1,10 @@
-import { mkdirSync, readFileSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
+import { readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import { attempt } from '../host/files.ts';
+import { attempt, statOf } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
+import { makePrivateFolder, replacePrivate } from '../host/private-files.ts';
 import { noteStored, roomIn } from './budget.ts';
-import { statOf } from './version.ts';
 
 // A small content is one file, named by its hash. A larger one is a list of compressed chunks. The bytes themselves
 // decide where a chunk ends, so two versions of a file share all but the chunks around their differences.
@@ -57,14 +57,13 @@ export class Contents {
   }
 
   #store(name: string, make: () => Buffer): void {
-    const [path, draft] = [join(this.folder, name), join(this.folder, 'draft')];
+    const path = join(this.folder, name);
     // The budget drops what has gone unused the longest.
     if (statOf(path)?.size) return utimesSync(path, new Date(), new Date());
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    makePrivateFolder(this.folder);
     const bytes = make();
     if (bytes.length > roomIn(this.folder)) throw new Error('the disk is nearly full');
-    writeFileSync(draft, bytes, { mode: 0o600 });
-    renameSync(draft, path);
+    replacePrivate(path, bytes);
     noteStored(bytes.length);
   }
 }

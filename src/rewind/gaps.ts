@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { entriesOf, isInside } from '../host/files.ts';
+import { entriesOf, isInside, statOf } from '../host/files.ts';
 import { lookUp, nearestIn, type Snapshot } from './scan.ts';
 import { type OpenTurn } from './turn.ts';
-import { MEGABYTE, type Omission, statOf } from './version.ts';
+import { MEGABYTE, type Omission } from './version.ts';
 
 /** A file or a whole folder that a rewind could not restore, and no build makes again. */
 export interface Gap {

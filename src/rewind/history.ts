@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { counted, shellQuoted } from '../core/text.ts';
-import { attempt, findRepositoryRoot } from '../host/files.ts';
+import { attempt, findRepositoryRoot, statOf } from '../host/files.ts';
 import { headFile } from '../host/git.ts';
-import { statOf } from './version.ts';
 
 // Rewind leaves git's own data alone, but says what a turn did there. HEAD and its reflog tell that without a process.
 

@@ -1,10 +1,11 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import { attempt, namesIn } from '../host/files.ts';
+import { attempt, namesIn, statOf } from '../host/files.ts';
+import { replacePrivate } from '../host/private-files.ts';
 import { Contents } from './contents.ts';
 import type { GitChange } from './history.ts';
-import { type Omission, statOf, type Version } from './version.ts';
+import { type Omission, type Version } from './version.ts';
 
 /** Of checkpoints, and of the files that an open turn leaves for finishing one. */
 export const CHECKPOINT_FORMAT = 2;
@@ -96,11 +97,7 @@ export class Journal {
   }
 
   save(checkpoint: Checkpoint): void {
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    writeFileSync(join(this.folder, 'draft'), JSON.stringify({ format: CHECKPOINT_FORMAT, ...checkpoint }), {
-      mode: 0o600,
-    });
-    renameSync(join(this.folder, 'draft'), this.#pathFor(checkpoint.time));
+    replacePrivate(this.#pathFor(checkpoint.time), JSON.stringify({ format: CHECKPOINT_FORMAT, ...checkpoint }));
   }
 
   /** Oldest first. */

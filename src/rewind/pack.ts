@@ -3,7 +3,6 @@ import {
   closeSync,
   fstatSync,
   linkSync,
-  mkdirSync,
   openSync,
   readFileSync,
   readSync,
@@ -13,10 +12,11 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { namesIn } from '../host/files.ts';
+import { childrenOf, statOf } from '../host/files.ts';
+import { makePrivateFolder, replacePrivate } from '../host/private-files.ts';
 import { CHECKPOINT_FORMAT } from './journal.ts';
 import type { Root, Snapshot } from './scan.ts';
-import { MEGABYTE, type PathState, statOf } from './version.ts';
+import { MEGABYTE, type PathState } from './version.ts';
 
 // A snapshot's contents lie end to end in one file, the pack, and an index says where. All conversations in a
 // folder share the latest pair as a cache, so a turn copies only what has changed. An open turn holds both by
@@ -77,10 +77,9 @@ export class Pack {
   saveIndex(roots: Root[], snapshot: Snapshot): void {
     const [draft, saved] = [join(this.turnFolder, 'draft'), join(this.turnFolder, 'index.json')];
     const index: Index = { format: CHECKPOINT_FORMAT, pack: this.#name, roots, paths: [...snapshot] };
-    writeFileSync(draft, JSON.stringify(index), { mode: 0o600 });
-    renameSync(draft, saved);
+    replacePrivate(saved, JSON.stringify(index));
     linkSync(saved, draft);
-    mkdirSync(this.cache, { recursive: true, mode: 0o700 });
+    makePrivateFolder(this.cache);
     renameSync(draft, join(this.cache, 'index.json'));
   }
 
@@ -105,11 +104,10 @@ export class Pack {
   }
 
   #replaceCache(): void {
-    const caches = namesIn(dirname(this.cache)).map((name) => join(dirname(this.cache), name));
+    const caches = childrenOf(dirname(this.cache));
     const unused = caches.filter((cache) => (statOf(cache)?.mtimeMs ?? 0) < Date.now() - CACHE_LIFE_MS);
-    const outdated = namesIn(this.cache).map((name) => join(this.cache, name));
-    for (const path of [...unused, ...outdated]) rmSync(path, { recursive: true, force: true });
-    mkdirSync(this.cache, { recursive: true, mode: 0o700 });
+    for (const path of [...unused, ...childrenOf(this.cache)]) rmSync(path, { recursive: true, force: true });
+    makePrivateFolder(this.cache);
     linkSync(join(this.turnFolder, 'pack'), join(this.cache, this.#name));
   }
 }

@@ -1,6 +1,6 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import { decodeText } from '../host/files.ts';
-import { isFileOrLink, readContent, statOf } from './version.ts';
+import { decodeText, statOf } from '../host/files.ts';
+import { isFileOrLink, readContent } from './version.ts';
 
 const MAX_SHOWN_LENGTH = 200_000;
 const MAX_PATCH_MS = 200;

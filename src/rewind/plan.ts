@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
-import { isInside } from '../host/files.ts';
+import { isInside, statOf } from '../host/files.ts';
 import type { Change, Checkpoint, Journal, Move } from './journal.ts';
-import { hasContent, identityOf, isDirect, isSame, lookAt, statOf, type Version, versionOf } from './version.ts';
+import { hasContent, identityOf, isDirect, isSame, lookAt, type Version, versionOf } from './version.ts';
 
 /** One path to put back. */
 export interface Step {

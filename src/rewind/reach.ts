@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { entriesOf, realPath } from '../host/files.ts';
-import { identityOf, statOf } from './version.ts';
+import { entriesOf, realPath, statOf } from '../host/files.ts';
+import { identityOf } from './version.ts';
 
 /** A path that a command names. */
 export interface Mention {

@@ -1,11 +1,11 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { causeOf, codeOf } from '../core/errors.ts';
-import { attempt, succeeds } from '../host/files.ts';
+import { attempt, statOf, succeeds } from '../host/files.ts';
 import { replaceContent } from '../host/save.ts';
 import type { Journal, Move } from './journal.ts';
 import type { Plan, Step } from './plan.ts';
-import { type Content, hasContent, identityOf, isDirect, isSame, lookAt, statOf } from './version.ts';
+import { type Content, hasContent, identityOf, isDirect, isSame, lookAt } from './version.ts';
 
 export interface Outcome {
   done: Step[];

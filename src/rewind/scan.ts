@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { attempt, entriesOf, isInside } from '../host/files.ts';
+import { attempt, entriesOf, isInside, stampFrom, statOf } from '../host/files.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
 import {
   ABSENT,
@@ -18,8 +18,6 @@ import {
   omitted,
   type PathState,
   readContent,
-  stampFrom,
-  statOf,
 } from './version.ts';
 
 /** By absolute path. A folder is in it only with all its children. */

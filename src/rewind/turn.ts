@@ -1,9 +1,10 @@
-import { appendFileSync, mkdirSync, readFileSync, rmSync, utimes, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, rmSync, utimes } from 'node:fs';
 import { join } from 'node:path';
 import { causeOf } from '../core/errors.ts';
-import { attempt, realPath, succeeds } from '../host/files.ts';
+import { attempt, realPath, statOf, succeeds } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { isRepositoryData } from '../host/ignore-files.ts';
+import { writePrivate } from '../host/private-files.ts';
 import { announce, otherCalls, type Period } from './authorship.ts';
 import { roomIn } from './budget.ts';
 import {
@@ -22,7 +23,7 @@ import { Pack, readIndex, readSpan } from './pack.ts';
 import { hasShrunk, type Mention } from './reach.ts';
 import { nearestIn, type Root, type Scan, type Snapshot, scan } from './scan.ts';
 import type { Site } from './site.ts';
-import { ABSENT, hasContent, lookAt, omitted, type PathState, statOf } from './version.ts';
+import { ABSENT, hasContent, lookAt, omitted, type PathState } from './version.ts';
 
 // The files are looked at just before and just after each call. What differs across a call is a checkpoint; what
 // differs between calls is somebody else's, and only becomes the state that the next call starts from.
@@ -87,8 +88,7 @@ export class OpenTurn {
 
   async open(): Promise<void> {
     await new OpenTurn(this.site, this.secrets).recover();
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    writeFileSync(join(this.#folder, 'notes'), JSON.stringify({ format: CHECKPOINT_FORMAT }), { mode: 0o600 });
+    writePrivate(join(this.#folder, 'notes'), JSON.stringify({ format: CHECKPOINT_FORMAT }));
   }
 
   /** Makes sure that what the call may change has a copy. `doubt` is as in `Interval`. */

@@ -1,6 +1,6 @@
-import { lstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
-import { attempt, realPath } from '../host/files.ts';
+import { attempt, realPath, stampFrom, statOf } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 
 /** Why a path is outside a snapshot. `built` is what a build makes again. */
@@ -64,10 +64,6 @@ export function isSame(a: Version, b: Version): boolean {
   return a.kind === 'folder' ? b.kind === 'folder' && a.mode === b.mode : b.kind === 'absent';
 }
 
-export function stampFrom(stats: Stats): string {
-  return `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
-}
-
 /** With the time of birth, since a freed inode's number is soon given out again. */
 export function identityOf(stats: Stats): string {
   return `${stats.ino}:${stats.birthtimeMs}`;
@@ -116,10 +112,6 @@ export function isCurrent(
 /** False where a folder on the way has become a link, behind which lie other files than the recorded ones. */
 export function isDirect(path: string): boolean {
   return realPath(dirname(path)) === dirname(path);
-}
-
-export function statOf(path: string): Stats | undefined {
-  return attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
 /** What is at one path now. `keep` is given its content. */

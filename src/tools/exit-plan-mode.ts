@@ -1,9 +1,9 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import description from '../../prompts/tools/exit-plan-mode.md';
 import type { Mode } from '../core/permission.ts';
 import { defineTool, type ToolContext, type Workspace } from '../core/tool.ts';
 import { attempt, readText } from '../host/files.ts';
+import { writePrivate } from '../host/private-files.ts';
 import { objectOf, STRING } from './parameters.ts';
 
 const OPTIONS: { value: Mode; label: string }[] = [
@@ -53,8 +53,7 @@ async function review(
 ): Promise<{ answer: string; plan: string }> {
   if (!ask) throw new Error('Nobody is there to approve it. Give the plan as your final answer.');
   const path = attempt(() => {
-    mkdirSync(workspace.outputDir, { recursive: true, mode: 0o700 });
-    writeFileSync(planPath(workspace), input.plan, { mode: 0o600 });
+    writePrivate(planPath(workspace), input.plan);
     return planPath(workspace);
   });
   const question = {

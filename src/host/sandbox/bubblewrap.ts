@@ -1,7 +1,8 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Launch, Walls } from '../../core/sandbox.ts';
 import { attempt, isDirectory, isInside, readText, realPath } from '../files.ts';
+import { makePrivateFolder } from '../private-files.ts';
 
 /** No command can write to these, which does not hold for all of the PATH. */
 const SYSTEM_FOLDERS = ['/usr/bin', '/bin', '/usr/local/bin', '/run/current-system/sw/bin'];
@@ -73,7 +74,7 @@ function coverFor({ covers, home }: View, path: string, mode: string): Mount {
   const cover = join(covers, isNpm ? 'npmrc' : mode);
   const text = isNpm ? withoutTokens(attempt(() => readText(path)) ?? '') : '';
   if (!existsSync(cover) || (isNpm && readText(cover) !== text)) {
-    mkdirSync(covers, { recursive: true, mode: 0o700 });
+    makePrivateFolder(covers);
     writeFileSync(cover, text, { mode: mode === '0755' ? 0o600 : 0 });
   }
   return [path, '--ro-bind', cover, path];

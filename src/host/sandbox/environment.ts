@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Launch, Walls } from '../../core/sandbox.ts';
 import { attempt } from '../files.ts';
 import { withGitSettings } from '../git.ts';
+import { makePrivateFolder } from '../private-files.ts';
 
 type Environment = Launch['env'];
 
@@ -19,7 +20,7 @@ const GIT_SETTINGS = { 'transfer.unpackLimit': '1000000', 'gc.auto': '0', 'maint
 export function openCaches(folder: string, home: string, env: Environment): { folders: string[]; env: Environment } {
   const [cache, cargo] = [join(folder, 'cache'), join(folder, 'cargo')];
   const share = (from: string, to: string, names: string[]): void => {
-    mkdirSync(to, { recursive: true, mode: 0o700 });
+    makePrivateFolder(to);
     for (const name of names.filter((one) => existsSync(join(from, one))))
       attempt(() => symlinkSync(join(from, name), join(to, name)));
   };

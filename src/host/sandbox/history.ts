@@ -9,14 +9,15 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { attempt, entriesOf, readText, realPath, stampOf } from '../files.ts';
+import { attempt, entriesOf, readText, realPath, stampOf, statOf } from '../files.ts';
+import { makePrivateFolder } from '../private-files.ts';
 import type { GitFolders } from './repositories.ts';
 
 const REFERENCE = /^([\da-f]{40,64}|ref: \S+)\n?$/;
 const IS_REFERENCE = /^(refs\/|(worktrees\/[^/]+\/)?HEAD$)/;
 
 function filesUnder(root: string, name: string): string[] {
-  const stats = attempt(() => lstatSync(join(root, name), { throwIfNoEntry: false }));
+  const stats = statOf(join(root, name));
   if (!stats?.isDirectory()) return stats?.isFile() && !name.endsWith('.lock') ? [name] : [];
   return entriesOf(join(root, name)).flatMap((entry) => filesUnder(root, `${name}/${entry.name}`));
 }
@@ -88,7 +89,7 @@ export class HistoryCopy {
     this.#packs = packs;
     if (this.#read(this.folder, 'packs') !== packs) {
       rmSync(this.folder, { recursive: true, force: true });
-      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      makePrivateFolder(this.folder);
       writeFileSync(join(this.folder, 'packs'), packs);
     } else if (!existsSync(join(this.#git, 'HEAD'))) {
       // An earlier run was killed before it could repair this.
@@ -136,7 +137,7 @@ export class HistoryCopy {
     let folder = this.#git;
     for (const part of name.split('/').slice(0, -1)) {
       folder = join(folder, part);
-      if (attempt(() => !lstatSync(folder).isDirectory())) rmSync(folder);
+      if (statOf(folder)?.isDirectory() === false) rmSync(folder);
     }
     if (realPath(folder) === folder) attempt(() => copy(join(this.folder, name), join(this.#git, name)));
   }

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
-import { mkdirSync, writeFileSync } from 'node:fs';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import type { Launch } from '../../core/sandbox.ts';
 import { isInside } from '../files.ts';
 import { shortHash } from '../hash.ts';
+import { writePrivate } from '../private-files.ts';
 import type { View } from './bubblewrap.ts';
 import type { Enclosure, Rules } from './enclosure.ts';
 import { confinedEnvironment } from './environment.ts';
@@ -53,8 +53,7 @@ export class Seatbelt implements Enclosure {
       },
     });
     const file = join(view.covers, `${shortHash(settings)}.json`);
-    mkdirSync(view.covers, { recursive: true, mode: 0o700 });
-    writeFileSync(file, settings, { mode: 0o600 });
+    writePrivate(file, settings);
     const env = { ...confinedEnvironment(launch.env, view.walls), TMPDIR: undefined, CLAUDE_CODE_TMPDIR: view.temp };
     return { file: this.program, args: ['--settings', file, '--', launch.file, ...launch.args], cwd: launch.cwd, env };
   }

@@ -1,15 +1,12 @@
-import { cpSync, lstatSync, mkdirSync, readlinkSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, readlinkSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Walls } from '../../core/sandbox.ts';
-import { attempt, entriesOf, isInside, readText, realPath, succeeds } from '../files.ts';
+import { attempt, childrenOf, isInside, readText, realPath, statOf, succeeds } from '../files.ts';
+import { makePrivateFolder } from '../private-files.ts';
 import { configLines, GIT_GUARDED, gitFoldersOf } from './repositories.ts';
 
 /** A file's time comes from a coarser clock. */
 const CLOCK_SLACK_MS = 20;
-
-export function childrenOf(folder: string): string[] {
-  return entriesOf(folder).map(({ name }) => join(folder, name));
-}
 
 /**
  * A mount needs something to sit on, and a placeholder would show in the project. So a guarded path that is missing
@@ -59,7 +56,7 @@ export class Sweeper {
   }
 
   #check(path: string, until: number): void {
-    const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+    const stats = statOf(path);
     if (!stats) return;
     const target = stats.isSymbolicLink() ? attempt(() => readlinkSync(path)) : '';
     const key = `${attempt(() => statSync(dirname(path)).ino)}/${basename(path)}/${target}`;
@@ -79,7 +76,7 @@ export class Sweeper {
       const [config = '', ownConfig = '', pointer = '', hooks = ''] = GIT_GUARDED.map((name) => join(folder, name));
       if (git.own === git.common && pointsAt) this.#check(pointer, until);
       for (const file of [config, ownConfig]) this.#checkConfig(file, until);
-      const isLink = attempt(() => lstatSync(hooks).isSymbolicLink());
+      const isLink = statOf(hooks)?.isSymbolicLink();
       for (const hook of isLink ? [hooks] : childrenOf(hooks)) if (!hook.endsWith('.sample')) this.#check(hook, until);
     }
   }
@@ -105,7 +102,7 @@ export class Sweeper {
     if (!this.#isWritable(real) && !real.includes('/.git/')) return;
     const kept = join(this.folder, String(Date.now()), real);
     attempt(() => {
-      mkdirSync(dirname(kept), { recursive: true, mode: 0o700 });
+      makePrivateFolder(dirname(kept));
       cpSync(real, kept, { recursive: true, verbatimSymlinks: true });
     });
     if (succeeds(() => rmSync(real, { recursive: true }))) this.#moved.push(path);

@@ -1,7 +1,7 @@
-import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Launch, Walls } from '../../core/sandbox.ts';
 import { isInside, realPath } from '../files.ts';
+import { makePrivateFolder } from '../private-files.ts';
 import type { View } from './bubblewrap.ts';
 import { openCaches } from './environment.ts';
 
@@ -25,7 +25,7 @@ export function viewFor(
 ): { view: View; caches: Launch['env'] } {
   const { home, stateDir } = places;
   const temp = join(realPath(outputDir), 'tmp');
-  mkdirSync(temp, { recursive: true, mode: 0o700 });
+  makePrivateFolder(temp);
   const caches = openCaches(folderOf(places), home, env);
   // The state folder may only now have been made.
   const hidden = [...walls.hidden, ...walls.denied].some((folder) => isInside(folder, temp))

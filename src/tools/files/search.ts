@@ -1,10 +1,9 @@
-import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import say from '../../../prompts/tools/file-notes.md';
 import { counted } from '../../core/text.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
 import { resultBytes } from '../../core/window.ts';
-import { displayPath, realPath } from '../../host/files.ts';
+import { displayPath, realPath, statOf } from '../../host/files.ts';
 import { globFiles } from '../../host/glob.ts';
 import type { GrepInput } from '../grep.ts';
 import { characterStart } from '../size.ts';
@@ -165,7 +164,7 @@ function byPath(one: Hit, other: Hit): number {
 
 function newestFirst(hits: Hit[]): Hit[] {
   return hits
-    .map((hit) => ({ ...hit, time: lstatSync(hit.path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .map((hit) => ({ ...hit, time: statOf(hit.path)?.mtimeMs ?? 0 }))
     .sort((one, other) => other.time - one.time || byPath(one, other));
 }
 

@@ -1,7 +1,8 @@
-import { closeSync, existsSync, linkSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, linkSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
 import { attempt } from '../../host/files.ts';
+import { makePrivateFolder } from '../../host/private-files.ts';
 import { characterStart, MB, sizeText } from '../size.ts';
 
 const TAIL_BYTES = 20_000;
@@ -35,7 +36,7 @@ export class Output {
   startFile(): void {
     if (this.#fd !== undefined) return;
     this.#attempt(() => {
-      mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+      makePrivateFolder(dirname(this.path));
       this.#fd = openSync(this.path, 'wx', 0o600);
     });
     this.#save(this.#head);
@@ -46,7 +47,7 @@ export class Output {
   linkInto(folder: string): string {
     const path = join(folder, basename(this.path));
     attempt(() => {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      makePrivateFolder(folder);
       if (!existsSync(path)) linkSync(this.path, path);
       this.path = path;
     });
