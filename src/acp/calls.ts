@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import type { ToolCall, ToolCallContent, ToolCallUpdate, ToolKind } from '@agentclientprotocol/sdk';
 import { isObject, type JsonObject, type ToolResult, textOf } from '../core/blocks.ts';
-import { clip, singleSpaced } from '../core/text.ts';
+import { integersAsText } from '../core/integers.ts';
+import { fenced, oneLine } from '../core/text.ts';
 import type { DiffHunk, ToolView } from '../core/tool.ts';
 
 const KINDS = new Map<string, ToolKind>([
@@ -22,7 +23,7 @@ const KINDS = new Map<string, ToolKind>([
 export const kindOf = (tool: string): ToolKind => KINDS.get(tool) ?? 'other';
 
 export function titleOf(tool: string, title: string): string {
-  return clip(singleSpaced(tool === 'Bash' && title ? title : `${tool} ${title}`), 300);
+  return oneLine(tool === 'Bash' && title ? title : `${tool} ${title}`, 300);
 }
 
 export function pendingCall(id: string, tool: string, input: JsonObject, cwd: string): ToolCall {
@@ -31,7 +32,14 @@ export function pendingCall(id: string, tool: string, input: JsonObject, cwd: st
     (value): value is number => Number.isInteger(value) && Number(value) > 0,
   );
   const locations = path ? [{ path: resolve(cwd, path), line }] : [];
-  return { toolCallId: id, title: tool, kind: kindOf(tool), status: 'pending', locations, rawInput: input };
+  return {
+    toolCallId: id,
+    title: tool,
+    kind: kindOf(tool),
+    status: 'pending',
+    locations,
+    rawInput: integersAsText(input),
+  };
 }
 
 export function finishedCall(view: ToolView, result: ToolResult, cwd: string, data?: unknown): ToolCallUpdate {
@@ -62,11 +70,5 @@ export function diffsOf(path: string, hunks: DiffHunk[]): ToolCallContent[] {
 }
 
 export const markdown = (text: string): ToolCallContent => ({ type: 'content', content: { type: 'text', text } });
-export const codeBlock = (text: string): ToolCallContent => markdown(fenced(text));
-
 /** Editors render all text as Markdown, where an image in a tool's output would be fetched. */
-export function fenced(text: string, language = ''): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
-}
+export const codeBlock = (text: string): ToolCallContent => markdown(fenced(text));

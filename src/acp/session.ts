@@ -10,7 +10,7 @@ import {
   type SessionUpdate,
   type StopReason,
 } from '@agentclientprotocol/sdk';
-import type { App } from '../app/handle.ts';
+import { type App, commandNamed } from '../app/handle.ts';
 import { type JsonObject, textOf } from '../core/blocks.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
 import type { AgentEvent, TurnResult } from '../core/event.ts';
@@ -23,7 +23,7 @@ import { remark, Updates } from './updates.ts';
 type Ending = Pick<TurnResult, 'error' | 'stopReason'> & { outcome: TurnResult['outcome'] | 'refused' };
 
 /** These need a terminal, or would put another conversation behind the editor's thread. */
-const NOT_HERE = new Set(['clear', 'resume', 'branch', 'cd', 'exit', 'copy', 'trust']);
+const NOT_HERE = new Set<string | undefined>(['clear', 'resume', 'branch', 'cd', 'exit', 'copy', 'trust']);
 
 /** One of the editor's threads: a view of one handle. */
 export class Session {
@@ -92,8 +92,7 @@ export class Session {
     this.follow();
     const content = contentFrom(prompt);
     const typed = /^\s*\/(\S+)/.exec(textOf(content.slice(-1)))?.[1];
-    const command = typed && this.#app.commands().find(({ name, aliases = [] }) => [name, ...aliases].includes(typed));
-    if (command && NOT_HERE.has(command.name))
+    if (typed && NOT_HERE.has(commandNamed(this.#app.commands(), typed)?.builtIn))
       throw new UsageError(
         `/${typed} works only in the terminal. Start or open a thread with the editor's own controls.`,
       );
@@ -172,7 +171,7 @@ export class Session {
   #tellCommands(): void {
     const availableCommands = this.#app
       .commands()
-      .filter(({ name }) => !NOT_HERE.has(name))
+      .filter(({ builtIn }) => !NOT_HERE.has(builtIn))
       .map(({ name, description, argumentHint: hint }) => ({ name, description, input: hint ? { hint } : null }));
     const update = { sessionUpdate: 'available_commands_update', availableCommands } as const;
     if (this.#isNews(update)) this.#send([update]);

@@ -2,7 +2,8 @@ import type { SessionUpdate } from '@agentclientprotocol/sdk';
 import { type Block, callsOf, type JsonObject, type StreamEvent } from '../core/blocks.ts';
 import type { Chain, Entry } from '../core/entry.ts';
 import type { AgentEvent } from '../core/event.ts';
-import { codeBlock, fenced, finishedCall, kindOf, pendingCall, titleOf } from './calls.ts';
+import { fenced } from '../core/text.ts';
+import { codeBlock, finishedCall, kindOf, pendingCall, titleOf } from './calls.ts';
 
 type Chunk = 'agent_message_chunk' | 'agent_thought_chunk' | 'user_message_chunk';
 

@@ -2,7 +2,7 @@ import say from '../../prompts/jobs.md';
 import { Background, type JobInfo } from '../core/background.ts';
 import { stateOf } from '../core/chain.ts';
 import type { Chain, Log } from '../core/entry.ts';
-import { clip, singleSpaced } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import type { Agent } from './agent.ts';
 
 // The log holds the background jobs that the model takes to be running. None outlasts its process.
@@ -26,7 +26,7 @@ export function createBackground(owner: () => Agent): Background {
 }
 
 function logJobStart(log: Log, { id, title }: JobInfo): void {
-  const value = [...jobsIn(log.chain).filter((job) => job.id !== id), { id, title: clip(singleSpaced(title), 80) }];
+  const value = [...jobsIn(log.chain).filter((job) => job.id !== id), { id, title: oneLine(title, 80) }];
   log.append({ type: 'state', key: JOBS_KEY, value });
 }
 
@@ -47,7 +47,7 @@ export function tellOfGoneJobs({ log, background, inbox }: Agent): void {
 export function adoptJobs({ log, background, inbox, workspace }: Agent): void {
   const jobs = background.running().map((job) => {
     logJobStart(log, job);
-    return `${job.id} (${clip(singleSpaced(job.title), 80)}) ${job.outputIn?.(workspace.outputDir) ?? ''}`.trim();
+    return `${job.id} (${oneLine(job.title, 80)}) ${job.outputIn?.(workspace.outputDir) ?? ''}`.trim();
   });
   if (jobs.length > 0) inbox.remind({ ...WORDING, text: say('adopted', { jobs: jobs.join('\n') }) });
 }

@@ -11,7 +11,7 @@ import { transcriptPath } from '../hooks/transcript.ts';
 import { Bus } from './bus.ts';
 import { allCommands } from './commands/index.ts';
 import { EFFORT_CHOICES, effortNamed, offeredModels } from './commands/model.ts';
-import type { App, Facts, Loaded, Status } from './handle.ts';
+import { type App, commandNamed, type Facts, type Loaded, type Status } from './handle.ts';
 import { vetModelSwitch } from './hook-events.ts';
 import { createPathCompleter } from './input/complete-path.ts';
 import { promptToInspect } from './input/read-input.ts';
@@ -61,8 +61,9 @@ export async function openApp(config: Config): Promise<App> {
     history: () => runtime.agent.log.chain,
     transcriptPath: () => transcriptPath(runtime.agent),
     commands: () =>
-      allCommands(runtime).map(({ name, aliases, description, argumentHint }) => ({
+      allCommands(runtime).map(({ name, builtIn, aliases, description, argumentHint }) => ({
         name,
+        builtIn,
         aliases,
         description,
         argumentHint,
@@ -70,8 +71,7 @@ export async function openApp(config: Config): Promise<App> {
     inspect: async (content) => inspect(runtime, await promptToInspect(runtime, content)),
     completePath: (typed, limit) => completerFor(runtime.agent.workspace)(typed, limit),
     async completeArgument(wanted, typed) {
-      const command = allCommands(runtime).find(({ name, aliases }) => name === wanted || aliases?.includes(wanted));
-      return (await command?.complete?.(typed, runtime)) ?? [];
+      return (await commandNamed(allCommands(runtime), wanted)?.complete?.(typed, runtime)) ?? [];
     },
     stopJob: (id) => runtime.agent.background.stop(id).then(() => {}),
     jobOutput: (id) => runtime.agent.background.find(id)?.tail?.() ?? '',

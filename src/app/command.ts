@@ -1,5 +1,6 @@
 import type { Prompt } from '../agent/inbox.ts';
 import type { AgentEvent } from '../core/event.ts';
+import { type ChoiceQuestion } from '../core/question.ts';
 import type { CommandInfo, Completion } from './handle.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -7,6 +8,9 @@ export interface Invocation {
   runtime: Runtime;
   args: string;
   signal: AbortSignal;
+  inRepl: boolean;
+  /** Resolves to no values when it is dismissed, or there is nobody to ask. */
+  choose(question: Omit<ChoiceQuestion, 'kind'>): Promise<string[]>;
   print(text: string, format?: Extract<AgentEvent, { type: 'output' }>['format']): void;
 }
 

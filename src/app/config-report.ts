@@ -4,7 +4,7 @@ import { describeValue, mask, maskInText } from '../config/secrets.ts';
 import { listSettings, settingAt } from '../config/settings.ts';
 import { SETTINGS, type Setting } from '../config/settings-table.ts';
 import { countItems } from '../config/trust.ts';
-import { printable } from '../core/text.ts';
+import { printableLine } from '../core/text.ts';
 import { listHooks } from '../hooks/list.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -15,7 +15,7 @@ const WIDEST_COLUMN = 44;
 const OPEN_VARIABLES = /^ANTHROPIC_(BASE_URL|(DEFAULT_\w+_)?MODEL)$/;
 
 export function table(title: string, rows: Row[]): string {
-  const cells = rows.map((row) => row.map((cell) => printable(cell).replaceAll('\n', '␊')));
+  const cells = rows.map((row) => row.map(printableLine));
   const widths: number[] = [];
   for (const row of cells) {
     for (const [column, { length }] of row.entries()) {

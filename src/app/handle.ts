@@ -64,9 +64,20 @@ export interface CommandInfo {
   /** Without arguments it changes nothing, so a prompt typed after it joins the turn that it waits for. */
   readOnly?: boolean;
   name: string;
+  /** A built-in command's own name, which a file may have taken. */
+  builtIn?: string;
   aliases?: string[];
   description: string;
   argumentHint?: string;
+}
+
+export const BUILT_IN = 'builtin:';
+
+/** The command that `/wanted` starts. A name beats an alias. */
+export function commandNamed<Known extends CommandInfo>(commands: Known[], wanted: string): Known | undefined {
+  const found =
+    commands.find(({ name }) => name === wanted) ?? commands.find(({ aliases }) => aliases?.includes(wanted));
+  return found ?? (wanted.startsWith(BUILT_IN) ? commandNamed(commands, wanted.slice(BUILT_IN.length)) : undefined);
 }
 
 export interface Completion {

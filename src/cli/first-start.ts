@@ -1,7 +1,6 @@
-import { join } from 'node:path';
 import { type Config, loadConfig } from '../config/config.ts';
 import { updateJsonFile } from '../config/json-file.ts';
-import { shortPath } from '../config/places.ts';
+import { ownSettingsFile, shortPath } from '../config/places.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { ChoiceQuestion } from '../core/question.ts';
 import { writeError, writeOut } from '../print/streams.ts';
@@ -64,7 +63,7 @@ async function chooseServer(config: Config, ask: AskOnce): Promise<void> {
   const options = models.map((value) => ({ value, label: value }));
   const [model] = (await ask({ kind: 'choice', title: 'Which model?', options, searchable: true })) ?? [];
   if (!model) return;
-  const file = join(config.stateDir, 'settings.json');
+  const file = ownSettingsFile(config, 'user');
   await updateJsonFile(file, ['profiles', name], () => ({ ...profile, model }));
   await updateJsonFile(file, ['profile'], () => name);
   config.options.profile = name;

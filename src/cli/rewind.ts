@@ -4,10 +4,10 @@ import { type Choice, type Point, planRewind, pointsIn, rewind, unfinishedIn } f
 import { findPlaces } from '../config/places.ts';
 import type { Chain } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
+import { oneLine } from '../core/text.ts';
 import { writeError, writeOut } from '../print/streams.ts';
 import { describeOutcome, describePlan } from '../rewind/describe.ts';
 import type { Plan } from '../rewind/plan.ts';
-import { oneLine } from '../session/log.ts';
 import { resume } from '../session/open.ts';
 import { findStored, latestHere } from '../session/stored.ts';
 import { confirm } from './confirm.ts';

@@ -5,7 +5,7 @@ import type { JsonObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { jsonFlag, readJsonFile } from './json-file.ts';
-import { isUserFolder, type Places, projectConfigFolders } from './places.ts';
+import { isUserFolder, ownSettingsFile, type Places, projectConfigFolders } from './places.ts';
 import { CONNECTION_VARIABLE, cloudsIn } from './providers.ts';
 import { describeProgram, describeValue } from './secrets.ts';
 import {
@@ -43,10 +43,10 @@ export function settingsFiles(places: Places): SettingsFile[] {
   const userNames = join(cwd, '.claude') === claudeDir ? ['settings.json', 'settings.local.json'] : ['settings.json'];
   return [
     ...userNames.map((name): SettingsFile => ({ scope: 'user', origin: join(claudeDir, name), root: claudeDir })),
-    { scope: 'user', origin: join(stateDir, 'settings.json'), root: stateDir },
+    { scope: 'user', origin: ownSettingsFile(places, 'user'), root: stateDir },
     ...shared.map((folder) => inProject('project', folder, 'settings.json')),
     ...personal.map((folder) => inProject('local', folder, 'settings.local.json')),
-    { scope: 'local', origin: join(places.projectStateDir, 'settings.json'), root: cwd },
+    { scope: 'local', origin: ownSettingsFile(places, 'project'), root: cwd },
   ];
 }
 

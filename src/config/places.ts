@@ -100,6 +100,14 @@ export function sharedSkillsHome({ home }: Pick<Places, 'home'>): string {
   return join(home, '.agents');
 }
 
+/** The settings that mini-agent itself saves: the user's for every project, or for this one. */
+export function ownSettingsFile(
+  places: Pick<Places, 'stateDir' | 'projectStateDir'>,
+  scope: 'user' | 'project',
+): string {
+  return join(scope === 'user' ? places.stateDir : places.projectStateDir, 'settings.json');
+}
+
 /** What was typed in this project, one JSON string a line. */
 export function historyFile({ stateDir, projectRoot }: Pick<Places, 'stateDir' | 'projectRoot'>): string {
   return join(stateDir, 'history', `${folderKey(projectRoot)}.jsonl`);

@@ -4,7 +4,7 @@ import { UsageError } from '../core/errors.ts';
 import { isInside, realPath } from '../host/files.ts';
 import { updateJsonFile } from './json-file.ts';
 import { readSettings, trustItemOf } from './layers.ts';
-import type { Places } from './places.ts';
+import { ownSettingsFile, type Places } from './places.ts';
 import type { Trust } from './trust.ts';
 
 export type RuleList = 'allow' | 'ask' | 'deny' | 'additionalDirectories';
@@ -24,7 +24,7 @@ export async function saveRules(
   const local = join(config.mainRoot, LOCAL_SETTINGS);
   // From the home folder, or through a link, that path is a file for every project.
   const isShared = isClaudeCodes(config, local) || isInside(realPath(config.stateDir), realPath(local));
-  const path = isShared ? join(config.projectStateDir, 'settings.json') : local;
+  const path = isShared ? ownSettingsFile(config, 'project') : local;
   const isNew = readSettings(path) === undefined;
   await config.trust.save(rules.flatMap((rule) => trustItemOf(path, `permissions.${list}`, rule) ?? []));
   await updateJsonFile(path, ['permissions', list], (saved) => {
@@ -40,7 +40,7 @@ export async function saveRules(
 
 /** To the state folder, where no command can reach it and the project need not change. */
 export async function saveHost(places: Places, host: string, scope: 'project' | 'user'): Promise<void> {
-  const path = join(scope === 'user' ? places.stateDir : places.projectStateDir, 'settings.json');
+  const path = ownSettingsFile(places, scope);
   await updateJsonFile(path, ['sandbox', 'network', 'allowedDomains'], (saved) => [
     ...new Set([...((saved ?? []) as string[]), host]),
   ]);

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ChoiceQuestion } from '../core/question.ts';
-import { clip, counted, printable } from '../core/text.ts';
+import { clip, counted, printable, printableLine } from '../core/text.ts';
 import { displayPath, isInside, realPath } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { readJsonFile, updateJsonFile } from './json-file.ts';
@@ -49,7 +49,7 @@ export class Trust {
     const allowed = this.#everything || this.#saved.has(fingerprint);
     if (!this.#asked.has(fingerprint)) {
       this.#asked.add(fingerprint);
-      const description = printable(item.description).replaceAll('\n', '␊');
+      const description = printableLine(item.description);
       (allowed ? this.granted : this.withheld).push({
         ...item,
         description,

@@ -41,8 +41,17 @@ export function printable(text: string): string {
   });
 }
 
+/** The same for a row of a list, which a line break must not leave. */
+export function printableLine(text: string): string {
+  return printable(text).replaceAll('\n', '␊');
+}
+
 export function singleSpaced(text: string): string {
   return text.replace(/\s+/g, ' ').trim();
+}
+
+export function oneLine(text: string, limit = 200): string {
+  return clip(singleSpaced(text), limit);
 }
 
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
@@ -52,4 +61,11 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
 /** As one word of a shell line. */
 export function shellQuoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** With a fence that nothing inside can close. */
+export function fenced(text: string, language = ''): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
 }

@@ -1,10 +1,9 @@
 import { readFileSync, rmSync } from 'node:fs';
 import type { Entry } from '../core/entry.ts';
-import { clip } from '../core/text.ts';
+import { clip, oneLine } from '../core/text.ts';
 import { attempt, bytesUnder } from '../host/files.ts';
 import { FORMAT, readContents, readHeader } from './format.ts';
 import { awaitLock } from './lock.ts';
-import { oneLine } from './log.ts';
 import { folderOf, nameFileOf } from './log-file.ts';
 import { wordsOf } from './markdown.ts';
 import { outlineOf, topicOf } from './outline.ts';

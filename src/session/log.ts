@@ -2,24 +2,20 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import type { Chain, Entry, EntryContent, Log, UserContent } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
-import { clip, singleSpaced } from '../core/text.ts';
+import { oneLine, singleSpaced } from '../core/text.ts';
 import { VERSION } from '../core/version.ts';
 import { branchTo, FORMAT, type Header, toLine } from './format.ts';
 import { type LogFile, nameFileOf } from './log-file.ts';
 
-const MAX_TITLE_LENGTH = 200;
+const MAX_NAME_LENGTH = 200;
 
 export function isPrompt(entry: Entry): entry is Entry & UserContent {
   return entry.type === 'user' && entry.kind === 'prompt';
 }
 
-export function oneLine(text: string, limit = MAX_TITLE_LENGTH): string {
-  return clip(singleSpaced(text), limit);
-}
-
 export function checkedName(given: string): string {
-  const name = oneLine(given, Infinity);
-  if (!name || name.length > MAX_TITLE_LENGTH) throw new UsageError(`A name has 1 to ${MAX_TITLE_LENGTH} characters.`);
+  const name = singleSpaced(given);
+  if (!name || name.length > MAX_NAME_LENGTH) throw new UsageError(`A name has 1 to ${MAX_NAME_LENGTH} characters.`);
   return name;
 }
 

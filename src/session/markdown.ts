@@ -3,13 +3,7 @@ import { type Block, textOf } from '../core/blocks.ts';
 import type { Chain, Entry, UserContent } from '../core/entry.ts';
 import { causeOf, codeOf, UsageError } from '../core/errors.ts';
 import { exactJson } from '../core/integers.ts';
-
-/** With a fence that nothing inside can close. */
-export function fenced(text: string, language = ''): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
-}
+import { fenced } from '../core/text.ts';
 
 function plainText(block: Block): string {
   if (block.type === 'text') return block.text;

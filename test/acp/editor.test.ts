@@ -219,3 +219,28 @@ test.each([
   expect(editor.said()).toMatch(said);
   expect(editor.questions).toHaveLength(2);
 });
+
+test("a file that takes the name of a terminal's command runs, and that command still does not", async () => {
+  const box = await scenario(['Made.'], { files: { '.claude/commands/branch.md': 'Make a git branch.' } });
+  const editor = await openEditor(box);
+  const { prompt } = await editor.open();
+  expect(await prompt('/branch')).toEqual({ stopReason: 'end_turn' });
+  expect(box.api.requests[0].text).toContain('Make a git branch.');
+  const offered = editor.of('available_commands_update')[0].availableCommands.map(({ name }) => name);
+  expect(offered.filter((name) => name.endsWith('branch'))).toEqual(['branch']);
+  for (const line of ['/builtin:branch', '/builtin:clear'])
+    await expect(prompt(line)).rejects.toThrow('only in the terminal');
+});
+
+test('/plugin asks the editor before it installs what runs', async () => {
+  const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'true' }] }] };
+  const files = {
+    'shop/.claude-plugin/marketplace.json': { name: 'shop', plugins: [{ name: 'ops', source: './ops' }] },
+    'shop/ops/hooks/hooks.json': { hooks },
+  };
+  const editor = await openEditor(await scenario([], { files }), ['0']);
+  const { prompt } = await editor.open();
+  await prompt('/plugin marketplace add ./shop');
+  await expect(prompt('/plugin install ops')).rejects.toThrow('Nothing was installed');
+  expect(editor.questions[0].toolCall.title).toBe('Install ops@shop?');
+});

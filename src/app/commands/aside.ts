@@ -3,7 +3,8 @@ import say from '../../../prompts/commands.md';
 import { askAside } from '../../agent/aside.ts';
 import { requireKey } from '../../config/connection.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { isPrompt, oneLine } from '../../session/log.ts';
+import { oneLine } from '../../core/text.ts';
+import { isPrompt } from '../../session/log.ts';
 import { type Command, type Invocation, instant } from '../command.ts';
 
 export const asideCommands: Command[] = [
@@ -15,10 +16,10 @@ export const asideCommands: Command[] = [
   }),
 ];
 
-async function answer({ runtime: { agent, config }, args, signal, print }: Invocation): Promise<void> {
+async function answer({ runtime: { agent }, args, signal, inRepl, print }: Invocation): Promise<void> {
   if (!args) throw new UsageError('Put a question after it, as in: /btw which test was failing?');
   requireKey(agent.connection);
-  if (config.options.audience !== 'repl') return print(await askAside(agent, args, signal), 'markdown');
+  if (!inRepl) return print(await askAside(agent, args, signal), 'markdown');
   const id = randomUUID();
   const show = (text: string): void => agent.emit({ type: 'aside', id, title: oneLine(args, 70), text });
   show('');

@@ -44,7 +44,7 @@ function showStatus({ runtime: { config, agent, mcp }, print }: Invocation): voi
     ['settings', config.layers.map(({ origin }) => shortPath(config, origin)).join(', ') || 'none'],
     ['trust', trustSummary(config)],
     ['loaded', `${counted(catalog.skills().length, 'skill')}, ${counted(catalog.agentTypes().length, 'agent type')}`],
-    ['MCP servers', servers?.join(', ') || 'none'],
+    ['MCP servers', servers.join(', ') || 'none'],
   ];
   print(table(`mini-agent ${VERSION} on Node ${process.versions.node}`, rows));
 }
@@ -90,16 +90,16 @@ function skippedTable(config: Places, skipped: Skipped[]): string[] {
   return rows.length > 0 ? [table('Skipped', rows)] : [];
 }
 
-async function reviewTrust({ runtime, print, signal }: Invocation): Promise<void> {
+async function reviewTrust({ runtime, inRepl, choose, print }: Invocation): Promise<void> {
   const { config } = runtime;
   const { trust } = config;
   // These ask `trust` about what is there now.
   await trustsRepository(config);
   config.catalog.skipped();
   if (trust.withheld.length === 0) return print(describeTrust(config, trust));
-  if (config.options.audience !== 'repl') throw new UsageError('Outside the REPL, run `mini-agent trust`.');
-  const answer = await runtime.ask?.(trustQuestion(config, trust.withheld), signal);
-  if (answer?.[0] !== 'yes') return;
+  if (!inRepl) throw new UsageError('Outside the REPL, run `mini-agent trust`.');
+  const [answer] = await choose(trustQuestion(config, trust.withheld));
+  if (answer !== 'yes') return;
   await runtime.changeSettings(() => trust.save());
   print('Trusted.');
 }

@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import { expandHome } from '../../config/places.ts';
 import { UsageError } from '../../core/errors.ts';
+import { oneLine } from '../../core/text.ts';
 import { displayPath, isDirectory, realPath } from '../../host/files.ts';
-import { asConversation, checkedName, isPrompt, oneLine } from '../../session/log.ts';
+import { asConversation, checkedName, isPrompt } from '../../session/log.ts';
 import { saveExport, toMarkdown } from '../../session/markdown.ts';
 import { fork, newConversation } from '../../session/open.ts';
 import { type Command, command, type Invocation, instant, unquoted } from '../command.ts';

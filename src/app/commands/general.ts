@@ -2,7 +2,7 @@ import { textOf } from '../../core/blocks.ts';
 import { tasksOf } from '../../core/chain.ts';
 import type { Chain } from '../../core/entry.ts';
 import { UsageError } from '../../core/errors.ts';
-import { oneLine } from '../../session/log.ts';
+import { oneLine } from '../../core/text.ts';
 import { type Command, type Invocation, instant } from '../command.ts';
 import { KEY_HELP } from '../handle.ts';
 import { offering } from './complete.ts';
@@ -50,8 +50,8 @@ function repliesIn(chain: Chain): string[] {
   return chain.flatMap((entry) => (entry.type === 'assistant' && textOf(entry.content)) || []).reverse();
 }
 
-function copyReply({ runtime: { agent, config }, args, print }: Invocation): void {
-  if (config.options.audience !== 'repl') throw new UsageError('/copy works only in the REPL. /export saves a file.');
+function copyReply({ runtime: { agent }, args, inRepl, print }: Invocation): void {
+  if (!inRepl) throw new UsageError('/copy works only in the REPL. /export saves a file.');
   const replies = repliesIn(agent.log.chain);
   if (replies.length === 0) throw new UsageError('There is no reply to copy yet.');
   const text = replies[Number(args || 1) - 1];

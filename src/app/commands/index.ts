@@ -1,5 +1,6 @@
 import { RESERVED_COMMAND } from '../../config/definitions.ts';
 import type { Command } from '../command.ts';
+import { BUILT_IN } from '../handle.ts';
 import type { Runtime } from '../runtime.ts';
 import { skillCommands } from '../skills/commands.ts';
 import { asideCommands } from './aside.ts';
@@ -8,6 +9,7 @@ import { conversationCommands } from './conversation.ts';
 import { generalCommands } from './general.ts';
 import { goalCommand } from './goal.ts';
 import { mcpCommands } from './mcp.ts';
+import { memoryCommands } from './memory.ts';
 import { modelCommands } from './model.ts';
 import { outputStyleCommand } from './output-style.ts';
 import { permissionsCommands } from './permissions.ts';
@@ -16,7 +18,6 @@ import { promptCommands } from './prompt.ts';
 import { reviewCommands } from './review.ts';
 import { sandboxCommand } from './sandbox.ts';
 
-export const BUILT_IN = 'builtin:';
 /** Common names for skills. These also give way to the short name of a plugin's skill or of a file in a folder. */
 const YIELDING = /^((code-|security-)?review|simplify|btw|recap|branch|cd)$/;
 
@@ -29,6 +30,7 @@ export function allCommands(runtime: Runtime): Command[] {
     ...reviewCommands(),
     goalCommand,
     ...promptCommands,
+    ...memoryCommands,
     ...modelCommands,
     ...permissionsCommands,
     sandboxCommand,
@@ -43,6 +45,7 @@ export function allCommands(runtime: Runtime): Command[] {
   );
   const renamed = builtIn.map((command) => ({
     ...command,
+    builtIn: command.name,
     name: taken.has(command.name) ? BUILT_IN + command.name : command.name,
     aliases: command.aliases?.filter((alias) => !taken.has(alias)),
   }));

@@ -46,8 +46,11 @@ async function showServers(invocation: Invocation): Promise<void> {
   print([describeServers(config, [server]), ...tools].join('\n'));
 }
 
-async function signIn({ runtime: { mcp, config, ask }, signal, print }: Invocation, name: string): Promise<void> {
-  if (config.options.audience !== 'repl' || !ask) throw new UsageError(`Sign in with: mini-agent mcp login ${name}`);
+async function signIn(
+  { runtime: { mcp, config, ask }, signal, inRepl, print }: Invocation,
+  name: string,
+): Promise<void> {
+  if (!inRepl || !ask) throw new UsageError(`Sign in with: mini-agent mcp login ${name}`);
   const waiting = new AbortController();
   const question = {
     kind: 'choice' as const,

@@ -9,6 +9,7 @@ import type { Spend } from '../../core/event.ts';
 import { EFFORTS, type Effort, MODELS, type ModelInfo, priceOf } from '../../core/models.ts';
 import type { ChoiceQuestion } from '../../core/question.ts';
 import { historyOf } from '../../prompt/history.ts';
+import { grouped } from '../../prompt/tokens.ts';
 import { type Command, command, type Invocation, instant } from '../command.ts';
 import { vetModelSwitch } from '../hook-events.ts';
 import { offering } from './complete.ts';
@@ -33,7 +34,7 @@ export const modelCommands: Command[] = [
   offering(command('effort [level]', 'Change how hard the model thinks', chooseEffort), () => EFFORT_CHOICES),
 ];
 
-async function compactNow({ runtime: { agent, config }, args, signal, print }: Invocation): Promise<void> {
+async function compactNow({ runtime: { agent }, args, signal, inRepl, print }: Invocation): Promise<void> {
   if (!historyOf(agent.log.chain).some(({ role }) => role === 'assistant')) {
     throw new UsageError('There is nothing to compact yet.');
   }
@@ -44,7 +45,7 @@ async function compactNow({ runtime: { agent, config }, args, signal, print }: I
   try {
     const summary = await compact(agent, { trigger: 'manual', focus: args }, signal);
     // The REPL shows every compaction by itself.
-    if (config.options.audience !== 'repl') print(summary, 'markdown');
+    if (!inRepl) print(summary, 'markdown');
   } finally {
     agent.run.meter.store(agent.log);
   }
@@ -67,7 +68,7 @@ function showCost({ runtime: { agent }, print }: Invocation): void {
 function describeSpend(spend: Spend): string {
   const input = promptTokens(spend);
   const cached = Math.round((100 * spend.cache_read_input_tokens) / (input || 1));
-  return `${describeDollars(spend.dollars)}, ${input.toLocaleString('en')} tokens in (${cached}% from the cache), ${spend.output_tokens.toLocaleString('en')} out`;
+  return `${describeDollars(spend.dollars)}, ${grouped(input)} tokens in (${cached}% from the cache), ${grouped(spend.output_tokens)} out`;
 }
 
 function describeDollars(dollars: number | undefined): string {
@@ -99,7 +100,7 @@ async function chooseModel(invocation: Invocation): Promise<void> {
   if (!options.some(({ value }) => value === inUse)) options.unshift({ value: inUse, label: inUse });
   const { effort = 'default' } = agent.tuning;
   const scale = current.takesEffort ? { label: 'effort', values: [...EFFORT_CHOICES], current: effort } : undefined;
-  const [name, level = effort] = await choose(invocation, 'model', inUse, { options, freeText: true, scale });
+  const [name, level = effort] = await argumentOrPick(invocation, 'model', inUse, { options, freeText: true, scale });
   if (name && (invocation.args || name !== inUse)) await switchModel(invocation, name);
   else if (name && level === effort) invocation.print(`The model is already ${current.id}.`);
   if (level !== effort && agent.tuning.model.takesEffort) setEffort(invocation, level);
@@ -134,7 +135,7 @@ async function chooseEffort(invocation: Invocation): Promise<void> {
   const { model, effort: current = 'default' } = agent.tuning;
   if (!model.takesEffort) throw new UsageError(`${model.id} takes no effort level. /model chooses another model.`);
   const options = EFFORT_CHOICES.map((value) => ({ value, label: value }));
-  const [name] = await choose(invocation, 'effort', current, { options });
+  const [name] = await argumentOrPick(invocation, 'effort', current, { options });
   if (name) setEffort(invocation, name);
 }
 
@@ -149,17 +150,17 @@ function setEffort(invocation: Invocation, name: string): void {
 }
 
 /** The argument, or else the user's pick. With nobody to ask, it prints the choices. */
-async function choose(
-  { runtime: { agent, config }, args, signal, print }: Invocation,
+async function argumentOrPick(
+  { runtime: { agent }, args, inRepl, choose, print }: Invocation,
   what: string,
   current: string,
   question: Pick<ChoiceQuestion, 'options' | 'freeText' | 'scale'>,
 ): Promise<string[]> {
   if (args) return [args];
-  if (config.options.audience === 'repl' && agent.run.ask) {
+  if (inRepl) {
     const body = hasCache(agent) ? 'After a change, the next request is not read from the cache.' : undefined;
     const title = `Which ${what}? It is ${current} now.`;
-    return (await agent.run.ask({ kind: 'choice', ...question, title, body, current }, signal)) ?? [];
+    return choose({ ...question, title, body, current });
   }
   print(`The ${what} is ${current}. The choices are: ${question.options.map(({ value }) => value).join(', ')}.`);
   return [];

@@ -1,7 +1,6 @@
-import { join } from 'node:path';
 import { updateJsonFile } from '../../config/json-file.ts';
 import { findStyle } from '../../config/output-styles.ts';
-import { shortPath } from '../../config/places.ts';
+import { ownSettingsFile, shortPath } from '../../config/places.ts';
 import { UsageError } from '../../core/errors.ts';
 import { command, type Invocation } from '../command.ts';
 import { table } from '../config-report.ts';
@@ -12,17 +11,16 @@ export const outputStyleCommand = offering(
   ({ config }) => config.catalog.outputStyles().map(({ name, description }) => ({ value: name, description })),
 );
 
-async function chooseOutputStyle({ runtime, args, print, signal }: Invocation): Promise<void> {
+async function chooseOutputStyle({ runtime, args, inRepl, choose, print }: Invocation): Promise<void> {
   const { config } = runtime;
   const styles = config.catalog.outputStyles();
   const options = styles.map(({ name, description }) => ({ value: name, label: name, description }));
   const title = `Output style (now ${config.outputStyle.name})`;
-  if (!args && config.options.audience !== 'repl') {
+  if (!args && !inRepl) {
     const rows = styles.map(({ name, description, origin }) => [name, description, shortPath(config, origin)]);
     return print(table(title, rows));
   }
-  const wanted =
-    args || (await runtime.ask?.({ kind: 'choice', title, options, current: config.outputStyle.name }, signal))?.[0];
+  const wanted = args || (await choose({ title, options, current: config.outputStyle.name }))[0];
   if (!wanted) return;
   const style = findStyle(styles, wanted);
   if (!style) {
@@ -30,7 +28,7 @@ async function chooseOutputStyle({ runtime, args, print, signal }: Invocation): 
       `There is no output style "${wanted}". Use one of: ${styles.map(({ name }) => name).join(', ')}.`,
     );
   }
-  const path = join(config.projectStateDir, 'settings.json');
+  const path = ownSettingsFile(config, 'project');
   await runtime.changeSettings(() => updateJsonFile(path, ['outputStyle'], () => style.name));
   const inForce = runtime.config.outputStyle;
   const cause = inForce.forced ? 'its plugin forces it' : 'a flag or the managed settings decide';

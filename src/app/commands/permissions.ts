@@ -23,7 +23,7 @@ export const permissionsCommands: Command[] = [
       'Search and change the permission rules',
       (invocation) => {
         if (invocation.args) return changeRules(invocation);
-        return invocation.runtime.config.options.audience === 'repl' ? browseRules(invocation) : listRules(invocation);
+        return invocation.inRepl ? browseRules(invocation) : listRules(invocation);
       },
     ),
     ({ agent }) => [
@@ -79,7 +79,7 @@ function listRules({ runtime: { agent, config }, print }: Invocation): void {
 }
 
 async function browseRules(invocation: Invocation): Promise<void> {
-  const { runtime, signal } = invocation;
+  const { runtime, choose } = invocation;
   const { agent, config } = runtime;
   const { mode, directories, rules } = agent.gate;
   const options = [
@@ -94,8 +94,7 @@ async function browseRules(invocation: Invocation): Promise<void> {
     `Mode: ${mode}. Working folders: ${directories.join(', ')}`,
     ...untrustedNote(config.trust, 'allow rule'),
   ].join('\n\n');
-  const [chosen] =
-    (await runtime.ask?.({ kind: 'choice', title: 'Permission rules', body, options, searchable: true }, signal)) ?? [];
+  const [chosen] = await choose({ title: 'Permission rules', body, options, searchable: true });
   if (!chosen) return;
   const rule = rules[Number(chosen)];
   await (rule ? changeRule(invocation, rule) : addRule(invocation, chosen)).catch((error: unknown) =>
@@ -106,8 +105,7 @@ async function browseRules(invocation: Invocation): Promise<void> {
 
 async function addRule(invocation: Invocation, behavior: string): Promise<void> {
   const title = `A rule to ${behavior}, such as Bash(npm test *) or Read(./.env)`;
-  const [text] =
-    (await invocation.runtime.ask?.({ kind: 'choice', title, options: [], freeText: true }, invocation.signal)) ?? [];
+  const [text] = await invocation.choose({ title, options: [], freeText: true });
   if (text) await changeRules({ ...invocation, args: `${behavior} ${text}` });
 }
 
@@ -116,8 +114,7 @@ async function changeRule(invocation: Invocation, rule: RuleEntry): Promise<void
   // New rules go to that file. From another, a move would also change whom the rule is for.
   const lists = origin.endsWith('/settings.local.json') ? BEHAVIORS : [current];
   const options = [...lists, 'remove'].map((value) => ({ value, label: value }));
-  const [chosen = current] =
-    (await invocation.runtime.ask?.({ kind: 'choice', title: text, options, current }, invocation.signal)) ?? [];
+  const [chosen = current] = await invocation.choose({ title: text, options, current });
   if (chosen === current) return;
   if (chosen !== 'remove') await changeRules({ ...invocation, args: `${chosen} ${text}` });
   await removeRule(invocation, rule);

@@ -1,7 +1,7 @@
 import { CommanderError, Command as Program } from 'commander';
 import { loadConfig } from '../../config/config.ts';
 import { UsageError } from '../../core/errors.ts';
-import { clip, printable, singleSpaced } from '../../core/text.ts';
+import { oneLine, printable } from '../../core/text.ts';
 import { command, type Invocation } from '../command.ts';
 import { installedHere, withPluginCommands } from '../plugins/command.ts';
 import { allOffers } from '../plugins/install.ts';
@@ -29,16 +29,15 @@ const YES_OR_NO = [
 ];
 
 async function managePlugins(invocation: Invocation): Promise<void> {
-  const { runtime, args, print, signal } = invocation;
+  const { runtime, args, signal, inRepl, choose, print } = invocation;
   const { options } = runtime.config;
-  const ask = options.audience === 'repl' ? runtime.ask : undefined;
   const session: Session = {
     config: () => loadConfig(options),
     signal,
     print,
-    confirm: async (title) => ask && (await ask({ kind: 'choice', title, options: YES_OR_NO }, signal))?.[0] === 'yes',
+    confirm: async (title) => runtime.ask && (await choose({ title, options: YES_OR_NO }))[0] === 'yes',
   };
-  const words = args ? splitWords(args) : ask ? await pick(invocation, session) : ['list'];
+  const words = args ? splitWords(args) : inRepl ? await pick(invocation, session) : ['list'];
   if (!words) return;
   const write = (text: string): void => print(text.trimEnd());
   const program = new Program('/plugin')
@@ -53,7 +52,7 @@ async function managePlugins(invocation: Invocation): Promise<void> {
 }
 
 /** Resolves to the command that the user has chosen from a list of all plugins. */
-async function pick({ runtime, print, signal }: Invocation, session: Session): Promise<string[] | undefined> {
+async function pick({ choose, print }: Invocation, session: Session): Promise<string[] | undefined> {
   const installed = new Map(installedHere(session).map(({ id, enabled }) => [id, enabled]));
   const option = (verb: string, id: string, about: string) => ({
     value: `${verb} ${id}`,
@@ -66,7 +65,7 @@ async function pick({ runtime, print, signal }: Invocation, session: Session): P
     ),
     ...allOffers(session.config())
       .filter(({ id }) => !installed.has(id))
-      .map(({ id, entry }) => option('install', id, clip(`install: ${singleSpaced(entry.description ?? '')}`, 120))),
+      .map(({ id, entry }) => option('install', id, oneLine(`install: ${entry.description ?? ''}`, 120))),
   ];
   if (options.length === 0) {
     print(
@@ -74,6 +73,6 @@ async function pick({ runtime, print, signal }: Invocation, session: Session): P
     );
     return undefined;
   }
-  const answer = await runtime.ask?.({ kind: 'choice', title: 'Plugins', options, searchable: true }, signal);
-  return answer?.[0]?.split(/ (.*)/s, 2);
+  const [answer] = await choose({ title: 'Plugins', options, searchable: true });
+  return answer?.split(/ (.*)/s, 2);
 }

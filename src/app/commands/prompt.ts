@@ -1,17 +1,10 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
 import initPrompt from '../../../prompts/init.md';
-import { sharedMemoryDir, shortPath } from '../../config/places.ts';
-import { codeOf, UsageError } from '../../core/errors.ts';
-import { asPlainText, clip, counted, textPart } from '../../core/text.ts';
-import { isInside, realPath } from '../../host/files.ts';
+import { shortPath } from '../../config/places.ts';
+import { asPlainText, textPart } from '../../core/text.ts';
 import { chart } from '../../prompt/chart.ts';
-import { type Memory, readMemories, splitByBudget } from '../../prompt/memories.ts';
 import { type ReportStyle, report } from '../../prompt/report.ts';
-import { type Command, command, type Invocation, instant } from '../command.ts';
-import { inspect, loadedSources } from '../inspect.ts';
-import type { Runtime } from '../runtime.ts';
-import { offering } from './complete.ts';
+import { type Command, command } from '../command.ts';
+import { inspect } from '../inspect.ts';
 
 const WIDTH = 76;
 
@@ -30,21 +23,6 @@ const showRequest =
 export const promptCommands: Command[] = [
   { ...command('context', 'Show what fills the context, and its sources', showRequest('folded')), readOnly: true },
   { ...command('prompt', 'Show the full text of the next request', showRequest('full')), readOnly: true },
-  offering(
-    instant(
-      'memory [edit <name> | forget <name>]',
-      'List, edit or forget memories and instruction files',
-      manageMemory,
-    ),
-    (runtime) =>
-      ['edit', 'forget'].flatMap((action) =>
-        memoriesOf(runtime).map((memory) => ({
-          value: `${action} ${nameOf(memory)}`,
-          description: memory.description,
-        })),
-      ),
-  ),
-  instant('remember [--shared] <fact>', 'Save a fact for later conversations', remember),
   {
     name: 'init',
     description: 'Write a CLAUDE.md for this project',
@@ -54,108 +32,3 @@ export const promptCommands: Command[] = [
     }),
   },
 ];
-
-const nameOf = ({ origin }: Memory): string => basename(origin).replace(/\.md$/i, '');
-
-function memoriesOf({ config, agent }: Runtime): Memory[] {
-  return readMemories(config, agent.view(false)).items;
-}
-
-function remember({ runtime, args, print }: Invocation): void {
-  const { config } = runtime;
-  const fact = args.replace(/^--shared(?:\s+|$)/, '').trim();
-  const shared = fact !== args.trim();
-  if (!fact) throw new UsageError('Say what to remember, as in: /remember the staging database is read-only');
-  if (!config.memory[shared ? 'shared' : 'personal']) {
-    throw new UsageError('Memory is off in this run. See autoMemoryEnabled, --setting-sources and --bare.');
-  }
-  const folder = shared ? sharedMemoryDir(config) : config.memoryDir;
-  if (shared && (!isInside(config.projectRoot, realPath(folder)) || isInside(config.claudeDir, folder))) {
-    throw new UsageError(`${folder} is not the project's own folder. Leave out --shared.`);
-  }
-  const words = fact.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ['memory'];
-  const stem = words.slice(0, 6).join('-').slice(0, 50).toWellFormed();
-  const description = JSON.stringify(clip(fact.replace(/\s+/g, ' '), 150));
-  const rest = `description: ${description}\ntype: ${shared ? 'project' : 'user'}\n---\n\n${fact}\n`;
-  mkdirSync(folder, { recursive: true, mode: shared ? 0o777 : 0o700 });
-  const path = createMemory(folder, stem, rest, shared ? 0o666 : 0o600);
-  const { listed } = splitByBudget(memoriesOf(runtime), runtime.agent.tuning.model.contextWindow);
-  const older = counted(listed.length, 'older memory', 'older memories');
-  const crowding = listed.length ? `\nThe model no longer gets the full text of ${older}. /memory lists them.` : '';
-  print(`Remembered in ${shortPath(config, path)}${crowding}`);
-}
-
-/** Under the first name that is free. Only creating the file tells, since another run may want the same. */
-function createMemory(folder: string, stem: string, rest: string, mode: number): string {
-  for (let count = 1; ; count++) {
-    const name = count === 1 ? stem : `${stem}-${count}`;
-    const path = join(folder, `${name}.md`);
-    try {
-      writeFileSync(path, `---\nname: ${name}\n${rest}`, { flag: 'wx', mode });
-      return path;
-    } catch (error) {
-      if (codeOf(error) !== 'EEXIST') throw error;
-    }
-  }
-}
-
-async function manageMemory(invocation: Invocation): Promise<void> {
-  const { runtime, args, print } = invocation;
-  const { config, agent } = runtime;
-  const memories = memoriesOf(runtime);
-  const [, action, name = ''] = /^(edit|forget)(?:\s+(.+))?$/.exec(args.trim()) ?? [];
-  if (args.trim() && !action) throw new UsageError('Use /memory, /memory edit [name] or /memory forget <name>.');
-  const instructions = (await loadedSources(agent)).flatMap(({ section, origin }) =>
-    section === 'instructions' && !origin.endsWith('.json') && origin.startsWith('/') ? origin : [],
-  );
-  if (!action) return print(overview(runtime, instructions, memories));
-  if (action === 'forget') {
-    const { origin, text } = named(memories, name);
-    rmSync(origin);
-    return print(`Deleted ${shortPath(config, origin)}, which said:\n${text}`);
-  }
-  if (!agent.run.ask) throw new UsageError('/memory edit needs the REPL. /memory lists the files.');
-  const path = name ? named(memories, name).origin : await pickFile(invocation, instructions, memories);
-  if (!path) return;
-  mkdirSync(dirname(path), { recursive: true });
-  await agent.run.ask({ kind: 'edit', path }, invocation.signal);
-}
-
-/** By its name, or by the end of its path where two share a name. */
-function named(memories: readonly Memory[], name: string): Memory {
-  const matches = memories.filter(({ origin }) => [name, `${name}.md`].some((end) => `/${origin}`.endsWith(`/${end}`)));
-  if (matches.length === 1 && matches[0]) return matches[0];
-  if (matches.length === 0) throw new UsageError(`No memory is named "${name}". /memory lists them.`);
-  const paths = matches.map(({ shownPath }) => shownPath).join(' or ');
-  throw new UsageError(`More than one memory is named "${name}". Use ${paths}.`);
-}
-
-async function pickFile(
-  { runtime, signal }: Invocation,
-  instructions: string[],
-  memories: Memory[],
-): Promise<string | undefined> {
-  const { config, agent } = runtime;
-  const files = new Set([...instructions, join(config.projectRoot, 'CLAUDE.md')]);
-  const options = [
-    ...[...files].map((value) => ({ value, label: shortPath(config, value) })),
-    ...memories.map((memory) => ({ value: memory.origin, label: nameOf(memory), description: memory.description })),
-  ];
-  return (await agent.run.ask?.({ kind: 'choice', title: 'Edit which file?', options, searchable: true }, signal))?.[0];
-}
-
-function overview({ config, agent }: Runtime, instructions: string[], memories: Memory[]): string {
-  const listed = new Set(splitByBudget(memories, agent.tuning.model.contextWindow).listed);
-  const line = (memory: Memory): string =>
-    clip(`${listed.has(memory) ? '*' : ' '} ${nameOf(memory)}: ${memory.description}`, 76);
-  const group = (title: string, lines: string[]): string => [title, ...(lines.length ? lines : ['  none'])].join('\n');
-  const files = instructions.map((path) => `  ${shortPath(config, path)}`);
-  const ofKind = (shared: boolean): string[] => memories.filter((memory) => memory.shared === shared).map(line);
-  return [
-    group('Instructions', files),
-    group(`Personal memory, in ${shortPath(config, config.memoryDir)}`, ofKind(false)),
-    group(`Shared memory, in ${shortPath(config, sharedMemoryDir(config))}`, ofKind(true)),
-    ...(listed.size > 0 ? ['* is past the budget, so the model reads its text only on demand.'] : []),
-    '/remember <fact> adds one, /memory forget <name> deletes one, and /memory edit opens any of these in your editor.',
-  ].join('\n\n');
-}

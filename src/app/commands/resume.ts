@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { shortPath } from '../../config/places.ts';
 import { UsageError } from '../../core/errors.ts';
-import type { ChoiceOption, ChoiceQuestion } from '../../core/question.ts';
-import { clip } from '../../core/text.ts';
+import type { ChoiceOption } from '../../core/question.ts';
+import { clip, oneLine } from '../../core/text.ts';
 import { attempt } from '../../host/files.ts';
 import { ageOf, labelOf, summarize } from '../../session/browse.ts';
-import { checkedName, oneLine, saveName } from '../../session/log.ts';
+import { checkedName, saveName } from '../../session/log.ts';
 import { fork, resume } from '../../session/open.ts';
 import { outlineOf } from '../../session/outline.ts';
 import { findStored, type Stored, storedAnywhere, storedHere } from '../../session/stored.ts';
@@ -40,14 +40,13 @@ async function resumeConversation(invocation: Invocation): Promise<void> {
 }
 
 async function pickConversation(invocation: Invocation, anywhere = false, selected = ''): Promise<Stored | undefined> {
-  const { runtime, signal } = invocation;
+  const { runtime, choose } = invocation;
   const { config, agent, ask } = runtime;
   if (!ask) throw new UsageError('/resume needs an id or a name here. `mini-agent sessions` lists them.');
   const others = (anywhere ? storedAnywhere(config) : storedHere(config)).filter(({ id }) => id !== agent.log.id);
   if (others.length === 0 && !anywhere) return pickConversation(invocation, true);
   if (others.length === 0) throw new UsageError('No other conversation is stored.');
-  const question: ChoiceQuestion = {
-    kind: 'choice',
+  const [id, key] = await choose({
     title: `Resume which conversation${anywhere ? ', of any folder' : ''}?`,
     options: optionsFor(others, (cwd) => anywhere && shortPath({ ...config, cwd: config.stateDir }, cwd)),
     selected,
@@ -56,15 +55,14 @@ async function pickConversation(invocation: Invocation, anywhere = false, select
       { key: 'ctrl+r', label: 'renames' },
       { key: 'ctrl+a', label: anywhere ? 'here' : 'all' },
     ],
-  };
-  const [id, key] = (await ask(question, signal)) ?? [];
+  });
   const chosen = others.find((stored) => stored.id === id);
   if (key === 'ctrl+r' && chosen) await rename(invocation, chosen);
   return key ? pickConversation(invocation, anywhere !== (key === 'ctrl+a'), id) : chosen;
 }
 
-async function rename({ runtime: { ask }, signal }: Invocation, { path }: Stored): Promise<void> {
-  const [name] = (await ask?.({ kind: 'choice', title: 'Its new name?', options: [], freeText: true }, signal)) ?? [];
+async function rename({ choose }: Invocation, { path }: Stored): Promise<void> {
+  const [name] = await choose({ title: 'Its new name?', options: [], freeText: true });
   if (name) saveName(path, checkedName(name));
 }
 

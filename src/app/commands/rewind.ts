@@ -1,10 +1,10 @@
 import type { Agent } from '../../agent/agent.ts';
 import { UsageError } from '../../core/errors.ts';
+import { fenced, oneLine } from '../../core/text.ts';
 import { describeOutcome, describePlan, diffOfPlan } from '../../rewind/describe.ts';
 import type { Plan } from '../../rewind/plan.ts';
 import { ageOf } from '../../session/browse.ts';
-import { asConversation, oneLine } from '../../session/log.ts';
-import { fenced } from '../../session/markdown.ts';
+import { asConversation } from '../../session/log.ts';
 import type { Invocation } from '../command.ts';
 import { type Choice, journalOf, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../rewind.ts';
 
@@ -52,7 +52,7 @@ export async function settleCheckpoints({ background, checkpoints }: Agent): Pro
   await checkpoints.endTurn();
 }
 
-export async function chooseRewind({ runtime: { config, agent }, signal, print }: Invocation): Promise<void> {
+export async function chooseRewind({ runtime: { config, agent }, choose, print }: Invocation): Promise<void> {
   const log = asConversation(agent.log);
   const points = pointsIn(log.chain);
   const rest = unfinishedIn(log.chain);
@@ -67,11 +67,8 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
     label: labelOf(point),
     description: ages.get(point.uuid),
   }));
-  const picked = await agent.run.ask(
-    { kind: 'choice', title: 'Rewind to before which prompt?', options, searchable: true },
-    signal,
-  );
-  const point = points.find(({ uuid }) => uuid === picked?.[0]);
+  const [picked] = await choose({ title: 'Rewind to before which prompt?', options, searchable: true });
+  const point = points.find(({ uuid }) => uuid === picked);
   if (!point) return;
 
   const plan = await planRewind(config, log, point.time);
@@ -82,8 +79,8 @@ export async function chooseRewind({ runtime: { config, agent }, signal, print }
   const title = `Take what back to before ${point.prompt === undefined ? 'the rewind' : `"${labelOf(point)}"`}?`;
   const choices = choicesFor(point, plan);
   const offered = [...choices, { label: 'Nothing' }].map((choice) => ({ ...choice, value: choice.label }));
-  const answer = await agent.run.ask({ kind: 'choice', title, body, patch, options: offered }, signal);
-  const choice = choices.find(({ label }) => label === answer?.[0]);
+  const [answer] = await choose({ title, body, patch, options: offered });
+  const choice = choices.find(({ label }) => label === answer);
   if (!choice) return;
 
   const outcome = rewind(config, log, point, plan, choice);

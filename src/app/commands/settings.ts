@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { updateJsonFile } from '../../config/json-file.ts';
 import { readSettings } from '../../config/layers.ts';
-import { shortPath } from '../../config/places.ts';
+import { ownSettingsFile, shortPath } from '../../config/places.ts';
 import { SETTINGS, type Setting } from '../../config/settings-table.ts';
 import { oneOf, UsageError } from '../../core/errors.ts';
 import { EFFORTS } from '../../core/models.ts';
 import type { ChoiceOption } from '../../core/question.ts';
+import { LAYOUT_NAMES } from '../../core/section.ts';
 import { clip } from '../../core/text.ts';
 import { type Command, command, type Invocation, unquoted } from '../command.ts';
 import { describeAgent, describeConfig, settingRows } from '../config-report.ts';
@@ -15,12 +15,12 @@ import { offering } from './complete.ts';
 
 const TABLE: Record<string, Setting> = SETTINGS;
 const UNSET = 'unset';
-/** A mode that asks nothing is not one key press away. */
+/** A mode that checks nothing is not one key press away. */
 const KNOWN_VALUES: Record<string, readonly string[]> = {
   effortLevel: EFFORTS,
-  promptLayout: ['native', 'portable'],
+  promptLayout: LAYOUT_NAMES,
   editorMode: ['normal', 'vim'],
-  'permissions.defaultMode': ['default', 'acceptEdits', 'plan', 'dontAsk'],
+  'permissions.defaultMode': ['default', 'acceptEdits', 'auto', 'plan', 'dontAsk'],
 };
 
 export const configCommand: Command = offering(
@@ -36,7 +36,7 @@ export const configCommand: Command = offering(
   ],
 );
 
-const fileOf = ({ config }: Runtime): string => join(config.stateDir, 'settings.json');
+const fileOf = ({ config }: Runtime): string => ownSettingsFile(config, 'user');
 
 /** Lists and objects are changed in an editor. */
 function isSingle(name: string): boolean {
@@ -55,8 +55,7 @@ function valuesFor({ config }: Runtime, name: string): readonly string[] | undef
 }
 
 async function configure(invocation: Invocation): Promise<void> {
-  const { runtime, args, print } = invocation;
-  const inRepl = runtime.config.options.audience === 'repl';
+  const { runtime, args, inRepl, print } = invocation;
   if (!args && inRepl) return browse(invocation);
   if (!args || args === 'show') return print(`${describeConfig(runtime.config)}\n\n${describeAgent(runtime)}`);
   if (args === 'edit' && inRepl) return edit(invocation);
@@ -93,25 +92,21 @@ function optionsFor({ config }: Runtime): (ChoiceOption & { current?: string })[
 }
 
 async function browse(invocation: Invocation, selected?: string): Promise<void> {
-  const { runtime, signal } = invocation;
+  const { runtime, choose } = invocation;
   const options = optionsFor(runtime);
   const title = 'Change which setting? (/config show prints a full report)';
-  const [name] = (await runtime.ask?.({ kind: 'choice', title, options, selected, searchable: true }, signal)) ?? [];
+  const [name] = await choose({ title, options, selected, searchable: true });
   if (!name) return;
   if (isSingle(name)) {
     const values = valuesFor(runtime, name);
     const current = options.find(({ value }) => value === name)?.current ?? UNSET;
-    const answer = await runtime.ask?.(
-      {
-        kind: 'choice',
-        title: `${name}: ${TABLE[name]?.about}`,
-        options: [...new Set([...(values ?? [current]), UNSET])].map((value) => ({ value, label: value })),
-        current,
-        freeText: !values,
-      },
-      signal,
-    );
-    if (answer?.[0] && answer[0] !== current) await save(invocation, name, answer[0]);
+    const [chosen] = await choose({
+      title: `${name}: ${TABLE[name]?.about}`,
+      options: [...new Set([...(values ?? [current]), UNSET])].map((value) => ({ value, label: value })),
+      current,
+      freeText: !values,
+    });
+    if (chosen && chosen !== current) await save(invocation, name, chosen);
   } else await edit(invocation);
   return browse(invocation, name);
 }

@@ -1,11 +1,12 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import type { Places } from '../../config/places.ts';
+import { oneLine } from '../../core/text.ts';
 import { VERSION } from '../../core/version.ts';
 import { attempt, entriesOf, realPath } from '../../host/files.ts';
 import { FORMAT, type Header, readContents, toLine } from '../../session/format.ts';
 import { takeLock } from '../../session/lock.ts';
-import { isPrompt, oneLine } from '../../session/log.ts';
+import { isPrompt } from '../../session/log.ts';
 import { folderOf, nameFileOf } from '../../session/log-file.ts';
 import { UUID } from '../../session/open.ts';
 import { outputFolder, projectFolder, type Stored, storedAnywhere } from '../../session/stored.ts';

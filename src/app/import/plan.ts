@@ -3,7 +3,7 @@ import { basename, isAbsolute, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { readJsonFile, updateJsonFile } from '../../config/json-file.ts';
 import { mcpFileFor } from '../../config/mcp-servers.ts';
-import { findPlaces, historyFile, type Places, shortPath } from '../../config/places.ts';
+import { findPlaces, historyFile, ownSettingsFile, type Places, shortPath } from '../../config/places.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
 import { attempt, entriesOf, foldersDownTo, readText } from '../../host/files.ts';
 import { conversationSteps, linesOf, replaceFile, transcriptsIn } from './conversations.ts';
@@ -64,7 +64,7 @@ function serverSteps(path: string, servers: unknown, where: string, note: Note):
 }
 
 function projectServerSteps(project: Places, { mcpServers, disabledMcpServers }: JsonObject, note: Note): Step[] {
-  const path = join(project.projectStateDir, 'settings.json');
+  const path = ownSettingsFile(project, 'project');
   const switchedOff = [disabledMcpServers].flat().flatMap((name): Step[] => {
     if (typeof name !== 'string') return [];
     const rule = { serverName: name.startsWith('plugin:') ? name.replaceAll(':', '_') : name };

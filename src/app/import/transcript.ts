@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Block, isObject, type JsonObject, textOf } from '../../core/blocks.ts';
+import { type Block, emptyUsage, isObject, type JsonObject, textOf } from '../../core/blocks.ts';
 import type { Entry, EntryContent, UserContent } from '../../core/entry.ts';
 import { asPlainText, singleSpaced, wellFormed } from '../../core/text.ts';
 import { attempt } from '../../host/files.ts';
@@ -30,7 +30,6 @@ export interface Transcript {
 }
 
 const TRACE = { section: 'conversation', origin: 'Claude Code' };
-const NO_USAGE = { input_tokens: 0, output_tokens: 0, cache_creation_input_tokens: 0, cache_read_input_tokens: 0 };
 /** Ends the history before a summary. It matches no real prompt, so the next request takes a new baseline. */
 const AFTER_SUMMARY: EntryContent = {
   type: 'baseline',
@@ -153,7 +152,7 @@ function repliesIn(lines: Line[]): (first: Line) => EntryContent[] {
     if (content.length === 0) return [];
     const stopReason = calls.length > 0 ? 'tool_use' : 'end_turn';
     return [
-      { type: 'assistant', id, model, content, stopReason, usage: NO_USAGE },
+      { type: 'assistant', id, model, content, stopReason, usage: emptyUsage() },
       ...calls.flatMap((call) => (results.has(call.id) ? resultEntry(call, results.get(call.id) as JsonObject) : [])),
     ];
   };

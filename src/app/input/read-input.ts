@@ -10,8 +10,8 @@ import { asPlainBlocks, clip, reminderPart } from '../../core/text.ts';
 import { userShellTool } from '../../tools/bash.ts';
 import type { Command, Invocation } from '../command.ts';
 import { insteadOf } from '../commands/elsewhere.ts';
-import { allCommands, BUILT_IN } from '../commands/index.ts';
-import type { Content } from '../handle.ts';
+import { allCommands } from '../commands/index.ts';
+import { type Content, commandNamed } from '../handle.ts';
 import type { Runtime } from '../runtime.ts';
 import { attachMentions } from './attach.ts';
 import { checkedContent } from './content.ts';
@@ -22,10 +22,7 @@ export function findCommand(runtime: Runtime, line: string): { command: Command;
   const [, name, args = ''] = COMMAND_LINE.exec(line.trim()) ?? [];
   if (!name) return undefined;
 
-  const commands = allCommands(runtime);
-  const named = (wanted: string): Command | undefined =>
-    commands.find((known) => known.name === wanted) ?? commands.find(({ aliases }) => aliases?.includes(wanted));
-  const command = named(name) ?? (name.startsWith(BUILT_IN) ? named(name.slice(BUILT_IN.length)) : undefined);
+  const command = commandNamed(allCommands(runtime), name);
   if (command) return { command, args };
   // "/tmp is full" is a sentence about a folder.
   if (existsSync(`/${name}`) && (args || !insteadOf(name))) return undefined;
@@ -47,18 +44,20 @@ export async function promptToInspect(runtime: Runtime, input?: Content): Promis
 /** Turns what the user sent into a prompt. Resolves to nothing when a command has dealt with it. */
 export async function readInput(runtime: Runtime, given: Content, signal: AbortSignal): Promise<Prompt | undefined> {
   const { agent, config } = runtime;
+  const inRepl = config.options.audience === 'repl';
   const input = await checkedContent(given);
   // The last block holds the user's own words. Earlier ones are data, such as piped text: no command, no mention.
   const typed = textOf(typeof input === 'string' ? input : input.slice(-1));
-  if (typed.startsWith('!') && config.options.audience === 'repl')
-    return runShellLine(agent, typed.slice(1).trim(), signal);
+  if (typed.startsWith('!') && inRepl) return runShellLine(agent, typed.slice(1).trim(), signal);
   const found = findCommand(runtime, typed);
   const print: Invocation['print'] = (text, format) => runtime.agent.emit({ type: 'output', text, format });
+  const choose: Invocation['choose'] = async (question) =>
+    (await runtime.ask?.({ kind: 'choice', ...question }, signal)) ?? [];
   const prompt_id = randomUUID();
   const context = found ? await vetExpansion(agent, found, { prompt_id, prompt: typed }, signal) : [];
   const content = found
-    ? await found.command.run({ runtime, args: found.args, signal, print })
-    : await attachMentions(agent, typed, signal, config.options.audience === 'repl');
+    ? await found.command.run({ runtime, args: found.args, signal, inRepl, choose, print })
+    : await attachMentions(agent, typed, signal, inRepl);
   if (!content) return undefined;
 
   const blocks: Block[] = typeof input === 'string' ? [{ type: 'text', text: input }] : input;
@@ -98,7 +97,7 @@ async function vetExpansion(
 }
 
 /** Runs the user's own `!` command and shows its output. The model sees both with the next prompt. */
-export async function runShellLine(agent: Agent, command: string, signal: AbortSignal): Promise<undefined> {
+async function runShellLine(agent: Agent, command: string, signal: AbortSignal): Promise<undefined> {
   if (!command) throw new UsageError('Put a shell command after the !, as in: !git status');
   const id = `shell_${randomUUID()}`;
   // The user watches it and can press Esc, so it gets the longest time that the tool allows.

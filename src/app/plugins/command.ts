@@ -13,7 +13,7 @@ import {
 } from '../../config/installed-plugins.ts';
 import { updateJsonFile } from '../../config/json-file.ts';
 import { type Source as Scope, SOURCES } from '../../config/settings.ts';
-import { clip, counted, singleSpaced } from '../../core/text.ts';
+import { counted, oneLine } from '../../core/text.ts';
 import { table } from '../config-report.ts';
 import { describePlugin } from './describe.ts';
 import {
@@ -181,7 +181,7 @@ function listInstalled(session: Session, { json }: Flags): void {
 
 function listAvailable(session: Session, { json }: Flags): void {
   const offers = allOffers(session.config()).map(({ id, entry: { description = '' } }) => ({ id, description }));
-  const rows = offers.map(({ id, description }) => [id, clip(singleSpaced(description), 100)]);
+  const rows = offers.map(({ id, description }) => [id, oneLine(description, 100)]);
   session.print(json ? asJson(offers) : table('Available plugins', rows));
 }
 

@@ -5,7 +5,7 @@ import { splitShellLines } from '../../config/definitions.ts';
 import { type Plugin, pluginJson, withOptions } from '../../config/plugins.ts';
 import { describeProgram } from '../../config/secrets.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
-import { counted, printable } from '../../core/text.ts';
+import { counted, printableLine } from '../../core/text.ts';
 import { attempt, entriesOf } from '../../host/files.ts';
 import { unusedParts } from '../left-behind.ts';
 
@@ -56,5 +56,5 @@ export function describePlugin(plugin: Plugin, config: Config): { summary: strin
     ...[...plugin.problems, ...unusedParts(plugin)].map((part) => `left out: ${part}`),
     ...unset,
   ];
-  return { runs, summary: lines.map((line) => `  ${printable(line).replaceAll('\n', '␊')}`).join('\n') };
+  return { runs, summary: lines.map((line) => `  ${printableLine(line)}`).join('\n') };
 }

@@ -14,6 +14,7 @@ import {
   storesOf,
 } from '../../config/installed-plugins.ts';
 import { updateJsonFile } from '../../config/json-file.ts';
+import { ownSettingsFile } from '../../config/places.ts';
 import { dataFolder, loadPlugin, PART_KEYS } from '../../config/plugins.ts';
 import type { Source as Scope } from '../../config/settings.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
@@ -280,12 +281,11 @@ export async function switchPlugin(
   const deciding = ({ layers }: Config) =>
     layers.findLast(({ settings }) => settings.enabledPlugins?.[id] !== undefined);
   const scope = given ?? (/^(project|local)$/.test(deciding(config)?.scope ?? '') ? 'local' : 'user');
-  const folders = {
-    user: config.stateDir,
-    project: join(config.projectRoot, '.claude'),
-    local: config.projectStateDir,
-  };
-  const path = join(folders[scope], 'settings.json');
+  const path = {
+    user: ownSettingsFile(config, 'user'),
+    project: join(config.projectRoot, '.claude/settings.json'),
+    local: ownSettingsFile(config, 'project'),
+  }[scope];
   await updateJsonFile(path, ['enabledPlugins', id], () => isOn);
   if (isOn === undefined) return;
   // The user has just made this choice, so it needs no second look.
