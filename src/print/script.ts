@@ -84,7 +84,7 @@ export class Script {
 
   /** Why the work may not be done although the turn completed, with the exit code for it. */
   shortfall(): { code: number; text: string } | undefined {
-    if (this.#overruled) return { code: 1, text: 'A Stop hook never passed, so the work is not done.' };
+    if (this.#overruled) return { code: 1, text: 'The goal or a Stop hook never passed, so the work is not done.' };
     if (this.#refused.length === 0) return undefined;
     const flags = [...new Set(this.#refused.flatMap(({ flag }) => flag ?? []))].join(' ');
     const remedy = flags ? `To allow that, pass ${flags}` : 'No allow rule changes that; the cause is named above.';

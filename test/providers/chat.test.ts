@@ -274,3 +274,10 @@ test("a small window gets fewer of Glob's files, and fewer memories in full", as
   expect(list).toContain(`The ${list.match(/\.txt/g).length} newest of 100 files`);
   expect(JSON.stringify(bodies[0]).match(/Fact \d|detail detail/g)).toHaveLength(3);
 });
+
+test('a page of short lines fits a small window, with its line numbers', async () => {
+  const files = { ...inWindow(8192), a: '1\n'.repeat(9000) };
+  const { stdout, bodies } = await chat([using('Read', { file_path: 'a', limit: 3000 }, 'call_1'), 'Done.'], { files });
+  expect(stdout).toBe('Done.\n');
+  expect(Buffer.byteLength(resultsIn(bodies[1])[0])).toBeLessThan(5300);
+});

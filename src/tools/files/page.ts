@@ -70,7 +70,8 @@ export async function readPage(fd: number, kind: TextKind, wanted: PageRequest, 
     const bytes = held.subarray(0, end);
     page.validUtf8 &&= skip() > 0 || isUtf8(bytes);
     page.lines.push({ text: bytes.toString(), cut: isCut ? { at: skip() + end, length } : undefined });
-    room -= end;
+    // Of short lines, the numbers are most of the page.
+    room -= end + Buffer.byteLength(numbered(number, '\n'));
     heldBytes = 0;
   }
 
