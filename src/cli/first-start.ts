@@ -47,7 +47,12 @@ async function chooseServer(config: Config, ask: AskOnce): Promise<void> {
     return { label, value, description: value };
   });
   const [baseUrl] =
-    (await ask({ kind: 'choice', title: 'Which server? Or type its URL.', options: servers, freeText: true })) ?? [];
+    (await ask({
+      kind: 'choice',
+      title: 'Which server? For another URL, choose the last row.',
+      options: servers,
+      freeText: true,
+    })) ?? [];
   if (!baseUrl) return;
   // As a profile, it is given none of the keys that are set for other addresses.
   const profile = { provider: 'openai', baseUrl: baseUrl.trim() };
