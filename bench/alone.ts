@@ -64,20 +64,18 @@ function overhead(files) {
   };
 }
 
-export const ALONE_WORKLOADS = [
-  {
-    name: 'one feature',
-    runs: 0,
-    files: 1,
-    goals: { dialogs: { most: 0 } },
-    async run(stage) {
-      // pi has no dialogs, and Claude Code's own auto mode needs a real model to judge each call.
-      const mode = { 'mini-agent': 'auto', 'Claude Code': 'manual' }[stage.agent.name];
-      const dialogs = mode && (await dialogsIn(stage, mode));
-      if (mode === 'auto') assert.match(stage.git('log', '-1', '--format=%s'), /Add a server/);
-      return [dialogs];
-    },
+export const QUESTIONS = {
+  name: 'one ordinary feature',
+  runs: 0,
+  files: 1,
+  goals: { questions: { most: 0 } },
+  async run(stage) {
+    // pi has no dialogs, and Claude Code's own auto mode needs a real model to judge each call.
+    const mode = { 'mini-agent': 'auto', 'Claude Code': 'manual' }[stage.agent.name];
+    const dialogs = mode && (await dialogsIn(stage, mode));
+    if (mode === 'auto') assert.match(stage.git('log', '-1', '--format=%s'), /Add a server/);
+    return [dialogs];
   },
-  overhead(1),
-  overhead(2000),
-];
+};
+
+export const OVERHEAD_WORKLOADS = [overhead(1), overhead(2000)];

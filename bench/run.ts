@@ -4,7 +4,7 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { findAgents } from './agents.ts';
-import { ALONE_WORKLOADS } from './alone.ts';
+import { OVERHEAD_WORKLOADS } from './alone.ts';
 import { PLUGINS_WORKLOAD } from './plugins.ts';
 import { runScale } from './scale.ts';
 import { median, setStage, sourceFiles } from './stage.ts';
@@ -66,7 +66,7 @@ if (values.scale) {
   await runScale(agents[0], values.only);
 } else {
   printHeader(['Figure', ...agents.map(({ name }) => name), 'Share of the better peer', 'At most']);
-  for (const workload of (values.more ? [PLUGINS_WORKLOAD] : [...WORKLOADS, ...ALONE_WORKLOADS]).filter(({ name }) =>
+  for (const workload of (values.more ? [PLUGINS_WORKLOAD, ...OVERHEAD_WORKLOADS] : WORKLOADS).filter(({ name }) =>
     name.includes(values.only),
   ))
     await compare(workload);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { QUESTIONS } from './alone.ts';
 import { CHORE_WORKLOADS } from './chores.ts';
 import { INSTALLED_SIZE } from './size.ts';
 import { DONE, moduleName, times } from './stage.ts';
@@ -32,6 +33,7 @@ export function parse${index}(tokens) {
 
 export const WORKLOADS = [
   ...CHORE_WORKLOADS,
+  QUESTIONS,
   {
     name: 'one reply',
     runs: 21,
