@@ -123,7 +123,7 @@ function resolve(sources: Sources, name: string, given: Profile | undefined, fla
   const { baseUrl, source } = address;
   const skipAuth = isOn(env[names.skipAuth ?? '']);
   const firstParty = provider === 'anthropic' && baseUrl.origin === ANTHROPIC_URL;
-  const wish = { provider, address, usual, skipAuth, profile, apiKey: flags.apiKey };
+  const endpoint = { provider, address, usual, skipAuth, profile, apiKey: flags.apiKey };
   const connection: Connection = {
     profile: name,
     provider,
@@ -132,7 +132,7 @@ function resolve(sources: Sources, name: string, given: Profile | undefined, fla
     firstParty,
     skipAuth,
     region: regionOf(provider, env),
-    ...keysFor(wish, ownPlaces, shell, sources),
+    ...keysFor(endpoint, ownPlaces, shell, sources),
   };
   const notice = relay && relayNotice(connection, relay, hasOwnKey);
   return { ...connection, notice, keyAdvice: connection.credential ? undefined : keyAdviceFor(connection, profile) };

@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import type { FrontmatterHooks } from '../core/hook.ts';
+import { isOn } from '../core/switches.ts';
 import type { Fields } from './fields.ts';
 import { standInGuards } from './idle-guards.ts';
 import { describeProgram } from './secrets.ts';
@@ -49,10 +50,7 @@ function groupsIn(given: unknown): Groups {
 
 /** Frontmatter is read as text throughout. */
 function typed(handler: JsonObject): Groups[number]['hooks'][number] {
-  const flags = FLAGS.filter((name) => name in handler).map((name) => [
-    name,
-    /^(true|yes)$/i.test(String(handler[name])),
-  ]);
+  const flags = FLAGS.filter((name) => name in handler).map((name) => [name, isOn(String(handler[name]))]);
   const timeout = 'timeout' in handler && { timeout: Number(handler.timeout) };
   return {
     ...handler,

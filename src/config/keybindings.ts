@@ -12,7 +12,7 @@ export interface Keybinding {
   action: string | null;
 }
 
-type Blocks = { context: string; bindings?: Record<string, unknown> }[];
+type Blocks = { context?: string; bindings?: Record<string, unknown> }[];
 
 /** The keys have no shape, since one would drop the null that unbinds. */
 const SHAPE = { bindings: [{ context: 'string' }] } as const;
@@ -41,11 +41,13 @@ function read(path: string, warn: (text: string) => void): Keybinding[] {
   try {
     const blocks = (readJsonFile(path, SHAPE)?.bindings ?? []) as Blocks;
     return blocks
-      .flatMap(({ context, bindings = {} }) =>
+      .flatMap(({ context = '', bindings = {} }) =>
         Object.entries(bindings).map(([keys, action]) => ({
-          context,
-          keys: keys.trim().split(/\s+/).map(normalKey).join(' '),
-          action: typeof action === 'string' ? action : null,
+          context: contextNamed(context, path),
+          keys: keysIn(keys)
+            .map((key) => normalKey(key, path))
+            .join(' '),
+          action: typeof action === 'string' ? action.trim() : null,
         })),
       )
       .filter(({ keys }) => !RESERVED.test(keys));
@@ -55,9 +57,26 @@ function read(path: string, warn: (text: string) => void): Keybinding[] {
   }
 }
 
-function normalKey(written: string): string {
+function contextNamed(written: string, path: string): string {
+  if (!written.trim()) throw new Error(`${path}: each block needs a "context", such as "Chat".`);
+  return written.trim().replace(/^./, (first) => first.toUpperCase());
+}
+
+/** The keys of a chord. The spaces in `ctrl + k` part none. */
+function keysIn(chord: string): string[] {
+  return chord
+    .trim()
+    .replace(/(?<=[a-z]{3}) ?\+ ?(?=\S)/gi, '+')
+    .split(/\s+/);
+}
+
+function normalKey(written: string, path: string): string {
   const parts = written.split(/\+(?=.)/);
   const key = parts.pop() ?? '';
+  // Without its modifier, the binding would take a letter away from typing.
+  const unknown = parts.find((part) => !Object.values(MODIFIERS).some((forms) => forms.test(part.toLowerCase())));
+  if (unknown)
+    throw new Error(`${path}: "${unknown}" in "${written}" is none of ${Object.keys(MODIFIERS).join(', ')}.`);
   const held = Object.entries(MODIFIERS).flatMap(([name, forms]) =>
     parts.some((part) => forms.test(part.toLowerCase())) ? name : [],
   );

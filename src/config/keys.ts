@@ -29,7 +29,7 @@ export interface Place {
   isRelay?: boolean;
 }
 
-interface Wish {
+interface Endpoint {
   provider: Provider;
   address: Address;
   /** Where the variables alone lead. */
@@ -54,25 +54,25 @@ interface Keys {
 
 /** `files` are strongest first. */
 export function keysFor(
-  wish: Wish,
+  endpoint: Endpoint,
   files: Place[],
   shell: Place,
   sources: Sources,
 ): Keys & { headers: Record<string, string> } {
-  const { provider, address, profile, apiKey } = wish;
+  const { provider, address, profile, apiKey } = endpoint;
   const { env, logins } = sources;
   const kind = provider === 'bedrock' || provider === 'vertex' ? 'token' : 'key';
   const stored = fixedCredential(kind, LOGIN_SOURCE, logins[loginName({ provider, ...address })]);
-  const headers = headersFor(wish, files, shell, env);
+  const headers = headersFor(endpoint, files, shell, env);
   if (apiKey?.trim()) return { headers, credential: fixedCredential(kind, 'the apiKey option', apiKey) };
   if (profile?.apiKeyEnv) {
-    const { apiKeyEnv, baseUrl = wish.usual?.baseUrl.href } = profile;
+    const { apiKeyEnv, baseUrl = endpoint.usual?.baseUrl.href } = profile;
     if (originOf(baseUrl) !== address.baseUrl.origin) return { headers, credential: stored, withheld: apiKeyEnv };
     return { headers, credential: fixedCredential(kind, apiKeyEnv, env[apiKeyEnv]) ?? stored };
   }
   const found = [
-    ...files.map((file) => keysIn(file, mayGo(wish, files, env), wish, sources)),
-    keysIn(shell, mayGo(wish, [shell], env), wish, sources),
+    ...files.map((file) => keysIn(file, mayGo(endpoint, files, env), endpoint, sources)),
+    keysIn(shell, mayGo(endpoint, [shell], env), endpoint, sources),
   ];
   const withheld = found.find((keys) => keys.withheld)?.withheld;
   return { headers, ...(found.find((keys) => keys.credential) ?? { credential: stored, withheld }) };
@@ -82,7 +82,11 @@ export function keysFor(
  * A secret goes to the address that is set beside it. A maker's own key goes nowhere else but to that maker. Any
  * other also goes where the variables lead, and follows `--base-url` if nothing else has said what it is for.
  */
-function mayGo({ provider, address, usual }: Wish, neighbours: Place[], env: Variables): (secret: string) => boolean {
+function mayGo(
+  { provider, address, usual }: Endpoint,
+  neighbours: Place[],
+  env: Variables,
+): (secret: string) => boolean {
   const { url, address: defaultUrl } = PROVIDER_VARIABLES[provider];
   const { origin } = address.baseUrl;
   const beside = neighbours.map(({ variables }) => variables[url]).find(Boolean);
@@ -97,9 +101,9 @@ function mayGo({ provider, address, usual }: Wish, neighbours: Place[], env: Var
   };
 }
 
-function keysIn(place: Place, allows: (secret: string) => boolean, wish: Wish, sources: Sources): Keys {
+function keysIn(place: Place, allows: (secret: string) => boolean, endpoint: Endpoint, sources: Sources): Keys {
   const { variables, where, helper } = place;
-  const names = wish.skipAuth ? { key: '', token: 'ANTHROPIC_AUTH_TOKEN' } : PROVIDER_VARIABLES[wish.provider];
+  const names = endpoint.skipAuth ? { key: '', token: 'ANTHROPIC_AUTH_TOKEN' } : PROVIDER_VARIABLES[endpoint.provider];
   let withheld: string | undefined;
   const [token, key] = (['token', 'key'] as const).map((kind) => {
     const name = names[kind] ?? '';
@@ -109,19 +113,19 @@ function keysIn(place: Place, allows: (secret: string) => boolean, wish: Wish, s
     return undefined;
   });
   if (token || key) return { credential: token ?? key, secondKey: token && key };
-  if (!helper || !(wish.provider === 'anthropic' || wish.skipAuth)) return { credential: undefined, withheld };
+  if (!helper || !(endpoint.provider === 'anthropic' || endpoint.skipAuth)) return { credential: undefined, withheld };
   const source = `apiKeyHelper${where}`;
   if (!allows('')) return { credential: undefined, withheld: source };
   const credential = helperCredential(helper, source, { cwd: sources.options.cwd, env: sources.childEnv });
   return { credential: { ...credential, read: () => credential.read().then((key) => (allows(key) ? key : '')) } };
 }
 
-function headersFor(wish: Wish, files: Place[], shell: Place, env: Variables): Record<string, string> {
-  const { headers: name, url } = PROVIDER_VARIABLES[wish.provider];
-  const { origin } = wish.address.baseUrl;
+function headersFor(endpoint: Endpoint, files: Place[], shell: Place, env: Variables): Record<string, string> {
+  const { headers: name, url } = PROVIDER_VARIABLES[endpoint.provider];
+  const { origin } = endpoint.address.baseUrl;
   // With no address beside them, inherited headers may be another program's.
   const fromShell = !shell.isRelay && originOf(shell.variables[url]) === origin;
-  const fromFiles = mayGo(wish, files, env)('') && !(shell.isRelay && wish.address.source === url);
+  const fromFiles = mayGo(endpoint, files, env)('') && !(shell.isRelay && endpoint.address.source === url);
   const place = [...(fromFiles ? files : []), ...(fromShell ? [shell] : [])].find(({ variables }) => variables[name]);
   const lines = place?.variables[name]?.split('\n').filter((line) => line.trim()) ?? [];
   if (origin === OPENAI_URL && env.OPENAI_ORG_ID) lines.push(`OpenAI-Organization: ${env.OPENAI_ORG_ID}`);

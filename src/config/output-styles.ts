@@ -20,7 +20,7 @@ const DESCRIPTIONS = {
   Learning: 'Leaves small parts for you to write',
 };
 
-export const DEFAULT_STYLE: OutputStyle = {
+const DEFAULT_STYLE: OutputStyle = {
   name: 'default',
   description: 'Brief and plain',
   origin: 'built-in',

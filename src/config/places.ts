@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Options } from '../core/options.ts';
 import { displayPath, findRepositoryRoot, foldersDownTo, isInside, readText, realPath } from '../host/files.ts';
+import { gitFolderOf } from '../host/git.ts';
 import { shortHash } from '../host/hash.ts';
 
 export interface Places {
@@ -61,7 +62,7 @@ function findMainCheckout(root: string): string | undefined {
   const pointer = join(root, '.git');
   if (!statSync(pointer, { throwIfNoEntry: false })?.isFile()) return undefined;
   try {
-    const gitDir = realPath(resolve(root, readText(pointer).replace('gitdir:', '').trim()));
+    const gitDir = realPath(gitFolderOf(root));
     const main = /^(.+)\/\.git\/worktrees\/[^/]+$/.exec(gitDir)?.[1];
     // Any folder can claim to be a worktree of a trusted repository, so the repository has to agree.
     return main && realPath(resolve(gitDir, readText(join(gitDir, 'gitdir')).trim())) === pointer ? main : undefined;

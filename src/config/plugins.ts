@@ -176,7 +176,7 @@ export function pluginJson(plugin: Folder, key: string, usual: string): JsonSour
   ].map(({ origin, json }) => ({ origin, json: JSON.parse(withOptionSlots(JSON.stringify(json))) as JsonObject }));
 }
 
-export function optionVariable(key: string): string {
+function optionVariable(key: string): string {
   return `CLAUDE_PLUGIN_OPTION_${key.replace(/\W/g, '_').toUpperCase()}`;
 }
 

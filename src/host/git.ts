@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { SimpleGitOptions } from 'simple-git';
 import { unlessAborted } from '../core/abort.ts';
-import { readText } from './files.ts';
+import { attempt, readText } from './files.ts';
 
 export interface Repository {
   /** Where git runs. */
@@ -56,15 +56,18 @@ export function withGitSettings(env: Repository['env'], settings: Record<string,
   return { ...variables, GIT_CONFIG_COUNT: String(count) };
 }
 
-/** The file that changes when the branch is switched. */
-export function headFile(root: string): string {
-  const dotGit = join(root, '.git');
-  try {
-    const gitDir = statSync(dotGit).isFile() ? resolve(root, readText(dotGit).slice('gitdir:'.length).trim()) : dotGit;
-    return join(gitDir, 'HEAD');
-  } catch {
-    return dotGit;
-  }
+/** A checkout's own git folder: its `.git`, or where that points if it is a file. It need not exist. */
+export function gitFolderOf(root: string): string {
+  const entry = join(root, '.git');
+  const pointer = attempt(() => statSync(entry).isFile() && readText(entry));
+  return pointer ? resolve(root, pointer.slice('gitdir:'.length).trim()) : entry;
+}
+
+/** The git folder that a worktree shares with its main checkout. Any other checkout has only its own. */
+export function commonFolderOf(root: string): string {
+  const own = gitFolderOf(root);
+  const pointer = join(own, 'commondir');
+  return resolve(own, attempt(() => (statSync(pointer).isFile() ? readText(pointer).trim() : '')) ?? '');
 }
 
 /** True when the repository surely defines no filter, which spares most runs a process. */

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { findRepositoryRoot, foldersDownTo, isInside, readText } from './files.ts';
+import { commonFolderOf } from './git.ts';
 
 /** The ignore files in force in a folder, outermost first. */
 export type Rules = readonly { folder: string; matcher: Ignore }[];
@@ -16,9 +17,9 @@ export function isRepositoryData(name: string): boolean {
 export function rulesIn(folder: string, outer: Rules, has: (name: string) => boolean, names = ['.gitignore']): Rules {
   const isRepository = has('.git');
   const rules = isRepository ? [] : [...outer];
-  for (const file of [...(isRepository ? ['.git/info/exclude'] : []), ...names.filter(has)]) {
+  for (const file of [...(isRepository ? [join(commonFolderOf(folder), 'info/exclude')] : []), ...names.filter(has)]) {
     try {
-      const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(readText(join(folder, file)));
+      const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(readText(resolve(folder, file)));
       rules.push({ folder, matcher });
     } catch {
       // Without these rules more is covered, not less.

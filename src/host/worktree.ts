@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, mkdirSync, rmdirSync, rmSync, writeFileSync
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { attempt, findRepositoryRoot, isInside, lock, namesIn, readText, realPath } from './files.ts';
-import { git, headFile, type Repository } from './git.ts';
+import { git, gitFolderOf, type Repository } from './git.ts';
 import { signalAll } from './process-tree.ts';
 import { type Copies, copyIncluded, type Git, ignoresOnlyCopies } from './worktree-include.ts';
 
@@ -48,10 +48,10 @@ export async function openWorktree(cwd: string, given: string | undefined, acces
   if (!isInside(main, root)) throw new UsageError(`${holder} links out of the repository. Make it a plain folder.`);
   const branch = `worktree-${name}`;
   const user = `mini-agent-user-${process.pid}-${randomBytes(4).toString('hex')}`;
-  const gitDir = (): string => dirname(headFile(root));
+
   const copies = await exclusively(repository, async () => {
     const made = existsSync(join(root, '.git')) ? undefined : await create(repository, holder, root, branch);
-    writeFileSync(join(gitDir(), user), '');
+    writeFileSync(join(gitFolderOf(root), user), '');
     return made;
   });
   const kept = `Kept the worktree ${root}, on the branch ${branch}.`;
@@ -60,11 +60,11 @@ export async function openWorktree(cwd: string, given: string | undefined, acces
     path: existsSync(join(root, prefix)) ? resolve(root, prefix) : root,
     async release() {
       try {
-        rmSync(join(gitDir(), user), { force: true });
+        rmSync(join(gitFolderOf(root), user), { force: true });
         // Only the run that made it knows what in it is not work.
         if (!copies) return kept;
         return await exclusively(repository, async () => {
-          if (namesIn(gitDir()).some(isLivingUser)) return `${kept} Another run is using it.`;
+          if (namesIn(gitFolderOf(root)).some(isLivingUser)) return `${kept} Another run is using it.`;
           const work = await findWork(repository, root, branch, copies);
           if (work) return `${kept} It holds ${work}.`;
           await repository.git(root, 'worktree', 'remove', root);

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { TextChange } from '../core/tool.ts';
+import { attempt, decodeText } from '../host/files.ts';
 import type { Connection } from './connection.ts';
 
 interface Diagnostic {
@@ -73,7 +74,7 @@ export class Documents {
   async show(path: string): Promise<void> {
     const wasOpen = this.#open.has(path);
     const moved = await this.refresh(new Set());
-    if (!wasOpen) await this.#send(path, readText(path) ?? '');
+    if (!wasOpen) await this.#send(path, textAt(path) ?? '');
     if (wasOpen && moved.length === 0) return;
     await this.#settle(path, wasOpen ? SILENCE_MS : FIRST_ANSWER_MS, !wasOpen);
     for (const document of this.#open.values()) document.known = document.errors;
@@ -83,7 +84,7 @@ export class Documents {
   async refresh(except: ReadonlySet<string>): Promise<string[]> {
     const moved: string[] = [];
     for (const path of [...this.#open.keys()].filter((path) => !except.has(path))) {
-      const text = readText(path);
+      const text = textAt(path);
       if (text === undefined) await this.#close(path);
       if (text === undefined || (await this.#send(path, text))) moved.push(path);
     }
@@ -162,10 +163,7 @@ function without(errors: Diagnostic[], known: Diagnostic[]): Diagnostic[] {
   });
 }
 
-function readText(path: string): string | undefined {
-  try {
-    return new TextDecoder().decode(readFileSync(path));
-  } catch {
-    return undefined;
-  }
+/** With its own line ends, as an edit's texts have them. */
+function textAt(path: string): string | undefined {
+  return attempt(() => decodeText(readFileSync(path)));
 }

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
+import { oneAtATime } from '../core/one-at-a-time.ts';
 import { millisecondsIn } from '../core/switches.ts';
 import type { TextChange } from '../core/tool.ts';
 import { type Connection, connect } from './connection.ts';
@@ -23,7 +24,7 @@ export class Server {
   readonly #connecting: Promise<Connection>;
   readonly #ready: Promise<Documents>;
   readonly #waiting: TextChange[] = [];
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #enqueue = oneAtATime();
   /** Takes the errors that are pushed after the last change has been answered. */
   #onLate: ((problems: Problem[]) => void) | undefined;
 
@@ -73,12 +74,10 @@ export class Server {
   }
 
   #inTurn<Result>(work: (documents: Documents) => Promise<Result>): Promise<Result> {
-    const done = this.#queue.then(async () => {
+    return this.#enqueue(async () => {
       const [documents, { ended }] = await Promise.all([this.#ready, this.#connecting]);
       this.#onLate = undefined;
       return Promise.race([ended, work(documents)]);
     });
-    this.#queue = done.catch(() => {});
-    return done;
   }
 }

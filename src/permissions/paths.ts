@@ -142,15 +142,18 @@ function judgeUnrestricted(policy: Policy, access: Access, given: string, real: 
   return { level: 'unapproved', reason: `${shown} is outside the working folders`, grant };
 }
 
-/** What hooks, servers and git run would be a way round the sandbox. */
-function isRunOutside({ mode, sandbox, config }: Policy, path: string): boolean {
-  if (mode !== 'auto') return false;
-  const named = [
+/** What hooks, servers, plugins and the git of these folders run. A change to it would be a way round the sandbox. */
+export function runOutside({ sandbox, config }: Policy, folders: readonly string[]): string[] {
+  return [
     ...sandbox.scripts,
-    ...namedByGit(join(config.projectRoot, '.git')),
+    ...folders.flatMap((folder) => namedByGit(join(folder, '.git'))),
     ...config.plugins.map(({ root }) => root),
   ];
-  return named.some((folder) => folder !== config.projectRoot && below(folder, path) !== undefined);
+}
+
+function isRunOutside(policy: Policy, path: string): boolean {
+  const named = policy.mode === 'auto' ? runOutside(policy, policy.directories) : [];
+  return named.some((folder) => folder !== policy.config.projectRoot && below(folder, path) !== undefined);
 }
 
 function unapprovedChange(mode: Mode, shown: string): Verdict {

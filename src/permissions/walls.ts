@@ -1,10 +1,9 @@
 import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname } from 'node:path';
 import type { Walls } from '../core/sandbox.ts';
 import { childrenOf, realPath } from '../host/files.ts';
-import { namedByGit } from '../host/sandbox/repositories.ts';
 import { hostPortsIn } from './hosts.ts';
-import { hasProtectedName, ownFolders, type Policy, pathRules, restriction } from './paths.ts';
+import { hasProtectedName, ownFolders, type Policy, pathRules, restriction, runOutside } from './paths.ts';
 import { below } from './patterns.ts';
 import { credentialStores, hasSecretName } from './secret-files.ts';
 
@@ -60,13 +59,7 @@ export function wallsOf(policy: Policy, paths: readonly string[], gaps: readonly
     return path?.isPlain ? path.bases : [...new Set(outside)].flatMap(nearTopOf);
   });
   const settingsFiles = config.layers.map(({ origin }) => origin).filter((origin) => origin.startsWith('/'));
-  const named = [
-    ...sandbox.scripts,
-    ...folders.flatMap((folder) => namedByGit(join(folder, '.git'))),
-    ...settingsFiles,
-    ...config.managedDirs,
-    ...config.plugins.map(({ root }) => root),
-  ];
+  const named = [...runOutside(policy, folders), ...settingsFiles, ...config.managedDirs];
   const isGuarded = (path: string): boolean =>
     !folders.includes(path) &&
     (hasProtectedName(path) || named.includes(path) || (writing.length > 0 && !!restriction(policy, writing, path)));

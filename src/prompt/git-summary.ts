@@ -1,8 +1,9 @@
+import { join } from 'node:path';
 import say from '../../prompts/sections.md';
 import type { Item } from '../core/section.ts';
 import { clip, printable } from '../core/text.ts';
 import { stampOf } from '../host/files.ts';
-import { headFile, readGit } from '../host/git.ts';
+import { gitFolderOf, readGit } from '../host/git.ts';
 
 export const GIT_IDS = ['git branch', 'git status', 'git commits'];
 
@@ -18,7 +19,7 @@ const LOG = ['log', '-3', '--format=%h %s', '--no-color', '--encoding=UTF-8'];
 /** Asks git at each user turn and when HEAD moves. An answer that comes late is given at a later step. */
 export function gitSummary(root: string, env: Record<string, string>): (newTurn: boolean) => Promise<Item[]> {
   const repository = { root, env, maxOutput: MAX_OUTPUT };
-  const head = headFile(root);
+  const head = join(gitFolderOf(root), 'HEAD');
   let headStamp = '';
   let status: Item[] = [];
   let commits: Item[] = [];

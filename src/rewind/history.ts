@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { counted, shellQuoted } from '../core/text.ts';
 import { attempt, findRepositoryRoot, statOf } from '../host/files.ts';
-import { headFile } from '../host/git.ts';
+import { gitFolderOf } from '../host/git.ts';
 
 // Rewind leaves git's own data alone, but says what a turn did there. HEAD and its reflog tell that without a process.
 
@@ -23,12 +23,18 @@ export interface GitChange {
 }
 
 function reflogOf(root: string): string {
-  return join(dirname(headFile(root)), 'logs', 'HEAD');
+  return join(gitFolderOf(root), 'logs', 'HEAD');
 }
 
 export function markGit(cwd: string): GitMark | undefined {
   const root = findRepositoryRoot(cwd);
-  const head = root && attempt(() => readFileSync(headFile(root), 'utf8').trim().replace('ref: ', ''));
+  const head =
+    root &&
+    attempt(() =>
+      readFileSync(join(gitFolderOf(root), 'HEAD'), 'utf8')
+        .trim()
+        .replace('ref: ', ''),
+    );
   return head ? { root, head, logBytes: statOf(reflogOf(root))?.size ?? 0 } : undefined;
 }
 

@@ -1,10 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import say from '../../prompts/tools/code.md';
 import { unlessAborted } from '../core/abort.ts';
 import { clip, counted } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
-import { displayPath } from '../host/files.ts';
+import { displayPath, readText } from '../host/files.ts';
 import { notFound, statOrdinary } from './files/kind.ts';
 import { enumOf, INTEGER, locatePath, objectOf, STRING, type TypeOf } from './parameters.ts';
 
@@ -120,5 +119,5 @@ function listPlaces(found: Found[], ownUri: string, { gate, workspace }: ToolCon
 }
 
 function linesOf(path: string): string[] {
-  return statOrdinary(path)?.isFile() ? new TextDecoder().decode(readFileSync(path)).split('\n') : [];
+  return statOrdinary(path)?.isFile() ? readText(path).split('\n') : [];
 }

@@ -3,7 +3,7 @@ import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser';
 import say from '../../prompts/tools/file-notes.md';
 import description from '../../prompts/tools/notebook-edit.md';
 import { defineTool } from '../core/tool.ts';
-import { type Change, type Changer, planChange, type TextFile } from './files/change.ts';
+import { type Change, planChange, type TextFile } from './files/change.ts';
 import { type Splice, splicerFor } from './files/line-ends.ts';
 import { type Cell, cellId, joined, type Notebook, parseNotebook } from './files/notebook.ts';
 import { restoreTags } from './files/reminder-tags.ts';
@@ -18,22 +18,18 @@ const schema = objectOf(
     edit_mode: enumOf('replace', 'insert', 'delete'),
   },
 );
-export type NotebookEditInput = TypeOf<typeof schema>;
+type NotebookEditInput = TypeOf<typeof schema>;
 
 export const notebookEditTool = defineTool<NotebookEditInput>({
   name: 'NotebookEdit',
   description,
   schema,
-  plan: (input, context) => planChange(input.notebook_path, context, cellEditor(input)),
+  plan: (input, context) => planChange(input.notebook_path, context, { change: (file) => editNotebook(file, input) }),
 });
 
 const NOT_RUN = { execution_count: null, outputs: [] };
 const endOf = (node: Node): number => node.offset + node.length;
 const linesOf = (source: string): string[] => source.match(/[^\n]*\n|[^\n]+/g) ?? [];
-
-export function cellEditor(input: NotebookEditInput): Changer {
-  return { change: (file) => editNotebook(file, input) };
-}
 
 function newIdIn({ nbformat_minor = 0 }: Notebook): string | undefined {
   return nbformat_minor >= 5 ? randomUUID().slice(0, 8) : undefined;

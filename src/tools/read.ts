@@ -6,7 +6,7 @@ import { textOf } from '../core/blocks.ts';
 import { counted } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
-import { displayPath, stampOf } from '../host/files.ts';
+import { decodeText, displayPath, stampOf } from '../host/files.ts';
 import { kindOf, notFound, SNIFF_BYTES, statOrdinary, type TextKind } from './files/kind.ts';
 import { noteReading, type Reading } from './files/known.ts';
 import { showMedia } from './files/media.ts';
@@ -20,7 +20,7 @@ import { outlineOf } from './syntax/outline.ts';
 
 // `column` is the byte of the first line to start at. The note on a line that was cut explains it to the model.
 const schema = objectOf({ file_path: STRING }, { offset: INTEGER, limit: INTEGER, column: INTEGER, pages: STRING });
-export type ReadInput = TypeOf<typeof schema> & { end_line?: number };
+type ReadInput = TypeOf<typeof schema> & { end_line?: number };
 
 export const readTool = defineTool<ReadInput>({
   name: 'Read',
@@ -61,7 +61,7 @@ function pageRequest(
   };
 }
 
-export async function readPath(path: string, input: ReadInput, context: ToolContext): Promise<ToolOutput> {
+async function readPath(path: string, input: ReadInput, context: ToolContext): Promise<ToolOutput> {
   const stats = statOrdinary(path);
   if (!stats) throw notFound(path, context);
   const wanted = pageRequest(input, context.contextWindow);
@@ -103,7 +103,7 @@ async function readText(
   const reading = showPage(path, isPreview ? firstPageOf(page) : page, { ...wanted, size, isPreview });
   if (isRepeat(path, stamp, reading, context)) reading.content = say('unchanged', reading.shown);
   else if (isPreview && size <= MAX_OUTLINED_BYTES) {
-    const text = new TextDecoder(kind === 'text' ? 'utf-8' : kind).decode(readFileSync(fd));
+    const text = decodeText(readFileSync(fd));
     reading.content = textOf(reading.content) + (await outlineOf(path, text, reading.shown.last));
   }
   return reading;

@@ -2,6 +2,8 @@ import describe from '../../prompts/tools/tasks.md';
 import type { JsonObject } from '../core/blocks.ts';
 import { folded, TASKS_KEY, type Task, tasksOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
+import { oncePer } from '../core/once-per.ts';
+import { oneAtATime } from '../core/one-at-a-time.ts';
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { enumOf, listOf, objectOf, type Schema, STRING, type TypeOf } from './parameters.ts';
 
@@ -34,7 +36,7 @@ const lastIdOf = folded(
 );
 
 /** Calls run side by side, and a hook may keep one waiting, so each takes its turn at the list. */
-const lastCalls = new WeakMap<Log, Promise<unknown>>();
+const queueOf = oncePer((_log: Log) => oneAtATime());
 
 function taskTool<Input>(
   name: Parameters<typeof describe>[0],
@@ -49,12 +51,7 @@ function taskTool<Input>(
     plan: (input, context) => ({
       title: title(input),
       effects: [],
-      run() {
-        const { log } = context;
-        const output = Promise.allSettled([lastCalls.get(log)]).then(() => run(input, tasksOf(log.chain), context));
-        lastCalls.set(log, output);
-        return output;
-      },
+      run: () => queueOf(context.log)(() => run(input, tasksOf(context.log.chain), context)),
     }),
   });
 }

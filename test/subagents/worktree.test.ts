@@ -142,6 +142,19 @@ test.each([
   expect(exists('.claude/worktrees/x')).toBe(isKept);
 });
 
+test('.worktreeinclude may be UTF-16 with bare CRs, and Glob in a worktree obeys info/exclude', async () => {
+  const { run, api, write } = await repository([
+    call('Glob', { pattern: '*.own' }),
+    call('Read', { file_path: 'a.own' }),
+    'Done.',
+  ]);
+  const list = Buffer.from('\ufeff# copied\ra.own\r', 'utf16le');
+  write({ '.worktreeinclude': list, '.git/info/exclude': '*.own\n', 'a.own': 'copied\n' });
+  await run(['-p', 'go', '-w', 'x']);
+  expect(api.requests[1].results[0].text).not.toContain('a.own');
+  expect(api.requests[2].results[0].text).toContain('copied');
+});
+
 test("the model is told of a worktree's empty submodule", async () => {
   const { run, api, git, path } = await repository(['Done.']);
   git('clone', '.', path('../lib'));

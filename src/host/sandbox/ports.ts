@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { oneAtATime } from '../../core/one-at-a-time.ts';
 import { attempt, readText } from '../files.ts';
 import type { Namespaces } from './namespaces.ts';
 
@@ -19,7 +20,7 @@ export function splice(one: Duplex, other: Duplex): void {
 }
 
 /** The TCP ports that are listened on in a process's network, each with an address that reaches it. */
-export async function listeningPorts(pid: number | 'self'): Promise<Map<number, string>> {
+async function listeningPorts(pid: number | 'self'): Promise<Map<number, string>> {
   const ports = new Map<number, string>();
   for (const [table, address] of Object.entries({ tcp6: '::1', tcp: '127.0.0.1' })) {
     const text = await readFile(`/proc/${pid}/net/${table}`, 'utf8').catch(() => '');
@@ -34,7 +35,7 @@ export class Ports {
   readonly #inward = new Map<number, Server[]>();
   readonly #clients = new Set<Socket>();
   #listed = { count: 0, at: 0 };
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #inOrder = oneAtATime();
 
   constructor(
     readonly namespaces: Namespaces,
@@ -114,9 +115,5 @@ export class Ports {
         () => client.destroy(),
       );
     });
-  }
-
-  #inOrder(work: () => Promise<void>): Promise<unknown> {
-    return (this.#queue = this.#queue.then(work));
   }
 }

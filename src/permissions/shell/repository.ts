@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { TrustItem } from '../../config/trust.ts';
 import { messageOf } from '../../core/errors.ts';
 import { displayPath, foldersDownTo, isDirectory, isInside } from '../../host/files.ts';
-import { headFile, readGit } from '../../host/git.ts';
+import { commonFolderOf, gitFolderOf, readGit } from '../../host/git.ts';
 import type { GateConfig } from '../configured.ts';
 import { followLinks, type Policy } from '../paths.ts';
 import { below, matchesWildcards } from '../patterns.ts';
@@ -59,8 +59,7 @@ function untrusted(config: GateConfig, items: TrustItem[]): TrustItem[] {
 }
 
 async function programsIn(config: GateConfig, root: string, hooks: string[]): Promise<TrustItem[]> {
-  const gitDir = dirname(headFile(root));
-  const commonDir = resolve(gitDir, readIfThere(gitDir, 'commondir').toString().trim());
+  const [gitDir, commonDir] = [gitFolderOf(root), commonFolderOf(root)];
   // Git passes over a folder that only looks like a repository, and takes another.
   const hasHead = /^(ref: refs\/|[\da-f]{40})/.test(readIfThere(gitDir, 'HEAD').toString());
   if (gitDir === root || !hasHead || !['objects', 'refs'].every((name) => isDirectory(join(commonDir, name)))) {

@@ -51,7 +51,7 @@ export interface Changer {
 }
 
 /** Works out the change, and refuses one that is not safe. */
-export function prepareChange(path: string, changer: Changer, context: ToolContext): PreparedChange {
+function prepareChange(path: string, changer: Changer, context: ToolContext): PreparedChange {
   const file = load(path, changer, context);
   const change = changer.change(file);
   for (const { text } of change.splices) requireEncodable(file, text);
