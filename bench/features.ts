@@ -160,7 +160,7 @@ export const FEATURES = [
     ways: {
       command(stage, _feature, _mark, size) {
         stage.agent.env.MINI_AGENT_HOME = stage.path(`~/state-${performance.now()}`);
-        const expected = `${size.toLocaleString('en-US')} conversations`;
+        const expected = `Copied ${size} conversations`;
         return stage.measure(stage.agent.command, ['import', '--yes'], { expected });
       },
     },
