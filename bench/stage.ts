@@ -21,7 +21,10 @@ export async function setStage(agent, files) {
   const server = await startServer((index) => script(index));
   const sandbox = createSandbox(server.url);
   sandbox.write({ 'CLAUDE.md': 'Keep changes small.\n', ...files, ...agent.files(server.url, sandbox.project) });
-  for (const args of [['init'], ['add', '.'], ['-c', 'gc.auto=0', 'commit', '-qm', 'Start']]) sandbox.git(...args);
+  // Git packs a repository past 6,700 loose objects. This writes the pack at once, with no work in the background.
+  const packing = Object.keys(files).length > 6700 ? ['-c', 'core.bigFileThreshold=1'] : [];
+  for (const args of [['init'], [...packing, 'add', '.'], ['-c', 'gc.auto=0', 'commit', '-qm', 'Start']])
+    sandbox.git(...args);
 
   function cue(steps) {
     server.requests.length = 0;

@@ -22,6 +22,14 @@ function filesUnder(root: string, name: string): string[] {
   return entriesOf(join(root, name)).flatMap((entry) => filesUnder(root, `${name}/${entry.name}`));
 }
 
+/** There may be thousands, so none is looked at by itself. */
+function objectsIn(root: string, folder: string): string[] {
+  const entries = statOf(join(root, folder))?.isDirectory() ? entriesOf(join(root, folder)) : [];
+  return entries
+    .filter((entry) => entry.isFile() && /^[\da-f]+$/.test(entry.name))
+    .map(({ name }) => `${folder}/${name}`);
+}
+
 function copy(from: string, to: string): void {
   mkdirSync(dirname(to), { recursive: true });
   rmSync(to, { recursive: true, force: true });
@@ -102,8 +110,11 @@ export class HistoryCopy {
     const [known, stamp] = [this.#objects.get(folder), stampOf(join(this.#git, folder))];
     if (known?.stamp === stamp) return;
     const files = known?.files ?? new Map<string, string>();
-    for (const name of filesUnder(this.#git, folder).filter((one) => !files.has(one) && /\/[\da-f]+$/.test(one))) {
-      if (!existsSync(join(this.folder, name))) attempt(() => copy(join(this.#git, name), join(this.folder, name)));
+    const saved = new Set(objectsIn(this.folder, folder));
+    attempt(() => mkdirSync(join(this.folder, folder), { recursive: true }));
+    for (const name of objectsIn(this.#git, folder).filter((one) => !files.has(one))) {
+      if (!saved.has(name))
+        attempt(() => copyFileSync(join(this.#git, name), join(this.folder, name), constants.COPYFILE_FICLONE));
       files.set(name, stampOf(join(this.#git, name)));
     }
     this.#objects.set(folder, { stamp, files });
