@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
+import { splitList } from '../core/lists.ts';
 import type { Options } from '../core/options.ts';
 import { jsonFlag, readJsonFile } from './json-file.ts';
 import { isUserFolder, ownSettingsFile, type Places, projectConfigFolders } from './places.ts';
@@ -141,7 +142,7 @@ export function trustItemOf(
 ): TrustItem | undefined {
   const setting = settingAt(path);
   // What is no setting is never used.
-  if (!setting || !widens(setting, value, others[path as keyof Settings])) return undefined;
+  if (!setting || !widens(setting, path, value, others)) return undefined;
   const { noun: kind = 'setting' } = setting;
   const { matcher, hooks } = value as HookGroup;
   const shown =
@@ -151,7 +152,15 @@ export function trustItemOf(
   return { kind, origin, description: `${path}: ${shown}`, content: [path, value] };
 }
 
-function widens({ effect }: Setting, value: unknown, elsewhere: unknown): boolean {
+function widens({ effect, namesModel }: Setting, path: string, value: unknown, others: Settings): boolean {
+  if (namesModel) {
+    const names = [value]
+      .flat()
+      .map(String)
+      .flatMap((text) => [text.trim(), ...splitList(text)]);
+    return names.some((name) => Object.hasOwn(others.profiles ?? {}, name));
+  }
+  const elsewhere = others[path as keyof Settings];
   if (effect === 'allow list')
     return Array.isArray(elsewhere) && !elsewhere.some((item) => isDeepStrictEqual(item, value));
   return typeof effect === 'object' ? !effect.includes(value) : !effect;

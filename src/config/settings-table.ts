@@ -12,6 +12,8 @@ export interface Setting {
    * An `allow list` restricts, but adding to somebody else's widens; nobody adds to an administrator's.
    */
   effect?: 'restricts' | 'neutral' | 'allow list' | readonly unknown[];
+  /** It takes a profile's name for a model's. Such a value leads to another endpoint, and so widens. */
+  namesModel?: true;
   /** The strongest layer's value is taken whole. Otherwise objects merge by key, and lists add up. */
   whole?: true;
   /** How a question about trust counts it. Stored trust covers this word too. */
@@ -50,6 +52,7 @@ const PROFILE = {
 } as const;
 
 const TEXT = { shape: 'string', effect: 'neutral' } as const;
+const MODEL = { ...TEXT, namesModel: true } as const;
 const CHOICE = { shape: 'boolean', effect: 'neutral' } as const;
 const TOKENS = { shape: 'number', effect: 'neutral', holds: 'endpoint' } as const;
 const RULES = { shape: STRINGS, effect: 'restricts', holds: 'always' } as const;
@@ -58,12 +61,12 @@ const BAN = { shape: 'string or boolean', effect: [true, 'disable'], holds: 'alw
 
 /** Every setting. Its type, its checks, merging, trust, `--show-config`, the docs and the JSON Schema follow from it. */
 export const SETTINGS = {
-  model: { ...TEXT, holds: 'endpoint', option: 'model', about: 'An alias or a model id' },
+  model: { ...MODEL, holds: 'endpoint', option: 'model', about: 'An alias or a model id' },
   profile: { shape: 'string', holds: 'always', option: 'profile', about: 'The profile to start on' },
   profiles: { shape: { '*': PROFILE }, whole: true, holds: 'always', about: 'Endpoints and models by name' },
-  fallbackModel: { ...TEXT, shape: 'string or array', whole: true, option: 'fallbackModel', about: 'Other models' },
+  fallbackModel: { ...MODEL, shape: 'string or array', whole: true, option: 'fallbackModel', about: 'Other models' },
   subagentModel: {
-    ...TEXT,
+    ...MODEL,
     variables: { CLAUDE_CODE_SUBAGENT_MODEL: 'name' },
     about: 'For a subagent that names none',
   },

@@ -81,3 +81,10 @@ export function callsOf(content: readonly Block[]): ToolCall[] {
 export function isThinking(block: Block): boolean {
   return block.type === 'thinking' || block.type === 'redacted_thinking';
 }
+
+/** What a dotted path, such as `a.b.0`, leads to in JSON. */
+export function valueAt(json: unknown, path: string): unknown {
+  const inside = (outer: unknown, key: string): unknown =>
+    outer && typeof outer === 'object' ? (outer as JsonObject)[key] : undefined;
+  return path.split('.').reduce(inside, json);
+}

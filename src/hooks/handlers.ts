@@ -1,5 +1,5 @@
 import type { HookHandler } from '../config/settings.ts';
-import { isObject, type JsonObject } from '../core/blocks.ts';
+import { isObject, type JsonObject, valueAt } from '../core/blocks.ts';
 import type { HookScope, Verdict } from '../core/hook.ts';
 import { exactJson } from '../core/integers.ts';
 import { clip } from '../core/text.ts';
@@ -75,7 +75,7 @@ function objection(event: unknown, { reason }: Verdict, interrupt: boolean): Jso
 /** `${tool_input.file_path}` in a text stands for that field of the input. */
 function useTool({ handler, input, signal, callTool }: Use): Promise<string> {
   const field = (_slot: string, path: string): string => {
-    const value = path.split('.').reduce<unknown>((inner, key) => (inner as JsonObject | undefined)?.[key], input);
+    const value = valueAt(input, path);
     return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
   };
   const filled = JSON.parse(JSON.stringify(handler.input ?? {}), (_key, value: unknown) =>

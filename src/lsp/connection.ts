@@ -2,7 +2,7 @@ import { basename, resolve } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { pathToFileURL } from 'node:url';
 import { createMessageConnection, type MessageConnection } from 'vscode-jsonrpc/node';
-import { isObject } from '../core/blocks.ts';
+import { valueAt } from '../core/blocks.ts';
 import { singleSpaced } from '../core/text.ts';
 import { startProcess } from '../host/process.ts';
 import { endTree } from '../host/process-tree.ts';
@@ -74,10 +74,8 @@ export async function connect(
     },
     stop: () => endTree(leader),
   };
-  const settingsAt = (section?: string): unknown =>
-    (section?.split('.') ?? []).reduce<unknown>((held, key) => (isObject(held) ? held[key] : undefined), settings);
   rpc.onRequest('workspace/configuration', ({ items }: { items: { section?: string }[] }) =>
-    items.map(({ section }) => settingsAt(section) ?? null),
+    items.map(({ section }) => (section ? valueAt(settings, section) : settings) ?? null),
   );
   rpc.onRequest('workspace/workspaceFolders', () => workspaceFolders);
   rpc.onRequest('workspace/applyEdit', () => ({ applied: false }));

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../core/blocks.ts';
+import { isObject, type JsonObject, valueAt } from '../core/blocks.ts';
 import type { ModelInfo } from '../core/models.ts';
 
 /** Resolves to the JSON at a path of the server, or to nothing if it has none. It rejects when there is no answer. */
@@ -28,7 +28,7 @@ export async function askForModels(ask: AskServer, api: string): Promise<string[
 
 function fromListing(entry: unknown): ServerFacts {
   const paths = 'meta.n_ctx max_model_len top_provider.context_length context_length context_window max_input_tokens';
-  const inputs = at(entry, 'architecture.input_modalities');
+  const inputs = valueAt(entry, 'architecture.input_modalities');
   return known({
     contextWindow: paths
       .split(' ')
@@ -36,7 +36,7 @@ function fromListing(entry: unknown): ServerFacts {
       .find(Boolean),
     maxOutput: countAt(entry, 'top_provider.max_completion_tokens'),
     takesImages: Array.isArray(inputs) ? inputs.includes('image') : undefined,
-    server: at(entry, 'meta.n_ctx') ? 'llama.cpp' : at(entry, 'max_model_len') ? 'vLLM' : undefined,
+    server: valueAt(entry, 'meta.n_ctx') ? 'llama.cpp' : valueAt(entry, 'max_model_len') ? 'vLLM' : undefined,
   });
 }
 
@@ -54,12 +54,12 @@ async function ollama(ask: AskServer, model: string): Promise<ServerFacts | unde
       'context_length',
     );
   const running = await ask('/api/ps');
-  if (!Array.isArray(at(running, 'models'))) return undefined;
+  if (!Array.isArray(valueAt(running, 'models'))) return undefined;
   // Only a loaded model has a window, and a request without a prompt loads it.
   const contextWindow =
     windowIn(running) ??
     (await ask('/api/generate', { body: { model }, isSlow: true }).then(async () => windowIn(await ask('/api/ps'))));
-  const abilities = at(await ask('/api/show', { body: { model } }), 'capabilities');
+  const abilities = valueAt(await ask('/api/show', { body: { model } }), 'capabilities');
   const can = (ability: string): boolean | undefined =>
     Array.isArray(abilities) ? abilities.includes(ability) : undefined;
   return known({ server: 'Ollama', contextWindow, takesImages: can('vision'), takesEffort: can('thinking') });
@@ -79,20 +79,16 @@ function known(facts: ServerFacts): ServerFacts {
   return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
 }
 
-function at(json: unknown, path: string): unknown {
-  return path.split('.').reduce((outer, key) => (isObject(outer) ? outer[key] : undefined), json);
-}
-
 function listAt(json: unknown, path: string): JsonObject[] {
-  return [at(json, path)].flat().filter(isObject);
+  return [valueAt(json, path)].flat().filter(isObject);
 }
 
 function countAt(json: unknown, path: string): number | undefined {
-  const value = at(json, path);
+  const value = valueAt(json, path);
   return Number.isInteger(value) && Number(value) > 0 ? Number(value) : undefined;
 }
 
 function flagAt(json: unknown, path: string): boolean | undefined {
-  const value = at(json, path);
+  const value = valueAt(json, path);
   return typeof value === 'boolean' ? value : undefined;
 }

@@ -45,6 +45,16 @@ test("a wrong name, a misspelt field, a missing key or a project's untrusted pro
   expect(api.requests).toEqual([]);
 });
 
+test("a project's model settings lead to one of the user's profiles only with trust", async () => {
+  const files = { '.claude/settings.json': { model: 'local', fallbackModel: 'sonnet,local', subagentModel: 'haiku' } };
+  const { ask } = await withProfile(['Usual.'], ['Profile.'], { files });
+  expect(await ask('go')).toMatchObject({
+    stdout: 'Usual.\n',
+    stderr: expect.stringContaining('(model, fallbackModel)'),
+  });
+  expect((await ask('go', '--trust-project')).stdout).toBe('Profile.\n');
+});
+
 test('a conversation whose profile is gone goes nowhere else unasked', async () => {
   const { ask, api, write } = await withProfile(['Two.'], ['One.']);
   await ask('go', '--model', 'local');
