@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { ElicitationSchema, PermissionOption, ToolCallUpdate } from '@agentclientprotocol/sdk';
 import { isObject } from '../core/blocks.ts';
+import { integersAsText } from '../core/integers.ts';
 import type { Answer, ChoiceQuestion, PermissionQuestion, Question } from '../core/question.ts';
 import { codeBlock, diffsOf, kindOf, markdown, titleOf } from './calls.ts';
 
@@ -30,7 +31,7 @@ function permission({ callId, tool, title, input, reason, preview, grant }: Perm
       toolCallId: callId,
       title: titleOf(tool, title),
       kind: kindOf(tool),
-      rawInput: input,
+      rawInput: integersAsText(input),
       content: [...content, codeBlock(reason)],
     },
     options: [

@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { Readable, Writable } from 'node:stream';
 import {
@@ -17,6 +16,7 @@ import type { App } from '../app/handle.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { VERSION } from '../core/version.ts';
+import { isDirectory } from '../host/files.ts';
 import type { Form } from './questions.ts';
 import { Session } from './session.ts';
 
@@ -61,7 +61,7 @@ export function serve(conversations: Conversations): { closed: Promise<void>; cl
     resume?: string,
   ): Promise<Session> {
     const { cwd, mcpServers = [], additionalDirectories: addDir = [] } = params;
-    if (!isAbsolute(cwd) || !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+    if (!isAbsolute(cwd) || !isDirectory(cwd))
       throw new UsageError(`cwd must be the absolute path of a folder, not "${cwd}".`);
     const mcpConfig = [JSON.stringify({ mcpServers: Object.fromEntries(mcpServers.map(serverEntry)) })];
     let session = sessions.get(resume ?? '');

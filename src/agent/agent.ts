@@ -1,3 +1,4 @@
+import { dirname, join } from 'node:path';
 import type { Catalog } from '../config/catalog.ts';
 import type { Connection } from '../config/connection.ts';
 import type { AgentType } from '../config/definitions.ts';
@@ -20,7 +21,7 @@ import type { Pipeline } from '../prompt/pipeline.ts';
 import type { Tuning } from '../prompt/request.ts';
 import type { Checkpoints } from '../rewind/checkpoints.ts';
 import { scratchCopy } from '../session/log.ts';
-import { openSubagentLog } from '../session/open.ts';
+import { openSubagentLog, originalsOf } from '../session/open.ts';
 import type { CompactAt } from './context-size.ts';
 import { Inbox } from './inbox.ts';
 import { createBackground } from './jobs.ts';
@@ -45,7 +46,7 @@ export interface Setup {
   skillsRunShell: boolean;
   client(profile?: string): Promise<ModelClient>;
   /** A subagent's pipeline is made from its type. */
-  pipelineFor(type?: AgentType): Pipeline;
+  pipelineFor(type?: AgentType): Omit<Pipeline, 'firstParty'>;
   toolsFor(agent: Agent): readonly Tool[];
   /** Whether an MCP server of that name offers any. */
   hasResources(server: string): boolean;
@@ -263,6 +264,9 @@ function workspaceOf({ place, log, run }: Parts, agent: Agent): Workspace {
     ...place,
     locate: (path) => run.sandbox.locate(agent, path),
     runHook: (launch, start) => run.sandbox.runHook(agent, launch, start),
+    get earlierOutputDirs() {
+      return originalsOf(log).map((id) => join(dirname(place.outputDir), id));
+    },
     get env() {
       return { ...run.setup.childEnv, ...worktreeEnv(place.projectRoot, run.setup.childEnv), ...run.hooks.exported };
     },

@@ -3,6 +3,7 @@ import { unlessAborted } from '../core/abort.ts';
 import { type JsonObject, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Ending } from '../core/event.ts';
+import { feedbackOf } from '../core/hook.ts';
 import type { Decision } from '../core/permission.ts';
 import type { Confine } from '../core/sandbox.ts';
 import type { Effect, Tool, ToolContext } from '../core/tool.ts';
@@ -123,7 +124,7 @@ async function runWithHooks(agent: Agent, approved: Approved, confine?: Confine)
     signal,
     planned.effects,
   );
-  agent.inbox.remind(...hook.context, ...(hook.block ? [hook.block] : []));
+  agent.inbox.remind(...feedbackOf(hook));
   return {
     ...output,
     ...(hook.updatedOutput !== undefined && { content: hook.updatedOutput, rewritten: true, seen: undefined }),

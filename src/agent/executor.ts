@@ -1,6 +1,7 @@
 import say from '../../prompts/loop.md';
 import { type JsonObject, type ToolCall, textOf } from '../core/blocks.ts';
 import type { Ending } from '../core/event.ts';
+import { objectionOf } from '../core/hook.ts';
 import type { Effect } from '../core/tool.ts';
 import type { Agent } from './agent.ts';
 import { startCall } from './call.ts';
@@ -63,8 +64,8 @@ export async function runCalls(
 }
 
 async function afterBatch(agent: Agent, tool_calls: JsonObject[], signal: AbortSignal): Promise<Ending | undefined> {
-  const { context, stop, block } = await agent.hook('PostToolBatch', { tool_calls }, signal);
-  agent.inbox.remind(...context);
-  const error = stop ?? block?.text;
+  const hook = await agent.hook('PostToolBatch', { tool_calls }, signal);
+  agent.inbox.remind(...hook.context);
+  const error = objectionOf(hook);
   return error === undefined ? undefined : { outcome: 'hook-stopped', error };
 }

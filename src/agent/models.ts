@@ -161,14 +161,17 @@ export class Models {
     return this.#sources.settings.availableModels?.some(allows) ?? true;
   }
 
+  /** An endpoint that serves another maker's model has no "haiku". */
+  servesClaude(current: ModelInfo): boolean {
+    return current.id.includes('claude') && this.connectionOf(current).provider !== 'openai';
+  }
+
   /** The model that a skill or an agent type names, unless it goes with the `current` one. */
   requested(given: string | undefined, current: ModelInfo): string | undefined {
     if (given && this.profiles.has(given)) return given;
     const name = aliasIn(given);
-    // An endpoint that serves another maker's model has no "haiku".
-    const servesClaude = current.id.includes('claude') && this.connectionOf(current).provider !== 'openai';
     const isUnserved =
-      !servesClaude && MODELS.some(({ alias }) => alias === name) && !this.#mapped(name, current.profile);
+      !this.servesClaude(current) && MODELS.some(({ alias }) => alias === name) && !this.#mapped(name, current.profile);
     return name && !isUnserved ? this.checked(name) : undefined;
   }
 

@@ -5,6 +5,7 @@ import say from '../../prompts/prune.md';
 import { type Block, callsOf, isThinking, type ToolCall, type ToolResult, textOf } from '../core/blocks.ts';
 import { folded } from '../core/chain.ts';
 import type { Chain, UserContent } from '../core/entry.ts';
+import { exactJson } from '../core/integers.ts';
 import { counted, reminderPart } from '../core/text.ts';
 import { attempt } from '../host/files.ts';
 import { writePrivate } from '../host/private-files.ts';
@@ -123,7 +124,7 @@ function noteFor(result: Result, { workspace: { outputDir }, tuning }: Agent): s
   const path = join(outputDir, `pruned-${randomUUID().slice(0, 8)}.txt`);
   const isRead = result.path !== undefined || call.name === 'Read';
   if (!isRead && isBulky(result)) {
-    writePrivate(path, `${call.name} ${JSON.stringify(call.input)}\n${textOf(block.content)}\n`);
+    writePrivate(path, `${call.name} ${exactJson(call.input)}\n${textOf(block.content)}\n`);
   }
   if (tuning.clears) return say('cleared');
   return isRead ? say('read-again') : say('saved', { path });

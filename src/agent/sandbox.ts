@@ -18,7 +18,8 @@ import { HostQuestions, type SaveHost } from './sandbox-hosts.ts';
 import { blockedNotes } from './sandbox-notes.ts';
 
 interface Host {
-  places: Pick<Places, 'home' | 'stateDir' | 'projectStateDir'>;
+  /** They change with `/cd`. */
+  places(): Pick<Places, 'home' | 'stateDir' | 'projectStateDir'>;
   /** The main one. */
   agent(): Agent;
   settings(): SandboxSettings;
@@ -28,7 +29,7 @@ interface Host {
 }
 
 /** A confined call that is under way. */
-interface Visit {
+interface ConfinedCall {
   agent: Agent;
   command: string;
   notes: Set<string>;
@@ -50,7 +51,7 @@ export class Sandbox {
   #lastCommand = '';
   #gaps: Gap[] = [];
   readonly #host: Host;
-  readonly #visits: Visit[] = [];
+  readonly #calls: ConfinedCall[] = [];
   readonly #reached = new Set<string>();
   readonly #told = new Set<string>();
   readonly #watch: Watch;
@@ -60,7 +61,7 @@ export class Sandbox {
     this.#host = host;
     this.hosts = new HostQuestions(host.saveHost);
     const shown = (path: string): string => displayPath(host.agent().workspace.cwd, path);
-    this.#watch = new Watch(folderOf(host.places), {
+    this.#watch = new Watch(folderOf(host.places()), {
       onSwept: (moved, keptIn) => {
         const paths = moved.map(shown).join(', ');
         this.#tell(say('swept', { paths }));
@@ -97,28 +98,28 @@ export class Sandbox {
       for (const effect of planned.effects)
         if (effect.kind === 'write') this.#watch.approved.add(realPath(effect.path));
       const mayPlant = (isUsers || !readOnly) && planned.effects.some(({ kind }) => kind === 'run');
-      return { leave: mayPlant ? this.standAside() : () => {} };
+      return { leave: mayPlant ? this.pauseSweeping() : () => {} };
     }
     const gaps = readOnly ? Promise.resolve([]) : agent.checkpoints.protectTurn();
-    return this.#visit({ agent, command: '', notes: new Set(), gaps }, readOnly);
+    return this.#admit({ agent, command: '', notes: new Set(), gaps }, readOnly);
   }
 
-  #visit(visit: Visit, readOnly: boolean): { confine: Confine; leave(this: void): void } {
-    const { agent } = visit;
-    this.#visits.push(visit);
+  #admit(call: ConfinedCall, readOnly: boolean): { confine: Confine; leave(this: void): void } {
+    const { agent } = call;
+    this.#calls.push(call);
     return {
-      confine: (launch, command) => this.#confine(Object.assign(visit, { command }), launch, readOnly),
+      confine: (launch, command) => this.#confine(Object.assign(call, { command }), launch, readOnly),
       leave: () => {
-        this.#visits.splice(this.#visits.indexOf(visit), 1);
-        for (const note of visit.notes) this.#remind(agent, note);
-        visit.notes.clear();
-        if (visit.sweep) void this.#pathsFor(agent).then(visit.sweep);
+        this.#calls.splice(this.#calls.indexOf(call), 1);
+        for (const note of call.notes) this.#remind(agent, note);
+        call.notes.clear();
+        if (call.sweep) void this.#pathsFor(agent).then(call.sweep);
       },
     };
   }
 
   /** What appears until the returned function is called is the user's doing, although a confined server may be running. */
-  standAside(): () => void {
+  pauseSweeping(): () => void {
     this.#watch.endTurn();
     this.#watch.sweep();
     this.#unconfined++;
@@ -132,7 +133,7 @@ export class Sandbox {
   async runHook<Result>(agent: Agent, launch: Launch, run: (launch: Launch) => Promise<Result>): Promise<Result> {
     const command = [launch.file, ...launch.args].join(' ');
     if (!agent.gate.confines || !runsProjectCode(command, launch.cwd) || (await this.probe())) return run(launch);
-    const { confine, leave } = this.#visit(
+    const { confine, leave } = this.#admit(
       { agent, command, notes: new Set(), gaps: Promise.resolve(this.#gaps) },
       false,
     );
@@ -151,7 +152,7 @@ export class Sandbox {
     const agent = this.#host.agent();
     const walls = agent.gate.walls(listPaths(agent.gate.directories), []);
     const env = { ...launch.env, CARGO_TARGET_DIR: '/tmp/language-server-target' };
-    const { view, caches } = viewFor(this.#host.places, agent.workspace.outputDir, readOnlyWalls(walls), env);
+    const { view, caches } = viewFor(this.#host.places(), agent.workspace.outputDir, readOnlyWalls(walls), env);
     return (await this.#ready()).wrapApart(view, { ...launch, env: { ...env, ...caches } });
   }
 
@@ -175,7 +176,7 @@ export class Sandbox {
   /** Ends all that runs inside. It opens again when it is needed. */
   close(): void {
     this.#enclosure?.close();
-    this.#rest(true);
+    this.#stopWatching(true);
     this.#enclosure = undefined;
     this.#opening = undefined;
   }
@@ -185,7 +186,7 @@ export class Sandbox {
     this.#problem = missingPrograms(this.#host.settings().runtimePath);
     if (this.#problem) return;
     const rules: Rules = {
-      refusal: (host, port) => this.hosts.refusal(this.#visits.at(-1)?.agent ?? agent(), this.#lastCommand, host, port),
+      refusal: (host, port) => this.hosts.refusal(this.#calls.at(-1)?.agent ?? agent(), this.#lastCommand, host, port),
       lists: (address, port) => listsAddress(settings(), address, port),
       onRefused: (host, why) => this.#tell(say('host', { host, why })),
       onReached: (host) => this.#reached.add(host),
@@ -201,7 +202,7 @@ export class Sandbox {
       },
     };
     try {
-      this.#enclosure = await openEnclosure(rules, agent().gate.walls([], []), places.home, settings().runtimePath);
+      this.#enclosure = await openEnclosure(rules, agent().gate.walls([], []), places().home, settings().runtimePath);
     } catch (error) {
       this.#problem = messageOf(error);
     }
@@ -213,9 +214,9 @@ export class Sandbox {
     return this.#enclosure;
   }
 
-  async #confine(visit: Visit, launch: Launch, readOnly: boolean): Promise<Confined> {
-    const { agent, command } = visit;
-    const [enclosure, gaps] = [await this.#ready(), await visit.gaps];
+  async #confine(call: ConfinedCall, launch: Launch, readOnly: boolean): Promise<Confined> {
+    const { agent, command } = call;
+    const [enclosure, gaps] = [await this.#ready(), await call.gaps];
     if (!readOnly) this.#gaps = gaps;
     const paths = readOnly ? [] : await this.#pathsFor(agent);
     const isGit = ({ path }: Gap): boolean => path.endsWith('/.git');
@@ -231,20 +232,20 @@ export class Sandbox {
     if (!readOnly) {
       if (!this.#lastCommand) this.#host.onFirstUse();
       this.#lastCommand = command;
-      visit.sweep = this.#watch.begin(policy, [...paths, ...(await this.#watch.staged(repositories))], repositories);
+      call.sweep = this.#watch.begin(policy, [...paths, ...(await this.#watch.staged(repositories))], repositories);
       this.#timer ??= setInterval(() => this.#poll(enclosure), POLL_MS).unref();
     }
     const all = withRepositories(policy, repositories);
     const { view, caches } = viewFor(
-      this.#host.places,
+      this.#host.places(),
       agent.workspace.outputDir,
       readOnly ? readOnlyWalls(all) : all,
       launch.env,
     );
     const wrapped = await enclosure.wrap(view, { ...launch, env: { ...launch.env, ...caches } }, !readOnly);
     const finish: Confined['finish'] = async (output, hasFailed) => {
-      if (!readOnly) await this.#settle(enclosure, this.#visits.includes(visit));
-      visit.sweep?.(await this.#watch.staged(repositories));
+      if (!readOnly) await this.#settle(enclosure, this.#calls.includes(call));
+      call.sweep?.(await this.#watch.staged(repositories));
       const blocked = await blockedNotes({
         command,
         output,
@@ -257,15 +258,15 @@ export class Sandbox {
         locate: (path) => this.#inTemp(agent, path),
         portsOutOfReach: async () => enclosure.ports?.outOfReach() ?? [],
       });
-      const notes = [...visit.notes, ...blocked];
-      visit.notes.clear();
+      const notes = [...call.notes, ...blocked];
+      call.notes.clear();
       return notes;
     };
     return { ...wrapped, mask: createMask(all.secretFiles), finish };
   }
 
   #inTemp({ gate, workspace }: Agent, path: string): string {
-    const { home, stateDir } = this.#host.places;
+    const { home, stateDir } = this.#host.places();
     const kept = [...gate.directories, workspace.projectRoot, workspace.outputDir, home, stateDir];
     if (!isInside('/tmp', path) || kept.some((folder) => isInside(folder, path))) return path;
     return join(workspace.outputDir, path);
@@ -280,8 +281,8 @@ export class Sandbox {
   async #settle(enclosure: Enclosure, isWatched: boolean): Promise<void> {
     this.#watch.check();
     if (enclosure.isBusy) await enclosure.ports?.publish();
-    else if (this.#visits.length <= Number(isWatched)) {
-      this.#rest(!isWatched);
+    else if (this.#calls.length <= Number(isWatched)) {
+      this.#stopWatching(!isWatched);
       void enclosure.ports?.publish();
     }
   }
@@ -289,11 +290,11 @@ export class Sandbox {
   #poll(enclosure: Enclosure): void {
     void enclosure.ports?.publish();
     if (this.#unconfined > 0) return;
-    if (this.#visits.length === 0 && !enclosure.isBusy) this.#rest(true);
+    if (this.#calls.length === 0 && !enclosure.isBusy) this.#stopWatching(true);
     else this.#watch.sweep();
   }
 
-  #rest(walks: boolean): void {
+  #stopWatching(walks: boolean): void {
     clearInterval(this.#timer);
     this.#timer = undefined;
     if (this.#watch.isLive) this.#watch.rest(walks);
@@ -301,8 +302,8 @@ export class Sandbox {
 
   /** In the result of the running call, if there is one. */
   #tell(note: string): void {
-    const visit = this.#visits.at(-1);
-    if (visit) visit.notes.add(note);
+    const call = this.#calls.at(-1);
+    if (call) call.notes.add(note);
     else if (!this.#told.has(note)) this.#remind(this.#host.agent(), note);
   }
 

@@ -40,7 +40,7 @@ export async function stage(agent: Agent, newTurn: boolean, signal: AbortSignal)
 /** Other endpoints leave thinking unsigned and want it back. Anthropic's rejects it. */
 function setAsideUnsignedThinking(agent: Agent): void {
   const isUnsigned = (block: Block): boolean => block.type === 'thinking' && !block.signature && !chatNoteOf(block);
-  if (!agent.pipeline.firstParty || !historyOf(agent.log.chain).flatMap(blocksOf).some(isUnsigned)) return;
+  if (!agent.connection.firstParty || !historyOf(agent.log.chain).flatMap(blocksOf).some(isUnsigned)) return;
   agent.record({ type: 'set-aside', what: 'thinking' });
   agent.notify(
     'warning',

@@ -133,9 +133,10 @@ async function converse(parent: Agent, task: Started, signal: AbortSignal, workt
 function preloadSkills(child: Agent, type: AgentType): void {
   for (const name of type.skills ?? []) {
     const skill = findSkill(child.run.setup.catalog.skills(), name);
-    if (skill) startSkillHooks(child, skill);
-    if (skill) child.inbox.remind({ section: 'skill', origin: skill.origin, text: say('skill', skill) });
-    else child.notify('warning', `${type.origin} names an unknown skill, ${name}.`);
+    if (skill) {
+      startSkillHooks(child, skill);
+      child.inbox.remind({ section: 'skill', origin: skill.origin, text: say('skill', skill) });
+    } else child.notify('warning', `${type.origin} names an unknown skill, ${name}.`);
   }
 }
 

@@ -154,3 +154,11 @@ export function describeAgent({ agent }: Runtime): string {
     ['deferred tools', names(true)],
   ]);
 }
+
+/** The names of those that differ. */
+export function changedSettings(one: Config, other: Config): string[] {
+  const valuesOf = ({ settings, mcp }: Config) => [...listSettings(settings), ['MCP servers', mcp.servers] as const];
+  const [was, is] = [one, other].map((config) => new Set(valuesOf(config).map((value) => JSON.stringify(value))));
+  const isInBoth = (value: unknown): boolean => [was, is].every((values) => values?.has(JSON.stringify(value)));
+  return [...new Set([one, other].flatMap(valuesOf).flatMap((value) => (isInBoth(value) ? [] : value[0])))];
+}

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { toolsNamedBy } from '../agent/subagent-tools.ts';
 import type { Config } from '../config/config.ts';
@@ -8,9 +8,11 @@ import { shortPath } from '../config/places.ts';
 import type { Plugin } from '../config/plugins.ts';
 import { listSettings } from '../config/settings.ts';
 import { NEEDS_TRUST } from '../config/trust.ts';
+import type { Skipped } from '../core/section.ts';
 import { clip } from '../core/text.ts';
-import { attempt, entriesOf, readText } from '../host/files.ts';
+import { attempt, displayPath, entriesOf, readText } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
+import { appendPrivate } from '../host/private-files.ts';
 import { builtInToolNames } from '../tools/index.ts';
 import { unusedKey } from './config-report.ts';
 
@@ -18,6 +20,7 @@ const UNUSED_IN_PLUGIN = ['monitors', 'themes', 'workflows'];
 const UNUSED_IN_MANIFEST = ['monitors', 'themes', 'workflows', 'settings', 'channels', 'experimental'];
 const UNUSED_IN_HOME = ['themes', 'workflows', 'agent-memory', 'scheduled-tasks'];
 const MAX_LINES = 6;
+const MAX_SKIP_WARNINGS = 5;
 const IMPORT_HINT =
   '`mini-agent import` brings your conversations, memory, prompt history and MCP servers from Claude Code.';
 
@@ -97,6 +100,18 @@ export function firstNotices(config: Config): string[] {
   ];
 }
 
+/** Warns, once each, of the files that need a fix. */
+export function skipReporter(cwd: () => string, warn: (text: string) => void): (skipped: readonly Skipped[]) => void {
+  const reported = new Set<string>();
+  return (skipped) => {
+    for (const { path, reason } of skipped.filter(({ path, needsFix }) => needsFix && !reported.has(path))) {
+      const { size } = reported.add(path);
+      if (size <= MAX_SKIP_WARNINGS) warn(`Skipped ${displayPath(cwd(), path)}: ${reason}`);
+      if (size === MAX_SKIP_WARNINGS + 1) warn('More files were skipped. `mini-agent prompt` lists them.');
+    }
+  };
+}
+
 export function forgoImportHint(stateDir: string): void {
   remember(stateDir, [markOf('repl', IMPORT_HINT), markOf('script', IMPORT_HINT)]);
 }
@@ -107,8 +122,5 @@ function markOf(audience: 'repl' | 'script', line: string): string {
 
 /** Where this fails, the notice is merely given again. */
 function remember(stateDir: string, marks: string[]): void {
-  attempt(() => {
-    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
-    appendFileSync(join(stateDir, 'told'), `${marks.join('\n')}\n`, { mode: 0o600 });
-  });
+  attempt(() => appendPrivate(join(stateDir, 'told'), `${marks.join('\n')}\n`));
 }

@@ -11,17 +11,14 @@ import { Sandbox } from '../agent/sandbox.ts';
 import { type Config, loadConfig } from '../config/config.ts';
 import { findPlaces, optionsIn, shortPath } from '../config/places.ts';
 import { saveHost } from '../config/save-rules.ts';
-import { listSettings } from '../config/settings.ts';
 import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Emit } from '../core/event.ts';
 import type { Gate } from '../core/permission.ts';
 import type { Ask } from '../core/question.ts';
-import type { Skipped } from '../core/section.ts';
 import { clip } from '../core/text.ts';
 import { HookRunner } from '../hooks/runner.ts';
-import { displayPath } from '../host/files.ts';
 import { LspHub } from '../lsp/hub.ts';
 import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { createGate } from '../permissions/gate.ts';
@@ -29,13 +26,12 @@ import { isRequired } from '../permissions/sandbox-settings.ts';
 import { asConversation, isPrompt } from '../session/log.ts';
 import { newConversation, openConversation } from '../session/open.ts';
 import { outputFolder } from '../session/stored.ts';
+import { changedSettings } from './config-report.ts';
 import { elicit } from './elicitation.ts';
 import { hookReporter, vetChange } from './hook-events.ts';
-import { firstNotices } from './left-behind.ts';
+import { firstNotices, skipReporter } from './left-behind.ts';
 import { checkpointsFor } from './rewind.ts';
 import { deriveSetup, type RunSetup } from './setup.ts';
-
-const MAX_SKIP_WARNINGS = 5;
 
 /** Owns what outlasts a conversation: the settings as they are now, the servers, the gate, the jobs, the cost, and which agent is current. */
 export class Runtime implements Run {
@@ -54,11 +50,14 @@ export class Runtime implements Run {
     (text) => this.#warn([text]),
     () => (this.sandbox.holdsServers ? (launch) => this.sandbox.confineApart(launch) : undefined),
   );
+  readonly report = skipReporter(
+    () => this.config.cwd,
+    (text) => this.#warn([text]),
+  );
   readonly #emit: Emit;
   readonly #gate: Gate;
   readonly #background = createBackground(() => this.#agent);
   readonly #learned = new Map<string, Learned>();
-  readonly #reported = new Set<string>();
   #toHooks: Emit | undefined;
   #setup: RunSetup;
   #agent!: Agent;
@@ -80,10 +79,10 @@ export class Runtime implements Run {
     });
     this.#setup = this.#derive(config);
     this.sandbox = new Sandbox({
-      places: config,
+      places: () => this.config,
       agent: () => this.#agent,
       settings: () => this.#setup.permissions.sandbox,
-      saveHost: (host, scope) => this.changeSettings(() => saveHost(config, host, scope)),
+      saveHost: (host, scope) => this.changeSettings(() => saveHost(this.config, host, scope)),
       onFirstUse: () => this.languageServers.stopUnconfined(),
     });
     const host = {
@@ -198,17 +197,9 @@ export class Runtime implements Run {
   readonly changeSettings = <Result>(change: () => Promise<Result>): Promise<Result> => {
     this.refresh();
     return change()
-      .finally(this.sandbox.standAside())
+      .finally(this.sandbox.pauseSweeping())
       .finally(() => this.refresh(false));
   };
-
-  report(skipped: readonly Skipped[]): void {
-    for (const { path, reason } of skipped.filter(({ path, needsFix }) => needsFix && !this.#reported.has(path))) {
-      const { size } = this.#reported.add(path);
-      if (size <= MAX_SKIP_WARNINGS) this.#warn([`Skipped ${displayPath(this.config.cwd, path)}: ${reason}`]);
-      if (size === MAX_SKIP_WARNINGS + 1) this.#warn(['More files were skipped. `mini-agent prompt` lists them.']);
-    }
-  }
 
   /** Names what has changed. When it throws, nothing has. */
   #reload(): string[] {
@@ -227,7 +218,7 @@ export class Runtime implements Run {
     const follows = this.#agent.choice.profile === old.profile && (model !== old.model || profile !== old.profile);
     const movesModel = follows || !models.isAvailable(this.#agent.choice.model);
     this.#agent.choose({ ...(movesModel && { model, profile }), ...(effort !== old.effort && { effort }) });
-    return differences(before.config, config);
+    return changedSettings(before.config, config);
   }
 
   /** Where it is wanted and missing, one line says so. */
@@ -284,11 +275,4 @@ export class Runtime implements Run {
 function release({ log, workspace }: Agent): void {
   log.close();
   if (!log.path) rmSync(workspace.outputDir, { recursive: true, force: true });
-}
-
-function differences(one: Config, other: Config): string[] {
-  const valuesOf = ({ settings, mcp }: Config) => [...listSettings(settings), ['MCP servers', mcp.servers] as const];
-  const [was, is] = [one, other].map((config) => new Set(valuesOf(config).map((value) => JSON.stringify(value))));
-  const isInBoth = (value: unknown): boolean => [was, is].every((values) => values?.has(JSON.stringify(value)));
-  return [...new Set([one, other].flatMap(valuesOf).flatMap((value) => (isInBoth(value) ? [] : value[0])))];
 }

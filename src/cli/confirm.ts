@@ -1,4 +1,7 @@
 import { createInterface } from 'node:readline';
+import { isatty } from 'node:tty';
+import { UsageError } from '../core/errors.ts';
+import { writeError } from '../print/streams.ts';
 
 /** Asks on the terminal. Anything but a yes is a no. */
 export async function confirm(question: string): Promise<boolean> {
@@ -9,4 +12,12 @@ export async function confirm(question: string): Promise<boolean> {
     return /^y(es)?$/i.test(line.trim());
   }
   return false;
+}
+
+/** For a command that has shown what it would do, and was not given `--yes`. */
+export async function mayGoAhead(otherwise: string): Promise<boolean> {
+  if (!isatty(0)) throw new UsageError(`${otherwise} Add --yes to go ahead.`);
+  const agrees = await confirm('Go ahead?');
+  if (!agrees) writeError(otherwise);
+  return agrees;
 }

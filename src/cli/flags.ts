@@ -94,6 +94,11 @@ export interface RunFlags extends ClaudeFlags, Omit<Options, 'cwd' | 'env' | 'au
   dangerouslySkipPermissions?: boolean;
 }
 
+/** For a subcommand that takes none of a run's flags. */
+export function plainOptions(): Options {
+  return { cwd: process.cwd(), env: process.env, audience: 'none' };
+}
+
 export function optionsFrom(flags: RunFlags, audience: Options['audience']): Options {
   if (flags.resume === true && audience !== 'repl') {
     throw new UsageError('--resume needs an id or a name here. `mini-agent sessions` lists them.');

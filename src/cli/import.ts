@@ -3,11 +3,11 @@ import { isatty } from 'node:tty';
 import { planImport, type Step } from '../app/import/plan.ts';
 import { forgoImportHint } from '../app/left-behind.ts';
 import { findPlaces, shortPath } from '../config/places.ts';
-import { codeOf, messageOf, UsageError } from '../core/errors.ts';
+import { codeOf, messageOf } from '../core/errors.ts';
 import { counted } from '../core/text.ts';
 import { writeError, writeOut } from '../print/streams.ts';
-import { confirm } from './confirm.ts';
-import { commandLine } from './flags.ts';
+import { mayGoAhead } from './confirm.ts';
+import { commandLine, plainOptions } from './flags.ts';
 
 const NOT_BROUGHT =
   "Not brought: sign-ins, API keys and trust; of a conversation, its thinking, checkpoints, subagents' logs and the files attached with @.";
@@ -21,7 +21,7 @@ export async function runImport(args: string[]): Promise<number> {
     .option('-y, --yes', 'do not ask')
     .parse(args, { from: 'user' })
     .opts<{ yes?: boolean }>();
-  const places = findPlaces({ cwd: process.cwd(), env: process.env });
+  const places = findPlaces(plainOptions());
   const { steps, notes } = planImport(places, process.env);
   const print = (...lines: string[]): void => writeOut(lines.map((line) => `${line}\n`).join(''));
   if (steps.length === 0) {
@@ -34,11 +34,7 @@ export async function runImport(args: string[]): Promise<number> {
     ...notes,
     NOT_BROUGHT,
   );
-  if (!yes && !isatty(0)) throw new UsageError('Nothing was copied. Add --yes to go ahead.');
-  if (!yes && !(await confirm('Go ahead?'))) {
-    writeError('Nothing was copied.');
-    return 1;
-  }
+  if (!yes && !(await mayGoAhead('Nothing was copied.'))) return 1;
   const done = await runSteps(steps);
   forgoImportHint(places.stateDir);
   print(`Copied ${tally(done).join(', ') || 'nothing'}.`);

@@ -9,12 +9,13 @@ import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { describeServers } from '../mcp/report.ts';
 import { Server, unattended } from '../mcp/server.ts';
 import { writeError, writeOut } from '../print/streams.ts';
+import { plainOptions } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
 
 // The `mcp` subcommands that work on a server, not on its entry.
 
 export function currentConfig(): Config {
-  return loadConfig({ cwd: process.cwd(), env: process.env, audience: 'none' });
+  return loadConfig(plainOptions());
 }
 
 function entryNamed({ mcp }: Config, name: string): McpServerEntry {

@@ -1,4 +1,3 @@
-import { isatty } from 'node:tty';
 import { Option } from 'commander';
 import { type Choice, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../app/rewind.ts';
 import { findPlaces } from '../config/places.ts';
@@ -10,8 +9,8 @@ import { describeOutcome, describePlan } from '../rewind/describe.ts';
 import type { Plan } from '../rewind/plan.ts';
 import { resume } from '../session/open.ts';
 import { findStored, latestHere } from '../session/stored.ts';
-import { confirm } from './confirm.ts';
-import { commandLine } from './flags.ts';
+import { mayGoAhead } from './confirm.ts';
+import { commandLine, plainOptions } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
 
 interface Flags {
@@ -31,7 +30,7 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
     .parse(args, { from: 'user' });
   const { yes, only, force, undo } = command.opts<Flags>();
   const [wanted] = command.args;
-  const places = findPlaces({ cwd: process.cwd(), env: process.env });
+  const places = findPlaces(plainOptions());
   const stored = wanted ? findStored(places, wanted) : latestHere(places);
   const { log, notices } = await resume({ ...places, options: {} }, stored, 'Use /rewind there, or close it first.');
   lifetime.atEnd(() => log.close());
@@ -45,11 +44,7 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   const choice = { conversation: only !== 'files' && !point.finishes, files: only !== 'conversation', force };
   writeOut(`${preview(places.cwd, points.slice(0, points.indexOf(point) + 1), point, plan, choice)}\n`);
 
-  if (!yes && !isatty(0)) throw new UsageError('Nothing was changed. Add --yes to go ahead.');
-  if (!yes && !(await confirm('Go ahead?'))) {
-    writeError('Nothing was changed.');
-    return 1;
-  }
+  if (!yes && !(await mayGoAhead('Nothing was changed.'))) return 1;
   const outcome = rewind(places, log, point, plan, choice);
   writeOut(`${describeOutcome(places.cwd, outcome, choice.conversation)}\n`);
   if (!undo) writeOut(`\`mini-agent rewind ${wanted ? `${log.id} ` : ''}--undo\` undoes this.\n`);

@@ -6,7 +6,7 @@ import { branchTo, readContents } from '../session/format.ts';
 import { saveExport, toMarkdown } from '../session/markdown.ts';
 import { findStored, type Stored, storedAnywhere, storedHere } from '../session/stored.ts';
 import { sizeText } from '../tools/size.ts';
-import { commandLine } from './flags.ts';
+import { commandLine, plainOptions } from './flags.ts';
 
 interface ListFlags {
   all?: boolean;
@@ -14,7 +14,7 @@ interface ListFlags {
 }
 
 export async function runSessions(args: string[]): Promise<number> {
-  const places = findPlaces({ cwd: process.cwd(), env: process.env });
+  const places = findPlaces(plainOptions());
   const stored = ({ all }: ListFlags): Stored[] => (all ? storedAnywhere(places) : storedHere(places));
   const command = commandLine('mini-agent sessions', 'List, search, export and delete stored conversations.');
   const listing = (usage: string, isDefault = false): typeof command =>

@@ -4,7 +4,7 @@ import { findPlaces } from '../config/places.ts';
 import { describeTrust, listItems, Trust } from '../config/trust.ts';
 import { trustsRepository } from '../permissions/shell/repository.ts';
 import { writeOut } from '../print/streams.ts';
-import { commandLine } from './flags.ts';
+import { commandLine, plainOptions } from './flags.ts';
 
 export async function runTrust(args: string[]): Promise<number> {
   const flags = commandLine('mini-agent trust', 'Turn on what this project can run or allow, as it is now.')
@@ -12,7 +12,7 @@ export async function runTrust(args: string[]): Promise<number> {
     .addOption(new Option('--revoke', 'turn it all off again').conflicts('show'))
     .parse(args, { from: 'user' })
     .opts<{ show?: boolean; revoke?: boolean }>();
-  const options = { cwd: process.cwd(), env: process.env, audience: 'none' } as const;
+  const options = plainOptions();
   if (flags.revoke) {
     const places = findPlaces(options);
     Trust.revoke(places);

@@ -97,6 +97,16 @@ export interface HookOutcome {
   specific?: JsonObject;
 }
 
+/** Why what was about to happen must not. */
+export function objectionOf({ stop, block }: HookOutcome): string | undefined {
+  return stop ?? block?.text;
+}
+
+/** All that the hooks have for the model, where their objection is meant for it too. */
+export function feedbackOf({ context, block }: HookOutcome): Piece[] {
+  return block ? [...context, block] : context;
+}
+
 /** A hook that a controlling program answers. It takes and returns the JSON of a command hook. */
 export interface HookCallback {
   event: HookEvent;

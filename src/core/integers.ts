@@ -8,7 +8,7 @@ const MARKED = /(?<!\\)"\ufdd0(-?\d+)"/g;
 const MAX_HELD = 64 * 2 ** 20;
 
 /** The value of an integer's digits: a number where that loses none. */
-export function integerOf(digits: string): number | string {
+function integerOf(digits: string): number | string {
   return /^-?[1-9]\d{15,}$/.test(digits) && String(Number(digits)) !== digits ? MARK + digits : Number(digits);
 }
 

@@ -75,6 +75,8 @@ export interface Workspace {
   readonly env: Record<string, string>;
   /** For long and background output. Made on first use; the model may read it freely. */
   readonly outputDir: string;
+  /** Those of the conversations that this is a copy of, which its history points to. */
+  readonly earlierOutputDirs?: readonly string[];
   /** Where the file is that commands see at a path. It differs for the sandbox's /tmp. */
   locate?(this: void, path: string): string;
   /** Has `run` start a hook's program: in the sandbox, if it would be a way round it. */

@@ -1,7 +1,7 @@
-import { statSync } from 'node:fs';
 import { oneOf, UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import type { QueryOptions } from '../core/public.ts';
+import { isDirectory } from '../host/files.ts';
 import { toAgentTool } from './tool.ts';
 
 /** A caller without types gets an error too: an option that is silently dropped may be one that restricts. */
@@ -30,7 +30,7 @@ function check(options: QueryOptions): void {
     if (!types.includes(typeOf(value)))
       throw new UsageError(`The option ${name} must be of type ${types.join(' or ')}.`);
   }
-  if (options.cwd !== undefined && !statSync(options.cwd, { throwIfNoEntry: false })?.isDirectory()) {
+  if (options.cwd !== undefined && !isDirectory(options.cwd)) {
     throw new UsageError(`The option cwd must be a folder, and ${options.cwd} is none.`);
   }
 }

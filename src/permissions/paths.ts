@@ -20,7 +20,7 @@ export interface Policy {
   rules: readonly Rule[];
   /** Real paths. */
   directories: readonly string[];
-  workspace: Pick<Workspace, 'env' | 'outputDir'>;
+  workspace: Pick<Workspace, 'env' | 'outputDir' | 'earlierOutputDirs'>;
   /** A subagent's checkout. A file in it is judged as the project's file of the same name. */
   worktree?: string;
   /** Asked, by real path, before a mode lets a change through on the strength of rewind. Absent: yes. */
@@ -206,6 +206,7 @@ export function ownFolders({ config, workspace }: Policy, given = ''): string[] 
   });
   return [
     workspace.outputDir,
+    ...(workspace.earlierOutputDirs ?? []),
     ...(config.memory.personal ? [config.memoryDir] : []),
     ...skills,
     ...config.plugins.map(({ root }) => root),

@@ -32,7 +32,7 @@ export function answerWith(app: App, canUseTool: CanUseTool): void {
   }
 
   /** A tool's question goes out as its call. The program fills in `answers`, or its allow approves a plan. */
-  async function choose({ call, title }: ChoiceQuestion, signal: AbortSignal): Promise<Answer | undefined> {
+  async function choose({ call, title, options }: ChoiceQuestion, signal: AbortSignal): Promise<Answer | undefined> {
     if (!call) return undefined;
     const context = { toolUseID: call.id, suggestions: [], signal };
     const verdict = verdicts.get(call.input) ?? (await consult(call.tool, call.input, context));
@@ -49,7 +49,7 @@ export function answerWith(app: App, canUseTool: CanUseTool): void {
     // The program may have chosen the next mode while it was being asked.
     const updates = [verdict.updatedPermissions].flat();
     const mode = updates.findLast((update) => update?.type === 'setMode')?.mode ?? app.status().mode;
-    return [mode === 'acceptEdits' || mode === 'bypassPermissions' ? 'acceptEdits' : 'default'];
+    return [modeAfterPlan(mode, options)];
   }
 
   async function answer(id: number, question: Question): Promise<void> {
@@ -66,4 +66,9 @@ export function answerWith(app: App, canUseTool: CanUseTool): void {
     if (event.type === 'question') void answer(event.id, event.question);
     if (event.type === 'question-closed') open.get(event.id)?.abort();
   });
+}
+
+function modeAfterPlan(wanted: string, options: ChoiceQuestion['options']): string {
+  if (wanted === 'auto' && options.some(({ value }) => value === wanted)) return wanted;
+  return wanted === 'acceptEdits' || wanted === 'bypassPermissions' ? 'acceptEdits' : 'default';
 }

@@ -28,6 +28,7 @@ export interface Pipeline {
   choices: Record<string, string>;
   /** Set by the user, or `portable` where the endpoint has rejected a system message. */
   layout: LayoutName | undefined;
+  /** Of the agent's connection at the time. */
   firstParty: boolean;
   /** The user gave the system prompt, so no other section may join it in `system`. */
   ownSystemPrompt: boolean;
@@ -35,7 +36,6 @@ export interface Pipeline {
 
 export interface PipelineSources extends InstructionSources, MemorySources {
   options: Pick<Options, 'systemPrompt' | 'appendSystemPrompt' | 'omitSections' | 'tools' | 'promptLayout'>;
-  connection: { firstParty: boolean };
   catalog: Catalog;
   outputStyle: OutputStyle;
   mcp: { skipped: Skipped[] };
@@ -49,7 +49,7 @@ export function createPipeline(
   mcpInstructions: () => Item[],
   type?: AgentType,
   isSubagent = false,
-): Pipeline {
+): Omit<Pipeline, 'firstParty'> {
   const { systemPrompt, appendSystemPrompt, omitSections = [], promptLayout } = config.options;
   const agentType = type && { id: type.name, origin: type.origin, text: type.prompt };
   const omit = [...omitSections, ...(isSubagent ? ['memory', type?.omitClaudeMd && 'instructions'] : [])];
@@ -73,7 +73,6 @@ export function createPipeline(
     sections: sections.filter(({ name }) => !omit.includes(name)),
     choices: choicesIn(config, type?.name, layout),
     layout: layout === undefined ? undefined : oneOf(LAYOUT_NAMES, layout, LAYOUT_CHOICE),
-    firstParty: config.connection.firstParty,
     ownSystemPrompt: Boolean(own),
   };
 }

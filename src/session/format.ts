@@ -73,14 +73,20 @@ export function refuseNewer(header: Header | undefined, path: string): void {
   );
 }
 
+/** One by one, since a whole log may be more than a string can hold. */
+export function* linesIn(bytes: Buffer): Generator<string> {
+  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
+    end = bytes.indexOf(LINE_FEED, start);
+    if (end < 0) end = bytes.length;
+    yield bytes.toString('utf8', start, end);
+  }
+}
+
 export function readContents(path: string): Contents {
   const bytes = readFileSync(path);
   const endsMidLine = bytes.length > 0 && bytes.at(-1) !== LINE_FEED;
   const contents: Contents = { header: undefined, entries: [], endsMidLine, torn: false };
-  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
-    end = bytes.indexOf(LINE_FEED, start);
-    if (end < 0) end = bytes.length;
-    const line = bytes.toString('utf8', start, end);
+  for (const line of linesIn(bytes)) {
     const record = parseLine(line);
     if (record || line.trim()) contents.torn = !record;
     if (record?.type === 'header') {

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError } from '../core/errors.ts';
+import { writePrivate } from '../host/private-files.ts';
 import { signalAll } from '../host/process-tree.ts';
 
 // Each would-be writer leaves a file named after its process, then looks for a living rival's. No name is used
@@ -37,10 +39,9 @@ function isAlive(pid: number, startTime: number): boolean {
 }
 
 export function takeLock(folder: string): Lock {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
   const own = `writer-${process.pid}-${startTimeOf(process.pid) ?? 0}-${randomUUID()}`;
   const path = join(folder, own);
-  writeFileSync(path, '', { mode: 0o600 });
+  writePrivate(path, '');
   for (const name of readdirSync(folder)) {
     const [, pid, startTime] = CLAIM.exec(name) ?? [];
     if (!pid || name === own) continue;
@@ -61,7 +62,7 @@ export async function awaitLock(folder: string, remedy: string): Promise<Lock> {
     } catch (error) {
       if (!(error instanceof InUse)) throw error;
       if (attempt === ATTEMPTS) throw new UsageError(`Cannot use that conversation: ${error.message}. ${remedy}`);
-      await new Promise((resolve) => setTimeout(resolve, Math.random() * 40));
+      await sleep(Math.random() * 40);
     }
   }
 }

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
 import type { Chain, Entry, EntryContent, Log, UserContent } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
 import { oneLine, singleSpaced } from '../core/text.ts';
 import { VERSION } from '../core/version.ts';
+import { writePrivate } from '../host/private-files.ts';
 import { branchTo, FORMAT, type Header, toLine } from './format.ts';
 import { type LogFile, nameFileOf } from './log-file.ts';
 
@@ -20,7 +20,7 @@ export function checkedName(given: string): string {
 }
 
 export function saveName(logPath: string, name: string): void {
-  writeFileSync(nameFileOf(logPath), `${name}\n`, { mode: 0o600 });
+  writePrivate(nameFileOf(logPath), `${name}\n`);
 }
 
 /** Settings and a baseline alone make no conversation. */

@@ -8,7 +8,7 @@ import type { Options } from '../core/options.ts';
 import { counted } from '../core/text.ts';
 import { type Contents, readContents, readHeader, refuseNewer } from './format.ts';
 import { awaitLock } from './lock.ts';
-import { Conversation, checkedName } from './log.ts';
+import { asConversation, Conversation, checkedName } from './log.ts';
 import { folderOf, LogFile } from './log-file.ts';
 import { findStored, latestHere, projectFolder, type Stored, storedAnywhere, type Where } from './stored.ts';
 
@@ -25,6 +25,7 @@ type Setting = Where & {
 export const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 const FORK_ADVICE = 'Close it there, or resume a copy with --fork-session.';
 const GAPS_KEY = 'gaps';
+const ORIGINALS_KEY = 'originals';
 
 /** The conversation that the options ask for. */
 export async function openConversation(config: Setting): Promise<Opened> {
@@ -73,7 +74,7 @@ export async function resume(setting: Setting, { id, path, name }: Stored, ifInU
   }
 }
 
-export function fork(setting: Setting, original: Stored, id: string = randomUUID()): Opened {
+export function fork(setting: Setting, original: Pick<Stored, 'id' | 'path'>, id: string = randomUUID()): Opened {
   const contents = readContents(original.path);
   const log = new Conversation({
     id,
@@ -89,7 +90,13 @@ export function fork(setting: Setting, original: Stored, id: string = randomUUID
       }
     },
   });
+  log.append({ type: 'state', key: ORIGINALS_KEY, value: [...originalsOf(log), original.id] });
   return { log, source: 'fork', notices: reviewStored(setting, log, contents) };
+}
+
+/** The ids of the conversations that this is a copy of. A rewind leaves them. */
+export function originalsOf(log: Log): string[] {
+  return stateOf<string[]>(asConversation(log).entries, ORIGINALS_KEY)?.filter((id) => UUID.test(id)) ?? [];
 }
 
 /** Says what is unusual about a stored conversation, and makes one with a gap fit to send. */

@@ -115,3 +115,12 @@ test('/resume titles, searches, previews, renames and looks in other folders, wi
   await terminal.waitFor(/Resumed[^]*On it\./);
   expect(box.api.requests).toHaveLength(4);
 });
+
+test('a copy of a copy can still read the long output that its history points to', async () => {
+  const readOutput = ({ text }) => call('Read', { file_path: /\/[^\s"]*\/output\/[^\s"]*?\.(log|txt)/.exec(text)[0] });
+  const { run, api } = await scenario([call('Bash', { command: 'seq 100000' }), 'Long.', readOutput, 'Read.']);
+  await run(['-p', 'count', ALLOW]);
+  await run(['-p', '-c', '/branch']);
+  expect(await run(['-p', '-c', '--fork-session', 'read it'])).toMatchObject({ code: 0, stdout: 'Read.\n' });
+  expect(api.requests[3].results.at(-1).text).toContain('19→19');
+});

@@ -53,3 +53,10 @@ test.each([
   await terminal.waitFor(offer);
   expect(terminal.screen()).not.toContain('list.txt');
 });
+
+test('/config can make auto the usual mode', async () => {
+  const { terminal, read } = await repl([]);
+  await terminal.submit('/config permissions.defaultMode=auto');
+  await terminal.waitFor('Saved permissions.defaultMode');
+  expect(JSON.parse(read('~/.mini-agent/settings.json'))).toEqual({ permissions: { defaultMode: 'auto' } });
+});

@@ -104,3 +104,18 @@ test('a port that is taken on the host is named, and nothing outlives the run', 
   await sleep(200);
   expect(box.read('beats')).toBe(beats);
 });
+
+test('after /cd, a host that is allowed in this project is saved for the new one', async () => {
+  const { env } = await upstream();
+  const box = await confined({ '../other/b.txt': 'two\n' });
+  box.api.script([bash('curl -s http://registry.test/a > got.txt')], 'Fetched.');
+  const terminal = openTerminal(box, [], { env, auto: true, columns: 120, rows: 40 });
+  await terminal.ready();
+  await terminal.submit('/cd ../other');
+  await terminal.waitFor('Now in');
+  await terminal.submit('fetch it');
+  await terminal.answer('Let commands reach registry.test?', '2');
+  await terminal.waitFor('Fetched.');
+  expect((await box.run(['--show-config'], { cwd: '../other' })).stdout).toContain('registry.test');
+  expect((await box.run(['--show-config'])).stdout).not.toContain('registry.test');
+});

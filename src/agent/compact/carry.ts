@@ -5,6 +5,7 @@ import { tasksOf } from '../../core/chain.ts';
 import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import { reminderPart, textPart } from '../../core/text.ts';
 import { estimateTokens } from '../../prompt/tokens.ts';
+import { isPrompt } from '../../session/log.ts';
 import type { Agent } from '../agent.ts';
 import { fairShare, fit, SUMMARY_TRACE, shorten } from './shorten.ts';
 import { WORDING_TRACE } from './summarize.ts';
@@ -33,7 +34,7 @@ function isSpoken(entry: Entry): entry is Entry & UserContent {
 }
 
 export function latestOf(chain: Chain): Latest {
-  const prompt = chain.findLastIndex((entry) => entry.type === 'user' && entry.kind === 'prompt');
+  const prompt = chain.findLastIndex(isPrompt);
   const replyIndex = chain.findLastIndex((entry) => entry.type === 'assistant' && entry.content.length > 0);
   const reply = chain[replyIndex];
   const answered = reply?.type === 'assistant' && reply.stopReason === 'end_turn' && !callsOf(reply.content).length;

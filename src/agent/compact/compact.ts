@@ -1,9 +1,11 @@
 import say from '../../../prompts/compact.md';
 import { unlessAborted } from '../../core/abort.ts';
 import { messageOf } from '../../core/errors.ts';
+import { objectionOf } from '../../core/hook.ts';
 import { ModelError } from '../../model/failure.ts';
 import { historyOf } from '../../prompt/history.ts';
 import { takeBaseline } from '../../prompt/look.ts';
+import { isPrompt } from '../../session/log.ts';
 import type { Agent } from '../agent.ts';
 import { contextTokensOf, estimateParts, sizeOf } from '../context-size.ts';
 import { closeOpenCalls } from '../results.ts';
@@ -26,7 +28,7 @@ interface CompactRequest {
 export async function compact(agent: Agent, request: CompactRequest, signal: AbortSignal): Promise<string> {
   const { trigger, focus = '', overflow } = request;
   const hook = await agent.hook('PreCompact', { trigger, custom_instructions: focus }, signal);
-  const objection = hook.stop ?? hook.block?.text;
+  const objection = objectionOf(hook);
   if (objection !== undefined) throw new Error(`A PreCompact hook blocked the compaction. ${objection}`);
   closeOpenCalls(agent, 'lost');
   const { tokens: tokensBefore, fixed } = sizeOf(agent.log.chain);
@@ -91,7 +93,7 @@ function whyNoRoom(agent: Agent, tried: boolean): string | undefined {
   const { fixed } = sizeOf(chain);
   const { entries, unanswered } = latestOf(chain);
   const prompt = unanswered ? estimateParts(entries.flatMap(({ parts }) => parts)) : 0;
-  const isFirst = unanswered && chain.filter((entry) => entry.type === 'user' && entry.kind === 'prompt').length === 1;
+  const isFirst = unanswered && chain.filter(isPrompt).length === 1;
   if (!tried && !isFirst && fixed + prompt < agent.tuning.model.contextWindow) return undefined;
   return prompt > fixed
     ? `The prompt alone is about ${prompt} tokens. Save it in a file, and ask for that to be searched or read in parts.${agent.tuning.model.windowFrom ? ` ${windowAdvice(agent.tuning.model)}.` : ''}`

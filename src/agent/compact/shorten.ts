@@ -1,4 +1,5 @@
 import { type Block, textOf } from '../../core/blocks.ts';
+import { exactJson } from '../../core/integers.ts';
 import { isMedia, type Message } from '../../prompt/history.ts';
 import { estimateTextTokens } from '../../prompt/tokens.ts';
 
@@ -51,7 +52,7 @@ export function transcriptOf(history: readonly Message[], tokens: number): strin
 
 function describe(role: string, block: Block): string[] {
   if (block.type === 'text') return [`[${role}] ${block.text}`];
-  if (block.type === 'tool_use') return [`[call] ${block.name} ${JSON.stringify(block.input)}`];
+  if (block.type === 'tool_use') return [`[call] ${block.name} ${exactJson(block.input)}`];
   if (block.type === 'tool_result') return [`[${block.is_error ? 'error' : 'result'}] ${textOf(block.content)}`];
   return isMedia(block) ? [`[${role}] (${block.type})`] : [];
 }

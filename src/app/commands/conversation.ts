@@ -37,7 +37,7 @@ async function branch({ runtime, args, print }: Invocation): Promise<void> {
   const name = args && checkedName(args);
   await settleCheckpoints(agent);
   meter.store(agent.log);
-  const { log } = fork(config, { id, path, name: undefined, modifiedMs: 0 });
+  const { log } = fork(config, { id, path });
   if (name) log.rename(name);
   log.store();
   await runtime.switchTo(log, 'fork');

@@ -77,7 +77,7 @@ function describeDollars(dollars: number | undefined): string {
 
 function modelOptions(agent: Agent): ChoiceQuestion['options'] {
   const current = agent.tuning.model;
-  const servesClaude = current.id.includes('claude') && agent.connection.provider !== 'openai';
+  const servesClaude = agent.run.setup.models.servesClaude(current);
   const options: ChoiceQuestion['options'] = (servesClaude ? offeredModels(agent) : []).map(({ id, price }) => ({
     value: id,
     label: id,

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { updateJsonFile } from '../../config/json-file.ts';
 import { readSettings } from '../../config/layers.ts';
 import { ownSettingsFile, shortPath } from '../../config/places.ts';
@@ -8,6 +8,7 @@ import { EFFORTS } from '../../core/models.ts';
 import type { ChoiceOption } from '../../core/question.ts';
 import { LAYOUT_NAMES } from '../../core/section.ts';
 import { clip } from '../../core/text.ts';
+import { writePrivate } from '../../host/private-files.ts';
 import { type Command, command, type Invocation, unquoted } from '../command.ts';
 import { describeAgent, describeConfig, settingRows } from '../config-report.ts';
 import type { Runtime } from '../runtime.ts';
@@ -71,8 +72,7 @@ async function configure(invocation: Invocation): Promise<void> {
 
 async function edit({ runtime, signal }: Invocation): Promise<void> {
   const path = fileOf(runtime);
-  mkdirSync(runtime.config.stateDir, { recursive: true, mode: 0o700 });
-  if (!existsSync(path)) writeFileSync(path, '{\n}\n', { mode: 0o600 });
+  if (!existsSync(path)) writePrivate(path, '{\n}\n');
   await runtime.ask?.({ kind: 'edit', path }, signal);
   readSettings(path);
   runtime.refresh();

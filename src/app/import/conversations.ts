@@ -1,10 +1,11 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join } from 'node:path';
+import { cpSync, existsSync, readFileSync, renameSync, statSync, utimesSync } from 'node:fs';
+import { basename, isAbsolute, join } from 'node:path';
 import type { Places } from '../../config/places.ts';
 import { oneLine } from '../../core/text.ts';
 import { VERSION } from '../../core/version.ts';
 import { attempt, entriesOf, realPath } from '../../host/files.ts';
-import { FORMAT, type Header, readContents, toLine } from '../../session/format.ts';
+import { makePrivateFolder, writePrivate } from '../../host/private-files.ts';
+import { FORMAT, type Header, linesIn, readContents, toLine } from '../../session/format.ts';
 import { takeLock } from '../../session/lock.ts';
 import { isPrompt } from '../../session/log.ts';
 import { folderOf, nameFileOf } from '../../session/log-file.ts';
@@ -25,15 +26,9 @@ export function transcriptsIn(folder: string): string[] {
   );
 }
 
-/** Line by line, since a whole transcript may be more than a string can hold. */
-export function* linesOf(path: string): Generator<string> {
+export function linesOf(path: string): Iterable<string> {
   if (statSync(path).size > MAX_MEGABYTES * 2 ** 20) throw new Error(`it is over ${MAX_MEGABYTES} MB`);
-  const bytes = readFileSync(path);
-  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
-    end = bytes.indexOf(0x0a, start);
-    if (end < 0) end = bytes.length;
-    yield bytes.toString('utf8', start, end);
-  }
+  return linesIn(readFileSync(path));
 }
 
 /** Those that are new, and those that have grown in Claude Code and not here. */
@@ -83,7 +78,7 @@ function importConversation(places: Places, source: string, known: Stored | unde
 function withOwnOutput(text: string, source: string, ours: string): string {
   const theirs = join(folderOf(source), 'tool-results');
   if (!existsSync(theirs)) return text;
-  mkdirSync(ours, { recursive: true, mode: 0o700 });
+  makePrivateFolder(ours);
   cpSync(theirs, ours, { recursive: true });
   return text.replaceAll(JSON.stringify(theirs).slice(1, -1), () => JSON.stringify(ours).slice(1, -1));
 }
@@ -101,8 +96,7 @@ function save(path: string, text: string, modified: Date, known: Stored | undefi
 /** An import that is cut off leaves no half of a file. */
 export function replaceFile(path: string, content: string | Buffer, modified = new Date()): void {
   const draft = `${path}.${process.pid}.part`;
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeFileSync(draft, content, { mode: 0o600 });
+  writePrivate(draft, content);
   utimesSync(draft, modified, modified);
   renameSync(draft, path);
 }

@@ -6,6 +6,7 @@ import { runCall } from '../../agent/call.ts';
 import type { Prompt } from '../../agent/inbox.ts';
 import { type Block, type JsonObject, type Piece, textOf } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
+import { objectionOf } from '../../core/hook.ts';
 import { asPlainBlocks, clip, reminderPart } from '../../core/text.ts';
 import { userShellTool } from '../../tools/bash.ts';
 import type { Command, Invocation } from '../command.ts';
@@ -70,7 +71,7 @@ export async function readInput(runtime: Runtime, given: Content, signal: AbortS
   if (parts.length === 0) throw new UsageError('The prompt is empty.');
 
   const hook = await agent.hook('UserPromptSubmit', { prompt_id, prompt: textOf(input) }, signal);
-  const objection = hook.stop ?? hook.block?.text;
+  const objection = objectionOf(hook);
   if (objection !== undefined) throw new Error(`A UserPromptSubmit hook blocked the prompt. ${objection}`);
   return { typed, files: content.files, parts: [...[...context, ...hook.context].map(reminderPart), ...parts] };
 }
@@ -90,10 +91,10 @@ async function vetExpansion(
     command_name: name,
     command_args: args,
   };
-  const { stop, block, context } = await agent.hook('UserPromptExpansion', about, signal);
-  const objection = stop ?? block?.text;
+  const hook = await agent.hook('UserPromptExpansion', about, signal);
+  const objection = objectionOf(hook);
   if (objection !== undefined) throw new Error(`A UserPromptExpansion hook blocked /${name}. ${objection}`);
-  return context;
+  return hook.context;
 }
 
 /** Runs the user's own `!` command and shows its output. The model sees both with the next prompt. */

@@ -15,6 +15,7 @@ import { maskInText } from '../../config/secrets.ts';
 import type { JsonObject } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
 import { realPath } from '../../host/files.ts';
+import { makePrivateFolder } from '../../host/private-files.ts';
 import {
   type Access,
   download,
@@ -152,7 +153,7 @@ export async function inStagingFolder<Result>(
   config: Config,
   work: (folder: string) => Promise<Result>,
 ): Promise<Result> {
-  mkdirSync(ownStore(config), { recursive: true, mode: 0o700 });
+  makePrivateFolder(ownStore(config));
   const folder = realPath(mkdtempSync(join(ownStore(config), '.staging-')));
   return work(folder).finally(() => rmSync(folder, { recursive: true, force: true }));
 }
