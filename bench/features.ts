@@ -35,7 +35,7 @@ function providerSettings(provider, url) {
 /** Each step says a little in small pieces, and reads a file. */
 const PROVIDERS = ['Anthropic', 'Chat Completions', ...Object.keys(CLOUD_VARIABLES)].map((provider) => ({
   name: `steps: ${provider}`,
-  sizes: [2, 20, 200],
+  sizes: [2, 10, 100],
   files: (size) => sourceFiles(size, 20),
   prepare: (stage) => stage.write({ [SETTINGS]: providerSettings(provider, stage.env.ANTHROPIC_BASE_URL) }),
   steps: (size) =>
