@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import say from '../../prompts/sandbox.md';
-import type { Walls } from '../core/sandbox.ts';
+import type { Confinement } from '../core/sandbox.ts';
 
 export interface Outcome {
   command: string;
@@ -9,7 +9,7 @@ export interface Outcome {
   hasFailed: boolean;
   /** It is known to only read, so an error message in its output is the text of some file. */
   readOnly: boolean;
-  walls: Walls;
+  confinement: Confinement;
   home: string;
   hiddenVariables: string[];
   mayLeave: boolean;
@@ -44,7 +44,7 @@ function hiddenThing({
   command,
   output,
   hasFailed,
-  walls,
+  confinement,
   home,
   hiddenVariables,
   locate,
@@ -54,14 +54,16 @@ function hiddenThing({
   const paths: string[] = text.match(/\/[^\s'"`:;|&)]+/g) ?? [];
   const isIn = (folders: string[], path: string): boolean => folders.some((one) => `${path}/`.startsWith(`${one}/`));
   const isHidden = (path: string): boolean =>
-    !isIn([...walls.visible, ...walls.writable], path) && isIn(walls.hidden, path) && existsSync(path);
+    !isIn([...confinement.visible, ...confinement.writable], path) &&
+    isIn(confinement.hidden, path) &&
+    existsSync(path);
   const isHostsTemp = (path: string): boolean => errors.length > 0 && existsSync(path) && !existsSync(locate(path));
   const variable = hiddenVariables.find(
     (name) => new RegExp(`\\$\\{?${name}\\b`).test(command) || (hasFailed && output.includes(name)),
   );
   return (
     paths.find((path) => isHidden(path) || isHostsTemp(path)) ??
-    walls.denied.find((path) => errors.some((line) => line.includes(basename(path)))) ??
+    confinement.denied.find((path) => errors.some((line) => line.includes(basename(path)))) ??
     (variable && `the variable ${variable}`) ??
     (hasFailed && (NO_SOCKET.test(output) || NO_LOGIN.test(output)) ? "the user's credentials and sockets" : undefined)
   );

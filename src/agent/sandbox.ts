@@ -5,9 +5,9 @@ import type { Places } from '../config/places.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Confine, Confined, Launch } from '../core/sandbox.ts';
 import { displayPath, isInside, realPath } from '../host/files.ts';
-import { type Enclosure, missingPrograms, openEnclosure, type Rules } from '../host/sandbox/enclosure.ts';
+import { type Backend, missingPrograms, openBackend, type Rules } from '../host/sandbox/backend.ts';
 import { createMask } from '../host/sandbox/mask.ts';
-import { folderOf, readOnlyWalls, viewFor } from '../host/sandbox/view.ts';
+import { folderOf, readOnlyConfinement, viewFor } from '../host/sandbox/view.ts';
 import { listPaths, repositoriesAt, Watch, withRepositories } from '../host/sandbox/watch.ts';
 import { listsAddress } from '../permissions/hosts.ts';
 import { runsProjectCode, type SandboxSettings } from '../permissions/sandbox-settings.ts';
@@ -45,7 +45,7 @@ export class Sandbox {
   /** Why there is none, once that is known. */
   #problem: string | undefined;
   #opening: Promise<void> | undefined;
-  #enclosure: Enclosure | undefined;
+  #backend: Backend | undefined;
   #timer: NodeJS.Timeout | undefined;
   #unconfined = 0;
   #lastCommand = '';
@@ -83,7 +83,7 @@ export class Sandbox {
 
   /** Resolves to why there is no sandbox, if there is none. */
   async probe(): Promise<string | undefined> {
-    if (this.#enclosure?.isOpen === false) this.close();
+    if (this.#backend?.isOpen === false) this.close();
     await (this.#opening ??= this.#open());
     return this.#problem;
   }
@@ -150,9 +150,14 @@ export class Sandbox {
   /** For a language server, which runs the project's code. It changes nothing but /tmp and the caches. */
   async confineApart(launch: Launch): Promise<Launch> {
     const agent = this.#host.agent();
-    const walls = agent.gate.walls(listPaths(agent.gate.directories), []);
+    const confinement = agent.gate.confinement(listPaths(agent.gate.directories), []);
     const env = { ...launch.env, CARGO_TARGET_DIR: '/tmp/language-server-target' };
-    const { view, caches } = viewFor(this.#host.places(), agent.workspace.outputDir, readOnlyWalls(walls), env);
+    const { view, caches } = viewFor(
+      this.#host.places(),
+      agent.workspace.outputDir,
+      readOnlyConfinement(confinement),
+      env,
+    );
     return (await this.#ready()).wrapApart(view, { ...launch, env: { ...env, ...caches } });
   }
 
@@ -175,9 +180,9 @@ export class Sandbox {
 
   /** Ends all that runs inside. It opens again when it is needed. */
   close(): void {
-    this.#enclosure?.close();
+    this.#backend?.close();
     this.#stopWatching(true);
-    this.#enclosure = undefined;
+    this.#backend = undefined;
     this.#opening = undefined;
   }
 
@@ -202,25 +207,25 @@ export class Sandbox {
       },
     };
     try {
-      this.#enclosure = await openEnclosure(rules, agent().gate.walls([], []), places().home, settings().runtimePath);
+      this.#backend = await openBackend(rules, agent().gate.confinement([], []), places().home, settings().runtimePath);
     } catch (error) {
       this.#problem = messageOf(error);
     }
   }
 
-  async #ready(): Promise<Enclosure> {
+  async #ready(): Promise<Backend> {
     await this.probe();
-    if (!this.#enclosure) throw new Error(`It was not run: ${this.#problem}.`);
-    return this.#enclosure;
+    if (!this.#backend) throw new Error(`It was not run: ${this.#problem}.`);
+    return this.#backend;
   }
 
   async #confine(call: ConfinedCall, launch: Launch, readOnly: boolean): Promise<Confined> {
     const { agent, command } = call;
-    const [enclosure, gaps] = [await this.#ready(), await call.gaps];
+    const [backend, gaps] = [await this.#ready(), await call.gaps];
     if (!readOnly) this.#gaps = gaps;
     const paths = readOnly ? [] : await this.#pathsFor(agent);
     const isGit = ({ path }: Gap): boolean => path.endsWith('/.git');
-    const policy = agent.gate.walls(
+    const policy = agent.gate.confinement(
       paths,
       gaps.flatMap((gap) => (isGit(gap) ? [] : gap.path)),
     );
@@ -233,30 +238,30 @@ export class Sandbox {
       if (!this.#lastCommand) this.#host.onFirstUse();
       this.#lastCommand = command;
       call.sweep = this.#watch.begin(policy, [...paths, ...(await this.#watch.staged(repositories))], repositories);
-      this.#timer ??= setInterval(() => this.#poll(enclosure), POLL_MS).unref();
+      this.#timer ??= setInterval(() => this.#poll(backend), POLL_MS).unref();
     }
     const all = withRepositories(policy, repositories);
     const { view, caches } = viewFor(
       this.#host.places(),
       agent.workspace.outputDir,
-      readOnly ? readOnlyWalls(all) : all,
+      readOnly ? readOnlyConfinement(all) : all,
       launch.env,
     );
-    const wrapped = await enclosure.wrap(view, { ...launch, env: { ...launch.env, ...caches } }, !readOnly);
+    const wrapped = await backend.wrap(view, { ...launch, env: { ...launch.env, ...caches } }, !readOnly);
     const finish: Confined['finish'] = async (output, hasFailed) => {
-      if (!readOnly) await this.#settle(enclosure, this.#calls.includes(call));
+      if (!readOnly) await this.#settle(backend, this.#calls.includes(call));
       call.sweep?.(await this.#watch.staged(repositories));
       const blocked = await blockedNotes({
         command,
         output,
         hasFailed,
         readOnly,
-        walls: all,
+        confinement: all,
         home: view.home,
         hiddenVariables: Object.keys(launch.env).filter((name) => all.hidesVariable(name, launch.env[name] ?? '')),
         mayLeave: this.#host.settings().allowUnsandboxedCommands !== false,
         locate: (path) => this.#inTemp(agent, path),
-        portsOutOfReach: async () => enclosure.ports?.outOfReach() ?? [],
+        portsOutOfReach: async () => backend.ports?.outOfReach() ?? [],
       });
       const notes = [...call.notes, ...blocked];
       call.notes.clear();
@@ -278,19 +283,19 @@ export class Sandbox {
     return gate.directories.includes(workspace.projectRoot) ? paths : [...paths, ...listPaths([workspace.projectRoot])];
   }
 
-  async #settle(enclosure: Enclosure, isWatched: boolean): Promise<void> {
+  async #settle(backend: Backend, isWatched: boolean): Promise<void> {
     this.#watch.check();
-    if (enclosure.isBusy) await enclosure.ports?.publish();
+    if (backend.isBusy) await backend.ports?.publish();
     else if (this.#calls.length <= Number(isWatched)) {
       this.#stopWatching(!isWatched);
-      void enclosure.ports?.publish();
+      void backend.ports?.publish();
     }
   }
 
-  #poll(enclosure: Enclosure): void {
-    void enclosure.ports?.publish();
+  #poll(backend: Backend): void {
+    void backend.ports?.publish();
     if (this.#unconfined > 0) return;
-    if (this.#calls.length === 0 && !enclosure.isBusy) this.#stopWatching(true);
+    if (this.#calls.length === 0 && !backend.isBusy) this.#stopWatching(true);
     else this.#watch.sweep();
   }
 

@@ -1,5 +1,5 @@
 /** What a confined program may see and change. The paths are real, and a deeper one overrides those above it. */
-export interface Walls {
+export interface Confinement {
   /** The working folders among the writable ones. */
   folders: string[];
   writable: string[];

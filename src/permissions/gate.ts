@@ -4,7 +4,7 @@ import type { Places } from '../config/places.ts';
 import { removeRule, saveRules } from '../config/save-rules.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Decision, Gate, GatedCall, Grant, Mode, RuleEntry } from '../core/permission.ts';
-import type { Walls } from '../core/sandbox.ts';
+import type { Confinement } from '../core/sandbox.ts';
 import { findRepositoryRoot, isDirectory, isInside, realPath } from '../host/files.ts';
 import {
   counts,
@@ -14,6 +14,7 @@ import {
   type PermissionFlags,
   type Permissions,
 } from './configured.ts';
+import { confinementOf } from './confinement.ts';
 import { decide } from './decide.ts';
 import { judgeHost } from './hosts.ts';
 import { bypassBan, stricter } from './modes.ts';
@@ -22,7 +23,6 @@ import { followLinks, judgePath, outsideBlock, type Policy, pathRules, restricti
 import { anchorsOf, coversCall, namesTool, parseRule, parseRules, type Rule, restricts } from './rules.ts';
 import { judgeSecret } from './secret-reads.ts';
 import { mayRun } from './shell/judge.ts';
-import { wallsOf } from './walls.ts';
 
 /** What the main gate and its subagents' gates have in common. */
 export interface GateHost {
@@ -97,7 +97,7 @@ class RuleGate implements Gate {
     return this.#parent ? stricter(this.#mode, this.#parent.mode) : this.#mode;
   }
 
-  /** A subagent with a stricter mode of its own stays within its parent's walls. */
+  /** A subagent with a stricter mode of its own stays within its parent's sandbox. */
   get confines(): boolean {
     return Boolean(this.#parent?.confines || this.mode === 'auto' || this.#shared.permissions().sandbox.enabled);
   }
@@ -135,8 +135,8 @@ class RuleGate implements Gate {
     const { managedOrigins } = this.#shared.permissions();
     const decision = await this.#decideWithRewind(call);
     if (decision.behavior !== 'ask') return decision;
-    const silencer = this.#silencer(decision);
-    if (silencer) return { behavior: 'deny', reason: `${decision.reason}, and ${silencer}`, flag: decision.flag };
+    const whyNot = this.#whyNotAsk(decision);
+    if (whyNot) return { behavior: 'deny', reason: `${decision.reason}, and ${whyNot}`, flag: decision.flag };
     const { grant } = decision;
     // No offer of a rule that would not count, or of a mode that this subagent would not follow.
     const keepsOwnMode = this.#parent && this.#mode === 'default';
@@ -144,14 +144,14 @@ class RuleGate implements Gate {
     return isFutile ? { ...decision, grant: undefined } : decision;
   }
 
-  walls(paths: readonly string[], gaps: readonly string[]): Walls {
-    return wallsOf(this.#policy(true), paths, gaps);
+  confinement(paths: readonly string[], gaps: readonly string[]): Confinement {
+    return confinementOf(this.#policy(true), paths, gaps);
   }
 
   judgeHost(host: string, port: number): Decision {
     const decision = judgeHost(this.#policy(true), host, port);
-    const silencer = decision.behavior === 'ask' && this.#silencer(decision);
-    return silencer ? { behavior: 'deny', reason: `${decision.reason}, and ${silencer}` } : decision;
+    const whyNot = decision.behavior === 'ask' && this.#whyNotAsk(decision);
+    return whyNot ? { behavior: 'deny', reason: `${decision.reason}, and ${whyNot}` } : decision;
   }
 
   canRead(path: string, real?: string): boolean {
@@ -281,10 +281,10 @@ class RuleGate implements Gate {
   }
 
   /** What turns a question into a denial. */
-  #silencer(decision: Decision): string | undefined {
+  #whyNotAsk(decision: Decision): string | undefined {
     if (this.#mode === 'dontAsk') return 'dontAsk mode never asks';
     if (this.#parent && this.#mode === 'plan' && !decision.readOnly) return 'this subagent only reads';
-    if (this.#parent) return this.#parent.#silencer(decision);
+    if (this.#parent) return this.#parent.#whyNotAsk(decision);
     const layer = this.#config.layers.find(({ settings }) => settings.permissions?.denyInsteadOfPrompting);
     return layer && `denyInsteadOfPrompting is set in ${layer.origin}`;
   }

@@ -13,7 +13,7 @@ export interface Verdict {
   /** What would allow it from now on. */
   grant?: Grant;
   /** The sandbox keeps the command from what this asks about. */
-  isWalled?: boolean;
+  isEnforced?: boolean;
 }
 
 export interface Judgement {

@@ -19,20 +19,24 @@ export async function sandboxState({ sandbox, agent: { gate } }: Runtime): Promi
 async function describeSandbox(runtime: Runtime): Promise<string> {
   const { agent, config, sandbox, setup } = runtime;
   const settings = setup.permissions.sandbox;
-  const walls = agent.gate.walls([], []);
+  const confinement = agent.gate.confinement([], []);
   const paths = (list: string[]): string[] => list.map((path) => shortPath(config, path));
   const byRule = (behavior: string): string[] =>
     agent.gate.rules.flatMap(
       (rule) => (rule.behavior === behavior && /^WebFetch\(domain:(.*)\)$/.exec(rule.text)?.[1]) || [],
     );
   const rows = {
-    Writable: [...paths(walls.writable), 'a /tmp and package caches of its own'],
-    'Read-only there': [...paths(walls.readOnly), "git's config, hooks and packs", 'what a rewind could not restore'],
-    Hidden: paths([...walls.hidden, ...walls.denied]),
+    Writable: [...paths(confinement.writable), 'a /tmp and package caches of its own'],
+    'Read-only there': [
+      ...paths(confinement.readOnly),
+      "git's config, hooks and packs",
+      'what a rewind could not restore',
+    ],
+    Hidden: paths([...confinement.hidden, ...confinement.denied]),
     'Hidden variables': Object.entries(config.childEnv).flatMap(([name, value]) =>
-      walls.hidesVariable(name, value) ? name : [],
+      confinement.hidesVariable(name, value) ? name : [],
     ),
-    Masked: paths(walls.secretFiles),
+    Masked: paths(confinement.secretFiles),
     'Allowed hosts': [...new Set([...settings.allowedDomains, ...byRule('allow'), ...sandbox.hosts.allowed])],
     'Denied hosts': [...(settings.network?.deniedDomains ?? []), ...byRule('deny')],
     'Run outside': settings.excludedCommands ?? [],

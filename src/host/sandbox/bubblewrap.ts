@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type { Launch, Walls } from '../../core/sandbox.ts';
+import type { Confinement, Launch } from '../../core/sandbox.ts';
 import { attempt, isDirectory, isInside, readText, realPath } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 
@@ -12,7 +12,7 @@ export function systemProgram(name: string): string | undefined {
 }
 
 export interface View {
-  walls: Walls;
+  confinement: Confinement;
   home: string;
   /** What commands see as /tmp. */
   temp: string;
@@ -24,29 +24,34 @@ type Mount = [path: string, ...args: string[]];
 
 /** The arguments with which bwrap gives a program its view of the files. */
 export function viewArguments(view: View, { file, args, cwd, env }: Launch): string[] {
-  const { walls, home, temp } = view;
-  const replaced = ['/tmp', ...(walls.allowsSockets ? [] : ['/run'])];
+  const { confinement, home, temp } = view;
+  const replaced = ['/tmp', ...(confinement.allowsSockets ? [] : ['/run'])];
   const bind = (flag: string) => (path: string) => [path, flag, path, path] as Mount;
   const needed = [home, realPath(home), ...programFolders(env.PATH)].filter((path) =>
     replaced.some((folder) => path !== folder && isInside(folder, path)),
   );
-  const exposed = [...walls.visible, ...walls.writable];
-  const covered = [...walls.hidden, ...(walls.allowsSockets ? [] : hostSockets(env, [...needed, ...exposed]))];
+  const exposed = [...confinement.visible, ...confinement.writable];
+  const covered = [
+    ...confinement.hidden,
+    ...(confinement.allowsSockets ? [] : hostSockets(env, [...needed, ...exposed])),
+  ];
   const mounts: Mount[] = [
     ['/tmp', '--bind', temp, '/tmp'],
     ...replaced.slice(1).map((path): Mount => [path, '--tmpfs', path]),
-    ...[...new Set([...needed, ...walls.visible])].map(bind('--ro-bind-try')),
-    ...walls.writable.map(bind('--bind-try')),
-    ...walls.readOnly.map(bind('--ro-bind-try')),
+    ...[...new Set([...needed, ...confinement.visible])].map(bind('--ro-bind-try')),
+    ...confinement.writable.map(bind('--bind-try')),
+    ...confinement.readOnly.map(bind('--ro-bind-try')),
     ...covered.map((path) => coverFor(view, path, '0755')),
-    ...walls.denied.map((path) => coverFor(view, path, exposed.some((one) => isInside(path, one)) ? '0111' : '0000')),
+    ...confinement.denied.map((path) =>
+      coverFor(view, path, exposed.some((one) => isInside(path, one)) ? '0111' : '0000'),
+    ),
   ];
   for (const [path] of mounts) requireNoLink(temp, path);
   return [
     ...'--unshare-user --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc'.split(' '),
-    ...(walls.allowsNamespaces ? [] : ['--disable-userns']),
+    ...(confinement.allowsNamespaces ? [] : ['--disable-userns']),
     ...mounts.sort(([one], [other]) => one.split('/').length - other.split('/').length).flatMap(([, ...rest]) => rest),
-    ...[...covered, ...walls.denied].filter(isDirectory).flatMap((path) => ['--remount-ro', path]),
+    ...[...covered, ...confinement.denied].filter(isDirectory).flatMap((path) => ['--remount-ro', path]),
     '--chdir',
     cwd,
     '--',

@@ -1,6 +1,6 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Launch, Walls } from '../../core/sandbox.ts';
+import type { Confinement, Launch } from '../../core/sandbox.ts';
 import { attempt } from '../files.ts';
 import { withGitSettings } from '../git.ts';
 import { makePrivateFolder } from '../private-files.ts';
@@ -33,9 +33,10 @@ export function openCaches(folder: string, home: string, env: Environment): { fo
   };
 }
 
-export function confinedEnvironment(env: Environment, walls: Walls, proxyPort?: number): Environment {
+export function confinedEnvironment(env: Environment, confinement: Confinement, proxyPort?: number): Environment {
   const kept = Object.entries(env).filter(
-    ([name, value = '']) => !walls.hidesVariable(name, value) && !/_proxy$|^(SSH_AUTH_SOCK|DOCKER_HOST)$/i.test(name),
+    ([name, value = '']) =>
+      !confinement.hidesVariable(name, value) && !/_proxy$|^(SSH_AUTH_SOCK|DOCKER_HOST)$/i.test(name),
   );
   const proxy = `http://127.0.0.1:${proxyPort}`;
   const proxies = Object.entries({ http_proxy: proxy, https_proxy: proxy, no_proxy: 'localhost,127.0.0.1,::1' });

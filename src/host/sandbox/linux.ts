@@ -1,6 +1,6 @@
 import type { Launch } from '../../core/sandbox.ts';
+import type { Backend, Rules } from './backend.ts';
 import { systemProgram, type View, viewArguments } from './bubblewrap.ts';
-import type { Enclosure, Rules } from './enclosure.ts';
 import { confinedEnvironment } from './environment.ts';
 import { Namespaces } from './namespaces.ts';
 import { Ports } from './ports.ts';
@@ -9,7 +9,7 @@ import { Ports } from './ports.ts';
 const PROXY_PORT = 31_280;
 
 /** Shared namespaces, the only ways in and out of their network, and each program's own view of the files. */
-export class LinuxEnclosure implements Enclosure {
+export class LinuxBackend implements Backend {
   readonly ports: Ports;
   #proxy: Promise<unknown> | undefined;
   #closeProxy = (): void => {};
@@ -22,9 +22,9 @@ export class LinuxEnclosure implements Enclosure {
     this.ports = new Ports(namespaces, PROXY_PORT, (port) => rules.onPortTaken(port));
   }
 
-  static async open(rules: Rules): Promise<LinuxEnclosure> {
+  static async open(rules: Rules): Promise<LinuxBackend> {
     const [bwrap = '', nsenter = ''] = ['bwrap', 'nsenter'].map(systemProgram);
-    return new LinuxEnclosure(await Namespaces.open(bwrap, nsenter), bwrap, rules);
+    return new LinuxBackend(await Namespaces.open(bwrap, nsenter), bwrap, rules);
   }
 
   get isOpen(): boolean {
@@ -36,15 +36,16 @@ export class LinuxEnclosure implements Enclosure {
   }
 
   async wrap(view: View, launch: Launch, usesNetwork: boolean): Promise<Launch> {
-    if (usesNetwork) await Promise.all([(this.#proxy ??= this.#startProxy()), this.ports.admit(view.walls.hostPorts)]);
+    if (usesNetwork)
+      await Promise.all([(this.#proxy ??= this.#startProxy()), this.ports.admit(view.confinement.hostPorts)]);
     const args = [...this.namespaces.joining('-n', '-p', '-m'), this.bwrap, ...viewArguments(view, launch)];
-    const env = confinedEnvironment(launch.env, view.walls, PROXY_PORT);
+    const env = confinedEnvironment(launch.env, view.confinement, PROXY_PORT);
     return { file: this.namespaces.nsenter, args, cwd: '/', env };
   }
 
   async wrapApart(view: View, launch: Launch): Promise<Launch> {
     const args = ['--unshare-net', '--unshare-pid', '--die-with-parent', ...viewArguments(view, launch)];
-    return { file: this.bwrap, args, cwd: '/', env: confinedEnvironment(launch.env, view.walls) };
+    return { file: this.bwrap, args, cwd: '/', env: confinedEnvironment(launch.env, view.confinement) };
   }
 
   close(): void {

@@ -6,15 +6,15 @@ import type { Launch } from '../../core/sandbox.ts';
 import { isInside } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { writePrivate } from '../private-files.ts';
+import type { Backend, Rules } from './backend.ts';
 import type { View } from './bubblewrap.ts';
-import type { Enclosure, Rules } from './enclosure.ts';
 import { confinedEnvironment } from './environment.ts';
 
 /**
  * The sandbox for macOS, through the `srt` command of @anthropic-ai/sandbox-runtime. The user installs that, since it
  * needs a newer Node than we do. Commands share the host's localhost and have no /tmp of their own.
  */
-export class Seatbelt implements Enclosure {
+export class Seatbelt implements Backend {
   readonly isOpen = true;
 
   private constructor(
@@ -34,7 +34,7 @@ export class Seatbelt implements Enclosure {
   }
 
   async wrap(view: View, launch: Launch, usesNetwork: boolean): Promise<Launch> {
-    const { writable, readOnly, hidden, denied, visible, allowsSockets } = view.walls;
+    const { writable, readOnly, hidden, denied, visible, allowsSockets } = view.confinement;
     const denyRead = [...hidden, ...denied];
     const settings = JSON.stringify({
       network: {
@@ -54,7 +54,11 @@ export class Seatbelt implements Enclosure {
     });
     const file = join(view.covers, `${shortHash(settings)}.json`);
     writePrivate(file, settings);
-    const env = { ...confinedEnvironment(launch.env, view.walls), TMPDIR: undefined, CLAUDE_CODE_TMPDIR: view.temp };
+    const env = {
+      ...confinedEnvironment(launch.env, view.confinement),
+      TMPDIR: undefined,
+      CLAUDE_CODE_TMPDIR: view.temp,
+    };
     return { file: this.program, args: ['--settings', file, '--', launch.file, ...launch.args], cwd: launch.cwd, env };
   }
 

@@ -1,6 +1,6 @@
 import { cpSync, readlinkSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type { Walls } from '../../core/sandbox.ts';
+import type { Confinement } from '../../core/sandbox.ts';
 import { attempt, childrenOf, isInside, readText, realPath, statOf, succeeds } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import { configLines, GIT_GUARDED, gitFoldersOf } from './repositories.ts';
@@ -23,7 +23,7 @@ export class Sweeper {
   #moved: string[] = [];
 
   constructor(
-    readonly walls: Walls,
+    readonly confinement: Confinement,
     /** Where planted files go. */
     readonly folder: string,
     /** What the user has approved, or this program writes. */
@@ -32,13 +32,16 @@ export class Sweeper {
 
   /** Looks at the top of each writable folder, and at `paths`. Returns what it has moved away. */
   sweep(paths: Iterable<string> = [], acceptsAll = false): string[] {
-    const { walls } = this;
+    const { confinement } = this;
     const until = acceptsAll ? 0 : this.activeUntil;
     this.#moved = [];
-    for (const path of new Set([...walls.writable.flatMap(childrenOf), ...walls.named, ...paths])) {
+    for (const path of new Set([...confinement.writable.flatMap(childrenOf), ...confinement.named, ...paths])) {
       if (!this.#isWritable(path)) continue;
       if (path.endsWith('/.git')) this.#repositories.add(path);
-      else if (walls.isGuarded(path) && (walls.writable.includes(dirname(path)) || !walls.isGuarded(dirname(path))))
+      else if (
+        confinement.isGuarded(path) &&
+        (confinement.writable.includes(dirname(path)) || !confinement.isGuarded(dirname(path)))
+      )
         this.#check(path, until);
     }
     for (const entry of this.#repositories) this.#checkRepository(entry, until);
@@ -46,7 +49,7 @@ export class Sweeper {
   }
 
   #isWritable(path: string): boolean {
-    return this.walls.writable.some(
+    return this.confinement.writable.some(
       (folder) => path.startsWith(`${folder}/`) && !path.includes('/.claude/worktrees/', folder.length),
     );
   }

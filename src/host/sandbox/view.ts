@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Launch, Walls } from '../../core/sandbox.ts';
+import type { Confinement, Launch } from '../../core/sandbox.ts';
 import { isInside, realPath } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import type { View } from './bubblewrap.ts';
@@ -12,15 +12,20 @@ export function folderOf({ projectStateDir }: Places): string {
   return join(realPath(projectStateDir), 'sandbox');
 }
 
-export function readOnlyWalls(walls: Walls): Walls {
-  return { ...walls, writable: [], readOnly: [], visible: [...walls.visible, ...walls.folders, ...walls.writable] };
+export function readOnlyConfinement(confinement: Confinement): Confinement {
+  return {
+    ...confinement,
+    writable: [],
+    readOnly: [],
+    visible: [...confinement.visible, ...confinement.folders, ...confinement.writable],
+  };
 }
 
-/** Adds the sandbox's own folders to the walls, and gives the variables that lead programs to its caches. */
+/** Adds the sandbox's own folders to the confinement, and gives the variables that lead programs to its caches. */
 export function viewFor(
   places: Places,
   outputDir: string,
-  walls: Walls,
+  confinement: Confinement,
   env: Launch['env'],
 ): { view: View; caches: Launch['env'] } {
   const { home, stateDir } = places;
@@ -28,14 +33,14 @@ export function viewFor(
   makePrivateFolder(temp);
   const caches = openCaches(folderOf(places), home, env);
   // The state folder may only now have been made.
-  const hidden = [...walls.hidden, ...walls.denied].some((folder) => isInside(folder, temp))
+  const hidden = [...confinement.hidden, ...confinement.denied].some((folder) => isInside(folder, temp))
     ? []
     : [realPath(stateDir)];
   const complete = {
-    ...walls,
-    hidden: [...walls.hidden, ...hidden],
-    visible: [...walls.visible, realPath(outputDir)],
-    writable: [...walls.writable, temp, ...caches.folders],
+    ...confinement,
+    hidden: [...confinement.hidden, ...hidden],
+    visible: [...confinement.visible, realPath(outputDir)],
+    writable: [...confinement.writable, temp, ...caches.folders],
   };
-  return { view: { walls: complete, home, temp, covers: join(folderOf(places), 'covers') }, caches: caches.env };
+  return { view: { confinement: complete, home, temp, covers: join(folderOf(places), 'covers') }, caches: caches.env };
 }

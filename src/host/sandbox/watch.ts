@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path';
-import type { Walls } from '../../core/sandbox.ts';
+import type { Confinement } from '../../core/sandbox.ts';
 import { entriesOf, isInside, stampOf } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { HistoryCopy } from './history.ts';
@@ -22,22 +22,22 @@ export function listPaths(folders: readonly string[]): string[] {
 }
 
 /** `entries` are the `.git` files and folders that were there before the turn. */
-export function repositoriesAt(entries: string[], walls: Walls): GitFolders[] {
+export function repositoriesAt(entries: string[], confinement: Confinement): GitFolders[] {
   const isOpen = (entry: string): boolean =>
-    walls.folders.some((folder) => join(folder, '.git') === entry) ||
-    ![...walls.readOnly, ...walls.denied, ...walls.hidden].some((folder) => isInside(folder, entry));
+    confinement.folders.some((folder) => join(folder, '.git') === entry) ||
+    ![...confinement.readOnly, ...confinement.denied, ...confinement.hidden].some((folder) => isInside(folder, entry));
   return [...new Set(entries)]
     .filter(isOpen)
     .flatMap((entry) => gitFoldersOf(entry) ?? [])
-    .filter((git) => belongsTo(git, walls.folders));
+    .filter((git) => belongsTo(git, confinement.folders));
 }
 
-export function withRepositories(walls: Walls, repositories: GitFolders[]): Walls {
+export function withRepositories(confinement: Confinement, repositories: GitFolders[]): Confinement {
   const mounts = repositories.map(gitMounts);
   return {
-    ...walls,
-    writable: [...new Set([...walls.writable, ...mounts.flatMap(({ writable }) => writable)])],
-    readOnly: [...new Set([...walls.readOnly, ...mounts.flatMap(({ readOnly }) => readOnly)])],
+    ...confinement,
+    writable: [...new Set([...confinement.writable, ...mounts.flatMap(({ writable }) => writable)])],
+    readOnly: [...new Set([...confinement.readOnly, ...mounts.flatMap(({ readOnly }) => readOnly)])],
   };
 }
 
@@ -67,10 +67,15 @@ export class Watch {
   }
 
   /** Before a command. Returns a sweep of the paths that a later look finds. */
-  begin(walls: Walls, paths: readonly string[], repositories: GitFolders[]): (later: readonly string[]) => void {
-    for (const folder of walls.folders) this.approved.add(join(folder, '.claude/worktrees'));
-    const sweeper = this.#sweepers.get(walls.key) ?? new Sweeper(walls, join(this.folder, 'taken'), this.approved);
-    this.#sweepers.set(walls.key, sweeper);
+  begin(
+    confinement: Confinement,
+    paths: readonly string[],
+    repositories: GitFolders[],
+  ): (later: readonly string[]) => void {
+    for (const folder of confinement.folders) this.approved.add(join(folder, '.claude/worktrees'));
+    const sweeper =
+      this.#sweepers.get(confinement.key) ?? new Sweeper(confinement, join(this.folder, 'taken'), this.approved);
+    this.#sweepers.set(confinement.key, sweeper);
     if (this.isLive) this.check();
     this.#sweep(sweeper, paths);
     this.#live.add(sweeper);
@@ -111,13 +116,13 @@ export class Watch {
   /** Nothing confined runs any more. `walks` is for when no checkpoint will look at what it has left. */
   rest(walks: boolean): void {
     if (walks) this.check();
-    if (walks) for (const sweeper of this.#live) this.#sweep(sweeper, listPaths(sweeper.walls.folders));
+    if (walks) for (const sweeper of this.#live) this.#sweep(sweeper, listPaths(sweeper.confinement.folders));
     this.#live.clear();
   }
 
   /** Takes all that is there for the user's own. */
   accept(): void {
-    for (const sweeper of this.#live) sweeper.sweep(listPaths(sweeper.walls.folders), true);
+    for (const sweeper of this.#live) sweeper.sweep(listPaths(sweeper.confinement.folders), true);
   }
 
   /** Between turns the user may rightly remove what was copied, so the next turn starts afresh. */

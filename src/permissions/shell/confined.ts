@@ -44,7 +44,7 @@ function judgeInside({ sandbox, mode, config }: Policy, usual: Judgement): Judge
     changes: isPlain || usual.changes !== 'nothing' ? usual.changes : 'unknown',
     verdicts: [
       { level: 'allow', reason: 'it runs in the sandbox' },
-      ...usual.verdicts.filter(({ level, isWalled }) => level === 'deny' || (level === 'confirm' && !isWalled)),
+      ...usual.verdicts.filter(({ level, isEnforced }) => level === 'deny' || (level === 'confirm' && !isEnforced)),
     ],
   };
 }

@@ -25,8 +25,8 @@ export async function fileRestrictions(policy: Policy, part: Part): Promise<Verd
     verdicts.push(judgePath(policy, access, path));
     const below = usage?.descends && restrictedBelow(policy, access, path, usage.descends);
     const hasAskRule = pathRules(policy, access).some(({ behavior }) => behavior === 'ask');
-    const isWalled = !hasAskRule && policy.directories.some((folder) => isInside(folder, followLinks(path)));
-    verdicts.push(below && { ...below, isWalled: isWalled && access === 'read' });
+    const isEnforced = !hasAskRule && policy.directories.some((folder) => isInside(folder, followLinks(path)));
+    verdicts.push(below && { ...below, isEnforced: isEnforced && access === 'read' });
   }
   if (pathRules(policy, 'read').length > 0) {
     if (!usage?.known) verdicts.push(restrictedAmong(policy, 'read', filesNamedBy(config, part)));

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import type { Walls } from '../core/sandbox.ts';
+import type { Confinement } from '../core/sandbox.ts';
 import { childrenOf, realPath } from '../host/files.ts';
 import { hostPortsIn } from './hosts.ts';
 import { hasProtectedName, ownFolders, type Policy, pathRules, restriction, runOutside } from './paths.ts';
@@ -43,7 +43,7 @@ function nearTopOf(root: string): string[] {
 }
 
 /** The gate's policy, for programs. `paths` are those in the working folders, and `gaps` what a rewind cannot restore. */
-export function wallsOf(policy: Policy, paths: readonly string[], gaps: readonly string[]): Walls {
+export function confinementOf(policy: Policy, paths: readonly string[], gaps: readonly string[]): Confinement {
   const { config, sandbox, worktree } = policy;
   const folders = policy.directories.map((folder) => (folder === config.projectRoot && worktree) || folder);
   // Inside a working folder, a command could have put a link in the place of an allowed path.

@@ -2,7 +2,7 @@ import { accessSync, constants, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
-import type { Launch, Walls } from '../../core/sandbox.ts';
+import type { Confinement, Launch } from '../../core/sandbox.ts';
 import { singleSpaced } from '../../core/text.ts';
 import { realPath, succeeds } from '../files.ts';
 import { runProcess } from '../process.ts';
@@ -16,7 +16,7 @@ export interface Rules extends ProxyRules {
 }
 
 /** What the system gives us to confine programs with. */
-export interface Enclosure {
+export interface Backend {
   readonly isOpen: boolean;
   /** Whether any command still runs inside. */
   readonly isBusy: boolean;
@@ -46,29 +46,29 @@ export function missingPrograms(runtimePath: string | undefined): string | undef
 }
 
 /** Runs one command through the whole recipe, since each step can fail by itself. Rejects with cause and remedy. */
-export async function openEnclosure(
+export async function openBackend(
   rules: Rules,
-  walls: Walls,
+  confinement: Confinement,
   home: string,
   runtimePath: string | undefined,
-): Promise<Enclosure> {
-  const [folder = '/'] = walls.folders;
-  let enclosure: Enclosure | undefined;
+): Promise<Backend> {
+  const [folder = '/'] = confinement.folders;
+  let backend: Backend | undefined;
   let temp: string | undefined;
   try {
     temp = realPath(mkdtempSync(join(tmpdir(), 'mini-agent-probe-')));
-    enclosure = runtimePath
+    backend = runtimePath
       ? await (await import('./seatbelt.ts')).Seatbelt.open(runtimePath, rules)
-      : await (await import('./linux.ts')).LinuxEnclosure.open(rules);
+      : await (await import('./linux.ts')).LinuxBackend.open(rules);
     const test = succeeds(() => accessSync(folder, constants.W_OK)) ? 'test -w .' : 'true';
     const launch = { file: '/bin/sh', args: ['-c', test], cwd: folder, env: { PATH: rules.env().PATH } };
-    const view = { walls: { ...walls, hidden: [], denied: [], readOnly: [] }, home, temp, covers: temp };
-    const { file, args, ...run } = await enclosure.wrap(view, launch, false);
+    const view = { confinement: { ...confinement, hidden: [], denied: [], readOnly: [] }, home, temp, covers: temp };
+    const { file, args, ...run } = await backend.wrap(view, launch, false);
     const { code, stderr } = await runProcess(file, args, { ...run, timeoutMs: PROBE_MS });
     if (code !== 0) throw new Error(stderr || `without root's rights, commands could not write in ${folder}`);
-    return enclosure;
+    return backend;
   } catch (error) {
-    enclosure?.close();
+    backend?.close();
     const cause = singleSpaced(messageOf(error)).trim().replace(/\.$/, '');
     const remedy = REMEDIES.find(([sign]) => sign.test(cause))?.[1];
     throw new Error(`the sandbox does not start (${cause})${remedy ? `. ${remedy}` : ''}`);
