@@ -30,17 +30,18 @@ function schema() {
   return `${JSON.stringify(root, null, 2)}\n`;
 }
 
-function trustOf(effect) {
+function trustOf(effect, namesModel) {
+  if (namesModel) return 'to name a profile';
   if (Array.isArray(effect)) return `unless \`${effect[0]}\``;
   return { restricts: 'no', neutral: 'no', 'allow list': "to add to another's list" }[effect] ?? 'yes';
 }
 
 function table() {
-  const rows = Object.entries(SETTINGS).map(([path, { shape, about, effect, variables = {} }]) => {
+  const rows = Object.entries(SETTINGS).map(([path, { shape, about, effect, namesModel, variables = {} }]) => {
     const type = typeof shape === 'string' ? shape : Array.isArray(shape) ? 'list' : 'object';
     const names = Object.keys(variables).map((name) => `\`${name}\``);
     const meaning = names.length > 0 ? `${about}. Also set by ${names.join(' or ')}` : about;
-    return `| \`${path}\` | ${type} | ${meaning} | ${trustOf(effect)} |\n`;
+    return `| \`${path}\` | ${type} | ${meaning} | ${trustOf(effect, namesModel)} |\n`;
   });
   return `| Key | Type | Meaning | In a project, needs trust |\n|---|---|---|---|\n${rows.join('')}`;
 }

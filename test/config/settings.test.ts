@@ -165,6 +165,12 @@ test('--show-config names each origin, masks secrets and starts nothing', async 
   expect([exists('hook-ran'), exists('server-ran')]).toEqual([false, false]);
 });
 
+test("/doctor names an agent's tool that does not exist, and knows LSP", async () => {
+  const files = { '.claude/agents/nav.md': '---\nname: nav\ntools: LSP, Teleport\n---\nLook.' };
+  const { run } = await scenario([], { files });
+  expect((await run(['-p', '/doctor'])).stdout).toContain('does not use the tool Teleport.');
+});
+
 test('/doctor, /status, /skills and /agents report what is there', async () => {
   const { run } = await scenario([], {
     files: {
