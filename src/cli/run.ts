@@ -53,10 +53,14 @@ export async function runCommand(args: string[], lifetime: Lifetime): Promise<nu
   return runInteractive(options, flags.resume === true ? '/builtin:resume' : prompt, lifetime);
 }
 
+function unstartedRuntime(config: Config): Runtime {
+  return new Runtime(config, reportOnStderr, async () => undefined);
+}
+
 function showConfig(config: Config): number {
   // First, so that it is there to read when a setting keeps the agent from starting.
   writeOut(`${describeConfig(config)}\n\n`);
-  writeOut(`${describeAgent(new Runtime(config, reportOnStderr, async () => undefined))}\n`);
+  writeOut(`${describeAgent(unstartedRuntime(config))}\n`);
   return 0;
 }
 
@@ -66,7 +70,7 @@ async function enterWorktree(options: Options, lifetime: Lifetime): Promise<void
   const config = loadConfig(options);
   const trusted = await trustsRepository(config);
   const given = (name !== true && name) || undefined;
-  const hooked = config.settings.hooks?.WorktreeCreate && new Runtime(config, reportOnStderr, async () => undefined);
+  const hooked = config.settings.hooks?.WorktreeCreate && unstartedRuntime(config);
   const ofHook = hooked && (await worktreeFromHook(hooked.agent, given ?? crypto.randomUUID().slice(0, 8)));
   const worktree = ofHook ?? (await openWorktree(cwd, given, { env: config.childEnv, trusted }));
   if (!ofHook && !trusted) writeError(UNTRUSTED_CHECKOUT);
@@ -77,7 +81,7 @@ async function enterWorktree(options: Options, lifetime: Lifetime): Promise<void
   Object.assign(options, optionsIn(options, worktree.path));
 }
 
-export async function runInteractive(options: Options, firstInput: string, lifetime: Lifetime): Promise<number> {
+async function runInteractive(options: Options, firstInput: string, lifetime: Lifetime): Promise<number> {
   const trusted = await settleTrust(loadConfig(options));
   const config = trusted && (await settleKey(trusted, async (question) => (await loadRepl()).askOnce(question)));
   if (!config) return 130;
