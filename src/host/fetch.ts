@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { pipeline, type Readable } from 'node:stream';
+import { setImmediate as nextPoll, setTimeout as sleep } from 'node:timers/promises';
 import type { SecureContextOptions } from 'node:tls';
 import type { Dispatcher, RequestInit as FullInit } from 'undici';
 import { codeOf, messageOf, UsageError } from '../core/errors.ts';
@@ -9,7 +10,7 @@ import { unmarkIntegers } from '../core/integers.ts';
 type Environment = Record<string, string | undefined>;
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
-const BATCH = { ms: 30, bytes: 8192 };
+const BATCH = { afterMs: 500, ms: 50, bytes: 65_536 };
 /** Callers set their own, and a slow model may need longer than undici's five minutes. */
 const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 const BODILESS = [204, 205, 304];
@@ -107,7 +108,9 @@ async function directFetch(
     new Promise((resolve, reject) => {
       signal?.throwIfAborted();
       let answer: IncomingMessage | undefined;
-      const sent = request(url, { ...tls, method, headers }, (given) => resolve((answer = given)));
+      // With no buffer to fill, the socket is not read between batches.
+      const options = { ...tls, method, headers, highWaterMark: 1 };
+      const sent = request(url, options, (given) => resolve((answer = given)));
       // Node's own `signal` option throws uncaught when a reply has arrived whole, and is not yet read to its end.
       const abort = (): void => {
         reject(signal?.reason);
@@ -148,21 +151,19 @@ async function decoded(body: IncomingMessage): Promise<Readable | undefined> {
   return pipeline(body, /br/i.test(encoding) ? createBrotliDecompress() : createUnzip(), () => {});
 }
 
-/** Hands over a trickling body a few pieces at a time, which costs far less than one by one. Its end never waits. */
+/** Once a body has trickled for a while, its packets gather in the system. Waking for each would cost more than parsing them. */
 async function* inBatches(body: IncomingMessage): AsyncGenerator<Buffer> {
-  let wake = (): void => {};
-  const isDue = (): boolean => body.complete || body.readableLength >= BATCH.bytes;
-  body.on('readable', () => isDue() && wake());
-  for await (const chunk of body as AsyncIterable<Buffer>) {
-    yield chunk;
-    if (isDue()) continue;
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, BATCH.ms);
-      wake = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-    });
+  const startedAt = performance.now();
+  for await (let batch of body as AsyncIterable<Buffer>) {
+    const isOpen = (): boolean => !body.complete && batch.length < BATCH.bytes;
+    const trickles = performance.now() - startedAt > BATCH.afterMs;
+    while (trickles && isOpen()) {
+      await nextPoll();
+      if (body.readableLength === 0) break;
+      batch = Buffer.concat([batch, body.read() as Buffer]);
+    }
+    yield batch;
+    if (trickles && isOpen()) await sleep(BATCH.ms);
   }
 }
 
