@@ -74,7 +74,9 @@ export async function openApp(config: Config): Promise<App> {
       return (await commandNamed(allCommands(runtime), wanted)?.complete?.(typed, runtime)) ?? [];
     },
     stopJob: (id) => runtime.agent.background.stop(id).then(() => {}),
-    jobOutput: (id) => runtime.agent.background.find(id)?.tail?.() ?? '',
+    jobOutput: (id, maxBytes) => runtime.agent.background.find(id)?.tail?.(maxBytes) ?? '',
+    // The request itself reports a failure.
+    warmUp: () => void runtime.setup.client(runtime.agent.tuning.model.profile).catch(() => {}),
     sendToBackground: () => runtime.agent.background.takeOver(),
     reportIdle: () =>
       void runtime.agent.hook('Notification', {

@@ -122,9 +122,11 @@ export interface App {
   completeArgument(name: string, typed: string): Promise<Completion[]>;
   stopJob(id: string): Promise<void>;
   /** The end of a running job's output, which may hold control characters. Empty for a subagent. */
-  jobOutput(id: string): string;
+  jobOutput(id: string, maxBytes?: number): string;
   /** Lets the turn go on while its running command does. False when no command is being waited for. */
   sendToBackground(): boolean;
+  /** Loads what the first request needs, which then leaves sooner. It sends nothing. */
+  warmUp(): void;
   /** Tells the Notification hooks that the user has been away for a while. */
   reportIdle(): void;
   setMode(mode: Mode): void;

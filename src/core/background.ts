@@ -15,7 +15,7 @@ export interface Job extends JobInfo {
   done: Promise<unknown>;
   stop(): void;
   /** The end of its output so far. */
-  tail?(): string;
+  tail?(maxBytes?: number): string;
   /** Makes its output readable in another conversation's folder, and returns the file. */
   outputIn?(folder: string): string;
 }

@@ -1,6 +1,5 @@
 import { basename } from 'node:path';
 import { createElement } from 'react';
-import type { JobInfo } from '../core/background.ts';
 import type { AgentEvent, TurnResult } from '../core/event.ts';
 import type { Answer, ChoiceQuestion, PermissionQuestion } from '../core/question.ts';
 import { clip } from '../core/text.ts';
@@ -12,8 +11,10 @@ import { AsidePanel } from './panels/aside.tsx';
 import { sourceLines } from './start-screen.ts';
 import { StatusCommand } from './status-command.ts';
 import type { Store } from './store.ts';
-import { oneLine, outputLines } from './terminal/cells.ts';
+import { oneLine } from './terminal/cells.ts';
 import { dotted, rule, style } from './terminal/style.ts';
+import { BACKGROUND_QUERY } from './terminal/tint.ts';
+import { type Work, workOf } from './work.ts';
 
 export interface OpenQuestion {
   id: number;
@@ -23,14 +24,9 @@ export interface OpenQuestion {
   bodyIsPrinted?: boolean;
 }
 
-/** A background job or a subagent. */
-export interface Work extends JobInfo {
-  /** A subagent that the turn waits for ends only with the turn. */
-  canStop: boolean;
-  output(): string[];
-}
-
 const LONG_TURN_MS = 10_000;
+/** After the start screen, and before a first prompt has been typed. */
+const WARM_UP_MS = 200;
 const IDLE_MS = 60_000;
 const CAUSES = { clear: 'New conversation', resume: 'Resumed', rewind: 'Rewound' };
 
@@ -47,6 +43,7 @@ export class Conversation {
   #turnStartedAt: number | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
   #tasksWereOpen = false;
+  #printedAtInput = 0;
   #takeTerminalBack: (() => void) | undefined;
 
   constructor(readonly store: Store) {
@@ -64,6 +61,8 @@ export class Conversation {
     this.transcript.replay(app.history());
     app.subscribe((event) => this.#handle(event));
     this.statusCommand.refresh();
+    terminal.signal(BACKGROUND_QUERY);
+    setTimeout(app.warmUp, WARM_UP_MS).unref();
   }
 
   userIsBack(): void {
@@ -71,24 +70,7 @@ export class Conversation {
   }
 
   work(): Work[] {
-    const { app } = this.store;
-    const jobs = app
-      .status()
-      .jobs.map((job) => ({ ...job, canStop: true, output: () => outputLines(app.jobOutput(job.id)) }));
-    const subagents = [...this.activity.running.values()].flatMap((call) => {
-      if (!call.subagent) return [];
-      const { id, description: title } = call.subagent;
-      const canStop = jobs.some((job) => job.id === id);
-      return {
-        id,
-        kind: 'agent' as const,
-        title,
-        startedAt: call.since,
-        canStop,
-        output: () => outputLines(call.tail),
-      };
-    });
-    return [...jobs.filter((job) => !subagents.some(({ id }) => id === job.id)), ...subagents];
+    return workOf(this.store.app, this.activity);
   }
 
   readonly answer = (
@@ -99,7 +81,9 @@ export class Conversation {
     if (question.kind === 'choice') {
       this.#answersAhead = { callId: question.call?.id, answers: ahead };
       const asksAgain = Array.isArray(given) && question.keys?.some(({ key }) => key === given[1]);
-      if (!given && !isUnbidden) this.transcript.append(beneath([style.dim('Cancelled')]));
+      // A list that has saved a change has said so.
+      const didNothing = this.transcript.printedCount === this.#printedAtInput;
+      if (!given && !isUnbidden && didNothing) this.transcript.append(beneath([style.dim('Cancelled')]));
       // A plan is worth reading again while it is carried out.
       if (question.call && !bodyIsPrinted && !asksAgain)
         this.transcript.handle({ type: 'output', text: question.body ?? '', format: 'markdown' });
@@ -138,6 +122,9 @@ export class Conversation {
   #act(event: AgentEvent): void {
     const { app, terminal, draft } = this.store;
     switch (event.type) {
+      case 'input':
+        this.#printedAtInput = this.transcript.printedCount;
+        return;
       case 'turn-start':
         this.#turnStartedAt = Date.now();
         return clearTimeout(this.#idleTimer);

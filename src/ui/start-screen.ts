@@ -32,7 +32,7 @@ export function headerLines(app: App, columns: number): string[] {
 /** What was loaded from where, and how to begin. */
 export function sourceLines(app: App, sources: Trace[], columns: number): string[] {
   const { keyAdvice, ...places } = app.facts();
-  const { settingsFiles, mcpServers } = app.loaded();
+  const { settingsFiles, mcpServers, plugins } = app.loaded();
   const origins = (wanted: string): string[] =>
     sources.flatMap(({ section, origin }) => (section === wanted ? [shortPath(places, origin)] : []));
 
@@ -41,6 +41,7 @@ export function sourceLines(app: App, sources: Trace[], columns: number): string
     memory: countedByFolder(origins('memory')),
     skills: countedByFolder(origins('skills')),
     agents: countedByFolder(origins('agents')),
+    plugins: plugins.map(({ name }) => name),
     settings: settingsFiles.map(({ origin, hasHooks }) => shortPath(places, origin) + (hasHooks ? ' (hooks)' : '')),
     'MCP servers': mcpServers.map(({ name }) => name),
   };

@@ -60,13 +60,13 @@ export class StatusCommand {
     const { spend, shellCwd: cwd } = status;
     return {
       session_id: status.sessionId,
-      transcript_path: status.logPath,
+      transcript_path: this.app.transcriptPath(),
       cwd,
       version: VERSION,
       permission_mode: status.mode,
       model: { id: status.model, display_name: status.model },
       workspace: { current_dir: cwd, project_dir: this.app.facts().projectRoot },
-      output_style: { name: 'default' },
+      output_style: { name: this.app.loaded().outputStyle },
       cost: {
         total_cost_usd: spend.dollars ?? 0,
         total_duration_ms: Date.now() - this.#startedAt,

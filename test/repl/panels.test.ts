@@ -128,13 +128,16 @@ test('a paragraph is one line to the terminal, which rewraps it', async () => {
 
 test('/tasks lists a subagent with its last call, and Enter follows it', async () => {
   const agent = call('Agent', { description: 'Look around', prompt: 'Look.', subagent_type: 'general-purpose' });
-  const { terminal } = await repl([agent, call('Bash', { command: 'sleep 600' })], { args, baselines: 2 });
+  const { terminal } = await repl(
+    [agent, ['Starting here.', call('Bash', { command: 'echo $((6 * 7))' })], call('Bash', { command: 'sleep 600' })],
+    { args, baselines: 2 },
+  );
   await terminal.submit('go');
   await terminal.waitFor('Bash(sleep');
   await terminal.submit('/tasks');
   await terminal.waitFor(/❯ Look around +subagent.*\n +Bash\(sleep 600\)/);
   terminal.type(KEYS.enter);
-  await terminal.waitFor(/\nLook around · subagent.*\nBash\(sleep 600\)/);
+  await terminal.waitFor(/\nLook around · subagent[^]*● Starting here\.[^]*\n42\n\n● Bash\(sleep 600\)/);
 });
 
 test('the transcript lies over a question, which its closing key does not answer', async () => {

@@ -6,6 +6,7 @@ import { AT_REST, count, repl } from './support.ts';
 test.each([
   ['a code', 'echo Open the page; printf "Code: " >/dev/tty; read -r code </dev/tty', 1],
   ['a code, with no prompt there', 'echo Open the page; echo Code:; read -r code </dev/tty', 1],
+  ['a code, on stdin,', 'echo Open the page; read -r -p "Code: " code', 1],
   ['a secret', 'echo Open the page; read -rs -p "Code: " code </dev/tty', 0],
 ])('a ! line that reads %s from the terminal is lent it', async (_, asking, echoes) => {
   const { terminal, api } = await repl(['Seen.'], { files: { 'login.sh': `${asking}\necho "got \${#code} letters"` } });

@@ -114,6 +114,7 @@ test.each([
 
 test.each([
   ['**src/** and *this*, **that**.', 'src/ and this, that.'],
+  ['\\[now\\]\\(x\\) and \\[a b\\]\\(c d\\)', '[now](x) and [a b](c d)'],
   ['**.env** and \\*stars\\* in snake\\_case', '.env and *stars* in snake_case'],
 ])('emphasis and escapes still work in %s', (text, shown) => expect(plain(renderMarkdown(text, 80))).toBe(shown));
 

@@ -13,7 +13,8 @@ const TASK_MARKS = { pending: '[ ]', in_progress: '[~]', completed: '[x]' };
 export function generalCommands(builtIn: () => Command[]): Command[] {
   return [
     instant('help', 'List the commands and keys', ({ print }) => {
-      const rows = builtIn().map(({ name, description }) => `/${name.padEnd(11)}  ${description}`);
+      const width = Math.max(...builtIn().map(({ name }) => name.length));
+      const rows = builtIn().map(({ name, description }) => `/${name.padEnd(width)}  ${description}`);
       print(`${rows.sort().join('\n')}\n\n${KEY_HELP}`);
     }),
     offering(instant('tasks [stop <id>]', 'Show the task list and background work', showTasks), ({ agent }) =>

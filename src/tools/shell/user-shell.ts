@@ -36,14 +36,14 @@ export interface UserShell {
 }
 
 export async function userShell({ workspace, ask }: ToolContext): Promise<UserShell> {
-  const terminal = ask && {
+  const lender = ask && {
     lend: () => ask({ kind: 'terminal', isWanted: true }),
     takeBack: () => void ask({ kind: 'terminal', isWanted: false }),
   };
   // Evaluated apart, so that a definition that bash cannot read does not stop the command.
   const defined = shellQuoted(await definitionsOf(workspace));
-  return {
-    definitions: `shopt -s expand_aliases; eval ${defined} 2>/dev/null\n`,
-    terminal: isatty(0) ? terminal : undefined,
-  };
+  const terminal = isatty(0) ? lender : undefined;
+  // The command is lent the terminal only once it reads from it.
+  const input = terminal ? '; exec </dev/tty' : '';
+  return { definitions: `shopt -s expand_aliases; eval ${defined} 2>/dev/null${input}\n`, terminal };
 }

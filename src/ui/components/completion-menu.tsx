@@ -5,7 +5,7 @@ import type { Editor } from '../input/editor.ts';
 import { oneLine, padded } from '../terminal/cells.ts';
 import type { Key } from '../terminal/keys.ts';
 import { style } from '../terminal/style.ts';
-import { Line, Stack, useScreen } from './screen.tsx';
+import { Lines, useScreen } from './screen.tsx';
 
 const MAX_ROWS = 8;
 
@@ -86,16 +86,12 @@ export function CompletionMenu({ menu: { items, selected = -1 } }: { menu: Menu 
   const first = Math.max(0, selected - height + 1);
   const widest = items.reduce((most, { label, description }) => Math.max(most, description ? label.length : 0), 0);
   const labelWidth = Math.min(widest + 2, 24, Math.floor(columns / 2));
-  return (
-    <Stack>
-      {items.slice(first, first + height).map(({ label, description = '' }, index) => {
-        const name = description ? padded(`${oneLine(label)} `, labelWidth) : keepEnd(oneLine(label), columns - 2);
-        const rest = oneLine(description);
-        const row = first + index === selected ? style.cyan(`❯ ${name}${rest}`) : `  ${name}${style.dim(rest)}`;
-        return <Line key={index}>{row}</Line>;
-      })}
-    </Stack>
-  );
+  const shown = items.slice(first, first + height).map(({ label, description = '' }, index) => {
+    const name = description ? padded(`${oneLine(label)} `, labelWidth) : keepEnd(oneLine(label), columns - 2);
+    const rest = oneLine(description);
+    return first + index === selected ? style.cyan(`❯ ${name}${rest}`) : `  ${name}${style.dim(rest)}`;
+  });
+  return <Lines rows={shown} />;
 }
 
 /** A path is told from its neighbours by its end. */

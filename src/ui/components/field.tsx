@@ -1,4 +1,4 @@
-import { Box, type DOMElement, measureElement, Text, useCursor } from 'ink';
+import { Box, type DOMElement, measureElement, useCursor } from 'ink';
 import { type ReactNode, useState } from 'react';
 import type { EditorView } from '../input/editor.ts';
 import { widthOf } from '../terminal/cells.ts';
@@ -13,7 +13,7 @@ export function Field({ mark, view }: { mark: string; view: EditorView }): React
   return (
     <Box flexShrink={0}>
       <Stack width={widthOf(mark)}>
-        <Text>{mark}</Text>
+        <Rows rows={[mark]} />
       </Stack>
       <Box ref={setBox}>
         <Rows rows={view.rows} />

@@ -6,7 +6,7 @@ import { counted } from '../../core/text.ts';
 import { type Store, useStore } from '../store.ts';
 import { oneLine, widthOf } from '../terminal/cells.ts';
 import { dotted, style } from '../terminal/style.ts';
-import { Line, Stack, useScreen } from './screen.tsx';
+import { Lines, useScreen } from './screen.tsx';
 
 const MODE_LABELS: Record<Mode, string> = {
   default: style.dim('default mode'),
@@ -29,13 +29,7 @@ export function Footer({ warning }: { warning: string | undefined }): ReactNode 
   const rowsOf = ({ status, conversation }: Store): string[] =>
     footerRows(status, columns, conversation?.statusCommand.rows ?? []);
   const rows = rowsOf(useStore((store) => rowsOf(store).join('\n')));
-  return (
-    <Stack>
-      {(warning ? rows.with(-1, `  ${style.yellow(warning)}`) : rows).map((row, index) => (
-        <Line key={index}>{row}</Line>
-      ))}
-    </Stack>
-  );
+  return <Lines rows={warning ? rows.with(-1, `  ${style.yellow(warning)}`) : rows} />;
 }
 
 /** Two rows where one is too narrow. `custom` is the output of the `statusLine` command. */

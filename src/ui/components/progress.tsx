@@ -7,7 +7,7 @@ import { beneath } from '../output/tool-call.ts';
 import { useStore } from '../store.ts';
 import { fit, hanging, oneLine, outputLines, widthOf } from '../terminal/cells.ts';
 import { dotted, duration, shortCount, style } from '../terminal/style.ts';
-import { Line, Rows, Stack, useScreen } from './screen.tsx';
+import { Lines, Stack, useScreen } from './screen.tsx';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const TAIL_LINES = 5;
@@ -19,19 +19,14 @@ const BACKGROUND_HINT_MS = 3000;
 /** What is going on right now. Its top rows give way when room is short. */
 export function Progress({ conversation: { transcript, activity } }: { conversation: Conversation }): ReactNode {
   const { status, showsTasks, panel } = useStore();
-  const { columns, rows } = useScreen();
+  const { rows } = useScreen();
   if (panel) return <Stack marginTop={1}>{status.busy && <Spinner activity={activity} />}</Stack>;
   const running = [...activity.running.values()];
   const tasks = showsTasks ? taskRows(status.tasks) : [];
   const queued = limited(status.queued.map((text) => style.dim(`❯ ${oneLine(clip(text, 200))} (queued)`)));
   return (
     <Stack flexShrink={1} overflowY="hidden" justifyContent="flex-end">
-      <Rows
-        rows={transcript
-          .pending()
-          .slice(-rows)
-          .map((row) => unwrapped(fit(row, columns)))}
-      />
+      <Lines rows={transcript.pending().slice(-rows)} />
       {running.length > 0 && (
         <Stack marginTop={1}>
           {running.slice(1 - rows / 2).map((call) => (
@@ -48,16 +43,6 @@ export function Progress({ conversation: { transcript, activity } }: { conversat
       {queued.length > 0 && <Lines rows={['', ...queued]} />}
     </Stack>
   );
-}
-
-function Lines({ rows }: { rows: string[] }): ReactNode {
-  const { columns } = useScreen();
-  return <Rows rows={rows.map((row) => unwrapped(fit(row, columns)))} />;
-}
-
-/** It stays one row, even where the terminal takes an emoji for wider than it was measured. */
-function unwrapped(row: string): string {
-  return /[\u2600-\u2712\u2718-\u276e\ud83c-\ud83e]/.test(row) ? `\x1b[?7l${row}\x1b[?7h` : row;
 }
 
 function RunningCall({ call, isAlone }: { call: Running; isAlone: boolean }): ReactNode {
@@ -93,12 +78,8 @@ function Spinner({ activity: { since, doing, hook, retry, streamed } }: { activi
     'esc interrupts',
   );
   const reason = retry ? hanging('', oneLine(retry.error), columns - 4).slice(0, 3) : [];
-  return (
-    <>
-      <Line>{`${style.cyan(`${mark} ${oneLine(label)}…`)} ${style.dim(facts)}`}</Line>
-      <Lines rows={beneath(reason.map((row) => style.yellow(row)))} />
-    </>
-  );
+  const head = `${style.cyan(`${mark} ${oneLine(label)}…`)} ${style.dim(facts)}`;
+  return <Lines rows={[head, ...beneath(reason.map((row) => style.yellow(row)))]} />;
 }
 
 function retryLabel({ at, attempt, maxAttempts }: NonNullable<Activity['retry']>, now: number): string {

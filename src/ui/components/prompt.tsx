@@ -57,7 +57,8 @@ export function Prompt(): ReactNode {
   }
 
   function cancel(again: boolean): void {
-    if (app.status().busy) app.interrupt();
+    if (draft.text === '?') clear();
+    else if (app.status().busy) app.interrupt();
     else if (!again) setFirstPress('chat:cancel', `Esc again to ${draft.text ? 'clear' : 'rewind'}`);
     else if (draft.text) clear();
     else store.send('/rewind');

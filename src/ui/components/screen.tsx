@@ -1,4 +1,4 @@
-import { type AppProps, Box, type BoxProps, Static, Text, Transform, useApp } from 'ink';
+import { type AppProps, Box, type BoxProps, Static, Transform, useApp } from 'ink';
 import {
   createContext,
   type PropsWithChildren,
@@ -74,7 +74,17 @@ export function Rows({ rows }: { rows: string[] }): ReactNode {
   );
 }
 
-/** One row, shortened to the window. */
+/** Rows that are each shortened to the window. */
+export function Lines({ rows }: { rows: string[] }): ReactNode {
+  const { columns } = useScreen();
+  return <Rows rows={rows.map((row) => unwrapped(fit(row, columns)))} />;
+}
+
+/** It stays one row, even where the terminal takes an emoji for wider than it was measured. */
+function unwrapped(row: string): string {
+  return /[\u2600-\u2712\u2718-\u276e\ud83c-\ud83e]/.test(row) ? `\x1b[?7l${row}\x1b[?7h` : row;
+}
+
 export function Line({ children }: { children: string }): ReactNode {
-  return <Text wrap="truncate-end">{fit(children, useScreen().columns) || ' '}</Text>;
+  return <Lines rows={[children]} />;
 }

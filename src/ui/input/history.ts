@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import type { Facts } from '../../app/handle.ts';
-import { folderKey } from '../../config/places.ts';
+import { historyFile } from '../../config/places.ts';
 import { attempt } from '../../host/files.ts';
 
 const MAX_ENTRIES = 1000;
@@ -13,9 +13,9 @@ export class History {
   readonly #sent: string[] = [];
   #earlier: string[] | undefined;
 
-  constructor({ stateDir, projectRoot, stores }: Facts) {
-    this.#path = join(stateDir, 'history', `${folderKey(projectRoot)}.jsonl`);
-    this.#saves = stores;
+  constructor(facts: Facts) {
+    this.#path = historyFile(facts);
+    this.#saves = facts.stores;
   }
 
   /** Newest first, each text once. */

@@ -1,6 +1,7 @@
 import type { Status } from '../../app/handle.ts';
 import type { StreamEvent } from '../../core/blocks.ts';
 import type { Task } from '../../core/chain.ts';
+import type { Entry } from '../../core/entry.ts';
 import type { AgentEvent } from '../../core/event.ts';
 import { oneLine, outputLines } from '../terminal/cells.ts';
 import { style } from '../terminal/style.ts';
@@ -15,6 +16,9 @@ export interface Running {
   tail: string;
   calls: number;
   subagent?: { id: string; description: string };
+  /** A subagent's log, and the titles of its calls that have not ended. */
+  entries: Entry[];
+  openCalls: Map<string, string>;
   /** A subagent that works on after its call has ended. */
   detached?: boolean;
 }
@@ -111,6 +115,8 @@ export class Activity {
       since: Date.now(),
       tail: '',
       calls: 0,
+      entries: [],
+      openCalls: new Map(),
     };
     this.running.set(id, running);
     return running;
@@ -118,7 +124,10 @@ export class Activity {
 
   #fromSubagent(event: AgentEvent, parentCallId: string): void {
     const parent = this.running.get(parentCallId);
+    if (event.type === 'entry') parent?.entries.push(event.entry);
+    if (event.type === 'tool-end') parent?.openCalls.delete(event.callId);
     if (!parent || event.type !== 'tool-start') return;
+    parent.openCalls.set(event.callId, callTitle(event));
     parent.calls++;
     parent.tail = `${parent.tail}\n${callTitle(event)}`.trimStart().slice(-TAIL_LENGTH);
   }

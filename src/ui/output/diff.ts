@@ -3,6 +3,7 @@ import { counted } from '../../core/text.ts';
 import type { DiffHunk } from '../../core/tool.ts';
 import { cut, fit, marked, oneLine, padded, revealed, widthOf } from '../terminal/cells.ts';
 import { style } from '../terminal/style.ts';
+import { tintFor } from '../terminal/tint.ts';
 import { createHighlighter, painted, type Span } from './highlight.ts';
 
 export interface FileDiff {
@@ -26,7 +27,7 @@ const MIN_SHARED = 0.4;
 const PAINTS: Record<string, typeof style> = { '+': style.green, '-': style.red };
 
 /**
- * Added lines are green with syntax colour, removed ones are red and the rest dim; the words that changed are inverted.
+ * Added lines are green with syntax colour, removed ones red and the rest dim, by a tint where there is one. Changed words are inverted.
  * A removed line has its old number, any other its new one. A long line goes on under its own text.
  */
 export function renderHunks({ path, hunks }: FileDiff, indent: string, columns: number, maxLines = Infinity): string[] {
@@ -41,11 +42,15 @@ export function renderHunks({ path, hunks }: FileDiff, indent: string, columns: 
       const paint = PAINTS[sign] ?? style.dim;
       // Context passes through the highlighter too, which thereby knows of an open comment.
       const code = count++ < MAX_COLOURED_LINES && sign !== '-' ? highlight(text) : undefined;
-      const spans =
-        sign === '+' && code ? code.map((span) => ({ ...span, paint: span.paint ?? paint })) : [{ text, paint }];
+      const tint = tintFor(sign);
+      const plain = tint ? undefined : paint;
+      const spans = (sign === '+' && code ? code : [{ text }]).map((span: Span) => ({
+        ...span,
+        paint: span.paint ?? plain,
+      }));
       const gutter = `${indent}${paint(`${String(number).padStart(digits)} ${sign}`)} `;
       const width = Math.max(1, columns - indent.length - digits - 3);
-      return marked(gutter, cut(painted(withChanges(spans, line.changed, paint.inverse)), width));
+      return marked(gutter, cut(painted(withChanges(spans, line.changed, paint.inverse)), width).map(tint ?? String));
     });
     return index === 0 || rows.length === 0 ? rows : [indent + style.dim('⋮'.padStart(digits)), ...rows];
   });

@@ -15,7 +15,11 @@ const MAX_STYLED_LENGTH = 5000;
 /** Emphasis, code and links within one line of Markdown. */
 export function inline(text: string): string {
   if (text.length > MAX_STYLED_LENGTH || !/[*`[~\\]|\b_/.test(text)) return text;
-  const kept = text.replace(/`[^`]*`|[^\s`]+/g, (word) => (word.startsWith('`') ? word : withLiteralsHidden(word)));
+  // The brackets of an escaped link are no pattern. Without their backslashes, they are still no link.
+  const unlinked = text.replace(/`[^`]*`|\\]\\\(([^`]*?)\\\)/g, (all, to?: string) =>
+    to === undefined ? all : `\\](${to})`,
+  );
+  const kept = unlinked.replace(/`[^`]*`|[^\s`]+/g, (word) => (word.startsWith('`') ? word : withLiteralsHidden(word)));
   return render(Lexer.lexInline(kept)).replaceAll(KEPT_STAR, '*').replaceAll(KEPT_BACKSLASH, '\\');
 }
 

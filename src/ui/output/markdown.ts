@@ -144,7 +144,7 @@ export class MarkdownStream {
   }
 }
 
-export function renderMarkdown(text: string, columns: number, mark = ''): string[] {
-  const stream = new MarkdownStream(() => columns, mark);
+export function renderMarkdown(text: string, columns: number, mark = '', paint?: MarkdownStream['paint']): string[] {
+  const stream = new MarkdownStream(() => columns, mark, paint);
   return [...stream.push(text), ...stream.end()];
 }

@@ -62,7 +62,20 @@ export function renderCall(call: FinishedCall, columns: number, diffShown: boole
   const limit = countLines(hunks, '+') === total ? NEW_FILE_LINES : DIFF_LINES;
   const diff = renderHunks({ path, hunks }, INDENT, columns, diffShown ? 0 : limit).slice(0, 2 * DIFF_LINES);
   const rest = total > limit && !diffShown ? [INDENT + moreLines(total - limit)] : [];
-  return [...head, ...beneath([style.dim(oneLine(summary ?? describeHunks(hunks)))]), ...diff, ...rest];
+  return [
+    ...head,
+    ...beneath([style.dim(oneLine(summary ?? describeHunks(hunks)))]),
+    ...diff,
+    ...rest,
+    ...newErrors(call, INDENT, columns, ERROR_LINES),
+  ];
+}
+
+/** What an edit has broken: all that the model is told after the first line. */
+function newErrors({ result }: FinishedCall, indent: string, columns: number, limit = Infinity): string[] {
+  const lines = outputLines(textOf(result.content)).slice(1).filter(Boolean);
+  const rows = lines.slice(0, limit).flatMap((line) => boxed(indent, line, columns).map((row) => style.yellow(row)));
+  return lines.length > limit ? [...rows, indent + moreLines(lines.length - limit)] : rows;
 }
 
 /** The same with all of its output, as the model got it. */
@@ -70,7 +83,7 @@ export function renderWholeCall(call: FinishedCall, columns: number): string[] {
   const { title, hunks } = call.view;
   const isCut = title.length > TITLE_LENGTH || title.includes('\n');
   const output = hunks?.length
-    ? renderHunks({ path: title, hunks }, '', columns)
+    ? [...renderHunks({ path: title, hunks }, '', columns), ...newErrors(call, '', columns)]
     : outputLines(textOf(call.result.content));
   return [...headOf(call, columns), ...(isCut ? [...outputLines(title), ''] : []), ...output];
 }

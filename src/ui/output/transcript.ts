@@ -24,6 +24,17 @@ interface Part {
   laidOut?: { columns: number; rows: string[] };
 }
 
+/** Text or thinking that is streaming. */
+interface OpenBlock {
+  stream: MarkdownStream;
+  isThought: boolean;
+  /** What `stream` has been given. */
+  text: string;
+  /** It is rendered when a frame is drawn, which is cheaper than piece by piece. */
+  arrived: string;
+  printed?: Part;
+}
+
 const MAX_PARTS = 20_000;
 const MAX_REPLAYED_ENTRIES = 150;
 const MAX_ECHOED_LINES = 20;
@@ -38,6 +49,10 @@ const NOTICES = {
   warning: { mark: '! ', paint: style.yellow },
   error: { mark: '✗ ', paint: style.red },
 };
+
+function looksOf(isThought: boolean): [mark: string, paint: (line: string) => string] {
+  return isThought ? ['○ ', (line) => style.dim(line)] : ['● ', String];
+}
 
 /** Turns events into lines that are printed once. */
 export class Transcript {
@@ -54,8 +69,7 @@ export class Transcript {
   #parts: Part[] = [];
   /** Reads and searches in a row. They are printed as one line when something else follows. */
   #run: FinishedCall[] = [];
-  /** `arrived` is rendered when a frame is drawn, which is cheaper than piece by piece. */
-  #block: { stream: MarkdownStream; arrived: string; printed: boolean; isThought: boolean } | undefined;
+  #block: OpenBlock | undefined;
   /** How far the reply that is on its way has come. */
   #reply: 'nothing' | 'streamed' | 'printed' = 'nothing';
   /** Inputs that were shown ahead of their entries in the log. */
@@ -99,11 +113,11 @@ export class Transcript {
     this.#add(lines, whole);
   }
 
-  #add(lines: string[], whole: Part['whole']): void {
+  #add(lines: string[], whole?: Part['whole']): void {
     this.#afterNotice = false;
     this.printedCount++;
     for (const line of lines) this.#lines.push(line);
-    if (this.#parts.push({ whole }) > MAX_PARTS) this.#parts.shift();
+    if (whole && this.#parts.push({ whole }) > MAX_PARTS) this.#parts.shift();
   }
 
   #endRun(): void {
@@ -167,15 +181,15 @@ export class Transcript {
     this.topic = '';
     this.#add([], (columns) => {
       const earlier = new Transcript(() => columns, this.cwd);
-      earlier.#replayAll(hidden);
+      earlier.showLogged(hidden);
       return earlier.unfolded(columns).flat();
     });
     const prompts = hidden.filter((entry) => entry.type === 'user' && entry.kind === 'prompt').length;
     if (prompts > 0) this.notice('info', `Ctrl+O also shows ${counted(prompts, 'earlier prompt')}.`);
-    this.#replayAll(chain.slice(hidden.length));
+    this.showLogged(chain.slice(hidden.length));
   }
 
-  #replayAll(entries: Chain): void {
+  showLogged(entries: Chain): void {
     for (const entry of entries) {
       if (entry.type === 'assistant') this.#showReply(entry.content);
       else if (entry.type === 'user') this.#replayUser(entry);
@@ -248,11 +262,9 @@ export class Transcript {
   #startBlock(block: { type: string; text?: string; thinking?: string }): void {
     this.#endBlock();
     if (block.type !== 'text' && block.type !== 'thinking') return;
-    const stream =
-      block.type === 'text'
-        ? new MarkdownStream(this.columns, '● ', undefined, true)
-        : new MarkdownStream(this.columns, '○ ', (line) => style.dim(line), true);
-    this.#block = { stream, arrived: '', printed: false, isThought: block.type === 'thinking' };
+    const isThought = block.type === 'thinking';
+    const stream = new MarkdownStream(this.columns, ...looksOf(isThought), true);
+    this.#block = { stream, isThought, text: '', arrived: '' };
     this.#write(block.text ?? block.thinking ?? '');
   }
 
@@ -263,6 +275,7 @@ export class Transcript {
 
   #catchUp(): void {
     if (!this.#block?.arrived) return;
+    this.#block.text += this.#block.arrived;
     this.#addToBlock(this.#block.stream.push(this.#block.arrived));
     this.#block.arrived = '';
   }
@@ -274,12 +287,17 @@ export class Transcript {
   }
 
   #addToBlock(lines: string[]): void {
-    if (!this.#block || lines.length === 0) return;
+    const block = this.#block;
+    if (!block || lines.length === 0) return;
     // A thought between two reads does not end their run.
-    if (!this.#block.isThought) this.#endRun();
-    const paragraph = this.#block.printed ? lines : ['', ...lines];
-    this.#add(paragraph, () => paragraph);
-    this.#block.printed = true;
+    if (!block.isThought) this.#endRun();
+    if (block.printed) {
+      this.#add(lines);
+      block.printed.laidOut = undefined;
+    } else {
+      this.#add(['', ...lines], (columns) => ['', ...renderMarkdown(block.text, columns, ...looksOf(block.isThought))]);
+      block.printed = this.#parts.at(-1);
+    }
     this.#reply = 'printed';
   }
 

@@ -3,31 +3,30 @@ import { type ReactNode, useState } from 'react';
 import { useKeys } from '../components/keyboard.tsx';
 import { Pager, Panel } from '../components/panel.tsx';
 import { Line, Stack, useScreen } from '../components/screen.tsx';
-import type { Work } from '../conversation.ts';
 import { useStore } from '../store.ts';
-import { cut, fit, oneLine, widthOf } from '../terminal/cells.ts';
+import { fit, oneLine, widthOf } from '../terminal/cells.ts';
 import { dotted, duration, style } from '../terminal/style.ts';
+import type { Work } from '../work.ts';
 
 const REFRESH_MS = 500;
 
 /** The background jobs and subagents, each with its last line. Enter follows one. */
 export function JobsPanel(): ReactNode {
   const store = useStore();
-  const [followed, setFollowed] = useState<{ work: Work; lines: string[] }>();
+  const [followed, setFollowed] = useState<{ work: Work; rows: ReturnType<Work['follow']> }>();
   const { columns } = useScreen();
   const all = store.conversation?.work() ?? [];
   useAnimation({ interval: REFRESH_MS, isActive: all.length > 0 });
   const stop = ({ id, canStop }: Work): void => void (canStop && store.attempt(() => store.app.stopJob(id)));
-  if (!followed) return <JobList all={all} onFollow={(work) => setFollowed({ work, lines: [] })} onStop={stop} />;
+  if (!followed)
+    return <JobList all={all} onFollow={(work) => setFollowed({ work, rows: work.follow() })} onStop={stop} />;
 
   const { work } = followed;
   const isRunning = all.some(({ id }) => id === work.id);
-  // What it printed stays to be read after its end.
-  if (isRunning) followed.lines = work.output();
   return (
     <Pager
       title={dotted(oneLine(work.title), isRunning ? factsOf(work) : 'ended')}
-      rows={followed.lines.flatMap((line) => cut(line, columns))}
+      rows={followed.rows(columns)}
       follows
       hints={[isRunning && work.canStop && 'x stops']}
       onKey={({ text }) => text === 'x' && isRunning && stop(work)}
@@ -67,7 +66,7 @@ function JobList({ all, onFollow, onStop }: ListProps): ReactNode {
         return (
           <Stack key={work.id}>
             <Line>{(work === selected ? style.cyan(title) : title) + style.dim(facts)}</Line>
-            <Line>{style.dim(`    ${work.output().at(-1) || 'no output yet'}`)}</Line>
+            <Line>{style.dim(`    ${work.lastLine() || 'no output yet'}`)}</Line>
           </Stack>
         );
       })}

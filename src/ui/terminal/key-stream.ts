@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { withoutBackgroundAnswer } from './tint.ts';
 
 const PASTE_START = '\x1b[200~';
 const PASTE_END = '\x1b[201~';
@@ -28,7 +29,8 @@ export class KeyStream extends Readable {
     else stdin.pause();
   }
 
-  readonly #receive = (text: string): void => {
+  readonly #receive = (input: string): void => {
+    const text = withoutBackgroundAnswer(input);
     // A mark may be split between two reads.
     const seen = this.#lastRead + text;
     this.#lastRead = seen.slice(1 - PASTE_END.length);

@@ -2,7 +2,7 @@ import chalk from 'chalk';
 
 const plain = Boolean(process.env.NO_COLOR) || process.env.TERM === 'dumb';
 
-// Only the terminal's own 16 colours, which its theme has made readable. Ink paints with this instance too.
+// Text has only the terminal's own 16 colours, which its theme has made readable. Ink paints with this instance too.
 chalk.level = plain ? 0 : 1;
 export const style = chalk;
 
