@@ -27,7 +27,9 @@ if [ "$status" -gt 128 ] && kill -0 "$job" 2>/dev/null; then
   modes=$(stty -g <&2)
   printf %s "$earlier" >&2
   (trap '' TTOU; exec cat) <&3 >&2 8>&- &
+  disown $!
   (trap '' TTOU; sleep 0.1; case $(stty -a) in *' tostop'*) stty icrnl isig -tostop ;; esac) <&2 >/dev/null 8>&- &
+  disown $!
   set -m
   while kill -0 "$job" 2>/dev/null; do fg %1 >/dev/null; status=$?; done
 fi

@@ -15,6 +15,7 @@ test.each([
   await terminal.waitFor('got 6 letters');
   await terminal.waitFor(AT_REST);
   expect([count(terminal.text(), 'sesame'), count(terminal.text(), 'got 6')]).toEqual([echoes, 1]);
+  expect(terminal.text()).not.toContain('trap');
   await terminal.submit('and now');
   await terminal.waitFor('Seen.');
   expect(api.requests[0].text).toContain('got 6 letters');
