@@ -1,4 +1,6 @@
 import type { Socket } from 'node:net';
+import { stripVTControlCharacters } from 'node:util';
+import { attempt } from './files.ts';
 
 /** How a front end hands the terminal over, and gets it back. */
 export interface TerminalLender {
@@ -38,6 +40,9 @@ stty $modes -tostop <&2
 exit "$status"`;
 
 const MAX_EARLIER_LENGTH = 4000;
+/** A program that polls, as Node's do, reads only once a line is typed, too late. Its prompt gives it away sooner. */
+const PROMPT = /[:?>)\]] $/;
+const PROMPT_QUIET_MS = 300;
 
 /** Follows a `TERMINAL_JOB` on its descriptor 3. Resolves to the id of the job's process group. */
 export function followTerminalJob(
@@ -46,6 +51,7 @@ export function followTerminalJob(
 ): { group: Promise<number>; show(output: Buffer): void; end(): void } {
   let earlier: string | undefined = '';
   let lent: Promise<unknown> | undefined;
+  let atPrompt: NodeJS.Timeout | undefined;
   control.on('error', () => {});
   const group = new Promise<number>((resolve, reject) => {
     control.on('close', () => reject(new Error('Cannot start the command on this terminal.')));
@@ -58,13 +64,17 @@ export function followTerminalJob(
       });
     });
   });
+  const stopAsReader = (): void => void group.then((id) => lent ?? attempt(() => process.kill(-id, 'SIGTTIN')));
   return {
     group,
     show(output) {
-      if (earlier === undefined) control.write(output);
-      else earlier = (earlier + output.toString()).slice(-MAX_EARLIER_LENGTH);
+      clearTimeout(atPrompt);
+      if (earlier === undefined) return void control.write(output);
+      earlier = (earlier + output.toString()).slice(-MAX_EARLIER_LENGTH);
+      if (PROMPT.test(stripVTControlCharacters(earlier))) atPrompt = setTimeout(stopAsReader, PROMPT_QUIET_MS);
     },
     end() {
+      clearTimeout(atPrompt);
       control.end();
       void lent?.then(lender.takeBack);
     },

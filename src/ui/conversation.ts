@@ -202,8 +202,8 @@ export class Conversation {
       terminal.lend(async () => {
         done();
         await back;
-        // Its last line may be unfinished.
-        process.stdout.write('\n');
+        // A row of blanks wraps only if its last line is unfinished.
+        process.stdout.write(`${' '.repeat(terminal.room.columns)}\r\x1b[K`);
       }),
     );
   }

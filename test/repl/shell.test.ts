@@ -7,6 +7,11 @@ test.each([
   ['a code', 'echo Open the page; printf "Code: " >/dev/tty; read -r code </dev/tty', 1],
   ['a code, with no prompt there', 'echo Open the page; echo Code:; read -r code </dev/tty', 1],
   ['a code, on stdin,', 'echo Open the page; read -r -p "Code: " code', 1],
+  [
+    'a code, by polling,',
+    `echo Open the page; printf "Code: "; code=$(node -e "process.stdin.once('data', (d) => process.stdout.write(d, () => process.exit()))")`,
+    1,
+  ],
   ['a secret', 'echo Open the page; read -rs -p "Code: " code </dev/tty', 0],
 ])('a ! line that reads %s from the terminal is lent it', async (_, asking, echoes) => {
   const { terminal, api } = await repl(['Seen.'], { files: { 'login.sh': `${asking}\necho "got \${#code} letters"` } });
