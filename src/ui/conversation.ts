@@ -5,7 +5,6 @@ import type { Answer, ChoiceQuestion, PermissionQuestion } from '../core/questio
 import { clip } from '../core/text.ts';
 import { copyToClipboard, editFile } from '../host/desktop.ts';
 import { Activity, taskRow } from './output/activity.ts';
-import { beneath } from './output/tool-call.ts';
 import { Transcript } from './output/transcript.ts';
 import { AsidePanel } from './panels/aside.tsx';
 import { sourceLines } from './start-screen.ts';
@@ -43,7 +42,6 @@ export class Conversation {
   #turnStartedAt: number | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
   #tasksWereOpen = false;
-  #printedAtInput = 0;
   #takeTerminalBack: (() => void) | undefined;
 
   constructor(readonly store: Store) {
@@ -81,9 +79,7 @@ export class Conversation {
     if (question.kind === 'choice') {
       this.#answersAhead = { callId: question.call?.id, answers: ahead };
       const asksAgain = Array.isArray(given) && question.keys?.some(({ key }) => key === given[1]);
-      // A list that has saved a change has said so.
-      const didNothing = this.transcript.printedCount === this.#printedAtInput;
-      if (!given && !isUnbidden && didNothing) this.transcript.append(beneath([style.dim('Cancelled')]));
+      if (!given && !isUnbidden) this.transcript.cancel();
       // A plan is worth reading again while it is carried out.
       if (question.call && !bodyIsPrinted && !asksAgain)
         this.transcript.handle({ type: 'output', text: question.body ?? '', format: 'markdown' });
@@ -122,9 +118,6 @@ export class Conversation {
   #act(event: AgentEvent): void {
     const { app, terminal, draft } = this.store;
     switch (event.type) {
-      case 'input':
-        this.#printedAtInput = this.transcript.printedCount;
-        return;
       case 'turn-start':
         this.#turnStartedAt = Date.now();
         return clearTimeout(this.#idleTimer);

@@ -76,6 +76,7 @@ export class Transcript {
   readonly #echoed = new Set<string>();
   #inTurn = false;
   #afterNotice = false;
+  #printedAtInput = 0;
 
   constructor(
     readonly columns: () => number,
@@ -133,6 +134,11 @@ export class Transcript {
     this.#afterNotice = true;
   }
 
+  /** For a command's picker that was closed. One that has saved a change has said so instead. */
+  cancel(): void {
+    if (this.printedCount === this.#printedAtInput) this.append(beneath([style.dim('Cancelled')]));
+  }
+
   handle(event: AgentEvent): void {
     if (event.type === 'notice') return this.notice(event.level, event.text);
     // Of a subagent's work, only its changes to files stay on the screen.
@@ -144,7 +150,9 @@ export class Transcript {
       case 'input':
         this.#echoed.add(event.text);
         this.shellOutputIsShown = false;
-        return this.#showPrompt(event.text);
+        this.#showPrompt(event.text);
+        this.#printedAtInput = this.printedCount;
+        return;
       case 'request':
       case 'retry':
         return this.#discardReply();
