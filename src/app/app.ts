@@ -10,7 +10,7 @@ import { oncePer } from '../core/once-per.ts';
 import { transcriptPath } from '../hooks/transcript.ts';
 import { Bus } from './bus.ts';
 import { allCommands } from './commands/index.ts';
-import { EFFORT_CHOICES, effortNamed, offeredModels } from './commands/model.ts';
+import { EFFORT_CHOICES, effortNamed, modelOptions } from './commands/model.ts';
 import { type App, commandNamed, type Facts, type Loaded, type Status } from './handle.ts';
 import { vetModelSwitch } from './hook-events.ts';
 import { createPathCompleter } from './input/complete-path.ts';
@@ -97,7 +97,7 @@ export async function openApp(config: Config): Promise<App> {
     },
     setEffort: (level) => runtime.agent.choose({ effort: effortNamed(level) }),
     choices: () => ({
-      models: offeredModels(runtime.agent).map(({ id }) => id),
+      models: modelOptions(runtime.agent).map(({ value }) => value),
       efforts: runtime.agent.tuning.model.takesEffort ? EFFORT_CHOICES : [],
     }),
     settled: () => settle(runtime, turns),

@@ -244,3 +244,12 @@ test('/plugin asks the editor before it installs what runs', async () => {
   await expect(prompt('/plugin install ops')).rejects.toThrow('Nothing was installed');
   expect(editor.questions[0].toolCall.title).toBe('Install ops@shop?');
 });
+
+test("the editor is offered the profiles, and no Claude where another maker's model is served", async () => {
+  const box = await scenario();
+  const settings = { model: 'qwen3', profiles: { near: { provider: 'openai', baseUrl: box.api.url } } };
+  box.write({ '~/.claude/settings.json': settings });
+  const editor = await openEditor(box);
+  const { configOptions } = await editor.open();
+  expect(configOptions[1].options.map(({ value }) => value)).toEqual(['near', 'default', 'qwen3']);
+});

@@ -21,10 +21,6 @@ export function effortNamed(name: string): Effort | undefined {
   return level === 'default' ? undefined : level;
 }
 
-export function offeredModels({ tuning, run }: Agent): ModelInfo[] {
-  return MODELS.filter(({ id, alias }) => (alias || id === tuning.model.id) && run.setup.models.isAvailable(id));
-}
-
 export const modelCommands: Command[] = [
   command('compact [focus]', 'Replace the conversation with a summary', compactNow),
   instant('cost|usage|stats', 'Show tokens and cost', showCost),
@@ -75,15 +71,17 @@ function describeDollars(dollars: number | undefined): string {
   return dollars === undefined ? 'price unknown' : `$${dollars.toFixed(dollars < 1 ? 4 : 2)}`;
 }
 
-function modelOptions(agent: Agent): ChoiceQuestion['options'] {
+export function modelOptions(agent: Agent): ChoiceQuestion['options'] {
   const current = agent.tuning.model;
-  const servesClaude = agent.run.setup.models.servesClaude(current);
-  const options: ChoiceQuestion['options'] = (servesClaude ? offeredModels(agent) : []).map(({ id, price }) => ({
+  const { models } = agent.run.setup;
+  const servesClaude = models.servesClaude(current);
+  const claude = MODELS.filter(({ id, alias }) => (alias || id === current.id) && models.isAvailable(id));
+  const options: ChoiceQuestion['options'] = (servesClaude ? claude : []).map(({ id, price }) => ({
     value: id,
     label: id,
     description: price && `$${price[0].toFixed(2)} in, $${price[1].toFixed(2)} out per million tokens`,
   }));
-  for (const [name, { model, baseUrl = '', provider }] of agent.run.setup.models.profiles) {
+  for (const [name, { model, baseUrl = '', provider }] of models.profiles) {
     const description = [model, URL.parse(baseUrl)?.host ?? provider].filter(Boolean).join(' at ');
     options.push({ value: name, label: name, description });
   }
