@@ -91,3 +91,16 @@ test('Esc closes the list of keys', async () => {
   await terminal.answer('next permission mode', KEYS.escape, 0);
   await expect.poll(terminal.screen).toMatch(/\n❯ *\n\n +default mode/);
 });
+
+test('a reply that trickles long enough to be read in batches arrives whole, also after a dropped connection', async () => {
+  const content = `${Array.from({ length: 300 }, (_, index) => `é${index}`).join(' ')} end`;
+  const slow = { content, pieceSize: 7, pieceDelayMs: 4 };
+  const { terminal, api } = await repl([{ ...slow, fault: 'drop' }, slow, 'Again.']);
+  await terminal.submit('go');
+  await expect.poll(() => api.requests.length).toBe(2);
+  await terminal.waitFor(/é299\s+end/);
+  await terminal.waitFor(AT_REST);
+  await terminal.submit('more');
+  await terminal.waitFor('Again.');
+  expect(api.requests[2].body.messages.find(({ role }) => role === 'assistant').content[0].text).toBe(content);
+});

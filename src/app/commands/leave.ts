@@ -1,4 +1,4 @@
-import { fenced, oneLine } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import type { Invocation } from '../command.ts';
 
 /** Names the background work that leaving would stop, and asks. Commands outlast a conversation; subagents do not. */
@@ -10,7 +10,7 @@ export async function mayLeave(
   if (jobs.length === 0 || !inRepl) return true;
   const [answer] = await choose({
     title: `Leaving${what === 'program' ? '' : ' this conversation'} stops this background work`,
-    body: fenced(jobs.map(({ kind, title }) => `${kind}: ${oneLine(title, 66)}`).join('\n')),
+    body: jobs.map(({ kind, title }) => `    ${kind}: ${oneLine(title, 62)}`).join('\n'),
     options: [
       { value: 'leave', label: 'Stop it and leave' },
       { value: 'stay', label: 'Stay' },
