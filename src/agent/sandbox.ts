@@ -5,10 +5,11 @@ import type { Places } from '../config/places.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Confine, Confined, Launch } from '../core/sandbox.ts';
 import { displayPath, isInside, realPath } from '../host/files.ts';
+import { bytesWritten } from '../host/sandbox/activity.ts';
 import { type Backend, missingPrograms, openBackend, type Rules } from '../host/sandbox/backend.ts';
 import { createMask } from '../host/sandbox/mask.ts';
 import { folderOf, readOnlyConfinement, viewFor } from '../host/sandbox/view.ts';
-import { listPaths, repositoriesAt, Watch, withRepositories } from '../host/sandbox/watch.ts';
+import { type Findings, listPaths, repositoriesAt, Watch, withRepositories } from '../host/sandbox/watch.ts';
 import { listsAddress } from '../permissions/hosts.ts';
 import { runsProjectCode, type SandboxSettings } from '../permissions/sandbox-settings.ts';
 import type { Gap } from '../rewind/gaps.ts';
@@ -48,6 +49,7 @@ export class Sandbox {
   #backend: Backend | undefined;
   #timer: NodeJS.Timeout | undefined;
   #unconfined = 0;
+  #unfinished = 0;
   #lastCommand = '';
   #gaps: Gap[] = [];
   readonly #host: Host;
@@ -61,13 +63,19 @@ export class Sandbox {
     this.#host = host;
     this.hosts = new HostQuestions(host.saveHost);
     const shown = (path: string): string => displayPath(host.agent().workspace.cwd, path);
-    this.#watch = new Watch(folderOf(host.places()), {
+    const findings: Findings = {
       onSwept: (moved, keptIn) => {
         const paths = moved.map(shown).join(', ');
         this.#tell(say('swept', { paths }));
-        host.agent().notify('warning', `${paths} appeared while a sandboxed command ran, and went to ${keptIn}.`);
+        host
+          .agent()
+          .notify('warning', `${paths} appeared while a sandboxed command was writing, and went to ${keptIn}.`);
       },
       onRepaired: (folder) => this.#tell(say('repaired', { path: shown(folder) })),
+    };
+    this.#watch = new Watch(folderOf(host.places()), findings, (folders) => {
+      const proc = this.#backend?.proc;
+      return proc ? bytesWritten(proc, this.#unfinished, folders) : undefined;
     });
   }
 
@@ -248,8 +256,10 @@ export class Sandbox {
       launch.env,
     );
     const wrapped = await backend.wrap(view, { ...launch, env: { ...launch.env, ...caches } }, !readOnly);
+    this.#unfinished++;
     const finish: Confined['finish'] = async (output, hasFailed) => {
       if (!readOnly) await this.#settle(backend, this.#calls.includes(call));
+      this.#unfinished--;
       call.sweep?.(await this.#watch.staged(repositories));
       const blocked = await blockedNotes({
         command,

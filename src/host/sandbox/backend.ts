@@ -20,6 +20,8 @@ export interface Backend {
   readonly isOpen: boolean;
   /** Whether any command still runs inside. */
   readonly isBusy: boolean;
+  /** Lists the processes inside, where the system has such a folder. */
+  readonly proc?: string;
   /** Absent where commands share the host's localhost. */
   readonly ports?: Ports;
   /** A command that cannot use the network need not wait for it. */

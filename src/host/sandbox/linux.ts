@@ -31,6 +31,10 @@ export class LinuxBackend implements Backend {
     return this.namespaces.isOpen;
   }
 
+  get proc(): string {
+    return this.namespaces.proc;
+  }
+
   get isBusy(): boolean {
     return this.namespaces.isBusy;
   }

@@ -62,9 +62,13 @@ export class Namespaces {
     return this.holder.exitCode === null && this.holder.signalCode === null;
   }
 
+  get proc(): string {
+    return `/proc/${this.pid}/root/proc`;
+  }
+
   /** Whether any program runs inside, however it has detached itself. */
   get isBusy(): boolean {
-    const names = attempt(() => readdirSync(`/proc/${this.pid}/root/proc`)) ?? [];
+    const names = attempt(() => readdirSync(this.proc)) ?? [];
     return names.some((name) => Number(name) > 1);
   }
 

@@ -4,7 +4,7 @@ import { entriesOf, isInside, stampOf } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { HistoryCopy } from './history.ts';
 import { belongsTo, type GitFolders, gitFoldersOf, gitMounts, stagedRepositories } from './repositories.ts';
-import { Sweeper } from './sweep.ts';
+import { type Accepts, Sweeper } from './sweep.ts';
 
 const MAX_LISTED = 200_000;
 const NOT_ENTERED = /^(\.git|node_modules|\.venv|__pycache__|target)$/;
@@ -41,7 +41,7 @@ export function withRepositories(confinement: Confinement, repositories: GitFold
   };
 }
 
-interface Findings {
+export interface Findings {
   onSwept(paths: string[], keptIn: string): void;
   onRepaired(gitFolder: string): void;
 }
@@ -60,6 +60,7 @@ export class Watch {
     /** This project's place for copies. */
     readonly folder: string,
     readonly findings: Findings,
+    readonly bytesWritten: (folders: string[]) => number | undefined,
   ) {}
 
   get isLive(): boolean {
@@ -77,7 +78,7 @@ export class Watch {
       this.#sweepers.get(confinement.key) ?? new Sweeper(confinement, join(this.folder, 'taken'), this.approved);
     this.#sweepers.set(confinement.key, sweeper);
     if (this.isLive) this.check();
-    this.#sweep(sweeper, paths);
+    this.#sweep(sweeper, paths, 'rest');
     this.#live.add(sweeper);
     for (const git of repositories) {
       const name = `${basename(git.own)}-${shortHash(git.own)}`;
@@ -102,7 +103,7 @@ export class Watch {
   /** Quick: only the top of each folder, and the repositories that are known. */
   sweep(): void {
     for (const sweeper of this.#live) {
-      sweeper.activeUntil = Date.now() + 1;
+      sweeper.activity.record(this.bytesWritten(sweeper.confinement.folders));
       this.#sweep(sweeper, []);
     }
   }
@@ -122,7 +123,7 @@ export class Watch {
 
   /** Takes all that is there for the user's own. */
   accept(): void {
-    for (const sweeper of this.#live) sweeper.sweep(listPaths(sweeper.confinement.folders), true);
+    for (const sweeper of this.#live) sweeper.sweep(listPaths(sweeper.confinement.folders), 'all');
   }
 
   /** Between turns the user may rightly remove what was copied, so the next turn starts afresh. */
@@ -138,8 +139,8 @@ export class Watch {
     }
   }
 
-  #sweep(sweeper: Sweeper, paths: readonly string[]): void {
-    const moved = sweeper.sweep(paths);
+  #sweep(sweeper: Sweeper, paths: readonly string[], accepts: Accepts = 'sure'): void {
+    const moved = sweeper.sweep(paths, accepts);
     if (moved.length > 0) this.findings.onSwept(moved, sweeper.folder);
   }
 }
