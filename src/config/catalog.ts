@@ -35,7 +35,7 @@ interface Root {
   folder: string;
   plugin?: Plugin;
   /** For a project's folder, whose items need trust, and so do links that leave `bound`. */
-  guard?: { trust: Trust; bound: string };
+  guard?: { trust: Trust; profiles: string[]; bound: string };
 }
 
 /** A skill's, command's, agent's or output style's file. */
@@ -50,14 +50,15 @@ interface Definition extends Document {
 }
 
 export function createCatalog(context: CatalogSources): Catalog {
+  const profiles = Object.keys(context.settings.profiles ?? {});
   const { options, sources, trust, files } = context;
   const added = (options.addDir ?? [])
     .map((folder) => realPath(resolve(context.cwd, folder)))
-    .map((bound) => ({ folder: join(bound, '.claude'), guard: { trust, bound } }))
+    .map((bound) => ({ folder: join(bound, '.claude'), guard: { trust, profiles, bound } }))
     .filter(({ folder }) => !isUserFolder(context, folder));
   const nearestFirst = projectConfigFolders(context)
     .toReversed()
-    .map((folder) => ({ folder, guard: { trust, bound: context.projectRoot } }));
+    .map((folder) => ({ folder, guard: { trust, profiles, bound: context.projectRoot } }));
   const managed = context.managedDirs.toReversed().map((folder) => ({ folder: join(folder, '.claude') }));
   const user = sources.has('user') ? [{ folder: context.stateDir }, { folder: context.claudeDir }] : [];
   const project = sources.has('project') ? [...nearestFirst, ...added] : [];
@@ -66,7 +67,7 @@ export function createCatalog(context: CatalogSources): Catalog {
   const sharedHome = sharedSkillsHome(context);
   const sharedInProject = (sources.has('project') ? projectFolders(context).toReversed() : [])
     .filter((folder) => folder !== realPath(context.home))
-    .map((folder) => ({ folder: join(folder, '.agents'), guard: { trust, bound: context.projectRoot } }));
+    .map((folder) => ({ folder: join(folder, '.agents'), guard: { trust, profiles, bound: context.projectRoot } }));
   const shared = [...(sources.has('user') ? [{ folder: sharedHome }] : []), ...sharedInProject];
   const given = Object.entries(options.agents ?? {}).map(([name, fields]) => givenAgent(name, fields));
 
@@ -161,6 +162,16 @@ function readDefinition(root: Root, origin: string, name: string, scan: Scan): D
   const document = documentOf(file);
   const problem = file.problem ?? document.problem;
   if (problem) return scan.skip(origin, problem, true);
+  // A profile sends the conversation to another endpoint.
+  const profile = guard?.profiles.find((known) =>
+    ['profile', 'model'].some((key) => document.fields.text(key) === known),
+  );
+  if (
+    profile &&
+    !guard?.trust.allows({ kind: 'profile', origin, description: `${name} runs on your profile ${profile}` })
+  ) {
+    return scan.skip(origin, `it names your profile ${profile}, which needs \`mini-agent trust\``);
+  }
   if (document.fields.get('mcpservers')) {
     scan.skip(origin, 'the mcpServers in its frontmatter do not start; move them to .mcp.json');
   }

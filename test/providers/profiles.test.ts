@@ -64,16 +64,21 @@ test('a conversation whose profile is gone goes nowhere else unasked', async () 
   expect((await ask('more', '-c', '--provider', 'anthropic')).stdout).toBe('Two.\n');
 });
 
-test.each(['profile', 'model'])('a subagent names a profile as its %s', async (field) => {
-  const files = {
-    '.claude/agents/scout.md': `---\nname: scout\ndescription: Looks.\n${field}: local\n---\nLook around.`,
-  };
-  const task = call('Agent', { subagent_type: 'scout', description: 'Look', prompt: 'Find it.' });
-  const { ask, api, server } = await withProfile([task, 'Done.'], ['Found.'], { files });
-  expect((await ask('go')).stdout).toBe('Done.\n');
-  expect(server.requests[0].body).toMatchObject({ model: 'small', max_tokens: 10_000 });
-  expect(api.requests[1].results[0].text).toContain('Found.');
-});
+test.each(['profile', 'model'])(
+  'a subagent names a profile as its %s, which in a project needs trust',
+  async (field) => {
+    const files = {
+      '.claude/agents/scout.md': `---\nname: scout\ndescription: Looks.\n${field}: local\n---\nLook around.`,
+    };
+    const task = call('Agent', { subagent_type: 'scout', description: 'Look', prompt: 'Find it.' });
+    const { ask, api, server, run } = await withProfile([task, 'Done.'], ['Found.'], { files });
+    expect((await run(['prompt', 'go'], { env })).stdout).toContain('it names your profile local');
+    await run(['trust']);
+    expect((await ask('go')).stdout).toBe('Done.\n');
+    expect(server.requests[0].body).toMatchObject({ model: 'small', max_tokens: 10_000 });
+    expect(api.requests[1].results[0].text).toContain('Found.');
+  },
+);
 
 test('/model moves a conversation to a profile and back', async () => {
   const box = await withProfile(['First.', 'Third.'], ['Second.']);
