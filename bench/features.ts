@@ -4,8 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { call, text } from '../test/support/fake-api.ts';
 import { REPOSITORY } from '../test/support/sandbox.ts';
-import { runLibrary, STREAMING, userLine } from './interfaces.ts';
-import { DONE, moduleName, sourceFiles, times } from './stage.ts';
+import { moduleName, sourceFiles, times } from './stage.ts';
 
 // `steps` are the model's replies, and the last request must hold `proof`. Features with the same `files` function
 // share their projects. One with `ways` is reached by those alone.
@@ -52,22 +51,38 @@ const TYPESCRIPT = {
   extensionToLanguage: { '.ts': 'typescript' },
 };
 
-/** A conversation as Claude Code stores it, with 20 calls of 2 KB each. */
-function transcript(stage, number) {
-  const messages = times(20, (index) => [
-    { id: `msg_${index}`, role: 'assistant', content: [{ ...call('Read', { file_path: 'a' }), id: `call_${index}` }] },
-    {
-      role: 'user',
-      content: [{ type: 'tool_result', tool_use_id: `call_${index}`, content: 'A line.\n'.repeat(250) }],
-    },
-  ]);
-  const lines = [{ role: 'user', content: `Task ${number}` }, ...messages.flat()].map((message, index) => {
+/** A conversation as Claude Code stores it, as a file's name and content. */
+function transcript(stage, number, messages) {
+  const lines = messages.map((message, index) => {
     const [uuid, parentUuid] = [`${index}`, index ? `${index - 1}` : null];
     return JSON.stringify({ type: message.role, message, uuid, parentUuid, cwd: stage.project, timestamp: new Date() });
   });
   const id = `11111111-2222-4333-8444-${String(number).padStart(12, '0')}`;
   return [`~/.claude/projects/${stage.project.replace(/[^a-zA-Z0-9]/g, '-')}/${id}.jsonl`, lines.join('\n')];
 }
+
+const TWENTY_READS = [
+  { role: 'user', content: 'Read these files' },
+  ...times(20, (index) => [
+    { id: `msg_${index}`, role: 'assistant', content: [{ ...call('Read', { file_path: 'a' }), id: `call_${index}` }] },
+    {
+      role: 'user',
+      content: [{ type: 'tool_result', tool_use_id: `call_${index}`, content: 'A line.\n'.repeat(250) }],
+    },
+  ]).flat(),
+];
+
+/** Importing conversations is far quicker than having them. */
+async function store(stage, conversations) {
+  stage.write(Object.fromEntries(conversations.map((messages, number) => transcript(stage, number, messages))));
+  assert.equal((await stage.run(['import', '--yes'], { env: stage.agent.env })).code, 0);
+}
+
+const chat = (turns) =>
+  times(turns, (index) => [
+    { role: 'user', content: `question ${index}` },
+    { id: `msg_${index}`, role: 'assistant', content: [text('It says a few things. '.repeat(10))] },
+  ]).flat();
 
 const changeAll = (stage) =>
   stage.print([call('Bash', { command: "find src -name '*.js' -exec sed -i s/before/after/ {} +" })]);
@@ -156,7 +171,8 @@ export const FEATURES = [
   {
     name: 'conversations of 50 KB: import',
     sizes: [2, 100, 1000],
-    prepare: (stage, size) => stage.write(Object.fromEntries(times(size, (number) => transcript(stage, number)))),
+    prepare: (stage, size) =>
+      stage.write(Object.fromEntries(times(size, (number) => transcript(stage, number, TWENTY_READS)))),
     ways: {
       command(stage, _feature, _mark, size) {
         stage.agent.env.MINI_AGENT_HOME = stage.path(`~/state-${performance.now()}`);
@@ -207,14 +223,7 @@ export const FEATURES = [
     name: 'turns: resume',
     sizes: [400, 4000],
     ...continuing,
-    async prepare(stage, size) {
-      stage.cue(() => {
-        stage.requests.length = 0;
-        return [{ type: 'text', text: 'It says a few things. '.repeat(10) }];
-      });
-      const input = times(size, (index) => userLine(`question ${index}`)).join('');
-      assert.equal((await stage.run([...stage.agent.args, ...STREAMING], { input, env: stage.agent.env })).code, 0);
-    },
+    prepare: (stage, size) => store(stage, [chat(size)]),
     proof: (size) => `question ${size - 1}`,
   },
   {
@@ -230,10 +239,11 @@ export const FEATURES = [
     name: 'stored conversations: continue the latest',
     sizes: [100, 1000],
     ...continuing,
-    async prepare(stage, size) {
-      stage.cue([]);
-      await runLibrary(stage, {}, size);
-    },
-    proof: () => DONE,
+    prepare: (stage, size) =>
+      store(
+        stage,
+        times(size, () => chat(1)),
+      ),
+    proof: () => 'question 0',
   },
 ];

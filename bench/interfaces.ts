@@ -6,10 +6,10 @@ import { pathToFileURL } from 'node:url';
 import { client, ndJsonStream } from '@agentclientprotocol/sdk';
 import { REPOSITORY } from '../test/support/sandbox.ts';
 
-export const STREAMING = ['--input-format', 'stream-json', '--output-format', 'stream-json'];
-export const userLine = (content) => `${JSON.stringify({ type: 'user', message: { role: 'user', content } })}\n`;
+const STREAMING = ['--input-format', 'stream-json', '--output-format', 'stream-json'];
+const userLine = (content) => `${JSON.stringify({ type: 'user', message: { role: 'user', content } })}\n`;
 
-export function runLibrary(stage, options, repeats = 1) {
+function runLibrary(stage, options) {
   const all = {
     model: 'sonnet',
     settingSources: ['user', 'project', 'local'],
@@ -17,8 +17,7 @@ export function runLibrary(stage, options, repeats = 1) {
     ...options,
   };
   const program = `import { query } from '${pathToFileURL(join(REPOSITORY, 'dist/index.js')).href}';
-    for (let count = 0; count < ${repeats}; count++)
-      for await (const { result } of query({ prompt: 'go', options: ${JSON.stringify(all)} })) if (result) console.log(result);`;
+    for await (const { result } of query({ prompt: 'go', options: ${JSON.stringify(all)} })) if (result) console.log(result);`;
   return stage.measure('node', ['--input-type=module', '-e', program]);
 }
 
