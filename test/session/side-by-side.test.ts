@@ -99,4 +99,5 @@ test('each rule typed in a REPL is saved and trusted, and joins a long history',
       .match(/run\d+/g)
       .sort(),
   ).toEqual(RUNS);
+  expect(box.read(history).match(/old/g)).toHaveLength(5000);
 });

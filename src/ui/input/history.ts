@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Facts } from '../../app/handle.ts';
 import { historyFile } from '../../config/places.ts';
@@ -36,18 +36,10 @@ export class History {
     }
   }
 
+  /** The file is never trimmed, since that would lose what another run adds meanwhile. */
   #read(): string[] {
-    try {
-      const lines = readFileSync(this.#path, 'utf8').split('\n');
-      const kept = lines.slice(-MAX_ENTRIES);
-      if (lines.length > 2 * MAX_ENTRIES) {
-        writeFileSync(`${this.#path}.${process.pid}`, kept.join('\n'), { mode: 0o600 });
-        renameSync(`${this.#path}.${process.pid}`, this.#path);
-      }
-      return kept.flatMap(parseLine);
-    } catch {
-      return [];
-    }
+    const lines = attempt(() => readFileSync(this.#path, 'utf8').split('\n')) ?? [];
+    return lines.slice(-MAX_ENTRIES).flatMap(parseLine);
   }
 }
 
