@@ -34,7 +34,7 @@ async function startSkill(
   { runtime: { agent }, args, signal }: Invocation,
 ): Promise<Omit<Prompt, 'typed'>> {
   const { name, origin, forkAgent } = skill;
-  const use = { agent, skill, args, callId: `skill_${randomUUID()}`, signal };
+  const use = { agent, skill, args, invokedBy: 'user', callId: `skill_${randomUUID()}`, signal } as const;
   const expansion = await expandSkill(use);
   if (!forkAgent) {
     const { text, attached } = expansion;

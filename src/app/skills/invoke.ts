@@ -19,6 +19,8 @@ interface Use {
 
   skill: Skill;
   args: string;
+  /** As hooks are told it. */
+  invokedBy: 'user' | 'claude';
   callId: string;
   signal: AbortSignal;
 }
@@ -72,7 +74,11 @@ export async function expandSkill(use: Use): Promise<Expansion> {
 }
 
 /** Resolves to what stands in its place in the skill's text. */
-async function runShellLine({ agent, skill, callId, signal }: Use, line: string, values: Values): Promise<string> {
+async function runShellLine(
+  { agent, skill, invokedBy, callId, signal }: Use,
+  line: string,
+  values: Values,
+): Promise<string> {
   const notRun = (reason: string): string => say('not-run', { reason, command: line });
   if (!agent.run.setup.skillsRunShell) return notRun('disableSkillShellExecution is set');
   if (skill.untrusted) return notRun('the project is not trusted');
@@ -88,7 +94,7 @@ async function runShellLine({ agent, skill, callId, signal }: Use, line: string,
       id: callId,
       tool: 'Bash',
       input,
-      ofSkill: { command_name: skill.name, invoked_by: callId.startsWith('skill_') ? 'user' : 'claude' },
+      ofSkill: { command_name: skill.name, invoked_by: invokedBy },
     },
     signal,
   );

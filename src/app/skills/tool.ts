@@ -29,7 +29,7 @@ export function skillTool(agent: Agent): Tool {
         title: `${skill.name} ${args}`.trim(),
         effects: [{ kind: 'invoke', name: skill.name }],
         async run() {
-          const use = { agent, skill, args: args.trim(), callId, signal };
+          const use = { agent, skill, args: args.trim(), invokedBy: 'claude', callId, signal } as const;
           const expansion = await expandSkill(use);
           if (skill.forkAgent) return runForked(use, skill.forkAgent, expansion);
           const { text, attached } = expansion;
