@@ -7,7 +7,8 @@ import { PROJECT, PROMPT, REPLIES } from '../test/support/failing-test.ts';
 import { startFakeApi } from '../test/support/fake-api.ts';
 import { COMMAND, createSandbox, REPOSITORY } from '../test/support/sandbox.ts';
 
-// Draws docs/repl.svg from the cells of the real program on a pseudo-terminal. The replies are scripted.
+// Draws docs/repl.svg from the cells of the real program on a pseudo-terminal. The replies are scripted, and
+// `auto` needs bubblewrap.
 
 const COLUMNS = 84;
 const CELL = { width: 8.4, height: 19 };
@@ -22,7 +23,7 @@ sandbox.write(PROJECT);
 const emulator = new xterm.Terminal({ cols: COLUMNS, rows: 60, allowProposedApi: true });
 const buffer = emulator.buffer.active;
 const env = { ...sandbox.env, TERM: 'xterm-256color' };
-const pty = spawn(COMMAND, [PROMPT, '--permission-mode', 'default'], {
+const pty = spawn(COMMAND, [PROMPT], {
   cols: COLUMNS,
   rows: emulator.rows,
   cwd: sandbox.project,
@@ -37,8 +38,18 @@ async function waitFor(wanted) {
     if (waited > 20_000) throw new Error(`The REPL never showed: ${wanted}`);
     await sleep(50);
   }
-  // A dialog takes no answer in its first moments.
+  // The input box and the status line follow.
   await sleep(700);
+}
+
+const colourOf = (cell) => (cell.isFgDefault() ? FOREGROUND : PALETTE[cell.getFgColor() % 8]);
+
+function drawInverted(line, row) {
+  return Array.from({ length: COLUMNS }, (_, column) => {
+    const cell = line.getCell(column);
+    const place = `x="${(MARGIN + column * CELL.width).toFixed(1)}" y="${MARGIN + row * CELL.height}"`;
+    return cell.isInverse() ? `<rect ${place} width="9" height="${CELL.height}" fill="${colourOf(cell)}"/>` : '';
+  }).join('');
 }
 
 /** Neighbouring ASCII cells of one style form a run. Any other character is placed by itself, whatever its font. */
@@ -48,7 +59,7 @@ function runsOf(line) {
     const cell = line.getCell(column);
     const text = cell.getChars();
     const style = [
-      cell.isFgDefault() ? '' : ` fill="${PALETTE[cell.getFgColor() % 8]}"`,
+      ` fill="${cell.isInverse() ? BACKGROUND : colourOf(cell)}"`,
       cell.isBold() ? ' font-weight="bold"' : '',
       cell.isDim() ? ' opacity=".6"' : '',
     ].join('');
@@ -69,17 +80,16 @@ function draw({ column, text, style }, row) {
 }
 
 try {
-  await waitFor('Allow Edit');
-  pty.write('\r');
-  await waitFor('Allow Bash');
+  await waitFor('/rewind');
   const rows = lines().map(runsOf);
   const width = Math.round(COLUMNS * CELL.width + 2 * MARGIN);
   const height = (rows.findLastIndex((runs) => runs.length > 0) + 1) * CELL.height + 2 * MARGIN;
   const svg = [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" role="img">`,
-    '<title>The mini-agent REPL fixes a failing test, with scripted replies, and asks before it runs a command</title>',
+    '<title>The mini-agent REPL fixes a failing test, with scripted replies, and asks no question</title>',
     `<rect width="100%" height="100%" rx="8" fill="${BACKGROUND}"/>`,
-    `<g fill="${FOREGROUND}" font-size="14" font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace">`,
+    `<g font-size="14" font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace">`,
+    ...lines().map(drawInverted).filter(Boolean),
     ...rows.map((runs, row) => runs.map((run) => draw(run, row)).join('')).filter(Boolean),
     '</g></svg>\n',
   ];

@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { generatedFiles } from '../../scripts/settings-reference.ts';
 import { schemaProblem } from '../../src/core/schema.ts';
 
-test('the table and the schema of the settings are as `npm run docs` writes them', () => {
-  for (const [path, text] of generatedFiles()) expect(readFileSync(path, 'utf8')).toBe(text);
+test("the docs' tables and the settings' schema are as `npm run docs` writes them", async () => {
+  for (const [path, text] of await generatedFiles()) expect(readFileSync(path, 'utf8')).toBe(text);
 });
 
 test('the schema takes the example settings, and refuses a wrong type', () => {

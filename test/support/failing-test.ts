@@ -1,22 +1,15 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { call, text, thinking } from './fake-api.ts';
+import { REPOSITORY } from './sandbox.ts';
 
-// A sample project with one failing test, and scripted replies that fix it. The demo shows the same run.
+// The tutorial's project, with one failing test, and scripted replies that fix it. The demo shows the same run.
 
-export const PROJECT = {
-  'package.json': { name: 'stats', type: 'module', scripts: { test: 'node --test' } },
-  'CLAUDE.md': 'Run the tests with `node --test`.\n',
-  'median.js': `export function median(values) {
-  const sorted = [...values].sort();
-  return sorted[Math.floor(sorted.length / 2)];
-}
-`,
-  'median.test.js': `import assert from 'node:assert';
-import test from 'node:test';
-import { median } from './median.js';
+const FOLDER = join(REPOSITORY, 'examples/stats');
 
-test('orders by value', () => assert.equal(median([10, 9, 2]), 9));
-`,
-};
+export const PROJECT = Object.fromEntries(
+  readdirSync(FOLDER).map((name) => [name, readFileSync(join(FOLDER, name), 'utf8')]),
+);
 
 export const PROMPT = 'Fix the failing test';
 

@@ -2,7 +2,7 @@ import type { Keybinding } from '../../config/keybindings.ts';
 import type { Key } from '../terminal/keys.ts';
 
 /** Contexts and actions have Claude Code's names, so that its `keybindings.json` applies. Commas part the keys. */
-const DEFAULTS = {
+export const DEFAULT_KEYS = {
   Global: {
     'app:interrupt': 'ctrl+c',
     'app:exit': 'ctrl+d',
@@ -62,8 +62,8 @@ const DEFAULTS = {
   },
 } as const;
 
-export type Context = keyof typeof DEFAULTS;
-export type Action = { [Name in Context]: keyof (typeof DEFAULTS)[Name] }[Context] | `command:${string}`;
+export type Context = keyof typeof DEFAULT_KEYS;
+export type Action = { [Name in Context]: keyof (typeof DEFAULT_KEYS)[Name] }[Context] | `command:${string}`;
 
 const SAME_ACTION: Record<string, Action> = {
   'confirm:yes': 'select:accept',
@@ -73,7 +73,7 @@ const SAME_ACTION: Record<string, Action> = {
   'chat:queueSubmit': 'chat:submit',
 };
 
-const DEFAULT_BINDINGS: Keybinding[] = Object.entries(DEFAULTS).flatMap(([context, actions]) =>
+const DEFAULT_BINDINGS: Keybinding[] = Object.entries(DEFAULT_KEYS).flatMap(([context, actions]) =>
   Object.entries<string>(actions).flatMap(([action, all]) => all.split(',').map((keys) => ({ context, keys, action }))),
 );
 
