@@ -146,3 +146,21 @@ test('an allow rule that names the file lifts the question, and one is offered',
   granted.gate.addRules('allow', (await granted.bash('cat id_rsa')).grant.rules);
   expect([grant.rules.length, await granted.read('id_rsa')]).toEqual([1, 'allow']);
 });
+
+test.each([
+  ['secret', '.env', {}],
+  ['denied', 'notes.private', { deny: ['Read(*.private)'] }],
+])('a log asks before it shows a %s file that only the history holds', async (_kind, name, permissions) => {
+  const { otherThan, git, write } = gateFor({ git: true, files: { [name]: 'TOKEN=hunter2\n' }, permissions });
+  git('add', '-f', name, 'a.txt');
+  git('commit', '-qm', 'one');
+  git('rm', '-q', name);
+  git('commit', '-qm', 'two');
+  write({ 'a.txt': 'new' });
+  git('commit', '-qam', 'three');
+  const revealing = ['git log -p', 'git log -p -2', 'git log -p -n 2', 'git log -p -1 HEAD~1', 'git log -p -S TOKEN'];
+  expect(await otherThan('ask', revealing)).toEqual([]);
+  expect(await otherThan('allow', ['git log -p -1', 'git log -p -n 1', 'git log -p a.txt', 'git log --stat'])).toEqual(
+    [],
+  );
+});

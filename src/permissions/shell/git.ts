@@ -108,16 +108,29 @@ function showsContent(name: string, found: Arguments): boolean {
 const PLAIN_ARGUMENT = /^([\w.][\w./~^-]*|--|-[pw]|-U\d+|--(cached|staged|stat|no-color|no-ext-diff))$/;
 const NAMES_ONLY = '--name-only -z --no-renames --ignore-submodules=all --no-ext-diff --no-textconv';
 
-/** The git command that lists the files in a plain `git diff` or `git show`. */
+const PLAIN_IN_LOG = /^(-n?\d+|--(patch|oneline))$/;
+
+/** `-n 3` becomes `-n3`. */
+function withJoinedCount(texts: string[]): string[] {
+  const at = texts.indexOf('-n');
+  return at < 0 ? texts : texts.toSpliced(at, 2, `-n${texts[at + 1]}`);
+}
+
+/** The git command that lists the files in a `git log`, or in a plain `git diff` or `git show`. */
 export function changesListing({ subcommand, args }: GitCall, folder: string): string[] | undefined {
-  const texts = textsOf(args);
-  if (!/^(diff|show)$/.test(subcommand) || !texts.every((text) => PLAIN_ARGUMENT.test(text))) return undefined;
+  const isLog = subcommand === 'log';
+  const texts = isLog ? withJoinedCount(textsOf(args)) : textsOf(args);
+  const isPlain = texts.every((text) => PLAIN_ARGUMENT.test(text) || (isLog && PLAIN_IN_LOG.test(text)));
+  // A log also shows files that were deleted long ago.
+  if (isLog && !isPlain) return ['log', ...NAMES_ONLY.split(' '), '--format=', '-m', '--all'];
+  if (!/^(diff|show|log)$/.test(subcommand) || !isPlain) return undefined;
   const end = texts.indexOf('--');
   const given = end < 0 ? texts.filter((text) => !existsSync(resolve(folder, text))) : texts.slice(0, end);
   // A blob or a tree would be listed without its path, so git is made to refuse those.
   const commits = given
     .filter((text) => !text.startsWith('-'))
     .map((range) => range.replace(/(?<=[^.])(?=\.\.|$)/g, '^{commit}'));
-  const flags = subcommand === 'show' ? ['--format=', '-m'] : texts.filter((text) => /^--(cached|staged)$/.test(text));
-  return [subcommand, ...NAMES_ONLY.split(' '), ...flags, ...commits];
+  const flags = texts.filter((text) => /^(--cached|--staged|-n?\d+)$/.test(text));
+  const ofCommits = subcommand === 'diff' ? [] : ['--format=', '-m'];
+  return [subcommand, ...NAMES_ONLY.split(' '), ...flags, ...ofCommits, ...commits];
 }
