@@ -156,5 +156,5 @@ test.each([40, 60])('a dialog stays whole in a window of 12 rows and %i columns'
   const { terminal } = await repl([call('Bash', { command })], { columns, rows: 12, args: ['--bare'] });
   await terminal.submit('go');
   await terminal.waitFor(/printed above[^]*❯ 1\. Yes/);
-  expect(terminal.text().match(/(?<=^ {2}touch )f\d/gm)).toEqual(['f0', 'f1', 'f2', 'f3', 'f4', 'f5']);
+  await expect.poll(() => terminal.text().match(/(?<=^ {2}touch )f\d/gm)).toEqual(['f0', 'f1', 'f2', 'f3', 'f4', 'f5']);
 });
