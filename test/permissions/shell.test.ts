@@ -414,3 +414,9 @@ test('git reads freely with ordinary hooks and settings, and with others once th
   git('config', 'diff.external', './y');
   expect((await trusted.bash('git status')).behavior).toBe('ask');
 });
+
+test("a refusal names a loop's words as such", async () => {
+  expect((await gateFor().bash('for n in $(seq 5); do echo; done')).reason).toContain(
+    'no rule allows the words $(seq 5)',
+  );
+});

@@ -114,7 +114,11 @@ function needsRule(part: Part, usage: Usage | undefined, byPath: Verdict[], obst
     ...unsafeAssignments(part).map(({ name }) => `${name}=…`),
     ...unwrap(part.words).map(({ raw }) => raw),
   ];
-  const shown = clip(part.words.length > 0 ? words.join(' ') : `setting ${part.assignments[0]?.name}`, 80);
+  // The parser lists a loop's or a case's words under `:`.
+  const shown = clip(
+    part.words.length > 0 ? words.join(' ').replace(/^: /, 'the words ') : `setting ${part.assignments[0]?.name}`,
+    80,
+  );
   // A rule for `cat *` would open every file on the machine.
   const isReader = usage?.reads?.length && !usage.git;
   const acceptEdits = byPath.some(({ grant }) => grant?.mode) ? joinGrants(byPath) : undefined;
