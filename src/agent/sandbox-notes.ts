@@ -29,6 +29,9 @@ const NO_LOGIN =
 /** What the sandbox has blocked, as far as the command and its output show it. */
 export async function blockedNotes(outcome: Outcome): Promise<string[]> {
   const { command, output, readOnly } = outcome;
+  const unstaged = /^error: unable to index file '(.+)'$/m.exec(output)?.[1];
+  if (unstaged && outcome.confinement.denied.some((path) => path.endsWith(`/${unstaged}`)))
+    return [say('unstaged', { path: unstaged })];
   const remedy = say(outcome.mayLeave ? 'leave' : 'stay');
   const what = hiddenThing(outcome);
   const notes = what ? [say('hidden', { what, remedy })] : [];

@@ -81,7 +81,7 @@ export class Sandbox {
 
   /** As far as is known without waiting. */
   get problem(): string | undefined {
-    return this.#problem ?? (this.#opening ? undefined : missingPrograms(this.#host.settings().runtimePath));
+    return this.#problem ?? (this.#opening ? undefined : missingPrograms(this.#host.settings()));
   }
 
   /** Also after a change of mode, since the files may hold what a confined command wrote. */
@@ -196,7 +196,7 @@ export class Sandbox {
 
   async #open(): Promise<void> {
     const { places, agent, settings } = this.#host;
-    this.#problem = missingPrograms(this.#host.settings().runtimePath);
+    this.#problem = missingPrograms(settings());
     if (this.#problem) return;
     const rules: Rules = {
       refusal: (host, port) => this.hosts.refusal(this.#calls.at(-1)?.agent ?? agent(), this.#lastCommand, host, port),
@@ -209,13 +209,14 @@ export class Sandbox {
           .background.running()
           .some(({ kind }) => kind === 'command'),
       env() {
-        const port = settings().network?.httpProxyPort;
-        const own = `http://127.0.0.1:${port}`;
+        const { httpProxyPort, socksProxyPort } = settings().network ?? {};
+        const port = httpProxyPort ?? socksProxyPort;
+        const own = `${httpProxyPort ? 'http' : 'socks5'}://127.0.0.1:${port}`;
         return { ...agent().workspace.env, ...(port && { http_proxy: own, https_proxy: own }) };
       },
     };
     try {
-      this.#backend = await openBackend(rules, agent().gate.confinement([], []), places().home, settings().runtimePath);
+      this.#backend = await openBackend(rules, agent().gate.confinement([], []), places().home, settings());
     } catch (error) {
       this.#problem = messageOf(error);
     }

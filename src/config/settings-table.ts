@@ -56,6 +56,7 @@ const MODEL = { ...TEXT, namesModel: true } as const;
 const CHOICE = { shape: 'boolean', effect: 'neutral' } as const;
 const TOKENS = { shape: 'number', effect: 'neutral', holds: 'endpoint' } as const;
 const RULES = { shape: STRINGS, effect: 'restricts', holds: 'always' } as const;
+const ENTRIES = { ...RULES, shape: ['string or object'] } as const;
 const GUARD = { shape: 'boolean', effect: [true], holds: 'always' } as const;
 const BAN = { shape: 'string or boolean', effect: [true, 'disable'], holds: 'always' } as const;
 
@@ -161,6 +162,10 @@ export const SETTINGS = {
   'sandbox.excludedCommands': { shape: STRINGS, about: 'Commands that run outside, under the usual rules' },
   'sandbox.allowNestedUserNamespaces': { shape: 'boolean', about: "For a browser's own sandbox. It weakens ours" },
   'sandbox.runtimePath': { shape: 'string', about: "For macOS: sandbox-runtime's `srt` command. Untried there" },
+  'sandbox.bwrapPath': { shape: 'string', about: "A bubblewrap outside the system's folders" },
+  'sandbox.filesystem.allow': { shape: ['string or object'], about: 'As allowWrite, also by `path`' },
+  'sandbox.filesystem.deny': { ...ENTRIES, about: 'Closed paths; with `access: "write"`, read-only ones' },
+  'sandbox.filesystem.ask': { ...ENTRIES, about: 'The same for programs, while the file tools ask' },
   'sandbox.filesystem.allowWrite': { shape: STRINGS, about: 'More paths that commands may change' },
   'sandbox.filesystem.denyWrite': { ...RULES, about: 'Paths that they may not change' },
   'sandbox.filesystem.denyRead': { ...RULES, about: 'Paths that they may not read' },
@@ -168,10 +173,13 @@ export const SETTINGS = {
   'sandbox.filesystem.allowManagedReadPathsOnly': { ...GUARD, about: 'Only the managed allowRead counts' },
   'sandbox.network.allowedDomains': { shape: STRINGS, noun: 'host', about: 'Hosts, `*.host` or `localhost:port`' },
   'sandbox.network.deniedDomains': { ...RULES, about: 'Hosts that are never reached' },
+  'sandbox.network.deny': { ...ENTRIES, about: 'The same, also by `domain`. An entry covers its whole host' },
+  'sandbox.network.ask': { ...ENTRIES, about: 'Hosts that ask although they are allowed' },
   'sandbox.network.strictAllowlist': { ...GUARD, about: 'Refuses other hosts, and does not ask' },
   'sandbox.network.allowManagedDomainsOnly': { ...GUARD, about: 'Only the managed allowedDomains count' },
   'sandbox.network.allowAllUnixSockets': { shape: 'boolean', about: "Leaves the machine's sockets in sight" },
   'sandbox.network.httpProxyPort': { shape: 'number', about: 'Your own proxy on localhost, behind ours' },
+  'sandbox.network.socksProxyPort': { shape: 'number', about: 'The same for a SOCKS proxy' },
   'sandbox.credentials.preset': { shape: 'string', effect: ['standard'], about: '`none` hides only what is listed' },
   'sandbox.credentials.files': { ...RULES, shape: [{ path: 'string' }], about: 'More files to hide, by `path`' },
   'sandbox.credentials.envVars': { ...RULES, shape: [{ name: 'string' }], about: 'More variables to hide, by `name`' },

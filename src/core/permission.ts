@@ -68,6 +68,8 @@ export interface Gate {
   canRead(path: string, real?: string): boolean;
   /** The same for a file's name alone, which is no secret. */
   canList(path: string, real?: string): boolean;
+  /** True for a `.env` file that is read without its values, in place of a question. */
+  masks(path: string): boolean;
   /** True when a deny rule names the whole tool. */
   hides(tool: string, server?: string): boolean;
   /** Whether a rule may cover the call, for a hook's `if`. */

@@ -8,6 +8,10 @@ export interface Confinement {
   hidden: string[];
   /** They cannot be opened, so that git does not take them for emptied. */
   denied: string[];
+  /** Those of them that git knows. They keep their size and time, so that it takes them for unchanged. */
+  tracked?: string[];
+  /** Files that show another text than their own. */
+  texts?: ReadonlyMap<string, string>;
   /** Readable although a folder above is hidden. */
   visible: string[];
   /** Whether a command may not make this path, should it be missing. */

@@ -7,7 +7,8 @@ import type { Confine, Launch } from './sandbox.ts';
 
 /** What a call would do. Permissions, plan mode, checkpoints and parallelism look at nothing else. */
 export type Effect =
-  | { kind: 'read'; path: string }
+  /** With `masked`, only the names in a `.env` file are shown. */
+  | { kind: 'read'; path: string; masked?: boolean }
   | { kind: 'write'; path: string }
   | { kind: 'run'; command: string; cwd: string; unconfined?: boolean }
   | { kind: 'fetch'; host: string }

@@ -20,6 +20,7 @@ export interface GateConfig extends Places {
   memory: { personal: boolean };
   childEnv: Record<string, string>;
   mcp: { servers: unknown };
+  catalog: Record<'skills' | 'agentTypes', () => readonly { hooks?: unknown }[]>;
 }
 
 export type PermissionFlags = Pick<

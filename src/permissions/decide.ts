@@ -78,7 +78,7 @@ async function judgeEffect(policy: Policy, tool: string, effect: Effect): Promis
   switch (effect.kind) {
     case 'read':
       return {
-        verdicts: [judgePath(policy, 'read', effect.path), ...secretAt(policy, effect.path)],
+        verdicts: [judgePath(policy, 'read', effect.path), ...(effect.masked ? [] : secretAt(policy, effect.path))],
         changes: 'nothing',
       };
     case 'write':

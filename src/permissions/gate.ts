@@ -21,7 +21,7 @@ import { bypassBan, stricter } from './modes.ts';
 import { neverCopied } from './never-copied.ts';
 import { followLinks, judgePath, outsideBlock, type Policy, pathRules, restriction } from './paths.ts';
 import { anchorsOf, coversCall, namesTool, parseRule, parseRules, type Rule, restricts } from './rules.ts';
-import { judgeSecret } from './secret-reads.ts';
+import { isMasked, judgeSecret } from './secret-reads.ts';
 import { mayRun } from './shell/judge.ts';
 
 /** What the main gate and its subagents' gates have in common. */
@@ -163,6 +163,10 @@ class RuleGate implements Gate {
     const rules = pathRules(policy, 'read');
     if (rules.length > 0 && restriction(policy, rules, resolve(path), real ?? followLinks(path))) return false;
     return !outsideBlock(policy.config, 'read') || judgePath(policy, 'read', path).level === 'allow';
+  }
+
+  masks(path: string): boolean {
+    return isMasked(this.#policy(), path);
   }
 
   hides(tool: string, server?: string): boolean {

@@ -17,10 +17,10 @@ function covers(entry: string, host: string, port: number): boolean {
 }
 
 /** The ports of the host's localhost that commands may reach. */
-export function hostPortsIn({ allowedDomains, network }: SandboxSettings): number[] {
+export function hostPortsIn({ allowedDomains, deniedDomains }: SandboxSettings): number[] {
   const ports = allowedDomains.map(split).flatMap(({ name, port }) => (LOOPBACK.includes(name) && port) || []);
   const isDenied = (port: number): boolean =>
-    LOOPBACK.some((name) => network?.deniedDomains?.some((entry) => covers(entry, name, port)));
+    LOOPBACK.some((name) => deniedDomains.some((entry) => covers(entry, name, port)));
   return [...new Set(ports)].filter((port) => port < 2 ** 16 && !isDenied(port));
 }
 
@@ -32,7 +32,7 @@ export function listsAddress(settings: SandboxSettings, address: string, port: n
 
 /** For a connection that a confined command opens. */
 export function judgeHost({ rules, sandbox }: Policy, host: string, port: number): Decision {
-  const { deniedDomains = [], strictAllowlist, allowManagedDomainsOnly } = sandbox.network ?? {};
+  const { strictAllowlist, allowManagedDomainsOnly } = sandbox.network ?? {};
   const naming = rules.filter(
     ({ kind, pattern, flaw }) =>
       kind === 'fetch' && !flaw && covers(pattern?.replace(/^domain:/i, '') ?? '', host, port),
@@ -41,13 +41,15 @@ export function judgeHost({ rules, sandbox }: Policy, host: string, port: number
     naming.find((rule) => rule.behavior === behavior),
   );
   if (denying) return { behavior: 'deny', reason: describeRule(denying) };
-  if (deniedDomains.some((entry) => covers(entry, host, port)))
-    return { behavior: 'deny', reason: 'sandbox.network.deniedDomains lists it' };
+  if (sandbox.deniedDomains.some((entry) => covers(entry, host, port)))
+    return { behavior: 'deny', reason: 'sandbox.network.deniedDomains or deny lists it' };
   const isListed =
     sandbox.allowedDomains.some((entry) => covers(entry, host, port)) || listsAddress(sandbox, host, port);
   const isAllowed = isListed || (allowing && !allowManagedDomainsOnly);
   const reason = 'sandbox.network.allowedDomains does not list it';
   if (!isAllowed && (strictAllowlist || allowManagedDomainsOnly)) return { behavior: 'deny', reason };
   if (asking) return { behavior: 'ask', reason: describeRule(asking) };
+  if (sandbox.askingDomains.some((entry) => covers(entry, host, port)))
+    return { behavior: 'ask', reason: 'sandbox.network.ask lists it' };
   return isAllowed ? { behavior: 'allow', reason: 'it is allowed' } : { behavior: 'ask', reason };
 }

@@ -127,7 +127,7 @@ function judgeUnrestricted(policy: Policy, access: Access, given: string, real: 
     return { level: 'protected', reason: `${shown} is a protected path` };
   }
   if (isInside && access === 'read') return { level: 'allow', reason: 'it reads inside the working folders' };
-  if (isInside && /^(acceptEdits|auto)$/.test(mode) && isRestorable(real))
+  if (isInside && /^(acceptEdits|auto)$/.test(mode) && isRestorable(real) && !isShared(mode, real))
     return { level: 'allow', reason: `${mode} mode` };
   const allowed = rules.find(
     (rule) =>
@@ -137,7 +137,7 @@ function judgeUnrestricted(policy: Policy, access: Access, given: string, real: 
       rule.path.matches(real),
   );
   if (allowed) return verdictOf(allowed);
-  if (isInside) return unapprovedChange(mode, shown);
+  if (isInside) return unapprovedChange(mode, shown, real);
   const grant = given === real ? outsideGrant(config, access, real) : undefined;
   return { level: 'unapproved', reason: `${shown} is outside the working folders`, grant };
 }
@@ -145,7 +145,7 @@ function judgeUnrestricted(policy: Policy, access: Access, given: string, real: 
 /** What hooks, servers, plugins and the git of these folders run. A change to it would be a way round the sandbox. */
 export function runOutside({ sandbox, config }: Policy, folders: readonly string[]): string[] {
   return [
-    ...sandbox.scripts,
+    ...sandbox.scripts(),
     ...folders.flatMap((folder) => namedByGit(join(folder, '.git'))),
     ...config.plugins.map(({ root }) => root),
   ];
@@ -156,8 +156,16 @@ function isRunOutside(policy: Policy, path: string): boolean {
   return named.some((folder) => folder !== policy.config.projectRoot && below(folder, path) !== undefined);
 }
 
-function unapprovedChange(mode: Mode, shown: string): Verdict {
-  if (mode === 'acceptEdits') return { level: 'unapproved', reason: `a rewind could not restore ${shown}` };
+/** Through a hard link, a change in `auto` could reach a file outside the working folders. */
+function isShared(mode: Mode, real: string): boolean {
+  const stats = mode === 'auto' ? statOf(real) : undefined;
+  return Boolean(stats?.isFile() && stats.nlink > 1);
+}
+
+function unapprovedChange(mode: Mode, shown: string, real: string): Verdict {
+  if (isShared(mode, real)) return { level: 'unapproved', reason: `${shown} has a hard link, which would change too` };
+  if (mode === 'acceptEdits' || mode === 'auto')
+    return { level: 'unapproved', reason: `a rewind could not restore ${shown}` };
   return { level: 'unapproved', reason: `no rule allows changing ${shown}`, grant: ACCEPT_EDITS };
 }
 

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expandHome } from '../config/places.ts';
 import { type Layer, mergeLayers, type Settings } from '../config/settings.ts';
+import { isObject } from '../core/blocks.ts';
 import { isInside, realPath } from '../host/files.ts';
 import type { GateConfig } from './configured.ts';
 import { anchorsOf, parseRules, type Rule } from './rules.ts';
@@ -15,8 +16,10 @@ export interface SandboxSettings extends Written {
   /** Real paths. */
   readable: string[];
   allowedDomains: string[];
+  deniedDomains: string[];
+  askingDomains: string[];
   /** Scripts that hooks, MCP servers and the like run outside the sandbox. They need not exist. */
-  scripts: string[];
+  scripts(): string[];
 }
 
 export function readSandboxSettings(config: GateConfig): SandboxSettings {
@@ -39,7 +42,9 @@ export function readSandboxSettings(config: GateConfig): SandboxSettings {
     allowedDomains: counted(written.network?.allowManagedDomainsOnly).flatMap(
       ({ settings }) => settings.sandbox?.network?.allowedDomains ?? [],
     ),
-    scripts: scriptsIn(config),
+    deniedDomains: [...(written.network?.deniedDomains ?? []), ...namedBy(written.network?.deny, 'domain')],
+    askingDomains: namedBy(written.network?.ask, 'domain'),
+    scripts: () => [...scriptsIn(config), ...(written.bwrapPath ? [realPath(written.bwrapPath)] : [])],
   };
 }
 
@@ -48,18 +53,26 @@ export function isRequired({ failIfUnavailable, allowUnsandboxedCommands }: Sand
   return failIfUnavailable === true || allowUnsandboxedCommands === false;
 }
 
+/** An entry of an `allow`, `ask` or `deny` list is a text, or an object that holds one or several under `key`. */
+function namedBy(entries: readonly unknown[] = [], key: string): string[] {
+  return entries.flatMap((entry) => (isObject(entry) ? (entry[key] ?? []) : entry)).map(String);
+}
+
 function rulesIn(config: GateConfig, { settings: { sandbox }, origin, root }: Layer): Rule[] {
-  const { allowWrite, denyWrite, denyRead = [] } = sandbox?.filesystem ?? {};
+  const { allowWrite = [], denyWrite = [], denyRead = [], allow, ask = [], deny = [] } = sandbox?.filesystem ?? {};
+  const coversReads = (entry: unknown): boolean => !isObject(entry) || entry.access !== 'write';
   const credentials = (sandbox?.credentials?.files ?? []).flatMap(({ path }) => path ?? []);
-  const parse = (behavior: Rule['behavior'], tool: string, paths: string[] = []): Rule[] => {
+  const parse = (behavior: Rule['behavior'], tool: string, paths: string[]): Rule[] => {
     // Here, unlike in a rule, one slash starts an absolute path.
     const texts = paths.map((path) => `${tool}(/${resolve(root, expandHome(config.home, path))})`);
     return parseRules(texts, { behavior, origin: `${origin} (sandbox)` }, anchorsOf(config, root));
   };
   return [
-    ...parse('deny', 'Read', [...denyRead, ...credentials]),
-    ...parse('deny', 'Edit', denyWrite),
-    ...parse('allow', 'Edit', allowWrite),
+    ...parse('deny', 'Read', [...denyRead, ...credentials, ...namedBy(deny.filter(coversReads), 'path')]),
+    ...parse('deny', 'Edit', [...denyWrite, ...namedBy(deny, 'path')]),
+    ...parse('ask', 'Read', namedBy(ask.filter(coversReads), 'path')),
+    ...parse('ask', 'Edit', namedBy(ask, 'path')),
+    ...parse('allow', 'Edit', [...allowWrite, ...namedBy(allow, 'path')]),
   ];
 }
 
@@ -76,9 +89,10 @@ export function runsProjectCode(command: string, cwd: string): boolean {
 
 const SCRIPT = /(^\.\/|\/bin\/)[^.]+$|\.([cm]?[jt]s|py|rb|pl|php|lua|jar|(ba|z)?sh)$/;
 
-function scriptsIn({ layers, mcp, projectRoot, cwd, home }: GateConfig): string[] {
+function scriptsIn({ layers, mcp, catalog, projectRoot, cwd, home }: GateConfig): string[] {
   const programs = [
     mcp.servers,
+    [...catalog.skills(), ...catalog.agentTypes()].map(({ hooks }) => hooks),
     ...layers.map(({ settings }) => [settings.hooks, settings.statusLine, { command: settings.apiKeyHelper }]),
   ];
   const lines: string[] = [];

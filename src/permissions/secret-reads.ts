@@ -1,11 +1,13 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { attempt, displayPath } from '../host/files.ts';
+import { attempt, displayPath, isInside, statOf } from '../host/files.ts';
 import { followLinks, type Policy } from './paths.ts';
 import { patternFor } from './patterns.ts';
 import { type Rule, restricts } from './rules.ts';
 import { hasSecretName, inCredentialStore } from './secret-files.ts';
 import { ruleGrant, type Verdict } from './verdict.ts';
+
+const MAX_MASKED_BYTES = 64 * 1024;
 
 /** The question before a file that usually holds secrets is shown to the model. `path` is absolute. */
 export function judgeSecret(
@@ -25,6 +27,15 @@ export function judgeSecret(
     reason: `${displayPath(cwd, resolve(path))} usually holds secrets`,
     grant: ruleGrant(`Read(${patternFor(real, home)})`),
   };
+}
+
+/** In `auto`, programs read the project's `.env` anyway, and its names are what the model needs. */
+export function isMasked(policy: Policy, path: string): boolean {
+  if (policy.mode !== 'auto') return false;
+  const real = followLinks(path);
+  const stats = /\.env([._-][^/]+)?$/i.test(real) ? statOf(real) : undefined;
+  if (!stats?.isFile() || stats.size > MAX_MASKED_BYTES || inCredentialStore(policy.config.home, real)) return false;
+  return policy.directories.some((folder) => isInside(folder, real)) && Boolean(judgeSecret(policy, path, real));
 }
 
 /** `Read(.env*)` and `Read(~/.aws/**)` do, but `Read(./**)` does not. */

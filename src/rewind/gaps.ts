@@ -7,12 +7,12 @@ import { MEGABYTE, type Omission } from './version.ts';
 /** A file or a whole folder that a rewind could not restore, and no build makes again. */
 export interface Gap {
   path: string;
-  why: Exclude<Omission, 'built' | 'special'>;
+  why: Exclude<Omission, 'built' | 'special'> | 'linked';
 }
 
 /** For all that one request saves beyond the snapshot. */
 const AFFORDABLE = { bytes: 128 * MEGABYTE, paths: 5000 };
-const SAVABLE: Omission[] = ['ignored', 'large', 'limit'];
+const SAVABLE: Gap['why'][] = ['ignored', 'large', 'limit'];
 
 function gapsIn(snapshot: Snapshot, paths: readonly string[]): Gap[] {
   const found = new Map<string, Omission>();

@@ -22,6 +22,8 @@ export interface GitChange {
   commits: number;
 }
 
+const COMMIT = /(\d+) \S+\t(commit|cherry-pick|revert)\b/;
+
 function reflogOf(root: string): string {
   return join(gitFolderOf(root), 'logs', 'HEAD');
 }
@@ -38,12 +40,22 @@ export function markGit(cwd: string): GitMark | undefined {
   return head ? { root, head, logBytes: statOf(reflogOf(root))?.size ?? 0 } : undefined;
 }
 
+function logSince(root: string, logBytes: number): string[] {
+  return attempt(() => readFileSync(reflogOf(root)).toString('utf8', logBytes).trim().split('\n')) ?? [];
+}
+
+/** A repository that was copied or moved brings its log along, so the commit's time counts too. */
+export function commitsSince(root: string, logBytes: number, time: number): number {
+  if ((statOf(reflogOf(root))?.size ?? 0) <= logBytes) return 0;
+  return logSince(root, logBytes).filter((line) => Number(COMMIT.exec(line)?.[1]) >= Math.floor(time / 1000)).length;
+}
+
 export function gitChangeSince({ root, head, logBytes }: GitMark): GitChange | undefined {
   const now = markGit(root);
   if (!now || (now.head === head && now.logBytes <= logBytes)) return undefined;
-  const lines = attempt(() => readFileSync(reflogOf(root)).toString('utf8', logBytes).trim().split('\n')) ?? [];
+  const lines = logSince(root, logBytes);
   const [from, to] = [lines[0]?.split(' ')[0], lines.at(-1)?.split(' ')[1]];
-  const commits = lines.filter((line) => /\t(commit|cherry-pick|revert)\b/.test(line)).length;
+  const commits = lines.filter((line) => COMMIT.test(line)).length;
   return { root, heads: [head, now.head], ids: from && to ? [from, to] : undefined, commits };
 }
 

@@ -55,6 +55,8 @@ export interface Checkpoint {
   /** The folders that became repositories. */
   repositories?: string[];
   git?: GitChange;
+  /** By repository, for the others in the working folders and for one that was only just made. */
+  commits?: Record<string, number>;
   isRewind?: boolean;
   /** Seen to change, with no way back. */
   missed?: Sample;

@@ -17,7 +17,9 @@ const MAX_COUNTING_MS = 500;
 export function summarize(journal: Journal, since: number): ChangeSummary {
   const { steps, moves, checkpoints } = planFiles(journal, since);
   const files = steps.filter(({ now, to }) => hasContent(now) || hasContent(to));
-  const commits = checkpoints.reduce((sum, { git }) => sum + (git?.commits ?? 0), 0);
+  const commits = checkpoints
+    .flatMap(({ git, commits: others = {} }) => [git?.commits ?? 0, ...Object.values(others)])
+    .reduce((sum, count) => sum + count, 0);
   const summary = { files: files.length + moves.length, added: 0, removed: 0, commits };
   const deadline = Date.now() + MAX_COUNTING_MS;
   for (const { path, to } of files) {

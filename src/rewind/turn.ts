@@ -1,5 +1,5 @@
 import { appendFileSync, readFileSync, rmSync, utimes } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { causeOf } from '../core/errors.ts';
 import { attempt, realPath, statOf, succeeds } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
@@ -17,7 +17,7 @@ import {
   omissionsIn,
   updatesOf,
 } from './compare.ts';
-import { type GitMark, gitChangeSince, markGit } from './history.ts';
+import { commitsSince, type GitMark, gitChangeSince, markGit } from './history.ts';
 import { addTo, CHECKPOINT_FORMAT, type Checkpoint, Journal, requireKnownFormat } from './journal.ts';
 import { Pack, readIndex, readSpan } from './pack.ts';
 import { hasShrunk, type Mention } from './reach.ts';
@@ -62,6 +62,8 @@ export class OpenTurn {
   #roots: Root[] = [];
   #calls: Call[] = [];
   #git: GitMark | undefined;
+  /** The size of each repository's log at the last scan. */
+  #logBytes = new Map<string, number>();
   #heartbeat: NodeJS.Timeout | undefined;
   #pack: Pack | undefined;
   #lastScan = { from: Infinity, to: 0, copies: false };
@@ -141,6 +143,7 @@ export class OpenTurn {
     const checkpoint = checkpointOf(differences, this.#interval(earlier, differences, { ...asked, since }), time);
     this.#addSideEffects(checkpoint);
     if (roots.length > 0) checkpoint.omitted = omissionsIn(this.scanned);
+    if (scans) checkpoint.commits = this.#otherCommits();
     this.#journal.add(checkpoint);
     if (scans) this.#git = markGit(this.site.cwd);
     if (roots.length > 0) this.#pack?.saveIndex(this.#roots, this.scanned);
@@ -284,6 +287,21 @@ export class OpenTurn {
       addTo((checkpoint.missed ??= { paths: [], count: 0 }), path);
       (checkpoint.lost ??= []).push(path);
     }
+  }
+
+  /** Those that the running commands made outside the repository that `#git` marks. */
+  #otherCommits(): Checkpoint['commits'] {
+    const earlier = this.#logBytes;
+    this.#logBytes = new Map();
+    for (const [path, seen] of this.scanned)
+      if (seen.kind === 'omitted' && seen.why === 'repository')
+        this.#logBytes.set(dirname(path), markGit(dirname(path))?.logBytes ?? 0);
+    const from = Math.min(...this.#calls.map((call) => call.from));
+    const counts = [...this.#logBytes.keys()]
+      .filter((root) => this.isBusy && root !== this.#git?.root)
+      .map((root) => [root, commitsSince(root, earlier.get(root) ?? 0, from)] as const)
+      .filter(([, count]) => count > 0);
+    return counts.length > 0 ? Object.fromEntries(counts) : undefined;
   }
 
   /** Older than the turn, without a copy, and not made by a build. */

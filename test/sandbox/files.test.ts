@@ -1,10 +1,10 @@
-import { mkdirSync, readdirSync, symlinkSync, truncateSync } from 'node:fs';
+import { chmodSync, linkSync, mkdirSync, readdirSync, symlinkSync, truncateSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { REPOSITORY } from '../support/sandbox.ts';
 import { call } from '../support/scenario.ts';
 import { bash, read, write } from '../tools/support.ts';
-import { AUTO, confined, SETTINGS, serve, test } from './support.ts';
+import { AUTO, BWRAP, confined, SETTINGS, serve, test } from './support.ts';
 
 test('a whole feature runs without a question, is summed up, and leaves nothing else behind', async () => {
   const box = await confined();
@@ -243,4 +243,97 @@ test('a repository that is staged from a build folder loses its programs too', a
     'git init -q dist/r && git -C dist/r commit -q --allow-empty -m x && git add -f dist/r; git -C dist/r config core.fsmonitor x',
   ]);
   expect(box.read('dist/r/.git/config')).not.toContain('fsmonitor');
+});
+
+test('git add -A passes over denied files, tracked or not', async () => {
+  const permissions = { deny: ['Read(*.secret)', 'Read(vault/**)'] };
+  const box = await confined({
+    'show.sh': 'cat old.secret',
+    'old.secret': 'hush',
+    'vault/a': 'hush',
+    [SETTINGS]: { permissions },
+  });
+  // Git opens a file that is as new as its index, whatever it looks like.
+  for (const name of ['old.secret', 'vault/a']) utimesSync(box.path(name), 1e9, 1e9);
+  box.git('status');
+  box.write({ 'deep/new [1].secret': 'hush', 'vault/b': 'hush' });
+  const [result] = await box.auto(['echo 2 >> a.txt; git add -A && git commit -qm second && sh show.sh']);
+  expect(result).toMatch(/cat: old.secret: Permission denied/);
+  expect(box.git('show', '--name-only', '--format=%s')).toBe('second\n\na.txt\n');
+  expect(box.read('.git/info/exclude')).not.toContain('secret');
+  box.write({ 'old.secret': 'changed' });
+  expect(await box.auto(['git add -A'])).toEqual([expect.stringContaining("git add -A -- ':/!old.secret'")]);
+  await box.auto(["echo 3 >> a.txt; git add -A -- ':/!old.secret' && git commit -qm third"]);
+  expect(box.git('show', '--name-only', '--format=%s')).toBe('third\n\na.txt\n');
+});
+
+test('the summary counts commits in new and inner repositories, but not those of a copy', async () => {
+  const box = await confined();
+  const commit = 'git commit -q --allow-empty -m x';
+  box.api.script(
+    [bash(`git init -q new && cd new && ${commit}`), bash(commit), bash('sleep 1')],
+    [bash('cp -r . ../copy')],
+    'Done.',
+  );
+  expect((await box.run(['-p', 'go', ...AUTO])).stderr).toContain(', 2 commits');
+});
+
+test("Read shows a project's .env without its values and without a question, only in auto", async () => {
+  const env = '\uFEFF# Mail\r\nexport A=hush\r\n# OLD=hush\r\nB="hush\r\nHUSH=\r\n" # hush\r\nEMPTY=\r\nhush==\r\n';
+  const box = await confined({ '.env': env, '~/other/.env': 'A=hush', 'key.pem': 'hush' });
+  const results = await box.auto([read('.env'), write('.env', 'A=1'), read(box.path('~/other/.env')), read('key.pem')]);
+  expect(results[0].replace(/^ *\d+\W/gm, '')).toMatch(
+    '# Mail\nexport A=[masked]\n# OLD=[masked]\nB=[masked]\n[masked]\n[masked]\nEMPTY=\n[masked]\n',
+  );
+  expect(results.join()).not.toMatch(/hush/i);
+  expect(box.read('.env')).toBe(env);
+  expect(await box.auto([read('.env')], {}, ['--permission-mode', 'acceptEdits'])).toEqual([
+    expect.stringContaining('usually holds secrets'),
+  ]);
+});
+
+test("a script that a skill's or an agent's hook names cannot be changed", async () => {
+  const naming = (name) =>
+    `---\nname: ${name}\ndescription: x\nhooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: sh tools/${name}.sh\n---\nx`;
+  const box = await confined({
+    '~/.claude/skills/one/SKILL.md': naming('one'),
+    '~/.claude/agents/two.md': naming('two'),
+    'tools/one.sh': 'true',
+  });
+  await box.auto(['echo no | tee tools/one.sh tools/two.sh tools/free.sh', write('tools/two.sh', 'no')]);
+  expect([box.read('tools/one.sh'), readdirSync(box.path('tools')).sort()]).toEqual(['true', ['free.sh', 'one.sh']]);
+});
+
+test('a file outside cannot be changed through its hard link in the project', async () => {
+  const box = await confined({ '~/notes.txt': 'mine' });
+  linkSync(box.path('~/notes.txt'), box.path('link.txt'));
+  linkSync(box.path('a.txt'), box.path('b.txt'));
+  const results = await box.auto(['echo two | tee link.txt b.txt', read('link.txt'), write('link.txt', 'lost')]);
+  expect([results[0], results[2]]).toEqual([expect.stringContaining('blocked'), expect.stringContaining('hard link')]);
+  expect([box.read('~/notes.txt'), box.read('a.txt')]).toEqual(['mine', 'two\n']);
+});
+
+test('the lists allow, ask and deny hold, and so does bwrapPath', async () => {
+  const filesystem = {
+    allow: [{ path: ['~/open'] }],
+    deny: ['~/closed', { path: '~/open/fixed', access: 'write' }],
+    ask: [{ path: '~/asked', reason: 'Private.' }],
+  };
+  const network = { allowedDomains: ['*.test'], deny: [{ domain: ['a.test'], path: '/x' }], ask: ['b.test'] };
+  const box = await confined({
+    '~/open/fixed': 'fixed',
+    '~/closed': 'hush',
+    '~/asked': 'hush',
+    '~/bwrap': `#!/bin/sh\ntouch "$0.used" 2>/dev/null\nexec ${BWRAP} "$@"`,
+    's.sh': 'echo new | tee ~/open/new ~/open/fixed ~/asked; cat ~/open/fixed ~/closed ~/asked',
+  });
+  chmodSync(box.path('~/bwrap'), 0o755);
+  box.write({ [SETTINGS]: { sandbox: { filesystem, network, bwrapPath: box.path('~/bwrap') } } });
+  const proxy = await serve();
+  const results = await box.auto(['sh s.sh', 'curl -s a.test', 'curl -s b.test', 'curl -s c.test'], {
+    env: { HTTP_PROXY: `http://127.0.0.1:${proxy.port}` },
+  });
+  expect(results[0]).toMatch(/^(?![^]*hush)[^]*^fixed/m);
+  expect(proxy.seen).toEqual(['http://c.test/']);
+  expect(['~/open/new', '~/open/fixed', '~/bwrap.used'].map(box.read)).toEqual(['new\n', 'fixed', '']);
 });

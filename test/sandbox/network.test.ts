@@ -1,6 +1,7 @@
-import { connect } from 'node:net';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { KEYS, openTerminal } from '../support/terminal.ts';
 import { bash } from '../tools/support.ts';
 import { AUTO, confined, freePort, SETTINGS, serve, test } from './support.ts';
@@ -118,4 +119,40 @@ test('after /cd, a host that is allowed in this project is saved for the new one
   await terminal.waitFor('Fetched.');
   expect((await box.run(['--show-config'], { cwd: '../other' })).stdout).toContain('registry.test');
   expect((await box.run(['--show-config'])).stdout).not.toContain('registry.test');
+});
+
+test("the user's proxy may speak SOCKS, and looks the names up", async () => {
+  const [site, wanted] = [await serve(), []];
+  const proxy = createServer(async (socket) => {
+    await once(
+      socket.on('error', () => {}),
+      'data',
+    );
+    socket.write(Buffer.from([5, 0]));
+    const [request] = await once(socket, 'data');
+    wanted.push(request.toString('latin1', 5, 5 + request[4]));
+    socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+    socket.pipe(connect(site.port, '127.0.0.1').on('error', () => {})).pipe(socket);
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void proxy.close());
+  const { port } = proxy.address();
+  const box = await confined({ [SETTINGS]: allowing('*.good.test') });
+  const tries = ['curl -sS http://a.good.test/', 'curl -sS -p http://b.good.test/', 'curl -sS http://bad.test/'];
+  const results = await box.auto(tries, { env: { ALL_PROXY: `socks5h://127.0.0.1:${port}` } });
+  expect(results).toEqual(['served', 'served', expect.stringContaining('refused bad.test')]);
+  box.write({ [SETTINGS]: { sandbox: { network: { allowedDomains: ['c.test'], socksProxyPort: port } } } });
+  expect(await box.auto(['curl -sS http://c.test/'])).toEqual(['served']);
+  expect(wanted).toEqual(['a.good.test', 'b.good.test', 'c.test']);
+});
+
+test('/diff shows the work of a turn that committed it', async () => {
+  const box = await confined();
+  box.api.script([bash('echo added-$((1+1)) >> a.txt; git commit -qam second')], 'Done.');
+  const terminal = openTerminal(box, [], { auto: true, columns: 120, rows: 40 });
+  await terminal.ready();
+  await terminal.submit('go on');
+  await terminal.waitFor('1 commit · /diff shows it');
+  await terminal.submit('/diff');
+  await terminal.waitFor(/added-2[^]*latest turn's changes/);
 });

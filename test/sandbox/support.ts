@@ -2,11 +2,14 @@ import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { test as anywhere, onTestFinished } from 'vitest';
+import { systemProgram } from '../../src/host/sandbox/bubblewrap.ts';
 import { bash, project, texts } from '../tools/support.ts';
 
+export const BWRAP = systemProgram('bwrap');
 const works =
-  spawnSync('bwrap', ['--unshare-all', '--unshare-user', '--disable-userns', '--dev-bind', '/', '/', 'true']).status ===
-  0;
+  BWRAP &&
+  spawnSync(BWRAP, ['--unshare-all', '--unshare-user', '--disable-userns', '--dev-bind', '/', '/', 'true']).status ===
+    0;
 if (!works && !process.env.CI) console.warn('The sandbox tests are skipped: bubblewrap is missing or does not start.');
 
 /** In CI a missing sandbox is a failure. */

@@ -6,7 +6,7 @@ import { readGit } from '../../host/git.ts';
 import { describeGaps } from '../../rewind/describe.ts';
 import { patchFor } from '../../rewind/patch.ts';
 import { hasContent } from '../../rewind/version.ts';
-import { asConversation } from '../../session/log.ts';
+import { asConversation, isPrompt } from '../../session/log.ts';
 import { type Invocation, unquoted } from '../command.ts';
 import { journalOf, planRewind } from '../rewind.ts';
 import { settleCheckpoints } from './rewind.ts';
@@ -31,7 +31,9 @@ export async function showDiff(invocation: Invocation): Promise<void> {
   const { config } = runtime;
   const only = args && resolve(config.cwd, unquoted(args));
   const { patch, files, notes, none } =
-    (await uncommitted(config.cwd, config.childEnv, only)) ?? (await sinceFirstPrompt(invocation));
+    (await committedTurn(invocation)) ??
+    (await uncommitted(config.cwd, config.childEnv, only)) ??
+    (await changesSince(invocation, 0));
   const all = [
     ...patch
       .split(/^(?=diff --git )/m)
@@ -104,10 +106,20 @@ async function uncommitted(cwd: string, env: Record<string, string>, only: strin
   };
 }
 
-async function sinceFirstPrompt({ runtime: { config, agent } }: Invocation): Promise<Changes> {
+/** A commit must not hide the latest turn's work. Undefined if that made none. */
+async function committedTurn(invocation: Invocation): Promise<Changes | undefined> {
+  const { log, checkpoints } = invocation.runtime.agent;
+  const since = Date.parse(log.chain.findLast(isPrompt)?.time ?? '');
+  if (!since || (await checkpoints.summarize(since)).commits === 0) return undefined;
+  const changes = await changesSince(invocation, since);
+  if (changes.files.length === 0) return undefined;
+  return { ...changes, notes: ["These are the latest turn's changes, committed or not.", ...changes.notes] };
+}
+
+async function changesSince({ runtime: { config, agent } }: Invocation, time: number): Promise<Changes> {
   if (!agent.log.path) throw new Error('Outside git, /diff needs checkpoints, and this conversation is not stored.');
   await settleCheckpoints(agent);
-  const plan = await planRewind(config, asConversation(agent.log), 0);
+  const plan = await planRewind(config, asConversation(agent.log), time);
   const journal = journalOf(agent.log.path);
   const files = plan.steps.flatMap(({ path, now, to }) => {
     if (hasContent(to)) return { path, before: () => journal.content(to.hash) };

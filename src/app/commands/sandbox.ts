@@ -38,7 +38,7 @@ async function describeSandbox(runtime: Runtime): Promise<string> {
     ),
     Masked: paths(confinement.secretFiles),
     'Allowed hosts': [...new Set([...settings.allowedDomains, ...byRule('allow'), ...sandbox.hosts.allowed])],
-    'Denied hosts': [...(settings.network?.deniedDomains ?? []), ...byRule('deny')],
+    'Denied hosts': [...settings.deniedDomains, ...byRule('deny')],
     'Run outside': settings.excludedCommands ?? [],
   };
   const lines = Object.entries(rows).map(([label, items]) => `- ${label}: ${items.join(', ') || 'none'}`);

@@ -1,6 +1,6 @@
-import { accessSync, constants, mkdtempSync, rmSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
 import type { Confinement, Launch } from '../../core/sandbox.ts';
 import { singleSpaced } from '../../core/text.ts';
@@ -38,12 +38,17 @@ const REMEDIES: [RegExp, string][] = [
   [/namespace|mount proc/, 'The system or container must allow user namespaces'],
 ];
 
+type Programs = { runtimePath?: string; bwrapPath?: string };
+
 /** What can be told without starting anything. */
-export function missingPrograms(runtimePath: string | undefined): string | undefined {
+export function missingPrograms({ runtimePath, bwrapPath }: Programs): string | undefined {
   if (runtimePath) return undefined;
   if (process.platform !== 'linux')
     return 'the sandbox is untried on this system. To try it, install @anthropic-ai/sandbox-runtime and set sandbox.runtimePath to its `srt`';
-  if (!systemProgram('bwrap')) return 'bubblewrap is not installed. Get it with `sudo apt-get install bubblewrap`';
+  if (bwrapPath && !(isAbsolute(bwrapPath) && existsSync(bwrapPath)))
+    return `sandbox.bwrapPath (${bwrapPath}) is not the absolute path of a file`;
+  if (!(bwrapPath || systemProgram('bwrap')))
+    return 'bubblewrap is not installed. Get it with `sudo apt-get install bubblewrap`';
   return systemProgram('nsenter') ? undefined : 'nsenter is not installed. It comes with util-linux';
 }
 
@@ -52,7 +57,7 @@ export async function openBackend(
   rules: Rules,
   confinement: Confinement,
   home: string,
-  runtimePath: string | undefined,
+  { runtimePath, bwrapPath }: Programs,
 ): Promise<Backend> {
   const [folder = '/'] = confinement.folders;
   let backend: Backend | undefined;
@@ -61,7 +66,7 @@ export async function openBackend(
     temp = realPath(mkdtempSync(join(tmpdir(), 'mini-agent-probe-')));
     backend = runtimePath
       ? await (await import('./seatbelt.ts')).Seatbelt.open(runtimePath, rules)
-      : await (await import('./linux.ts')).LinuxBackend.open(rules);
+      : await (await import('./linux.ts')).LinuxBackend.open(rules, bwrapPath);
     const test = succeeds(() => accessSync(folder, constants.W_OK)) ? 'test -w .' : 'true';
     const launch = { file: '/bin/sh', args: ['-c', test], cwd: folder, env: { PATH: rules.env().PATH } };
     const view = { confinement: { ...confinement, hidden: [], denied: [], readOnly: [] }, home, temp, covers: temp };

@@ -1,8 +1,9 @@
-import { existsSync, lstatSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, readFileSync, type Stats, truncateSync, utimesSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Confinement, Launch } from '../../core/sandbox.ts';
-import { attempt, isDirectory, isInside, readText, realPath } from '../files.ts';
-import { makePrivateFolder } from '../private-files.ts';
+import { attempt, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
+import { shortHash } from '../hash.ts';
+import { writePrivate } from '../private-files.ts';
 
 /** No command can write to these, which does not hold for all of the PATH. */
 const SYSTEM_FOLDERS = ['/usr/bin', '/bin', '/usr/local/bin', '/run/current-system/sw/bin'];
@@ -41,6 +42,7 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
     ...[...new Set([...needed, ...confinement.visible])].map(bind('--ro-bind-try')),
     ...confinement.writable.map(bind('--bind-try')),
     ...confinement.readOnly.map(bind('--ro-bind-try')),
+    ...[...(confinement.texts ?? [])].map(([path, text]) => withText(view.covers, path, text)),
     ...covered.map((path) => coverFor(view, path, '0755')),
     ...confinement.denied.map((path) =>
       coverFor(view, path, exposed.some((one) => isInside(path, one)) ? '0111' : '0000'),
@@ -73,14 +75,27 @@ function requireNoLink(temp: string, path: string): void {
   if (realPath(point) !== point) throw new Error(`The sandbox cannot start while a link leads to ${point}.`);
 }
 
-function coverFor({ covers, home }: View, path: string, mode: string): Mount {
+function coverFor({ covers, home, confinement }: View, path: string, mode: string): Mount {
   if (isDirectory(path)) return [path, '--perms', mode, '--tmpfs', path];
-  const isNpm = mode === '0755' && path === realPath(join(home, '.npmrc'));
-  const cover = join(covers, isNpm ? 'npmrc' : mode);
-  const text = isNpm ? withoutTokens(attempt(() => readText(path)) ?? '') : '';
-  if (!existsSync(cover) || (isNpm && readText(cover) !== text)) {
-    makePrivateFolder(covers);
-    writeFileSync(cover, text, { mode: mode === '0755' ? 0o600 : 0 });
+  if (mode !== '0755') return unreadable(covers, path, confinement.tracked?.includes(path) ? statOf(path) : undefined);
+  const isNpm = path === realPath(join(home, '.npmrc'));
+  return withText(covers, path, isNpm ? withoutTokens(attempt(() => readText(path)) ?? '') : '');
+}
+
+function withText(covers: string, path: string, text: string): Mount {
+  const cover = join(covers, shortHash(text));
+  if (!existsSync(cover)) writePrivate(cover, text);
+  return [path, '--ro-bind', cover, path];
+}
+
+function unreadable(covers: string, path: string, { size = 0, mtimeMs = 0, mode = 0 }: Partial<Stats> = {}): Mount {
+  const [seconds, executable] = [Math.floor(mtimeMs / 1000), mode & 0o100];
+  const cover = join(covers, `denied-${size}-${seconds}-${executable}`);
+  if (!existsSync(cover)) {
+    writePrivate(cover, '');
+    truncateSync(cover, size);
+    utimesSync(cover, seconds, seconds);
+    chmodSync(cover, executable);
   }
   return [path, '--ro-bind', cover, path];
 }

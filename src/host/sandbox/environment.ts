@@ -16,6 +16,9 @@ const SHARED_DOWNLOADS = ['ms-playwright', 'puppeteer', 'Cypress', 'huggingface'
 /** Packs are read-only, so a fetch must keep its objects loose. */
 const GIT_SETTINGS = { 'transfer.unpackLimit': '1000000', 'gc.auto': '0', 'maintenance.auto': 'false' };
 
+/** The stand-in for a denied file has an inode of its own. */
+const BY_SIZE_AND_TIME = { 'core.checkStat': 'minimal', 'core.trustctime': 'false' };
+
 /** Makes the project's own package caches under `folder`. A shared one would let a command plant code for later. */
 export function openCaches(folder: string, home: string, env: Environment): { folders: string[]; env: Environment } {
   const [cache, cargo] = [join(folder, 'cache'), join(folder, 'cargo')];
@@ -43,7 +46,7 @@ export function confinedEnvironment(env: Environment, confinement: Confinement, 
   return {
     ...Object.fromEntries(kept),
     ...(proxyPort && Object.fromEntries(proxies.flatMap((entry) => [entry, [entry[0].toUpperCase(), entry[1]]]))),
-    ...withGitSettings(env, GIT_SETTINGS),
+    ...withGitSettings(env, { ...GIT_SETTINGS, ...(confinement.tracked?.length ? BY_SIZE_AND_TIME : {}) }),
     NODE_USE_ENV_PROXY: '1',
     // It would ask for the registry during a command that needs none.
     npm_config_update_notifier: 'false',

@@ -1,4 +1,5 @@
 import type { Launch } from '../../core/sandbox.ts';
+import { realPath } from '../files.ts';
 import type { Backend, Rules } from './backend.ts';
 import { systemProgram, type View, viewArguments } from './bubblewrap.ts';
 import { confinedEnvironment } from './environment.ts';
@@ -22,8 +23,11 @@ export class LinuxBackend implements Backend {
     this.ports = new Ports(namespaces, PROXY_PORT, (port) => rules.onPortTaken(port));
   }
 
-  static async open(rules: Rules): Promise<LinuxBackend> {
-    const [bwrap = '', nsenter = ''] = ['bwrap', 'nsenter'].map(systemProgram);
+  static async open(rules: Rules, bwrapPath?: string): Promise<LinuxBackend> {
+    const [bwrap = '', nsenter = ''] = [
+      bwrapPath ? realPath(bwrapPath) : systemProgram('bwrap'),
+      systemProgram('nsenter'),
+    ];
     return new LinuxBackend(await Namespaces.open(bwrap, nsenter), bwrap, rules);
   }
 

@@ -7,7 +7,7 @@ const MASK = '[masked]';
 const MAX_FILE_BYTES = 64 * 1024;
 const MAX_FILES = 50;
 const ASSIGNMENT =
-  /^[ \t]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?)(?: +#.*)?),?[ \t]*$/;
+  /^[ \t#]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?)(?: +#.*)?),?[ \t]*$/;
 const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth|salt|dsn|private/i;
 /** By itself, a short or ordinary value such as `true` or `development` would be masked all over the output. */
 const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;
@@ -29,6 +29,20 @@ function secretsIn(path: string): [string, string][] {
       ...(isSecret ? [[value, MASK]] : []),
       ...(password ? [[password, `:${MASK}@`]] : []),
     ] as [string, string][];
+  });
+}
+
+const ENTRY = /^([ \t]*(?:export[ \t]+)?[\w.-]+[ \t]*=[ \t]*)("(?:\\[^]|[^"\\])*"?|'[^']*'?|`[^`]*`?)?.*|^.+/gm;
+
+/** A `.env` text with its lines in place. Of what is neither a name nor a comment's short words, nothing is left. */
+export function withoutValues(text: string): string {
+  return text.replace(ENTRY, (entry, start: string | undefined) => {
+    if (start === undefined)
+      return /^\s*(#|$)/.test(entry) ? entry.replace(/(?<=[=:]\s*)\S.*|[^\s=:]{20,}/g, MASK) : MASK;
+    const value = entry.slice(start.length);
+    // The last line of an unquoted key looks like a name.
+    if (/^=*$/.test(value) && /[a-z]/.test(start.replace('export', ''))) return MASK;
+    return start + value.replace(/.+/g, MASK);
   });
 }
 

@@ -22,8 +22,8 @@ export interface ProxyRules {
 
 class Refused extends Error {}
 
-/** Through the user's proxy, or to addresses that have been checked. */
-type Route = { port: number } & ({ upstream: URL } | { addresses: string[] });
+/** Through the user's HTTP proxy, or by a connection of our own: over SOCKS, or to addresses that have been checked. */
+type Route = { upstream: URL; port: number } | { dial(): Promise<Socket> };
 
 /** An HTTP proxy that listens nowhere: it is handed its connections. */
 export function createProxy(rules: ProxyRules): Server {
@@ -54,7 +54,7 @@ async function forward(rules: ProxyRules, incoming: IncomingMessage): Promise<In
   const route = await routeTo(rules, url, 80);
   const kept = Object.entries(incoming.headers).filter(([name]) => !name.startsWith('proxy-'));
   const options = { method: incoming.method, headers: { ...Object.fromEntries(kept), host: url.host } };
-  const socket = 'addresses' in route ? await dial(route.addresses, route.port) : undefined;
+  const socket = 'dial' in route ? await route.dial() : undefined;
   const sent =
     'upstream' in route
       ? askUpstream(route.upstream, { ...options, path: url.href })
@@ -66,7 +66,7 @@ async function forward(rules: ProxyRules, incoming: IncomingMessage): Promise<In
 async function tunnel(rules: ProxyRules, target: string): Promise<Socket> {
   const url = new URL(`https://${target}`);
   const route = await routeTo(rules, url, 443);
-  if ('addresses' in route) return dial(route.addresses, route.port);
+  if ('dial' in route) return route.dial();
   const path = `${url.hostname}:${route.port}`;
   const sent = askUpstream(route.upstream, { method: 'CONNECT', path, headers: { host: path } }).end();
   const [{ statusCode }, socket, head] = (await once(sent, 'connect')) as [IncomingMessage, Socket, Buffer];
@@ -94,11 +94,11 @@ async function routeTo(rules: ProxyRules, url: URL, usualPort: number): Promise<
   // Before the lookup, since a name can itself carry data out.
   refuse(await rules.refusal(host, port));
   const upstream = upstreamFor(rules.env(), host, url.protocol);
-  refuse(upstream?.protocol.startsWith('socks') ? 'your proxy speaks SOCKS, which the sandbox does not' : undefined);
   const addresses = upstream ? [] : (await lookup(host, { all: true })).map(({ address }) => address);
   refuse(localAmong(addresses));
   rules.onReached(host);
-  return upstream ? { upstream, port } : { addresses, port };
+  if (!upstream) return { dial: () => dial(addresses, port) };
+  return upstream.protocol.startsWith('socks') ? { dial: () => dialSocks(upstream, host, port) } : { upstream, port };
 }
 
 function isLocal(address: string): boolean {
@@ -130,6 +130,22 @@ function askUpstream(
   const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64');
   const headers = { ...(options.headers as object), ...(username && { 'proxy-authorization': `Basic ${login}` }) };
   return (protocol === 'https:' ? secureRequest : request)(origin, { ...options, headers, agent: false });
+}
+
+async function dialSocks(proxy: URL, host: string, port: number): Promise<Socket> {
+  const { SocksClient } = (await import('socks')).default;
+  const { socket } = await SocksClient.createConnection({
+    command: 'connect',
+    destination: { host, port },
+    proxy: {
+      type: proxy.protocol.startsWith('socks4') ? 4 : 5,
+      host: proxy.hostname.replace(/^\[|\]$/g, ''),
+      port: Number(proxy.port) || 1080,
+      userId: decodeURIComponent(proxy.username),
+      password: decodeURIComponent(proxy.password),
+    },
+  });
+  return socket;
 }
 
 async function dial(addresses: string[], port: number): Promise<Socket> {

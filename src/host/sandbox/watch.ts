@@ -2,6 +2,7 @@ import { basename, join } from 'node:path';
 import type { Confinement } from '../../core/sandbox.ts';
 import { entriesOf, isInside, stampOf } from '../files.ts';
 import { shortHash } from '../hash.ts';
+import { deniedForGit } from './denied.ts';
 import { HistoryCopy } from './history.ts';
 import { belongsTo, type GitFolders, gitFoldersOf, gitMounts, stagedRepositories } from './repositories.ts';
 import { type Accepts, Sweeper } from './sweep.ts';
@@ -36,6 +37,7 @@ export function withRepositories(confinement: Confinement, repositories: GitFold
   const mounts = repositories.map(gitMounts);
   return {
     ...confinement,
+    ...deniedForGit(confinement.denied, repositories),
     writable: [...new Set([...confinement.writable, ...mounts.flatMap(({ writable }) => writable)])],
     readOnly: [...new Set([...confinement.readOnly, ...mounts.flatMap(({ readOnly }) => readOnly)])],
   };
