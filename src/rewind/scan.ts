@@ -200,6 +200,7 @@ class Scanner {
     const apart = path === this.given.stateDir ? 'special' : isRepositoryData(name) && 'repository';
     if (apart) return void this.snapshot.set(path, { ...omitted(apart, stats), stamp: 'there' });
     if (!stats.isDirectory()) {
+      if (stats.nlink > 1 && stats.isFile()) linked.get(this.snapshot)?.set(path, stats);
       this.#seeFile(path, stats, whole);
       return undefined;
     }
@@ -227,7 +228,6 @@ class Scanner {
   #seeFile(path: string, stats: Stats, whole: boolean): void {
     const { earlier, store, isSecret } = this.given;
     const known = earlier.get(path);
-    if (stats.nlink > 1 && stats.isFile()) linked.get(this.snapshot)?.set(path, stats);
     if (isCurrent(known, stats, Boolean(store))) return void this.snapshot.set(path, known);
     let why: Omission | undefined;
     if (!isFileOrLink(stats)) why = 'special';

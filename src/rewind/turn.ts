@@ -143,7 +143,7 @@ export class OpenTurn {
     const checkpoint = checkpointOf(differences, this.#interval(earlier, differences, { ...asked, since }), time);
     this.#addSideEffects(checkpoint);
     if (roots.length > 0) checkpoint.omitted = omissionsIn(this.scanned);
-    if (scans) checkpoint.commits = this.#otherCommits();
+    checkpoint.commits = this.#otherCommits(earlier);
     this.#journal.add(checkpoint);
     if (scans) this.#git = markGit(this.site.cwd);
     if (roots.length > 0) this.#pack?.saveIndex(this.#roots, this.scanned);
@@ -290,7 +290,8 @@ export class OpenTurn {
   }
 
   /** Those that the running commands made outside the repository that `#git` marks. */
-  #otherCommits(): Checkpoint['commits'] {
+  #otherCommits(lastScanned: Snapshot): Checkpoint['commits'] {
+    if (lastScanned === this.scanned) return undefined;
     const earlier = this.#logBytes;
     this.#logBytes = new Map();
     for (const [path, seen] of this.scanned)

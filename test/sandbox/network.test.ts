@@ -123,7 +123,7 @@ test('after /cd, a host that is allowed in this project is saved for the new one
 
 test("the user's proxy may speak SOCKS, and looks the names up", async () => {
   const [site, wanted] = [await serve(), []];
-  const proxy = createServer(async (socket) => {
+  const greet = async (socket) => {
     await once(
       socket.on('error', () => {}),
       'data',
@@ -133,7 +133,8 @@ test("the user's proxy may speak SOCKS, and looks the names up", async () => {
     wanted.push(request.toString('latin1', 5, 5 + request[4]));
     socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
     socket.pipe(connect(site.port, '127.0.0.1').on('error', () => {})).pipe(socket);
-  });
+  };
+  const proxy = createServer((socket) => void greet(socket));
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void proxy.close());
   const { port } = proxy.address();
