@@ -1,5 +1,6 @@
 import description from '../../prompts/tools/grep.md';
 import { defineTool } from '../core/tool.ts';
+import { planReading } from './files/masked.ts';
 import { findText } from './files/search.ts';
 import { BOOLEAN, enumOf, INTEGER, locatePath, objectOf, STRING, type TypeOf } from './parameters.ts';
 
@@ -31,8 +32,7 @@ export const grepTool = defineTool<GrepInput>({
     const root = input.path ? locatePath(context.workspace, input.path) : context.workspace.cwd;
     return {
       title: input.path ? `${input.pattern} in ${input.path}` : input.pattern,
-      effects: [{ kind: 'read', path: root }],
-      run: () => findText(root, input, context),
+      ...planReading(root, context, () => findText(root, input, context)),
     };
   },
 });

@@ -9,7 +9,7 @@ import { resultBytes } from '../core/window.ts';
 import { decodeText, displayPath, stampOf } from '../host/files.ts';
 import { kindOf, notFound, SNIFF_BYTES, statOrdinary, type TextKind } from './files/kind.ts';
 import { noteReading, type Reading } from './files/known.ts';
-import { showMasked } from './files/masked.ts';
+import { planReading } from './files/masked.ts';
 import { showMedia } from './files/media.ts';
 import { numbered, type Page, type PageRequest, readPage } from './files/page.ts';
 import { hasReminderTag } from './files/reminder-tags.ts';
@@ -29,11 +29,9 @@ export const readTool = defineTool<ReadInput>({
   schema,
   plan(input, context) {
     const path = locatePath(context.workspace, input.file_path);
-    const masked = context.gate.masks(path);
     return {
       title: displayPath(context.workspace.cwd, path),
-      effects: [{ kind: 'read', path, ...(masked && { masked }) }],
-      run: () => (masked ? showMasked(path, context) : readPath(path, input, context)),
+      ...planReading(path, context, () => readPath(path, input, context)),
     };
   },
 });

@@ -1,13 +1,19 @@
 import say from '../../../prompts/tools/file-notes.md';
 import { counted } from '../../core/text.ts';
-import type { ToolContext, ToolOutput } from '../../core/tool.ts';
+import type { PlannedCall, ToolContext, ToolOutput } from '../../core/tool.ts';
 import { readText, stampOf } from '../../host/files.ts';
 import { withoutValues } from '../../host/sandbox/mask.ts';
 import { noteUnseen } from './known.ts';
 import { numbered } from './page.ts';
 
-/** A `.env` file's names. Write must not replace a file whose values the model has not seen. */
-export function showMasked(path: string, { log }: ToolContext): ToolOutput {
+/** A call that reads `path` through `run`, or that shows only its names if it is a `.env` file to be masked. */
+export function planReading(path: string, context: ToolContext, run: PlannedCall['run']): Omit<PlannedCall, 'title'> {
+  if (!context.gate.masks(path)) return { effects: [{ kind: 'read', path }], run };
+  return { effects: [{ kind: 'read', path, masked: true }], run: () => showMasked(path, context) };
+}
+
+/** Write must not replace a file whose values the model has not seen. */
+function showMasked(path: string, { log }: ToolContext): ToolOutput {
   const stamp = stampOf(path);
   const lines = withoutValues(readText(path)).replace(/\n$/, '').split('\n');
   noteUnseen(path, log);
