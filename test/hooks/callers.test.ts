@@ -27,6 +27,7 @@ test.each([
 test('a PostToolUse hook redacts a ! line', async () => {
   const { terminal, api } = await repl(['Done.'], { files });
   await terminal.submit('!cat key.txt');
+  await terminal.waitFor('[redacted]');
   await terminal.submit('go');
   await terminal.waitFor('Done.');
   expect(api.requests[0].text).toContain('[redacted]');
