@@ -46,6 +46,8 @@ export class Models {
   readonly initial: ModelChoice;
   readonly fallbacks: string[];
   readonly #sources: ModelSources;
+  /** Each step asks many times what a name stands for. */
+  readonly #resolved = new Map<string, ModelInfo>();
 
   constructor(
     sources: ModelSources,
@@ -247,11 +249,16 @@ export class Models {
     return { contextWindow, maxOutputTokens };
   }
 
-  #resolve(given: string, profile?: string): ModelInfo {
+  #resolve(given: string, profile = ''): ModelInfo {
+    const key = `${profile}\0${given}`;
+    const known = this.#resolved.get(key);
+    if (known) return known;
     const [plain = '', suffix = ''] = modelInMode(given.trim(), false)
       .replace(/^best(?=$|\[)/i, 'opus')
       .split(/(?=\[1m\]$)/i);
-    return findModel((this.#mapped(plain, profile) ?? plain) + suffix);
+    const model = findModel((this.#mapped(plain, profile) ?? plain) + suffix);
+    this.#resolved.set(key, model);
+    return model;
   }
 
   /** Gateways tell their users to map the aliases with these variables, which say nothing of a profile's own address. */

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import { text as readAll } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { type Config, loadConfig } from '../config/config.ts';
@@ -7,6 +6,7 @@ import { shortPath } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { writeOut } from '../print/streams.ts';
+import { typedLines } from './confirm.ts';
 import { commandLine, withEndpointFlags } from './flags.ts';
 
 export async function runLogin(args: string[]): Promise<number> {
@@ -51,7 +51,7 @@ function configFor(name: string, description: string, args: string[]): Config {
 
 /** Shows nothing of what is typed. Resolves to nothing after Ctrl+C or Ctrl+D. */
 export async function askForKey({ connection }: Config): Promise<string | undefined> {
-  const lines = createInterface({ input: process.stdin.ref(), terminal: true, historySize: 0 });
+  const lines = typedLines({ input: process.stdin.ref(), terminal: true, historySize: 0 });
   process.stderr.write(`Key for ${connection.baseUrl.origin} (hidden): `);
   const key = await new Promise<string | undefined>((resolve) =>
     lines.once('line', resolve).once('close', () => resolve(undefined)),

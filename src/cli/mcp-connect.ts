@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import { type Config, loadConfig } from '../config/config.ts';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
 import { describeProgram } from '../config/secrets.ts';
@@ -9,6 +8,7 @@ import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { describeServers } from '../mcp/report.ts';
 import { Server, unattended } from '../mcp/server.ts';
 import { writeError, writeOut } from '../print/streams.ts';
+import { typedLines } from './confirm.ts';
 import { plainOptions } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
 
@@ -73,7 +73,7 @@ export async function login(name: string, browser: boolean, lifetime: Lifetime):
     show(page, paste) {
       if (browser) openInBrowser(config.childEnv, page);
       writeOut(`Sign in at:\n${page.href}\nIf the browser is on another machine, paste the address that it ends at.\n`);
-      createInterface({ input: process.stdin }).on('line', (line) => {
+      typedLines().on('line', (line) => {
         if (line.trim() && !paste(line)) writeError('That is not the address. It starts with http://localhost.');
       });
     },

@@ -25,6 +25,8 @@ export interface Catalog {
   skills(): readonly Skill[];
   agentTypes(): readonly AgentType[];
   outputStyles(this: void): readonly OutputStyle[];
+  /** Skills, agent types and what was skipped of either, from one look at the disk. */
+  listed(): { skills: readonly Skill[]; agentTypes: readonly AgentType[]; skipped: Skipped[] };
   skipped(kind?: 'skills' | 'agentTypes' | 'outputStyles'): Skipped[];
 }
 
@@ -113,12 +115,16 @@ export function createCatalog(context: CatalogSources): Catalog {
     const found = firstOfEachName(own, scan);
     return [...builtInStyles().filter(({ name }) => !found.some((style) => style.name === name)), ...found];
   });
+  const listed: Catalog['listed'] = () => {
+    const [skills, types] = [scans.skills(), scans.agentTypes()];
+    return { skills: skills.found, agentTypes: types.found, skipped: [...skills.skipped, ...types.skipped] };
+  };
   return {
+    listed,
     outputStyles: () => outputStyles().found,
     skills: () => scans.skills().found,
     agentTypes: () => scans.agentTypes().found,
-    skipped: (kind) =>
-      (kind ? [{ ...scans, outputStyles }[kind]] : Object.values(scans)).flatMap((scan) => scan().skipped),
+    skipped: (kind) => (kind ? [...{ ...scans, outputStyles }[kind]().skipped] : listed().skipped),
   };
 }
 

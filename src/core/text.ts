@@ -7,9 +7,16 @@ export function asPlainText(text: string): string {
 
 /** A copy of JSON data without lone surrogates, which the API rejects. */
 export function wellFormed<Value>(value: Value): Value {
+  if (isWellFormed(value)) return value;
   if (typeof value === 'string') return value.toWellFormed() as Value;
   if (Array.isArray(value)) return value.map(wellFormed) as Value;
   return isObject(value) ? (Object.fromEntries(Object.entries(value).map(wellFormed)) as Value) : value;
+}
+
+function isWellFormed(value: unknown): boolean {
+  if (typeof value === 'string') return value.isWellFormed();
+  if (typeof value !== 'object' || !value) return true;
+  return Object.keys(value).every(isWellFormed) && Object.values(value).every(isWellFormed);
 }
 
 /** Applies `asPlainText` to blocks, and drops the blank ones that the API rejects. */

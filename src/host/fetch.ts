@@ -100,7 +100,9 @@ async function directFetch(
   init: RequestInit = {},
 ): Promise<Response> {
   const url = urlOf(target);
-  const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
+  const { request } = process.getBuiltinModule(
+    url.protocol === 'https:' ? 'node:https' : 'node:http',
+  ) as typeof import('node:http');
   const headers = Object.fromEntries(new Headers(init.headers));
   const tls = url.protocol === 'https:' && (await tlsIn(env));
   const { method, signal } = init;
@@ -127,7 +129,7 @@ async function directFetch(
     });
   const body = await send();
   // Given a bare iterable, Response throws uncaught if its reader cancels just as the body ends.
-  const { ReadableStream } = await import('node:stream/web');
+  const { ReadableStream } = process.getBuiltinModule('node:stream/web');
   const { statusCode: status = 0, headersDistinct } = body;
   const rows = Object.entries(headersDistinct).map(([name, values = []]): [string, string] => [
     name,

@@ -2,10 +2,9 @@ import { once } from 'node:events';
 import { type Dirent, existsSync, readdir } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { FileSystemAdapter } from 'fast-glob';
-import ignore from 'ignore';
-import { findRepositoryRoot, readText, statOf } from './files.ts';
+import { findRepositoryRoot, statOf } from './files.ts';
 import { readGit } from './git.ts';
-import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from './ignore-files.ts';
+import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesFrom, rulesIn } from './ignore-files.ts';
 
 /** The ones that ripgrep reads, so that Glob and Grep see the same files. */
 const IGNORE_FILES = ['.gitignore', '.ignore', '.rgignore'];
@@ -75,5 +74,5 @@ async function personalRules(root: string, env: Record<string, string>): Promise
   const path = (
     await readGit({ root, env }, ['config', '--global', '--path', '--default', usual, 'core.excludesFile'])
   )?.trim();
-  return path && existsSync(path) ? [{ folder: root, matcher: ignore({ ignorecase: false }).add(readText(path)) }] : [];
+  return path ? [rulesFrom(root, path)] : [];
 }

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { findRepositoryRoot, foldersDownTo, isInside, readText } from './files.ts';
+import { attempt, findRepositoryRoot, foldersDownTo, isInside, readText } from './files.ts';
 import { commonFolderOf } from './git.ts';
 
 /** The ignore files in force in a folder, outermost first. */
-export type Rules = readonly { folder: string; matcher: Ignore }[];
+export type Rules = readonly { folder: string; matcher(this: void): Ignore }[];
 
 const REPOSITORY_DATA = new Set(['.git', '.hg', '.svn', '.jj']);
 
@@ -16,16 +16,18 @@ export function isRepositoryData(name: string): boolean {
 /** A nested repository starts afresh, as it does in git. */
 export function rulesIn(folder: string, outer: Rules, has: (name: string) => boolean, names = ['.gitignore']): Rules {
   const isRepository = has('.git');
-  const rules = isRepository ? [] : [...outer];
-  for (const file of [...(isRepository ? [join(commonFolderOf(folder), 'info/exclude')] : []), ...names.filter(has)]) {
-    try {
-      const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(readText(resolve(folder, file)));
-      rules.push({ folder, matcher });
-    } catch {
-      // Without these rules more is covered, not less.
-    }
-  }
-  return rules;
+  const own = names.filter(has);
+  if (!isRepository && own.length === 0) return outer;
+  const files = [...(isRepository ? [join(commonFolderOf(folder), 'info/exclude')] : []), ...own];
+  return [...(isRepository ? [] : outer), ...files.map((file) => rulesFrom(folder, resolve(folder, file)))];
+}
+
+/** Reads the file at the first question, since a scan that meets no new folder has none. */
+export function rulesFrom(folder: string, file: string): Rules[number] {
+  let known: Ignore | undefined;
+  const empty = (): Ignore => ignore({ ignorecase: false, allowRelativePaths: true });
+  // Without these rules more is covered, not less.
+  return { folder, matcher: () => (known ??= attempt(() => empty().add(readText(file))) ?? empty()) };
 }
 
 /** The rules from the repository's folders above `root`, less any that would hide `root` itself. */
@@ -34,13 +36,13 @@ export function rulesAbove(root: string, names?: string[]): Rules {
   return foldersDownTo(root)
     .filter((folder) => folder !== root && isInside(repository, folder))
     .reduce<Rules>((rules, folder) => rulesIn(folder, rules, (name) => existsSync(join(folder, name)), names), [])
-    .filter(({ folder, matcher }) => !matcher.ignores(`${relative(folder, root)}/`));
+    .filter(({ folder, matcher }) => !matcher().ignores(`${relative(folder, root)}/`));
 }
 
 /** A folder's path ends in a slash. */
 export function isIgnored(path: string, rules: Rules): boolean {
   for (const { folder, matcher } of rules.toReversed()) {
-    const { ignored, unignored } = matcher.test(path.slice(folder.length).replace(/^\//, ''));
+    const { ignored, unignored } = matcher().test(path.slice(folder.length).replace(/^\//, ''));
     if (ignored || unignored) return ignored;
   }
   return false;

@@ -1,5 +1,4 @@
-import { existsSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { existsSync, promises } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Workspace } from '../../core/tool.ts';
@@ -54,7 +53,7 @@ export async function listFolder(workspace: Workspace, typed: string, limit: num
   const prefix = typed.slice(0, typed.lastIndexOf('/') + 1);
   const start = keyOf(typed.slice(prefix.length));
   const folder = resolvePath(workspace, prefix);
-  const names = await readdir(folder).catch(() => []);
+  const names = await promises.readdir(folder).catch(() => []);
   return names
     .filter((name) => name !== '.git' && keyOf(name).startsWith(start) && (start || !name.startsWith('.')))
     .slice(0, limit)

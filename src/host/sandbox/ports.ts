@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { promises } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { oneAtATime } from '../../core/one-at-a-time.ts';
@@ -23,7 +23,7 @@ export function splice(one: Duplex, other: Duplex): void {
 async function listeningPorts(pid: number | 'self'): Promise<Map<number, string>> {
   const ports = new Map<number, string>();
   for (const [table, address] of Object.entries({ tcp6: '::1', tcp: '127.0.0.1' })) {
-    const text = await readFile(`/proc/${pid}/net/${table}`, 'utf8').catch(() => '');
+    const text = await promises.readFile(`/proc/${pid}/net/${table}`, 'utf8').catch(() => '');
     for (const [, port = ''] of text.matchAll(/:(\w{4}) 0+:0000 0A /g)) ports.set(Number.parseInt(port, 16), address);
   }
   return ports;

@@ -28,13 +28,13 @@ export function skillsSection(catalog: Catalog, otherSkipped: readonly Skipped[]
     name: 'skills',
     look({ tools, canRead, newTurn, model }) {
       contextWindow = model.contextWindow;
-      const skills = offers(tools, 'Skill') ? catalog.skills() : [];
+      const { skipped, ...found } = catalog.listed();
+      const skills = offers(tools, 'Skill') ? found.skills : [];
       if (newTurn || skills !== checked)
         refused = new Set(skills.filter(({ linked, origin }) => linked && !canRead(origin)));
       checked = skills;
       const usable = skills.filter((skill) => skill.modelInvocable && !refused.has(skill));
-      const items = [...(offers(tools, 'Agent') ? catalog.agentTypes() : []), ...usable].map(toItem);
-      const skipped = catalog.skipped();
+      const items = [...(offers(tools, 'Agent') ? found.agentTypes : []), ...usable].map(toItem);
       const broken = new Set(skipped.flatMap(({ path, needsFix }) => (needsFix ? path : [])));
       const unavailable = known.filter(
         ({ origin }) => broken.has(origin) && !items.some((item) => item.origin === origin),
