@@ -23,7 +23,7 @@ import { Pack, readIndex, readSpan } from './pack.ts';
 import { hasShrunk, type Mention } from './reach.ts';
 import { nearestIn, type Root, type Scan, type Snapshot, scan } from './scan.ts';
 import type { Site } from './site.ts';
-import { ABSENT, hasContent, lookAt, omitted, type PathState } from './version.ts';
+import { hasContent, isCurrent, lookAt, omitted, type PathState } from './version.ts';
 
 // The files are looked at just before and just after each call. What differs across a call is a checkpoint; what
 // differs between calls is somebody else's, and only becomes the state that the next call starts from.
@@ -56,6 +56,8 @@ export class OpenTurn {
   scanned: Snapshot = new Map();
   /** The files that tools have named, wherever they are. These override `scanned`. */
   readonly #named: Snapshot = new Map();
+  /** What the notes hold of them. */
+  #noted: Snapshot = new Map();
   readonly #journal: Journal;
   readonly #folder: string;
   readonly #startedAt = Date.now();
@@ -138,7 +140,7 @@ export class OpenTurn {
     if (scans) await this.#scan(roots, copies, isSecret, asked.doubt);
     const differences = scans ? this.#differencesFrom(earlier, asked.doubt) : [];
     const named = new Set([...(scans ? this.files : this.#calls.flatMap((call) => call.files)), ...files]);
-    for (const path of named) differences.push(...this.#lookAtFile(path, copies, isSecret));
+    for (const path of named) differences.push(...this.#lookAtFile(path, copies, isSecret, earlier));
 
     const checkpoint = checkpointOf(differences, this.#interval(earlier, differences, { ...asked, since }), time);
     this.#addSideEffects(checkpoint);
@@ -151,8 +153,9 @@ export class OpenTurn {
       time,
       git: this.#git,
       scanned: roots.length > 0 ? undefined : updatesOf(earlier, this.scanned),
-      named: [...named].map((path) => [path, this.#named.get(path) ?? ABSENT]),
+      named: [...this.#named].filter(([path, seen]) => this.#noted.get(path) !== seen),
     });
+    this.#noted = new Map(this.#named);
   }
 
   /** Records that some changes may have been missed. */
@@ -237,9 +240,12 @@ export class OpenTurn {
     return differencesOf(earlier, this.scanned).filter(({ path }) => !this.#named.has(path));
   }
 
-  #lookAtFile(path: string, copies: boolean, isSecret: IsSecret): Difference[] {
+  #lookAtFile(path: string, copies: boolean, isSecret: IsSecret, earlier: Snapshot): Difference[] {
     const [was, stats] = [this.#named.get(path), statOf(path)];
     const why = isSecret(path) ? 'secret' : path.split('/').some(isRepositoryData) && 'special';
+    // A scan follows no link, so the one that has just run has checked the way to each of its folders.
+    const isReached = this.scanned !== earlier && this.scanned.get(dirname(path))?.kind === 'folder';
+    if (stats && !why && isReached && isCurrent(was, stats, copies)) return [];
     const keep = copies ? this.#journal.contents.keep : undefined;
     const now = stats && why ? omitted(why, stats) : lookAt(path, keep, was);
     this.#named.set(path, now);
