@@ -10,6 +10,8 @@ export interface Outcome {
   /** It is known to only read, so an error message in its output is the text of some file. */
   readOnly: boolean;
   confinement: Confinement;
+  /** Read-only for their hard links. */
+  shared: string[];
   home: string;
   hiddenVariables: string[];
   mayLeave: boolean;
@@ -36,11 +38,17 @@ export async function blockedNotes(outcome: Outcome): Promise<string[]> {
   const what = hiddenThing(outcome);
   const notes = what ? [say('hidden', { what, remedy })] : [];
   if (readOnly) return notes;
-  if (WRITE.test(output)) notes.push(say('write', { remedy }));
+  if (WRITE.test(output)) notes.push(writeNote(outcome, remedy));
   if (NO_NETWORK.test(output)) notes.push(say('network', { remedy }));
   const ports = REFUSED.test(output) ? await outcome.portsOutOfReach() : [];
   const port = ports.find((one) => new RegExp(`(:|port |[/,] ?)${one}\\b`).test(`${output} ${command}`));
   return port ? [...notes, say('port', { port, remedy })] : notes;
+}
+
+function writeNote({ output, shared }: Outcome, remedy: string): string {
+  const errors = output.split('\n').filter((line) => WRITE.test(line));
+  const path = shared.find((one) => errors.some((line) => line.includes(one)));
+  return path ? say('shared', { path, remedy }) : say('write', { remedy });
 }
 
 function hiddenThing({

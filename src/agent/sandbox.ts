@@ -7,6 +7,7 @@ import type { Confine, Confined, Launch } from '../core/sandbox.ts';
 import { displayPath, isInside, realPath } from '../host/files.ts';
 import { bytesWritten } from '../host/sandbox/activity.ts';
 import { type Backend, missingPrograms, openBackend, type Rules } from '../host/sandbox/backend.ts';
+import { cacheIn } from '../host/sandbox/environment.ts';
 import { createMask } from '../host/sandbox/mask.ts';
 import { folderOf, readOnlyConfinement, viewFor } from '../host/sandbox/view.ts';
 import { type Findings, listPaths, repositoriesAt, Watch, withRepositories } from '../host/sandbox/watch.ts';
@@ -17,6 +18,7 @@ import type { Agent } from './agent.ts';
 import type { Approved } from './approval.ts';
 import { HostQuestions, type SaveHost } from './sandbox-hosts.ts';
 import { blockedNotes } from './sandbox-notes.ts';
+import { Searches, withToolCaches } from './sandbox-search.ts';
 
 interface Host {
   /** They change with `/cd`. */
@@ -56,6 +58,7 @@ export class Sandbox {
   readonly #calls: ConfinedCall[] = [];
   readonly #reached = new Set<string>();
   readonly #told = new Set<string>();
+  readonly #searches = new Searches();
   readonly #watch: Watch;
   readonly hosts: HostQuestions;
 
@@ -106,7 +109,9 @@ export class Sandbox {
       for (const effect of planned.effects)
         if (effect.kind === 'write') this.#watch.approved.add(realPath(effect.path));
       const mayPlant = (isUsers || !readOnly) && planned.effects.some(({ kind }) => kind === 'run');
-      return { leave: mayPlant ? this.pauseSweeping() : () => {} };
+      if (mayPlant) return { leave: this.pauseSweeping() };
+      const mayLink = !readOnly && planned.effects.some(({ kind }) => kind === 'external');
+      return { leave: mayLink ? () => this.#searches.forget() : () => {} };
     }
     const gaps = readOnly ? Promise.resolve([]) : agent.checkpoints.protectTurn();
     return this.#admit({ agent, command: '', notes: new Set(), gaps }, readOnly);
@@ -133,6 +138,7 @@ export class Sandbox {
     this.#unconfined++;
     return () => {
       this.#unconfined--;
+      this.#searches.forget();
       this.#watch.accept();
     };
   }
@@ -158,7 +164,9 @@ export class Sandbox {
   /** For a language server, which runs the project's code. It changes nothing but /tmp and the caches. */
   async confineApart(launch: Launch): Promise<Launch> {
     const agent = this.#host.agent();
-    const confinement = agent.gate.confinement(listPaths(agent.gate.directories), []);
+    const paths = listPaths(agent.gate.directories);
+    const found = await this.#searches.matches(agent.gate.search(), async () => paths);
+    const confinement = agent.gate.confinement(paths, [], found);
     const env = { ...launch.env, CARGO_TARGET_DIR: '/tmp/language-server-target' };
     const { view, caches } = viewFor(
       this.#host.places(),
@@ -182,6 +190,7 @@ export class Sandbox {
     const reached = [...this.#reached];
     this.#watch.endTurn();
     this.hosts.endTurn();
+    this.#searches.forget();
     for (const set of [this.#reached, this.#told]) set.clear();
     return reached;
   }
@@ -234,10 +243,14 @@ export class Sandbox {
     if (!readOnly) this.#gaps = gaps;
     const paths = readOnly ? [] : await this.#pathsFor(agent);
     const isGit = ({ path }: Gap): boolean => path.endsWith('/.git');
-    const policy = agent.gate.confinement(
-      paths,
-      gaps.flatMap((gap) => (isGit(gap) ? [] : gap.path)),
-    );
+    const unsaved = gaps.flatMap((gap) => (isGit(gap) ? [] : gap.path));
+    const search = agent.gate.search();
+    const listed = async (): Promise<string[]> => (readOnly ? this.#pathsFor(agent) : paths);
+    const [matches, shared] = await Promise.all([
+      this.#searches.matches(search, listed),
+      readOnly ? [] : this.#searches.shared(search, listed, unsaved, cacheIn(folderOf(this.#host.places()))),
+    ]);
+    const policy = agent.gate.confinement(paths, unsaved, { ...matches, shared });
     const entries = [
       ...policy.folders.map((folder) => join(folder, '.git')),
       ...gaps.filter(isGit).map(({ path }) => path),
@@ -249,7 +262,9 @@ export class Sandbox {
       call.sweep = this.#watch.begin(policy, [...paths, ...(await this.#watch.staged(repositories))], repositories);
       this.#timer ??= setInterval(() => this.#poll(backend), POLL_MS).unref();
     }
-    const all = withRepositories(policy, repositories);
+    // With srt, a writable folder inside would open the whole of it.
+    const opened = this.#host.settings().runtimePath ? policy : withToolCaches(policy, { ...matches, shared }, search);
+    const all = withRepositories(opened, repositories);
     const { view, caches } = viewFor(
       this.#host.places(),
       agent.workspace.outputDir,
@@ -268,6 +283,7 @@ export class Sandbox {
         hasFailed,
         readOnly,
         confinement: all,
+        shared: shared.map((path) => displayPath(agent.workspace.cwd, path)),
         home: view.home,
         hiddenVariables: Object.keys(launch.env).filter((name) => all.hidesVariable(name, launch.env[name] ?? '')),
         mayLeave: this.#host.settings().allowUnsandboxedCommands !== false,

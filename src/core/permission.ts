@@ -1,5 +1,5 @@
 import type { JsonObject } from './blocks.ts';
-import type { Confinement } from './sandbox.ts';
+import type { Confinement, Found, Search } from './sandbox.ts';
 import type { Effect } from './tool.ts';
 
 export const MODES = ['default', 'acceptEdits', 'auto', 'plan', 'dontAsk', 'bypassPermissions'] as const;
@@ -58,7 +58,8 @@ export interface Gate {
   setMode(mode: Mode): void;
   decide(call: GatedCall): Promise<Decision>;
   /** The same policy, for programs. `paths` are those in the working folders, and `gaps` what a rewind cannot restore. */
-  confinement(paths: readonly string[], gaps: readonly string[]): Confinement;
+  confinement(paths: readonly string[], gaps: readonly string[], found?: Partial<Found>): Confinement;
+  search(): Search;
   /** For a connection that a confined command opens. */
   judgeHost(host: string, port: number): Decision;
   /**

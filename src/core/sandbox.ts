@@ -29,6 +29,30 @@ export interface Confinement {
   allowsNamespaces: boolean;
 }
 
+/** What to look for in the folders that no listing enters, such as build folders. */
+export interface Search {
+  /** The working folders that commands can change, and those that they can see. */
+  folders: string[];
+  visible: string[];
+  /** The rules that have a pattern, if there are any. */
+  unreadable?: Patterns;
+  unwritable?: Patterns;
+}
+
+export interface Patterns {
+  /** Differs whenever `covers` does. */
+  key: string;
+  covers(this: void, path: string): boolean;
+}
+
+/** What a search has found, or the folders that hold it. */
+export interface Found {
+  /** It has a hard link elsewhere. */
+  shared: string[];
+  unreadable: string[];
+  unwritable: string[];
+}
+
 export interface Launch {
   file: string;
   args: string[];

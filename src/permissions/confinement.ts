@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import type { Confinement } from '../core/sandbox.ts';
+import type { Confinement, Found, Patterns, Search } from '../core/sandbox.ts';
 import { childrenOf, realPath } from '../host/files.ts';
 import { hostPortsIn } from './hosts.ts';
-import { hasProtectedName, ownFolders, type Policy, pathRules, restriction, runOutside } from './paths.ts';
+import { type Access, hasProtectedName, ownFolders, type Policy, pathRules, restriction, runOutside } from './paths.ts';
 import { below } from './patterns.ts';
 import { credentialStores, hasSecretName } from './secret-files.ts';
 
@@ -25,14 +25,15 @@ function outermost(paths: string[]): string[] {
 }
 
 /** Takes the folders of the deepest ones in their place, until few enough are left. */
-function fewer(paths: string[], roots: string[]): string[] {
+export function fewer(paths: string[], roots: string[], limit = MAX_READ_ONLY): string[] {
   const kept = outermost(paths);
-  if (kept.length <= MAX_READ_ONLY) return kept;
+  if (kept.length <= limit) return kept;
   const depths = kept.map((path) => (roots.includes(path) ? 0 : path.split('/').length));
   const deepest = depths.reduce((one, other) => Math.max(one, other));
   return fewer(
     kept.map((path, at) => (depths[at] === deepest ? dirname(path) : path)),
     roots,
+    limit,
   );
 }
 
@@ -42,10 +43,34 @@ function nearTopOf(root: string): string[] {
   return found;
 }
 
+function foldersOf({ directories, config, worktree }: Policy): string[] {
+  return directories.map((folder) => (folder === config.projectRoot && worktree) || folder);
+}
+
+export function searchOf(policy: Policy): Search {
+  const patternsOf = (access: Access): Patterns | undefined => {
+    const rules = pathRules(policy, access).filter(({ kind, path }) => kind === access && path && !path.isPlain);
+    const key = JSON.stringify(rules.map(({ text, path, spares }) => [text, path?.bases, spares]));
+    return rules.length > 0 ? { key, covers: (path) => Boolean(restriction(policy, rules, path)) } : undefined;
+  };
+  const folders = foldersOf(policy);
+  return {
+    folders: outermost(folders),
+    visible: outermost([...folders, ...policy.directories]),
+    unreadable: patternsOf('read'),
+    unwritable: patternsOf('write'),
+  };
+}
+
 /** The gate's policy, for programs. `paths` are those in the working folders, and `gaps` what a rewind cannot restore. */
-export function confinementOf(policy: Policy, paths: readonly string[], gaps: readonly string[]): Confinement {
+export function confinementOf(
+  policy: Policy,
+  paths: readonly string[],
+  gaps: readonly string[],
+  found: Found,
+): Confinement {
   const { config, sandbox, worktree } = policy;
-  const folders = policy.directories.map((folder) => (folder === config.projectRoot && worktree) || folder);
+  const folders = foldersOf(policy);
   // Inside a working folder, a command could have put a link in the place of an allowed path.
   const allowed = policy.rules.flatMap(({ behavior, kind, path }) =>
     behavior === 'allow' && kind === 'write' && path?.isPlain && !holds(policy.directories, path.bases[0] ?? '')
@@ -75,11 +100,15 @@ export function confinementOf(policy: Policy, paths: readonly string[], gaps: re
   const [open, covers] = [new Set([...writable, ...visible]), new Set<string>()];
   const isCovered = (path: string): boolean =>
     covers.has(path) || (path !== '/' && !open.has(path) && isCovered(dirname(path)));
-  for (const path of [...stores, ...unreadable].sort((one, other) => one.length - other.length))
+  for (const path of [...stores, ...unreadable, ...existing(found.unreadable)].sort(
+    (one, other) => one.length - other.length,
+  ))
     if (!visible.includes(path) && !isCovered(path)) covers.add(path);
   const guarded = existing([
     ...[...seen, ...named].filter((path) => !path.endsWith('/.git') && isGuarded(path)),
     ...gaps,
+    ...found.shared,
+    ...found.unwritable,
   ]);
   const { allowEnvVars = [], envVars = [] } = sandbox.credentials ?? {};
   return {

@@ -4,7 +4,7 @@ import type { Places } from '../config/places.ts';
 import { removeRule, saveRules } from '../config/save-rules.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Decision, Gate, GatedCall, Grant, Mode, RuleEntry } from '../core/permission.ts';
-import type { Confinement } from '../core/sandbox.ts';
+import type { Confinement, Found, Search } from '../core/sandbox.ts';
 import { findRepositoryRoot, isDirectory, isInside, realPath } from '../host/files.ts';
 import {
   counts,
@@ -14,7 +14,7 @@ import {
   type PermissionFlags,
   type Permissions,
 } from './configured.ts';
-import { confinementOf } from './confinement.ts';
+import { confinementOf, searchOf } from './confinement.ts';
 import { decide } from './decide.ts';
 import { judgeHost } from './hosts.ts';
 import { bypassBan, stricter } from './modes.ts';
@@ -144,8 +144,12 @@ class RuleGate implements Gate {
     return isFutile ? { ...decision, grant: undefined } : decision;
   }
 
-  confinement(paths: readonly string[], gaps: readonly string[]): Confinement {
-    return confinementOf(this.#policy(true), paths, gaps);
+  confinement(paths: readonly string[], gaps: readonly string[], found: Partial<Found> = {}): Confinement {
+    return confinementOf(this.#policy(true), paths, gaps, { shared: [], unreadable: [], unwritable: [], ...found });
+  }
+
+  search(): Search {
+    return searchOf(this.#policy(true));
   }
 
   judgeHost(host: string, port: number): Decision {

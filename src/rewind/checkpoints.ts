@@ -7,7 +7,6 @@ import { BUDGET_BYTES, trimStoreIfDue } from './budget.ts';
 import { type Gap, saveOrList } from './gaps.ts';
 import { Journal } from './journal.ts';
 import { mentionsIn } from './reach.ts';
-import { linkedOutside } from './scan.ts';
 import type { Site } from './site.ts';
 import { type ChangeSummary, summarize } from './summary.ts';
 import { type Call, OpenTurn } from './turn.ts';
@@ -26,7 +25,7 @@ export interface Checkpoints {
    * stored, that is each of `paths` that exists.
    */
   protect(paths?: readonly string[]): Promise<Gap[]>;
-  /** The same for the working folders, once a turn, and with the files that have a hard link elsewhere. */
+  /** The same for the working folders, once a turn. */
   protectTurn(): Promise<Gap[]>;
   /** All that the turn's latest look has seen. Undefined when there has been none. */
   paths(): Promise<string[] | undefined>;
@@ -130,8 +129,7 @@ class TurnWatcher implements Checkpoints {
       const turn = await this.#open();
       if (this.#protected?.turn !== turn || this.#protected.folders !== folders.join()) {
         const gaps = await saveOrList(turn, folders, folders, this.#doubt());
-        const linked = linkedOutside(turn.scanned).map((path): Gap => ({ path, why: 'linked' }));
-        this.#protected = { turn, folders: folders.join(), gaps: [...gaps, ...linked] };
+        this.#protected = { turn, folders: folders.join(), gaps };
       }
       return this.#protected.gaps;
     });

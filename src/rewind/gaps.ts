@@ -7,7 +7,7 @@ import { MEGABYTE, type Omission } from './version.ts';
 /** A file or a whole folder that a rewind could not restore, and no build makes again. */
 export interface Gap {
   path: string;
-  why: Exclude<Omission, 'built' | 'special'> | 'linked';
+  why: Exclude<Omission, 'built' | 'special'>;
 }
 
 /** For all that one request saves beyond the snapshot. */

@@ -38,16 +38,6 @@ interface Listing {
 /** By a folder's entry in a snapshot. Listing and spelling out the paths again would be half of a scan's work. */
 const listings = new WeakMap<PathState, Listing>();
 
-const linked = new WeakMap<Snapshot, Map<string, Stats>>();
-
-/** The files with a hard link where the snapshot does not reach, which a change to them would change too. */
-export function linkedOutside(snapshot: Snapshot): string[] {
-  const files = [...(linked.get(snapshot) ?? [])];
-  const names = new Map<string, number>();
-  for (const [, { dev, ino }] of files) names.set(`${dev} ${ino}`, (names.get(`${dev} ${ino}`) ?? 0) + 1);
-  return files.flatMap(([path, { dev, ino, nlink }]) => (names.get(`${dev} ${ino}`) === nlink ? [] : path));
-}
-
 export interface Root {
   path: string;
   /** Its ignored folders and large files are taken too. */
@@ -125,9 +115,7 @@ class Scanner {
   #deadline = Date.now() + LIMITS.seconds * 1000;
   #omittedByIdentity: Map<string | undefined, Omission> | undefined;
 
-  constructor(readonly given: Scan) {
-    linked.set(this.snapshot, new Map());
-  }
+  constructor(readonly given: Scan) {}
 
   async walk({ path: root, whole = false }: Root): Promise<void> {
     const { snapshot } = this;
@@ -200,7 +188,6 @@ class Scanner {
     const apart = path === this.given.stateDir ? 'special' : isRepositoryData(name) && 'repository';
     if (apart) return void this.snapshot.set(path, { ...omitted(apart, stats), stamp: 'there' });
     if (!stats.isDirectory()) {
-      if (stats.nlink > 1 && stats.isFile()) linked.get(this.snapshot)?.set(path, stats);
       this.#seeFile(path, stats, whole);
       return undefined;
     }

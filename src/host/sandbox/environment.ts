@@ -19,9 +19,13 @@ const GIT_SETTINGS = { 'transfer.unpackLimit': '1000000', 'gc.auto': '0', 'maint
 /** The stand-in for a denied file has an inode of its own. */
 const BY_SIZE_AND_TIME = { 'core.checkStat': 'minimal', 'core.trustctime': 'false' };
 
+export function cacheIn(folder: string): string {
+  return join(folder, 'cache');
+}
+
 /** Makes the project's own package caches under `folder`. A shared one would let a command plant code for later. */
 export function openCaches(folder: string, home: string, env: Environment): { folders: string[]; env: Environment } {
-  const [cache, cargo] = [join(folder, 'cache'), join(folder, 'cargo')];
+  const [cache, cargo] = [cacheIn(folder), join(folder, 'cargo')];
   const share = (from: string, to: string, names: string[]): void => {
     makePrivateFolder(to);
     for (const name of names.filter((one) => existsSync(join(from, one))))

@@ -1,0 +1,90 @@
+import { linkSync, mkdirSync, symlinkSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { expect } from 'vitest';
+import { bash } from '../tools/support.ts';
+import { confined, SETTINGS, test } from './support.ts';
+
+const IGNORED = { '.gitignore': 'node_modules\n.venv\ndist\ntarget\nhuge\n' };
+const many = (count, name) => Array.from({ length: count }, (_, at) => name(at));
+
+function link(box, from, to) {
+  mkdirSync(dirname(box.path(to)), { recursive: true });
+  linkSync(box.path(from), box.path(to));
+}
+
+/** As a package manager does. The store numbers its files. */
+function install(box, paths) {
+  for (const [at, path] of paths.entries()) {
+    box.write({ [`~/store/${at}`]: 'stored' });
+    link(box, `~/store/${at}`, path);
+  }
+  return () => new Set(paths.map((_, at) => box.read(`~/store/${at}`)));
+}
+
+test('a shared store cannot be changed through a build folder, and the rest stays open', async () => {
+  const paths = [...many(40, (at) => `node_modules/.pnpm/p${at}/index.js`), '.venv/lib/a.py', 'dist/[x].js'];
+  const box = await confined({ ...IGNORED, 's.sh': `echo lost | tee ${paths.map((one) => `'${one}'`).join(' ')}` });
+  const stored = install(box, paths);
+  const results = await box.auto([
+    `echo lost > ${paths[0]}`,
+    'sh s.sh',
+    'mkdir node_modules/.vite && touch node_modules/.vite/x .venv/lib/b.py dist/y && echo open',
+    'mv node_modules moved && mv .venv dist/env',
+    'echo lost | tee moved/.pnpm/p1/index.js dist/env/lib/a.py',
+  ]);
+  for (const result of results.slice(0, 2))
+    expect(result).toMatch(/(node_modules\/.pnpm|a.py|].js) is read-only, since hard links.*dangerouslyDisableSandbox/);
+  expect([results[2], results[4]]).toEqual(['open', expect.stringContaining('hard links')]);
+  expect(stored()).toEqual(new Set(['stored']));
+});
+
+test('the caches in a node_modules that is all hard links stay open, unless they lead outside', async () => {
+  const paths = [...many(40, (at) => `node_modules/p${at}/index.js`), 'node_modules/.cache/linked'];
+  const box = await confined(IGNORED);
+  const stored = install(box, paths);
+  symlinkSync(box.path('~/store'), box.path('node_modules/.tmp'));
+  await box.auto([`cd node_modules; echo new | tee p0/index.js .cache/linked .tmp/1 .vite/deps`]);
+  expect([stored(), box.read('node_modules/.vite/deps')]).toEqual([new Set(['stored']), 'new\n']);
+});
+
+test('hard links that stay within the project change nothing', async () => {
+  const box = await confined({ ...IGNORED, 'target/deps/app': '', 'node_modules/@esbuild/bin': '' });
+  link(box, 'target/deps/app', 'target/app');
+  link(box, 'node_modules/@esbuild/bin', 'node_modules/esbuild/bin');
+  link(box, 'a.txt', 'node_modules/own/a.txt');
+  expect(await box.auto(['echo 2 | tee a.txt target/app && rm -r node_modules target'])).toEqual(['2']);
+});
+
+test('links that a command outside the sandbox makes are covered in the same turn', async () => {
+  const settings = { sandbox: { excludedCommands: ['ln'] }, permissions: { allow: ['Bash(ln *)'] } };
+  const box = await confined({ ...IGNORED, [SETTINGS]: settings, '~/stored': 'stored' });
+  const results = await box.auto([
+    'mkdir node_modules',
+    bash('ln ~/stored node_modules/a'),
+    'echo lost > node_modules/a',
+  ]);
+  expect([results[2], box.read('~/stored')]).toEqual([expect.stringContaining('hard links'), 'stored']);
+});
+
+test('a path rule binds programs in build folders too', async () => {
+  const secrets = ['dist/key.secret', '.venv/a/B.SECRET', ...many(120, (at) => `node_modules/p/keys/${at}.secret`)];
+  const box = await confined({
+    ...IGNORED,
+    ...Object.fromEntries(secrets.map((path) => [path, 'hush'])),
+    [SETTINGS]: { permissions: { deny: ['Read(*.secret)', 'Edit(*.lock)'] } },
+    'target/x.lock': 'kept',
+    'node_modules/p/index.js': 'shown',
+    's.sh': `cat ${secrets.slice(0, 3).join(' ')} node_modules/p/index.js; echo no | tee target/x.lock target/free`,
+  });
+  const results = await box.auto([
+    'grep -r hush dist .venv node_modules',
+    'sh s.sh',
+    'cat dist/key.secret',
+    `node -e "fs.renameSync('dist', 'node_modules/moved')"`,
+    `node -p "fs.readFileSync('node_modules/moved/key.secret', 'utf8')"`,
+  ]);
+  expect(results.join()).not.toContain('hush');
+  expect(results[1]).toMatch(/key.secret: Permission denied[^]*shown[^]*sandbox hides/);
+  expect(results[4]).toContain('EACCES');
+  expect(['target/x.lock', 'target/free'].map(box.read)).toEqual(['kept', 'no\n']);
+});
