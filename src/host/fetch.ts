@@ -106,6 +106,9 @@ async function directFetch(
   const headers = Object.fromEntries(new Headers(init.headers));
   const tls = url.protocol === 'https:' && (await tlsIn(env));
   const { method, signal } = init;
+  const given = exactBody(init);
+  // Node would measure a string twice, and copy it to put the headers in front.
+  const bytes = typeof given === 'string' ? Buffer.from(given) : given;
   const send = (): Promise<IncomingMessage> =>
     new Promise((resolve, reject) => {
       signal?.throwIfAborted();
@@ -125,7 +128,7 @@ async function directFetch(
       sent
         .on('close', () => signal?.removeEventListener('abort', abort))
         .on('error', (error) => (wasDead(error) ? resolve(send()) : reject(error)))
-        .end(exactBody(init));
+        .end(bytes);
     });
   const body = await send();
   // Given a bare iterable, Response throws uncaught if its reader cancels just as the body ends.

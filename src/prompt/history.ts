@@ -105,11 +105,13 @@ function addReply(messages: Message[], content: Block[], origin: string): void {
 function add(messages: Message[], role: Message['role'], parts: readonly Part[]): Message[] {
   const added = parts.filter(({ block }) => block.type !== 'text' || /\S/.test(block.text));
   if (added.length === 0) return messages;
-  const earlier = messages.at(-1)?.role === role ? (messages.pop()?.parts ?? []) : [];
-  const rank = (part: Part): number => (part.block.type === 'tool_result' ? 0 : 1);
-  const joined = [...earlier, ...added].sort((a, b) => rank(a) - rank(b));
-  messages.push({ role, parts: joined });
+  const joined = messages.at(-1)?.role === role ? [...(messages.pop()?.parts ?? []), ...added] : added;
+  messages.push({ role, parts: joined.length > 1 ? joined.sort(resultsFirst) : joined });
   return messages;
+}
+
+function resultsFirst(one: Part, other: Part): number {
+  return Number(other.block.type === 'tool_result') - Number(one.block.type === 'tool_result');
 }
 
 function pruned(messages: Message[], { by, notes }: Prune): Message[] {
