@@ -1,4 +1,4 @@
-import { linkSync, mkdirSync, symlinkSync } from 'node:fs';
+import { linkSync, mkdirSync, symlinkSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect } from 'vitest';
 import { bash } from '../tools/support.ts';
@@ -66,16 +66,23 @@ test('links that a command outside the sandbox makes are covered in the same tur
   expect([results[2], box.read('~/stored')]).toEqual([expect.stringContaining('hard links'), 'stored']);
 });
 
-test('a path rule binds programs in build folders too', async () => {
-  const secrets = ['dist/key.secret', '.venv/a/B.SECRET', ...many(120, (at) => `node_modules/p/keys/${at}.secret`)];
+test('a path rule binds programs in build folders and unsaved ones too', async () => {
+  const secrets = [
+    'dist/key.secret',
+    '.venv/a/B.SECRET',
+    'huge/c.secret',
+    ...many(120, (at) => `node_modules/p/keys/${at}.secret`),
+  ];
   const box = await confined({
     ...IGNORED,
     ...Object.fromEntries(secrets.map((path) => [path, 'hush'])),
     [SETTINGS]: { permissions: { deny: ['Read(*.secret)', 'Edit(*.lock)'] } },
+    'huge/blob': '',
     'target/x.lock': 'kept',
     'node_modules/p/index.js': 'shown',
-    's.sh': `cat ${secrets.slice(0, 3).join(' ')} node_modules/p/index.js; echo no | tee target/x.lock target/free`,
+    's.sh': `cat ${secrets.slice(0, 4).join(' ')} node_modules/p/index.js; echo no | tee target/x.lock target/free`,
   });
+  truncateSync(box.path('huge/blob'), 200 * 2 ** 20);
   const results = await box.auto([
     'grep -r hush dist .venv node_modules',
     'sh s.sh',

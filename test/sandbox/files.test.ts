@@ -136,6 +136,23 @@ test('leaving the sandbox asks, whatever the rules allow, and so does a push', a
   expect(box.exists('b')).toBe(false);
 });
 
+test('git commands that would stop halfway ask first, and only those', async () => {
+  const box = await confined();
+  const results = await box.auto([
+    'git branch -m renamed',
+    'git worktree add -q -b one one && git branch --merged >/dev/null && git commit -q --allow-empty -m branch && echo made',
+    'git worktree add -b two two',
+    '(git init -q new && cd new && git branch -M trunk && git branch --show-current)',
+  ]);
+  expect(results).toEqual([
+    expect.stringContaining('changes .git/config, so it would run outside'),
+    'made',
+    expect.stringContaining('changes .git/worktrees, so it would run outside'),
+    'trunk',
+  ]);
+  expect(box.git('branch', '--format=%(refname:short)')).toBe('main\none\n');
+});
+
 test('nothing is planted to run later outside', async () => {
   const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'sh "$CLAUDE_PROJECT_DIR"/tools/stop.sh || true' }] }] };
   const box = await confined({ [SETTINGS]: { hooks }, 'tools/stop.sh': 'true', '.vscode/tasks.json': '{}' });

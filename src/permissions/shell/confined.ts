@@ -1,4 +1,8 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Effect } from '../../core/tool.ts';
+import { findRepositoryRoot } from '../../host/files.ts';
+import { gitFoldersOf } from '../../host/sandbox/repositories.ts';
 import { outsideBlock, type Policy } from '../paths.ts';
 import { isRequired, type SandboxSettings } from '../sandbox-settings.ts';
 import { type Judgement, strongest, type Verdict } from '../verdict.ts';
@@ -11,6 +15,13 @@ type Run = Extract<Effect, { kind: 'run' }>;
 
 /** These cannot work without the user's credentials, so trying them inside would only cost a step and a question. */
 const NEEDS_CREDENTIALS = ['git push *', 'gh *'];
+/** Inside, these would stop halfway, at the read-only part of `.git` that each is listed with. */
+const CHANGES_GIT = [
+  ['git branch -m *', 'config'],
+  ['git branch -M *', 'config'],
+  ['git branch --move *', 'config'],
+  ['git worktree add *', 'worktrees'],
+] as const;
 
 /** Where the sandbox is in force: whether the command runs in it, and what still speaks against it there. */
 export async function judgeWithSandbox(policy: Policy, effect: Run): Promise<Judgement> {
@@ -56,6 +67,18 @@ function withoutSandbox(sandbox: SandboxSettings, problem: string): Verdict[] {
     : [];
 }
 
+/** A repository that the same command makes has no read-only part yet. */
+function guardedByGit(parts: Part[]): string | undefined {
+  if (parts.some((part) => ['git init *', 'git clone *'].some((pattern) => spells(pattern, part)))) return undefined;
+  const has = (cwd: string, name: string): boolean => {
+    const git = gitFoldersOf(join(findRepositoryRoot(cwd) ?? cwd, '.git'));
+    return Boolean(git && existsSync(join(git.common, name)));
+  };
+  return CHANGES_GIT.find(([pattern, name]) =>
+    parts.some((part) => spells(pattern, part) === true && part.cwds.some((cwd) => has(cwd, name))),
+  )?.[1];
+}
+
 /** At the level `unapproved`, the usual rules decide. */
 async function reasonToLeave(
   { sandbox, config }: Policy,
@@ -68,6 +91,8 @@ async function reasonToLeave(
     !(doubt ?? hidden) && parts.length > 0 && parts.every((part) => patterns.some((pattern) => allows(pattern, part)));
   const excluded = (sandbox.excludedCommands ?? []).map((entry) => entry.replace(/^([\w.-]+)$|\s*:\*$/, '$1 *'));
   if (isAll(excluded)) return { level: 'unapproved', reason: 'sandbox.excludedCommands runs it outside the sandbox' };
+  const guarded = mayLeave && guardedByGit(parts);
+  if (guarded) return { level: 'confirm', reason: `it changes .git/${guarded}, so it would run outside the sandbox` };
   const needsCredentials = (part: Part): boolean => NEEDS_CREDENTIALS.some((pattern) => spells(pattern, part) === true);
   if (!mayLeave || !parts.some(needsCredentials)) return undefined;
   const reason = 'it needs your credentials, so it would run outside the sandbox';
