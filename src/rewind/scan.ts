@@ -128,7 +128,8 @@ class Scanner {
       if (folder !== root && this.#isPastLimits(folder)) continue;
       const { names, paths } = this.#list(folder, folderStats);
       const rules = rulesIn(folder, outer, (name) => names.includes(name));
-      for (const [index, path] of paths.entries()) {
+      for (let index = 0; index < paths.length; index++) {
+        const path = paths[index] as string;
         if (snapshot.size % PATHS_PER_YIELD === 0) await yieldToEventLoop();
         const inner = snapshot.has(path) ? undefined : this.#see(path, names[index] as string, rules, whole);
         if (inner) queue.push([path, inner, rules]);
@@ -167,8 +168,14 @@ class Scanner {
   }
 
   #list(folder: string, stats: Stats): Listing {
-    const known = listings.get(this.given.earlier.get(folder) ?? ABSENT);
-    const listing = known?.stamp === stampFrom(stats) ? known : listingOf(folder, stats, this.#startedAt);
+    const was = this.given.earlier.get(folder) ?? ABSENT;
+    const known = listings.get(was);
+    // A change of mode or owner changes the stamp too.
+    if (known?.stamp === stampFrom(stats)) {
+      this.snapshot.set(folder, was);
+      return known;
+    }
+    const listing = listingOf(folder, stats, this.#startedAt);
     const state = listing ? folderFrom(stats) : omitted('unreadable', stats);
     this.snapshot.set(folder, state);
     if (listing) listings.set(state, listing);
@@ -191,6 +198,12 @@ class Scanner {
       this.#seeFile(path, stats, whole);
       return undefined;
     }
+    // What was covered is entered again whatever the limits, and its listing replaces this entry.
+    const was = this.given.earlier.get(path);
+    if (was?.kind === 'folder') {
+      this.snapshot.set(path, was);
+      return stats;
+    }
     const why = this.#whyNotEnter(path, stats, rules, whole);
     const entries = why === 'ignored' ? namesBelow(path) : 0;
     this.snapshot.set(path, Object.assign(omitted(why ?? 'limit', stats), { entries }));
@@ -199,8 +212,7 @@ class Scanner {
 
   /** Only folders are left out for being ignored: an ignored file such as `.env` is the hardest kind to get back. */
   #whyNotEnter(path: string, stats: Stats, rules: Rules, whole: boolean): Omission | undefined {
-    const { earlier, home } = this.given;
-    if (earlier.get(path)?.kind === 'folder') return undefined;
+    const { home } = this.given;
     if (ALWAYS_BUILT.test(path)) return 'built';
     if (whole) return undefined;
     // Other programs write all over a home folder, and their changes are not the turn's to undo.
