@@ -10,7 +10,7 @@ import { explainCacheMiss } from './cache-miss.ts';
 import { runCalls } from './executor.ts';
 import { checkGoal } from './goal.ts';
 import { nextReply, type WindowState } from './next-reply.ts';
-import { Repeats } from './repeats.ts';
+import { Progress, Repeats } from './repeats.ts';
 import { closeOpenCalls, note, recordReply } from './results.ts';
 import { MAX_PAUSES } from './send.ts';
 import { stage } from './stage.ts';
@@ -24,6 +24,7 @@ interface Turn extends Omit<TurnResult, keyof Ending>, WindowState {
   stopHookRounds: number;
   stopHookActive?: true;
   repeats: Repeats;
+  progress: Progress;
 }
 
 const MAX_NUDGES = 3;
@@ -41,6 +42,7 @@ export async function runTurn(agent: Agent, signal: AbortSignal): Promise<TurnRe
     continued: false,
     stopHookRounds: 0,
     repeats: new Repeats(),
+    progress: new Progress(),
     windowFull: false,
     compactionFailed: false,
   };
@@ -97,7 +99,7 @@ async function actOn(reply: Reply, agent: Agent, turn: Turn, signal: AbortSignal
       }
       turn.unfinished = 0;
       if (calls.length > 0) turn.stopHookRounds = 0;
-      return calls.length > 0 ? runCalls(agent, calls, signal, turn.repeats) : finish(agent, turn, signal);
+      return calls.length > 0 ? runCalls(agent, calls, signal, turn) : finish(agent, turn, signal);
     case 'pause_turn':
       turn.continued = true;
       return ++turn.unfinished > MAX_PAUSES ? failed(`The model paused ${turn.unfinished} times in a row.`) : undefined;
@@ -169,7 +171,7 @@ function limitReached(agent: Agent, turn: Turn): Ending | undefined {
     return { outcome: 'max-turns', error: `Stopped after ${counted(turn.steps, 'turn')}. Raise --max-turns to go on.` };
   }
   const error = agent.run.meter.objection(agent.tuning.model);
-  return error === undefined ? undefined : { outcome: 'max-budget', error };
+  return error === undefined ? turn.progress.stalled(agent) : { outcome: 'max-budget', error };
 }
 
 function failed(error: string): Ending {

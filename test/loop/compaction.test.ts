@@ -195,3 +195,33 @@ test('a PreCompact hook can block, and automatic compaction can be turned off', 
   expect((await run(['-p', '--continue', 'three'])).stderr).toContain('Run /compact');
   expect(api.requests).toHaveLength(3);
 });
+
+test('a turn that only repeats itself between compactions is stopped, and one that moves on is not', async () => {
+  const rounds = (offsets) =>
+    offsets.flatMap((offset) => [nearlyFull([call('Read', { file_path: 'big.txt', offset })]), SUMMARY]);
+  const files = { 'big.txt': big };
+  const stuck = await scenario([...rounds([1, 1, 1]), call('Read', { file_path: 'big.txt', offset: 1 })], {
+    files,
+    baselines: 4,
+  });
+  const { code, stderr } = await stuck.run(['-p', 'go']);
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/compacted or pruned 3 times while the model only repeated.*larger window/);
+
+  const moving = await scenario([...rounds([1, 2, 3, 4]), 'Done.'], { files, baselines: 5 });
+  expect(await moving.run(['-p', 'go'])).toMatchObject({ code: 0, stdout: 'Done.\n' });
+});
+
+test('parallel Reads stay within a small window, and one that was left out can be had next', async () => {
+  const names = [...'abcdefgh'];
+  const files = Object.fromEntries(names.map((name) => [name, big.slice(0, 14_000)]));
+  const reads = names.map((file_path) => call('Read', { file_path }));
+  const { run, api } = await scenario([reads, call('Read', { file_path: 'h' }), 'Done.'], {
+    files: { ...files, [SETTINGS]: { contextWindow: 32_000 } },
+  });
+  expect(await run(['-p', 'go'])).toMatchObject({ code: 0, stdout: 'Done.\n' });
+  const texts = api.requests[1].results.map((result) => result.text);
+  expect(texts[1]).toContain('filler');
+  expect(texts[7]).toContain('no room');
+  expect(api.requests[2].results[0].text).toContain('filler');
+});
