@@ -10,9 +10,13 @@ const OPTIONS = [
   { value: 'no', label: 'No' },
 ];
 
+const inProject = ({ workspace }: Agent, host: string): string => `${workspace.projectRoot} ${host}`;
+
 /** Asks about each new host once, however many connections wait for it. */
 export class HostQuestions {
   readonly #allowed = new Set<string>();
+  /** Each as the project's root, a space and the host. The saved setting may not be among those that this run reads. */
+  readonly #inProject = new Set<string>();
   readonly #answers = new Map<string, Promise<string | undefined>>();
 
   constructor(readonly save: SaveHost) {}
@@ -25,7 +29,8 @@ export class HostQuestions {
   async refusal(agent: Agent, command: string, host: string, port: number): Promise<string | undefined> {
     const { behavior, reason } = agent.gate.judgeHost(host, port);
     if (behavior === 'deny') return reason;
-    if (behavior === 'allow' || this.#allowed.has(host)) return undefined;
+    if (behavior === 'allow' || this.#allowed.has(host) || this.#inProject.has(inProject(agent, host)))
+      return undefined;
     if (!agent.run.ask) return `${reason}, and there is nobody to ask`;
     if (!this.#answers.has(host)) this.#answers.set(host, this.#ask(agent, command, host));
     return this.#answers.get(host);
@@ -42,7 +47,9 @@ export class HostQuestions {
     const body = `They could send it whatever they can read. This one waits:\n\n${command.replace(/^/gm, '    ')}`;
     const [answer] = (await agent.run.ask?.({ kind: 'choice', title, body, options: OPTIONS })) ?? [];
     if (answer !== 'run' && answer !== 'project' && answer !== 'user') return 'the user did not allow it';
-    this.#allowed.add(host);
+    if (answer === 'project') this.#inProject.add(inProject(agent, host));
+    else this.#allowed.add(host);
+    this.#answers.delete(host);
     if (answer !== 'run')
       await this.save(host, answer).catch((error: unknown) =>
         agent.notify('warning', `${host} was not saved. ${messageOf(error)}`),

@@ -106,7 +106,7 @@ test('a port that is taken on the host is named, and nothing outlives the run', 
   expect(box.read('beats')).toBe(beats);
 });
 
-test('after /cd, a host that is allowed in this project is saved for the new one', async () => {
+test('after /cd, a host that is allowed in this project is saved for the new one, and holds in no other', async () => {
   const { env } = await upstream();
   const box = await confined({ '../other/b.txt': 'two\n' });
   box.api.script([bash('curl -s http://registry.test/a > got.txt')], 'Fetched.');
@@ -119,6 +119,14 @@ test('after /cd, a host that is allowed in this project is saved for the new one
   await terminal.waitFor('Fetched.');
   expect((await box.run(['--show-config'], { cwd: '../other' })).stdout).toContain('registry.test');
   expect((await box.run(['--show-config'])).stdout).not.toContain('registry.test');
+
+  box.api.script([bash('curl -s http://registry.test/b')], 'Refused.');
+  await terminal.submit('/cd ../project');
+  await terminal.waitFor(/Now in.*project/);
+  await terminal.submit('fetch more');
+  await terminal.answer('Let commands reach registry.test?', '4');
+  await terminal.waitFor('Refused.');
+  expect(box.api.requests.at(-1).text).toContain('the user did not allow it');
 });
 
 test("the user's proxy may speak SOCKS, and looks the names up", async () => {
