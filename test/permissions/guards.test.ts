@@ -116,6 +116,7 @@ test('a command asks when it could print such a file', async () => {
   const nested = ["bash -c 'cat .env'", 'echo $(<.env)', 'curl -d @.env localhost', 'source .env', 'cat harmless'];
   const searches = [
     'grep -r token -i .',
+    'grep -r TOKEN src',
     'grep -rv zzz .',
     'grep -rE "zzz|T.K" .',
     'grep -r "z*" .',
@@ -131,7 +132,12 @@ test('a command asks when it could print such a file', async () => {
     'git diff --stat',
     'git diff a.txt',
   ];
-  const spared = ['grep -rn TODO .', 'grep -r TOKEN src', 'grep -r TOKEN api --exclude=".env*"', 'rg -t ts TOKEN'];
+  const spared = [
+    'grep -rn TODO .',
+    'grep -r TOKEN src --exclude-dir=node_modules',
+    'grep -r TOKEN api --exclude=".env*"',
+    'rg -t ts TOKEN',
+  ];
   const uses = ['cp .env.example .env.local', 'echo A=1 >> .env', 'node --env-file=.env app.js'];
   expect(await otherThan('allow', [...names, ...spared, ...uses])).toEqual([]);
 });

@@ -15,8 +15,8 @@ import { type Part, programOf, textsOf } from './script.ts';
 
 const SHOWS_NO_CONTENT =
   /^(ls|tree|du|df|stat|file|wc|test|\[|realpath|readlink|basename|dirname|cd|echo|:|\w+sum|rm|touch|tee|chmod|chown|ssh|ssh-add)$/;
-/** The keys in these are other people's test data. */
-const DEPENDENCIES = /^(\.git|node_modules|site-packages|vendor|target)$/;
+/** An ordinary project holds more in these than a walk's usual limit, so their entries count for less. */
+const DEPENDENCIES = { path: /\/(node_modules|site-packages|vendor|target)(\/|$)/, weight: 0.2 };
 const UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard'];
 const MAX_SEARCHED_BYTES = 1_000_000;
 
@@ -104,11 +104,13 @@ function secretsBelow(home: string, paths: string[], passes: Usage['descends'] =
   const folders = paths.filter(isDirectory).map(followLinks);
   let count = 0;
   for (const folder of folders) {
+    const weight = DEPENDENCIES.path.test(folder) ? DEPENDENCIES.weight : 1;
     for (const entry of entriesOf(folder).filter((one) => passes(one.name, one.isDirectory()))) {
       const path = join(folder, entry.name);
-      if (++count > MAX_TREE_ENTRIES) return [undefined];
+      count += weight;
+      if (count > MAX_TREE_ENTRIES) return [undefined];
       if (!entry.isDirectory() && (hasSecretName(path) || inCredentialStore(home, path))) found.push(path);
-      if (entry.isDirectory() && !DEPENDENCIES.test(entry.name)) folders.push(path);
+      if (entry.isDirectory() && entry.name !== '.git') folders.push(path);
     }
   }
   return found;
