@@ -154,3 +154,13 @@ test('the first start mentions the import and what is not taken, once, and /doct
   expect((await box.run(['-p', 'go'])).stderr).toBe('');
   expect((await box.run(['-p', '/doctor'])).stdout).toMatch(unused);
 });
+
+test('a repeat leaves out a conversation that was deleted here', async () => {
+  const box = await scenario();
+  transcript(box, [user('Hello'), said('m1', words('Hi.'))]);
+  await box.run(['import', '--yes']);
+  expect((await box.run(['sessions', 'delete', ID])).code).toBe(0);
+  const { stdout, stderr } = await box.run(['import', '--yes']);
+  expect(stdout + stderr).toContain('since you deleted it here: 1 conversation');
+  expect(JSON.parse((await box.run(['sessions', '--json'])).stdout)).toEqual([]);
+});

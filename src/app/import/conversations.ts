@@ -1,10 +1,10 @@
 import { cpSync, existsSync, readFileSync, renameSync, statSync, utimesSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
-import type { Places } from '../../config/places.ts';
-import { oneLine } from '../../core/text.ts';
+import { type Places, shortPath } from '../../config/places.ts';
+import { counted, oneLine } from '../../core/text.ts';
 import { VERSION } from '../../core/version.ts';
-import { attempt, entriesOf, realPath } from '../../host/files.ts';
-import { makePrivateFolder, writePrivate } from '../../host/private-files.ts';
+import { attempt, entriesOf, readText, realPath } from '../../host/files.ts';
+import { appendPrivate, makePrivateFolder, writePrivate } from '../../host/private-files.ts';
 import { FORMAT, type Header, linesIn, readContents, toLine } from '../../session/format.ts';
 import { takeLock } from '../../session/lock.ts';
 import { isPrompt } from '../../session/log.ts';
@@ -31,6 +31,9 @@ export function linesOf(path: string): Iterable<string> {
   return linesIn(readFileSync(path));
 }
 
+/** The ids of all that were ever brought, one a line. */
+const recordOf = ({ stateDir }: Places): string => join(stateDir, 'imported');
+
 /** Those that are new, and those that have grown in Claude Code and not here. */
 export function conversationSteps(places: Places, folders: string[], note: (text: string) => void): Step[] {
   const stored = new Map(storedAnywhere(places).map((one) => [one.id, one]));
@@ -39,6 +42,12 @@ export function conversationSteps(places: Places, folders: string[], note: (text
     return stats?.isFile() ? { path, id: basename(path, '.jsonl'), size: stats.size, modifiedMs: stats.mtimeMs } : [];
   });
   const newest = new Map(files.sort((a, b) => a.modifiedMs - b.modifiedMs).map((file) => [file.id, file]));
+  const brought = new Set(attempt(() => readText(recordOf(places)).split('\n')));
+  const deleted = [...brought].filter((id) => !stored.has(id) && newest.delete(id));
+  if (deleted.length > 0)
+    note(
+      `Left out, since you deleted it here: ${counted(deleted.length, 'conversation')}. To undo that, remove ${shortPath(places, recordOf(places))}.`,
+    );
   return [...newest.values()].flatMap(({ path, id, size, modifiedMs }) => {
     const known = stored.get(id);
     if (known && known.modifiedMs >= Math.floor(modifiedMs) - 1) return [];
@@ -70,6 +79,7 @@ function importConversation(places: Places, source: string, known: Stored | unde
   const text = withOwnOutput([header, ...entries, mark].map(toLine).join(''), source, outputFolder(places, id));
   const path = known?.path ?? join(projectFolder({ ...places, cwd }), `${id}.jsonl`);
   save(path, text, mtime, known);
+  appendPrivate(recordOf(places), `${id}\n`);
   if (name?.trim() && !known?.name) replaceFile(nameFileOf(path), `${oneLine(name)}\n`);
   return damagedLines > 0 ? `${damagedLines} of its lines could not be read, and the rest was brought` : undefined;
 }
