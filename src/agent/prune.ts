@@ -11,7 +11,7 @@ import { attempt } from '../host/files.ts';
 import { writePrivate } from '../host/private-files.ts';
 import { historyOf } from '../prompt/history.ts';
 import { estimateTokens } from '../prompt/tokens.ts';
-import { noteUnseen } from '../tools/files/known.ts';
+import { notePruned } from '../tools/files/known.ts';
 import type { Agent } from './agent.ts';
 import { isNearlyFull, sizeOf } from './context-size.ts';
 
@@ -135,7 +135,7 @@ function forgetFiles(old: Result[], { log }: Agent): void {
   const pruned = new Set(old);
   const showings = resultsOf(log.chain).results.filter(showsLines);
   const latest = new Map(showings.map((result) => [result.path ?? '', result]));
-  for (const [path, result] of latest) if (pruned.has(result)) noteUnseen(path, log);
+  for (const [path, result] of latest) if (pruned.has(result)) notePruned(path, log);
 }
 
 /** A change to the past would have it rejected. A gateway's own name for a model may stand for Claude. */

@@ -46,7 +46,8 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
 
   if (!yes && !(await mayGoAhead('Nothing was changed.'))) return 1;
   const outcome = rewind(places, log, point, plan, choice);
-  writeOut(`${describeOutcome(places.cwd, outcome, choice.conversation)}\n`);
+  // The preview has named what is kept.
+  writeOut(`${describeOutcome(places.cwd, { ...outcome, kept: new Map() }, choice.conversation)}\n`);
   if (!undo) writeOut(`\`mini-agent rewind ${wanted ? `${log.id} ` : ''}--undo\` undoes this.\n`);
   return outcome.failed.size > 0 || outcome.conflicts.length > 0 ? 1 : 0;
 }

@@ -1,6 +1,5 @@
 import type { JsonObject } from '../core/blocks.ts';
 import { oneOf } from '../core/errors.ts';
-import { MODELS } from '../core/models.ts';
 import type { CanUseTool, PermissionResult } from '../core/public.ts';
 import { parseMode } from '../permissions/modes.ts';
 import type { Channel } from './channel.ts';
@@ -28,7 +27,7 @@ const HANDLERS: Record<string, Handler> = {
       argumentHint,
     })),
     agents: app.loaded().agentTypes,
-    models: MODELS.map(({ id }) => ({ value: id, displayName: id, description: '' })),
+    models: app.choices().models.map((value) => ({ value, displayName: value, description: '' })),
     account: { apiKeySource: app.facts().credentialSource },
     output_style: app.loaded().outputStyle,
     available_output_styles: app.loaded().outputStyles,

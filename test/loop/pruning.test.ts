@@ -42,7 +42,7 @@ test('old results give way to a line each, at once, and can be had back', async 
   expect(text).not.toContain('content of file 2.');
   expect(box.read(/Pruned\. It is in (\S+?)\]/.exec(text)[1])).toContain('\n7299\n');
   expect(results.map((result) => result.text)).toEqual([
-    expect.stringContaining('only part of f1'),
+    expect.stringContaining('Read of f1 was pruned'),
     expect.stringContaining('250→content of file 0.'),
     expect.stringContaining('unchanged'),
   ]);

@@ -190,3 +190,10 @@ test('initialize can narrow the skills', async () => {
   const { messages } = await host(sandbox, [control('initialize', { skills: ['two'] }), user('go')]);
   expect(messages.find(({ subtype }) => subtype === 'init').skills).toEqual(['two']);
 });
+
+test('initialize lists only the models that may be chosen', async () => {
+  const { run } = await scenario([], { files: { '~/.claude/settings.json': { availableModels: ['sonnet'] } } });
+  const { stdout } = await run(STREAMING, { input: JSON.stringify(control('initialize', {})) });
+  const { models } = JSON.parse(stdout.split('\n')[0]).response.response;
+  expect(models.map(({ value }) => value)).toEqual([expect.stringContaining('sonnet')]);
+});

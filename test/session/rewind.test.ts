@@ -123,7 +123,9 @@ test('a file moved in from outside may be the only copy, so it stays', async () 
   const { run, project } = await scenario(steps, { files: { '~/report.txt': 'only copy', a: 'a' } });
   await sleep(150);
   await turn(run);
-  expect((await run(['rewind', '--yes'])).stdout).toContain('Kept: report.txt (came from');
+  expect((await run(['rewind', '--yes'])).stdout.match(/Kept: .*/g)).toEqual([
+    expect.stringContaining('report.txt (came from'),
+  ]);
   expect(readdirSync(project)).toEqual(['a', 'report.txt']);
 });
 

@@ -92,9 +92,12 @@ test('CLAUDE_CODE_DISABLE_BACKGROUND_TASKS keeps commands and subagents in the f
     '[Killed at its timeout.]',
     expect.stringContaining('does not take run_in_background'),
   ]);
-  expect(JSON.stringify(api.requests[0].body.tools.find(({ name }) => name === 'Bash'))).not.toContain('background');
-  api.script(call('Agent', { description: 'look', prompt: 'Look.', run_in_background: true }), 'The report', 'Done.');
-  await run(['-p', 'go'], { env });
+  expect(JSON.stringify(api.requests[0].body.tools.filter(({ name }) => /^(Bash|Agent)$/.test(name)))).not.toContain(
+    'background',
+  );
+  api.script(call('Agent', { description: 'look', prompt: 'Look.', subagent_type: 'late' }), 'The report', 'Done.');
+  const agents = { late: { description: 'Looks', prompt: 'Look.', background: true } };
+  await run(['-p', 'go', '--agents', JSON.stringify(agents)], { env });
   expect(api.requests.at(-1).results[0].text).toContain('The report');
 });
 

@@ -18,6 +18,8 @@ export type Knowledge = 'current' | 'stale' | 'unread';
 interface Part {
   stamp: string;
   last: number;
+  /** It was shown, and the result has left the request since. */
+  pruned?: true;
 }
 
 const partKey = (path: string): string => `read in part: ${realPath(path)}`;
@@ -44,6 +46,10 @@ export function noteUnseen(path: string, log: Log): void {
   log.append({ type: 'state', key: partKey(path), value: { stamp: '', last: 0 } });
 }
 
+export function notePruned(path: string, log: Log): void {
+  log.append({ type: 'state', key: partKey(path), value: { stamp: '', last: 0, pruned: true } });
+}
+
 /** Whether the model has read any of the file as it is now. `strict` is for a change that keeps nothing. */
 export function knowledgeOf(path: string, strict: boolean, log: Log): Knowledge {
   const known = knownFilesOf(log.chain);
@@ -62,5 +68,6 @@ export function requireKnown(path: string, replacesAll: boolean, { log, workspac
   if (knowledge !== 'current') throw new Error(say(knowledge, { path: name }));
   const part = replacesAll && stateOf<Part | null>(log.chain, partKey(path));
   if (!part) return;
+  if (part.pruned) throw new Error(say('read-pruned', { path: name }));
   throw new Error(say('read-in-part', { path: name, next: part.stamp === stampOf(path) ? part.last + 1 : 1 }));
 }
