@@ -145,9 +145,10 @@ export class Models {
   checked(given: string): string {
     const name = given.trim();
     const available = this.#sources.settings.availableModels;
-    const usual = this.#sources.env.ANTHROPIC_DEFAULT_OPUS_MODEL ? 'opus' : DEFAULT_MODEL;
+    const { ANTHROPIC_DEFAULT_MODEL: wanted = '', ANTHROPIC_DEFAULT_OPUS_MODEL: opus } = this.#sources.env;
+    const usual = [/^(default|inherit)?$/i.test(wanted.trim()) ? [] : wanted, opus ? 'opus' : DEFAULT_MODEL].flat();
     if (/^(default)?$/i.test(name))
-      return this.checked([usual, ...(available ?? [])].find((known) => this.isAvailable(known)) ?? DEFAULT_MODEL);
+      return this.checked([...usual, ...(available ?? [])].find((known) => this.isAvailable(known)) ?? DEFAULT_MODEL);
     if (this.isAvailable(name) || this.profiles.has(name)) return name;
     throw new UsageError(
       `The availableModels setting rules out ${this.#resolve(name).id}. Use one of: ${available?.join(', ')}.`,
@@ -264,7 +265,9 @@ export class Models {
   /** Gateways tell their users to map the aliases with these variables, which say nothing of a profile's own address. */
   #mapped(alias = '', profile = ''): string | undefined {
     if (this.profiles.get(profile)?.baseUrl) return undefined;
-    return this.#sources.env[`ANTHROPIC_DEFAULT_${alias.toUpperCase()}_MODEL`] || undefined;
+    const { env } = this.#sources;
+    const name = alias.toUpperCase();
+    return env[`ANTHROPIC_DEFAULT_${name}_MODEL`] || (name === 'HAIKU' && env.ANTHROPIC_SMALL_FAST_MODEL) || undefined;
   }
 }
 

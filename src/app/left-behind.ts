@@ -8,6 +8,7 @@ import { shortPath } from '../config/places.ts';
 import type { Plugin } from '../config/plugins.ts';
 import { listSettings } from '../config/settings.ts';
 import { NEEDS_TRUST } from '../config/trust.ts';
+import { unusedVariables } from '../config/unused-variables.ts';
 import type { Skipped } from '../core/section.ts';
 import { clip } from '../core/text.ts';
 import { attempt, displayPath, entriesOf, readText } from '../host/files.ts';
@@ -50,6 +51,7 @@ export function leftBehind(config: Config): string[] {
         listSettings(settings).flatMap(([path]) => (path === '$schema' ? [] : (unusedKey(path) ?? []))),
       ),
     ),
+    ...unusedVariables(config.env).map((name) => `mini-agent does not use the variable ${name}.`),
     ...unused(claudeDir, sources.has('user') ? UNUSED_IN_HOME.filter((name) => existsSync(join(claudeDir, name))) : []),
     ...plugins.flatMap((plugin) => unused(`plugin ${plugin.id}`, unusedParts(plugin))),
     ...[...catalog.skills(), ...agentTypes].flatMap(({ origin, unusedFields = [] }) => unused(origin, unusedFields)),

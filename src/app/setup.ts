@@ -9,7 +9,7 @@ import type { Connection } from '../config/connection.ts';
 import type { AgentType } from '../config/definitions.ts';
 import type { FrontmatterHooks } from '../core/hook.ts';
 import { oncePer } from '../core/once-per.ts';
-import { isOn } from '../core/switches.ts';
+import { countIn, isOn } from '../core/switches.ts';
 import type { Tool } from '../core/tool.ts';
 import { type Hook, hookNotices, listFrontmatterHooks, listHooks } from '../hooks/list.ts';
 import { definitionsIn } from '../lsp/hub.ts';
@@ -57,6 +57,7 @@ export function deriveSetup(config: Config, mcp: McpHub, learned: Map<string, Le
     models: new Models(config, learned, agentType),
     limits: {
       ...options,
+      maxTurns: options.maxTurns ?? countIn(env.CLAUDE_CODE_MAX_TURNS),
       maxRetries: maxRetries >= 0 ? maxRetries : 10,
       compactAt: {
         window: settings.autoCompactWindow || (isOn(env.CLAUDE_CODE_DISABLE_1M_CONTEXT) ? 200_000 : undefined),

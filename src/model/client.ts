@@ -1,5 +1,6 @@
 import { type Connection, requireKey } from '../config/connection.ts';
 import type { Reply, StreamEvent } from '../core/blocks.ts';
+import { splitList } from '../core/lists.ts';
 import type { Provider } from '../core/models.ts';
 import type { RequestBody } from '../core/request.ts';
 import { millisecondsIn } from '../core/switches.ts';
@@ -53,7 +54,7 @@ export async function createModelClient(connection: Connection, env: Record<stri
     collector: ReplyCollector,
     options: StreamOptions,
   ): Promise<Reply> {
-    const headers = await headersFor(connection, options.betas);
+    const headers = await headersFor(connection, options.betas, env.ANTHROPIC_BETAS);
     const giveUp = new AbortController();
     const { events, contentType } = await adapter.open(body, headers, AbortSignal.any([signal, giveUp.signal]));
     // Pings keep a stream alive, and must not do so for ever.
@@ -134,11 +135,11 @@ function rejectionIn(error: unknown): { status: number; said: string } {
   return { status: Number(error.status), said: error.message + JSON.stringify(error.error) };
 }
 
-async function headersFor(connection: Connection, betas: string[] = []): Promise<RequestHeaders> {
+async function headersFor(connection: Connection, betas: string[] = [], usersBetas = ''): Promise<RequestHeaders> {
   const { provider, firstParty, headers } = connection;
   const keys = await keyHeaders(connection);
   if (provider === 'openai') return { authorization: keys.authorization ?? null, ...headers };
-  const allBetas = [...betas, headers['anthropic-beta']].filter(Boolean).join(',');
+  const allBetas = [...betas, ...splitList(usersBetas), headers['anthropic-beta']].filter(Boolean).join(',');
   return {
     ...keys,
     // Compatible endpoints know the older version.

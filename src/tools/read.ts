@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import say from '../../prompts/tools/file-notes.md';
 import description from '../../prompts/tools/read.md';
 import { textOf } from '../core/blocks.ts';
+import { countIn } from '../core/switches.ts';
 import { counted } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
@@ -39,6 +40,7 @@ export const readTool = defineTool<ReadInput>({
 const DEFAULT_LINES = 2000;
 const MAX_LINES = 10_000;
 const PAGE_BYTES = 80_000;
+const BYTES_PER_TOKEN = 3;
 /** Of a file that no page can hold, the start is rarely the part that is wanted. */
 const FIRST_PAGE = { lines: 50, bytes: 3000 };
 const MAX_OUTLINED_BYTES = 4 * MB;
@@ -49,22 +51,23 @@ const MAX_WHOLE_BYTES = 100 * MB;
 
 function pageRequest(
   { offset = 1, column = 0, end_line = 0, ...input }: ReadInput,
-  contextWindow: number,
+  { contextWindow, workspace }: ToolContext,
 ): PageRequest {
+  const tokens = countIn(workspace.env.CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS);
   const first = Math.max(offset, 1);
   const limit = input.limit ?? end_line - first + 1;
   return {
     first,
     limit: limit > 0 ? Math.min(limit, MAX_LINES) : DEFAULT_LINES,
     column: Math.max(column, 0),
-    bytes: resultBytes(PAGE_BYTES, contextWindow),
+    bytes: resultBytes(tokens ? tokens * BYTES_PER_TOKEN : PAGE_BYTES, contextWindow),
   };
 }
 
 async function readPath(path: string, input: ReadInput, context: ToolContext): Promise<ToolOutput> {
   const stats = statOrdinary(path);
   if (!stats) throw notFound(path, context);
-  const wanted = pageRequest(input, context.contextWindow);
+  const wanted = pageRequest(input, context);
   if (stats.isDirectory()) return listFolder(path, wanted, context);
   // Taken first, so that a change during the read makes the file count as stale.
   const stamp = stampOf(path);
@@ -97,7 +100,7 @@ async function readText(
   input: ReadInput,
   context: ToolContext,
 ): Promise<Reading> {
-  const wanted = pageRequest(input, context.contextWindow);
+  const wanted = pageRequest(input, context);
   const page = await readPage(fd, kind, wanted, context.signal);
   const isPreview = !(input.offset || input.limit || input.end_line) && page.lines.length !== page.totalLines;
   const reading = showPage(path, isPreview ? firstPageOf(page) : page, { ...wanted, size, isPreview });

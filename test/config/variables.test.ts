@@ -98,3 +98,48 @@ test.each([
   const { code, stderr } = await run(['-p', 'go'], { env });
   expect([code, stderr.includes('Compacted')], stderr).toEqual([0, compacts]);
 });
+
+test.each([
+  [{ ANTHROPIC_DEFAULT_MODEL: 'sonnet' }, {}, /sonnet/],
+  [{ ANTHROPIC_DEFAULT_MODEL: 'sonnet' }, { model: 'haiku' }, /haiku/],
+  [{ ANTHROPIC_DEFAULT_MODEL: 'sonnet' }, { availableModels: ['haiku'] }, /haiku/],
+  [{ ANTHROPIC_SMALL_FAST_MODEL: 'claude-sonnet-5-6' }, { model: 'haiku' }, /sonnet/],
+])('with %j and the settings %j, the model is %s', async (env, settings, model) => {
+  const { run, api } = await scenario(['A'], { files: { '~/.claude/settings.json': settings } });
+  await run(['-p', 'go'], { env });
+  expect(api.requests[0].body.model).toMatch(model);
+});
+
+test('variables add betas, enlarge a Read, cap the turns and forbid /compact', async () => {
+  const files = { big: `${'word '.repeat(20)}\n`.repeat(1200) };
+  const read = call('Read', { file_path: 'big' });
+  const { run, api } = await scenario([read, read], { files });
+  const env = {
+    ANTHROPIC_BETAS: 'context-1m-2025-08-07',
+    CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS: '60000',
+    CLAUDE_CODE_MAX_TURNS: '2',
+    DISABLE_COMPACT: '1',
+  };
+  expect((await run(['-p', 'go'], { env })).stderr).toContain('Stopped after 2 turns');
+  expect(api.requests[0].headers['anthropic-beta']).toContain(env.ANTHROPIC_BETAS);
+  expect(api.requests[1].results[0].text).toContain('1200→');
+  expect((await run(['-p', '-c', '/compact'], { env })).stderr).toContain('DISABLE_COMPACT turns');
+});
+
+test('ANTHROPIC_CUSTOM_MODEL_OPTION is offered as a model', async () => {
+  const { run } = await scenario();
+  const input = JSON.stringify({ type: 'control_request', request_id: '1', request: { subtype: 'initialize' } });
+  const args = ['-p', '--input-format', 'stream-json', '--output-format', 'stream-json'];
+  const { stdout } = await run(args, { input, env: { ANTHROPIC_CUSTOM_MODEL_OPTION: 'house-model' } });
+  expect(stdout).toContain('"value":"house-model"');
+});
+
+test('a variable that is not obeyed is named once, without its value', async () => {
+  const files = { '~/.claude/settings.json': { env: { CLAUDE_CODE_GLOB_HIDDEN: 'false' } } };
+  const { run } = await scenario(['A', 'B'], { files, baselines: 2 });
+  const env = { ANTHROPIC_AWS_API_KEY: 'hunter2', DISABLE_TELEMETRY: '1', BASH_MAX_TIMEOUT_MS: '9000' };
+  const { stderr } = await run(['-p', 'go'], { env });
+  expect(stderr.match(/(?<=the variable )\w+/g).sort()).toEqual(['ANTHROPIC_AWS_API_KEY', 'CLAUDE_CODE_GLOB_HIDDEN']);
+  expect(stderr).not.toContain('hunter2');
+  expect((await run(['-p', 'go'], { env })).stderr).toBe('');
+});

@@ -213,7 +213,7 @@ test('a turn that only repeats itself between compactions is stopped, and one th
 });
 
 test('parallel Reads stay within a small window, and one that was left out can be had next', async () => {
-  const names = [...'abcdefgh'];
+  const names = 'abcdefgh'.split('');
   const files = Object.fromEntries(names.map((name) => [name, big.slice(0, 14_000)]));
   const reads = names.map((file_path) => call('Read', { file_path }));
   const { run, api } = await scenario([reads, call('Read', { file_path: 'h' }), 'Done.'], {

@@ -8,6 +8,7 @@ import { oneOf, UsageError } from '../../core/errors.ts';
 import type { Spend } from '../../core/event.ts';
 import { EFFORTS, type Effort, MODELS, type ModelInfo, priceOf } from '../../core/models.ts';
 import type { ChoiceQuestion } from '../../core/question.ts';
+import { isOn } from '../../core/switches.ts';
 import { historyOf } from '../../prompt/history.ts';
 import { grouped } from '../../prompt/tokens.ts';
 import { type Command, command, type Invocation, instant } from '../command.ts';
@@ -31,6 +32,8 @@ export const modelCommands: Command[] = [
 ];
 
 async function compactNow({ runtime: { agent }, args, signal, inRepl, print }: Invocation): Promise<void> {
+  if (isOn(agent.run.setup.childEnv.DISABLE_COMPACT))
+    throw new UsageError('DISABLE_COMPACT turns /compact off. Unset it, or set DISABLE_AUTO_COMPACT in its place.');
   if (!historyOf(agent.log.chain).some(({ role }) => role === 'assistant')) {
     throw new UsageError('There is nothing to compact yet.');
   }
@@ -81,6 +84,12 @@ export function modelOptions(agent: Agent): ChoiceQuestion['options'] {
     label: id,
     description: price && `$${price[0].toFixed(2)} in, $${price[1].toFixed(2)} out per million tokens`,
   }));
+  const { childEnv: env } = agent.run.setup;
+  const custom = env.ANTHROPIC_CUSTOM_MODEL_OPTION;
+  if (custom && models.isAvailable(custom) && !options.some(({ value }) => value === custom)) {
+    const label = env.ANTHROPIC_CUSTOM_MODEL_OPTION_NAME || custom;
+    options.push({ value: custom, label, description: env.ANTHROPIC_CUSTOM_MODEL_OPTION_DESCRIPTION });
+  }
   for (const [name, { model, baseUrl = '', provider }] of models.profiles) {
     const description = [model, URL.parse(baseUrl)?.host ?? provider].filter(Boolean).join(' at ');
     options.push({ value: name, label: name, description });
