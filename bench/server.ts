@@ -1,7 +1,7 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { awsFrame, frame, streamEvents } from '../test/support/api-stream.ts';
+import { listenOnLoopback } from '../test/support/listen.ts';
 
 const USAGE = { input_tokens: 1000, output_tokens: 10, cache_creation_input_tokens: 0, cache_read_input_tokens: 0 };
 
@@ -66,13 +66,5 @@ export async function startServer(reply) {
       else response.writeHead(404).end('{}');
     });
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  return {
-    url: `http://127.0.0.1:${server.address().port}`,
-    requests,
-    close() {
-      server.closeAllConnections();
-      server.close();
-    },
-  };
+  return { ...(await listenOnLoopback(server)), requests };
 }

@@ -1,7 +1,7 @@
-import { once } from 'node:events';
 import { createServer, request as http } from 'node:http';
 import { request as https } from 'node:https';
 import { emptyUsage } from '../../src/core/blocks.ts';
+import { listenOnLoopback } from '../../test/support/listen.ts';
 
 /**
  * Forwards an agent's requests to `endpoint` and keeps each reply's usage, so that all agents are counted alike. Only
@@ -31,15 +31,7 @@ export async function startMeter(endpoint, key, maxSteps) {
     response.on('close', () => response.writableFinished || outgoing.destroy());
     incoming.pipe(outgoing);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  return {
-    url: `http://127.0.0.1:${server.address().port}`,
-    usages,
-    close() {
-      server.closeAllConnections();
-      server.close();
-    },
-  };
+  return { ...(await listenOnLoopback(server)), usages };
 }
 
 /** From a stream or a whole message. A later count replaces an earlier one. */

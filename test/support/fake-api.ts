@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text as readBody } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -12,6 +11,7 @@ import {
   signatureFor,
 } from './api-rules.ts';
 import { frame, streamEvents } from './api-stream.ts';
+import { listenOnLoopback } from './listen.ts';
 
 export const text = (words) => ({ type: 'text', text: words });
 export const thinking = (words) => ({ type: 'thinking', thinking: words });
@@ -51,10 +51,6 @@ export async function startFakeApi(...steps) {
     baselines: [],
     expireCache: () => cache.clear(),
     script: (...more) => void steps.push(...more),
-    close() {
-      server.closeAllConnections();
-      server.close();
-    },
   };
 
   async function answer(incoming, response) {
@@ -133,9 +129,7 @@ export async function startFakeApi(...steps) {
       response.destroy();
     });
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  api.url = `http://127.0.0.1:${server.address().port}`;
-  return api;
+  return Object.assign(api, await listenOnLoopback(server));
 }
 
 /** Each with its content as one string in `text`. */
