@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { strToU8, zipSync } from 'fflate';
 import { create } from 'tar';
@@ -189,4 +189,42 @@ test('what a plugin depends on comes with it, also in a circle, and a running ag
   await box.ok('install', 'ops');
   expect(await box.run(['-p', '/plugin install a'])).toMatchObject({ code: 0, stderr: '' });
   expect(box.skills()).toEqual(['a:x', 'b:y', 'ops:up']);
+});
+
+test('a dependency of another version than the one asked for stops the install, and an update brings new ones', async () => {
+  const needing = (dependencies) => [
+    { name: 'ops', source: './ops' },
+    { name: 'a', source: './a', dependencies },
+    { name: 'b', source: './b' },
+  ];
+  const box = await shop(needing([{ name: 'ops', version: '^2.0' }]), {
+    ...OPS,
+    '~/shop/a/commands/x.md': 'x',
+    '~/shop/b/commands/y.md': 'y',
+  });
+  await box.ok('marketplace', 'add', box.path('~/shop'));
+  const refused = await box.plugin('install', 'a');
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/a@shop was not installed.*--yes/) });
+  expect(refused.stdout).toContain('asks for ops@shop ^2.0, and the version here is 1.0.0');
+  expect(box.skills()).toEqual(['ops:up']);
+  await box.ok('install', 'a', '--yes');
+
+  box.write({ [CATALOG]: { name: 'shop', plugins: needing([{ name: 'ops', version: '~1.0' }, 'b']) } });
+  await box.ok('update', 'a');
+  expect(box.skills()).toEqual(['a:x', 'b:y', 'ops:up']);
+});
+
+test("a plugin's submodules come with it, and one that cannot be fetched is named", async () => {
+  const box = await shop(undefined, { ...OPS, '~/shared/lint/SKILL.md': '---\ndescription: Lints\n---\nLint.' });
+  box.write({ '~/.gitconfig': `${box.read('~/.gitconfig')}[protocol "file"]\n\tallow = always\n` });
+  for (const args of [['init'], ['add', '-A'], ['commit', '-m', 'Start']]) box.git('-C', box.path('~/shared'), ...args);
+  box.commit();
+  box.git('-C', box.path('~/shop'), 'submodule', 'add', '../shared', 'ops/skills');
+  box.commit();
+  await box.ok('marketplace', 'add', 'acme/shop');
+  await box.ok('install', 'ops');
+  expect(box.skills().sort()).toEqual(['ops:lint', 'ops:up']);
+
+  rmSync(box.path('~/shared'), { recursive: true });
+  expect(await box.ok('marketplace', 'update')).toMatch(/A submodule of \S+ is left out[^]*Updated the marketplace/);
 });

@@ -4,8 +4,8 @@ import { UsageError } from '../../core/errors.ts';
 import { oneLine, printable } from '../../core/text.ts';
 import { command, type Invocation } from '../command.ts';
 import { installedHere, withPluginCommands } from '../plugins/command.ts';
-import { allOffers } from '../plugins/install.ts';
-import type { Session } from '../plugins/marketplaces.ts';
+import type { PluginContext } from '../plugins/marketplaces.ts';
+import { allOffers } from '../plugins/offers.ts';
 import { splitWords } from '../skills/arguments.ts';
 import { offering } from './complete.ts';
 
@@ -31,20 +31,20 @@ const YES_OR_NO = [
 async function managePlugins(invocation: Invocation): Promise<void> {
   const { runtime, args, signal, inRepl, choose, print } = invocation;
   const { options } = runtime.config;
-  const session: Session = {
+  const context: PluginContext = {
     config: () => loadConfig(options),
     signal,
     print,
     confirm: async (title) => runtime.ask && (await choose({ title, options: YES_OR_NO }))[0] === 'yes',
   };
-  const words = args ? splitWords(args) : inRepl ? await pick(invocation, session) : ['list'];
+  const words = args ? splitWords(args) : inRepl ? await pick(invocation, context) : ['list'];
   if (!words) return;
   const write = (text: string): void => print(text.trimEnd());
   const program = new Program('/plugin')
     .exitOverride()
     .configureOutput({ writeOut: write, writeErr: write, outputError() {} });
   await runtime
-    .changeSettings(() => withPluginCommands(program, session).parseAsync(words, { from: 'user' }))
+    .changeSettings(() => withPluginCommands(program, context).parseAsync(words, { from: 'user' }))
     .catch((error: unknown) => {
       if (!(error instanceof CommanderError)) throw error;
       if (!error.code.startsWith('commander.help')) throw new UsageError(`${error.message}. See /plugin help.`);
@@ -52,8 +52,8 @@ async function managePlugins(invocation: Invocation): Promise<void> {
 }
 
 /** Resolves to the command that the user has chosen from a list of all plugins. */
-async function pick({ choose, print }: Invocation, session: Session): Promise<string[] | undefined> {
-  const installed = new Map(installedHere(session).map(({ id, enabled }) => [id, enabled]));
+async function pick({ choose, print }: Invocation, context: PluginContext): Promise<string[] | undefined> {
+  const installed = new Map(installedHere(context).map(({ id, enabled }) => [id, enabled]));
   const option = (verb: string, id: string, about: string) => ({
     value: `${verb} ${id}`,
     label: printable(id),
@@ -63,7 +63,7 @@ async function pick({ choose, print }: Invocation, session: Session): Promise<st
     ...[...installed].map(([id, isOn]) =>
       option(isOn ? 'disable' : 'enable', id, isOn ? 'enabled; Enter disables it' : 'disabled; Enter enables it'),
     ),
-    ...allOffers(session.config())
+    ...allOffers(context.config())
       .filter(({ id }) => !installed.has(id))
       .map(({ id, entry }) => option('install', id, oneLine(`install: ${entry.description ?? ''}`, 120))),
   ];

@@ -16,25 +16,16 @@ import { type Source as Scope, SOURCES } from '../../config/settings.ts';
 import { counted, oneLine } from '../../core/text.ts';
 import { table } from '../config-report.ts';
 import { describePlugin } from './describe.ts';
-import {
-  allInstalled,
-  allOffers,
-  fullId,
-  install,
-  offersOf,
-  remove,
-  switchPlugin,
-  uninstall,
-  update,
-} from './install.ts';
+import { allInstalled, install, remove, switchPlugin, uninstall, update } from './install.ts';
 import {
   addMarketplace,
   describeSource,
   findMarketplace,
   knownMarketplaces,
+  type PluginContext,
   parseSource,
-  type Session,
 } from './marketplaces.ts';
+import { allOffers, offersOf, pluginNamed } from './offers.ts';
 
 interface Flags {
   scope?: Scope;
@@ -45,8 +36,8 @@ interface Flags {
 }
 
 /** The subcommands of both `mini-agent plugin` and `/plugin`. */
-export function withPluginCommands(program: Command, session: Session): Command {
-  const agreeing = ({ yes }: Flags): Session => (yes ? { ...session, confirm: async () => true } : session);
+export function withPluginCommands(program: Command, context: PluginContext): Command {
+  const agreeing = ({ yes }: Flags): PluginContext => (yes ? { ...context, confirm: async () => true } : context);
   const onPlugin = (name: string, description: string): Command =>
     program
       .command(name)
@@ -67,18 +58,18 @@ export function withPluginCommands(program: Command, session: Session): Command 
     .description("list the installed plugins, Claude Code's too")
     .option('--available', "list the marketplaces' plugins instead")
     .option('--json', 'print a JSON array')
-    .action((flags: Flags) => (flags.available ? listAvailable : listInstalled)(session, flags));
+    .action((flags: Flags) => (flags.available ? listAvailable : listInstalled)(context, flags));
   program
     .command('details <plugin>')
     .description('show what an installed plugin holds and runs')
-    .action((wanted: string) => showDetails(session, wanted));
+    .action((wanted: string) => showDetails(context, wanted));
   for (const verb of ['enable', 'disable']) {
     onPlugin(verb, `${verb} an installed plugin`).action(async (wanted: string, { scope }: Flags) => {
-      const config = session.config();
+      const config = context.config();
       const named = verb === 'disable' ? Object.keys(config.settings.enabledPlugins ?? {}) : [];
-      const id = fullId(wanted, [...allInstalled(config).map((one) => one.id), ...named], 'installed');
-      await switchPlugin(session, id, verb === 'enable', scope);
-      session.print(`${id} is ${verb}d.`);
+      const { id } = pluginNamed(wanted, [...allInstalled(config), ...named.map((id) => ({ id }))], 'installed');
+      await switchPlugin(context, id, verb === 'enable', scope);
+      context.print(`${id} is ${verb}d.`);
     });
   }
   onPlugin('update', 'fetch its marketplace and the plugin again')
@@ -87,21 +78,21 @@ export function withPluginCommands(program: Command, session: Session): Command 
   onPlugin('uninstall', 'remove a plugin and its data')
     .aliases(['remove', 'rm'])
     .option('--keep-data', 'keep its data folder')
-    .action((wanted: string, { scope, keepData }: Flags) => uninstall(session, wanted, scope, keepData));
+    .action((wanted: string, { scope, keepData }: Flags) => uninstall(context, wanted, scope, keepData));
   withMarketplaceCommands(
     program.command('marketplace').description('add, list, update and remove marketplaces'),
-    session,
+    context,
   );
   return program;
 }
 
-function withMarketplaceCommands(program: Command, session: Session): void {
+function withMarketplaceCommands(program: Command, context: PluginContext): void {
   program
     .command('add <source>')
     .description('add one from a path, OWNER/REPO or a URL')
     .action(async (typed: string) => {
-      const added = await addMarketplace(session, parseSource(typed, session.config()));
-      session.print(
+      const added = await addMarketplace(context, parseSource(typed, context.config()));
+      context.print(
         `Added the marketplace ${added.name}, with ${counted(offersOf(added).length, 'plugin')}. \`plugin list --available\` lists them.`,
       );
     });
@@ -110,9 +101,9 @@ function withMarketplaceCommands(program: Command, session: Session): void {
     .description("list them, Claude Code's too")
     .option('--json', 'print a JSON array')
     .action(({ json }: Flags) => {
-      const known = knownMarketplaces(session.config());
+      const known = knownMarketplaces(context.config());
       const rows = known.map(({ name, source, owner }) => [name, describeSource(source), `from ${owner}`]);
-      session.print(
+      context.print(
         json ? asJson(known.map(({ source, ...rest }) => ({ ...source, ...rest }))) : table('Marketplaces', rows),
       );
     });
@@ -120,13 +111,13 @@ function withMarketplaceCommands(program: Command, session: Session): void {
     .command('update [name]')
     .description('fetch one again, or all that were added here')
     .action(async (wanted?: string) => {
-      const config = session.config();
+      const config = context.config();
       const own = knownMarketplaces(config).filter(({ owner }) => owner === 'mini-agent');
       if (!wanted && own.length === 0)
-        session.print("No marketplace was added here. Name one of Claude Code's to fetch a copy.");
+        context.print("No marketplace was added here. Name one of Claude Code's to fetch a copy.");
       for (const { name, source } of wanted ? [findMarketplace(config, wanted)] : own) {
-        await addMarketplace(session, source, name);
-        session.print(`Updated the marketplace ${name}.`);
+        await addMarketplace(context, source, name);
+        context.print(`Updated the marketplace ${name}.`);
       }
     });
   program
@@ -134,14 +125,14 @@ function withMarketplaceCommands(program: Command, session: Session): void {
     .alias('rm')
     .description('remove one, and uninstall its plugins')
     .action(async (wanted: string) => {
-      const config = session.config();
+      const config = context.config();
       const { name, owner } = findMarketplace(config, wanted);
       if (owner !== 'mini-agent') throw new Error(`${name} comes from ${owner}. Remove it there.`);
       const store = ownStore(config);
-      for (const one of installedIn(store)) if (splitId(one.id)[1] === name) await remove(session, one);
+      for (const one of installedIn(store)) if (splitId(one.id)[1] === name) await remove(context, one);
       await updateJsonFile(join(store, MARKETPLACES), [name], () => undefined);
       rmSync(join(store, 'marketplaces', name), { recursive: true, force: true });
-      session.print(`Removed the marketplace ${name}.`);
+      context.print(`Removed the marketplace ${name}.`);
     });
 }
 
@@ -149,8 +140,8 @@ function asJson(value: unknown): string {
   return JSON.stringify(value, null, 2);
 }
 
-export function installedHere(session: Session) {
-  const config = session.config();
+export function installedHere(context: PluginContext) {
+  const config = context.config();
   return allInstalled(config)
     .filter((one) => isForProject(one, config) || config.settings.enabledPlugins?.[one.id])
     .map(({ id, version = 'unknown', scope = 'user', installPath, projectPath, store }) => ({
@@ -164,9 +155,9 @@ export function installedHere(session: Session) {
     }));
 }
 
-function listInstalled(session: Session, { json }: Flags): void {
-  const plugins = installedHere(session);
-  const { withheld } = session.config().trust;
+function listInstalled(context: PluginContext, { json }: Flags): void {
+  const plugins = installedHere(context);
+  const { withheld } = context.config().trust;
   const awaitsTrust = (id: string): boolean =>
     withheld.some(({ description }) => description === `enabledPlugins.${id}: true`);
   const rows = plugins.map(({ id, version, scope, enabled, installedBy }) => [
@@ -176,23 +167,19 @@ function listInstalled(session: Session, { json }: Flags): void {
     enabled ? 'enabled' : awaitsTrust(id) ? 'off until you trust this project' : 'disabled',
     `from ${installedBy}`,
   ]);
-  session.print(json ? asJson(plugins) : table('Installed plugins', rows));
+  context.print(json ? asJson(plugins) : table('Installed plugins', rows));
 }
 
-function listAvailable(session: Session, { json }: Flags): void {
-  const offers = allOffers(session.config()).map(({ id, entry: { description = '' } }) => ({ id, description }));
+function listAvailable(context: PluginContext, { json }: Flags): void {
+  const offers = allOffers(context.config()).map(({ id, entry: { description = '' } }) => ({ id, description }));
   const rows = offers.map(({ id, description }) => [id, oneLine(description, 100)]);
-  session.print(json ? asJson(offers) : table('Available plugins', rows));
+  context.print(json ? asJson(offers) : table('Available plugins', rows));
 }
 
-function showDetails(session: Session, wanted: string): void {
-  const config = session.config();
+function showDetails(context: PluginContext, wanted: string): void {
+  const config = context.config();
   const all = allInstalled(config);
-  const id = fullId(
-    wanted,
-    all.map((one) => one.id),
-    'installed',
-  );
+  const { id } = pluginNamed(wanted, all, 'installed');
   const plugin = pluginReader(config)(findInstalled(all, id, config) as Installed);
-  session.print(`${id} ${plugin.version ?? ''}, in ${plugin.root}\n${describePlugin(plugin, config).summary}`);
+  context.print(`${id} ${plugin.version ?? ''}, in ${plugin.root}\n${describePlugin(plugin, config).summary}`);
 }

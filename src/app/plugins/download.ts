@@ -26,6 +26,7 @@ export type Source = { source: string } & Partial<
 export interface Access {
   env: Record<string, string>;
   signal: AbortSignal;
+  warn(text: string): void;
 }
 
 const MAX_MEGABYTES = 512;
@@ -36,8 +37,8 @@ export function gitUrlOf({ repo, url = repo ?? '' }: Source): string {
   return GITHUB_REPO.test(url) ? `https://github.com/${url.replace(/\.git$/, '')}.git` : url;
 }
 
-/** Checks one commit out in the empty `folder`, and resolves to its id. */
-export async function fetchCommit(source: Source, folder: string, access: Access): Promise<string> {
+/** Checks one commit out in the empty `folder`, with its submodules, and resolves to its id. */
+export async function fetchCommit(source: Source, folder: string, { warn, ...access }: Access): Promise<string> {
   const url = gitUrlOf(source);
   const wanted = source.sha ?? source.ref ?? 'HEAD';
   if (!GIT_URL.test(url)) throw new Error(`"${maskInText(url)}" is not the URL of a git repository.`);
@@ -48,10 +49,21 @@ export async function fetchCommit(source: Source, folder: string, access: Access
     await git(repository, ['init', '--quiet']);
     await git(repository, ['fetch', '--quiet', '--depth=1', url, wanted]);
     await git(repository, ['checkout', '--quiet', '--detach', 'FETCH_HEAD']);
-    return (await git(repository, ['rev-parse', 'HEAD'])).trim();
   } catch (error) {
     throw new Error(maskInText(`Cannot fetch ${wanted} of ${url}: ${messageOf(error).trim()}`));
   }
+  if (existsSync(join(folder, '.gitmodules'))) {
+    // A submodule's URL may be relative to this one.
+    await git(repository, ['remote', 'add', 'origin', url]);
+    const part = (source.source === 'git-subdir' && source.path) || '.';
+    await git(repository, ['submodule', '--quiet', 'update', '--init', '--recursive', '--depth=1', '--', part]).catch(
+      (error: unknown) => {
+        access.signal.throwIfAborted();
+        warn(maskInText(`A submodule of ${url} is left out: ${messageOf(error).trim()}`));
+      },
+    );
+  }
+  return (await git(repository, ['rev-parse', 'HEAD'])).trim();
 }
 
 export async function download(url: string, { env, signal }: Access): Promise<Buffer> {
@@ -94,14 +106,14 @@ export async function fetchArchive({ url = '', sha256 }: Source, folder: string,
 }
 
 /** No install script runs, of the package or of its dependencies. */
-export async function fetchPackage(source: Source, folder: string, access: Access): Promise<string> {
+export async function fetchPackage(source: Source, folder: string, { env, signal }: Access): Promise<string> {
   const { package: name = '', version = 'latest', registry } = source;
   if (!/^(@[\w.-]+\/)?\w[\w.-]*$/.test(name) || /[:/]|^\./.test(version)) {
     throw new Error(`${name}@${version} is not the name and version of an npm package.`);
   }
   const npm = async (cwd: string, ...args: string[]): Promise<string> => {
     const flags = ['--ignore-scripts', '--loglevel=error', ...(registry ? [`--registry=${registry}`] : [])];
-    return lastLineOf(`npm ${args[0]}`, await runProcess('npm', [...args, ...flags], { cwd, ...access }));
+    return lastLineOf(`npm ${args[0]}`, await runProcess('npm', [...args, ...flags], { cwd, env, signal }));
   };
   await untar(join(folder, await npm(folder, 'pack', `${name}@${version}`)), join(folder, 'unpacked'), 1);
   const root = join(folder, 'unpacked');

@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
-import { isAbsolute, join } from 'node:path';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Config } from '../../config/config.ts';
 import {
   findInstalled,
@@ -18,47 +18,26 @@ import { ownSettingsFile } from '../../config/places.ts';
 import { dataFolder, loadPlugin, PART_KEYS } from '../../config/plugins.ts';
 import type { Source as Scope } from '../../config/settings.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
-import { UsageError } from '../../core/errors.ts';
-import { attempt, isDirectory, isInside, realPath } from '../../host/files.ts';
-import { runShell } from '../../host/process.ts';
+import { attempt, isInside } from '../../host/files.ts';
 import { describePlugin } from './describe.ts';
-import {
-  copyPlugin,
-  fetchArchive,
-  fetchCommit,
-  fetchPackage,
-  lastLineOf,
-  pathInside,
-  type Source,
-} from './download.ts';
+import { copyPlugin } from './download.ts';
 import {
   addMarketplace,
   checkedName,
   checkPolicy,
-  type Entry,
   findMarketplace,
   inStagingFolder,
-  type KnownMarketplace,
-  knownMarketplaces,
   moveInto,
-  readCatalog,
-  type Session,
+  type PluginContext,
 } from './marketplaces.ts';
+import { fetchPlugin, findOffer, type Offer, pluginNamed } from './offers.ts';
 
-interface Offer {
-  id: string;
-  entry: Entry;
-  marketplace: KnownMarketplace;
-  /** The marketplace's folder, and the plugin's in it where its source is a path. */
-  root: string;
-  relativeSource?: string;
-}
-
-/** `bound` is the folder that the plugin's links may not leave. */
-interface Fetched {
-  root: string;
-  bound: string;
-  commit?: string;
+interface Placement {
+  scope: Scope;
+  /** The plugins that depend on this one and wait for it. It may depend on them in turn. */
+  waiting: string[];
+  /** The installation that an update replaces. */
+  before?: Installed;
 }
 
 const DECLARATIONS = [...PART_KEYS, 'strict', 'userConfig', 'defaultEnabled', 'dependencies'];
@@ -67,88 +46,15 @@ export function allInstalled(config: Config): Installed[] {
   return storesOf(config).flatMap(installedIn);
 }
 
-/** A plugin's name is enough where only one marketplace has it. */
-export function fullId(wanted: string, ids: string[], advice: string): string {
-  const [id, rival] = new Set(ids.filter((known) => known === wanted || splitId(known)[0] === wanted));
-  if (!id) throw new Error(`There is no plugin ${wanted} ${advice}.`);
-  if (rival) throw new UsageError(`${wanted} could be ${id} or ${rival}. Give the whole id.`);
-  return id;
-}
-
-export function offersOf(marketplace: KnownMarketplace): Offer[] {
-  if (!marketplace.installLocation) return [];
-  const { plugins, root, pluginRoot } = readCatalog(marketplace.installLocation);
-  return plugins.map((entry) => {
-    const { source } = entry;
-    const isBare =
-      pluginRoot && typeof source === 'string' && !(source.startsWith('.') && existsSync(join(root, source)));
-    const relativeSource = typeof source === 'string' ? (isBare ? join(pluginRoot, source) : source) : undefined;
-    return { id: `${entry.name}@${marketplace.name}`, entry, marketplace, root, relativeSource };
-  });
-}
-
-export function allOffers(config: Config): Offer[] {
-  return knownMarketplaces(config).flatMap((marketplace) => attempt(() => offersOf(marketplace)) ?? []);
-}
-
-async function findOffer(session: Session, wanted: string): Promise<Offer> {
-  const [, market] = splitId(wanted);
-  const known = market ? findMarketplace(session.config(), market) : undefined;
-  const offers = known
-    ? offersOf(known.installLocation ? known : await addMarketplace(session, known.source, known.name))
-    : allOffers(session.config());
-  const id = fullId(
-    wanted,
-    offers.map((offer) => offer.id),
-    'in the marketplaces. `mini-agent plugin list --available` lists theirs',
-  );
-  return offers.find((offer) => offer.id === id) as Offer;
-}
-
-async function fetchPlugin(
-  session: Session,
-  { entry, root, relativeSource, marketplace }: Offer,
-  folder: string,
-): Promise<Fetched> {
-  if (relativeSource !== undefined) {
-    return { root: pathInside(root, relativeSource), bound: realPath(root), commit: marketplace.commit };
-  }
-  const source = entry.source as Source | undefined;
-  const access = { env: session.config().childEnv, signal: session.signal };
-  const alone = (path: string): Fetched => ({ root: path, bound: path });
-  mkdirSync(folder);
-  switch (source?.source) {
-    case 'github':
-    case 'url':
-    case 'git-subdir': {
-      const commit = await fetchCommit(source, folder, access);
-      return { root: pathInside(folder, source.path ?? '.'), bound: folder, commit };
-    }
-    case 'npm':
-      return alone(await fetchPackage(source, folder, access));
-    case 'archive':
-      return alone(await fetchArchive(source, folder, access));
-    case 'command': {
-      session.print(`${entry.name} is made by running: ${source.command}`);
-      if (!(await session.confirm('Run this command?')))
-        throw new Error('It was not run. --yes allows it without a question.');
-      const path = lastLineOf('The command', await runShell(source.command ?? '', { cwd: folder, ...access }));
-      if (isAbsolute(path) && isDirectory(path)) return alone(realPath(path));
-      throw new Error(`The command must print the plugin's folder, and printed "${path}".`);
-    }
-    default:
-      throw new Error(`The source of ${entry.name} is of an unknown kind: ${JSON.stringify(source)}.`);
-  }
-}
-
-/** Fetches a plugin, shows what it runs and stores it. `before` is the installation that an update replaces. */
+/** Fetches a plugin, shows what it runs, and stores it once it has what it depends on. */
 async function store(
-  session: Session,
+  context: PluginContext,
   offer: Offer,
-  before?: Installed,
+  placement: Placement,
 ): Promise<{ stored: Installation; manifest: JsonObject }> {
   const { id, entry, marketplace, relativeSource } = offer;
-  const config = session.config();
+  const { before } = placement;
+  const config = context.config();
   checkPolicy(config, marketplace.source);
   const home = join(
     ownStore(config),
@@ -160,7 +66,7 @@ async function store(
   const entryDeclarations: JsonObject = { ...Object.fromEntries(declared), relativeSource };
   const staysPut = relativeSource !== undefined && /^(directory|file)$/.test(marketplace.source.source);
   return inStagingFolder(config, async (staging) => {
-    const { root, bound, commit } = await fetchPlugin(session, offer, join(staging, 'fetched'));
+    const { root, bound, commit } = await fetchPlugin(context, offer, join(staging, 'fetched'));
     const staged = staysPut ? root : join(staging, 'plugin');
     if (!staysPut) copyPlugin(root, staged, bound);
     const plugin = loadPlugin(staged, config, id, entryDeclarations);
@@ -168,10 +74,11 @@ async function store(
     const { summary, runs } = describePlugin(plugin, config);
     const ranBefore = before && attempt(() => describePlugin(pluginReader(config)(before), config).runs);
     if (ranBefore?.join() !== runs.join()) {
-      session.print(`${id} (version ${version})\n${summary}`);
-      if (runs.length > 0 && (await session.confirm(`Install ${id}?`)) === false)
+      context.print(`${id} (version ${version})\n${summary}`);
+      if (runs.length > 0 && (await context.confirm(`Install ${id}?`)) === false)
         throw new Error('Nothing was installed.');
     }
+    await meetDependencies(context, offer, plugin.manifest, placement);
     const installPath = staysPut ? root : join(home, version.replace(/[^\w.+-]|^\./g, '-') || 'unknown');
     if (!staysPut) moveInto(installPath, staged);
     return { stored: { installPath, version, entryDeclarations }, manifest: plugin.manifest };
@@ -195,89 +102,123 @@ async function record(config: Config, id: string, change: (all: Installation[]) 
     if (isInside(join(ownStore(config), 'cache'), path)) rmSync(path, { recursive: true, force: true });
 }
 
-export async function install(session: Session, wanted: string, scope: Scope): Promise<void> {
-  const offer = await findOffer(session, wanted);
-  const { stored, manifest } = await store(session, offer);
+export async function install(
+  context: PluginContext,
+  wanted: string,
+  scope: Scope,
+  waiting: string[] = [],
+): Promise<void> {
+  const offer = await findOffer(context, wanted);
+  const { stored, manifest } = await store(context, offer, { scope, waiting });
   const isOn = manifest.defaultEnabled !== false;
-  const config = session.config();
+  const config = context.config();
   const projectPath = scope === 'user' ? undefined : config.mainRoot;
   await record(config, offer.id, (all) => [
-    ...all.filter((one) => one.scope !== scope || one.projectPath !== projectPath),
+    ...all.filter((one) => !isSamePlace(one, { scope, projectPath })),
     { scope, projectPath, ...stored },
   ]);
-  await switchPlugin(session, offer.id, isOn, scope);
-  session.print(
+  await switchPlugin(context, offer.id, isOn, scope);
+  context.print(
     `Installed ${offer.id} (${scope} scope).${isOn ? '' : ` It starts disabled: \`mini-agent plugin enable ${offer.id}\`.`}`,
   );
+}
+
+/** Installs the missing ones, and asks about one whose version does not fit. */
+async function meetDependencies(
+  context: PluginContext,
+  { id, marketplace }: Offer,
+  manifest: JsonObject,
+  { scope, waiting }: Placement,
+): Promise<void> {
+  const config = context.config();
+  const installed = (wanted: string): Installed | undefined => findInstalled(allInstalled(config), wanted, config);
   for (const needed of [manifest.dependencies ?? []].flat()) {
-    const { name, marketplace = offer.marketplace.name } = (isObject(needed) ? needed : { name: needed }) as Record<
-      string,
-      string
-    >;
-    const id = splitId(String(name))[1] ? String(name) : `${name}@${marketplace}`;
-    if (findInstalled(allInstalled(config), id, config)) continue;
-    session.print(`${offer.id} needs ${id}.`);
-    await install(session, id, scope);
+    const {
+      name,
+      marketplace: from = marketplace.name,
+      version: range,
+    } = (isObject(needed) ? needed : { name: needed }) as Record<string, string>;
+    const neededId = splitId(String(name))[1] ? String(name) : `${name}@${from}`;
+    if ([id, ...waiting].includes(neededId)) continue;
+    if (!installed(neededId)) {
+      context.print(`${id} needs ${neededId}.`);
+      await install(context, neededId, scope, [id, ...waiting]);
+    }
+    const version = installed(neededId)?.version;
+    if (!range || !(await isOutside(range, version))) continue;
+    context.print(`${id} asks for ${neededId} ${range}, and the version here is ${version}.`);
+    if (!(await context.confirm(`Install ${id} all the same?`)))
+      throw new Error(`${id} was not installed. Update ${neededId} first, or pass --yes to take it as it is.`);
   }
+}
+
+/** False for a version that no range can speak of, such as a commit. */
+async function isOutside(range: string, version = ''): Promise<boolean> {
+  const { default: semver } = await import('semver');
+  return semver.valid(version) !== null && !semver.satisfies(version, String(range));
 }
 
 /** Our installations of a plugin that count here. */
 function ownInstallations(config: Config, wanted: string, scope: Scope | undefined, forTheirs: string): Installed[] {
   const here = allInstalled(config).filter((one) => isForProject(one, config) && (!scope || one.scope === scope));
-  const id = fullId(
-    wanted,
-    here.map((one) => one.id),
-    `installed here${scope ? ` in the ${scope} scope` : ''}`,
-  );
+  const { id } = pluginNamed(wanted, here, `installed here${scope ? ` in the ${scope} scope` : ''}`);
   const own = here.filter((one) => one.id === id && one.store === ownStore(config));
   if (own.length > 0) return own;
   throw new Error(`Claude Code installed ${id}, and its files are only read here. \`mini-agent plugin ${forTheirs}.`);
 }
 
-export async function update(session: Session, wanted: string, scope?: Scope): Promise<void> {
-  const config = session.config();
+export async function update(context: PluginContext, wanted: string, scope?: Scope): Promise<void> {
+  const config = context.config();
   const own = ownInstallations(config, wanted, scope, `install ${wanted}\` makes a copy of its own`);
   const before = own[0] as Installed;
   const { name, source } = findMarketplace(config, splitId(before.id)[1] ?? '');
-  await addMarketplace(session, source, name);
-  const { stored } = await store(session, await findOffer(session, before.id), before);
-  await record(config, before.id, (all) => all.map((one) => (own.some(isSame(one)) ? { ...one, ...stored } : one)));
-  session.print(
+  await addMarketplace(context, source, name);
+  const placement = { scope: (before.scope ?? 'user') as Scope, waiting: [], before };
+  const { stored } = await store(context, await findOffer(context, before.id), placement);
+  await record(config, before.id, (all) =>
+    all.map((one) => (own.some((other) => isSamePlace(one, other)) ? { ...one, ...stored } : one)),
+  );
+  context.print(
     before.version === stored.version
       ? `${before.id} is up to date (${stored.version}).`
       : `Updated ${before.id} from ${before.version} to ${stored.version}.`,
   );
 }
 
-function isSame(one: Installation): (other: Installation) => boolean {
-  return ({ scope, projectPath }) => scope === one.scope && projectPath === one.projectPath;
+function isSamePlace(one: Installation, other: Installation): boolean {
+  return one.scope === other.scope && one.projectPath === other.projectPath;
 }
 
-export async function uninstall(session: Session, wanted: string, scope?: Scope, keepsData = false): Promise<void> {
-  for (const one of ownInstallations(session.config(), wanted, scope, `disable ${wanted}\` turns it off`)) {
-    await remove(session, one, keepsData);
+export async function uninstall(
+  context: PluginContext,
+  wanted: string,
+  scope?: Scope,
+  keepsData = false,
+): Promise<void> {
+  for (const one of ownInstallations(context.config(), wanted, scope, `disable ${wanted}\` turns it off`)) {
+    await remove(context, one, keepsData);
   }
 }
 
-export async function remove(session: Session, installed: Installed, keepsData = false): Promise<void> {
+export async function remove(context: PluginContext, installed: Installed, keepsData = false): Promise<void> {
   const { id, scope } = installed;
-  const config = session.config();
-  await record(config, id, (all) => all.filter((one) => !isSame(one)(installed)));
-  if (isForProject(installed, config)) await switchPlugin(session, id, undefined, scope as Scope);
+  const config = context.config();
+  await record(config, id, (all) => all.filter((one) => !isSamePlace(one, installed)));
+  if (isForProject(installed, config)) await switchPlugin(context, id, undefined, scope as Scope);
   if (!keepsData && !findInstalled(allInstalled(config), id, config)) {
     rmSync(dataFolder(config.stateDir, id), { recursive: true, force: true });
   }
-  session.print(`Uninstalled ${id} (${scope} scope).`);
+  context.print(`Uninstalled ${id} (${scope} scope).`);
 }
 
 /** Undefined takes the setting away. Without a scope it takes the weakest that decides the matter here. */
 export async function switchPlugin(
-  session: Session,
+  context: PluginContext,
   id: string,
   isOn: boolean | undefined,
   given?: Scope,
 ): Promise<void> {
-  const config = session.config();
+  const config = context.config();
   const deciding = ({ layers }: Config) =>
     layers.findLast(({ settings }) => settings.enabledPlugins?.[id] !== undefined);
   const scope = given ?? (/^(project|local)$/.test(deciding(config)?.scope ?? '') ? 'local' : 'user');
@@ -289,12 +230,12 @@ export async function switchPlugin(
   await updateJsonFile(path, ['enabledPlugins', id], () => isOn);
   if (isOn === undefined) return;
   // The user has just made this choice, so it needs no second look.
-  const { trust } = session.config();
+  const { trust } = context.config();
   const own = trust.withheld.filter(
     (item) => item.origin === path && item.description === `enabledPlugins.${id}: ${isOn}`,
   );
   if (own.length > 0) await trust.save(own);
-  const layer = deciding(session.config());
+  const layer = deciding(context.config());
   if (layer && Boolean(layer.settings.enabledPlugins?.[id]) !== isOn) {
     throw new Error(`Saved in ${path}, but ${layer.origin} keeps ${id} ${isOn ? 'off' : 'on'} here.`);
   }

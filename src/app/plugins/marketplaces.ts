@@ -28,7 +28,7 @@ import {
 } from './download.ts';
 
 /** What the plugin commands need of the front end that runs them. */
-export interface Session {
+export interface PluginContext {
   /** As the files are now. */
   config(): Config;
   signal: AbortSignal;
@@ -46,7 +46,7 @@ export interface KnownMarketplace {
   owner: 'mini-agent' | 'Claude Code' | 'the settings';
 }
 
-export interface Entry extends JsonObject {
+export interface Listing extends JsonObject {
   name: string;
   source: string | Source;
   description?: string;
@@ -55,7 +55,7 @@ export interface Entry extends JsonObject {
 
 interface Catalog {
   name: string;
-  plugins: Entry[];
+  plugins: Listing[];
   /** What relative sources start from. */
   root: string;
   pluginRoot: string;
@@ -67,6 +67,10 @@ const CATALOG_SHAPE: Shape = {
   plugins: [{ name: 'string', source: 'string or object', description: 'string', version: 'string or number' }],
 };
 
+export function accessOf({ config, signal, print }: PluginContext): Access {
+  return { env: config().childEnv, signal, warn: print };
+}
+
 /** A name becomes a folder's. */
 export function checkedName(name: string | undefined, kind: string): string {
   if (name && /^[\p{L}\p{N}][\p{L}\p{N}._-]*$/u.test(name)) return name;
@@ -77,7 +81,7 @@ export function readCatalog(location: string): Catalog {
   const { file, root } = catalogPlace(location);
   const json = readJsonFile(file, CATALOG_SHAPE);
   if (!json?.plugins) throw new Error(`This is no marketplace: it needs a ${CATALOG} with a list of "plugins".`);
-  const { name, plugins, metadata } = json as { name?: string; plugins: Entry[]; metadata?: { pluginRoot?: string } };
+  const { name, plugins, metadata } = json as { name?: string; plugins: Listing[]; metadata?: { pluginRoot?: string } };
   return { name: checkedName(name, 'marketplace'), plugins, root, pluginRoot: metadata?.pluginRoot ?? '' };
 }
 
@@ -165,14 +169,18 @@ export function moveInto(target: string, staged: string): void {
 }
 
 /** Fetches a marketplace, for the first time or again, and records it. A folder or file stays where it is. */
-export async function addMarketplace(session: Session, source: Source, expected?: string): Promise<KnownMarketplace> {
-  const config = session.config();
+export async function addMarketplace(
+  context: PluginContext,
+  source: Source,
+  expected?: string,
+): Promise<KnownMarketplace> {
+  const config = context.config();
   checkPolicy(config, source);
   return inStagingFolder(config, async (staging) => {
     const isLocal = source.source === 'directory' || source.source === 'file';
     const { root, file, commit } = isLocal
       ? { root: resolve(config.mainRoot, expandHome(config.home, source.path ?? '')), file: '', commit: undefined }
-      : await fetchMarketplace(source, join(staging, 'fetched'), { env: config.childEnv, signal: session.signal });
+      : await fetchMarketplace(source, join(staging, 'fetched'), accessOf(context));
     const listed = readCatalog(join(root, file)).name;
     const name = checkedName(expected ?? listed, 'marketplace');
     const rival = knownMarketplaces(config).find(
