@@ -235,12 +235,15 @@ export class Agent implements HookScope {
       models.describe(base),
     );
     const mode = MODES.find((known) => known === type.permissionMode);
+    const conversation = this.subagent
+      ? undefined
+      : { workspace: () => this.workspace, protect: (paths: string[]) => this.checkpoints.protect(paths) };
     return new Agent({
       run: this.run,
       checkpoints: this.checkpoints,
       subagent: { id, type, parent: this, verdictTool },
       log: openSubagentLog(this.log, id),
-      gate: this.gate.narrow({ mode, deny: type.disallowedTools, cwd: worktree?.root }),
+      gate: this.gate.narrow({ mode, deny: type.disallowedTools, cwd: worktree?.root, conversation }),
       emit: (event) => callId && this.emit({ parentCallId: callId, ...event }),
       place: { ...this.#parts.place, ...(worktree && { cwd: worktree.path, projectRoot: worktree.root }) },
       choice: {

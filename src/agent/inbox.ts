@@ -30,10 +30,13 @@ interface Reminder {
 
 /** The one queue of what waits for the model, in the order it came. */
 export class Inbox {
-  #items: (Input | Reminder)[];
+  #items: (Input | Reminder)[] = [];
 
-  constructor(inputs: readonly Input[] = []) {
-    this.#items = [...inputs];
+  /** For the next conversation: the user's input and subagents' reports. Other reminders are about this one. */
+  forAnother(): Inbox {
+    const inbox = new Inbox();
+    inbox.#items = this.#items.filter((item) => 'text' in item || item.wakes);
+    return inbox;
   }
 
   get inputs(): Input[] {

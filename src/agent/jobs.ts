@@ -21,7 +21,7 @@ export function createBackground(owner: () => Agent): Background {
   return new Background(
     (job) => owner().emit({ type: 'job-end', job }),
     (job) => logJobStart(owner().log, job),
-    (news) => owner().inbox.remind(news),
+    (news, wakes) => (wakes ? owner().inbox.wake(news) : owner().inbox.remind(news)),
   );
 }
 
@@ -43,7 +43,7 @@ export function tellOfGoneJobs({ log, background, inbox }: Agent): void {
   if (jobs.length > 0) inbox.remind({ ...WORDING, text: say('gone', { jobs: jobs.join(', ') }) });
 }
 
-/** For a conversation that takes over the commands of another. */
+/** For a conversation that takes over the jobs of another. */
 export function adoptJobs({ log, background, inbox, workspace }: Agent): void {
   const jobs = background.running().map((job) => {
     logJobStart(log, job);

@@ -19,10 +19,8 @@ export async function stage(agent: Agent, newTurn: boolean, signal: AbortSignal)
   agent.run.report(skipped);
   if (notice) agent.notify('info', notice);
   if (content) agent.record(content);
-  if (newTurn) {
-    agent.logChoice();
-    setAsideUnsignedThinking(agent);
-  }
+  if (newTurn) agent.logChoice();
+  setAsideUnsignedThinking(agent);
   for (let isFirst = newTurn; ; isFirst = false) {
     const next = await inbox.peek(signal);
     const reminders = inbox.takeReminders();

@@ -73,10 +73,9 @@ function startInBackground(parent: Agent, task: Started, signal: AbortSignal): T
       const text = say('report', { id, description, report: textOf(content) });
       const piece = { section: 'conversation', origin: `subagent ${type.name}`, text };
       // Work that was stopped on purpose starts no new turn.
-      if (endsTurn || controller.signal.aborted) parent.inbox.remind(piece);
-      else parent.inbox.wake(piece);
+      parent.background.tell(piece, !endsTurn && !controller.signal.aborted);
     });
-  parent.background.add({ id, kind: 'agent', title: description, done, stop });
+  parent.background.add({ id, kind: 'agent', title: description, done, stop, conversation: parent.log.id });
   return {
     content: say('started', { id }),
     summary: 'in the background',

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { rmSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { Agent, CHOICE_KEY, type Run } from '../agent/agent.ts';
-import { Inbox } from '../agent/inbox.ts';
+import type { Inbox } from '../agent/inbox.ts';
 import { adoptJobs, createBackground, tellOfGoneJobs } from '../agent/jobs.ts';
 import { judge } from '../agent/judge.ts';
 import { Meter } from '../agent/meter.ts';
@@ -23,6 +22,7 @@ import { LspHub } from '../lsp/hub.ts';
 import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { createGate } from '../permissions/gate.ts';
 import { isRequired } from '../permissions/sandbox-settings.ts';
+import type { Checkpoints } from '../rewind/checkpoints.ts';
 import { asConversation, isPrompt } from '../session/log.ts';
 import { newConversation, openConversation } from '../session/open.ts';
 import { outputFolder } from '../session/stored.ts';
@@ -30,8 +30,16 @@ import { changedSettings } from './config-report.ts';
 import { elicit } from './elicitation.ts';
 import { hookReporter, vetChange } from './hook-events.ts';
 import { firstNotices, skipReporter } from './left-behind.ts';
+import { LeftConversations, subagentsOf } from './left-conversations.ts';
 import { checkpointsFor } from './rewind.ts';
 import { deriveSetup, type RunSetup } from './setup.ts';
+
+/** What an agent takes over from an earlier one. */
+interface Inherited {
+  inbox?: Inbox;
+  outputDir?: string;
+  checkpoints?: Checkpoints;
+}
 
 /** Owns what outlasts a conversation: the settings as they are now, the servers, the gate, the jobs, the cost, and which agent is current. */
 export class Runtime implements Run {
@@ -54,6 +62,7 @@ export class Runtime implements Run {
     () => this.config.cwd,
     (text) => this.#warn([text]),
   );
+  readonly left = new LeftConversations();
   readonly #emit: Emit;
   readonly #gate: Gate;
   readonly #background = createBackground(() => this.#agent);
@@ -114,7 +123,7 @@ export class Runtime implements Run {
     const { log, source, notices } = await openConversation(this.config);
     this.#warn(notices);
     this.mcp.update(this.config, this.config.mcp.servers);
-    this.#begin(log, source);
+    this.#begin(log, source, { inbox: this.#agent.inbox });
     this.#probing = this.#probeSandbox();
     tellOfGoneJobs(this.#agent);
     if (!this.config.options.inspectOnly)
@@ -126,17 +135,23 @@ export class Runtime implements Run {
     await Promise.all([this.#starting, this.#probing, this.config.options.audience !== 'repl' && this.mcp.settled()]);
   }
 
-  /** Goes on in another conversation, as `/clear`, `/resume` and `/branch` do. Background commands come along. */
+  /** Goes on in another conversation, as `/clear`, `/resume` and `/branch` do. Background work goes on. */
   async switchTo(log: Log, cause: 'clear' | 'resume' | 'fork'): Promise<void> {
     const left = this.#agent;
+    const checkpoints = this.left.take(log.id)?.checkpoints;
     await this.#starting;
     await this.#leave(cause === 'fork' ? 'other' : cause);
     // A copy has yet to hear what the original had not.
-    this.#begin(log, cause, cause === 'fork' ? left.inbox : new Inbox(left.inbox.inputs));
+    this.#begin(log, cause, { inbox: cause === 'fork' ? left.inbox : left.inbox.forAnother(), checkpoints });
     if (cause !== 'fork') tellOfGoneJobs(this.#agent);
     adoptJobs(this.#agent);
-    release(left);
+    this.left.add(left);
     this.#emit(cause === 'fork' ? { type: 'status' } : { type: 'conversation', cause });
+    if (left.log.path && subagentsOf(left).length > 0)
+      left.notify(
+        'info',
+        `Subagents go on, and report here. To rewind their changes, /resume ${left.log.id.slice(0, 8)} first.`,
+      );
   }
 
   /** Goes on in another folder, under that folder's settings. When it throws, nothing has changed. */
@@ -152,18 +167,19 @@ export class Runtime implements Run {
     this.mcp.update(this.config, []);
     this.#apply(setup);
     const { id, name, entries } = asConversation(log);
-    if (entries.some(isPrompt)) return this.#begin(log, 'resume', inbox, workspace.outputDir);
+    if (entries.some(isPrompt)) return this.#begin(log, 'resume', { inbox, outputDir: workspace.outputDir });
     // One that has not begun is stored with the folder in which it does.
     const fresh = newConversation(this.config, id);
     if (name) fresh.rename(name);
-    this.#begin(fresh, 'startup', inbox, workspace.outputDir);
+    this.#begin(fresh, 'startup', { inbox, outputDir: workspace.outputDir });
   }
 
   async end(reason: string): Promise<void> {
     await Promise.all([this.#background.stopAll(), this.#probing]);
     this.sandbox.close();
     await this.#leave(reason);
-    release(this.#agent);
+    this.left.add(this.#agent);
+    await this.left.closeAll();
   }
 
   /** Throws what a new start would, given the settings files as they are now. */
@@ -171,10 +187,8 @@ export class Runtime implements Run {
     this.#derive(loadConfig(this.config.options));
   }
 
-  /** A subagent works under its conversation's log and checkpoints, so it ends with them. */
   async #leave(reason: string): Promise<void> {
-    await this.#background.stopAll('agent');
-    // One may have left a checkpoint open.
+    // A subagent may have left a checkpoint open.
     await this.#agent.checkpoints.endTurn();
     if (!this.config.options.inspectOnly) await this.#agent.hook('SessionEnd', { reason });
     this.meter.store(this.#agent.log);
@@ -239,16 +253,16 @@ export class Runtime implements Run {
     return deriveSetup(config, this.mcp, this.#learned);
   }
 
-  #begin(log: Log, source: string, inbox = this.#agent.inbox, outputDir?: string): void {
+  #begin(log: Log, source: string, inherited: Inherited): void {
     const kept = this.config.options.agent ? undefined : stateOf<ModelChoice>(log.chain, CHOICE_KEY);
-    const agent = this.#takeUp(log, this.#setup.models.resumed(kept, this.#agent.choice), inbox, outputDir);
+    const agent = this.#takeUp(log, this.#setup.models.resumed(kept, this.#agent.choice), inherited);
     this.#toHooks = this.config.options.inspectOnly ? undefined : hookReporter(this);
     this.#starting = agent
       .hook('SessionStart', { source, model: agent.tuning.model.id })
       .then(({ context }) => agent.inbox.remind(...context));
   }
 
-  #takeUp(log: Log, choice: ModelChoice, inbox?: Inbox, outputDir?: string): Agent {
+  #takeUp(log: Log, choice: ModelChoice, { inbox, outputDir, checkpoints }: Inherited = {}): Agent {
     const { config } = this;
     const [gate, emit, background] = [this.#gate, this.#emit, this.#background];
     // A conversation that is only read has the id of a stored one, whose output it must leave alone.
@@ -257,7 +271,7 @@ export class Runtime implements Run {
       projectRoot: config.projectRoot,
       outputDir: outputDir ?? outputFolder(config, log.path ? log.id : randomUUID()),
     };
-    const checkpoints = checkpointsFor(config, log, {
+    checkpoints ??= checkpointsFor(config, log, {
       gate,
       emit,
       hooks: () => this.#setup.hooks,
@@ -270,9 +284,4 @@ export class Runtime implements Run {
   #warn(texts: Iterable<string>): void {
     for (const text of texts) this.#emit({ type: 'notice', level: 'warning', text });
   }
-}
-
-function release({ log, workspace }: Agent): void {
-  log.close();
-  if (!log.path) rmSync(workspace.outputDir, { recursive: true, force: true });
 }

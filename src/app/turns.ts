@@ -9,6 +9,7 @@ import { messageOf } from '../core/errors.ts';
 import { counted } from '../core/text.ts';
 import { attempt } from '../host/files.ts';
 import type { ChangeSummary } from '../rewind/summary.ts';
+import { isPrompt } from '../session/log.ts';
 import type { Content } from './handle.ts';
 import { findCommand, readInput } from './input/read-input.ts';
 import type { Runtime } from './runtime.ts';
@@ -45,6 +46,11 @@ export class Turns {
     return this.#runtime.agent;
   }
 
+  /** A report waits for a conversation's first prompt: a turn before that could not be rewound. */
+  get #hasReport(): boolean {
+    return this.#agent.inbox.wakes && this.#agent.log.chain.some(isPrompt);
+  }
+
   send(content: Content): Promise<void> {
     if (this.#closed) return Promise.resolve();
     const text = Array.isArray(content) ? textOf(content.filter(Boolean)) : String(content);
@@ -69,8 +75,8 @@ export class Turns {
 
   /** Starts on whatever waits, unless work is going on. */
   wake(): void {
-    const { inputs, wakes } = this.#agent.inbox;
-    if (!this.#controller && !this.#closed && (wakes || inputs.length > 0)) this.#working = this.#work();
+    if (this.#controller || this.#closed) return;
+    if (this.#hasReport || this.#agent.inbox.inputs.length > 0) this.#working = this.#work();
   }
 
   /** Stops the turn. In the REPL, what was queued behind it goes back to the input box. */
@@ -104,11 +110,8 @@ export class Turns {
   async #work(): Promise<void> {
     let mayWake = true;
     for (;;) {
-      const {
-        inputs: [input],
-        wakes,
-      } = this.#agent.inbox;
-      if (!input && !(wakes && mayWake && !this.#closed)) break;
+      const [input] = this.#agent.inbox.inputs;
+      if (!input && !(this.#hasReport && mayWake && !this.#closed)) break;
       this.#controller = new AbortController();
       const { signal } = this.#controller;
       setMaxListeners(0, signal);

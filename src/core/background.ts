@@ -14,6 +14,8 @@ export interface Job extends JobInfo {
   /** Never rejects. */
   done: Promise<unknown>;
   stop(): void;
+  /** For a subagent: the id of the conversation that keeps its log and checkpoints. */
+  conversation?: string;
   /** The end of its output so far. */
   tail?(maxBytes?: number): string;
   /** Makes its output readable in another conversation's folder, and returns the file. */
@@ -32,7 +34,7 @@ export class Background {
     private readonly onEnd: (job: JobInfo) => void,
     private readonly onStart?: (job: JobInfo) => void,
     /** Gives a job's news to the conversation that has the job by then. */
-    readonly tell: (news: Piece) => void = () => {},
+    readonly tell: (news: Piece, wakes?: boolean) => void = () => {},
   ) {}
 
   add(given: Omit<Job, 'startedAt'> & { startedAt?: number }): void {
@@ -76,7 +78,7 @@ export class Background {
     return job;
   }
 
-  async stopAll(only?: JobInfo['kind']): Promise<void> {
-    await Promise.all(this.running().flatMap(({ id, kind }) => (kind === (only ?? kind) ? this.stop(id) : [])));
+  async stopAll(): Promise<void> {
+    await Promise.all(this.running().map(({ id }) => this.stop(id)));
   }
 }

@@ -1,6 +1,6 @@
 import type { JsonObject } from './blocks.ts';
 import type { Confinement, Found, Search } from './sandbox.ts';
-import type { Effect } from './tool.ts';
+import type { Effect, Workspace } from './tool.ts';
 
 export const MODES = ['default', 'acceptEdits', 'auto', 'plan', 'dontAsk', 'bypassPermissions'] as const;
 export type Mode = (typeof MODES)[number];
@@ -44,6 +44,13 @@ export interface GatedCall {
 }
 
 /** The one judge of what may be read, written, run and reached. */
+/** What a gate needs of the conversation whose calls it judges. */
+export interface GatedConversation {
+  workspace(): Pick<Workspace, 'env' | 'outputDir' | 'earlierOutputDirs'>;
+  /** Has rewind save what it can at or under the paths, and resolves to what it still could not restore. */
+  protect?(paths: string[]): Promise<{ path: string }[]>;
+}
+
 export interface Gate {
   readonly mode: Mode;
   /** The modes that Shift+Tab cycles through. */
@@ -85,6 +92,6 @@ export interface Gate {
   /** A skill's `allowed-tools` and `disallowed-tools`, until `endTurn`. */
   addTurnRules(rules: { allow?: string[]; deny?: string[] }, origin: string): void;
   endTurn(): void;
-  /** A subagent's gate, which never allows more than this one. `cwd` is its worktree. */
-  narrow(limits: { mode?: Mode; deny?: string[]; cwd?: string }): Gate;
+  /** A subagent's gate, which never allows more than this one. `cwd` is its worktree. It stays with `conversation` when the user leaves that. */
+  narrow(limits: { mode?: Mode; deny?: string[]; cwd?: string; conversation?: GatedConversation }): Gate;
 }

@@ -3,7 +3,7 @@ import { isAbsolute, resolve } from 'node:path';
 import type { Places } from '../config/places.ts';
 import { removeRule, saveRules } from '../config/save-rules.ts';
 import { UsageError } from '../core/errors.ts';
-import type { Decision, Gate, GatedCall, Grant, Mode, RuleEntry } from '../core/permission.ts';
+import type { Decision, Gate, GatedCall, GatedConversation, Grant, Mode, RuleEntry } from '../core/permission.ts';
 import type { Confinement, Found, Search } from '../core/sandbox.ts';
 import { findRepositoryRoot, isDirectory, isInside, realPath } from '../host/files.ts';
 import {
@@ -25,12 +25,9 @@ import { isMasked, judgeSecret } from './secret-reads.ts';
 import { mayRun } from './shell/judge.ts';
 
 /** What the main gate and its subagents' gates have in common. */
-export interface GateHost {
+export interface GateHost extends GatedConversation {
   /** As the settings are now. */
   permissions(): Permissions;
-  workspace(): Policy['workspace'];
-  /** Has rewind save what it can at or under the paths, and resolves to what it still could not restore. */
-  protect?(paths: string[]): Promise<{ path: string }[]>;
   /** Why there is no sandbox: as far as is known now, and once it has been tried. */
   sandbox: { readonly problem: string | undefined; probe(): Promise<string | undefined> };
   /** Runs a change that the user asked for to a settings file, and loads the result. */
@@ -69,11 +66,12 @@ class RuleGate implements Gate {
   /** A subagent's own deny rules, and those that held when it started. */
   readonly #limits: Rule[];
   readonly #worktree: string | undefined;
+  #conversation: GatedConversation;
   #chosenMode: Mode | undefined;
   #turnRules: Rule[] = [];
 
   constructor(shared: Shared, mode?: Mode, parent?: RuleGate, limits: Rule[] = [], worktree?: string) {
-    this.#shared = shared;
+    this.#shared = this.#conversation = shared;
     this.#chosenMode = mode;
     this.#parent = parent;
     this.#limits = limits;
@@ -237,12 +235,14 @@ class RuleGate implements Gate {
     this.#turnRules = [];
   }
 
-  narrow({ mode = 'bypassPermissions', deny, cwd }: { mode?: Mode; deny?: string[]; cwd?: string }): Gate {
+  narrow({ mode = 'bypassPermissions', deny, cwd, conversation }: Parameters<Gate['narrow']>[0]): Gate {
     const config = this.#config;
     const limits = parseRules(deny, { behavior: 'deny', origin: "the subagent's definition" }, anchorsOf(config));
     const checkout = cwd && realPath(findRepositoryRoot(cwd) ?? cwd);
     const worktree = checkout && checkout !== config.projectRoot ? checkout : this.#worktree;
-    return new RuleGate(this.#shared, mode, this, [...limits, ...this.#turnRules.filter(restricts)], worktree);
+    const gate = new RuleGate(this.#shared, mode, this, [...limits, ...this.#turnRules.filter(restricts)], worktree);
+    gate.#conversation = conversation ?? this.#conversation;
+    return gate;
   }
 
   /** A turn's rules are left out, since the tool list must not change within a conversation. */
@@ -256,7 +256,7 @@ class RuleGate implements Gate {
     const { sandbox } = this.#shared.permissions();
     return {
       config: this.#config,
-      workspace: this.#shared.workspace(),
+      workspace: this.#conversation.workspace(),
       directories,
       mode,
       rules: confines ? [...rules, ...sandbox.rules] : rules,
@@ -285,7 +285,7 @@ class RuleGate implements Gate {
     const users = changed.filter((path) => !this.#worktree || !isInside(config.projectRoot, path));
     if (!effects.some(({ kind }) => kind === 'run'))
       return users.filter(neverCopied(config, this.rules)).filter((path) => existsSync(path));
-    return ((await this.#shared.protect?.(users)) ?? []).map(({ path }) => path);
+    return ((await this.#conversation.protect?.(users)) ?? []).map(({ path }) => path);
   }
 
   /** What turns a question into a denial. */

@@ -42,6 +42,8 @@ export class Conversation {
   #turnStartedAt: number | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
   #tasksWereOpen = false;
+  /** A command that the user has sent is being dealt with. */
+  #inCommand = false;
   #takeTerminalBack: (() => void) | undefined;
 
   constructor(readonly store: Store) {
@@ -107,6 +109,7 @@ export class Conversation {
   #handle(event: AgentEvent): void {
     this.transcript.handle(event);
     this.activity.handle(event);
+    if (['input', 'input-end', 'turn-start'].includes(event.type)) this.#inCommand = event.type === 'input';
     if (event.type === 'question') this.#ask(event);
     else if (event.type === 'question-closed') this.questions = this.questions.filter(({ id }) => id !== event.id);
     else if (!event.parentCallId) this.#act(event);
@@ -177,8 +180,8 @@ export class Conversation {
     const { callId, answers } = this.#answersAhead;
     if (question.kind === 'choice' && callId === question.call?.id && answers.length > 0)
       return app.answer(id, answers.shift());
-    // Any other question is the picker of a command that the user has just sent.
-    const unbidden = question.kind === 'permission' || Boolean(question.call ?? parentCallId ?? this.#turnStartedAt);
+    const isPicker = this.#inCommand && this.questions.length === 0 && !parentCallId;
+    const unbidden = question.kind === 'permission' || Boolean(question.call) || !isPicker;
     const news = question.kind === 'permission' ? `Allow ${question.tool}?` : question.title;
     if (unbidden && this.questions.length === 0) this.#notify(news);
     this.questions.push({ id, question, isUnbidden: unbidden });

@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { topicOf } from '../../src/session/outline.ts';
 import { repl } from '../repl/support.ts';
@@ -29,6 +30,60 @@ test.each([[[]], [['--no-session-persistence']]])('a job outlives /clear and rep
   await terminal.waitFor('It ended.');
   expect(JSON.stringify(api.requests[4].body.messages.at(-1))).toContain('last-words');
 });
+
+/** A REPL that was cleared while a subagent's command waits for the file `go`. Then it writes a file and reads a long output. */
+async function clearedUnderSubagent(flags = []) {
+  const task = { description: 'slow work', prompt: 'Do the slow work.', run_in_background: true };
+  const own = [
+    call('Bash', { command: 'echo > early; until [ -e ../go ]; do sleep 0.05; done; echo new > a; seq 20000' }),
+    ({ results }) => call('Read', { file_path: /\/\S+\.log/.exec(results[0].text)[0], limit: 2 }),
+    call('Bash', { command: 'echo > late' }),
+    ({ body }) => `Read gave ${JSON.stringify(body.messages).includes('is_error":true') ? 'an error' : 'lines'}.`,
+  ];
+  const started = await repl([call('Agent', task)], { args: [ALLOW, ...flags], files: { a: 'old' }, baselines: 3 });
+  const { terminal, api, exists } = started;
+  api.otherwise = (request) => {
+    if (!request.text.includes('Another agent sent')) return request.text.includes('Read gave') ? 'Heard.' : 'Started.';
+    const step = own.shift();
+    return typeof step === 'function' ? step(request) : step;
+  };
+  await terminal.submit('start it');
+  await terminal.waitFor('Started.');
+  await expect.poll(() => exists('early')).toBe(true);
+  await terminal.submit('/clear');
+  await terminal.waitFor(/New conversation[^]*1 background job/);
+  return started;
+}
+
+test.each([[[]], [['--no-session-persistence']]])('a subagent outlives /clear and reports there %j', async (flags) => {
+  const { terminal, api, write } = await clearedUnderSubagent(flags);
+  write({ '../go': '' });
+  await terminal.waitFor('Background agent ended');
+  await terminal.submit('any news');
+  await terminal.waitFor('Heard.');
+  expect(api.requests.at(-1).text).toMatch(/started earlier.*slow work.*Read gave lines/);
+  expect(api.requests.at(-1).text).not.toContain('Started.');
+});
+
+test.each(['while it works', 'after its end'])(
+  "a subagent's changes are rewound where it began, resumed %s",
+  async (when) => {
+    const { terminal, write, read, exists, path } = await clearedUnderSubagent();
+    const [, id] = /\/resume\s+(\w{8})/.exec(terminal.text());
+    const resume = () => terminal.submit(`/resume ${id}`).then(() => terminal.waitFor('Resumed'));
+    if (when === 'while it works') await resume();
+    write({ '../go': '' });
+    await terminal.waitFor(when === 'while it works' ? 'Heard.' : 'Background agent ended');
+    if (when === 'after its end') await resume();
+    await terminal.submit('/rewind');
+    await terminal.answer(/❯.*start it[^]*esc cancels/, KEYS.enter);
+    await terminal.answer(/late[^]*❯ 1\./, KEYS.enter);
+    await expect.poll(() => [read('a'), exists('early'), exists('late')]).toEqual(['old', false, false]);
+    const projects = path('~/.mini-agent/projects');
+    const log = readdirSync(projects, { recursive: true }).find((name) => /agents.*jsonl$/.test(name));
+    expect(read(`${projects}/${String(log)}`)).toMatch(/Do the slow work[^]*Read gave lines/);
+  },
+);
 
 test('/exit names the jobs, and asks', async () => {
   const { terminal } = await repl([SERVER, 'Started.'], { args: [ALLOW] });

@@ -27,6 +27,18 @@ test('a prompt sent after a queued /clear goes to the new conversation', async (
   expect(api.requests[2].text).not.toContain('first job');
 });
 
+test('Alt+P during a turn changes the model for its next step, and keeps the draft', async () => {
+  const { terminal, api, write } = await repl([call('Bash', { command: WAIT }), 'Done.'], { args, baselines: 2 });
+  await terminal.submit('go');
+  await terminal.answer('Bash(until', 'half a thought', 0);
+  await terminal.answer('❯ half a thought', '\x1bp', 0);
+  await terminal.answer('Which model?', KEYS.down + KEYS.enter, 0);
+  await terminal.waitFor(/The model is now claude-sonnet[^]*❯ half a thought/);
+  write({ 'go-on': '' });
+  await terminal.waitFor('Done.');
+  expect(api.requests[1].body.model).toContain('sonnet');
+});
+
 test('prompts keep their order behind a slow hook, and each shows once', async () => {
   const { terminal, api, write } = await repl([], { files: hooked('UserPromptSubmit', WAIT) });
   api.otherwise = (request) => `Got ${lastWords(request).toUpperCase()}.`;

@@ -9,7 +9,6 @@ import { fork, newConversation } from '../../session/open.ts';
 import { type Command, command, type Invocation, instant, unquoted } from '../command.ts';
 import { offeringPaths } from './complete.ts';
 import { showDiff } from './diff.ts';
-import { mayLeave } from './leave.ts';
 import { resumeCommand } from './resume.ts';
 import { chooseRewind, settleCheckpoints } from './rewind.ts';
 
@@ -24,9 +23,8 @@ export const conversationCommands: Command[] = [
   offeringPaths(instant('export [file]', 'Save this conversation as Markdown', exportConversation), 'folders'),
 ];
 
-async function clear(invocation: Invocation): Promise<void> {
-  const { runtime } = invocation;
-  if (await mayLeave(invocation, 'conversation')) await runtime.switchTo(newConversation(runtime.config), 'clear');
+async function clear({ runtime }: Invocation): Promise<void> {
+  await runtime.switchTo(newConversation(runtime.config), 'clear');
 }
 
 async function branch({ runtime, args, print }: Invocation): Promise<void> {

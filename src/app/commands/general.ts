@@ -6,7 +6,6 @@ import { oneLine } from '../../core/text.ts';
 import { type Command, type Invocation, instant } from '../command.ts';
 import { KEY_HELP } from '../handle.ts';
 import { offering } from './complete.ts';
-import { mayLeave } from './leave.ts';
 
 const TASK_MARKS = { pending: '[ ]', in_progress: '[~]', completed: '[x]' };
 
@@ -26,9 +25,24 @@ export function generalCommands(builtIn: () => Command[]): Command[] {
         .map((text, index) => ({ value: `${index + 1}`, description: oneLine(text) })),
     ),
     instant('exit|quit', 'Leave', async (invocation) => {
-      if (await mayLeave(invocation, 'program')) invocation.runtime.agent.emit({ type: 'exit' });
+      if (await mayLeave(invocation)) invocation.runtime.agent.emit({ type: 'exit' });
     }),
   ];
+}
+
+/** Names the background work that leaving would stop, and asks. */
+async function mayLeave({ runtime, inRepl, choose }: Invocation): Promise<boolean> {
+  const jobs = runtime.agent.background.running();
+  if (jobs.length === 0 || !inRepl) return true;
+  const [answer] = await choose({
+    title: 'Leaving stops this background work',
+    body: jobs.map(({ kind, title }) => `    ${kind}: ${oneLine(title, 62)}`).join('\n'),
+    options: [
+      { value: 'leave', label: 'Stop it and leave' },
+      { value: 'stay', label: 'Stay' },
+    ],
+  });
+  return answer === 'leave';
 }
 
 async function showTasks({ runtime: { agent }, args, print }: Invocation): Promise<void> {

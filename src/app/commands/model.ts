@@ -25,10 +25,10 @@ export function effortNamed(name: string): Effort | undefined {
 export const modelCommands: Command[] = [
   command('compact [focus]', 'Replace the conversation with a summary', compactNow),
   instant('cost|usage|stats', 'Show tokens and cost', showCost),
-  offering(command('model [name]', 'Change the model', chooseModel), ({ agent }) =>
+  offering(instant('model [name]', 'Change the model', chooseModel), ({ agent }) =>
     modelOptions(agent).map(({ value, description }) => ({ value, description })),
   ),
-  offering(command('effort [level]', 'Change how hard the model thinks', chooseEffort), () => EFFORT_CHOICES),
+  offering(instant('effort [level]', 'Change how hard the model thinks', chooseEffort), () => EFFORT_CHOICES),
 ];
 
 async function compactNow({ runtime: { agent }, args, signal, inRepl, print }: Invocation): Promise<void> {

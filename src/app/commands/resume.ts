@@ -12,7 +12,6 @@ import { findStored, type Stored, storedAnywhere, storedHere } from '../../sessi
 import { MB, sizeText } from '../../tools/size.ts';
 import { type Command, command, type Invocation } from '../command.ts';
 import { offering } from './complete.ts';
-import { mayLeave } from './leave.ts';
 
 /** Of the newest logs. Older ones are listed by their titles alone. */
 const MAX_READ_BYTES = 300 * MB;
@@ -32,7 +31,8 @@ async function resumeConversation(invocation: Invocation): Promise<void> {
   const stored = args ? findStored(config, args) : await pickConversation(invocation);
   if (!stored) return;
   if (stored.id === agent.log.id) return print('That is this conversation.');
-  if (!(await mayLeave(invocation, 'conversation'))) return;
+  const stillOpen = runtime.left.find(stored.id);
+  if (stillOpen && !config.options.forkSession) return runtime.switchTo(stillOpen.log, 'resume');
   // `--resume --fork-session` with no id comes here, and must leave the original alone.
   const { log, notices } = config.options.forkSession ? fork(config, stored) : await resume(config, stored);
   await runtime.switchTo(log, 'resume');
