@@ -6,7 +6,7 @@ import type { Answer, ChoiceQuestion, PermissionQuestion, Question } from '../co
 import { codeBlock, diffsOf, kindOf, markdown, titleOf } from './calls.ts';
 
 /** A question as a request for permission, the one kind that every editor can show. */
-export interface Asking {
+export interface PermissionRequest {
   toolCall: ToolCallUpdate;
   options: (PermissionOption & { answer: Answer | undefined })[];
 }
@@ -17,12 +17,15 @@ export interface Form {
 }
 
 /** Undefined for a question that has nothing to pick from. */
-export function askingFor(question: Question, id: number, cwd: string): Asking | undefined {
+export function permissionRequestFor(question: Question, id: number, cwd: string): PermissionRequest | undefined {
   if (question.kind === 'permission') return permission(question, cwd);
   return question.kind === 'choice' && question.options.length > 0 ? choice(question, id) : undefined;
 }
 
-function permission({ callId, tool, title, input, reason, preview, grant }: PermissionQuestion, cwd: string): Asking {
+function permission(
+  { callId, tool, title, input, reason, preview, grant }: PermissionQuestion,
+  cwd: string,
+): PermissionRequest {
   const shown = preview?.kind === 'command' ? preview.command : preview?.kind === 'text' ? preview.text : title;
   const content = preview?.kind === 'diff' ? diffsOf(resolve(cwd, preview.path), preview.hunks) : [codeBlock(shown)];
   const always = { optionId: 'always', kind: 'allow_always', answer: { behavior: 'allow', always: true } } as const;
@@ -42,7 +45,7 @@ function permission({ callId, tool, title, input, reason, preview, grant }: Perm
   };
 }
 
-function choice({ call, title, body, options }: ChoiceQuestion, id: number): Asking {
+function choice({ call, title, body, options }: ChoiceQuestion, id: number): PermissionRequest {
   const isPlan = call?.tool === 'ExitPlanMode';
   const kindFor = (value: string): PermissionOption['kind'] => {
     if (!isPlan || value === 'default') return 'allow_once';

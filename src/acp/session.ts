@@ -10,6 +10,7 @@ import {
   type SessionUpdate,
   type StopReason,
 } from '@agentclientprotocol/sdk';
+import { answering } from '../app/answering.ts';
 import { type App, commandNamed } from '../app/handle.ts';
 import { type JsonObject, textOf } from '../core/blocks.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
@@ -17,7 +18,7 @@ import type { AgentEvent, TurnResult } from '../core/event.ts';
 import { MODES } from '../core/permission.ts';
 import type { Answer, Question } from '../core/question.ts';
 import { contentFrom } from './content.ts';
-import { answerIn, askingFor, type Form, formFor } from './questions.ts';
+import { answerIn, type Form, formFor, permissionRequestFor } from './questions.ts';
 import { remark, Updates } from './updates.ts';
 
 type Ending = Pick<TurnResult, 'error' | 'stopReason'> & { outcome: TurnResult['outcome'] | 'refused' };
@@ -32,7 +33,6 @@ export class Session {
   readonly #client: AgentContext;
   readonly #showsForms: boolean;
   readonly #updates: Updates;
-  readonly #asking = new Map<number, AbortController>();
   /** The last value sent of each kind of state. */
   readonly #told = new Map<string, string>();
   #following = false;
@@ -85,7 +85,11 @@ export class Session {
     this.#following = true;
     this.#tellCommands();
     this.#tellState();
-    this.#app.subscribe((event) => this.#handle(event));
+    const answer = answering(this.#app, (...asked) => this.#answerTo(...asked));
+    this.#app.subscribe((event) => {
+      answer(event);
+      this.#handle(event);
+    });
   }
 
   async prompt(prompt: ContentBlock[]): Promise<StopReason> {
@@ -114,8 +118,6 @@ export class Session {
 
   #handle(event: AgentEvent): void {
     if (!event.parentCallId) this.#trackTurn(event);
-    if (event.type === 'question') void this.#ask(event.id, event.question);
-    if (event.type === 'question-closed') this.#asking.get(event.id)?.abort();
     // The refusal of a prompt goes out as the request's error.
     if (event.type === 'notice' && event.level === 'error' && this.#readsInput) return;
     this.#send(this.#updates.follow(event));
@@ -138,33 +140,25 @@ export class Session {
     return this.#client.request<JsonObject>(methods.client.elicitation.create, params, { cancellationSignal: signal });
   }
 
-  async #ask(id: number, question: Question): Promise<void> {
-    const controller = new AbortController();
-    this.#asking.set(id, controller);
-    const answer = await this.#answerTo(id, question, controller.signal).catch(() => undefined);
-    this.#asking.delete(id);
-    this.#app.answer(id, answer);
-  }
-
   /** Anything but a filled form or a pick among the options dismisses the question. */
-  async #answerTo(id: number, question: Question, signal: AbortSignal): Promise<Answer | undefined> {
+  async #answerTo(question: Question, signal: AbortSignal, id: number): Promise<Answer | undefined> {
     const needsForm = question.kind === 'choice' && (question.freeText || question.multiple);
     const filled =
       needsForm && question.call?.tool !== 'ExitPlanMode' && (await this.fillIn(formFor(question), signal));
     if (filled) return filled.action === 'accept' ? answerIn(question, filled.content) : undefined;
-    const asking = askingFor(question, id, this.#updates.cwd);
-    if (!asking) {
+    const request = permissionRequestFor(question, id, this.#updates.cwd);
+    if (!request) {
       if (needsForm) this.#send(remark(`"${question.title}" needs a typed answer, which this editor cannot ask for.`));
       return undefined;
     }
-    const options = asking.options.map(({ answer: _answer, ...option }) => option);
-    const params: RequestPermissionRequest = { sessionId: this.id, toolCall: asking.toolCall, options };
+    const options = request.options.map(({ answer: _answer, ...option }) => option);
+    const params: RequestPermissionRequest = { sessionId: this.id, toolCall: request.toolCall, options };
     const { outcome } = await this.#client.request<RequestPermissionResponse>(
       methods.client.session.requestPermission,
       params,
       { cancellationSignal: signal },
     );
-    return asking.options.find(({ optionId }) => outcome.outcome === 'selected' && optionId === outcome.optionId)
+    return request.options.find(({ optionId }) => outcome.outcome === 'selected' && optionId === outcome.optionId)
       ?.answer;
   }
 

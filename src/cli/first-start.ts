@@ -1,17 +1,36 @@
 import { type Config, loadConfig } from '../config/config.ts';
 import { updateJsonFile } from '../config/json-file.ts';
 import { ownSettingsFile, shortPath } from '../config/places.ts';
+import { trustQuestion } from '../config/trust.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { ChoiceQuestion } from '../core/question.ts';
 import { writeError, writeOut } from '../print/streams.ts';
+import { loadRepl } from '../ui/load.ts';
 import { askForKey, saveKey } from './login.ts';
-
-type AskOnce = (question: ChoiceQuestion) => Promise<string[] | undefined>;
 
 const LOCAL_SERVERS = { Ollama: 11434, 'LM Studio': 1234, 'llama.cpp': 8080, vLLM: 8000 };
 
-/** Offers a key or a local server until one is set up or the user puts it off. Resolves to nothing if they leave. */
-export async function settleKey(config: Config, ask: AskOnce): Promise<Config | undefined> {
+/** Asks what must be known before the REPL opens. Resolves to nothing when the user leaves instead of answering. */
+export async function askFirstQuestions(config: Config): Promise<Config | undefined> {
+  const trusted = await askForTrust(config);
+  return trusted && askForModel(trusted);
+}
+
+async function ask(question: ChoiceQuestion): Promise<string[] | undefined> {
+  return (await loadRepl()).askOnce(question);
+}
+
+async function askForTrust(config: Config): Promise<Config | undefined> {
+  if (config.trust.withheld.length === 0) return config;
+  const answer = await ask(trustQuestion(config, config.trust.withheld));
+  if (answer?.[0] !== 'yes') return answer && config;
+  await config.trust.save();
+  // A link that is now trusted may lead to more.
+  return askForTrust(loadConfig(config.options));
+}
+
+/** Offers a key or a local server until one is set up or the user puts it off. */
+async function askForModel(config: Config): Promise<Config | undefined> {
   const { keyAdvice, baseUrl, source, profile, firstParty } = config.connection;
   if (!keyAdvice) return config;
   // Somebody who has named an endpoint wants no other.
@@ -28,12 +47,10 @@ export async function settleKey(config: Config, ask: AskOnce): Promise<Config | 
     ],
   });
   if (!answer || answer[0] === 'later') return answer && config;
-  try {
-    await (answer[0] === 'key' ? enterKey(config) : chooseServer(config, ask));
-  } catch (error) {
-    writeError(messageOf(error));
-  }
-  return settleKey(loadConfig(config.options), ask);
+  const saved = await (answer[0] === 'key' ? enterKey(config) : chooseServer(config)).catch((error: unknown) =>
+    writeError(messageOf(error)),
+  );
+  return askForModel(loadConfig(saved ? { ...config.options, profile: saved } : config.options));
 }
 
 async function enterKey(config: Config): Promise<void> {
@@ -41,7 +58,8 @@ async function enterKey(config: Config): Promise<void> {
   if (key !== undefined) await saveKey(config, key);
 }
 
-async function chooseServer(config: Config, ask: AskOnce): Promise<void> {
+/** Resolves to the name of the profile that it has saved. */
+async function chooseServer(config: Config): Promise<string | undefined> {
   const servers = Object.entries(LOCAL_SERVERS).map(([label, port]) => {
     const value = `http://localhost:${port}`;
     return { label, value, description: value };
@@ -53,7 +71,7 @@ async function chooseServer(config: Config, ask: AskOnce): Promise<void> {
       options: servers,
       freeText: true,
     })) ?? [];
-  if (!baseUrl) return;
+  if (!baseUrl) return undefined;
   // As a profile, it is given none of the keys that are set for other addresses.
   const profile = { provider: 'openai', baseUrl: baseUrl.trim() };
   const name = config.connections.profiles.has('local') ? `local-${config.connections.profiles.size}` : 'local';
@@ -67,10 +85,10 @@ async function chooseServer(config: Config, ask: AskOnce): Promise<void> {
     throw new UsageError(`${connection.baseUrl.origin} lists no model. Add one that can call tools.`);
   const options = models.map((value) => ({ value, label: value }));
   const [model] = (await ask({ kind: 'choice', title: 'Which model?', options, searchable: true })) ?? [];
-  if (!model) return;
+  if (!model) return undefined;
   const file = ownSettingsFile(config, 'user');
   await updateJsonFile(file, ['profiles', name], () => ({ ...profile, model }));
   await updateJsonFile(file, ['profile'], () => name);
-  config.options.profile = name;
   writeOut(`Saved as the profile "${name}" in ${shortPath(config, file)}. Later runs start on it too.\n`);
+  return name;
 }

@@ -1,4 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { type Config, loadConfig } from '../config/config.ts';
+import { jsonFlag } from '../config/json-file.ts';
 import { isObject } from '../core/blocks.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { splitList } from '../core/lists.ts';
@@ -75,7 +77,7 @@ export function withRunFlags(command: Command): Command {
     .option('--mcp-config <files or json...>', 'more MCP servers')
     .option('--strict-mcp-config', 'use only those servers')
     .option('--plugin-dir <folder>', 'load a plugin; repeatable', repeated)
-    .option('--agents <json>', 'more agent types', jsonObject)
+    .option('--agents <file or json>', 'more agent types', (value) => jsonFlag('--agents', value, '.').read())
     .option('--agent <name>', 'run as this agent type')
     .option('--disable-slash-commands', 'load no skills or command files')
     .optionsGroup('Conversation:')
@@ -97,6 +99,11 @@ export interface RunFlags extends ClaudeFlags, Omit<Options, 'cwd' | 'env' | 'au
 /** For a subcommand that takes none of a run's flags. */
 export function plainOptions(): Options {
   return { cwd: process.cwd(), env: process.env, audience: 'none' };
+}
+
+/** As the files are now. */
+export function plainConfig(): Config {
+  return loadConfig(plainOptions());
 }
 
 export function optionsFrom(flags: RunFlags, audience: Options['audience']): Options {

@@ -7,7 +7,7 @@ import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { writeOut } from '../print/streams.ts';
 import { typedLines } from './confirm.ts';
-import { commandLine, withEndpointFlags } from './flags.ts';
+import { commandLine, plainOptions, withEndpointFlags } from './flags.ts';
 
 export async function runLogin(args: string[]): Promise<number> {
   const config = configFor(
@@ -46,7 +46,7 @@ function configFor(name: string, description: string, args: string[]): Config {
     throw new UsageError(`${name} takes no argument: a key there stays in the shell's history.`);
   // A host agent's relay is no address to keep a key for.
   const env = process.env.CLAUDECODE ? { ...process.env, ANTHROPIC_BASE_URL: undefined } : process.env;
-  return loadConfig({ ...flags, cwd: process.cwd(), env, audience: 'none' });
+  return loadConfig({ ...plainOptions(), ...flags, env });
 }
 
 /** Shows nothing of what is typed. Resolves to nothing after Ctrl+C or Ctrl+D. */

@@ -1,4 +1,4 @@
-import { type Config, loadConfig } from '../config/config.ts';
+import { type Config } from '../config/config.ts';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
 import { describeProgram } from '../config/secrets.ts';
 import { UsageError } from '../core/errors.ts';
@@ -9,14 +9,10 @@ import { describeServers } from '../mcp/report.ts';
 import { Server, unattended } from '../mcp/server.ts';
 import { writeError, writeOut } from '../print/streams.ts';
 import { typedLines } from './confirm.ts';
-import { plainOptions } from './flags.ts';
+import { plainConfig } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
 
 // The `mcp` subcommands that work on a server, not on its entry.
-
-export function currentConfig(): Config {
-  return loadConfig(plainOptions());
-}
 
 function entryNamed({ mcp }: Config, name: string): McpServerEntry {
   const entry = mcp.servers.find((server) => server.name === name);
@@ -45,7 +41,7 @@ function report(config: Config, hub: McpHub, skipped?: Config['mcp']['skipped'])
 }
 
 export async function list(lifetime: Lifetime): Promise<number> {
-  const config = currentConfig();
+  const config = plainConfig();
   const notices: string[] = [];
   const hub = await connect(config, config.mcp.servers, lifetime, notices);
   const code = report(config, hub, config.mcp.skipped);
@@ -55,7 +51,7 @@ export async function list(lifetime: Lifetime): Promise<number> {
 }
 
 export async function get(name: string, lifetime: Lifetime): Promise<number> {
-  const config = currentConfig();
+  const config = plainConfig();
   const entry = entryNamed(config, name);
   const hub = await connect(config, [entry], lifetime);
   const code = report(config, hub);
@@ -66,7 +62,7 @@ export async function get(name: string, lifetime: Lifetime): Promise<number> {
 }
 
 export async function login(name: string, browser: boolean, lifetime: Lifetime): Promise<number> {
-  const config = currentConfig();
+  const config = plainConfig();
   const hub = await connect(config, [entryNamed(config, name)], lifetime);
   await hub.login(name, {
     signal: new AbortController().signal,
@@ -82,7 +78,7 @@ export async function login(name: string, browser: boolean, lifetime: Lifetime):
 }
 
 export async function logout(name: string): Promise<void> {
-  const config = currentConfig();
+  const config = plainConfig();
   const had = await new Server(entryNamed(config, name), config, { ...unattended(config), changed() {}, warn() {} })
     .oauth()
     .signOut();

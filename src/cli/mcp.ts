@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { jsonFlag, readJsonFile, updateJsonFile } from '../config/json-file.ts';
-import { mcpFileFor } from '../config/mcp-servers.ts';
+import { mcpFileFor, serverTableOf } from '../config/mcp-servers.ts';
 import type { Source } from '../config/settings.ts';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
@@ -8,9 +8,9 @@ import { attempt } from '../host/files.ts';
 import { Credentials } from '../mcp/credentials.ts';
 import { readDefinition } from '../mcp/definition.ts';
 import { writeOut } from '../print/streams.ts';
-import { commandLine, repeated } from './flags.ts';
+import { commandLine, plainConfig, repeated } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
-import { currentConfig, get, list, login, logout } from './mcp-connect.ts';
+import { get, list, login, logout } from './mcp-connect.ts';
 
 interface AddFlags {
   scope: Source;
@@ -102,8 +102,8 @@ async function add(name: string, definition: JsonObject, flags: AddFlags): Promi
   if (flags.clientSecret && !(secret && isObject(definition.oauth))) {
     throw new UsageError('--client-secret needs a client id, and the secret in the variable MCP_CLIENT_SECRET.');
   }
-  const path = mcpFileFor(currentConfig(), flags.scope);
-  await updateJsonFile(path, [...tableIn(path).keys, name], (current) => {
+  const path = mcpFileFor(plainConfig(), flags.scope);
+  await updateJsonFile(path, [...serverTableOf(readJsonFile(path)).keys, name], (current) => {
     if (current === undefined) return definition;
     throw new UsageError(
       `${path} already has ${name}. First run: mini-agent mcp remove ${name} --scope ${flags.scope}`,
@@ -112,7 +112,7 @@ async function add(name: string, definition: JsonObject, flags: AddFlags): Promi
   if (secret) await credentialsOf(name, definition)?.save({ secret });
   if (flags.scope === 'project') {
     // The user has just written this entry, so it needs no second look. The file's other entries still do.
-    const config = currentConfig();
+    const config = plainConfig();
     const own = config.trust.withheld.filter(
       (item) => item.origin === path && item.description.startsWith(`MCP server ${name}:`),
     );
@@ -122,7 +122,7 @@ async function add(name: string, definition: JsonObject, flags: AddFlags): Promi
 }
 
 function credentialsOf(name: string, definition: JsonObject): Credentials | undefined {
-  const { stateDir, childEnv } = currentConfig();
+  const { stateDir, childEnv } = plainConfig();
   const read = attempt(() => readDefinition({ definition, origin: '' }, childEnv, () => {}));
   return read && read.type !== 'stdio' ? new Credentials(stateDir, name, read.url) : undefined;
 }
@@ -157,25 +157,17 @@ function pairs(texts: string[], separator: '=' | ':', advice: string): JsonObjec
   );
 }
 
-/** A file may hold its servers with no wrapper, and adding one beside them would hide them. */
-function tableIn(path: string): { keys: string[]; names: string[] } {
-  const json = readJsonFile(path) ?? {};
-  const key = ['mcpServers', 'servers'].find((wrapper) => isObject(json[wrapper]));
-  if (key) return { keys: [key], names: Object.keys(json[key] as JsonObject) };
-  return { keys: Object.values(json).some(isObject) ? [] : ['mcpServers'], names: Object.keys(json) };
-}
-
 async function remove(name: string, flags: { scope?: Source }): Promise<void> {
-  const config = currentConfig();
+  const config = plainConfig();
   const [scope, other] = (flags.scope ? [flags.scope] : SCOPES).filter((candidate) =>
-    tableIn(mcpFileFor(config, candidate)).names.includes(name),
+    Object.hasOwn(serverTableOf(readJsonFile(mcpFileFor(config, candidate))).servers, name),
   );
   if (!scope)
     throw new UsageError(`There is no server "${name}" to remove. \`mini-agent mcp list\` shows each one's file.`);
   if (other) throw new UsageError(`${name} is in the ${scope} and the ${other} scope. Choose one with --scope.`);
   const path = mcpFileFor(config, scope);
   let removed: Credentials | undefined;
-  await updateJsonFile(path, [...tableIn(path).keys, name], (entry) => {
+  await updateJsonFile(path, [...serverTableOf(readJsonFile(path)).keys, name], (entry) => {
     removed = credentialsOf(name, entry as JsonObject);
   });
   await removed?.forget();

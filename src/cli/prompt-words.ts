@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
+import { insteadOf } from '../app/missing.ts';
 import { UsageError } from '../core/errors.ts';
 
 const FLAG = /^(--?|-[a-z]\S*|--[a-z][\w-]*(=.*)?)$/is;
+/** A word alone, or with a second that only a command takes. "update the README" is a prompt. */
+const COMMAND_LINE = /^([a-z-]{1,20})(?: (?:list|login|logout|status))?$/;
 /** What other programs have as commands. */
-const COMMAND_LIKE =
-  /^(sign(in|up)|auth|setup(-token)?|init|config|settings|(un)?install|up(date|grade)|doctor|status|help|version|resume|continue|models?|agents|serve|exec|run)$/;
+const COMMAND_LIKE = /^(init|config|settings|status|help|version|resume|continue|models?|serve|exec|run)$/;
 
 /** Parses the arguments and returns the prompt. What starts with a dash but cannot be a flag is part of it. */
 export function parseWithPrompt(command: Command, args: string[]): string {
@@ -21,17 +23,22 @@ export function parseWithPrompt(command: Command, args: string[]): string {
 }
 
 /** As a prompt, `echo KEY | mini-agent signin` would send the key to the model. */
-export function refuseLoneCommand(word: string, subcommands: string[]): void {
-  const shortened = (text: string): string[] => [
+export function refuseCommand(prompt: string, subcommands: readonly { name: string }[]): void {
+  const [, word] = COMMAND_LINE.exec(prompt) ?? [];
+  if (!word) return;
+  const meant = subcommands.find(({ name }) => isNear(name, word));
+  const advice = meant ? `Did you mean \`mini-agent ${meant.name}\`?` : insteadOf('subcommand', word);
+  if (!advice && !COMMAND_LIKE.test(word)) return;
+  throw new UsageError(
+    `"${word}" is not a command here. ${advice ?? 'See mini-agent --help.'} To send it to the model, put -p or -- before it.`,
+  );
+}
+
+/** The same, once each has lost at most one letter. */
+function isNear(name: string, word: string): boolean {
+  const forms = (text: string): string[] => [
     text,
     ...Array.from(text, (_, at) => text.slice(0, at) + text.slice(at + 1)),
   ];
-  const isNear = (name: string): boolean =>
-    name === word || (word.length > 3 && shortened(word).some((form) => shortened(name).includes(form)));
-  const meant = /^[a-z-]{1,20}$/.test(word) && subcommands.find(isNear);
-  if (!meant && !COMMAND_LIKE.test(word)) return;
-  const hint = /^(sign|auth|setup)/.test(word) ? '`mini-agent login` stores a key.' : 'See mini-agent --help.';
-  throw new UsageError(
-    `"${word}" is not a command here. ${meant ? `Did you mean \`mini-agent ${meant}\`?` : hint} To send the word to the model, put -p or -- before it.`,
-  );
+  return name === word || (word.length > 3 && forms(word).some((form) => forms(name).includes(form)));
 }

@@ -5,18 +5,16 @@ import { describeAgent, describeConfig } from '../app/config-report.ts';
 import { Runtime } from '../app/runtime.ts';
 import { type Config, loadConfig } from '../config/config.ts';
 import { optionsIn } from '../config/places.ts';
-import { trustQuestion } from '../config/trust.ts';
 import type { Options } from '../core/options.ts';
 import { VERSION } from '../core/version.ts';
 import { openWorktree, UNTRUSTED_CHECKOUT } from '../host/worktree.ts';
 import { trustsRepository } from '../permissions/shell/repository.ts';
 import { reportOnStderr, writeError, writeOut } from '../print/streams.ts';
 import { loadRepl } from '../ui/load.ts';
-import { refuseClaudeCommand } from './claude-flags.ts';
-import { settleKey } from './first-start.ts';
+import { askFirstQuestions } from './first-start.ts';
 import { commandLine, optionsFrom, type RunFlags, withRunFlags } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
-import { parseWithPrompt, refuseLoneCommand } from './prompt-words.ts';
+import { parseWithPrompt, refuseCommand } from './prompt-words.ts';
 import { runScripted, type ScriptFlags, withScriptFlags } from './scripted.ts';
 import { SUBCOMMANDS } from './subcommands.ts';
 
@@ -26,7 +24,6 @@ interface Flags extends RunFlags, ScriptFlags {
 }
 
 export async function runCommand(args: string[], lifetime: Lifetime): Promise<number> {
-  refuseClaudeCommand(args);
   const command = commandLine('mini-agent', 'A terminal coding agent that shows you exactly what the model sees.')
     .argument('[prompt...]')
     .version(VERSION, '-v, --version')
@@ -39,15 +36,11 @@ export async function runCommand(args: string[], lifetime: Lifetime): Promise<nu
     );
   const prompt = parseWithPrompt(withScriptFlags(withRunFlags(command)), args);
   const flags = command.opts<Flags>();
-  if (!flags.print && !args.includes('--'))
-    refuseLoneCommand(
-      prompt,
-      SUBCOMMANDS.map(({ name }) => name),
-    );
+  if (!flags.print && !args.includes('--')) refuseCommand(prompt, SUBCOMMANDS);
   const interactive = !flags.print && isatty(0) && isatty(1);
-  const options = optionsFrom(flags, interactive ? 'repl' : 'none');
-  if (flags.showConfig) return showConfig(loadConfig(options));
-  if (options.worktree !== undefined) await enterWorktree(options, lifetime);
+  const given = optionsFrom(flags, interactive ? 'repl' : 'none');
+  if (flags.showConfig) return showConfig(loadConfig(given));
+  const options = given.worktree === undefined ? given : await inWorktree(given, lifetime);
   if (!interactive) return runScripted(options, flags, prompt, lifetime);
 
   return runInteractive(options, flags.resume === true ? '/builtin:resume' : prompt, lifetime);
@@ -64,8 +57,8 @@ function showConfig(config: Config): number {
   return 0;
 }
 
-/** Moves `options` into the worktree. */
-async function enterWorktree(options: Options, lifetime: Lifetime): Promise<void> {
+/** Opens the worktree, and resolves to the options for a run there. */
+async function inWorktree(options: Options, lifetime: Lifetime): Promise<Options> {
   const { cwd, worktree: name } = options;
   const config = loadConfig(options);
   const trusted = await trustsRepository(config);
@@ -78,12 +71,11 @@ async function enterWorktree(options: Options, lifetime: Lifetime): Promise<void
     const kept = await worktree.release();
     if (kept) writeError(kept);
   });
-  Object.assign(options, optionsIn(options, worktree.path));
+  return optionsIn(options, worktree.path);
 }
 
 async function runInteractive(options: Options, firstInput: string, lifetime: Lifetime): Promise<number> {
-  const trusted = await settleTrust(loadConfig(options));
-  const config = trusted && (await settleKey(trusted, async (question) => (await loadRepl()).askOnce(question)));
+  const config = await askFirstQuestions(loadConfig(options));
   if (!config) return 130;
   const app = await openApp(config);
   lifetime.atEnd(() => app.close('prompt_input_exit'));
@@ -92,14 +84,4 @@ async function runInteractive(options: Options, firstInput: string, lifetime: Li
   lifetime.atEnd(() => repl.stop());
   await repl.finished;
   return 0;
-}
-
-/** Resolves to nothing when the user leaves instead of answering. */
-async function settleTrust(config: Config): Promise<Config | undefined> {
-  if (config.trust.withheld.length === 0) return config;
-  const answer = await (await loadRepl()).askOnce(trustQuestion(config, config.trust.withheld));
-  if (answer?.[0] !== 'yes') return answer && config;
-  await config.trust.save();
-  // A link that is now trusted may lead to more.
-  return settleTrust(loadConfig(config.options));
 }

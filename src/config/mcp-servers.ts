@@ -92,10 +92,18 @@ function declaredServers(config: Context, watched: WatchedFiles): McpServerEntry
   return [...managed, ...given.toReversed(), ...discovered, ...fromPlugins];
 }
 
-/** Many published files have no `mcpServers` wrapper, and VS Code calls it `servers`. */
+/**
+ * A file's servers, and the keys that lead to them. Many published files have no `mcpServers` wrapper, where adding one
+ * would hide the rest, and VS Code calls it `servers`.
+ */
+export function serverTableOf(json: JsonObject = {}): { keys: string[]; servers: JsonObject } {
+  const key = ['mcpServers', 'servers'].find((wrapper) => isObject(json[wrapper]));
+  if (key) return { keys: [key], servers: json[key] as JsonObject };
+  return Object.values(json).some(isObject) ? { keys: [], servers: json } : { keys: ['mcpServers'], servers: {} };
+}
+
 function entriesOf(scope: Scope, origin: string, json: JsonObject): McpServerEntry[] {
-  const table = [json.mcpServers, json.servers].find(isObject) ?? json;
-  return Object.entries(table).flatMap(([name, definition]) =>
+  return Object.entries(serverTableOf(json).servers).flatMap(([name, definition]) =>
     isObject(definition) ? [{ name, scope, origin, definition }] : [],
   );
 }

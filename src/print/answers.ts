@@ -1,13 +1,13 @@
+import { answering } from '../app/answering.ts';
 import type { App } from '../app/handle.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { CanUseTool, PermissionResult, PermissionUpdate } from '../core/public.ts';
-import type { Answer, ChoiceQuestion, PermissionQuestion, Question } from '../core/question.ts';
+import type { Answer, ChoiceQuestion, PermissionQuestion } from '../core/question.ts';
 import { suggestionsFor } from '../permissions/updates.ts';
 
 /** Lets a program answer the questions that a person would. */
-export function answerWith(app: App, canUseTool: CanUseTool): void {
-  const open = new Map<number, AbortController>();
+export function answerWith(app: App, canUseTool: CanUseTool, onNotice: (text: string) => void): void {
   /** One call may hold several questions, and the program answers them all at once. */
   const verdicts = new WeakMap<JsonObject, PermissionResult>();
 
@@ -33,7 +33,10 @@ export function answerWith(app: App, canUseTool: CanUseTool): void {
 
   /** A tool's question goes out as its call. The program fills in `answers`, or its allow approves a plan. */
   async function choose({ call, title, options }: ChoiceQuestion, signal: AbortSignal): Promise<Answer | undefined> {
-    if (!call) return undefined;
+    if (!call) {
+      onNotice(`"${title}" went unanswered, since only the REPL or an editor can ask that.`);
+      return undefined;
+    }
     const context = { toolUseID: call.id, suggestions: [], signal };
     const verdict = verdicts.get(call.input) ?? (await consult(call.tool, call.input, context));
     verdicts.set(call.input, verdict);
@@ -52,20 +55,12 @@ export function answerWith(app: App, canUseTool: CanUseTool): void {
     return [modeAfterPlan(mode, options)];
   }
 
-  async function answer(id: number, question: Question): Promise<void> {
-    const controller = new AbortController();
-    open.set(id, controller);
-    let given: Answer | undefined;
-    if (question.kind === 'permission') given = await permit(question, controller.signal);
-    if (question.kind === 'choice') given = await choose(question, controller.signal);
-    open.delete(id);
-    app.answer(id, given);
-  }
-
-  app.subscribe((event) => {
-    if (event.type === 'question') void answer(event.id, event.question);
-    if (event.type === 'question-closed') open.get(event.id)?.abort();
-  });
+  app.subscribe(
+    answering(app, async (question, signal) => {
+      if (question.kind === 'permission') return permit(question, signal);
+      return question.kind === 'choice' ? choose(question, signal) : undefined;
+    }),
+  );
 }
 
 function modeAfterPlan(wanted: string, options: ChoiceQuestion['options']): string {

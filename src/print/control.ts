@@ -1,9 +1,9 @@
+import type { App } from '../app/handle.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { oneOf } from '../core/errors.ts';
 import type { CanUseTool, PermissionResult } from '../core/public.ts';
 import { parseMode } from '../permissions/modes.ts';
 import type { Channel } from './channel.ts';
-import type { Script } from './script.ts';
 
 // What the control requests of Claude Code's protocol mean here.
 
@@ -17,10 +17,10 @@ export function askingHost(channel: Channel): CanUseTool {
   };
 }
 
-type Handler = (script: Script, request: JsonObject) => Promise<JsonObject | void> | JsonObject | void;
+type Handler = (app: App, request: JsonObject) => Promise<JsonObject | void> | JsonObject | void;
 
 const HANDLERS: Record<string, Handler> = {
-  initialize: ({ app }) => ({
+  initialize: (app) => ({
     commands: app.commands().map(({ name, description, argumentHint = '' }) => ({
       name,
       description,
@@ -38,13 +38,13 @@ const HANDLERS: Record<string, Handler> = {
     plugins_applied: true,
     mcp_servers_applied: true,
   }),
-  interrupt: ({ app }, { cancel_queued }) => app.interrupt(cancel_queued === true),
-  set_permission_mode: ({ app }, { mode }) => app.setMode(parseMode(String(mode))),
-  set_model: ({ app }, { model }) => app.setModel(typeof model === 'string' ? model : 'default'),
-  mcp_status: ({ app }) => ({ mcpServers: app.loaded().mcpServers }),
-  stop_task: ({ app }, { task_id }) => app.stopJob(String(task_id)),
+  interrupt: (app, { cancel_queued }) => app.interrupt(cancel_queued === true),
+  set_permission_mode: (app, { mode }) => app.setMode(parseMode(String(mode))),
+  set_model: (app, { model }) => app.setModel(typeof model === 'string' ? model : 'default'),
+  mcp_status: (app) => ({ mcpServers: app.loaded().mcpServers }),
+  stop_task: (app, { task_id }) => app.stopJob(String(task_id)),
 };
 
-export async function answerControl(script: Script, request: JsonObject): Promise<JsonObject | void> {
-  return HANDLERS[oneOf(Object.keys(HANDLERS), String(request.subtype), 'control request')]?.(script, request);
+export async function answerControl(app: App, request: JsonObject): Promise<JsonObject | void> {
+  return HANDLERS[oneOf(Object.keys(HANDLERS), String(request.subtype), 'control request')]?.(app, request);
 }

@@ -49,7 +49,7 @@ export class Script {
     private readonly structured: StructuredOutput | undefined,
   ) {
     app.subscribe((event) => this.#hear(event));
-    if (listeners.canUseTool) answerWith(app, listeners.canUseTool);
+    if (listeners.canUseTool) answerWith(app, listeners.canUseTool, listeners.onNotice);
   }
 
   requireKey(): void {

@@ -44,7 +44,7 @@ export async function serveStreamInput(
         const opening = script ?? openWith(initialize ?? {});
         void channel.respond(line.request_id, async () => {
           if (isLate) throw new Error('initialize must be the first line of stdin.');
-          return answerControl(await opening, line.request);
+          return answerControl((await opening).app, line.request);
         });
         script = await opening;
       }

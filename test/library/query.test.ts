@@ -131,6 +131,16 @@ test('the callback answers a question and approves a plan', async () => {
   ]);
 });
 
+test("a command's question that the callback cannot answer is named", async () => {
+  const notices = [];
+  const options = { canUseTool: () => ({ behavior: 'allow' }), onNotice: (text) => notices.push(text) };
+  async function* prompts() {
+    yield* ['go', '/rewind'];
+  }
+  await resultsOf(query({ prompt: prompts(), options: inSandbox(await scenario(['ok']), options) }));
+  expect(notices).toEqual([expect.stringContaining('"Rewind to before which prompt?" went unanswered')]);
+});
+
 test('a break ends the run, and an endless source of prompts with it', async () => {
   const sandbox = await scenario();
   sandbox.api.otherwise = 'ok';

@@ -53,6 +53,9 @@ test('a lone word that looks like a command is sent only after -p or --', async 
     logn: 'mini-agent login',
     sesions: 'mini-agent sessions',
     help: '--help',
+    ultrareview: '/review',
+    'plugins list': 'mini-agent plugin',
+    'auth status': 'mini-agent login',
   };
   for (const [word, hint] of Object.entries(hints))
     expect(await run([word], { input: 'a-key' })).toMatchObject({ code: 2, stderr: expect.stringContaining(hint) });

@@ -164,3 +164,13 @@ test('a repeat leaves out a conversation that was deleted here', async () => {
   expect(stdout + stderr).toContain('since you deleted it here: 1 conversation');
   expect(JSON.parse((await box.run(['sessions', '--json'])).stdout)).toEqual([]);
 });
+
+test('servers are brought into a file with no wrapper, and hide none that it has', async () => {
+  const files = {
+    '~/.claude.json': { mcpServers: { theirs: { command: 'theirs' } } },
+    '~/.mini-agent/mcp.json': { mine: { command: 'ours' } },
+  };
+  const box = await scenario([], { files });
+  await box.run(['import', '--yes']);
+  expect(configIn(box).mcp.servers.map(({ name }) => name)).toEqual(['mine', 'theirs']);
+});

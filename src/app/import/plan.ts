@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { readJsonFile, updateJsonFile } from '../../config/json-file.ts';
-import { mcpFileFor } from '../../config/mcp-servers.ts';
+import { mcpFileFor, serverTableOf } from '../../config/mcp-servers.ts';
 import { findPlaces, historyFile, ownSettingsFile, type Places, shortPath } from '../../config/places.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
 import { attempt, entriesOf, foldersDownTo, readText } from '../../host/files.ts';
@@ -54,11 +54,12 @@ export function planImport(places: Places, env: Env): { steps: Step[]; notes: st
 
 function serverSteps(path: string, servers: unknown, where: string, note: Note): Step[] {
   return Object.entries(tableOf(servers)).flatMap(([name, definition]) => {
-    const own = tableOf(readJsonFile(path)?.mcpServers)[name];
+    const { keys, servers: known } = serverTableOf(readJsonFile(path));
+    const own = known[name];
     if (own && !isDeepStrictEqual(own, definition))
       note(`The MCP server ${name} (${where}) differs here, and stays as it is.`);
     if (own || !isObject(definition)) return [];
-    const run = () => updateJsonFile(path, ['mcpServers', name], (current) => current ?? definition);
+    const run = () => updateJsonFile(path, [...keys, name], (current) => current ?? definition);
     return { kind: 'MCP server', origin: `${name} (${where})`, run };
   });
 }
@@ -114,7 +115,8 @@ function memorySteps(folder: string, roots: string[], env: Env, note: Note): Ste
 
 /** They go before the prompts that were typed here. */
 function promptSteps({ claudeDir }: Places, env: Env): Step[] {
-  const byFolder = new Map<string, string[]>();
+  const fileFor = new Map<string, string>();
+  const byFile = new Map<string, string[]>();
   for (const line of attempt(() => [...linesOf(join(claudeDir, 'history.jsonl'))]) ?? []) {
     const { display, project, pastedContents } = tableOf(attempt((): unknown => JSON.parse(line.trim())));
     if (typeof display !== 'string' || typeof project !== 'string') continue;
@@ -122,15 +124,11 @@ function promptSteps({ claudeDir }: Places, env: Env): Step[] {
       const { content } = tableOf(tableOf(pastedContents)[id]);
       return typeof content === 'string' ? content : label;
     });
-    byFolder
-      .set(project, byFolder.get(project) ?? [])
-      .get(project)
-      ?.push(JSON.stringify(text));
-  }
-  const byFile = new Map<string, string[]>();
-  for (const [cwd, lines] of byFolder) {
-    const path = historyFile(findPlaces({ cwd, env }));
-    byFile.set(path, [...(byFile.get(path) ?? []), ...lines]);
+    const path = fileFor.get(project) ?? historyFile(findPlaces({ cwd: project, env }));
+    const lines = byFile.get(path) ?? [];
+    lines.push(JSON.stringify(text));
+    fileFor.set(project, path);
+    byFile.set(path, lines);
   }
   return [...byFile].flatMap(([path, lines]) => {
     const own = (): string => attempt(() => readFileSync(path, 'utf8')) ?? '';

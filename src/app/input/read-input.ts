@@ -10,9 +10,9 @@ import { objectionOf } from '../../core/hook.ts';
 import { asPlainBlocks, clip, reminderPart } from '../../core/text.ts';
 import { userShellTool } from '../../tools/bash.ts';
 import type { Command, Invocation } from '../command.ts';
-import { insteadOf } from '../commands/elsewhere.ts';
 import { allCommands } from '../commands/index.ts';
 import { type Content, commandNamed } from '../handle.ts';
+import { insteadOf } from '../missing.ts';
 import type { Runtime } from '../runtime.ts';
 import { attachMentions } from './attach.ts';
 import { checkedContent } from './content.ts';
@@ -25,10 +25,13 @@ export function findCommand(runtime: Runtime, line: string): { command: Command;
 
   const command = commandNamed(allCommands(runtime), name);
   if (command) return { command, args };
+  const advice = insteadOf('slash command', name);
   // "/tmp is full" is a sentence about a folder.
-  if (existsSync(`/${name}`) && (args || !insteadOf(name))) return undefined;
+  if (existsSync(`/${name}`) && (args || !advice)) return undefined;
   throw new UsageError(
-    insteadOf(name) ?? `There is no command /${name}. /help lists the commands, and /skills the skills.`,
+    advice
+      ? `mini-agent has no /${name}. ${advice}`
+      : `There is no command /${name}. /help lists the commands, and /skills the skills.`,
   );
 }
 

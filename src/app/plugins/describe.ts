@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { createCatalog } from '../../config/catalog.ts';
 import type { Config } from '../../config/config.ts';
 import { splitShellLines } from '../../config/definitions.ts';
+import { serverTableOf } from '../../config/mcp-servers.ts';
 import { type Plugin, pluginJson, withOptions } from '../../config/plugins.ts';
 import { describeProgram } from '../../config/secrets.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
@@ -32,9 +33,7 @@ export function describePlugin(plugin: Plugin, config: Config): { summary: strin
           hooks.map((hook) => `hook at ${event}${matcher ? `(${matcher})` : ''}: ${describeProgram(hook)}`),
         ),
       ),
-    ...plugin.servers.flatMap(({ json }) =>
-      programs('MCP server', [json.mcpServers, json.servers].find(isObject) ?? json),
-    ),
+    ...plugin.servers.flatMap(({ json }) => programs('MCP server', serverTableOf(json).servers)),
     ...languageServers.flatMap(({ json }) => programs('language server', json)),
     ...entriesOf(join(plugin.root, 'bin')).map(({ name }) => `program on the PATH: ${name}`),
     ...catalog
