@@ -32,7 +32,17 @@ function patch(filter, ...changes) {
 /** Ink's development tools load with a top-level await. */
 const NO_DEVTOOLS = ["process.env['DEV'] === 'true'", 'false'];
 
-const common = { bundle: true, platform: 'node', target: 'node20.19', minify: true, legalComments: 'none' };
+/** With the user's DEBUG set, libraries would print through this one into the REPL and into a script's stderr. */
+const NO_DEBUG_LOG = { debug: resolve('scripts/no-debug-log.cjs') };
+
+const common = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  minify: true,
+  legalComments: 'none',
+  alias: NO_DEBUG_LOG,
+};
 
 /** Synchronous code reaches these through `require`, which esbuild cannot split off, so each is bundled by itself. */
 const REQUIRED = ['execa', 'simple-git', 'fast-glob', 'js-yaml', 'picomatch', '@cfworker/json-schema'];
@@ -40,6 +50,25 @@ const REQUIRED = ['execa', 'simple-git', 'fast-glob', 'js-yaml', 'picomatch', '@
 /** So are the clouds' libraries. They use all of Anthropic's SDK, and a shared copy would make every run load all of it. */
 const SIGN_IN = ['@aws-sdk/credential-providers', 'google-auth-library'];
 const CLOUDS = ['@anthropic-ai/bedrock-sdk', '@anthropic-ai/vertex-sdk', '@anthropic-ai/foundry-sdk', ...SIGN_IN];
+
+/**
+ * esbuild makes a chunk for each set of entries that share a file, and every name that crosses one costs a getter.
+ * When each of our entries also imports the whole command, all that loads at the start is one chunk.
+ */
+const oneSharedChunk = {
+  name: 'one shared chunk',
+  setup(bundler) {
+    bundler.onResolve({ filter: /\.tsx?$/ }, ({ kind, path, resolveDir }) =>
+      (kind !== 'dynamic-import' && !path.endsWith('src/index.ts')) || resolve(path) === path
+        ? undefined
+        : { path: relative('', resolve(resolveDir, path)), namespace: 'entry' },
+    );
+    bundler.onLoad({ filter: /./, namespace: 'entry' }, ({ path }) => ({
+      contents: `import './src/cli/run.ts'; export * from ${JSON.stringify(resolve(path))};`,
+      resolveDir: '.',
+    }));
+  },
+};
 
 const { outputFiles, metafile } = await build({
   ...common,
@@ -56,6 +85,7 @@ const { outputFiles, metafile } = await build({
   external: ['@vscode/ripgrep', 'react-devtools-core', ...REQUIRED, ...CLOUDS],
   define: { 'process.env.NODE_ENV': '"production"' },
   plugins: [
+    oneSharedChunk,
     {
       name: 'prompts',
       setup: (bundler) =>
@@ -142,7 +172,8 @@ async function asCommonJs(text) {
 }
 
 const idOf = (path) => `./${basename(path)}`;
-const chunkFor = (entry) => idOf(Object.entries(metafile.outputs).find(([, output]) => output.entryPoint === entry)[0]);
+const chunkFor = (entry) =>
+  idOf(Object.entries(metafile.outputs).find(([, output]) => output.entryPoint?.endsWith(entry))[0]);
 
 /** Each chunk's code, by what `require` calls it. */
 const code = new Map([
@@ -192,7 +223,7 @@ await build({
   define: { CHUNKS: JSON.stringify(chunks) },
   footer: { js: `module.exports.main = ${JSON.stringify(chunkFor('src/cli/main.ts'))};` },
 });
-const libraryExports = Object.values(metafile.outputs).find((output) => output.entryPoint === 'src/index.ts').exports;
+const libraryExports = metafile.outputs[`dist/${basename(chunkFor('src/index.ts'))}`].exports;
 writeFileSync(
   'dist/index.js',
   `import launch from './launch.cjs';\nexport const { ${libraryExports.join(', ')} } = launch.load('${chunkFor('src/index.ts')}');\n`,

@@ -146,3 +146,10 @@ test("without a key, the SDK's own profile is not used in its place", async () =
   const { seen } = await observe(withFlags(['--bare']), { ANTHROPIC_API_KEY: undefined, ANTHROPIC_PROFILE: 'default' });
   expect(seen.headers).toEqual([]);
 });
+
+test("the user's DEBUG makes no library print", async () => {
+  const box = await scenario(['done']);
+  box.git('init');
+  expect(await box.run(['-p', 'go'], { env: { DEBUG: '*' } })).toMatchObject({ stdout: 'done\n', stderr: '' });
+  expect(JSON.stringify(box.api.requests[0])).toContain('ranch');
+});
