@@ -40,9 +40,14 @@ const OTHERS = `
   MCP_REMOTE_SERVER_CONNECTION_BATCH_SIZE MCP_SDK_GENERATION MCP_SERVER_CONNECTION_BATCH_SIZE
   SLASH_COMMAND_TOOL_CHAR_BUDGET TASK_MAX_OUTPUT_LENGTH USE_BUILTIN_RIPGREP`;
 
-const alternatives = (names: string): string => names.trim().replace(/\s+/g, '|').replaceAll('*', '\\w+');
-
 export function unusedVariables(env: Record<string, string>): string[] {
-  const unused = new RegExp(`^(CLAUDE_CODE_(${alternatives(PREFIXED)})|${alternatives(OTHERS)})$`);
-  return Object.keys(env).filter((name) => env[name] && unused.test(name));
+  const listed = `${PREFIXED.replace(/\s+/g, ' CLAUDE_CODE_')}${OTHERS}`.trim().split(/\s+/);
+  // One pattern for them all would take a millisecond of every start to compile.
+  const [exact, patterns] = [new Set(listed), listed.filter((entry) => entry.includes('*'))];
+  const matches = (name: string, pattern: string): boolean =>
+    name.startsWith(pattern.slice(0, pattern.indexOf('*'))) &&
+    RegExp(`^${pattern.replaceAll('*', '\\w+')}$`).test(name);
+  return Object.keys(env).filter(
+    (name) => env[name] && (exact.has(name) || patterns.some((pattern) => matches(name, pattern))),
+  );
 }
