@@ -1,6 +1,10 @@
-import { closeSync, existsSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fdatasync, fdatasyncSync, openSync, writeFileSync } from 'node:fs';
 import { causeOf } from '../core/errors.ts';
+import { attempt } from '../host/files.ts';
 import { type Lock, takeLock } from './lock.ts';
+
+/** The writes of one step reach the disk together, and no step waits for them. */
+const SYNC_AFTER_MS = 100;
 
 /** Holds a conversation's lock, its subagents' logs and its checkpoints. */
 export function folderOf(logPath: string): string {
@@ -17,6 +21,7 @@ export class LogFile {
   #endsMidLine: boolean;
   #file: number | undefined;
   #isNew: boolean;
+  #nextSync: NodeJS.Timeout | undefined;
 
   constructor(
     readonly path: string,
@@ -38,6 +43,7 @@ export class LogFile {
       this.#endsMidLine = true;
       writeFileSync(this.#file, text);
       this.#endsMidLine = false;
+      this.#syncSoon(this.#file);
     } catch (error) {
       const remedy = this.#isNew
         ? 'Set MINI_AGENT_HOME to a folder that can be written, or pass --no-session-persistence.'
@@ -47,9 +53,21 @@ export class LogFile {
   }
 
   close(): void {
-    if (this.#file !== undefined) closeSync(this.#file);
+    const file = this.#file;
+    clearTimeout(this.#nextSync);
+    if (file !== undefined) {
+      attempt(() => fdatasyncSync(file));
+      closeSync(file);
+    }
     this.#lock?.release();
-    this.#file = undefined;
-    this.#lock = undefined;
+    this.#file = this.#lock = this.#nextSync = undefined;
+  }
+
+  /** Some file systems cannot sync, and the lines are written all the same. */
+  #syncSoon(file: number): void {
+    this.#nextSync ??= setTimeout(() => {
+      this.#nextSync = undefined;
+      fdatasync(file, () => {});
+    }, SYNC_AFTER_MS).unref();
   }
 }
