@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { uptime } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadExeca, SYSTEM, UNMANAGED } from './execa.ts';
+import { attempt } from './files.ts';
 
 // A child started with `detached` leads a session. Its tree is that session and all that descends from it,
 // which is more than its process group: `timeout` and job control make groups of their own.
@@ -9,6 +11,8 @@ import { loadExeca, SYSTEM, UNMANAGED } from './execa.ts';
 
 const GRACE_MS = 1000;
 const SWEEP_MS = 1000;
+const START_FIELD = 19;
+const CLOCK_DRIFT_SECONDS = 120;
 
 interface ProcessRow {
   pid: number;
@@ -28,15 +32,28 @@ function processTable(): ProcessRow[] {
     return lines.map((line) => row(...line.trim().split(/\s+/)));
   }
   return readdirSync('/proc').flatMap((name) => {
-    if (!/^\d+$/.test(name)) return [];
-    try {
-      const stat = readFileSync(`/proc/${name}/stat`, 'utf8');
-      const [state, parent, group, session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 4);
-      return state === 'Z' ? [] : [row(name, parent, session, group)];
-    } catch {
-      return [];
-    }
+    const [state, parent, group, session] = (/^\d+$/.test(name) && statFieldsOf(name)) || [];
+    return state ? [row(name, parent, session, group)] : [];
   });
+}
+
+/** What Linux says of a living process, from its state on. */
+function statFieldsOf(pid: number | string): string[] | undefined {
+  const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ', START_FIELD + 1);
+  return fields?.[0] === 'Z' ? undefined : fields;
+}
+
+/** Tells a process from a later one with the same id: by its start on Linux, and elsewhere by the machine's. */
+export function startTimeOf(pid: number): number | undefined {
+  if (process.platform !== 'linux') return Math.round(Date.now() / 1000 - uptime());
+  const fields = statFieldsOf(pid);
+  return fields && Number(fields[START_FIELD]);
+}
+
+export function isAlive(pid: number, startTime: number): boolean {
+  if (process.platform === 'linux') return startTimeOf(pid) === startTime;
+  return signalAll([pid], 0) && Math.abs((startTimeOf(pid) ?? 0) - startTime) < CLOCK_DRIFT_SECONDS;
 }
 
 /** The living processes that are, descend from, or are in the session or group of one of `roots`. */

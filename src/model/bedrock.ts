@@ -6,6 +6,7 @@ import { messagesAdapter } from './messages.ts';
 export function createAdapter(parts: AdapterParts): Adapter {
   const { connection, env } = parts;
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_PROFILE: profile } = env;
+  let chain: ReturnType<typeof import('@aws-sdk/credential-providers').fromNodeProviderChain> | undefined;
   // The variables may come from the settings, where AWS's chain would not see them.
   const providerChainResolver = async () => {
     if (accessKeyId && secretAccessKey && !profile)
@@ -17,7 +18,6 @@ export function createAdapter(parts: AdapterParts): Adapter {
       clientConfig: { region: connection.region },
     }));
   };
-  let chain: ReturnType<typeof import('@aws-sdk/credential-providers').fromNodeProviderChain> | undefined;
   // A bearer token is in the request's headers already.
   const skipAuth = connection.skipAuth || connection.credential !== undefined;
   const adapter = messagesAdapter(

@@ -4,6 +4,7 @@ import { type Block, callsOf, type Trace, type Traced, textOf } from '../../core
 import { tasksOf } from '../../core/chain.ts';
 import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import { reminderPart, textPart } from '../../core/text.ts';
+import { attempt } from '../../host/files.ts';
 import { estimateTokens } from '../../prompt/tokens.ts';
 import { isPrompt } from '../../session/log.ts';
 import type { Agent } from '../agent.ts';
@@ -92,7 +93,7 @@ function skillsInUse(agent: Agent, entries: (Entry & UserContent)[], tokens: num
     for (const { section, origin, block } of kind === 'summary' ? [] : parts) {
       if (section !== 'skill' || (block.type === 'tool_result' && block.is_error)) continue;
       const body = agent.run.setup.catalog.skills().find((skill) => skill.origin === origin)?.body;
-      const hasChanged = body !== undefined && statSync(origin).ctimeMs > Date.parse(time);
+      const hasChanged = body !== undefined && Number(attempt(() => statSync(origin).ctimeMs)) > Date.parse(time);
       const logged = textIn(block).replace(/^<system-reminder>\n|\n<\/system-reminder>$/g, '');
       bodies.delete(origin);
       bodies.set(origin, hasChanged ? say('changed-skill', { path: origin, body }) : logged);
