@@ -37,5 +37,6 @@ export function credentialStores(home: string): string[] {
 /** `path` is absolute and normal. */
 export function inCredentialStore(home: string, path: string): boolean {
   const rest = below(home, path);
-  return rest !== undefined && STORES.some((name) => below(name, rest) !== undefined);
+  // Most paths that are asked about lie in a project, and need no look at the list.
+  return rest !== undefined && /^(\.|Library\/)/.test(rest) && STORES.some((name) => below(name, rest) !== undefined);
 }

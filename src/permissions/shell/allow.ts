@@ -1,5 +1,5 @@
 import { matchesCommand, matchesWildcards } from '../patterns.ts';
-import { type Part, programOf, textsOf, type Word } from './script.ts';
+import { LATER_ARGUMENT, type Part, programOf, textsOf, type Word } from './script.ts';
 
 // Allow rules see through only what cannot change what a command does.
 
@@ -8,7 +8,6 @@ const HARMLESS_VARIABLE =
 const HARMLESS_WRAPPER =
   /^(timeout [\d.]+[smhd]?|nice( -n -?\d+)?|stdbuf( -[ioe]\w+)+|time|nohup|command|builtin|noglob|xargs) (?!-)/;
 const MAX_WRAPPERS = 8;
-const FROM_STDIN: Word = { raw: '…', text: '…', dynamic: true };
 
 /** Flags that make an everyday program write or run something. A wildcard does not stand for them. */
 const RISKY_FLAGS = new Map(
@@ -36,7 +35,7 @@ export function unwrap(words: Word[], depth = 0): Word[] {
   const wrapper = HARMLESS_WRAPPER.exec(start.join(' '))?.[1];
   if (!wrapper || depth >= MAX_WRAPPERS) return words;
   const rest = words.slice(wrapper.split(' ').length);
-  return unwrap(wrapper === 'xargs' ? [...rest, FROM_STDIN] : rest, depth + 1);
+  return unwrap(wrapper === 'xargs' ? [...rest, LATER_ARGUMENT] : rest, depth + 1);
 }
 
 export function allows(pattern: string, part: Part): boolean {

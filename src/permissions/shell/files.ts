@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { Places } from '../../config/places.ts';
 import { entriesOf, isDirectory } from '../../host/files.ts';
-import type { Access } from '../paths.ts';
+import { type Access, followLinks } from '../paths.ts';
 import { matchesWildcards } from '../patterns.ts';
 import type { Usage } from './programs.ts';
 import { type Part, pathOf, type Word } from './script.ts';
@@ -14,6 +16,9 @@ export interface Touch {
 }
 
 const MAX_GLOB_ENTRIES = 20_000;
+const MAX_TREE_ENTRIES = 100_000;
+/** An ordinary project holds more in these than a walk's usual limit, so their entries count for less. */
+const DEPENDENCIES = { path: /\/(node_modules|site-packages|vendor|target)(\/|$)/, weight: 0.2 };
 
 export function touchesOf({ home }: Places, cwds: string[], access: Access, words: Word[] = []): Touch[] {
   return cwds.flatMap((cwd) =>
@@ -38,6 +43,34 @@ export function usageTouches(config: Places, cwds: string[], usage: Usage | unde
       : touch,
   );
   return [...touchesOf(config, cwds, 'read', reads), ...touchesOf(config, cwds, 'write', writes), ...arrivals];
+}
+
+/** Any program may read a file that it is given, also as `--flag=file` or `@file`. */
+export function filesNamedBy(config: Places, { words, cwds }: Part): string[] {
+  const named = words.slice(1).map((word) => ({ ...word, text: word.text.replace(/^([\w-]+=)?@?/, '') }));
+  return touchesOf(config, cwds, 'read', named).flatMap(({ path }) =>
+    path && existsSync(path) ? [resolve(path), followLinks(path)] : [],
+  );
+}
+
+/** The files in and below those of `paths` that are folders, as far as their names pass. Undefined for too many. */
+export function filesBelow(
+  paths: string[],
+  passes: NonNullable<Usage['descends']>,
+  enters: (folder: string) => boolean = () => true,
+): string[] | undefined {
+  const files: string[] = [];
+  const folders = paths.filter(isDirectory).map(followLinks);
+  let count = 0;
+  for (const folder of folders) {
+    const entries = (enters(folder) ? entriesOf(folder) : []).filter((one) => passes(one.name, one.isDirectory()));
+    count += entries.length * (DEPENDENCIES.path.test(folder) ? DEPENDENCIES.weight : 1);
+    if (count > MAX_TREE_ENTRIES) return undefined;
+    // `join` would take longer than the listing.
+    const prefix = folder === '/' ? '/' : `${folder}/`;
+    for (const entry of entries) (entry.isDirectory() ? folders : files).push(prefix + entry.name);
+  }
+  return files;
 }
 
 /**

@@ -1,18 +1,23 @@
-import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { type Arguments, hasFlag, operandsMatch, readArguments } from './options.ts';
 import type { Usage } from './programs.ts';
-import { literal, textsOf, type Word } from './script.ts';
+import { literal, type Part, programOf, textsOf, type Word } from './script.ts';
 
 export interface GitCall {
   folder: Word;
+  /** `-` where it stands among the operands, behind an option that is not known. */
   subcommand: string;
-  args: Word[];
-  /** It prints what tracked files hold. */
+  /** A search's pattern is not among its operands. */
+  found: Arguments;
+  onlyReads: boolean;
+  /** It prints what files hold. */
   shows: boolean;
 }
 
 const SUMMARY_FLAGS = '--stat --numstat --shortstat --name-only --name-status --no-patch -s --quiet';
+const PATCH_FLAGS = `-p -u -U -L -c -W --patch --unified --word-diff --color-words --check --cc --dd --binary --diff-merges
+  --patch-with-stat --patch-with-raw --function-context --remerge-diff`;
+const PRINTS_FILES = /^(diff(-tree|-index|-files)?|show|grep|cat-file|format-patch|range-diff|archive|fast-export)$/;
+const PRINTS_PATCHES = /^(log|whatchanged|reflog|stash( .*)?)$/;
 const HISTORY_SHORT = '#pusbwzRMCiEFn:S:G:L:U';
 const HISTORY_LONG = `stat numstat shortstat name-only name-status summary patch no-patch quiet exit-code check cached staged
   unified color no-color word-diff color-words diff-filter= ignore-all-space ignore-space-change find-renames no-renames
@@ -65,20 +70,37 @@ function onlyLists(found: Arguments): boolean {
   return found.operands.length === 0 || hasFlag(found, '--list --contains --merged --no-merged --points-at');
 }
 
-function splitCall(words: Word[]): Omit<GitCall, 'shows'> {
+function splitCall(words: Word[]): { folder: Word; subcommand: string; args: Word[] } {
   let args = words.slice(words[0]?.text === '--no-pager' ? 1 : 0);
   const folder = (args[0]?.text === '-C' && args[1]) || literal('.');
   if (args[0]?.text === '-C') args = args.slice(args[2]?.text === '--no-pager' ? 3 : 2);
-  return { folder, subcommand: textsOf(args.splice(0, args[0]?.text === 'stash' ? 2 : 1)).join(' '), args };
+  const [first = ''] = textsOf(args);
+  const subcommand = first.startsWith('-') ? '-' : textsOf(args.splice(0, first === 'stash' ? 2 : 1)).join(' ');
+  return { folder, subcommand, args };
+}
+
+function readCall(words: Word[]): GitCall {
+  const { folder, subcommand, args } = splitCall(words);
+  const [short, long, holds] = SUBCOMMANDS.get(subcommand) ?? ['', '', () => false];
+  const found = readArguments(args, subcommand === 'grep' ? short : `${short}0123456789`, long);
+  // %G and %(signature) start the program that checks signatures.
+  const checksSignature = args.some(({ text }) => /%[-+ ]?G|%\(\*?signature/.test(text));
+  const onlyReads = found.known && !folder.glob && !checksSignature && (holds?.(found) ?? true);
+  if (subcommand === 'grep' && !hasFlag(found, '-e')) found.operands.shift();
+  const shows = (subcommand === '-' ? textsOf(found.operands) : [subcommand]).some((name) => showsContent(name, found));
+  return { folder, subcommand, found, onlyReads, shows };
+}
+
+export function gitCallIn({ words }: Part): GitCall | undefined {
+  return programOf(words) === 'git' ? readCall(words.slice(1)) : undefined;
 }
 
 export function gitUsage(words: Word[]): Usage | undefined {
-  const { folder, subcommand: name, args } = splitCall(words);
-  const [short, long, holds] = SUBCOMMANDS.get(name) ?? [];
-  if (short === undefined) return undefined;
-  const found = readArguments(args, name === 'grep' ? short : `${short}0123456789`, long);
+  const git = readCall(words);
+  const { folder, subcommand, found, onlyReads } = git;
+  if (!SUBCOMMANDS.has(subcommand)) return undefined;
   // `HEAD:file` names a file too. Two paths outside a repository make `git diff` compare them.
-  const named = found.operands.flatMap((word) => {
+  const named = (subcommand === 'check-ignore' ? [] : found.operands).flatMap((word) => {
     const file = /^[^:]*:(?:\d:)?(.+)$/s.exec(word.text)?.[1];
     return file ? [word, literal(file)] : [word];
   });
@@ -86,51 +108,12 @@ export function gitUsage(words: Word[]): Usage | undefined {
     folder.text === '.' || /^[/~]/.test(word.text)
       ? word
       : { ...word, raw: folder.raw, text: `${folder.text}/${word.text}` };
-
-  // %G and %(signature) start the program that checks signatures.
-  const checksSignature = args.some(({ text }) => /%[-+ ]?G|%\(\*?signature/.test(text));
-  const startsWithPattern = name === 'grep' && !hasFlag(found, '-e');
-  const paths = name === 'check-ignore' ? [] : named.slice(startsWithPattern ? 1 : 0);
-  return {
-    known: found.known && !folder.glob && !checksSignature && (holds?.(found) ?? true),
-    reads: [folder, ...paths.map(inFolder)],
-    git: { folder, subcommand: name, args, shows: showsContent(name, found) },
-  };
+  return { known: onlyReads, reads: [folder, ...named.map(inFolder)], git };
 }
 
 function showsContent(name: string, found: Arguments): boolean {
-  if (name !== 'blame' && hasFlag(found, '-p -u -U -L --patch --unified --word-diff --color-words --check'))
-    return true;
-  return /^(diff|show|grep|cat-file)$/.test(name) && !hasFlag(found, SUMMARY_FLAGS);
-}
-
-/** A revision, a path, or a flag that brings in no other commit or file. */
-const PLAIN_ARGUMENT = /^([\w.][\w./~^-]*|--|-[pw]|-U\d+|--(cached|staged|stat|no-color|no-ext-diff))$/;
-const NAMES_ONLY = '--name-only -z --no-renames --ignore-submodules=all --no-ext-diff --no-textconv';
-
-const PLAIN_IN_LOG = /^(-n?\d+|--(patch|oneline))$/;
-
-/** `-n 3` becomes `-n3`. */
-function withJoinedCount(texts: string[]): string[] {
-  const at = texts.indexOf('-n');
-  return at < 0 ? texts : texts.toSpliced(at, 2, `-n${texts[at + 1]}`);
-}
-
-/** The git command that lists the files in a `git log`, or in a plain `git diff` or `git show`. */
-export function changesListing({ subcommand, args }: GitCall, folder: string): string[] | undefined {
-  const isLog = subcommand === 'log';
-  const texts = isLog ? withJoinedCount(textsOf(args)) : textsOf(args);
-  const isPlain = texts.every((text) => PLAIN_ARGUMENT.test(text) || (isLog && PLAIN_IN_LOG.test(text)));
-  // A log also shows files that were deleted long ago.
-  if (isLog && !isPlain) return ['log', ...NAMES_ONLY.split(' '), '--format=', '-m', '--all'];
-  if (!/^(diff|show|log)$/.test(subcommand) || !isPlain) return undefined;
-  const end = texts.indexOf('--');
-  const given = end < 0 ? texts.filter((text) => !existsSync(resolve(folder, text))) : texts.slice(0, end);
-  // A blob or a tree would be listed without its path, so git is made to refuse those.
-  const commits = given
-    .filter((text) => !text.startsWith('-'))
-    .map((range) => range.replace(/(?<=[^.])(?=\.\.|$)/g, '^{commit}'));
-  const flags = texts.filter((text) => /^(--cached|--staged|-n?\d+)$/.test(text));
-  const ofCommits = subcommand === 'diff' ? [] : ['--format=', '-m'];
-  return [subcommand, ...NAMES_ONLY.split(' '), ...flags, ...ofCommits, ...commits];
+  if (name === 'status') return hasFlag(found, '-v --verbose');
+  if (/^(add|checkout|restore|reset|commit)$/.test(name)) return hasFlag(found, '-p --patch');
+  if (PRINTS_FILES.test(name)) return hasFlag(found, PATCH_FLAGS) || !hasFlag(found, SUMMARY_FLAGS);
+  return name === 'stash -p' || (PRINTS_PATCHES.test(name) && hasFlag(found, PATCH_FLAGS));
 }

@@ -14,7 +14,6 @@ import { type Usage, usageOf } from './programs.ts';
 import { gitHazard } from './repository.ts';
 import { fileRestrictions } from './restrictions.ts';
 import { type Part, pathOf, readScript, type Script, type Word } from './script.ts';
-import { secretsShown } from './secrets.ts';
 import { commandsIn, spells } from './spellings.ts';
 
 const PUBLIC_VARIABLE = /^(HOME|PWD|PATH|USER|SHELL)$/;
@@ -32,10 +31,8 @@ export async function judgeCommand(policy: Policy, command: string, cwd: string)
   const { config } = policy;
   const script = await readScript(command.trim(), [cwd], config.home);
   const all = await commandsIn(script, config.home);
-  const verdicts = ruleVerdicts(policy, command, all);
-  const outer = { line: command.trim(), parts: script.parts };
-  for (const part of all.parts)
-    verdicts.push(...(await fileRestrictions(policy, part)), ...(await secretsShown(policy, part, outer)));
+  const line = { text: command.trim(), parts: script.parts };
+  const verdicts = [...ruleVerdicts(policy, command, all), ...(await fileRestrictions(policy, all, line))];
 
   const doubt = all.hidden ?? script.doubt;
   const approvals = doubt ? [unapproved(`the command cannot be judged: ${doubt}`)] : [];

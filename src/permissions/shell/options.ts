@@ -2,7 +2,9 @@ import { textsOf, type Word } from './script.ts';
 
 export interface Arguments {
   operands: Word[];
-  /** Each flag as `-x` or `--name`, with its values. */
+  /** Those of them that follow `--`, where there is one. */
+  afterDashes?: Word[];
+  /** Each flag as `-x`, `-20` or `--name`, with its values. */
   flags: Map<string, string[]>;
   /** False when a flag is not among the known ones. */
   known: boolean;
@@ -42,16 +44,20 @@ export function readArguments(args: readonly Word[], short: string, long = ''): 
   for (let word = args[index++]; word; word = args[index++]) {
     const { text } = word;
     result.hasLateFlag ||= result.operands.length > 0 && text.startsWith('-');
-    if (text === '--') return { ...result, operands: [...result.operands, ...args.slice(index)] };
+    if (text === '--') {
+      const afterDashes = args.slice(index);
+      return { ...result, operands: [...result.operands, ...afterDashes], afterDashes };
+    }
     if (text.startsWith('--')) readLong(text);
     else if (!/^-./s.test(text)) result.operands.push(word);
-    else if (!(short.includes('#') && /^-\d+$/.test(text))) readShort(text);
+    else if (short.includes('#') && /^-\d+$/.test(text)) note(text);
+    else readShort(text);
   }
   return result;
 }
 
 export function hasFlag({ flags }: Arguments, names: string): boolean {
-  return names.split(' ').some((name) => flags.has(name));
+  return names.split(/\s+/).some((name) => flags.has(name));
 }
 
 /** Whether the operands, joined by spaces, are sure to be what the pattern says. */

@@ -30,6 +30,7 @@ export function parseScript(source: string, startCwds: string[], home: string): 
   const script: Script = { parts: [] };
   let cwds = startCwds;
   let loops = 0;
+  let mayRunElsewhere = false;
   const doubt = (why: string): void => {
     script.doubt ??= why;
   };
@@ -131,13 +132,14 @@ export function parseScript(source: string, startCwds: string[], home: string): 
     // `cd` takes `..` by the letter where it can, and through links otherwise.
     const targets = [...new Set(paths.flatMap((path) => [resolve(path), followLinks(path)]))];
     const isKnown = program.text === 'cd' && !target.dynamic && !target.glob && target.text !== '-' && loops === 0;
-    if (!isKnown || cwds.length + targets.length > MAX_FOLDERS) doubt('it changes to a folder that is not known');
+    mayRunElsewhere ||= !isKnown || cwds.length + targets.length > MAX_FOLDERS;
+    if (mayRunElsewhere) doubt('it changes to a folder that is not known');
     cwds = [...new Set([...cwds, ...targets])].slice(0, MAX_FOLDERS);
     return targets.slice(0, MAX_FOLDERS);
   }
 
   function partOf(words: readonly (SourceWord | Assignment)[], redirections: readonly Redirection[]): Part {
-    const part: Part = { assignments: [], words: words.flatMap(expandBraces), redirects: [], cwds };
+    const part: Part = { assignments: [], words: words.flatMap(expandBraces), redirects: [], cwds, mayRunElsewhere };
     for (const redirection of redirections) {
       if (redirection.type === 'HereDoc') {
         const { text, parts = [] } = redirection.body;

@@ -2,9 +2,9 @@ import { basename } from 'node:path';
 import { matchesWildcards } from '../patterns.ts';
 import { hasSecretName } from '../secret-files.ts';
 import { isHarmlessSetting } from './allow.ts';
-import { type GitCall, gitUsage } from './git.ts';
+import { type GitCall, gitCallIn, gitUsage } from './git.ts';
 import { type Arguments, hasFlag, operandsMatch, readArguments } from './options.ts';
-import { FILE_TEST, literal, textsOf, type Word } from './script.ts';
+import { FILE_TEST, literal, type Part, programOf, textsOf, type Word } from './script.ts';
 import { awk, sed } from './sed-awk.ts';
 
 /** What a program does with the files that its arguments name. */
@@ -259,4 +259,23 @@ const PROGRAMS = new Map(
 /** Undefined for a program or subcommand that is not known. */
 export function usageOf(program: string, args: Word[]): Usage | undefined {
   return PROGRAMS.get(program)?.(args);
+}
+
+/** By the program's last name, so `./cat` counts as `cat`. That suits a restriction, and never an approval. */
+export function likelyUsage(words: Word[]): Usage | undefined {
+  return usageOf(programOf(words), words.slice(1));
+}
+
+const SHOWS_NO_CONTENT =
+  /^(ls|tree|du|df|stat|file|wc|test|\[|realpath|readlink|basename|dirname|cd|echo|:|\w+sum|rm|touch|tee|chmod|chown|ssh|ssh-add)$/;
+
+/** Whether it could print what a file among its arguments holds. */
+export function showsContent(part: Part): boolean {
+  const git = gitCallIn(part);
+  if (git)
+    return (
+      git.shows || [git.subcommand, ...textsOf(git.found.operands)].some((name) => /^(blame|annotate)$/.test(name))
+    );
+  const program = programOf(part.words);
+  return !SHOWS_NO_CONTENT.test(program) && !(program === 'find' && likelyUsage(part.words)?.known);
 }

@@ -122,5 +122,5 @@ export async function listFiles(
 ): Promise<string[] | undefined> {
   const listing = await readGit({ root, env: config.childEnv, maxOutput: 2 ** 28 }, args);
   const names = listing?.split('\0').flatMap((line) => record.exec(line)?.[1] ?? []);
-  return names?.map((name) => join(root, name));
+  return names && [...new Set(names)].map((name) => join(root, name));
 }

@@ -1,84 +1,104 @@
-import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { displayPath, entriesOf, findRepositoryRoot, isDirectory, isInside } from '../../host/files.ts';
+import { dirname, resolve } from 'node:path';
+import { displayPath, isInside } from '../../host/files.ts';
 import type { GateConfig } from '../configured.ts';
 import { type Access, followLinks, judgePath, type Policy, pathRules, restriction } from '../paths.ts';
+import { below } from '../patterns.ts';
+import { describeRule } from '../rules.ts';
 import type { Verdict } from '../verdict.ts';
-import { redirectTouches, touchesOf, usageTouches } from './files.ts';
-import { changesListing, type GitCall } from './git.ts';
-import { type Usage, usageOf } from './programs.ts';
-import { listFiles } from './repository.ts';
-import { type Part, pathOf, programOf, type Word } from './script.ts';
+import { filesBelow, filesNamedBy, redirectTouches, touchesOf, usageTouches } from './files.ts';
+import { gitCallIn } from './git.ts';
+import { filesGitMayShow } from './git-files.ts';
+import { likelyUsage, showsContent, type Usage } from './programs.ts';
+import { type Line, withValues } from './run-time-names.ts';
+import { LATER_ARGUMENT, type Part, pathOf, programOf, type Script } from './script.ts';
+import { secretsShown } from './secrets.ts';
 
-export const MAX_TREE_ENTRIES = 100_000;
 /** With the variable empty, this is the root folder or all that it holds. */
 const VARIABLE_THEN_ROOT = /^\$(\w+|\{\w+\})\/+\*?$/;
+/** Their arguments name no files. */
+const TAKES_NO_FILES = /^(export|local|declare|unset|set|read|printf|kill|wait|exit|return|shift)$/;
 
-/** What speaks against the files that a command touches, whichever rule allows the command itself. */
-export async function fileRestrictions(policy: Policy, part: Part): Promise<Verdict[]> {
+/** What speaks against the files that the commands in `all` touch, whichever rule allows the commands themselves. */
+export async function fileRestrictions(policy: Policy, all: Script, line: Line): Promise<Verdict[]> {
+  const { config, mode } = policy;
+  const guardsReads = pathRules(policy, 'read').length > 0;
+  const verdicts = [all.hidden ? cannotTell(policy, guardsReads ? 'read' : 'write', all.hidden) : undefined];
+  for (const part of all.parts) {
+    const inGit = guardsReads || mode !== 'bypassPermissions' ? await filesGitMayShow(config, part, line.parts) : [];
+    verdicts.push(
+      criticalRemoval(config, part),
+      ...byName(policy, part),
+      restrictedAmong(policy, 'read', inGit),
+      atRunTime(policy, part, line),
+      ...secretsShown(policy, part, line, inGit),
+    );
+  }
+  return verdicts.filter((verdict) => verdict !== undefined);
+}
+
+/** For the files and folders that its words name. */
+function byName(policy: Policy, part: Part): Verdict[] {
   const { config } = policy;
-  const args = part.words.slice(1);
-  const usage = usageOf(programOf(part.words), args);
-  const verdicts = [criticalRemoval(config, part)];
+  const usage = likelyUsage(part.words);
+  const verdicts: (Verdict | undefined)[] = [];
   for (const { access, path } of [...redirectTouches(config, part), ...usageTouches(config, part.cwds, usage)]) {
     if (!path) continue;
-    verdicts.push(judgePath(policy, access, path));
-    const below = usage?.descends && restrictedBelow(policy, access, path, usage.descends);
-    const hasAskRule = pathRules(policy, access).some(({ behavior }) => behavior === 'ask');
-    const isEnforced = !hasAskRule && policy.directories.some((folder) => isInside(folder, followLinks(path)));
-    verdicts.push(below && { ...below, isEnforced: isEnforced && access === 'read' });
+    verdicts.push(
+      judgePath(policy, access, path),
+      usage?.descends && restrictedBelow(policy, access, path, usage.descends),
+    );
   }
-  if (pathRules(policy, 'read').length > 0) {
-    if (!usage?.known) verdicts.push(restrictedAmong(policy, 'read', filesNamedBy(config, part)));
-    const { git, reads } = usage ?? {};
-    if (git?.shows) {
-      const shown = await Promise.all(part.cwds.map((cwd) => filesGitMayShow(config, cwd, git, reads)));
-      verdicts.push(restrictedAmong(policy, 'read', shown.flat()));
-    }
-  }
+  if (!usage?.known && pathRules(policy, 'read').length > 0)
+    verdicts.push(restrictedAmong(policy, 'read', filesNamedBy(config, part)));
   return verdicts
     .filter((verdict) => verdict !== undefined)
     .filter(({ level }) => level !== 'allow' && level !== 'unapproved');
 }
 
-/** Any program may read a file that it is given, also as `--flag=file` or `@file`. */
-export function filesNamedBy(config: GateConfig, { words, cwds }: Part): string[] {
-  const named = words.slice(1).map((word) => ({ ...word, text: word.text.replace(/^([\w-]+=)?@?/, '') }));
-  return touchesOf(config, cwds, 'read', named).flatMap(({ path }) =>
-    path && existsSync(path) ? [resolve(path), followLinks(path)] : [],
-  );
+/** For the files whose names it gets only when it runs. */
+function atRunTime(policy: Policy, written: Part, line: Line): Verdict | undefined {
+  if (pathRules(policy, 'read').length + pathRules(policy, 'write').length === 0) return undefined;
+  const fetches = (other: Part): boolean => /^(fetch|pull)$/.test(gitCallIn(other)?.subcommand ?? '');
+  if (gitCallIn(written)?.shows && line.parts.some(fetches)) return restrictedAmong(policy, 'read', undefined);
+  const part = withValues(written, line, policy.workspace.env);
+  const why = 'a name in it is known only when it runs';
+  const [unknown] = unknownAccesses(policy.config, part).flatMap((access) => cannotTell(policy, access, why) ?? []);
+  if (unknown) return unknown;
+  const wasFilled = [...written.words, ...written.redirects.map(({ target }) => target)].some(({ dynamic }) => dynamic);
+  // The reason would show the variable's value.
+  const ruled = (wasFilled ? byName(policy, part) : []).find(({ level }) => level !== 'protected');
+  return ruled && { level: 'confirm', reason: 'a variable in it names a guarded file', isEnforced: ruled.isEnforced };
 }
 
-export async function filesGitMayShow(
-  config: GateConfig,
-  cwd: string,
-  git: GitCall,
-  reads: Word[] = [],
-): Promise<string[]> {
-  const folder = followLinks(pathOf(git.folder, cwd, config.home));
-  const root = findRepositoryRoot(folder);
-  if (!root) return [];
-  // What stands before `--` is a revision, even where a folder has its name.
-  const end = git.args.findIndex(({ text }) => text === '--');
-  const named =
-    end < 0 ? reads.filter((word) => word !== git.folder) : reads.slice(reads.length + end + 1 - git.args.length);
-  const isPlain = named.every(({ text, dynamic }) => !dynamic && !/^:|[*?[]/.test(text));
-  const limits = isPlain ? named.map((word) => pathOf(word, cwd, config.home)).filter((path) => existsSync(path)) : [];
-  // So a tracked `.env.example` does not make every diff ask.
-  const listing = changesListing(git, folder);
-  const changed = listing && (await listFiles(config, root, [...listing, '--', ...limits]));
-  return changed ?? (await listFiles(config, root, ['ls-files', '-z', '--', ...limits])) ?? [];
+function unknownAccesses(config: GateConfig, part: Part): Access[] {
+  const { cwds, getsArguments, mayRunElsewhere } = part;
+  const words = getsArguments ? [...part.words, LATER_ARGUMENT] : part.words;
+  const usage = likelyUsage(words);
+  const shows = showsContent(part) && !TAKES_NO_FILES.test(programOf(words));
+  const given = [
+    ...usageTouches(config, cwds, usage),
+    ...(usage?.known ? [] : touchesOf(config, cwds, 'read', words.slice(1))),
+  ];
+  return [...redirectTouches(config, part), ...given.filter(({ access }) => access === 'write' || shows)]
+    .filter(({ path, word }) => !path || (mayRunElsewhere && !/^[/~]/.test(word.text)))
+    .map(({ access }) => access);
+}
+
+/** Where the sandbox holds the same rules, nobody is asked. */
+function cannotTell(policy: Policy, access: Access, why: string): Verdict | undefined {
+  const [rule] = pathRules(policy, access);
+  return rule && { level: 'confirm', reason: `${describeRule(rule)} may cover the command: ${why}`, isEnforced: true };
 }
 
 /** A question, when a deny or ask rule covers one of the files that a command would come across. */
-function restrictedAmong(policy: Policy, access: Access, files: Iterable<string>): Verdict | undefined {
+function restrictedAmong(policy: Policy, access: Access, files: string[] | undefined): Verdict | undefined {
   const rules = pathRules(policy, access);
-  let count = 0;
+  if (rules.length === 0) return undefined;
+  if (!files) return { level: 'confirm', reason: 'the files that it reaches cannot be listed to check the rules' };
   for (const file of files) {
     const { reason } = restriction(policy, rules, file) ?? {};
     if (reason)
       return { level: 'confirm', reason: `it reaches ${displayPath(policy.config.cwd, file)}, under ${reason}` };
-    if (++count > MAX_TREE_ENTRIES) return { level: 'confirm', reason: 'it reaches too many files to check the rules' };
   }
   return undefined;
 }
@@ -89,21 +109,15 @@ function restrictedBelow(
   path: string,
   passes: NonNullable<Usage['descends']>,
 ): Verdict | undefined {
-  const bases = pathRules(policy, access).flatMap((rule) => rule.path?.bases ?? '/');
-  if (bases.length === 0 || !isDirectory(path)) return undefined;
+  const rules = pathRules(policy, access);
+  const bases = rules.flatMap((rule) => rule.path?.bases ?? '/');
+  if (bases.length === 0) return undefined;
   const mayMatter = (folder: string): boolean =>
-    policy.worktree !== undefined || bases.some((base) => isInside(base, folder) || isInside(folder, base));
-  function* walk(): Generator<string> {
-    const folders = [followLinks(path)];
-    for (const folder of folders) {
-      for (const entry of mayMatter(folder) ? entriesOf(folder) : []) {
-        if (!passes(entry.name, entry.isDirectory())) continue;
-        if (entry.isDirectory()) folders.push(join(folder, entry.name));
-        else yield join(folder, entry.name);
-      }
-    }
-  }
-  return restrictedAmong(policy, access, walk());
+    policy.worktree !== undefined || bases.some((base) => (below(base, folder) ?? below(folder, base)) !== undefined);
+  const verdict = restrictedAmong(policy, access, filesBelow([path], passes, mayMatter));
+  const isHidden = access === 'read' && rules.every(({ behavior }) => behavior !== 'ask');
+  const isEnforced = isHidden && policy.directories.some((folder) => isInside(folder, followLinks(path)));
+  return verdict && { ...verdict, isEnforced };
 }
 
 /** Removing the root, a folder right under it, home, the project or what holds them is asked about in every mode. */

@@ -21,6 +21,10 @@ export interface Part {
   cwds: string[];
   /** The text of its here-document or here-string. */
   input?: Word;
+  /** It gets more arguments when it runs, as from `xargs`. */
+  getsArguments?: boolean;
+  /** It may run in a folder that is not among `cwds`. */
+  mayRunElsewhere?: boolean;
 }
 
 export interface Script {
@@ -31,6 +35,7 @@ export interface Script {
   hidden?: string;
 }
 
+export const LATER_ARGUMENT: Word = { raw: '…', text: '…', dynamic: true };
 export const FILE_TEST = /^-[edfrswxL]$/;
 const MAX_COMMAND_LENGTH = 200_000;
 const PLAIN_COMMAND = /^[\w./-]+( [\w./:=@,+-]+)*$/;

@@ -5,6 +5,7 @@ import { type Part, programOf, readScript, type Script, textsOf, type Word } fro
 
 const WRAPPERS =
   /^(env|sudo|doas|command|builtin|exec|time|timeout|nice|nohup|stdbuf|noglob|xargs|watch|setsid|ionice|flock|chrt|taskset|busybox|npx|bunx|pnpx|uvx|parallel|strace|caffeinate)$/;
+const ADDS_ARGUMENTS = /^(xargs|parallel|find)$/;
 const RUNNERS = /^((npm|pnpm|yarn|bundle) (exec|dlx)|(uv|poetry|pipenv) run|python[\d.]* -m)$/;
 const SHELLS = /^((ba|z|da|k|a)?sh|su|flock)$/;
 const TAKES_NAMES = /^(printf|test|\[|read|declare|typeset|local|export|readonly|let|unset|mapfile|readarray|wait)$/;
@@ -16,10 +17,12 @@ export async function commandsIn(script: Script, home: string, depth = 0): Promi
   const all: Script = { parts: [], hidden: script.hidden };
   for (const part of script.parts) {
     const commands = [part.words];
+    let { getsArguments } = part;
     for (const words of commands) {
       if (commands.length > MAX_WRAPPERS) return { ...all, hidden: 'it has too many wrappers to check' };
       commands.push(...wrapped(words));
-      all.parts.push({ ...part, words });
+      all.parts.push({ ...part, words, getsArguments });
+      getsArguments ||= ADDS_ARGUMENTS.test(programOf(words));
       const code = codeIn(words, part);
       all.hidden ??= whyHidden(words);
       if (code === undefined) continue;
@@ -28,7 +31,13 @@ export async function commandsIn(script: Script, home: string, depth = 0): Promi
         continue;
       }
       const inner = await commandsIn(await readScript(textsOf(code).join(' '), part.cwds, home), home, depth + 1);
-      all.parts.push(...inner.parts);
+      all.parts.push(
+        ...inner.parts.map((one) => ({
+          ...one,
+          getsArguments: one.getsArguments || getsArguments,
+          mayRunElsewhere: one.mayRunElsewhere || part.mayRunElsewhere,
+        })),
+      );
       all.hidden ??= inner.hidden;
     }
   }
