@@ -53,7 +53,7 @@ export interface Section {
   name: SectionName;
   /** Looked at for a baseline only, so that an upgrade tells a resumed conversation nothing. */
   fixed?: boolean;
-  look(moment: SectionContext): Look | Promise<Look>;
+  look(context: SectionContext): Look | Promise<Look>;
   /** Joins items into blocks within a budget: all for a baseline, or the changed ones. By default each is a block. */
   arrange?(items: readonly Item[], isChange: boolean): Omit<Item, 'id'>[];
 }

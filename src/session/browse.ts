@@ -1,8 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
-import type { Entry } from '../core/entry.ts';
 import { clip, oneLine } from '../core/text.ts';
 import { attempt, bytesUnder } from '../host/files.ts';
-import { FORMAT, readContents, readHeader } from './format.ts';
+import { FORMAT, linesIn, parseLine, readHeader } from './format.ts';
 import { awaitLock } from './lock.ts';
 import { folderOf, nameFileOf } from './log-file.ts';
 import { wordsOf } from './markdown.ts';
@@ -52,13 +51,14 @@ function patternFor(text: string): RegExp {
   return new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'i');
 }
 
-function excerptFrom(entries: Entry[], pattern: RegExp): string | undefined {
-  for (const entry of entries) {
-    const words = wordsOf(entry);
-    const match = pattern.exec(words);
+/** Line by line, since a log may be more than a string can hold. Only a line whose raw text matches is parsed. */
+function excerptFrom(path: string, pattern: RegExp, asStored: RegExp): string | undefined {
+  for (const line of linesIn(readFileSync(path))) {
+    const entry = asStored.test(line) && parseLine(line);
+    const match = entry && entry.type !== 'header' && pattern.exec(wordsOf(entry));
     if (!match) continue;
     const start = Math.max(0, match.index - EXCERPT_MARGIN);
-    return oneLine(words.slice(start, match.index + match[0].length + EXCERPT_MARGIN).toWellFormed());
+    return oneLine(match.input.slice(start, match.index + match[0].length + EXCERPT_MARGIN).toWellFormed());
   }
   return undefined;
 }
@@ -67,12 +67,7 @@ function excerptFrom(entries: Entry[], pattern: RegExp): string | undefined {
 export function search(conversations: Stored[], text: string): Summary[] {
   const [pattern, asStored] = [patternFor(text), patternFor(JSON.stringify(text).slice(1, -1))];
   return conversations.flatMap((stored) => {
-    // Only a log whose raw text matches is parsed.
-    const excerpt = attempt(() =>
-      asStored.test(readFileSync(stored.path, 'utf8'))
-        ? excerptFrom(readContents(stored.path).entries, pattern)
-        : undefined,
-    );
+    const excerpt = attempt(() => excerptFrom(stored.path, pattern, asStored));
     return excerpt || pattern.test(stored.name ?? '') ? { ...summarize(stored), excerpt } : [];
   });
 }
