@@ -10,12 +10,11 @@ import { oncePer } from '../core/once-per.ts';
 import { transcriptPath } from '../hooks/transcript.ts';
 import { Bus } from './bus.ts';
 import { allCommands } from './commands/index.ts';
-import { EFFORT_CHOICES, effortNamed, modelOptions } from './commands/model.ts';
 import { type App, commandNamed, type Facts, type Loaded, type Status } from './handle.ts';
-import { vetModelSwitch } from './hook-events.ts';
 import { createPathCompleter } from './input/complete-path.ts';
 import { promptToInspect } from './input/read-input.ts';
 import { inspect, loadedSources } from './inspect.ts';
+import { EFFORT_CHOICES, effortNamed, modelOptions, switchModel } from './model-choice.ts';
 import { Runtime } from './runtime.ts';
 import { settle } from './settle.ts';
 import { Turns } from './turns.ts';
@@ -87,14 +86,7 @@ export async function openApp(config: Config): Promise<App> {
       runtime.agent.gate.setMode(mode);
       emit({ type: 'status' });
     },
-    async setModel(model) {
-      const {
-        agent,
-        setup: { models },
-      } = runtime;
-      await vetModelSwitch(agent, models.describe(models.pick(model, agent.choice)).id);
-      agent.choose({ model });
-    },
+    setModel: async (name) => switchModel(runtime.agent, runtime.setup.models.pick(name, runtime.agent.choice)),
     setEffort: (level) => runtime.agent.choose({ effort: effortNamed(level) }),
     choices: () => ({
       models: modelOptions(runtime.agent).map(({ value }) => value),

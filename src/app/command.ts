@@ -1,6 +1,8 @@
+import { resolve } from 'node:path';
 import type { Prompt } from '../agent/inbox.ts';
+import { expandHome } from '../config/places.ts';
 import type { AgentEvent } from '../core/event.ts';
-import { type ChoiceQuestion } from '../core/question.ts';
+import type { ChoiceQuestion } from '../core/question.ts';
 import type { CommandInfo, Completion } from './handle.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -14,29 +16,34 @@ export interface Invocation {
   print(text: string, format?: Extract<AgentEvent, { type: 'output' }>['format']): void;
 }
 
+/** The arguments that suit what has been typed after a command's name, best first. */
+export type Complete = (typed: string, runtime: Runtime) => Completion[] | Promise<Completion[]>;
+
+/** Typed during a turn, a command waits for the turn's end, and so does all that is typed after it. */
 export interface Command extends CommandInfo {
-  /** Safe while a turn runs, and makes no prompt. Any other command waits for the turn's end. */
+  /** It does not wait: it is safe while a turn runs, and makes no prompt. */
   instant?: boolean;
+  /** Without arguments it changes nothing, so a prompt typed after it does not wait. */
+  readOnly?: boolean;
   /** Only makes a prompt and changes nothing, so the inspector may run it. */
   expands?: boolean;
-  /** The arguments that suit what has been typed after its name, best first. */
-  complete?(typed: string, runtime: Runtime): Completion[] | Promise<Completion[]>;
+  /** What UserPromptExpansion hooks are told it is. They do not hear of a built-in one. */
+  expansionType?: 'slash_command' | 'mcp_prompt';
+  complete?: Complete;
   /** Returns the prompt to send, if it has one. What it throws is shown as an error. */
   run(invocation: Invocation): Promise<Omit<Prompt, 'typed'> | void> | void;
 }
 
-/** `usage` is the name, any aliases after a `|`, and what it takes, as in `resume|continue [id or name]`. */
-export function command(usage: string, description: string, run: Command['run']): Command {
-  const [names = '', argumentHint] = usage.split(/ (.*)/);
-  const [name = '', ...aliases] = names.split('|');
-  return { name, aliases, description, argumentHint, run };
-}
-
-export function instant(...parts: Parameters<typeof command>): Command {
-  return { ...command(...parts), instant: true };
+export function instant(name: string, description: string, run: Command['run']): Command {
+  return { name, description, run, instant: true };
 }
 
 /** A path may be typed in quotes. */
 export function unquoted(args: string): string {
   return args.replace(/^(["'])(.*)\1$/, '$2');
+}
+
+/** The absolute path that a command's argument names. Without one, the current folder. */
+export function pathNamed({ runtime: { config }, args }: Invocation): string {
+  return resolve(config.cwd, expandHome(config.home, unquoted(args)));
 }

@@ -4,29 +4,12 @@ import { describeValue, mask, maskInText } from '../config/secrets.ts';
 import { listSettings, settingAt } from '../config/settings.ts';
 import { SETTINGS, type Setting } from '../config/settings-table.ts';
 import { countItems } from '../config/trust.ts';
-import { printableLine } from '../core/text.ts';
 import { listHooks } from '../hooks/list.ts';
 import type { Runtime } from './runtime.ts';
+import { type Row, table } from './table.ts';
 
-type Row = string[];
-
-const WIDEST_COLUMN = 44;
 /** The variables whose values are shown. Any other may hold a secret. */
 const OPEN_VARIABLES = /^ANTHROPIC_(BASE_URL|(DEFAULT_\w+_)?MODEL)$/;
-
-export function table(title: string, rows: Row[]): string {
-  const cells = rows.map((row) => row.map(printableLine));
-  const widths: number[] = [];
-  for (const row of cells) {
-    for (const [column, { length }] of row.entries()) {
-      if (length <= WIDEST_COLUMN) widths[column] = Math.max(widths[column] ?? 0, length);
-    }
-  }
-  const lines = cells.map((row) =>
-    `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ')}`.trimEnd(),
-  );
-  return [title, ...(lines.length > 0 ? lines : ['  none'])].join('\n');
-}
 
 export function connectionRows(config: Config, connection = config.connection): Row[] {
   const { provider, profile, baseUrl, source, credential, secondKey, withheld, headers } = connection;
@@ -157,8 +140,10 @@ export function describeAgent({ agent }: Runtime): string {
 
 /** The names of those that differ. */
 export function changedSettings(one: Config, other: Config): string[] {
-  const valuesOf = ({ settings, mcp }: Config) => [...listSettings(settings), ['MCP servers', mcp.servers] as const];
-  const [was, is] = [one, other].map((config) => new Set(valuesOf(config).map((value) => JSON.stringify(value))));
-  const isInBoth = (value: unknown): boolean => [was, is].every((values) => values?.has(JSON.stringify(value)));
-  return [...new Set([one, other].flatMap(valuesOf).flatMap((value) => (isInBoth(value) ? [] : value[0])))];
+  const namesByValue = ({ settings, mcp }: Config): Map<string, string> =>
+    new Map(
+      [...listSettings(settings), ['MCP servers', mcp.servers] as const].map((pair) => [JSON.stringify(pair), pair[0]]),
+    );
+  const [was, is] = [namesByValue(one), namesByValue(other)];
+  return [...new Set([...was, ...is].flatMap(([value, name]) => (was.has(value) && is.has(value) ? [] : name)))];
 }

@@ -61,8 +61,6 @@ export interface Loaded {
 export type Content = string | Block[];
 
 export interface CommandInfo {
-  /** Without arguments it changes nothing, so a prompt typed after it joins the turn that it waits for. */
-  readOnly?: boolean;
   name: string;
   /** A built-in command's own name, which a file may have taken. */
   builtIn?: string;

@@ -80,14 +80,3 @@ export function vetChange({ agent, hooks, setup, config }: Runtime, file_path: s
     agent.notify('warning', `A ConfigChange hook keeps the change in ${file_path} from this run. ${block.text}`);
   });
 }
-
-/** Throws when a PreModelSwitch hook objects. */
-export async function vetModelSwitch(agent: Agent, to_model: string, signal?: AbortSignal): Promise<void> {
-  const from_model = agent.tuning.model.id;
-  const { block } =
-    from_model === to_model
-      ? { block: undefined }
-      : await agent.hook('PreModelSwitch', { from_model, to_model }, signal);
-  signal?.throwIfAborted();
-  if (block) throw new Error(`A PreModelSwitch hook keeps ${from_model}. ${block.text}`);
-}

@@ -109,3 +109,10 @@ test('a huge file does not crowd the others out of /diff, and a path shows it', 
   expect(stdout).toMatch(/\+locked line[^]*is cut at/);
   expect(stdout).not.toContain('untracked');
 });
+
+test.each(['/plan', '/goal', '/init'])('%s attaches a typed mention as a prompt does', async (command) => {
+  const { terminal, api } = await repl([], { files: { '~/spec.md': 'THE SPEC' }, baselines: 2 });
+  api.otherwise = '{"ok": true, "reason": "It is met."}';
+  await terminal.submit(`${command} follow @~/spec.md closely`);
+  await expect.poll(() => api.requests[0]?.text).toContain('THE SPEC');
+});

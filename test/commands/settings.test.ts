@@ -60,3 +60,21 @@ test('/config can make auto the usual mode', async () => {
   await terminal.waitFor('Saved permissions.defaultMode');
   expect(JSON.parse(read('~/.mini-agent/settings.json'))).toEqual({ permissions: { defaultMode: 'auto' } });
 });
+
+test("a script's /config cannot move later runs to a profile's endpoint", async () => {
+  const profiles = { other: { provider: 'openai', baseUrl: 'http://127.0.0.1:1', model: 'small' } };
+  const { run, read } = await scenario([], { files: { [OWN]: { profiles } } });
+  for (const change of ['model=other', 'subagentModel="other"'])
+    expect((await run(['-p', `/config ${change}`])).stderr).toContain('in the REPL');
+  await run(['-p', '/config model=haiku']);
+  expect(JSON.parse(read(OWN))).toEqual({ profiles, model: 'haiku' });
+});
+
+test('/model tells opusplan from the model that it stands for just now', async () => {
+  const { run, api } = await scenario(['A', 'B'], { baselines: 2 });
+  await run(['-p', 'go', '--model', 'sonnet']);
+  expect((await run(['-p', '-c', '/model sonnet'])).stdout).toContain('already');
+  await run(['-p', '-c', '/model opusplan']);
+  await run(['-p', '-c', 'plan it', '--permission-mode', 'plan']);
+  expect(api.requests[1].body.model).toContain('opus');
+});

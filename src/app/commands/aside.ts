@@ -5,18 +5,15 @@ import { requireKey } from '../../config/connection.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
 import { isPrompt } from '../../session/log.ts';
-import { type Command, type Invocation, instant } from '../command.ts';
+import type { Invocation } from '../command.ts';
 
-export const asideCommands: Command[] = [
-  instant('btw <question>', 'Ask on the side: the conversation never sees it', answer),
-  instant('recap', 'Say where things stand', async ({ runtime: { agent }, signal, print }) => {
-    if (!agent.log.chain.some(isPrompt)) throw new UsageError('There is nothing to recap yet.');
-    requireKey(agent.connection);
-    print(await askAside(agent, say('recap'), signal), 'markdown');
-  }),
-];
+export async function recap({ runtime: { agent }, signal, print }: Invocation): Promise<void> {
+  if (!agent.log.chain.some(isPrompt)) throw new UsageError('There is nothing to recap yet.');
+  requireKey(agent.connection);
+  print(await askAside(agent, say('recap'), signal), 'markdown');
+}
 
-async function answer({ runtime: { agent }, args, signal, inRepl, print }: Invocation): Promise<void> {
+export async function answerAside({ runtime: { agent }, args, signal, inRepl, print }: Invocation): Promise<void> {
   if (!args) throw new UsageError('Put a question after it, as in: /btw which test was failing?');
   requireKey(agent.connection);
   if (!inRepl) return print(await askAside(agent, args, signal), 'markdown');

@@ -1,13 +1,15 @@
-import type { Command } from '../command.ts';
+import type { Complete } from '../command.ts';
 import type { Completion } from '../handle.ts';
 import { listFolder } from '../input/complete-path.ts';
 import type { Runtime } from '../runtime.ts';
 
 const MAX_OFFERED = 50;
 
-/** Gives a command a completer that offers those of `all` that hold what was typed. */
-export function offering(command: Command, all: (runtime: Runtime) => readonly (Completion | string)[]): Command {
-  const complete = (typed: string, runtime: Runtime): Completion[] => {
+export type Offered = readonly (Completion | string)[];
+
+/** Offers those of `all` that hold what was typed. */
+export function among(all: (runtime: Runtime) => Offered): Complete {
+  return (typed, runtime) => {
     const place = ({ value }: Completion): number => value.toLowerCase().indexOf(typed.toLowerCase());
     return all(runtime)
       .map((item) => (typeof item === 'string' ? { value: item } : item))
@@ -15,14 +17,12 @@ export function offering(command: Command, all: (runtime: Runtime) => readonly (
       .sort((a, b) => Math.sign(place(a)) - Math.sign(place(b)))
       .slice(0, MAX_OFFERED);
   };
-  return { ...command, complete };
 }
 
-export function offeringPaths(command: Command, only?: 'folders'): Command {
-  const complete = async (typed: string, { agent }: Runtime): Promise<Completion[]> =>
+export function paths(only?: 'folders'): Complete {
+  return async (typed, { agent }) =>
     (await listFolder(agent.workspace, typed, 1000))
       .filter((path) => !only || path.endsWith('/'))
       .slice(0, MAX_OFFERED)
       .map((value) => ({ value }));
-  return { ...command, complete };
 }

@@ -1,4 +1,4 @@
-import { join, relative, resolve } from 'node:path';
+import { join, relative } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
 import { clip, counted } from '../../core/text.ts';
 import { displayPath, findRepositoryRoot, isInside } from '../../host/files.ts';
@@ -7,9 +7,9 @@ import { describeGaps } from '../../rewind/describe.ts';
 import { patchFor } from '../../rewind/patch.ts';
 import { hasContent } from '../../rewind/version.ts';
 import { asConversation, isPrompt } from '../../session/log.ts';
-import { type Invocation, unquoted } from '../command.ts';
+import { type Invocation, pathNamed } from '../command.ts';
 import { journalOf, planRewind } from '../rewind.ts';
-import { settleCheckpoints } from './rewind.ts';
+import { closeCheckpoints } from './rewind.ts';
 
 const MAX_SHOWN_LENGTH = 200_000;
 const MAX_READ_BYTES = 50_000_000;
@@ -29,7 +29,7 @@ interface Changes {
 export async function showDiff(invocation: Invocation): Promise<void> {
   const { runtime, args, print } = invocation;
   const { config } = runtime;
-  const only = args && resolve(config.cwd, unquoted(args));
+  const only = args && pathNamed(invocation);
   const { patch, files, notes, none } =
     (await committedTurn(invocation)) ??
     (await uncommitted(config.cwd, config.childEnv, only)) ??
@@ -118,7 +118,7 @@ async function committedTurn(invocation: Invocation): Promise<Changes | undefine
 
 async function changesSince({ runtime: { config, agent } }: Invocation, time: number): Promise<Changes> {
   if (!agent.log.path) throw new Error('Outside git, /diff needs checkpoints, and this conversation is not stored.');
-  await settleCheckpoints(agent);
+  await closeCheckpoints(agent);
   const plan = await planRewind(config, asConversation(agent.log), time);
   const journal = journalOf(agent.log.path);
   const files = plan.steps.flatMap(({ path, now, to }) => {

@@ -3,49 +3,34 @@ import { tasksOf } from '../../core/chain.ts';
 import type { Chain } from '../../core/entry.ts';
 import { UsageError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
-import { type Command, type Invocation, instant } from '../command.ts';
-import { KEY_HELP } from '../handle.ts';
-import { offering } from './complete.ts';
+import type { Invocation } from '../command.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Offered } from './complete.ts';
 
 const TASK_MARKS = { pending: '[ ]', in_progress: '[~]', completed: '[x]' };
 
-export function generalCommands(builtIn: () => Command[]): Command[] {
-  return [
-    instant('help', 'List the commands and keys', ({ print }) => {
-      const width = Math.max(...builtIn().map(({ name }) => name.length));
-      const rows = builtIn().map(({ name, description }) => `/${name.padEnd(width)}  ${description}`);
-      print(`${rows.sort().join('\n')}\n\n${KEY_HELP}`);
-    }),
-    offering(instant('tasks [stop <id>]', 'Show the task list and background work', showTasks), ({ agent }) =>
-      agent.background.running().map(({ id, title }) => ({ value: `stop ${id}`, description: title })),
-    ),
-    offering(instant('copy [N]', 'Copy the last reply, or the Nth from the end', copyReply), ({ agent }) =>
-      repliesIn(agent.log.chain)
-        .slice(0, 9)
-        .map((text, index) => ({ value: `${index + 1}`, description: oneLine(text) })),
-    ),
-    instant('exit|quit', 'Leave', async (invocation) => {
-      if (await mayLeave(invocation)) invocation.runtime.agent.emit({ type: 'exit' });
-    }),
-  ];
+/** First names the background work that leaving would stop, and asks. */
+export async function leave({ runtime: { agent }, inRepl, choose }: Invocation): Promise<void> {
+  const jobs = agent.background.running();
+  if (jobs.length > 0 && inRepl) {
+    const [answer] = await choose({
+      title: 'Leaving stops this background work',
+      body: jobs.map(({ kind, title }) => `    ${kind}: ${oneLine(title, 62)}`).join('\n'),
+      options: [
+        { value: 'leave', label: 'Stop it and leave' },
+        { value: 'stay', label: 'Stay' },
+      ],
+    });
+    if (answer !== 'leave') return;
+  }
+  agent.emit({ type: 'exit' });
 }
 
-/** Names the background work that leaving would stop, and asks. */
-async function mayLeave({ runtime, inRepl, choose }: Invocation): Promise<boolean> {
-  const jobs = runtime.agent.background.running();
-  if (jobs.length === 0 || !inRepl) return true;
-  const [answer] = await choose({
-    title: 'Leaving stops this background work',
-    body: jobs.map(({ kind, title }) => `    ${kind}: ${oneLine(title, 62)}`).join('\n'),
-    options: [
-      { value: 'leave', label: 'Stop it and leave' },
-      { value: 'stay', label: 'Stay' },
-    ],
-  });
-  return answer === 'leave';
+export function jobsToStop({ agent }: Runtime): Offered {
+  return agent.background.running().map(({ id, title }) => ({ value: `stop ${id}`, description: title }));
 }
 
-async function showTasks({ runtime: { agent }, args, print }: Invocation): Promise<void> {
+export async function showTasks({ runtime: { agent }, args, print }: Invocation): Promise<void> {
   const jobs = agent.background.running();
   if (args) {
     if (!args.startsWith('stop ')) throw new UsageError('Use /tasks stop <id>, with an id that /tasks lists.');
@@ -65,7 +50,13 @@ function repliesIn(chain: Chain): string[] {
   return chain.flatMap((entry) => (entry.type === 'assistant' && textOf(entry.content)) || []).reverse();
 }
 
-function copyReply({ runtime: { agent }, args, inRepl, print }: Invocation): void {
+export function latestReplies({ agent }: Runtime): Offered {
+  return repliesIn(agent.log.chain)
+    .slice(0, 9)
+    .map((text, index) => ({ value: `${index + 1}`, description: oneLine(text) }));
+}
+
+export function copyReply({ runtime: { agent }, args, inRepl, print }: Invocation): void {
   if (!inRepl) throw new UsageError('/copy works only in the REPL. /export saves a file.');
   const replies = repliesIn(agent.log.chain);
   if (replies.length === 0) throw new UsageError('There is no reply to copy yet.');

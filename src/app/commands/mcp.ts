@@ -2,34 +2,30 @@ import { UsageError } from '../../core/errors.ts';
 import { asPlainBlocks } from '../../core/text.ts';
 import { openInBrowser } from '../../host/browser.ts';
 import { describeServers } from '../../mcp/report.ts';
-import { type Command, type Invocation, instant } from '../command.ts';
+import type { Command, Invocation } from '../command.ts';
 import type { Runtime } from '../runtime.ts';
-import { offering } from './complete.ts';
+import type { Offered } from './complete.ts';
 
-/** `/mcp`, and one command for each prompt that a server offers. */
-export function mcpCommands({ mcp, agent }: Runtime): Command[] {
-  const prompts = mcp.prompts().map(
-    ({ name, description, argumentHint, origin, expand }): Command => ({
-      name,
-      description,
-      argumentHint,
-      expands: true,
-      async run({ args, signal }) {
-        const blocks = asPlainBlocks(await expand(args, agent.workspace, signal));
-        return { parts: blocks.map((block) => ({ section: 'conversation', origin, block })) };
-      },
-    }),
-  );
-  return [
-    offering(
-      instant('mcp [[reconnect|login|logout] <server>]', 'Show the MCP servers, or sign in to one', showServers),
-      () => ['', 'reconnect ', 'login ', 'logout '].flatMap((action) => mcp.status().map(({ name }) => action + name)),
-    ),
-    ...prompts,
-  ];
+/** One command for each prompt that a server offers. */
+export function serverPrompts({ mcp, agent }: Runtime): Command[] {
+  return mcp.prompts().map(({ name, description, argumentHint, origin, expand }) => ({
+    name,
+    description,
+    argumentHint,
+    expands: true,
+    expansionType: 'mcp_prompt',
+    async run({ args, signal }) {
+      const blocks = asPlainBlocks(await expand(args, agent.workspace, signal));
+      return { parts: blocks.map((block) => ({ section: 'conversation', origin, block })) };
+    },
+  }));
 }
 
-async function showServers(invocation: Invocation): Promise<void> {
+export function serverActions({ mcp }: Runtime): Offered {
+  return ['', 'reconnect ', 'login ', 'logout '].flatMap((action) => mcp.status().map(({ name }) => action + name));
+}
+
+export async function showServers(invocation: Invocation): Promise<void> {
   const {
     runtime: { mcp, config },
     args,

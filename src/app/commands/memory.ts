@@ -5,28 +5,10 @@ import { codeOf, UsageError } from '../../core/errors.ts';
 import { clip, counted, oneLine } from '../../core/text.ts';
 import { isInside, realPath } from '../../host/files.ts';
 import { type Memory, readMemories, splitByBudget } from '../../prompt/memories.ts';
-import { type Command, type Invocation, instant } from '../command.ts';
+import type { Invocation } from '../command.ts';
 import { loadedSources } from '../inspect.ts';
 import type { Runtime } from '../runtime.ts';
-import { offering } from './complete.ts';
-
-export const memoryCommands: Command[] = [
-  offering(
-    instant(
-      'memory [edit <name> | forget <name>]',
-      'List, edit or forget memories and instruction files',
-      manageMemory,
-    ),
-    (runtime) =>
-      ['edit', 'forget'].flatMap((action) =>
-        memoriesOf(runtime).map((memory) => ({
-          value: `${action} ${nameOf(memory)}`,
-          description: memory.description,
-        })),
-      ),
-  ),
-  instant('remember [--shared] <fact>', 'Save a fact for later conversations', remember),
-];
+import type { Offered } from './complete.ts';
 
 const nameOf = ({ origin }: Memory): string => basename(origin).replace(/\.md$/i, '');
 
@@ -34,10 +16,17 @@ function memoriesOf({ config, agent }: Runtime): Memory[] {
   return readMemories(config, agent.view(false)).items;
 }
 
-function remember({ runtime, args, print }: Invocation): void {
+export function memoryActions(runtime: Runtime): Offered {
+  const memories = memoriesOf(runtime);
+  return ['edit', 'forget'].flatMap((action) =>
+    memories.map((memory) => ({ value: `${action} ${nameOf(memory)}`, description: memory.description })),
+  );
+}
+
+export function remember({ runtime, args, print }: Invocation): void {
   const { config } = runtime;
   const fact = args.replace(/^--shared(?:\s+|$)/, '').trim();
-  const shared = fact !== args.trim();
+  const shared = fact !== args;
   if (!fact) throw new UsageError('Say what to remember, as in: /remember the staging database is read-only');
   if (!config.memory[shared ? 'shared' : 'personal']) {
     throw new UsageError('Memory is off in this run. See autoMemoryEnabled, --setting-sources and --bare.');
@@ -72,12 +61,12 @@ function createMemory(folder: string, stem: string, rest: string, mode: number):
   }
 }
 
-async function manageMemory(invocation: Invocation): Promise<void> {
-  const { runtime, args, print } = invocation;
+export async function manageMemory(invocation: Invocation): Promise<void> {
+  const { runtime, args, inRepl, print } = invocation;
   const { config, agent } = runtime;
   const memories = memoriesOf(runtime);
-  const [, action, name = ''] = /^(edit|forget)(?:\s+(.+))?$/.exec(args.trim()) ?? [];
-  if (args.trim() && !action) throw new UsageError('Use /memory, /memory edit [name] or /memory forget <name>.');
+  const [, action, name = ''] = /^(edit|forget)(?:\s+(.+))?$/.exec(args) ?? [];
+  if (args && !action) throw new UsageError('Use /memory, /memory edit [name] or /memory forget <name>.');
   const instructions = (await loadedSources(agent)).flatMap(({ section, origin }) =>
     section === 'instructions' && !origin.endsWith('.json') && origin.startsWith('/') ? origin : [],
   );
@@ -87,11 +76,11 @@ async function manageMemory(invocation: Invocation): Promise<void> {
     rmSync(origin);
     return print(`Deleted ${shortPath(config, origin)}, which said:\n${text}`);
   }
-  if (!agent.run.ask) throw new UsageError('/memory edit needs the REPL. /memory lists the files.');
+  if (!inRepl) throw new UsageError('/memory edit needs the REPL. /memory lists the files.');
   const path = name ? named(memories, name).origin : await pickFile(invocation, instructions, memories);
   if (!path) return;
   mkdirSync(dirname(path), { recursive: true });
-  await agent.run.ask({ kind: 'edit', path }, invocation.signal);
+  await runtime.ask?.({ kind: 'edit', path }, invocation.signal);
 }
 
 /** By its name, or by the end of its path where two share a name. */

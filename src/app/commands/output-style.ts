@@ -2,16 +2,16 @@ import { updateJsonFile } from '../../config/json-file.ts';
 import { findStyle } from '../../config/output-styles.ts';
 import { ownSettingsFile, shortPath } from '../../config/places.ts';
 import { UsageError } from '../../core/errors.ts';
-import { command, type Invocation } from '../command.ts';
-import { table } from '../config-report.ts';
-import { offering } from './complete.ts';
+import type { Invocation } from '../command.ts';
+import type { Runtime } from '../runtime.ts';
+import { table } from '../table.ts';
+import type { Offered } from './complete.ts';
 
-export const outputStyleCommand = offering(
-  command('output-style [name]', 'Choose how replies are written', chooseOutputStyle),
-  ({ config }) => config.catalog.outputStyles().map(({ name, description }) => ({ value: name, description })),
-);
+export function styleNames({ config }: Runtime): Offered {
+  return config.catalog.outputStyles().map(({ name, description }) => ({ value: name, description }));
+}
 
-async function chooseOutputStyle({ runtime, args, inRepl, choose, print }: Invocation): Promise<void> {
+export async function chooseOutputStyle({ runtime, args, inRepl, choose, print }: Invocation): Promise<void> {
   const { config } = runtime;
   const styles = config.catalog.outputStyles();
   const options = styles.map(({ name, description }) => ({ value: name, label: name, description }));

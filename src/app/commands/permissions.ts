@@ -1,57 +1,31 @@
-import type { Prompt } from '../../agent/inbox.ts';
 import { shortPath } from '../../config/places.ts';
 import { maskInText } from '../../config/secrets.ts';
-import { countItems, type Trust } from '../../config/trust.ts';
+import { countItems, describeTrust, type Trust, trustQuestion } from '../../config/trust.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { splitList } from '../../core/lists.ts';
 import type { RuleEntry } from '../../core/permission.ts';
-import { asPlainText, textPart } from '../../core/text.ts';
-import { attempt, readText } from '../../host/files.ts';
 import { BEHAVIORS } from '../../permissions/rules.ts';
-import { planPath } from '../../tools/exit-plan-mode.ts';
-import { type Command, command, type Invocation, instant, unquoted } from '../command.ts';
-import { attachMentions } from '../input/attach.ts';
-import { offering, offeringPaths } from './complete.ts';
+import { trustsRepository } from '../../permissions/shell/repository.ts';
+import { type Invocation, unquoted } from '../command.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Offered } from './complete.ts';
 
 const PERMISSIONS_USAGE =
   'Add a rule with /permissions allow|ask|deny <rule>, such as Bash(npm test *). Take one out with /permissions remove <rule>.';
 
-export const permissionsCommands: Command[] = [
-  offering(
-    instant(
-      'permissions|allowed-tools [allow|ask|deny|remove <rule>]',
-      'Search and change the permission rules',
-      (invocation) => {
-        if (invocation.args) return changeRules(invocation);
-        return invocation.inRepl ? browseRules(invocation) : listRules(invocation);
-      },
-    ),
-    ({ agent }) => [
-      ...BEHAVIORS.map((behavior) => `${behavior} `),
-      ...agent.gate.rules.map(({ behavior, text }) => `remove ${behavior} ${text}`),
-    ],
-  ),
-  command('plan [what to plan]', 'Switch to plan mode, which changes nothing', startPlanning),
-  offeringPaths(instant('add-dir <folder>', 'Add a working folder for this run', addFolder), 'folders'),
-  instant('hooks', 'List the hooks and where each comes from', showHooks),
-];
-
-async function startPlanning({
-  runtime: { agent },
-  args,
-  signal,
-  print,
-}: Invocation): Promise<Omit<Prompt, 'typed'> | void> {
-  const path = planPath(agent.workspace);
-  const plan = args ? undefined : attempt(() => readText(path));
-  if (plan) print(`${plan}\n\nThe plan is in \`${path}\`.`, 'markdown');
-  agent.gate.setMode('plan');
-  if (!args) return print('Plan mode is on: nothing is changed until you approve a plan.');
-  const { parts, files } = await attachMentions(agent, args, signal);
-  return { files, parts: [...parts, textPart({ section: 'conversation', origin: 'user' }, asPlainText(args))] };
+export function ruleActions({ agent }: Runtime): Offered {
+  return [
+    ...BEHAVIORS.map((behavior) => `${behavior} `),
+    ...agent.gate.rules.map(({ behavior, text }) => `remove ${behavior} ${text}`),
+  ];
 }
 
-async function addFolder({ runtime: { agent }, args, print }: Invocation): Promise<void> {
+export async function managePermissions(invocation: Invocation): Promise<void> {
+  if (invocation.args) return changeRules(invocation);
+  return invocation.inRepl ? browseRules(invocation) : listRules(invocation);
+}
+
+export async function addFolder({ runtime: { agent }, args, print }: Invocation): Promise<void> {
   if (!args) throw new UsageError('Name a folder: /add-dir ../library');
   await agent.gate.remember({ directory: unquoted(args) });
   print(`Working folders: ${agent.gate.directories.join(', ')}`);
@@ -152,7 +126,7 @@ async function changeRules(invocation: Invocation): Promise<void> {
   for (const rule of named) await removeRule(invocation, rule);
 }
 
-function showHooks({ runtime: { config, setup, agent }, print }: Invocation): void {
+export function showHooks({ runtime: { config, setup, agent }, print }: Invocation): void {
   const lines = [...setup.hooks, ...agent.frontmatter.flatMap(setup.hooksIn)].flatMap(
     ({ event, matcher, label, origin, off }) => [
       `${event}${matcher && ` (${matcher})`}: ${maskInText(label)}`,
@@ -162,6 +136,20 @@ function showHooks({ runtime: { config, setup, agent }, print }: Invocation): vo
   print(
     [...(lines.length > 0 ? lines : ['No hooks are in force.']), ...untrustedNote(config.trust, 'hook')].join('\n'),
   );
+}
+
+export async function reviewTrust({ runtime, inRepl, choose, print }: Invocation): Promise<void> {
+  const { config } = runtime;
+  const { trust } = config;
+  // These ask `trust` about what is there now.
+  await trustsRepository(config);
+  config.catalog.skipped();
+  if (trust.withheld.length === 0) return print(describeTrust(config, trust));
+  if (!inRepl) throw new UsageError('Outside the REPL, run `mini-agent trust`.');
+  const [answer] = await choose(trustQuestion(config, trust.withheld));
+  if (answer !== 'yes') return;
+  await runtime.changeSettings(() => trust.save());
+  print('Trusted.');
 }
 
 function untrustedNote({ withheld }: Trust, kind: string): string[] {

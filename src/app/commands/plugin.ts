@@ -2,33 +2,27 @@ import { CommanderError, Command as Program } from 'commander';
 import { loadConfig } from '../../config/config.ts';
 import { UsageError } from '../../core/errors.ts';
 import { oneLine, printable } from '../../core/text.ts';
-import { command, type Invocation } from '../command.ts';
+import type { Invocation } from '../command.ts';
 import { installedHere, withPluginCommands } from '../plugins/command.ts';
 import type { PluginContext } from '../plugins/marketplaces.ts';
 import { allOffers } from '../plugins/offers.ts';
+import type { Runtime } from '../runtime.ts';
 import { splitWords } from '../skills/arguments.ts';
-import { offering } from './complete.ts';
-
-export const pluginCommand = offering(
-  command('plugin|plugins [command]', 'Browse, install and switch plugins', managePlugins),
-  ({ config }) => [
-    'list',
-    'install ',
-    'marketplace add ',
-    'marketplace list',
-    'help',
-    ...Object.entries(config.settings.enabledPlugins ?? {}).flatMap(([id, enabled]) =>
-      [enabled ? 'disable' : 'enable', 'details', 'update', 'uninstall'].map((verb) => `${verb} ${id}`),
-    ),
-  ],
-);
+import type { Offered } from './complete.ts';
 
 const YES_OR_NO = [
   { value: 'no', label: 'No' },
   { value: 'yes', label: 'Yes' },
 ];
 
-async function managePlugins(invocation: Invocation): Promise<void> {
+export function pluginActions({ config }: Runtime): Offered {
+  const ofEach = Object.entries(config.settings.enabledPlugins ?? {}).flatMap(([id, enabled]) =>
+    [enabled ? 'disable' : 'enable', 'details', 'update', 'uninstall'].map((verb) => `${verb} ${id}`),
+  );
+  return ['list', 'install ', 'marketplace add ', 'marketplace list', 'help', ...ofEach];
+}
+
+export async function managePlugins(invocation: Invocation): Promise<void> {
   const { runtime, args, signal, inRepl, choose, print } = invocation;
   const { options } = runtime.config;
   const context: PluginContext = {

@@ -10,22 +10,21 @@ import { fork, resume } from '../../session/open.ts';
 import { outlineOf } from '../../session/outline.ts';
 import { findStored, type Stored, storedAnywhere, storedHere } from '../../session/stored.ts';
 import { MB, sizeText } from '../../tools/size.ts';
-import { type Command, command, type Invocation } from '../command.ts';
-import { offering } from './complete.ts';
+import type { Invocation } from '../command.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Offered } from './complete.ts';
 
 /** Of the newest logs. Older ones are listed by their titles alone. */
 const MAX_READ_BYTES = 300 * MB;
 const SEARCHED_PER_PROMPT = 2000;
 
-export const resumeCommand: Command = offering(
-  command('resume|continue [id or name]', 'Go on with an earlier conversation', resumeConversation),
-  ({ config, agent }) =>
-    storedHere(config).flatMap(({ id, name, modifiedMs }) =>
-      name && id !== agent.log.id ? { value: name, description: ageOf(modifiedMs) } : [],
-    ),
-);
+export function conversationNames({ config, agent }: Runtime): Offered {
+  return storedHere(config).flatMap(({ id, name, modifiedMs }) =>
+    name && id !== agent.log.id ? { value: name, description: ageOf(modifiedMs) } : [],
+  );
+}
 
-async function resumeConversation(invocation: Invocation): Promise<void> {
+export async function resumeConversation(invocation: Invocation): Promise<void> {
   const { runtime, args, print } = invocation;
   const { config, agent } = runtime;
   const stored = args ? findStored(config, args) : await pickConversation(invocation);
@@ -40,9 +39,9 @@ async function resumeConversation(invocation: Invocation): Promise<void> {
 }
 
 async function pickConversation(invocation: Invocation, anywhere = false, selected = ''): Promise<Stored | undefined> {
-  const { runtime, choose } = invocation;
-  const { config, agent, ask } = runtime;
-  if (!ask) throw new UsageError('/resume needs an id or a name here. `mini-agent sessions` lists them.');
+  const { runtime, inRepl, choose } = invocation;
+  const { config, agent } = runtime;
+  if (!inRepl) throw new UsageError('/resume needs an id or a name here. `mini-agent sessions` lists them.');
   const others = (anywhere ? storedAnywhere(config) : storedHere(config)).filter(({ id }) => id !== agent.log.id);
   if (others.length === 0 && !anywhere) return pickConversation(invocation, true);
   if (others.length === 0) throw new UsageError('No other conversation is stored.');

@@ -46,20 +46,20 @@ function choicesFor(
 }
 
 /** The checkpoints can be read only when nothing is adding to them. */
-export async function settleCheckpoints({ background, checkpoints }: Agent): Promise<void> {
+export async function closeCheckpoints({ background, checkpoints }: Agent): Promise<void> {
   if (background.running().some((job) => job.kind === 'agent'))
     throw new UsageError('A subagent is still working. Wait for it, or stop it with /tasks stop <id>.');
   await checkpoints.endTurn();
 }
 
-export async function chooseRewind({ runtime: { config, agent }, choose, print }: Invocation): Promise<void> {
+export async function chooseRewind({ runtime: { config, agent, ask }, choose, print }: Invocation): Promise<void> {
   const log = asConversation(agent.log);
   const points = pointsIn(log.chain);
   const rest = unfinishedIn(log.chain);
   if (rest) points.splice(1, 0, rest);
-  if (!agent.run.ask) throw new UsageError('/rewind asks questions. In a script, use `mini-agent rewind --yes`.');
+  if (!ask) throw new UsageError('/rewind asks questions. In a script, use `mini-agent rewind --yes`.');
   if (points.length === 0) return print('There is nothing to rewind yet.');
-  await settleCheckpoints(agent);
+  await closeCheckpoints(agent);
 
   const ages = new Map(log.chain.map(({ uuid, time }) => [uuid, ageOf(Date.parse(time))]));
   const options = points.map((point) => ({

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { updateJsonFile } from '../../config/json-file.ts';
-import { readSettings } from '../../config/layers.ts';
+import { readSettings, trustItemOf } from '../../config/layers.ts';
 import { ownSettingsFile, shortPath } from '../../config/places.ts';
 import { SETTINGS, type Setting } from '../../config/settings-table.ts';
 import { oneOf, UsageError } from '../../core/errors.ts';
@@ -9,10 +9,10 @@ import type { ChoiceOption } from '../../core/question.ts';
 import { LAYOUT_NAMES } from '../../core/section.ts';
 import { clip } from '../../core/text.ts';
 import { writePrivate } from '../../host/private-files.ts';
-import { type Command, command, type Invocation, unquoted } from '../command.ts';
+import { type Invocation, unquoted } from '../command.ts';
 import { describeAgent, describeConfig, settingRows } from '../config-report.ts';
 import type { Runtime } from '../runtime.ts';
-import { offering } from './complete.ts';
+import type { Offered } from './complete.ts';
 
 const TABLE: Record<string, Setting> = SETTINGS;
 const UNSET = 'unset';
@@ -24,9 +24,8 @@ const KNOWN_VALUES: Record<string, readonly string[]> = {
   'permissions.defaultMode': ['default', 'acceptEdits', 'auto', 'plan', 'dontAsk'],
 };
 
-export const configCommand: Command = offering(
-  command('config|settings [show | edit | name=value]', 'Search and change the settings', configure),
-  (runtime) => [
+export function settingActions(runtime: Runtime): Offered {
+  return [
     { value: 'show', description: 'Print all that is in force, with its origin' },
     { value: 'edit', description: 'Open your settings file' },
     ...Object.entries(TABLE).flatMap(([name, { about }]) =>
@@ -34,8 +33,8 @@ export const configCommand: Command = offering(
         ? (valuesFor(runtime, name) ?? ['']).map((value) => ({ value: `${name}=${value}`, description: about }))
         : [],
     ),
-  ],
-);
+  ];
+}
 
 const fileOf = ({ config }: Runtime): string => ownSettingsFile(config, 'user');
 
@@ -55,19 +54,20 @@ function valuesFor({ config }: Runtime, name: string): readonly string[] | undef
   return isSwitch(name) ? ['true', 'false'] : KNOWN_VALUES[name];
 }
 
-async function configure(invocation: Invocation): Promise<void> {
+export async function configure(invocation: Invocation): Promise<void> {
   const { runtime, args, inRepl, print } = invocation;
   if (!args && inRepl) return browse(invocation);
   if (!args || args === 'show') return print(`${describeConfig(runtime.config)}\n\n${describeAgent(runtime)}`);
   if (args === 'edit' && inRepl) return edit(invocation);
-  const [, name = '', value = ''] = /^([\w.]+)\s*=\s*(.+)$/.exec(args) ?? [];
-  // A script's prompt may come from anybody.
-  if (isSingle(name) && !inRepl && TABLE[name]?.effect !== 'neutral')
-    throw new UsageError(`Change ${name} in the REPL, or in ${fileOf(runtime)}.`);
-  if (isSingle(name)) return save(invocation, name, unquoted(value));
-  throw new UsageError(
-    `/config name=value changes a single value that /config lists. For the rest, edit ${fileOf(runtime)}.`,
-  );
+  const [, name = '', typed = ''] = /^([\w.]+)\s*=\s*(.+)$/.exec(args) ?? [];
+  const value = unquoted(typed);
+  const file = fileOf(runtime);
+  if (!isSingle(name))
+    throw new UsageError(`/config name=value changes a single value that /config lists. For the rest, edit ${file}.`);
+  // A script's prompt may come from anybody. A profile's name in place of a model's leads to another endpoint.
+  const isNeutral = TABLE[name]?.effect === 'neutral' && !trustItemOf(file, name, value, runtime.config.settings);
+  if (!inRepl && !isNeutral) throw new UsageError(`Change ${name} in the REPL, or in ${file}.`);
+  return save(invocation, name, value);
 }
 
 async function edit({ runtime, signal }: Invocation): Promise<void> {

@@ -35,11 +35,16 @@ export function findCommand(runtime: Runtime, line: string): { command: Command;
   );
 }
 
+/** The last block holds the user's own words. Earlier ones are data, such as piped text: no command, no mention. */
+function typedIn(input: Content): string {
+  return textOf(typeof input === 'string' ? input : input.slice(-1));
+}
+
 /** Runs the hooks that add to a real turn's request. */
 export async function promptToInspect(runtime: Runtime, input?: Content): Promise<Prompt | undefined> {
   await runtime.ready();
   if (!input?.length) return undefined;
-  const { command } = findCommand(runtime, textOf(typeof input === 'string' ? input : input.slice(-1))) ?? {};
+  const { command } = findCommand(runtime, typedIn(input)) ?? {};
   if (command && !command.expands)
     throw new UsageError(`/${command.name} does more than make a prompt, so the inspector does not run it.`);
   return readInput(runtime, input, new AbortController().signal);
@@ -50,8 +55,7 @@ export async function readInput(runtime: Runtime, given: Content, signal: AbortS
   const { agent, config } = runtime;
   const inRepl = config.options.audience === 'repl';
   const input = await checkedContent(given);
-  // The last block holds the user's own words. Earlier ones are data, such as piped text: no command, no mention.
-  const typed = textOf(typeof input === 'string' ? input : input.slice(-1));
+  const typed = typedIn(input);
   if (typed.startsWith('!') && inRepl) return runShellLine(agent, typed.slice(1).trim(), signal);
   const found = findCommand(runtime, typed);
   const print: Invocation['print'] = (text, format) => runtime.agent.emit({ type: 'output', text, format });
@@ -82,18 +86,12 @@ export async function readInput(runtime: Runtime, given: Content, signal: AbortS
 /** Lets hooks stop a skill or a server's prompt before it expands. Resolves to the context that they add. */
 async function vetExpansion(
   agent: Agent,
-  { command: { name }, args }: { command: Command; args: string },
+  { command: { name, expansionType }, args }: { command: Command; args: string },
   fields: JsonObject,
   signal: AbortSignal,
 ): Promise<Piece[]> {
-  const isOfServer = name.startsWith('mcp__');
-  if (!isOfServer && !agent.run.setup.catalog.skills().some((skill) => skill.name === name)) return [];
-  const about = {
-    ...fields,
-    expansion_type: isOfServer ? 'mcp_prompt' : 'slash_command',
-    command_name: name,
-    command_args: args,
-  };
+  if (!expansionType) return [];
+  const about = { ...fields, expansion_type: expansionType, command_name: name, command_args: args };
   const hook = await agent.hook('UserPromptExpansion', about, signal);
   const objection = objectionOf(hook);
   if (objection !== undefined) throw new Error(`A UserPromptExpansion hook blocked /${name}. ${objection}`);

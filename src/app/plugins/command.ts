@@ -14,7 +14,7 @@ import {
 import { updateJsonFile } from '../../config/json-file.ts';
 import { type Source as Scope, SOURCES } from '../../config/settings.ts';
 import { counted, oneLine } from '../../core/text.ts';
-import { table } from '../config-report.ts';
+import { table } from '../table.ts';
 import { describePlugin } from './describe.ts';
 import { allInstalled, install, remove, switchPlugin, uninstall, update } from './install.ts';
 import {

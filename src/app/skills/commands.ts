@@ -14,7 +14,11 @@ export function skillCommands(catalog: Catalog): Command[] {
   const taken = new Set(skills.map(({ name }) => name));
   return skills
     .filter((skill) => skill.userInvocable)
-    .map((skill) => skillCommand({ ...skill, aliases: skill.aliases.filter((alias) => !taken.has(alias)) }));
+    .map((skill) => ({
+      ...skillCommand(skill),
+      aliases: skill.aliases.filter((alias) => !taken.has(alias)),
+      expansionType: 'slash_command',
+    }));
 }
 
 export function skillCommand(skill: Skill): Command {

@@ -1,33 +1,16 @@
 import { type Places, shortPath } from '../../config/places.ts';
-import { describeTrust, trustQuestion } from '../../config/trust.ts';
-import { UsageError } from '../../core/errors.ts';
 import type { Skipped } from '../../core/section.ts';
 import { clip, counted } from '../../core/text.ts';
 import { VERSION } from '../../core/version.ts';
-import { trustsRepository } from '../../permissions/shell/repository.ts';
-import { type Command, command, type Invocation, instant } from '../command.ts';
-import { connectionRows, table, trustSummary } from '../config-report.ts';
+import type { Invocation } from '../command.ts';
+import { connectionRows, trustSummary } from '../config-report.ts';
 import { findProblems } from '../doctor.ts';
-import { offering } from './complete.ts';
+import type { Runtime } from '../runtime.ts';
+import { table } from '../table.ts';
+import type { Offered } from './complete.ts';
 import { sandboxState } from './sandbox.ts';
-import { configCommand } from './settings.ts';
 
-export const configCommands: Command[] = [
-  { ...configCommand, readOnly: true },
-  instant('status', 'Show the version, endpoint, model and conversation', showStatus),
-  offering(instant('skills [word]', 'List the skills and command files', showSkills), ({ config }) =>
-    config.catalog.skills().map(({ name }) => name),
-  ),
-  instant('agents', 'List the agent types', showAgents),
-  command('trust', 'Review what this project may run or allow', reviewTrust),
-  instant('doctor', 'Look for problems in the set-up', async ({ runtime, print }) => {
-    const problems = findProblems(runtime).map((problem) => `- ${problem}`);
-    print(problems.join('\n') || 'No problem found in the programs, state folder, settings, skills or servers.');
-    print(`${await sandboxState(runtime)} /sandbox shows its policy.`);
-  }),
-];
-
-function showStatus({ runtime: { config, agent, mcp }, print }: Invocation): void {
+export function showStatus({ runtime: { config, agent, mcp }, print }: Invocation): void {
   const { catalog } = config;
   const { model, effort } = agent.tuning;
   const servers = mcp.status().map(({ name, status }) => `${name} (${status})`);
@@ -49,7 +32,17 @@ function showStatus({ runtime: { config, agent, mcp }, print }: Invocation): voi
   print(table(`mini-agent ${VERSION} on Node ${process.versions.node}`, rows));
 }
 
-function showSkills({ runtime: { config }, args, print }: Invocation): void {
+export async function showProblems({ runtime, print }: Invocation): Promise<void> {
+  const problems = findProblems(runtime).map((problem) => `- ${problem}`);
+  print(problems.join('\n') || 'No problem found in the programs, state folder, settings, skills or servers.');
+  print(`${await sandboxState(runtime)} /sandbox shows its policy.`);
+}
+
+export function skillNames({ config }: Runtime): Offered {
+  return config.catalog.skills().map(({ name }) => name);
+}
+
+export function showSkills({ runtime: { config }, args, print }: Invocation): void {
   const wanted = args.toLowerCase();
   const entries = config.catalog
     .skills()
@@ -67,7 +60,7 @@ function showSkills({ runtime: { config }, args, print }: Invocation): void {
   print([entries.join('\n') || none, ...skippedTable(config, config.catalog.skipped('skills'))].join('\n\n'));
 }
 
-function showAgents({ runtime: { config }, print }: Invocation): void {
+export function showAgents({ runtime: { config }, print }: Invocation): void {
   const entries = config.catalog
     .agentTypes()
     .map(({ name, description, origin, tools, model, permissionMode }) =>
@@ -88,18 +81,4 @@ function entry(title: string, description: string, notes: (string | false | unde
 function skippedTable(config: Places, skipped: Skipped[]): string[] {
   const rows = skipped.map(({ path, reason }) => [shortPath(config, path), reason]);
   return rows.length > 0 ? [table('Skipped', rows)] : [];
-}
-
-async function reviewTrust({ runtime, inRepl, choose, print }: Invocation): Promise<void> {
-  const { config } = runtime;
-  const { trust } = config;
-  // These ask `trust` about what is there now.
-  await trustsRepository(config);
-  config.catalog.skipped();
-  if (trust.withheld.length === 0) return print(describeTrust(config, trust));
-  if (!inRepl) throw new UsageError('Outside the REPL, run `mini-agent trust`.');
-  const [answer] = await choose(trustQuestion(config, trust.withheld));
-  if (answer !== 'yes') return;
-  await runtime.changeSettings(() => trust.save());
-  print('Trusted.');
 }
