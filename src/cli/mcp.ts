@@ -1,12 +1,12 @@
 import { Option } from 'commander';
 import { jsonFlag, readJsonFile, updateJsonFile } from '../config/json-file.ts';
+import { readDefinition } from '../config/mcp-definition.ts';
 import { mcpFileFor, serverTableOf } from '../config/mcp-servers.ts';
 import type { Source } from '../config/settings.ts';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import { attempt } from '../host/files.ts';
 import { Credentials } from '../mcp/credentials.ts';
-import { readDefinition } from '../mcp/definition.ts';
 import { writeOut } from '../print/streams.ts';
 import { commandLine, plainConfig, repeated } from './flags.ts';
 import type { Lifetime } from './lifetime.ts';
@@ -97,7 +97,7 @@ async function add(name: string, definition: JsonObject, flags: AddFlags): Promi
   if (!/^[a-z\d][\w-]*$/i.test(name))
     throw new UsageError(`"${name}" cannot name a server. Use letters, digits, - and _.`);
   // A variable may well be set only later, so what holds one is checked when the server starts.
-  if (!String(definition.url).includes('${')) readDefinition({ definition, origin: 'this command' }, {}, () => {});
+  if (!String(definition.url).includes('${')) readDefinition({ definition, origin: 'this command' }, {});
   const secret = flags.clientSecret && process.env.MCP_CLIENT_SECRET;
   if (flags.clientSecret && !(secret && isObject(definition.oauth))) {
     throw new UsageError('--client-secret needs a client id, and the secret in the variable MCP_CLIENT_SECRET.');
@@ -123,7 +123,7 @@ async function add(name: string, definition: JsonObject, flags: AddFlags): Promi
 
 function credentialsOf(name: string, definition: JsonObject): Credentials | undefined {
   const { stateDir, childEnv } = plainConfig();
-  const read = attempt(() => readDefinition({ definition, origin: '' }, childEnv, () => {}));
+  const read = attempt(() => readDefinition({ definition, origin: '' }, childEnv));
   return read && read.type !== 'stdio' ? new Credentials(stateDir, name, read.url) : undefined;
 }
 

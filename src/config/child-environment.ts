@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { PROVIDERS, type Provider } from '../core/models.ts';
 import { isOn } from '../core/switches.ts';
-import { hostRelay, profilesIn } from './connection.ts';
+import { hostRelay } from './connection.ts';
 import { cloudsIn, PROVIDER_VARIABLES, type Variables } from './providers.ts';
-import type { Layer, Settings } from './settings.ts';
+import type { Settings } from './settings.ts';
 
 /** Those of an agent that this one runs inside, its login included. */
 const HOST_VARIABLES = [
@@ -20,13 +20,13 @@ const AWS_KEYS = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOK
 
 export function childEnvironment(
   { env: inherited, provider }: { env: Variables; provider?: string },
-  { layers, settings }: { layers: readonly Layer[]; settings: Settings },
+  settings: Settings,
   programFolders: string[],
 ): Record<string, string> {
   const given = { ...inherited, ...settings.env };
   const dropped: (string | undefined)[] = [...HOST_VARIABLES];
   if (!settings.passCredentialToChildren) {
-    const profiles = [...profilesIn(layers).values()];
+    const profiles = Object.values(settings.profiles ?? {});
     const inUse = [provider, ...cloudsIn(given), ...profiles.map((profile) => profile.provider)];
     dropped.push(
       // The OpenAI or AWS key of a user who calls no model with it is there for their own programs.

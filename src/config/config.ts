@@ -8,7 +8,7 @@ import { childEnvironment } from './child-environment.ts';
 import { type Connection, type Connections, resolveConnections } from './connection.ts';
 import { loginFile, readLogins } from './credentials.ts';
 import { withExpandedEnv } from './expand-env.ts';
-import { type IdleGuards, idleGuards } from './idle-guards.ts';
+import { type IdleGuards, idleGuards, type Loaded } from './idle-guards.ts';
 import { findPlugins } from './installed-plugins.ts';
 import { surveyInstructions } from './instructions.ts';
 import { imposedLayers, readSettings, restrictionsAndConnection, settingsFiles, trustItemOf } from './layers.ts';
@@ -76,13 +76,14 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
     trustedParts([...found, ...imposedLayers(options, places, watched)], trust),
     options.env,
   );
-  const { plugins, notices: pluginNotices } = findPlugins(options, places, mergeLayers(trusted), watched);
-  const env = { ...options.env, ...mergeLayers(trusted).env } as Record<string, string>;
+  const fromFiles = mergeLayers(trusted);
+  const { plugins, notices: pluginNotices } = findPlugins(options, places, fromFiles, watched);
+  const env = { ...options.env, ...fromFiles.env } as Record<string, string>;
   const layers = [...plugins.flatMap(({ layers }) => layers), ...withVariables(trusted, env, places.cwd)];
   const settings = mergeLayers(layers);
   const childEnv = childEnvironment(
     options,
-    { layers, settings },
+    settings,
     plugins.map(({ root }) => join(root, 'bin')),
   );
   const remembers = settings.autoMemoryEnabled !== false;
@@ -90,17 +91,27 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
   const logins = watched.read(loginFile(places.stateDir), () => readLogins(places.stateDir));
   const connections = resolveConnections({ options, layers, settings, env, childEnv, logins });
   const connection = connections.initial;
-  const known = { ...places, options, sources, trust, plugins, layers, settings, memory, files: new TextFiles() };
+  const known = {
+    ...places,
+    options,
+    sources,
+    trust,
+    plugins,
+    layers,
+    settings,
+    childEnv,
+    memory,
+    files: new TextFiles(),
+  };
 
   // Each source asks `trust` about its items, so that the notice counts them all.
   surveyInstructions(known);
   const mcp = surveyMcpServers(known, watched);
   const catalog = createCatalog(known);
   catalog.skipped();
-  const { style, notice: styleNotice } = chooseStyle(catalog.outputStyles, settings.outputStyle, plugins.length > 0);
-  const cut = found.filter((file) => listSettings(file.settings).length < listSettings(file.written).length);
-  const leftOut = ownPrompt ? [...discoverableFiles(places), ...cut.map(({ origin }) => origin)] : [];
-  const notices = [connection.notice, styleNotice, leftOutNotice(places, leftOut), trustNotice(trust, options)];
+  const { style, notice: styleNotice } = chooseStyle(catalog, settings.outputStyle, plugins.length > 0);
+  const leftOut = ownPrompt ? leftOutNotice(places, found) : undefined;
+  const notices = [connection.notice, styleNotice, leftOut, trustNotice(trust, options)];
   return {
     ...known,
     idleGuards: idleGuards({ files: found, layers, ownPrompt }, (enabledPlugins) =>
@@ -113,7 +124,6 @@ export function loadConfig(options: Options, watched = new WatchedFiles()): Conf
     connection,
     connections,
     env,
-    childEnv,
     notices: [...notices.filter((text) => text !== undefined), ...pluginNotices],
   };
 }
@@ -145,7 +155,9 @@ function discoverableFiles(places: Places): string[] {
   return [...paths].filter((path) => existsSync(path));
 }
 
-function leftOutNotice(places: Places, paths: string[]): string | undefined {
+function leftOutNotice(places: Places, files: Loaded['files']): string | undefined {
+  const cut = files.filter(({ settings, written }) => listSettings(settings).length < listSettings(written).length);
+  const paths = [...discoverableFiles(places), ...cut.map(({ origin }) => origin)];
   if (paths.length === 0) return undefined;
   const names = paths.map((path) => shortPath(places, path)).join(', ');
   return `--system-prompt left out ${names}. Deny and ask rules and the connection still hold; --setting-sources user,project,local loads the rest.`;

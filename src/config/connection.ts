@@ -61,18 +61,13 @@ export function hostRelay(env: Variables): string | undefined {
   return (env.CLAUDECODE && env.ANTHROPIC_BASE_URL) || undefined;
 }
 
-/** A profile is taken whole from one file, so that no file can put its address beside another's key. */
-export function profilesIn(layers: readonly Layer[]): Map<string, Profile> {
-  return new Map(layers.flatMap(({ settings }) => Object.entries(settings.profiles ?? {})));
-}
-
 export function requireKey({ keyAdvice }: Connection): void {
   if (keyAdvice) throw new UsageError(keyAdvice);
 }
 
 export function resolveConnections(sources: Sources): Connections {
-  const { options, settings, layers } = sources;
-  const profiles = profilesIn(layers);
+  const { options, settings } = sources;
+  const profiles = new Map(Object.entries(settings.profiles ?? {}));
   const name = options.profile ?? (profiles.has(options.model ?? '') ? options.model : settings.profile) ?? '';
   if (name && !profiles.has(name)) {
     const known =

@@ -65,17 +65,11 @@ export function standingCandidates(where: Where): Candidate[] {
   ];
 }
 
-const ownFoldersOf = oncePer(({ home, claudeDir, stateDir }: Places) => ({
-  home: realPath(home),
-  folders: [join(home, '.claude'), claudeDir, stateDir].map(realPath),
-}));
-
 /** One project folder's files. The user's own are never among them, wherever the folder is. */
 export function candidatesIn(folder: string, where: Where): Candidate[] {
-  const { sources, projectRoot } = where;
-  const own = ownFoldersOf(where);
+  const { sources, projectRoot, userFolders, home } = where;
   if (!sources.has('project') && !sources.has('local')) return [];
-  if (own.folders.includes(folder) || (folder === own.home && folder !== projectRoot && !sources.has('user')))
+  if (userFolders.includes(folder) || (!sources.has('user') && folder !== projectRoot && folder === realPath(home)))
     return [];
   const prefix = folder === '/' ? '' : folder;
   const existing = (...names: string[]): string[] => names.map((name) => `${prefix}/${name}`).filter(isThere);

@@ -1,10 +1,12 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import type { Skipped } from '../core/section.ts';
 import { attempt } from '../host/files.ts';
 import { makePrivateFolder } from '../host/private-files.ts';
-import type { CatalogSources } from './catalog.ts';
+import type { CatalogSources } from './definition-files.ts';
 import { jsonFlag, readJsonFile } from './json-file.ts';
+import { readDefinition } from './mcp-definition.ts';
 import { type Places, projectFolders } from './places.ts';
 import { fillJson } from './plugins.ts';
 import { describeProgram } from './secrets.ts';
@@ -27,7 +29,7 @@ export interface McpSurvey {
   skipped: (Skipped & { name: string })[];
 }
 
-type Context = CatalogSources & { layers: Layer[] };
+type Context = CatalogSources & { layers: Layer[]; childEnv: Record<string, string> };
 
 const SHAPE = { mcpServers: 'object' };
 
@@ -108,9 +110,10 @@ function entriesOf(scope: Scope, origin: string, json: JsonObject): McpServerEnt
   );
 }
 
-function objectionTo(entry: McpServerEntry, { layers, settings, trust }: Context): string | undefined {
+function objectionTo(entry: McpServerEntry, config: Context): string | undefined {
+  const { layers, settings, trust } = config;
   const { name, scope, origin, definition } = entry;
-  const matchesEntry = (pattern: ServerPattern): boolean => matches(pattern, entry);
+  const matchesEntry = (pattern: ServerPattern): boolean => matches(pattern, entry, config);
   if (definition.disabled === true || definition.enabled === false) return 'it is turned off in its file';
   if (settings.deniedMcpServers?.some(matchesEntry)) return 'deniedMcpServers names it';
   if (settings.allowedMcpServers?.some(matchesEntry) === false) return 'allowedMcpServers does not name it';
@@ -125,21 +128,34 @@ function objectionTo(entry: McpServerEntry, { layers, settings, trust }: Context
   return trusted ? undefined : 'not trusted yet; run `mini-agent trust`';
 }
 
-function matches(
-  { serverName, serverCommand, serverUrl }: ServerPattern,
-  { name, definition }: McpServerEntry,
-): boolean {
-  const { command, args = [], url } = definition;
-  if (serverCommand) return JSON.stringify(serverCommand) === JSON.stringify([command, args].flat());
-  if (serverUrl === undefined) return serverName === name;
-  return typeof url === 'string' && urlMatches(serverUrl, url);
+/** What `${NAME}` stands for in a server's entry. */
+export function variablesFor(
+  { secrets }: McpServerEntry,
+  { childEnv, projectRoot }: Pick<Context, 'childEnv' | 'projectRoot'>,
+): Record<string, string> {
+  return { ...childEnv, ...secrets, CLAUDE_PROJECT_DIR: projectRoot };
+}
+
+/** By what would really start: an entry may hold variables, or a `url` beside the `command` that is used. */
+function matches(pattern: ServerPattern, entry: McpServerEntry, config: Context): boolean {
+  const { serverName, serverCommand, serverUrl } = pattern;
+  if (!serverCommand && serverUrl === undefined) return serverName === entry.name;
+  const read = attempt(() => readDefinition(entry, variablesFor(entry, config)));
+  if (read?.type === 'stdio') {
+    const lines = [read, entry.definition].map(({ command, args = [] }) => [command, args].flat());
+    return lines.some((line) => isDeepStrictEqual(line, serverCommand));
+  }
+  if (!read || serverCommand || serverUrl === undefined) return false;
+  const written = String(entry.definition.url);
+  const forms = written.includes('${') ? [read.url.href] : [read.url.href, written];
+  return written === serverUrl || forms.some((url) => urlMatches(serverUrl, url));
 }
 
 /** A star at the end matches the rest of the URL. Any other stays within a host name or a path segment. */
 export function urlMatches(written: string, url: string): boolean {
   const pattern = written.replace(/[^\w]/g, (mark, at: number) => {
     if (mark !== '*') return `\\${mark}`;
-    return at === written.length - 1 ? '.*' : '[^/?#@]*';
+    return at === written.length - 1 ? '.*' : '[^/\\\\?#@]*';
   });
   return new RegExp(`^${pattern}$`, 'i').test(url);
 }

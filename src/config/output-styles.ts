@@ -1,4 +1,5 @@
 import say from '../../prompts/output-styles.md';
+import type { Skipped } from '../core/section.ts';
 import type { Document } from './frontmatter.ts';
 
 export interface OutputStyle {
@@ -56,15 +57,17 @@ export function findStyle(styles: readonly OutputStyle[], given: string): Output
   );
 }
 
-/** The style in force. `styles` is called only when one may be. */
+/** The style in force. Files are looked for only when one may be. */
 export function chooseStyle(
-  styles: () => readonly OutputStyle[],
+  catalog: { outputStyles(): readonly OutputStyle[]; skipped(kind: 'outputStyles'): Skipped[] },
   chosen: string | undefined,
   hasPlugins: boolean,
 ): { style: OutputStyle; notice?: string } {
-  const forced = hasPlugins ? styles().find((style) => style.forced) : undefined;
-  const style = forced ?? (chosen ? findStyle(styles(), chosen) : DEFAULT_STYLE);
+  const forced = hasPlugins ? catalog.outputStyles().find((style) => style.forced) : undefined;
+  const style = forced ?? (chosen ? findStyle(catalog.outputStyles(), chosen) : DEFAULT_STYLE);
   if (style) return { style };
-  const names = styles().map(({ name }) => name);
-  return { style: DEFAULT_STYLE, notice: `There is no output style "${chosen}". Use one of: ${names.join(', ')}.` };
+  const names = catalog.outputStyles().map(({ name }) => name);
+  const skipped = catalog.skipped('outputStyles').map(({ path, reason }) => ` ${path} is left out: ${reason}.`);
+  const notice = `There is no output style "${chosen}". Use one of: ${names.join(', ')}.${skipped.join('')}`;
+  return { style: DEFAULT_STYLE, notice };
 }

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Options } from '../core/options.ts';
-import { displayPath, findRepositoryRoot, foldersDownTo, isInside, readText, realPath } from '../host/files.ts';
+import { displayPath, findRepositoryRoot, foldersDownTo, readText, realPath } from '../host/files.ts';
 import { gitFolderOf } from '../host/git.ts';
 import { shortHash } from '../host/hash.ts';
 
@@ -16,6 +16,8 @@ export interface Places {
   claudeDir: string;
   /** `~/.mini-agent`, or `MINI_AGENT_HOME`. */
   stateDir: string;
+  /** Where the user's own configuration really lies. */
+  userFolders: string[];
   /** This project's place in the state folder. */
   projectStateDir: string;
   /** `MINI_AGENT_MANAGED_DIR` if it is set, then the system's folder, which nothing turns off. */
@@ -33,12 +35,14 @@ export function folderKey(folder: string): string {
 export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>): Places {
   const cwd = realPath(resolve(givenCwd));
   const home = env.HOME || homedir();
+  const realHome = realPath(home);
   const repository = findRepositoryRoot(cwd);
   // A repository of dotfiles does not make one project of the whole home folder.
-  const projectRoot = repository && repository !== realPath(home) ? repository : cwd;
+  const projectRoot = repository && repository !== realHome ? repository : cwd;
   const mainRoot = findMainCheckout(projectRoot) ?? projectRoot;
   const folderNamed = (path: string): string => resolve(cwd, expandHome(home, path));
   const stateDir = folderNamed(env.MINI_AGENT_HOME || '~/.mini-agent');
+  const claudeDir = folderNamed(env.CLAUDE_CONFIG_DIR || '~/.claude');
   const projectStateDir = join(stateDir, 'projects', folderKey(mainRoot));
   const managedDir = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
   return {
@@ -48,7 +52,8 @@ export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>)
     home,
     stateDir,
     projectStateDir,
-    claudeDir: folderNamed(env.CLAUDE_CONFIG_DIR || '~/.claude'),
+    claudeDir,
+    userFolders: [join(realHome, '.claude'), realPath(claudeDir), realPath(stateDir)],
     managedDirs: env.MINI_AGENT_MANAGED_DIR ? [folderNamed(env.MINI_AGENT_MANAGED_DIR), managedDir] : [managedDir],
     memoryDir: join(projectStateDir, 'memory'),
   };
@@ -73,13 +78,12 @@ function findMainCheckout(root: string): string | undefined {
 
 /** From the project's root down to the cwd. */
 export function projectFolders({ cwd, projectRoot }: Places): string[] {
-  return foldersDownTo(cwd).filter((folder) => isInside(projectRoot, folder));
+  return foldersDownTo(cwd).filter((folder) => folder.length >= projectRoot.length);
 }
 
 /** True for the user's own configuration folders, which never count as a project's, even from the home folder. */
-export function isUserFolder({ home, claudeDir, stateDir }: Places, folder: string): boolean {
-  const place = join(realPath(dirname(folder)), basename(folder));
-  return place === join(realPath(home), '.claude') || [claudeDir, stateDir].some((own) => realPath(own) === place);
+export function isUserFolder({ userFolders }: Places, folder: string): boolean {
+  return userFolders.includes(join(realPath(dirname(folder)), basename(folder)));
 }
 
 /** The project's `.claude` folders, from its root down to the cwd. */

@@ -14,8 +14,11 @@ export interface Setting {
   effect?: 'restricts' | 'neutral' | 'allow list' | readonly unknown[];
   /** It takes a profile's name for a model's. Such a value leads to another endpoint, and so widens. */
   namesModel?: true;
-  /** The strongest layer's value is taken whole. Otherwise objects merge by key, and lists add up. */
-  whole?: true;
+  /**
+   * The strongest layer's value is taken whole; or `by name`, each of its entries is, so that no file can put its
+   * address beside another's key. Otherwise objects merge by key, and lists add up.
+   */
+  whole?: true | 'by name';
   /** How a question about trust counts it. Stored trust covers this word too. */
   noun?: string;
   /** Under `--system-prompt` it still holds: `always`, or in a file that names an `endpoint`. */
@@ -64,7 +67,7 @@ const BAN = { shape: 'string or boolean', effect: [true, 'disable'], holds: 'alw
 export const SETTINGS = {
   model: { ...MODEL, holds: 'endpoint', option: 'model', about: 'An alias or a model id' },
   profile: { shape: 'string', holds: 'always', option: 'profile', about: 'The profile to start on' },
-  profiles: { shape: { '*': PROFILE }, whole: true, holds: 'always', about: 'Endpoints and models by name' },
+  profiles: { shape: { '*': PROFILE }, whole: 'by name', holds: 'always', about: 'Endpoints and models by name' },
   fallbackModel: { ...MODEL, shape: 'string or array', whole: true, option: 'fallbackModel', about: 'Other models' },
   subagentModel: {
     ...MODEL,
@@ -194,7 +197,7 @@ export const SETTINGS = {
   allowManagedMcpServersOnly: { ...GUARD, about: 'Only servers that managed settings define or allow start' },
   lspServers: {
     shape: { '*': LANGUAGE_SERVER },
-    whole: true,
+    whole: 'by name',
     noun: 'language server list',
     about: 'Language servers, by name. Those of all layers count',
   },

@@ -84,17 +84,18 @@ export function settingAt(path: string): Setting | undefined {
 /** `layers` are weakest first. */
 export function mergeLayers(layers: readonly Layer[]): Settings {
   const imposed = layers.flatMap(({ scope, settings }) => (scope === 'managed' ? Object.keys(settings) : []));
+  const closed = imposed.filter((key) => settingAt(key)?.effect === 'allow list');
   const counted = layers.map(({ scope, settings }) =>
-    filterSettings(
-      settings,
-      (path) => scope === 'managed' || !imposed.includes(path) || settingAt(path)?.effect !== 'allow list',
-    ),
+    scope === 'managed'
+      ? settings
+      : Object.fromEntries(Object.entries(settings).filter(([key]) => !closed.includes(key))),
   );
   return counted.reduce<unknown>((merged, settings) => merge(merged, settings, ''), {}) as Settings;
 }
 
 function merge(weak: unknown, strong: unknown, path: string): unknown {
-  if (settingAt(path)?.whole) return strong;
+  const { whole } = settingAt(path) ?? {};
+  if (whole) return whole === 'by name' ? { ...(weak as JsonObject), ...(strong as JsonObject) } : strong;
   if (Array.isArray(weak) && Array.isArray(strong)) {
     return [...new Map([...weak, ...strong].map((item) => [JSON.stringify(item), item])).values()];
   }

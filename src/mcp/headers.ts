@@ -1,9 +1,10 @@
+import { isHeader, type RemoteDefinition } from '../config/mcp-definition.ts';
 import { isObject } from '../core/blocks.ts';
 import { clip } from '../core/text.ts';
 import { type Fetch, fullFetch } from '../host/fetch.ts';
 import { attempt } from '../host/files.ts';
 import { runShell } from '../host/process.ts';
-import { isHeader, type McpHost, type RemoteDefinition } from './definition.ts';
+import type { McpHost } from './host.ts';
 import type { OAuth } from './oauth.ts';
 
 const HELPER_SECONDS = 10;

@@ -6,8 +6,8 @@ import type { Emit } from '../core/event.ts';
 import type { Item } from '../core/section.ts';
 import { clip } from '../core/text.ts';
 import type { Tool } from '../core/tool.ts';
-import type { McpHost } from './definition.ts';
 import { explain } from './explain.ts';
+import type { McpHost } from './host.ts';
 import { login, type Visitor } from './login.ts';
 import { type McpPrompt, promptOf } from './prompts.ts';
 import { resourceTools } from './resources.ts';
@@ -51,7 +51,7 @@ export function createMcpHub(emit: Emit, services?: Services): McpHub {
   let servers: Server[] = [];
   let settling: Promise<unknown> = Promise.resolve();
   const resources = resourceTools(() => servers);
-  const offers = new Map<Server, Tool[]>();
+  const offers = new WeakMap<Server, Tool[]>();
   const warned = new Set<string>();
   let tools: Tool[] = [];
 

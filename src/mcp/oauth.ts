@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { AuthProvider, OAuthClientProvider, OAuthDiscoveryState } from '@modelcontextprotocol/client';
+import type { RemoteDefinition } from '../config/mcp-definition.ts';
 import { type Fetch, fullFetch } from '../host/fetch.ts';
 import { Credentials, type SignIn } from './credentials.ts';
-import type { McpHost, RemoteDefinition } from './definition.ts';
+import type { McpHost } from './host.ts';
 
 /** Stands in while a token is renewed, where no browser is sent anywhere. */
 const UNUSED_REDIRECT = 'http://localhost/callback';

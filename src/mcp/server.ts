@@ -8,15 +8,16 @@ import type {
   StandardSchemaV1,
   Transport,
 } from '@modelcontextprotocol/client';
-import type { McpServerEntry } from '../config/mcp-servers.ts';
+import { type Definition, readDefinition } from '../config/mcp-definition.ts';
+import { type McpServerEntry, variablesFor } from '../config/mcp-servers.ts';
 import { unlessAborted } from '../core/abort.ts';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { InProcessServer } from '../core/options.ts';
 import { millisecondsIn } from '../core/switches.ts';
 import { VERSION } from '../core/version.ts';
-import { type Definition, type McpHost, readDefinition } from './definition.ts';
 import { explain, isLostSession, needsSignIn } from './explain.ts';
+import type { McpHost } from './host.ts';
 import { OAuth } from './oauth.ts';
 import { inProcessTransport, remoteTransport, StdioTransport } from './transports.ts';
 
@@ -223,7 +224,7 @@ export class Server {
 
   #read(source: McpServerEntry): Definition {
     const { host } = this;
-    return readDefinition(source, { ...host.childEnv, CLAUDE_PROJECT_DIR: host.projectRoot }, (name) => {
+    return readDefinition(source, variablesFor(source, host), (name) => {
       const why = name in host.env ? 'is kept from servers (see passCredentialToChildren)' : 'is not set';
       this.listener.warn(`MCP server ${this.name}: ${name} ${why}, so \${${name}} stays as written.`);
     });

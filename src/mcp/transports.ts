@@ -4,14 +4,15 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import type { Subprocess } from 'execa';
+import type { RemoteDefinition, StdioDefinition } from '../config/mcp-definition.ts';
 import { codeOf } from '../core/errors.ts';
 import { exactJson, lineMarker } from '../core/integers.ts';
 import type { InProcessServer } from '../core/options.ts';
 import type { Fetch } from '../host/fetch.ts';
 import { startProcess } from '../host/process.ts';
 import { endTree } from '../host/process-tree.ts';
-import type { McpHost, RemoteDefinition, StdioDefinition } from './definition.ts';
 import { serverFetch } from './headers.ts';
+import type { McpHost } from './host.ts';
 import { OAuth } from './oauth.ts';
 
 const MAX_MESSAGE_BYTES = 64 * 2 ** 20;

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { AgentType } from '../config/definitions.ts';
 import { expandHome, type Places } from '../config/places.ts';
-import { type Layer, mergeLayers, type Source } from '../config/settings.ts';
+import { type Layer, type Settings, type Source } from '../config/settings.ts';
 import type { Trust } from '../config/trust.ts';
 import type { Options } from '../core/options.ts';
 import type { Mode } from '../core/permission.ts';
@@ -14,6 +14,7 @@ import { type Unsupported, unsupportedRestrictions } from './unsupported.ts';
 /** The parts of the configuration that judgements depend on. */
 export interface GateConfig extends Places {
   layers: readonly Layer[];
+  settings: Pick<Settings, 'permissions'>;
   sources: ReadonlySet<Source>;
   trust: Trust;
   plugins: readonly { root: string }[];
@@ -54,7 +55,7 @@ export interface Permissions {
 /** Throws for what cannot be used. The limits of `agentType` hold for the whole run; it can never widen anything. */
 export function readPermissions(config: GateConfig, flags: PermissionFlags, agentType?: AgentType): Permissions {
   const { layers } = config;
-  const { defaultMode, additionalDirectories = [] } = mergeLayers(layers).permissions ?? {};
+  const { defaultMode, additionalDirectories = [] } = config.settings.permissions ?? {};
   const typeMode = ['plan', 'dontAsk'].find((mode) => mode === agentType?.permissionMode);
   const notices: string[] = [];
   const managed = layers.filter(({ scope }) => scope === 'managed');

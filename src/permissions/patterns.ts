@@ -79,8 +79,9 @@ function fromAnchor(anchor: string, pattern: string, { home, cwd, root, projectR
   const sparesProject = below(absolute, projectRoot) === undefined || (absolute === projectRoot && fixed.length > 1);
   if (wide && anchor === '/' && sparesProject) bases.push(absolute);
   const rest = segments.join('/');
+  const withLinks = (base: string): string[] => [base, ...[...new Set([base, base.normalize('NFD')])].map(realPath)];
   return {
-    bases: bases.flatMap((base) => [base, realPath(base), realPath(base.normalize('NFD'))]),
+    bases: bases.flatMap(withLinks),
     glob: rest === '' || rest === '**' ? '' : `/${rest}`,
   };
 }
@@ -97,7 +98,9 @@ export class PathPattern {
   readonly bases: string[];
   readonly #wide: boolean;
   readonly #relative: boolean;
-  readonly #matcher: Ignore | undefined;
+  /** Empty where it covers its bases whole. */
+  readonly #globs: string[];
+  #matcher: Ignore | undefined;
   /** They keep most paths from the matcher, which is slower and remembers each path that it sees. */
   readonly #clues: string[];
 
@@ -114,17 +117,17 @@ export class PathPattern {
     const globs = readings.flatMap(alternatives);
     this.bases = bases;
     this.#clues = globs.map(clueTo);
-    this.#matcher = glob ? ignore({ ignoreCase: wide, allowRelativePaths: true }).add(globs) : undefined;
+    this.#globs = glob ? globs : [];
   }
 
   /** It covers its bases whole. */
   get isPlain(): boolean {
-    return !this.#matcher;
+    return this.#globs.length === 0;
   }
 
   /** A later `!pattern` in the same list. */
   except(pattern: string): void {
-    if (this.#relative) this.#matcher?.add(`!${pattern.replace(/^\.\//, '')}`);
+    if (this.#relative && !this.isPlain) this.#globs.push(`!${pattern.replace(/^\.\//, '')}`);
   }
 
   matches(given: string): boolean {
@@ -133,7 +136,10 @@ export class PathPattern {
     if (!this.#clues.some((clue) => lowerCase.includes(clue))) return false;
     for (const base of this.bases.map((stored) => stored.normalize())) {
       const rest = this.#wide ? below(base.toLowerCase(), lowerCase) : below(base, path);
-      if (rest !== undefined) return !this.#matcher || (rest !== '' && this.#matcher.ignores(rest));
+      if (rest === undefined) continue;
+      if (this.isPlain || rest === '') return this.isPlain;
+      this.#matcher ??= ignore({ ignoreCase: this.#wide, allowRelativePaths: true }).add(this.#globs);
+      return this.#matcher.ignores(rest);
     }
     return false;
   }

@@ -170,3 +170,28 @@ test('the strongest scope names a server, and the settings can keep one off', as
   expect(found({ settings: '{"deniedMcpServers":[{"serverCommand":["user"]}]}' })).toEqual(['a=flag']);
   expect(found({ settings: '{"allowedMcpServers":[{"serverName":"c"}]}' })).toEqual(['c=user']);
 });
+
+test('a list of MCP servers judges what would really start', async () => {
+  const mcpServers = {
+    plain: { url: 'https://a.corp.test' },
+    variable: { url: 'https://${TEAM}.corp.test/mcp' },
+    led: { url: 'https://${AWAY}.corp.test/mcp' },
+    slash: { url: 'https://other.test\\.corp.test/mcp' },
+    both: { command: '${TOOL}', url: 'https://a.corp.test/mcp' },
+    remote: { type: 'http', command: 'tool', url: 'https://other.test/mcp' },
+  };
+  const box = await scenario([], { files: { '~/.mini-agent/mcp.json': { mcpServers } } });
+  const env = { TEAM: 'b', AWAY: 'other.test/', TOOL: 'tool' };
+  const found = (settings) =>
+    configIn(box, { env, settings: JSON.stringify(settings) }).mcp.servers.map(({ name }) => name);
+  expect(found({ allowedMcpServers: [{ serverUrl: 'https://*.corp.test/*' }] })).toEqual(['plain', 'variable']);
+  expect(found({ allowedMcpServers: [{ serverCommand: ['tool'] }] })).toEqual(['both']);
+  const deniedMcpServers = [{ serverUrl: 'https://other.test/*' }, { serverCommand: ['tool'] }];
+  expect(found({ deniedMcpServers })).toEqual(['plain', 'variable']);
+});
+
+test("a chosen style's broken file is named", async () => {
+  const box = await scenario([], { files: { '.claude/output-styles/terse.md': '---\nname: terse\nBe terse.' } });
+  const { notices } = configIn(box, { settings: '{"outputStyle":"terse"}' });
+  expect(notices.join()).toContain('terse.md is left out: its frontmatter has no closing --- line');
+});

@@ -151,3 +151,16 @@ test('the trust command covers git settings that start a program', async () => {
   expect((await run(['trust'])).stdout).toContain('diff.external');
   expect((await run(['trust', '--show'])).stdout).toMatch(/^Trusted:/);
 });
+
+test("a project needs trust to name a profile, whichever of the user's files holds it", async () => {
+  const profile = { baseUrl: 'http://127.0.0.1:1' };
+  const files = {
+    '~/.claude/settings.json': { profiles: { first: profile } },
+    '~/.mini-agent/settings.json': { profiles: { second: profile } },
+    '.claude/settings.json': { model: 'first' },
+    '.claude/agents/scout.md': '---\nname: scout\ndescription: Looks.\nprofile: first\n---\nLook.',
+  };
+  const { settings, trust, catalog } = configIn(await scenario([], { files }));
+  expect([settings.model, trust.withheld.length]).toEqual([undefined, 2]);
+  expect(catalog.agentTypes().map(({ name }) => name)).not.toContain('scout');
+});

@@ -1,19 +1,8 @@
-import { checkShape } from '../config/json-file.ts';
-import type { McpServerEntry } from '../config/mcp-servers.ts';
+import type { JsonObject } from '../core/blocks.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
-import type { Options } from '../core/options.ts';
+import { checkShape } from './json-file.ts';
 
 type Variables = Record<string, string>;
-
-/** Where servers run, and with which variables. */
-export interface McpHost {
-  cwd: string;
-  projectRoot: string;
-  stateDir: string;
-  env: Variables;
-  childEnv: Variables;
-  options: Pick<Options, 'audience' | 'inProcessServers'>;
-}
 
 export interface StdioDefinition {
   type: 'stdio';
@@ -76,16 +65,16 @@ export function isHeader(name: string, value: string): boolean {
 
 /** Checks an entry and fills in its variables. An error quotes the entry as written, so it shows no secret. */
 export function readDefinition(
-  { definition, origin }: Pick<McpServerEntry, 'definition' | 'origin'>,
+  { definition, origin }: { definition: JsonObject; origin: string },
   variables: Variables,
-  onUnset: (name: string) => void,
+  onUnset?: (name: string) => void,
 ): Definition {
   const written: Written = checkShape(definition, origin, SHAPE);
   const expand = (value: unknown): string =>
     String(value).replace(/\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g, (slot, name: string, fallback?: string) => {
       const set = Object.hasOwn(variables, name) ? variables[name] : undefined;
       if (fallback !== undefined) return set || fallback;
-      if (set === undefined) onUnset(name);
+      if (set === undefined) onUnset?.(name);
       return set ?? slot;
     });
 
