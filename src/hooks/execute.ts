@@ -8,8 +8,9 @@ import type { Launch } from '../core/sandbox.ts';
 import { millisecondsIn } from '../core/switches.ts';
 import { makePrivateFolder } from '../host/private-files.ts';
 import { BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
+import { EVENTS } from './events.ts';
 import { type CallTool, HANDLERS } from './handlers.ts';
-import { type Hook, SUBJECT_FIELDS } from './list.ts';
+import type { Hook } from './list.ts';
 import { transcriptPath } from './transcript.ts';
 
 /** One occurrence of an event. */
@@ -34,7 +35,6 @@ export interface HookResult {
 type Output = Omit<HookResult, 'hook'>;
 
 const DEFAULT_SECONDS = 600;
-export const SECONDS_FOR = { UserPromptSubmit: 30, SessionEnd: 1.5 };
 
 /** How node and python, which exit with 1, say that the script could not be loaded. */
 const NOT_LOADED = /\b(ERR_)?MODULE_NOT_FOUND\b|^(ModuleNotFoundError|SyntaxError):/m;
@@ -44,13 +44,12 @@ export async function execute(hook: Hook, hookRun: HookRun): Promise<HookResult>
   const { event, scope, callTool } = hookRun;
   if (hook.off) return { hook, stdout: '', stderr: '', failure: `cannot run, since ${hook.off}` };
   const input = inputFor(hookRun);
-  const subject = input[SUBJECT_FIELDS[event] ?? ''];
+  const subject = input[EVENTS[event].subject ?? ''];
   const about = { id: randomUUID(), name: typeof subject === 'string' ? `${event}:${subject}` : event, event };
   const { handler, callback } = hook;
   const { timeout = 0 } = handler;
   const type = HANDLERS[handler.type];
-  const seconds =
-    timeout > 0 ? timeout : ((SECONDS_FOR as Record<string, number>)[event] ?? type?.seconds ?? DEFAULT_SECONDS);
+  const seconds = timeout > 0 ? timeout : (EVENTS[event].seconds ?? type?.seconds ?? DEFAULT_SECONDS);
   scope.emit({ type: 'hook-start', ...about });
   const answer = async (signal: AbortSignal): Promise<string | undefined> =>
     callback
@@ -73,7 +72,7 @@ function inputFor({ event, fields, scope }: HookRun): JsonObject {
     cwd: workspace.shellCwd,
     hook_event_name: event,
     permission_mode: scope.gate.mode,
-    ...(/Tool|Permission|Stop$/.test(event) && {
+    ...(EVENTS[event].namesModel && {
       model: tuning.model.id,
       effort: tuning.effort && { level: tuning.effort },
       context_window: { context_window_size: tuning.model.contextWindow },

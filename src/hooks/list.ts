@@ -1,9 +1,10 @@
 import type { IdleGuards } from '../config/idle-guards.ts';
 import { urlMatches } from '../config/mcp-servers.ts';
 import type { HookHandler, Layer, Settings } from '../config/settings.ts';
-import { type FrontmatterHooks, HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
+import type { FrontmatterHooks, HookCallback } from '../core/hook.ts';
 import type { Options } from '../core/options.ts';
 import { attempt, isInside } from '../host/files.ts';
+import { EVENTS, isAboutCall } from './events.ts';
 import { HANDLERS } from './handlers.ts';
 
 export interface Hook {
@@ -35,32 +36,6 @@ export interface HookSources {
   options: Pick<Options, 'hookCallbacks'>;
 }
 
-/** The stdin field that an event's matcher looks at. */
-export const SUBJECT_FIELDS: Record<string, string> = {
-  PreToolUse: 'tool_name',
-  PermissionRequest: 'tool_name',
-  PostToolUse: 'tool_name',
-  PostToolUseFailure: 'tool_name',
-  SessionStart: 'source',
-  SessionEnd: 'reason',
-  SubagentStart: 'agent_type',
-  SubagentStop: 'agent_type',
-  PreCompact: 'trigger',
-  Notification: 'notification_type',
-  PreSkillShellCommand: 'tool_name',
-  InstructionsLoaded: 'load_reason',
-  UserPromptExpansion: 'command_name',
-  PostCompact: 'trigger',
-  StopFailure: 'error',
-  Interrupt: 'source',
-  Elicitation: 'mcp_server_name',
-  ElicitationResult: 'mcp_server_name',
-  DirectoryAdded: 'source',
-  ConfigChange: 'source',
-  PreModelSwitch: 'to_model',
-  PostModelSwitch: 'to_model',
-};
-
 const EXACT_NAMES = /^[\w\s,|-]+$/;
 /** Older names that matchers still use. */
 const ALIASES: Record<string, string> = { Agent: 'Task' };
@@ -90,13 +65,7 @@ function folderFor({ projectRoot }: HookSources, { origin, scope }: Layer): stri
 
 /** Every hook in the settings and from the controlling program, those that will not run included. */
 export function listHooks(config: HookSources): Hook[] {
-  const configured = [...config.idleGuards, ...config.layers].flatMap((layer) =>
-    Object.entries(layer.settings.hooks ?? {}).flatMap(([event, groups]) =>
-      groups.flatMap(({ matcher, hooks }) =>
-        hooks.map((handler) => describe(config, layer, event, matcher?.trim() ?? '', handler)),
-      ),
-    ),
-  );
+  const configured = [...config.idleGuards, ...config.layers].flatMap((layer) => hooksIn(config, layer));
   const callbacks = (config.options.hookCallbacks ?? []).map((callback) => ({
     event: callback.event,
     matcher: callback.matcher ?? '',
@@ -112,13 +81,16 @@ export function listHooks(config: HookSources): Hook[] {
 export function listFrontmatterHooks(config: HookSources, source: FrontmatterHooks): Hook[] {
   const { origin, events, variables, untrusted } = source;
   const off = untrusted ? 'it is not trusted yet (see `mini-agent trust`)' : undefined;
-  const layer = { origin, root: config.projectRoot, scope: 'flag' as const, settings: {}, off };
-  const hooks = Object.entries(events).flatMap(([event, groups]) =>
+  const layer: Layer = { origin, root: config.projectRoot, scope: 'flag', settings: { hooks: events }, variables };
+  return hooksIn(config, { ...layer, off }).map((hook) => ({ ...hook, idle: false }));
+}
+
+function hooksIn(config: HookSources, layer: Layer & { off?: string }): Hook[] {
+  return Object.entries(layer.settings.hooks ?? {}).flatMap(([event, groups]) =>
     groups.flatMap(({ matcher = '', hooks }) =>
       hooks.map((one) => describe(config, layer, event, matcher.trim(), one)),
     ),
   );
-  return hooks.map((hook) => ({ ...hook, variables, idle: false }));
 }
 
 function describe(
@@ -157,13 +129,13 @@ function urlBan({ settings }: HookSources, { type, url }: HookHandler): string |
 
 function flawOf(event: string, matcher: string, handler: HookHandler): string | undefined {
   const { type, shell } = handler;
-  if (!HOOK_EVENTS.some((known) => known === event)) return `the event ${event} is not supported`;
+  if (!Object.hasOwn(EVENTS, event)) return `the event ${event} is not supported`;
   if (!type) return 'it must look like { "hooks": [{ "type": "command", "command": "…" }] }';
   if (!Object.hasOwn(HANDLERS, type)) return `hooks of the type ${type} are not supported`;
   const missing = HANDLERS[type]?.needs.find((field) => typeof handler[field] !== 'string' || !handler[field].trim());
   if (missing) return `it has no ${missing}`;
   if (shell !== undefined && shell !== 'bash') return `the shell ${JSON.stringify(shell)} is not supported`;
-  if (handler.if && SUBJECT_FIELDS[event] !== 'tool_name') return `"if" works only with the events of a tool call`;
+  if (handler.if && !isAboutCall(event)) return `"if" works only with the events of a tool call`;
   // The matcher of FileChanged lists file names.
   return event === 'FileChanged' || isPattern(matcher)
     ? undefined

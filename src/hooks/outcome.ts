@@ -8,24 +8,10 @@ import type { Decision } from '../core/permission.ts';
 import { clip } from '../core/text.ts';
 import { attempt } from '../host/files.ts';
 import { writePrivate } from '../host/private-files.ts';
+import { EVENTS } from './events.ts';
 import type { HookResult, HookRun } from './execute.ts';
 
 const MAX_TEXT = 10_000;
-const PRINTS_CONTEXT = ['SessionStart', 'UserPromptSubmit', 'UserPromptExpansion'];
-/** The events that a hook can block, by who is told why. */
-const BLOCKS = {
-  model: ['PostToolUse', 'PostToolUseFailure', 'Stop', 'SubagentStop', 'TaskCreated', 'TaskCompleted'],
-  user: [
-    'UserPromptSubmit',
-    'UserPromptExpansion',
-    'PreCompact',
-    'PostToolBatch',
-    'ConfigChange',
-    'PreModelSwitch',
-    'Elicitation',
-    'ElicitationResult',
-  ],
-};
 const BEHAVIORS = new Map<unknown, Decision['behavior']>([
   ['allow', 'allow'],
   ['approve', 'allow'],
@@ -72,7 +58,7 @@ export function interpret(result: HookResult, { event, scope }: HookRun): HookOu
     warn: (text) => hook.off || tell('warning', `T${text.slice(1)}`),
   };
   if (textOr(json?.systemMessage)) tell('info', textOr(json?.systemMessage));
-  const plain = !json && exitCode === 0 && PRINTS_CONTEXT.includes(event) ? stdout.trim() : '';
+  const plain = !json && exitCode === 0 && EVENTS[event].printsContext ? stdout.trim() : '';
   const context = textOr(answer.specific.additionalContext, plain);
   return {
     context: context ? [pieceOf(answer, say('context', { event, text: answer.fit(context) }))] : [],
@@ -157,9 +143,9 @@ function otherOutcome(answer: Answer): Partial<HookOutcome> {
     const worktreePath = textOr(specific.worktreePath, answer.stdout.trim().split('\n').at(-1));
     return complaint ? { block: pieceOf(answer, complaint) } : { specific: { worktreePath } };
   }
-  const isForUser = BLOCKS.user.includes(event);
-  const text = (isForUser || BLOCKS.model.includes(event)) && objectionIn(answer);
-  if (text) return { block: pieceOf(answer, isForUser ? text : say('objection', { event, text })) };
+  const { blocks } = EVENTS[event];
+  const text = blocks && objectionIn(answer);
+  if (text) return { block: pieceOf(answer, blocks === 'user' ? text : say('objection', { event, text })) };
   if (complaint) answer.warn(complaint);
   const replacement = specific.updatedToolOutput ?? specific.updatedMCPToolOutput ?? undefined;
   if (event !== 'PostToolUse' || replacement === undefined) return {};

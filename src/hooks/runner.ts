@@ -2,17 +2,12 @@ import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject, Piece } from '../core/blocks.ts';
 import type { FrontmatterHooks, HookEvent, HookOutcome, HookScope, Hooks } from '../core/hook.ts';
 import type { Effect } from '../core/tool.ts';
-import { execute, type HookRun, SECONDS_FOR } from './execute.ts';
+import { CLOSING_SECONDS, EVENTS, isAboutCall } from './events.ts';
+import { execute, type HookRun } from './execute.ts';
 import type { CallTool } from './handlers.ts';
-import { type Hook, hookNotices, matcherCovers, SUBJECT_FIELDS } from './list.ts';
+import { type Hook, hookNotices, matcherCovers } from './list.ts';
 import { combine, interpret } from './outcome.ts';
 import { Surroundings } from './surroundings.ts';
-
-/** The events that first wait for what is held, and then pass on what an async hook has said since. */
-const DELIVERS = ['UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'PostToolUseFailure'];
-/** Nothing waits for these. */
-const DETACHED = ['Notification', 'InstructionsLoaded', 'Interrupt', 'DirectoryAdded', 'PostModelSwitch'];
-const EXPORTS = ['SessionStart', 'CwdChanged', 'FileChanged'];
 
 interface Sources {
   listed(): readonly Hook[];
@@ -50,22 +45,21 @@ export class HookRunner implements Hooks {
     effects?: Effect[],
   ): Promise<HookOutcome> {
     this.#promptId = given.prompt_id ?? this.#promptId;
-    if (DELIVERS.includes(event) || event === 'SessionEnd') await this.#catchUp(scope, signal);
+    const { delivers, detached, exports } = EVENTS[event];
+    if (delivers || event === 'SessionEnd') await this.#catchUp(scope, signal);
     const fields = { prompt_id: this.#promptId, ...given };
     const hookRun = { event, fields, scope, signal, callTool: this.#sources.callTool };
     const hooks = await choose(this.#inForce(scope), hookRun, effects);
-    const awaited = hooks.filter(({ handler }) => !handler.async && !handler.asyncRewake && !DETACHED.includes(event));
+    const awaited = hooks.filter(({ handler }) => !handler.async && !handler.asyncRewake && !detached);
     for (const hook of hooks) if (!awaited.includes(hook)) this.#detach(hook, hookRun);
     const start = (envFile?: string): Promise<HookOutcome[]> =>
       Promise.all(awaited.map((hook) => this.#runOne(hook, { ...hookRun, envFile })));
-    const outcomes = await (EXPORTS.includes(event) && awaited.length > 0
-      ? this.#surroundings.withEnvFile(scope, start)
-      : start());
+    const outcomes = await (exports && awaited.length > 0 ? this.#surroundings.withEnvFile(scope, start) : start());
     if (event === 'PreToolUse' && given.command_name) {
       outcomes.push(await this.run('PreSkillShellCommand', given, scope, signal, effects));
     }
     if (event === 'SessionEnd') await this.#endDetached();
-    if (DELIVERS.includes(event)) {
+    if (delivers) {
       outcomes.unshift({ context: this.#late.get(scope.log.id) ?? [] });
       this.#late.delete(scope.log.id);
     }
@@ -89,7 +83,7 @@ export class HookRunner implements Hooks {
     const hooks = [...this.#sources.listed(), ...own.filter((hook) => !this.#done.has(onceKey(hook, scope)))];
     // A checker's calls are guarded like any others, but start no checker in turn.
     return scope.subagent?.checker
-      ? hooks.filter(({ event, handler }) => SUBJECT_FIELDS[event] === 'tool_name' && handler.type !== 'agent')
+      ? hooks.filter(({ event, handler }) => isAboutCall(event) && handler.type !== 'agent')
       : hooks;
   }
 
@@ -113,7 +107,7 @@ export class HookRunner implements Hooks {
   async #endDetached(): Promise<void> {
     const timer = setTimeout(() => {
       for (const controller of this.#detached.values()) controller.abort();
-    }, SECONDS_FOR.SessionEnd * 1000);
+    }, CLOSING_SECONDS * 1000);
     await Promise.all(this.#detached.keys());
     clearTimeout(timer);
   }
@@ -137,8 +131,8 @@ async function choose(hooks: readonly Hook[], hookRun: HookRun, effects?: Effect
   return [...chosen.values()];
 }
 
-async function applies(hook: Hook, { fields, scope }: HookRun, effects?: Effect[]): Promise<boolean> {
-  const field = SUBJECT_FIELDS[hook.event];
+async function applies(hook: Hook, { event, fields, scope }: HookRun, effects?: Effect[]): Promise<boolean> {
+  const field = EVENTS[event].subject;
   const subject = field && (fields[field] ?? scope.subagent?.type);
   if (typeof subject === 'string' && !matcherCovers(hook.matcher, subject)) return false;
   const rule = hook.handler.if;

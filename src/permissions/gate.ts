@@ -24,8 +24,8 @@ import { anchorsOf, coversCall, namesTool, parseRule, parseRules, type Rule, res
 import { isMasked, judgeSecret } from './secret-reads.ts';
 import { mayRun } from './shell/judge.ts';
 
-/** What the main gate and its subagents' gates have in common. */
-export interface GateHost extends GatedConversation {
+/** What a gate needs of the run. */
+interface GateHost extends GatedConversation {
   /** As the settings are now. */
   permissions(): Permissions;
   /** Why there is no sandbox: as far as is known now, and once it has been tried. */

@@ -60,6 +60,10 @@ export function hasFlag({ flags }: Arguments, names: string): boolean {
   return names.split(/\s+/).some((name) => flags.has(name));
 }
 
+export function valuesOf({ flags }: Arguments, names: string): string[] {
+  return names.split(' ').flatMap((name) => flags.get(name) ?? []);
+}
+
 /** Whether the operands, joined by spaces, are sure to be what the pattern says. */
 export function operandsMatch({ operands, hasLateFlag }: Arguments, pattern: RegExp): boolean {
   return !hasLateFlag && !operands.some(({ glob }) => glob) && pattern.test(textsOf(operands).join(' '));

@@ -3,7 +3,7 @@ import { matchesWildcards } from '../patterns.ts';
 import { hasSecretName } from '../secret-files.ts';
 import { isHarmlessSetting } from './allow.ts';
 import { type GitCall, gitCallIn, gitUsage } from './git.ts';
-import { type Arguments, hasFlag, operandsMatch, readArguments } from './options.ts';
+import { type Arguments, hasFlag, operandsMatch, readArguments, valuesOf } from './options.ts';
 import { FILE_TEST, literal, type Part, programOf, textsOf, type Word } from './script.ts';
 import { awk, sed } from './sed-awk.ts';
 
@@ -50,7 +50,7 @@ const readsOne = (found: Arguments): Partial<Usage> => ({
 const writer = ({ operands }: Arguments): Partial<Usage> => ({ reads: [], writes: operands });
 
 function searched(found: Arguments): Word[] {
-  const patternFiles = [...(found.flags.get('-f') ?? []), ...(found.flags.get('--file') ?? [])].map(literal);
+  const patternFiles = valuesOf(found, '-f --file').map(literal);
   const files = found.operands.slice(hasFlag(found, '-e --regexp -f --file --files') ? 0 : 1);
   return [...patternFiles, ...files];
 }
@@ -60,7 +60,7 @@ function cluesOf(found: Arguments): string[] | undefined {
   const listsNames = hasFlag(found, '-l -c -q --files-with-matches --files-without-match --count --quiet --files');
   if (listsNames && !hasFlag(found, '--json --vimgrep')) return [];
   const [first] = found.operands;
-  const given = [...(found.flags.get('-e') ?? []), ...(found.flags.get('--regexp') ?? [])];
+  const given = valuesOf(found, '-e --regexp');
   const patterns = given.length > 0 ? given : [first?.text ?? ''];
   if (hasFlag(found, '-v --invert-match') || first?.glob || patterns.some((text) => /\$[^|\\]|`/.test(text)))
     return undefined;
@@ -79,8 +79,8 @@ const grep = reader(
     if (!isRecursive) return { reads: searched(found), printsOnly: cluesOf(found) };
     const wanted = found.flags.get('--include');
     const endings = wanted?.every((glob) => /^\*[\w.]+$/.test(glob)) && !found.flags.has('--exclude') ? wanted : ['*'];
-    const skipped = found.flags.get('--exclude-dir') ?? [];
-    const excluded = wanted ? [] : (found.flags.get('--exclude') ?? []);
+    const skipped = valuesOf(found, '--exclude-dir');
+    const excluded = wanted ? [] : valuesOf(found, '--exclude');
     return {
       reads: orHere(searched(found)),
       printsOnly: cluesOf(found),
@@ -104,8 +104,8 @@ const ripgrep = reader(
   replace=`,
   (found) => {
     const seesHidden = hasFlag(found, '--hidden -. -u --unrestricted -g --glob --iglob -t --type');
-    const globs = [...(found.flags.get('-g') ?? []), ...(found.flags.get('--glob') ?? [])];
-    const types = [...(found.flags.get('-t') ?? []), ...(found.flags.get('--type') ?? [])];
+    const globs = valuesOf(found, '-g --glob');
+    const types = valuesOf(found, '-t --type');
     const chosen = [...globs, ...types.map((type) => `*.${type}`)];
     const onlyCode = chosen.length > 0 && chosen.every((glob) => SOURCE_GLOB.test(glob)) && !hasFlag(found, '--iglob');
     return {

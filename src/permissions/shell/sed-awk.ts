@@ -1,4 +1,4 @@
-import { hasFlag, readArguments } from './options.ts';
+import { hasFlag, readArguments, valuesOf } from './options.ts';
 import type { Usage } from './programs.ts';
 import { textsOf, type Word } from './script.ts';
 
@@ -19,7 +19,7 @@ function isPlainSed(script: string): boolean {
 export function sed(args: Word[]): Usage {
   const rest = args.filter(({ text }) => text !== '-i' && text !== '--in-place');
   const found = readArguments(rest, 'nErsze:', 'quiet silent regexp-extended expression=');
-  const given = [...(found.flags.get('-e') ?? []), ...(found.flags.get('--expression') ?? [])];
+  const given = valuesOf(found, '-e --expression');
   const scripts = given.length > 0 ? given : textsOf(found.operands.splice(0, 1));
   const inPlace = rest.length < args.length || hasFlag(found, '-i --in-place');
   // BSD sed takes the word after -i as a suffix.
