@@ -31,7 +31,7 @@ export async function globFiles(
 ): Promise<string[]> {
   const personal = await personalRules(findRepositoryRoot(root) ?? root, env);
   const rulesByFolder = new Map<string, Rules | undefined>();
-  const found: string[] = [];
+  const found = new Set<string>();
 
   /** Undefined for a folder that is left out: ignored, outside the root, or behind a link. */
   function rulesOf(folder: string, has = (name: string) => existsSync(join(folder, name))): Rules | undefined {
@@ -42,15 +42,20 @@ export async function globFiles(
     return rulesByFolder.get(folder);
   }
 
-  function isSeen(path: string, suffix = ''): boolean {
-    const rules = path.length > root.length && rulesOf(dirname(path));
-    return Boolean(rules && !isRepositoryData(basename(path)) && !isIgnored(path + suffix, [...personal, ...rules]));
+  /** Tells the names in a folder that are not left out. */
+  function filterFor(folder: string): (name: string, suffix?: string) => boolean {
+    const own = folder.length >= root.length && rulesOf(folder);
+    const [rules, prefix] = [own && [...personal, ...own], join(folder, '/')];
+    return (name, suffix = '') =>
+      Boolean(rules && !isRepositoryData(name) && !isIgnored(prefix + name + suffix, rules));
   }
 
-  const mayEnter = (folder: string): boolean => isSeen(folder, '/') && statOf(folder)?.isDirectory() === true;
+  const isSeen = (folder: string): boolean =>
+    folder.length > root.length && filterFor(dirname(folder))(basename(folder), '/');
+  const mayEnter = (folder: string): boolean => isSeen(folder) && statOf(folder)?.isDirectory() === true;
 
   function list(folder: string, _options: unknown, done: (error: Error | null, entries?: Dirent[]) => void): void {
-    if (signal.aborted || found.length > limit || (folder !== root && !isSeen(folder, '/'))) return done(null, []);
+    if (signal.aborted || found.size > limit || (folder !== root && !isSeen(folder))) return done(null, []);
     readdir(folder, { withFileTypes: true }, (error, entries) => {
       if (error) return done(error);
       done(null, rulesOf(folder, (wanted) => entries.some(({ name }) => name === wanted)) ? entries : []);
@@ -58,14 +63,21 @@ export async function globFiles(
   }
 
   const fs = { readdir: list } as unknown as FileSystemAdapter;
-  const options = { cwd: root, dot: true, followSymbolicLinks: false, suppressErrors: true, fs };
-  const names = loadFastGlob().stream(patterns, options);
-  names.on('data', (name: string) => {
-    const path = resolve(root, name);
-    if (isSeen(path)) found.push(path);
+  const options = { cwd: root, dot: true, followSymbolicLinks: false, suppressErrors: true, unique: false, fs };
+  const routes = loadFastGlob().stream(patterns, options);
+  // A folder's files come one after another, so what follows from the folder is worked out once.
+  let last: { route: string; prefix: string; has(name: string): boolean } | undefined;
+  routes.on('data', (whole: string) => {
+    const route = whole.slice(0, whole.lastIndexOf('/') + 1);
+    if (route !== last?.route) {
+      const folder = resolve(root, route);
+      last = { route, prefix: join(folder, '/'), has: filterFor(folder) };
+    }
+    const name = whole.slice(route.length);
+    if (last.has(name)) found.add(last.prefix + name);
   });
-  await once(names, 'end');
-  return found;
+  await once(routes, 'end');
+  return [...found];
 }
 
 /** The user's ignore file for all repositories. */

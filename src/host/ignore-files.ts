@@ -4,8 +4,8 @@ import ignore, { type Ignore } from 'ignore';
 import { attempt, findRepositoryRoot, foldersDownTo, isInside, readText } from './files.ts';
 import { commonFolderOf } from './git.ts';
 
-/** The ignore files in force in a folder, outermost first. */
-export type Rules = readonly { folder: string; matcher(this: void): Ignore }[];
+/** The ignore files in force in a folder, outermost first. One that holds no rule has no matcher. */
+export type Rules = readonly { folder: string; matcher(this: void): Ignore | undefined }[];
 
 const REPOSITORY_DATA = new Set(['.git', '.hg', '.svn', '.jj']);
 
@@ -24,10 +24,15 @@ export function rulesIn(folder: string, outer: Rules, has: (name: string) => boo
 
 /** Reads the file at the first question, since a scan that meets no new folder has none. */
 export function rulesFrom(folder: string, file: string): Rules[number] {
-  let known: Ignore | undefined;
-  const empty = (): Ignore => ignore({ ignorecase: false, allowRelativePaths: true });
-  // Without these rules more is covered, not less.
-  return { folder, matcher: () => (known ??= attempt(() => empty().add(readText(file))) ?? empty()) };
+  let known: [Ignore?] | undefined;
+  function read(): [Ignore?] {
+    // Without these rules more is covered, not less.
+    const text = attempt(() => readText(file)) ?? '';
+    return /^[^#\n]/m.test(text)
+      ? [attempt(() => ignore({ ignorecase: false, allowRelativePaths: true }).add(text))]
+      : [];
+  }
+  return { folder, matcher: () => (known ??= read())[0] };
 }
 
 /** The rules from the repository's folders above `root`, less any that would hide `root` itself. */
@@ -36,14 +41,14 @@ export function rulesAbove(root: string, names?: string[]): Rules {
   return foldersDownTo(root)
     .filter((folder) => folder !== root && isInside(repository, folder))
     .reduce<Rules>((rules, folder) => rulesIn(folder, rules, (name) => existsSync(join(folder, name)), names), [])
-    .filter(({ folder, matcher }) => !matcher().ignores(`${relative(folder, root)}/`));
+    .filter(({ folder, matcher }) => !matcher()?.ignores(`${relative(folder, root)}/`));
 }
 
 /** A folder's path ends in a slash. */
 export function isIgnored(path: string, rules: Rules): boolean {
   for (const { folder, matcher } of rules.toReversed()) {
-    const { ignored, unignored } = matcher().test(path.slice(folder.length).replace(/^\//, ''));
-    if (ignored || unignored) return ignored;
+    const verdict = matcher()?.test(path.slice(folder === '/' ? 1 : folder.length + 1));
+    if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
   }
   return false;
 }

@@ -39,7 +39,7 @@ export async function findFiles(root: string, glob: string, context: ToolContext
   const realRoot = realPath(root);
   const hits = found
     .slice(0, MAX_HITS)
-    .filter((path) => gate.canList(path, join(realRoot, path.slice(root.length))))
+    .filter((path) => gate.canList(path, realRoot === root ? path : join(realRoot, path.slice(root.length))))
     .map((path) => ({ path, rest: '' }));
   const shortfall = found.length > MAX_HITS ? STOPPED.full : deadline.aborted ? STOPPED.late : undefined;
   const filenames = page(newestFirst(hits).slice(0, MAX_FILES), {}, context).lines;
@@ -164,7 +164,7 @@ function byPath(one: Hit, other: Hit): number {
 
 function newestFirst(hits: Hit[]): Hit[] {
   return hits
-    .map((hit) => ({ ...hit, time: statOf(hit.path)?.mtimeMs ?? 0 }))
+    .map(({ path, rest }) => ({ path, rest, time: statOf(path)?.mtimeMs ?? 0 }))
     .sort((one, other) => other.time - one.time || byPath(one, other));
 }
 
