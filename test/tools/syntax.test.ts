@@ -20,6 +20,9 @@ async function resultsOf(calls, files = {}) {
 /** A sound file, the text to replace, a slip, and the line to blame. */
 const SLIPS = {
   'a.js': ['const a = 1;\nconst b = f(a, 2);\n', '2)', '2', 2],
+  'names.mjs': ["export const a = 1;\nimport { b, c as d } from './b.js';\n", 'b, c', 'b c', 2],
+  'source.mjs': ["export { a } from 'a';\nimport b from 'b';\n", "'b';", "'b;", 2],
+  'default.mjs': ['export function f() {}\nexport default { a: 1 };\n', '{ a: 1 }', '', 2],
   'a.ts': ['type A = 1;\nlet b: A = 1;\n', ': A', ': ', 2],
   'a.tsx': ['const a = 1;\nconst b = <p>{a}</p>;\n', '</p>', '</b>', 2],
   'a.py': ['def f(a):\n    return g(a)\n', 'f(a):', 'f(a)', 1],

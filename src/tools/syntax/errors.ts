@@ -1,6 +1,8 @@
+import { compileFunction } from 'node:vm';
 import type { ParseError as BabelError, ParserPlugin } from '@babel/parser';
 import type { Node } from '@vscode/tree-sitter-wasm';
 import { type ParseError, printParseErrorCode, visit } from 'jsonc-parser';
+import { succeeds } from '../../host/files.ts';
 import { runProcess } from '../../host/process.ts';
 import { extensionOf, readTree } from './parse.ts';
 
@@ -25,6 +27,15 @@ const PROPOSALS: ParserPlugin[] = [
 const SURE_ERRORS =
   /^(MissingSemicolon|MissingClosingTag|UnwrappedAdjacent|Unterminated|UnexpectedToken|InvalidLhs|DeclarationMissingInit|NoCatchOrFinally)/;
 
+const NAMES = String.raw`\{\s*(?:[\w$]+(?: as [\w$]+)?(?:,\s*|\s*(?=\})))*\}`;
+const SOURCE = String.raw`(?:'[\w@./:-]+'|"[\w@./:-]+")`;
+const IMPORT = String.raw`import (?:(?:[\w$]+|\* as [\w$]+|(?:[\w$]+, )?${NAMES}) from )?${SOURCE}`;
+/** The plainest forms of what only a module may hold. */
+const MODULE_SYNTAX = new RegExp(
+  String.raw`^(?:${IMPORT}|export ${NAMES}(?: from ${SOURCE})?);?$|^export (?=(?:const|let|var|class|(?:async )?function)\b)`,
+  'gm',
+);
+
 const onLine = (line: number, what?: string): Fault => ({ first: line, last: line, what });
 
 /** Empty also where the language cannot be checked. */
@@ -33,6 +44,7 @@ export async function syntaxFaults(path: string, text: string, env: Record<strin
   if (/^jsonc?$/.test(extension)) return jsonFaults(path, text.replace(/^\ufeff/, ''));
   if (/^ya?ml$/.test(extension)) return TEMPLATE.test(text) ? [] : yamlFaults(text);
   if (/^(ba)?sh$/.test(extension)) return /^#!(?!.*\b(ba|da)?sh\b)/.test(text) ? [] : shellFaults(text, env);
+  if (/^[cm]?js$/.test(extension) && isPlainScript(text)) return [];
   if (/^[cm]?[jt]sx?$/.test(extension)) return scriptFaults(path, text);
   const read = (root: Node): Fault[] => {
     if (root.hasError) return treeFaults(root);
@@ -62,6 +74,11 @@ function indentFaults(root: Node, lines: string[]): Fault[] {
     const stray = starts.find(({ column }) => column !== expected);
     return stray ? [onLine(stray.row + 1, 'the indentation does not match its block')] : [];
   });
+}
+
+/** Node's own parser is far quicker than Babel, but takes no module. Compiling runs nothing. */
+function isPlainScript(text: string): boolean {
+  return succeeds(() => compileFunction(text.replace(MODULE_SYNTAX, ';').replace(/^export default /gm, ';_ = ')));
 }
 
 /** Tree-sitter's grammar rejects about one valid TypeScript file in twenty, so Babel judges these. */
