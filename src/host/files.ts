@@ -31,7 +31,8 @@ export function stampOf(path: string): string {
 }
 
 export function stampFrom({ ino, size, mtimeMs, ctimeMs }: Stats): string {
-  return `${ino}:${size}:${mtimeMs}:${ctimeMs}`;
+  // A template would keep its pieces, at five times the memory.
+  return [ino, size, mtimeMs, ctimeMs].join(':');
 }
 
 /** Of a link itself, and not of its target. Undefined when nothing can be seen there. */

@@ -6,10 +6,11 @@ import { realPath, statOf } from '../host/files.ts';
 import { BUDGET_BYTES, trimStoreIfDue } from './budget.ts';
 import { type Gap, saveOrList } from './gaps.ts';
 import { Journal } from './journal.ts';
+import type { Call } from './notes.ts';
 import { mentionsIn } from './reach.ts';
 import type { Site } from './site.ts';
 import { type ChangeSummary, summarize } from './summary.ts';
-import { type Call, OpenTurn } from './turn.ts';
+import { OpenTurn } from './turn.ts';
 import { MEGABYTE } from './version.ts';
 
 /** Subagents share their parent's. No promise here rejects. */

@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { statOf } from '../host/files.ts';
 import { changedAt, type Period, reaches } from './authorship.ts';
 import { addTo, type Change, type Checkpoint } from './journal.ts';
@@ -52,14 +53,28 @@ export function differs(was: PathState, now: PathState): boolean {
   return was.stamp !== now.stamp || (was.kind === 'absent') !== (now.kind === 'absent');
 }
 
-export function differencesOf(before: Snapshot, after: Snapshot): Difference[] {
-  const found: Difference[] = [];
-  const check = (path: string, was: PathState | undefined, now: PathState | undefined): void => {
-    if (was && now && differs(was, now)) found.push({ path, was, now });
-  };
-  for (const [path, was] of before) check(path, was, lookUp(after, path));
-  for (const [path, now] of after) if (!before.has(path)) check(path, lookUp(before, path), now);
-  return found;
+/** Null stands for a path that is gone. */
+export type Update = [path: string, now: PathState | null];
+
+/** What turns `earlier` into `now`. */
+export function updatesOf(earlier: Snapshot, now: Snapshot): Update[] {
+  const updates: Update[] = [];
+  if (earlier === now) return updates;
+  let gone = earlier.size;
+  now.forEach((seen, path) => {
+    const was = earlier.get(path);
+    if (was) gone--;
+    if (was !== seen && !isDeepStrictEqual(was, seen)) updates.push([path, seen]);
+  });
+  if (gone > 0) for (const path of earlier.keys()) if (!now.has(path)) updates.push([path, null]);
+  return updates;
+}
+
+export function differencesIn(updates: Update[], before: Snapshot, after: Snapshot): Difference[] {
+  return updates.flatMap(([path]) => {
+    const [was, now] = [lookUp(before, path), lookUp(after, path)];
+    return was && now && differs(was, now) ? { path, was, now } : [];
+  });
 }
 
 /** Turns the differences that may be this conversation's doing into a checkpoint. The rest are other people's. */
@@ -121,7 +136,8 @@ function changeOf(path: string, before: Version, after: Version, made: Set<strin
   const [stats, start] = [statOf(path), Math.min(...interval.calls.map(({ from }) => from), Date.now())];
   const isOld = stats?.nlink === 1 && stats.birthtimeMs > 0 && stats.birthtimeMs < start - clockGrainOf(stats);
   const isFromOutside = (interval.namesUncovered && ARCHIVE.test(path)) || (isOld && !interval.doubt);
-  const movedIn = (isFromOutside && hasContent(after) && !interval.wasCovered(after.identity)) || undefined;
+  const isOther = hasContent(after) && !(hasContent(before) && before.identity === after.identity);
+  const movedIn = (isFromOutside && isOther && !interval.wasCovered(after.identity)) || undefined;
   return { path, before, after, byCommand: true, movedIn, conflict: conflictAt(path, made, interval) };
 }
 
@@ -140,18 +156,6 @@ function conflictAt(path: string, made: Set<string>, interval: Interval): string
   const overlaps = ({ from }: Period): boolean => calls.some(({ to = Infinity }) => from <= to + LATE_MS);
   const isContested = interval.otherCalls().some((call) => reaches(call, path) && overlaps(call) && wasAtWork(call));
   return isContested ? 'another conversation was at work on it' : undefined;
-}
-
-/** What turns `earlier` into `now`. Null stands for a path that is gone. */
-export function updatesOf(earlier: Snapshot, now: Snapshot): [string, PathState | null][] {
-  const updates: [string, PathState | null][] = [];
-  if (earlier === now) return updates;
-  for (const [path, seen] of now) {
-    const was = earlier.get(path);
-    if (was !== seen && (!was || hasContent(seen) || differs(was, seen))) updates.push([path, seen]);
-  }
-  for (const path of earlier.keys()) if (!now.has(path)) updates.push([path, null]);
-  return updates;
 }
 
 export function omissionsIn(snapshot: Snapshot): Checkpoint['omitted'] {

@@ -28,6 +28,10 @@ function reflogOf(root: string): string {
   return join(gitFolderOf(root), 'logs', 'HEAD');
 }
 
+export function logBytesOf(root: string): number {
+  return statOf(reflogOf(root))?.size ?? 0;
+}
+
 export function markGit(cwd: string): GitMark | undefined {
   const root = findRepositoryRoot(cwd);
   const head =
@@ -37,7 +41,7 @@ export function markGit(cwd: string): GitMark | undefined {
         .trim()
         .replace('ref: ', ''),
     );
-  return head ? { root, head, logBytes: statOf(reflogOf(root))?.size ?? 0 } : undefined;
+  return head ? { root, head, logBytes: logBytesOf(root) } : undefined;
 }
 
 function logSince(root: string, logBytes: number): string[] {
@@ -46,12 +50,12 @@ function logSince(root: string, logBytes: number): string[] {
 
 /** A repository that was copied or moved brings its log along, so the commit's time counts too. */
 export function commitsSince(root: string, logBytes: number, time: number): number {
-  if ((statOf(reflogOf(root))?.size ?? 0) <= logBytes) return 0;
+  if (logBytesOf(root) <= logBytes) return 0;
   return logSince(root, logBytes).filter((line) => Number(COMMIT.exec(line)?.[1]) >= Math.floor(time / 1000)).length;
 }
 
-export function gitChangeSince({ root, head, logBytes }: GitMark): GitChange | undefined {
-  const now = markGit(root);
+export function gitChangeSince({ root, head, logBytes }: GitMark, latest?: GitMark): GitChange | undefined {
+  const now = latest?.root === root ? latest : markGit(root);
   if (!now || (now.head === head && now.logBytes <= logBytes)) return undefined;
   const lines = logSince(root, logBytes);
   const [from, to] = [lines[0]?.split(' ')[0], lines.at(-1)?.split(' ')[1]];

@@ -7,12 +7,13 @@ import { Contents } from './contents.ts';
 import type { GitChange } from './history.ts';
 import { type Omission, type Version } from './version.ts';
 
-/** Of checkpoints, and of the files that an open turn leaves for finishing one. */
-export const CHECKPOINT_FORMAT = 2;
+const CHECKPOINT_FORMAT = 2;
+/** Of the files that an open turn leaves for finishing a checkpoint. */
+export const TURN_FORMAT = 3;
 const SAMPLE_SIZE = 8;
 
-export function requireKnownFormat(path: string, format = CHECKPOINT_FORMAT): void {
-  if (format <= CHECKPOINT_FORMAT) return;
+export function requireKnownFormat(path: string, known: number, format = known): void {
+  if (format <= known) return;
   throw new UsageError(`${path} is in checkpoint format ${format}, which needs a newer mini-agent.`);
 }
 
@@ -114,7 +115,7 @@ export class Journal {
   #read(time: number): Checkpoint {
     const path = this.#pathFor(time);
     const stored = attempt(() => JSON.parse(readFileSync(path, 'utf8')) as Checkpoint & { format: number });
-    requireKnownFormat(path, stored?.format);
+    requireKnownFormat(path, CHECKPOINT_FORMAT, stored?.format);
     return stored?.changes ? stored : { time, changes: [], failures: [`${path} is damaged`] };
   }
 

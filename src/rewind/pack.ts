@@ -4,38 +4,32 @@ import {
   fstatSync,
   linkSync,
   openSync,
-  readFileSync,
   readSync,
   renameSync,
   rmSync,
   statSync,
+  utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { childrenOf, statOf } from '../host/files.ts';
-import { makePrivateFolder, replacePrivate } from '../host/private-files.ts';
-import { CHECKPOINT_FORMAT } from './journal.ts';
+import { makePrivateFolder } from '../host/private-files.ts';
+import { type Update, updatesOf } from './compare.ts';
+import { TURN_FORMAT } from './journal.ts';
 import type { Root, Snapshot } from './scan.ts';
-import { MEGABYTE, type PathState } from './version.ts';
+import { type Index, readIndex, writeIndex } from './snapshot-index.ts';
+import { MEGABYTE } from './version.ts';
 
 // A snapshot's contents lie end to end in one file, the pack, and an index says where. All conversations in a
 // folder share the latest pair as a cache, so a turn copies only what has changed. An open turn holds both by
 // hard links, so the cache can be replaced or deleted at any time.
 
+/** Updates beside the cached index, and their contents, may take this much for each of its entries: about 1%. */
+const UPDATE_BYTES_PER_ENTRY = 3;
+const ENTRY_BYTES = 300;
 const SLACK_BYTES = 8 * MEGABYTE;
 const CACHE_LIFE_MS = 14 * 24 * 3600 * 1000;
-
-interface Index {
-  format: number;
-  pack: string;
-  /** Plain paths in format 1. */
-  roots: (Root | string)[];
-  paths: [string, PathState][];
-}
-
-export function readIndex(folder: string): Index {
-  return JSON.parse(readFileSync(join(folder, 'index.json'), 'utf8')) as Index;
-}
 
 export function readSpan(turnFolder: string, [offset, length]: [number, number]): Buffer {
   const file = openSync(join(turnFolder, 'pack'), 'r');
@@ -52,6 +46,9 @@ export class Pack {
   readonly cached: Snapshot;
   readonly #name: string;
   readonly #file: number;
+  #size: number;
+  /** Those of the cached index, until the turn has an index. */
+  #cachedRoots: Root[] | undefined;
 
   constructor(
     readonly cache: string,
@@ -59,28 +56,42 @@ export class Pack {
     isSecret: (path: string) => boolean,
   ) {
     const index = this.#adoptCache(isSecret);
-    this.cached = new Map(index?.paths.filter(([, { span }]) => span));
+    this.cached = index?.snapshot ?? new Map();
+    this.#cachedRoots = index?.roots;
     this.#name = index?.pack ?? `${randomUUID()}.pack`;
     this.#file = openSync(join(turnFolder, 'pack'), 'a', 0o600);
+    this.#size = fstatSync(this.#file).size;
     if (!index) this.#replaceCache();
   }
 
   readonly add = (bytes: Buffer): [number, number] => {
     // Another process may append at the same moment, which leaves the offset in doubt.
     for (;;) {
-      const offset = fstatSync(this.#file).size;
+      const offset = this.#size;
       writeFileSync(this.#file, bytes);
-      if (fstatSync(this.#file).size === offset + bytes.length) return [offset, bytes.length];
+      this.#size = fstatSync(this.#file).size;
+      if (this.#size === offset + bytes.length) return [offset, bytes.length];
     }
   };
 
-  saveIndex(roots: Root[], snapshot: Snapshot): void {
+  /** Where the cached index is nearly right, it serves, and the updates to it are returned for the turn to note. */
+  saveIndex(roots: Root[], snapshot: Snapshot): Update[] | undefined {
     const [draft, saved] = [join(this.turnFolder, 'draft'), join(this.turnFolder, 'index.json')];
-    const index: Index = { format: CHECKPOINT_FORMAT, pack: this.#name, roots, paths: [...snapshot] };
-    replacePrivate(saved, JSON.stringify(index));
-    linkSync(saved, draft);
+    const updates = isDeepStrictEqual(this.#cachedRoots, roots) ? updatesOf(this.cached, snapshot) : undefined;
+    const bytes = updates?.reduce((sum, [, seen]) => sum + ENTRY_BYTES + (seen?.span?.[1] ?? 0), 0) ?? Infinity;
+    this.#cachedRoots = undefined;
     makePrivateFolder(this.cache);
+    if (bytes <= snapshot.size * UPDATE_BYTES_PER_ENTRY) {
+      renameSync(draft, saved);
+      utimesSync(this.cache, new Date(), new Date());
+      return updates;
+    }
+    rmSync(draft, { force: true });
+    writeIndex(draft, { pack: this.#name, roots, snapshot });
+    renameSync(draft, saved);
+    linkSync(saved, draft);
     renameSync(draft, join(this.cache, 'index.json'));
+    return undefined;
   }
 
   close(): void {
@@ -90,10 +101,15 @@ export class Pack {
   /** Passes over a cache that is missing, damaged or mostly old versions, or that holds what has become secret. */
   #adoptCache(isSecret: (path: string) => boolean): Index | undefined {
     try {
-      const index = readIndex(this.cache);
-      if (index.format !== CHECKPOINT_FORMAT) return undefined;
-      if (index.paths.some(([path, { span }]) => span && isSecret(path))) return undefined;
-      const liveBytes = index.paths.reduce((sum, [, { span }]) => sum + (span?.[1] ?? 0), 0);
+      const draft = join(this.turnFolder, 'draft');
+      linkSync(join(this.cache, 'index.json'), draft);
+      const index = readIndex(draft);
+      if (index.format !== TURN_FORMAT) return undefined;
+      let liveBytes = 0;
+      for (const [path, { span }] of index.snapshot) {
+        if (span && isSecret(path)) return undefined;
+        liveBytes += span?.[1] ?? 0;
+      }
       const { size } = statSync(join(this.cache, index.pack));
       if (size < liveBytes || size > 2 * liveBytes + SLACK_BYTES) return undefined;
       linkSync(join(this.cache, index.pack), join(this.turnFolder, 'pack'));

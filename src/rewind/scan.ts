@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, type Stats } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { attempt, entriesOf, isInside, stampFrom, statOf } from '../host/files.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
+import { PackedFile } from './packed-file.ts';
 import {
   ABSENT,
   clockGrainOf,
@@ -25,12 +26,15 @@ export type Snapshot = Map<string, PathState>;
 
 export const LIMITS = { seconds: 5, paths: 200_000, totalBytes: 512 * MEGABYTE, fileBytes: 20 * MEGABYTE };
 
-const PATHS_PER_YIELD = 250;
+/** A scan gives way to the screen this often. */
+const YIELD_EVERY = { paths: 250, ms: 10 };
+const PENDING: PathState = { kind: 'omitted', why: 'limit' };
 const COUNTED_IN_IGNORED = { folders: 100, names: 5000 };
 
 interface Listing {
   /** Of the folder. Absent where a change to its names might leave that as it is. */
   stamp?: string;
+  /** Only those that start with a dot, as all of git's do. */
   names: string[];
   paths: string[];
 }
@@ -89,9 +93,12 @@ function listingOf(folder: string, stats: Stats, since: number): Listing | undef
   const names = attempt(() => readdirSync(folder));
   const isSettled = stats.ctimeMs % 1000 !== 0 && stats.ctimeMs < since - clockGrainOf(stats);
   const prefix = folder === '/' ? '' : folder;
-  return (
-    names && { stamp: isSettled ? stampFrom(stats) : undefined, names, paths: names.map((name) => `${prefix}/${name}`) }
-  );
+  if (!names) return undefined;
+  return {
+    stamp: isSettled ? stampFrom(stats) : undefined,
+    names: names.filter((name) => name[0] === '.'),
+    paths: names.map((name) => [prefix, name].join('/')),
+  };
 }
 
 /** Counts an ignored folder's upper levels, so that a loss in it is noticed even where no command names it. */
@@ -110,7 +117,10 @@ function namesBelow(root: string): number {
 
 class Scanner {
   readonly snapshot: Snapshot = new Map();
-  readonly #unread = new Map<string, Stats>();
+  /** Without their stats, which would double a first scan's memory. */
+  readonly #unread: { path: string; rank: number }[] = [];
+  #bytesLeft = LIMITS.totalBytes;
+  #yieldedAt = Date.now();
   readonly #startedAt = Date.now();
   #deadline = Date.now() + LIMITS.seconds * 1000;
   #omittedByIdentity: Map<string | undefined, Omission> | undefined;
@@ -128,10 +138,10 @@ class Scanner {
       if (folder !== root && this.#isPastLimits(folder)) continue;
       const { names, paths } = this.#list(folder, folderStats);
       const rules = rulesIn(folder, outer, (name) => names.includes(name));
-      for (let index = 0; index < paths.length; index++) {
-        const path = paths[index] as string;
-        if (snapshot.size % PATHS_PER_YIELD === 0) await yieldToEventLoop();
-        const inner = snapshot.has(path) ? undefined : this.#see(path, names[index] as string, rules, whole);
+      const mayHoldRepository = names.some(isRepositoryData);
+      for (const path of paths) {
+        if (this.#isYieldDue(snapshot.size)) await yieldToEventLoop();
+        const inner = snapshot.has(path) ? undefined : this.#see(path, mayHoldRepository, rules, whole);
         if (inner) queue.push([path, inner, rules]);
       }
     }
@@ -139,32 +149,39 @@ class Scanner {
 
   async readFiles(): Promise<void> {
     const { earlier, cached, store } = this.given;
-    const rank = (path: string, { size }: Stats): number =>
-      size <= MAX_SOURCE_BYTES && SOURCE.test(path) ? size : MAX_SOURCE_BYTES + size;
-    const files = Array.from(this.#unread, ([path, stats]) => ({ path, stats, rank: rank(path, stats) }));
-    const left = { bytes: LIMITS.totalBytes, room: store?.room ?? Infinity };
+    let room = store?.room ?? Infinity;
     this.#deadline = Date.now() + LIMITS.seconds * 1000;
-    for (const [index, { path, stats }] of files.sort((a, b) => a.rank - b.rank).entries()) {
-      if (index % PATHS_PER_YIELD === PATHS_PER_YIELD - 1) await yieldToEventLoop();
-      const [known, fromCache] = [earlier.get(path), cached?.get(path)];
-      const isCovered = hasContent(known);
-      if (!isCovered && stats.size > left.bytes) continue;
-      left.bytes -= stats.size;
-      if (isCurrent(fromCache, stats, true)) this.snapshot.set(path, fromCache);
-      else if (isCovered || (stats.size <= left.room && Date.now() < this.#deadline)) {
-        left.room -= stats.size;
-        this.snapshot.set(path, this.#read(path, stats, known ?? fromCache));
+    for (const [index, { path }] of this.#unread.sort((a, b) => a.rank - b.rank).entries()) {
+      if (this.#isYieldDue(index)) await yieldToEventLoop();
+      const [known, fromCache, stats] = [earlier.get(path), cached?.get(path), statOf(path)];
+      if (!stats || !isFileOrLink(stats)) {
+        this.snapshot.set(path, { kind: 'omitted', why: 'unreadable' });
+        continue;
       }
+      const isCovered = hasContent(known);
+      const fits = isCovered || stats.size <= this.#bytesLeft;
+      if (fits) this.#bytesLeft -= stats.size;
+      if (fits && isCurrent(fromCache, stats, true)) this.snapshot.set(path, fromCache);
+      else if (isCovered || (fits && stats.size <= room && Date.now() < this.#deadline)) {
+        room -= stats.size;
+        this.snapshot.set(path, this.#read(path, stats, known ?? fromCache));
+      } else this.snapshot.set(path, omitted('limit', stats));
     }
+  }
+
+  #isYieldDue(count: number): boolean {
+    if (count % YIELD_EVERY.paths !== 0 || Date.now() < this.#yieldedAt + YIELD_EVERY.ms) return false;
+    this.#yieldedAt = Date.now();
+    return true;
   }
 
   #read(path: string, stats: Stats, known: PathState | undefined): PathState {
     const read = readContent(path, stats);
     if (!read) return omitted('unreadable', stats);
     const { content, bytes } = read;
-    if (hasContent(known) && known.hash === content.hash && (known.span ?? known.saved))
-      return { ...content, span: known.span, saved: known.saved };
-    return { ...content, ...this.given.store?.keep(content.hash, bytes) };
+    const isKept = hasContent(known) && known.hash === content.hash && (known.span ?? known.saved);
+    const { span, saved } = (isKept ? known : this.given.store?.keep(content.hash, bytes)) ?? {};
+    return PackedFile.from({ ...content, span, saved });
   }
 
   #list(folder: string, stats: Stats): Listing {
@@ -188,11 +205,12 @@ class Scanner {
   }
 
   /** Returns the stats of a folder to go on with. */
-  #see(path: string, name: string, rules: Rules, whole: boolean): Stats | undefined {
+  #see(path: string, mayBeRepository: boolean, rules: Rules, whole: boolean): Stats | undefined {
     const stats = statOf(path);
     if (!stats) return void this.snapshot.set(path, { kind: 'omitted', why: 'unreadable' });
     // Git touches its own folder even to read, so only its coming and going counts.
-    const apart = path === this.given.stateDir ? 'special' : isRepositoryData(name) && 'repository';
+    const apart =
+      path === this.given.stateDir ? 'special' : mayBeRepository && isRepositoryData(basename(path)) && 'repository';
     if (apart) return void this.snapshot.set(path, { ...omitted(apart, stats), stamp: 'there' });
     if (!stats.isDirectory()) {
       this.#seeFile(path, stats, whole);
@@ -233,8 +251,19 @@ class Scanner {
     else if (isSecret(path) || this.#omittedBefore(stats) === 'secret') why = 'secret';
     else if (stats.size > (whole || hasContent(earlier.get(path)) ? MAX_FILE_BYTES : LIMITS.fileBytes)) why = 'large';
     else if (!whole && known?.kind === 'omitted' && known.stamp === stampFrom(stats)) why = known.why;
-    this.snapshot.set(path, omitted(why ?? 'limit', stats));
-    if (!why) this.#unread.set(path, stats);
+    this.snapshot.set(path, why ? omitted(why, stats) : this.#takeOrQueue(path, stats));
+  }
+
+  /** Half of the budget waits for the ranking, so that cached data cannot crowd out new source. */
+  #takeOrQueue(path: string, stats: Stats): PathState {
+    const { size } = stats;
+    const fromCache = this.given.cached?.get(path);
+    if (this.#bytesLeft - size > LIMITS.totalBytes / 2 && isCurrent(fromCache, stats, true)) {
+      this.#bytesLeft -= size;
+      return fromCache;
+    }
+    this.#unread.push({ path, rank: size <= MAX_SOURCE_BYTES && SOURCE.test(path) ? size : MAX_SOURCE_BYTES + size });
+    return PENDING;
   }
 
   /** Also under another name. */

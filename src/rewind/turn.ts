@@ -1,53 +1,36 @@
-import { appendFileSync, readFileSync, rmSync, utimes } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { causeOf } from '../core/errors.ts';
 import { attempt, realPath, statOf, succeeds } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { isRepositoryData } from '../host/ignore-files.ts';
-import { writePrivate } from '../host/private-files.ts';
 import { announce, otherCalls, type Period } from './authorship.ts';
 import { roomIn } from './budget.ts';
 import {
   checkpointOf,
   type Difference,
-  differencesOf,
+  differencesIn,
   differs,
   type Interval,
   identitiesIn,
   omissionsIn,
   updatesOf,
 } from './compare.ts';
-import { commitsSince, type GitMark, gitChangeSince, markGit } from './history.ts';
-import { addTo, CHECKPOINT_FORMAT, type Checkpoint, Journal, requireKnownFormat } from './journal.ts';
-import { Pack, readIndex, readSpan } from './pack.ts';
-import { hasShrunk, type Mention } from './reach.ts';
+import { commitsSince, type GitMark, gitChangeSince, logBytesOf, markGit } from './history.ts';
+import { addTo, type Checkpoint, Journal } from './journal.ts';
+import { type Call, Notes, type Remains } from './notes.ts';
+import { Pack, readSpan } from './pack.ts';
+import { hasShrunk } from './reach.ts';
 import { nearestIn, type Root, type Scan, type Snapshot, scan } from './scan.ts';
 import type { Site } from './site.ts';
-import { hasContent, isCurrent, lookAt, omitted, type PathState } from './version.ts';
+import { readIndex } from './snapshot-index.ts';
+import { hasContent, lookAt, omitted, type PathState } from './version.ts';
 
 // The files are looked at just before and just after each call. What differs across a call is a checkpoint; what
 // differs between calls is somebody else's, and only becomes the state that the next call starts from.
 
-export interface Call extends Period {
-  mentions: Mention[];
-}
-
-/** One line of an open turn's notes. With the index and the pack, they let another process take its last look. */
-interface Note {
-  format?: number;
-  time?: number;
-  /** Since the index was written. Null for a path that is gone. */
-  scanned?: [string, PathState | null][];
-  named?: [string, PathState][];
-  calls?: Call[];
-  git?: GitMark;
-  /** Format 1's `named`. */
-  written?: [string, PathState];
-}
-
 type IsSecret = (path: string) => boolean;
 
-const HEARTBEAT_MS = 50;
 /** From this size on, the scan that ends one call can serve to begin the next. */
 const MANY_PATHS = 2000;
 
@@ -56,17 +39,16 @@ export class OpenTurn {
   scanned: Snapshot = new Map();
   /** The files that tools have named, wherever they are. These override `scanned`. */
   readonly #named: Snapshot = new Map();
-  /** What the notes hold of them. */
-  #noted: Snapshot = new Map();
   readonly #journal: Journal;
   readonly #folder: string;
+  readonly #notes: Notes;
+  readonly #places: Pick<Scan, 'home' | 'stateDir'>;
   readonly #startedAt = Date.now();
   #roots: Root[] = [];
   #calls: Call[] = [];
   #git: GitMark | undefined;
   /** The size of each repository's log at the last scan. */
   #logBytes = new Map<string, number>();
-  #heartbeat: NodeJS.Timeout | undefined;
   #pack: Pack | undefined;
   #lastScan = { from: Infinity, to: 0, copies: false };
 
@@ -76,6 +58,8 @@ export class OpenTurn {
   ) {
     this.#journal = new Journal(site.folder);
     this.#folder = join(site.folder, 'turn');
+    this.#notes = new Notes(this.#folder);
+    this.#places = { home: realPath(site.home), stateDir: realPath(site.stateDir) };
   }
 
   get folders(): string[] {
@@ -92,7 +76,7 @@ export class OpenTurn {
 
   async open(): Promise<void> {
     await new OpenTurn(this.site, this.secrets).recover();
-    writePrivate(join(this.#folder, 'notes'), JSON.stringify({ format: CHECKPOINT_FORMAT }));
+    this.#notes.start();
   }
 
   /** Makes sure that what the call may change has a copy. `doubt` is as in `Interval`. */
@@ -105,9 +89,7 @@ export class OpenTurn {
     call.mentions = call.mentions.filter(({ path }) => this.#isAtRisk(path));
     this.#calls.push(call);
     this.#tell(call);
-    // After a kill, the notes' time tells the call's changes from later ones.
-    const beat = (): void => utimes(join(this.#folder, 'notes'), new Date(), new Date(), () => {});
-    this.#heartbeat ??= setInterval(beat, HEARTBEAT_MS).unref();
+    this.#notes.startHeartbeat();
   }
 
   async end(call: Call): Promise<void> {
@@ -116,13 +98,13 @@ export class OpenTurn {
       await this.look({ copies: this.#calls.length > 1 || this.scanned.size >= MANY_PATHS, time: call.to });
     } finally {
       this.#calls = this.#calls.filter((other) => other !== call);
-      if (!this.isBusy) this.#stopHeartbeat();
+      if (!this.isBusy) this.#notes.stopHeartbeat();
       this.#tell(call);
     }
   }
 
   close(): void {
-    this.#stopHeartbeat();
+    this.#notes.stopHeartbeat();
     this.#pack?.close();
     rmSync(this.#folder, { recursive: true, force: true });
   }
@@ -138,24 +120,31 @@ export class OpenTurn {
     const [earlier, since, isSecret] = [this.scanned, this.#lastScan.from, this.secrets()];
     const scans = asked.scans || this.#calls.some(({ folders }) => folders.length > 0);
     if (scans) await this.#scan(roots, copies, isSecret, asked.doubt);
-    const differences = scans ? this.#differencesFrom(earlier, asked.doubt) : [];
-    const named = new Set([...(scans ? this.files : this.#calls.flatMap((call) => call.files)), ...files]);
-    for (const path of named) differences.push(...this.#lookAtFile(path, copies, isSecret, earlier));
+    const isWatched = this.isBusy || asked.doubt !== undefined;
+    const updates = isWatched || roots.length === 0 ? updatesOf(earlier, this.scanned) : [];
+    const differences = differencesIn(isWatched ? updates : [], earlier, this.scanned).filter(
+      ({ path }) => !this.#named.has(path),
+    );
+    const named: [string, PathState][] = [];
+    for (const path of new Set([...(scans ? this.files : this.#calls.flatMap((call) => call.files)), ...files])) {
+      const was = this.#named.get(path);
+      const fromScan = this.scanned !== earlier && !files.includes(path) ? this.scanned.get(path) : undefined;
+      const now = this.#lookAtFile(path, copies, isSecret, fromScan);
+      if (now === was) continue;
+      this.#named.set(path, now);
+      named.push([path, now]);
+      if (was && differs(was, now)) differences.push({ path, was, now });
+    }
 
     const checkpoint = checkpointOf(differences, this.#interval(earlier, differences, { ...asked, since }), time);
-    this.#addSideEffects(checkpoint);
+    const git = scans ? markGit(this.site.cwd) : this.#git;
+    this.#addSideEffects(checkpoint, git);
     if (roots.length > 0) checkpoint.omitted = omissionsIn(this.scanned);
     checkpoint.commits = this.#otherCommits(earlier);
     this.#journal.add(checkpoint);
-    if (scans) this.#git = markGit(this.site.cwd);
-    if (roots.length > 0) this.#pack?.saveIndex(this.#roots, this.scanned);
-    this.#note({
-      time,
-      git: this.#git,
-      scanned: roots.length > 0 ? undefined : updatesOf(earlier, this.scanned),
-      named: [...this.#named].filter(([path, seen]) => this.#noted.get(path) !== seen),
-    });
-    this.#noted = new Map(this.#named);
+    this.#git = git;
+    const scanned = roots.length > 0 ? this.#pack?.saveIndex(this.#roots, this.scanned) : updates;
+    this.#notes.add({ time, git, scanned, named });
   }
 
   /** Records that some changes may have been missed. */
@@ -165,42 +154,29 @@ export class OpenTurn {
 
   /** Takes the last look for a turn whose process was killed, if there is one. */
   async recover(): Promise<void> {
-    const lastBeat = statOf(join(this.#folder, 'notes'))?.mtimeMs;
-    const time = lastBeat === undefined ? undefined : this.#load();
-    if (time && lastBeat && this.isBusy) {
-      for (const call of this.#calls) call.to ??= lastBeat + HEARTBEAT_MS;
-      await this.look({ time, wasKilled: true });
-    }
+    const left = this.#notes.read();
+    const { wholeTurnFrom: from, lastLook: time } = left ?? {};
+    if (left) this.#takeOver(left);
+    if (from !== undefined && !this.#journal.has(from))
+      this.#calls = [{ id: '', from, files: this.files, folders: this.folders, mentions: [] }];
+    for (const call of this.#calls) call.to ??= left?.lastAlive;
+    if (time && this.isBusy) await this.look({ time, wasKilled: true });
     this.close();
   }
 
-  /** Returns the time of the last look. */
-  #load(): number | undefined {
-    const lines = readFileSync(join(this.#folder, 'notes'), 'utf8').split('\n');
-    const notes = lines.map((line) => attempt(() => JSON.parse(line) as Note) ?? {});
-    const { format, time: start = 0 } = notes[0] ?? {};
-    requireKnownFormat(this.#folder, format);
-    const index = attempt(() => readIndex(this.#folder));
-    if (!index && statOf(join(this.#folder, 'index.json'))) this.fail('its index is damaged');
-    this.#roots = index?.roots.map((root) => (typeof root === 'string' ? { path: root } : root)) ?? [];
-    this.scanned = new Map(index?.paths);
-    this.#replay(notes);
-    // Format 1 took one look for the whole turn.
-    if (format === 1 && !this.#journal.has(start))
-      this.#calls = [{ id: '', from: start, files: this.files, folders: this.folders, mentions: [] }];
-    return notes.findLast(({ time }) => time)?.time;
-  }
-
-  #replay(notes: Note[]): void {
-    const lastIndex = notes.findLastIndex(({ named, scanned }) => named && !scanned);
-    for (const [path, seen] of notes.slice(lastIndex + 1).flatMap(({ scanned }) => scanned ?? [])) {
+  #takeOver({ scanned, named, calls, git }: Remains): void {
+    const indexPath = join(this.#folder, 'index.json');
+    const index = attempt(() => readIndex(indexPath));
+    if (!index && statOf(indexPath)) this.fail('its index is damaged');
+    this.#roots = index?.roots ?? [];
+    this.scanned = index?.snapshot ?? new Map();
+    for (const [path, seen] of scanned) {
       if (seen) this.scanned.set(path, seen);
       else this.scanned.delete(path);
     }
-    for (const { named, written } of notes)
-      for (const [path, seen] of named ?? (written ? [written] : [])) this.#named.set(path, { saved: true, ...seen });
-    this.#calls = notes.findLast(({ calls }) => calls)?.calls ?? [];
-    this.#git = notes.findLast(({ git }) => git)?.git;
+    for (const [path, seen] of named) this.#named.set(path, { saved: true, ...seen });
+    this.#calls = calls;
+    this.#git = git;
   }
 
   /** Any scan misses what is saved behind it, so one that has only just ended is as good as a new one. */
@@ -213,9 +189,8 @@ export class OpenTurn {
   async #scan(added: Root[], copies: boolean, isSecret: IsSecret, doubt: string | undefined): Promise<void> {
     if (!this.#needsScan(added, doubt)) return;
     const from = Date.now();
-    const { home, stateDir, cache } = this.site;
     const roots = [...this.#roots, ...added];
-    if (added.length > 0) this.#pack ??= new Pack(cache, this.#folder, isSecret);
+    if (added.length > 0) this.#pack ??= new Pack(this.site.cache, this.#folder, isSecret);
     const pack = this.#pack;
     // A whole folder goes into the pack, which is quick. What changes later goes into the journal, which is small.
     const keep: NonNullable<Scan['store']>['keep'] = (hash, bytes) => {
@@ -225,8 +200,7 @@ export class OpenTurn {
     this.scanned = await scan({
       roots,
       isSecret,
-      home: realPath(home),
-      stateDir: realPath(stateDir),
+      ...this.#places,
       earlier: this.scanned,
       cached: pack?.cached,
       store: copies ? { keep, room: roomIn(this.#folder) / 2 } : undefined,
@@ -235,21 +209,14 @@ export class OpenTurn {
     this.#lastScan = { from, to: Date.now(), copies };
   }
 
-  #differencesFrom(earlier: Snapshot, doubt: string | undefined): Difference[] {
-    if (!this.isBusy && !doubt) return [];
-    return differencesOf(earlier, this.scanned).filter(({ path }) => !this.#named.has(path));
-  }
-
-  #lookAtFile(path: string, copies: boolean, isSecret: IsSecret, earlier: Snapshot): Difference[] {
-    const [was, stats] = [this.#named.get(path), statOf(path)];
+  /** `fromScan` is what this look's scan has found there, which spares reading it again. */
+  #lookAtFile(path: string, copies: boolean, isSecret: IsSecret, fromScan: PathState | undefined): PathState {
+    const was = this.#named.get(path);
     const why = isSecret(path) ? 'secret' : path.split('/').some(isRepositoryData) && 'special';
-    // A scan follows no link, so the one that has just run has checked the way to each of its folders.
-    const isReached = this.scanned !== earlier && this.scanned.get(dirname(path))?.kind === 'folder';
-    if (stats && !why && isReached && isCurrent(was, stats, copies)) return [];
-    const keep = copies ? this.#journal.contents.keep : undefined;
-    const now = stats && why ? omitted(why, stats) : lookAt(path, keep, was);
-    this.#named.set(path, now);
-    return was && differs(was, now) ? [{ path, was, now }] : [];
+    const stats = why && statOf(path);
+    if (stats) return omitted(why, stats);
+    if (hasContent(fromScan) && (fromScan.span ?? fromScan.saved)) return fromScan;
+    return lookAt(path, copies ? this.#journal.contents.keep : undefined, was);
   }
 
   #interval(
@@ -284,9 +251,9 @@ export class OpenTurn {
   }
 
   /** What the running commands did where no snapshot looks. */
-  #addSideEffects(checkpoint: Checkpoint): void {
+  #addSideEffects(checkpoint: Checkpoint, git: GitMark | undefined): void {
     const commands = this.#calls.filter(({ folders }) => folders.length > 0);
-    if (commands.length > 0 && this.#git) checkpoint.git = gitChangeSince(this.#git);
+    if (commands.length > 0 && this.#git) checkpoint.git = gitChangeSince(this.#git, git);
     for (const { path, identity } of commands.flatMap(({ mentions }) => mentions.filter(hasShrunk))) {
       const wasMovedIn = checkpoint.changes.some(({ after }) => hasContent(after) && after.identity === identity);
       if (wasMovedIn || checkpoint.moves?.some((move) => move.identity === identity)) continue;
@@ -300,9 +267,10 @@ export class OpenTurn {
     if (lastScanned === this.scanned) return undefined;
     const earlier = this.#logBytes;
     this.#logBytes = new Map();
-    for (const [path, seen] of this.scanned)
+    this.scanned.forEach((seen, path) => {
       if (seen.kind === 'omitted' && seen.why === 'repository')
-        this.#logBytes.set(dirname(path), markGit(dirname(path))?.logBytes ?? 0);
+        this.#logBytes.set(dirname(path), logBytesOf(dirname(path)));
+    });
     const from = Math.min(...this.#calls.map((call) => call.from));
     const counts = [...this.#logBytes.keys()]
       .filter((root) => this.isBusy && root !== this.#git?.root)
@@ -320,15 +288,6 @@ export class OpenTurn {
 
   #tell(call: Call): void {
     announce(this.site, call);
-    this.#note({ calls: this.#calls });
-  }
-
-  #stopHeartbeat(): void {
-    clearInterval(this.#heartbeat);
-    this.#heartbeat = undefined;
-  }
-
-  #note(note: Note): void {
-    appendFileSync(join(this.#folder, 'notes'), `\n${JSON.stringify(note)}`);
+    this.#notes.add({ calls: this.#calls });
   }
 }

@@ -66,7 +66,7 @@ export function isSame(a: Version, b: Version): boolean {
 
 /** With the time of birth, since a freed inode's number is soon given out again. */
 export function identityOf(stats: Stats): string {
-  return `${stats.ino}:${stats.birthtimeMs}`;
+  return [stats.ino, stats.birthtimeMs].join(':');
 }
 
 /** How far a file's times may lag behind the clock. Some file systems count in steps of two seconds. */

@@ -5,7 +5,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { bytesUnder } from '../../src/host/files.ts';
+import { bytesUnder, childrenOf } from '../../src/host/files.ts';
 import { ALLOW, bash, treeOf } from '../session/support.ts';
 import { call, scenario } from '../support/scenario.ts';
 
@@ -128,6 +128,28 @@ test('in a large project, commands in a row are all taken back, and a file made 
   expect(read('src/7/mine.js')).toBe('mine');
   fs.rmSync(join(project, 'src/7/mine.js'));
   expect(treeOf(project)).toEqual(before);
+});
+
+test('a turn that starts from a nearly current cache of the folder is taken back after a kill', async () => {
+  const files = Object.fromEntries(Array.from({ length: 1000 }, (_, at) => [`src/${at}.js`, `${at}`]));
+  const steps = [
+    bash('rm src/1.js'),
+    'done',
+    bash('echo x | tee src/1.js src/2.js mine; rm src/3.js; touch ~/ready; sleep 2'),
+  ];
+  const { run, start, write, exists, path, project } = await scenario(steps, { files, baselines: 2 });
+  await sleep(20);
+  await run(TURN);
+  write({ 'src/2.js': 'saved since', mine: 'made since' });
+  const cached = () => fs.statSync(childrenOf(path('~/.mini-agent/snapshots'))[0] + '/index.json').ino;
+  const [before, index] = [treeOf(project), cached()];
+  const child = start(TURN);
+  await expect.poll(() => exists('~/ready'), { timeout: 20_000 }).toBe(true);
+  await sleep(200);
+  child.kill('SIGKILL');
+  await once(child, 'exit');
+  expect((await run(['rewind', '--yes'])).code).toBe(0);
+  expect([treeOf(project), cached()]).toEqual([before, index]);
 });
 
 test('--force after a conflict finishes that rewind, and one undo takes back both parts', async () => {

@@ -1,0 +1,88 @@
+import { appendFileSync, readFileSync, utimes } from 'node:fs';
+import { join } from 'node:path';
+import { attempt, statOf } from '../host/files.ts';
+import { writePrivate } from '../host/private-files.ts';
+import type { Period } from './authorship.ts';
+import type { Update } from './compare.ts';
+import type { GitMark } from './history.ts';
+import { requireKnownFormat, TURN_FORMAT } from './journal.ts';
+import type { Mention } from './reach.ts';
+import type { PathState } from './version.ts';
+
+export interface Call extends Period {
+  mentions: Mention[];
+}
+
+interface Note {
+  format?: number;
+  time?: number;
+  /** Since the note before. Absent where the index has just been written. */
+  scanned?: Update[];
+  named?: [string, PathState][];
+  calls?: Call[];
+  git?: GitMark;
+  /** Format 1's `named`. */
+  written?: [string, PathState];
+}
+
+/** What the notes of a killed turn come to. */
+export interface Remains {
+  /** Of a turn in format 1, which took one look for all its calls. */
+  wholeTurnFrom?: number;
+  lastLook?: number;
+  lastAlive: number;
+  /** Since the index was written. */
+  scanned: Update[];
+  named: [string, PathState][];
+  calls: Call[];
+  git?: GitMark;
+}
+
+const HEARTBEAT_MS = 50;
+
+/** An open turn's notes, a line each. With the index and the pack, they let another process take its last look. */
+export class Notes {
+  readonly path: string;
+  #heartbeat: NodeJS.Timeout | undefined;
+
+  constructor(readonly folder: string) {
+    this.path = join(folder, 'notes');
+  }
+
+  start(): void {
+    writePrivate(this.path, JSON.stringify({ format: TURN_FORMAT }));
+  }
+
+  add(note: Note): void {
+    appendFileSync(this.path, `\n${JSON.stringify(note)}`);
+  }
+
+  /** After a kill, the file's time tells a call's changes from later ones. */
+  startHeartbeat(): void {
+    this.#heartbeat ??= setInterval(() => utimes(this.path, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
+  }
+
+  stopHeartbeat(): void {
+    clearInterval(this.#heartbeat);
+    this.#heartbeat = undefined;
+  }
+
+  read(): Remains | undefined {
+    const lastBeat = statOf(this.path)?.mtimeMs;
+    if (lastBeat === undefined) return undefined;
+    const lines = readFileSync(this.path, 'utf8').split('\n');
+    const notes = lines.map((line) => attempt(() => JSON.parse(line) as Note) ?? {});
+    const { format, time: start = 0 } = notes[0] ?? {};
+    requireKnownFormat(this.folder, TURN_FORMAT, format);
+    const lastIndex = notes.findLastIndex(({ named, scanned }) => named && !scanned);
+    return {
+      wholeTurnFrom: format === 1 ? start : undefined,
+      lastLook: notes.findLast(({ time }) => time)?.time,
+      lastAlive: lastBeat + HEARTBEAT_MS,
+      scanned: notes.slice(lastIndex + 1).flatMap(({ scanned }) => scanned ?? []),
+      named: notes.flatMap(({ named, written }) => named ?? (written ? [written] : [])),
+      calls: notes.findLast(({ calls }) => calls)?.calls ?? [],
+      git: notes.findLast(({ git }) => git)?.git,
+    };
+  }
+}
