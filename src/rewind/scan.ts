@@ -28,6 +28,7 @@ export const LIMITS = { seconds: 5, paths: 200_000, totalBytes: 512 * MEGABYTE, 
 
 /** A scan gives way to the screen this often. */
 const YIELD_EVERY = { paths: 250, ms: 10 };
+const UNSEEN: PathState = { kind: 'omitted', why: 'unreadable' };
 const PENDING: PathState = { kind: 'omitted', why: 'limit' };
 const COUNTED_IN_IGNORED = { folders: 100, names: 5000 };
 
@@ -120,6 +121,7 @@ class Scanner {
   /** Without their stats, which would double a first scan's memory. */
   readonly #unread: { path: string; rank: number }[] = [];
   #bytesLeft = LIMITS.totalBytes;
+  #bytesRead = 0;
   #yieldedAt = Date.now();
   readonly #startedAt = Date.now();
   #deadline = Date.now() + LIMITS.seconds * 1000;
@@ -148,25 +150,25 @@ class Scanner {
   }
 
   async readFiles(): Promise<void> {
-    const { earlier, cached, store } = this.given;
-    let room = store?.room ?? Infinity;
     this.#deadline = Date.now() + LIMITS.seconds * 1000;
     for (const [index, { path }] of this.#unread.sort((a, b) => a.rank - b.rank).entries()) {
       if (this.#isYieldDue(index)) await yieldToEventLoop();
-      const [known, fromCache, stats] = [earlier.get(path), cached?.get(path), statOf(path)];
-      if (!stats || !isFileOrLink(stats)) {
-        this.snapshot.set(path, { kind: 'omitted', why: 'unreadable' });
-        continue;
-      }
-      const isCovered = hasContent(known);
-      const fits = isCovered || stats.size <= this.#bytesLeft;
-      if (fits) this.#bytesLeft -= stats.size;
-      if (fits && isCurrent(fromCache, stats, true)) this.snapshot.set(path, fromCache);
-      else if (isCovered || (fits && stats.size <= room && Date.now() < this.#deadline)) {
-        room -= stats.size;
-        this.snapshot.set(path, this.#read(path, stats, known ?? fromCache));
-      } else this.snapshot.set(path, omitted('limit', stats));
+      const stats = statOf(path);
+      this.snapshot.set(path, stats && isFileOrLink(stats) ? this.#readIfAffordable(path, stats) : UNSEEN);
     }
+  }
+
+  #readIfAffordable(path: string, stats: Stats): PathState {
+    const { earlier, cached, store } = this.given;
+    const [known, fromCache] = [earlier.get(path), cached?.get(path)];
+    const isCovered = hasContent(known);
+    if (!isCovered && stats.size > this.#bytesLeft) return omitted('limit', stats);
+    this.#bytesLeft -= stats.size;
+    if (isCurrent(fromCache, stats, true)) return fromCache;
+    const fits = this.#bytesRead + stats.size <= (store?.room ?? Infinity) && Date.now() < this.#deadline;
+    if (!isCovered && !fits) return omitted('limit', stats);
+    this.#bytesRead += stats.size;
+    return this.#read(path, stats, known ?? fromCache);
   }
 
   #isYieldDue(count: number): boolean {
@@ -207,7 +209,7 @@ class Scanner {
   /** Returns the stats of a folder to go on with. */
   #see(path: string, mayBeRepository: boolean, rules: Rules, whole: boolean): Stats | undefined {
     const stats = statOf(path);
-    if (!stats) return void this.snapshot.set(path, { kind: 'omitted', why: 'unreadable' });
+    if (!stats) return void this.snapshot.set(path, UNSEEN);
     // Git touches its own folder even to read, so only its coming and going counts.
     const apart =
       path === this.given.stateDir ? 'special' : mayBeRepository && isRepositoryData(basename(path)) && 'repository';

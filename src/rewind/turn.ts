@@ -122,19 +122,9 @@ export class OpenTurn {
     if (scans) await this.#scan(roots, copies, isSecret, asked.doubt);
     const isWatched = this.isBusy || asked.doubt !== undefined;
     const updates = isWatched || roots.length === 0 ? updatesOf(earlier, this.scanned) : [];
-    const differences = differencesIn(isWatched ? updates : [], earlier, this.scanned).filter(
-      ({ path }) => !this.#named.has(path),
-    );
-    const named: [string, PathState][] = [];
-    for (const path of new Set([...(scans ? this.files : this.#calls.flatMap((call) => call.files)), ...files])) {
-      const was = this.#named.get(path);
-      const fromScan = this.scanned !== earlier && !files.includes(path) ? this.scanned.get(path) : undefined;
-      const now = this.#lookAtFile(path, copies, isSecret, fromScan);
-      if (now === was) continue;
-      this.#named.set(path, now);
-      named.push([path, now]);
-      if (was && differs(was, now)) differences.push({ path, was, now });
-    }
+    const unnamed = updates.filter(([path]) => isWatched && !this.#named.has(path));
+    const differences = differencesIn(unnamed, earlier, this.scanned);
+    const named = this.#lookAtFiles(files, { scans, copies, isSecret, earlier }, differences);
 
     const checkpoint = checkpointOf(differences, this.#interval(earlier, differences, { ...asked, since }), time);
     const git = scans ? markGit(this.site.cwd) : this.#git;
@@ -207,6 +197,25 @@ export class OpenTurn {
     });
     this.#roots = roots;
     this.#lastScan = { from, to: Date.now(), copies };
+  }
+
+  /** Returns the states that have changed, and adds to `differences`. A file that is asked for is looked at anew. */
+  #lookAtFiles(
+    asked: string[],
+    { scans, copies, isSecret, earlier }: { scans: boolean; copies: boolean; isSecret: IsSecret; earlier: Snapshot },
+    differences: Difference[],
+  ): [string, PathState][] {
+    const changed: [string, PathState][] = [];
+    for (const path of new Set([...(scans ? this.files : this.#calls.flatMap((call) => call.files)), ...asked])) {
+      const was = this.#named.get(path);
+      const fromScan = this.scanned !== earlier && !asked.includes(path) ? this.scanned.get(path) : undefined;
+      const now = this.#lookAtFile(path, copies, isSecret, fromScan);
+      if (now === was) continue;
+      this.#named.set(path, now);
+      changed.push([path, now]);
+      if (was && differs(was, now)) differences.push({ path, was, now });
+    }
+    return changed;
   }
 
   /** `fromScan` is what this look's scan has found there, which spares reading it again. */
