@@ -1,9 +1,10 @@
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { appendFileSync, cpSync, existsSync, mkdtempSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdtempSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text as readAll } from 'node:stream/consumers';
+import { checkoutRoot, snapshot, writePatch } from './patch.js';
 
 // The action's last step: runs the prompt, and writes the outputs, also after a run that failed.
 
@@ -23,19 +24,6 @@ const folder = mkdtempSync(join(env.RUNNER_TEMP, 'mini-agent-'));
 const flags = lines
   .split('\n')
   .flatMap((line) => /^(-[^\s=]+)\s+(.+)$/.exec(line.trim())?.slice(1) ?? (line.trim() || []));
-
-const git = (args, more) =>
-  execFileSync('git', args, { env: { ...inherited, ...more }, encoding: 'utf8', stdio: 'pipe' }).trim();
-
-/** The files as a git tree, new ones included. A copy of the index leaves the real one alone. */
-function snapshot() {
-  const index = git(['rev-parse', '--git-path', 'index']);
-  const own = { GIT_INDEX_FILE: join(folder, randomUUID()) };
-  // By the index's time, git notices a file that changed in the moment when it was written.
-  if (existsSync(index)) cpSync(index, own.GIT_INDEX_FILE, { preserveTimestamps: true });
-  git(['add', '--all'], own);
-  return git(['write-tree'], own);
-}
 
 /** Without a sandbox each command would be denied, and the run paid for all the same. */
 function requireSandbox() {
@@ -63,26 +51,17 @@ function setOutputs(outputs) {
 
 async function main() {
   if (!prompt.trim()) throw new Error('The input `prompt` is empty.');
-  if (spawnSync('git', ['rev-parse']).status !== 0)
-    throw new Error(`${process.cwd()} is not a git checkout. Run actions/checkout first.`);
+  const top = checkoutRoot();
+  if (!top) throw new Error(`${process.cwd()} is not a git checkout. Run actions/checkout first.`);
   requireSandbox();
-  const before = snapshot();
+  const before = snapshot(top, folder);
   const { json, code } = await runAgent();
   const [resultFile, patch] = ['result.json', 'changes.patch'].map((name) => join(folder, name));
   writeFileSync(resultFile, json);
   const result = [JSON.parse(json || '{}')].flat().at(-1).result ?? '';
   setOutputs({ result: result.slice(0, MAX_RESULT), 'result-file': resultFile });
   console.error(result);
-  git([
-    '-C',
-    git(['rev-parse', '--show-toplevel']),
-    'diff-tree',
-    '--patch',
-    '--binary',
-    `--output=${patch}`,
-    before,
-    snapshot(),
-  ]);
+  writePatch(top, before, snapshot(top, folder), patch);
   setOutputs({ patch, changed: statSync(patch).size > 0 });
   return code;
 }

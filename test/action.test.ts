@@ -43,6 +43,25 @@ test("the patch holds commits and new, binary and deleted files, and no earlier 
   expect(['b', 'untracked', 'app/x.log'].filter(box.exists)).toEqual([]);
 });
 
+test('the patch holds the files of a submodule and of a new repository', async () => {
+  const work =
+    'echo 2 > lib/a; git init -q tool; echo new > tool/b; echo x > tool/x.log; echo "*.log" > tool/.gitignore';
+  const box = await checkout([bash(work), 'Done.'], { c: '1\n', '~/lib/a': '1\n', '~/lib/same': '1\n' });
+  for (const args of [['init'], ['add', '.'], ['commit', '-m', 'Start']]) box.git('-C', box.path('~/lib'), ...args);
+  box.git('-c', 'protocol.file.allow=always', 'submodule', 'add', box.path('~/lib'));
+  const { code, log, outputs } = await runAction(box, { prompt: 'go' });
+  expect(code, log).toBe(0);
+  expect(box.read(outputs.patch).match(/^\+{3} .*/gm)).toEqual([
+    '+++ b/lib/a',
+    '+++ b/tool/.gitignore',
+    '+++ b/tool/b',
+  ]);
+  box.write({ 'lib/a': '1\n' });
+  box.git('clean', '-ffd');
+  box.git('apply', outputs.patch);
+  expect(['lib/a', 'tool/b'].map(box.read)).toEqual(['2\n', 'new\n']);
+});
+
 test.each([
   "\"; touch made #\n$(touch made) `touch made` '${{ inputs.args }}'",
   '--dangerously-skip-permissions',

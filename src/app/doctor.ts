@@ -4,8 +4,8 @@ import { type Config, loadConfig } from '../config/config.ts';
 import { shortPath } from '../config/places.ts';
 import { countItems } from '../config/trust.ts';
 import { messageOf } from '../core/errors.ts';
-import { leftBehind } from './left-behind.ts';
 import type { Runtime } from './runtime.ts';
+import { unusedSetup } from './unused.ts';
 
 const PROGRAMS = { bash: 'the Bash tool needs it', git: 'the git summary, /diff and worktrees need it' };
 
@@ -22,7 +22,7 @@ export function findProblems({ agent, config, mcp }: Runtime): string[] {
     ...stateProblems(config.stateDir),
     ...settingsProblems(config),
     ...new Set([
-      ...leftBehind(config),
+      ...unusedSetup(config),
       ...[...config.catalog.skipped(), ...config.mcp.skipped].map(
         ({ path, reason }) => `${shortPath(config, path)}: ${reason}.`,
       ),

@@ -29,8 +29,8 @@ import { outputFolder } from '../session/stored.ts';
 import { changedSettings } from './config-report.ts';
 import { elicit } from './elicitation.ts';
 import { hookReporter, vetChange } from './hook-events.ts';
-import { firstNotices, skipReporter } from './left-behind.ts';
 import { LeftConversations, subagentsOf } from './left-conversations.ts';
+import { firstNotices, skipReporter } from './notices.ts';
 import { checkpointsFor } from './rewind.ts';
 import { deriveSetup, type RunSetup } from './setup.ts';
 
@@ -102,7 +102,7 @@ export class Runtime implements Run {
       protect: (paths: string[]) => this.#agent.checkpoints.protect(paths),
     };
     this.#gate = createGate(host, options);
-    this.#takeUp(newConversation({ ...config, options: { sessionPersistence: false } }), this.#setup.models.initial);
+    this.#newAgent(newConversation({ ...config, options: { sessionPersistence: false } }), this.#setup.models.initial);
     this.#warn(new Set(this.#setup.notices));
   }
 
@@ -255,14 +255,14 @@ export class Runtime implements Run {
 
   #begin(log: Log, source: string, inherited: Inherited): void {
     const kept = this.config.options.agent ? undefined : stateOf<ModelChoice>(log.chain, CHOICE_KEY);
-    const agent = this.#takeUp(log, this.#setup.models.resumed(kept, this.#agent.choice), inherited);
+    const agent = this.#newAgent(log, this.#setup.models.resumed(kept, this.#agent.choice), inherited);
     this.#toHooks = this.config.options.inspectOnly ? undefined : hookReporter(this);
     this.#starting = agent
       .hook('SessionStart', { source, model: agent.tuning.model.id })
       .then(({ context }) => agent.inbox.remind(...context));
   }
 
-  #takeUp(log: Log, choice: ModelChoice, { inbox, outputDir, checkpoints }: Inherited = {}): Agent {
+  #newAgent(log: Log, choice: ModelChoice, { inbox, outputDir, checkpoints }: Inherited = {}): Agent {
     const { config } = this;
     const [gate, emit, background] = [this.#gate, this.#emit, this.#background];
     // A conversation that is only read has the id of a stored one, whose output it must leave alone.

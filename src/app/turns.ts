@@ -7,9 +7,9 @@ import { unlessAborted } from '../core/abort.ts';
 import { textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import { counted } from '../core/text.ts';
-import { attempt } from '../host/files.ts';
 import type { ChangeSummary } from '../rewind/summary.ts';
 import { isPrompt } from '../session/log.ts';
+import type { Command } from './command.ts';
 import type { Content } from './handle.ts';
 import { findCommand, readInput } from './input/read-input.ts';
 import type { Runtime } from './runtime.ts';
@@ -58,14 +58,9 @@ export class Turns {
       let reading: Promise<Prompt | undefined> | undefined;
       const read = (signal: AbortSignal): Promise<Prompt | undefined> =>
         (reading ??= this.#read(input, content, signal));
-      const input: Input = {
-        text,
-        done,
-        read,
-        joins: this.#inRepl && !isCommandLine(text),
-        readOnly: isReadOnly(this.#runtime, text),
-      };
-      if (this.#controller && this.#inRepl && isInstant(this.#runtime, text)) {
+      const { instant, readOnly } = timingOf(this.#runtime, text);
+      const input: Input = { text, done, read, readOnly, joins: this.#inRepl && !isCommandLine(text) };
+      if (this.#controller && this.#inRepl && instant) {
         void this.#handle(input, this.#controller.signal);
       } else this.#agent.inbox.add(input);
       this.#agent.emit({ type: 'status' });
@@ -210,16 +205,12 @@ function isCommandLine(text: string): boolean {
   return /^(!|\s*\/[^\s/]+(\s|$))/.test(text);
 }
 
-function isReadOnly(runtime: Runtime, text: string): boolean {
-  const found = isCommandLine(text) ? attempt(() => findCommand(runtime, text)) : undefined;
-  return found?.command.readOnly === true && !found.args;
-}
-
-function isInstant(runtime: Runtime, text: string): boolean {
+function timingOf(runtime: Runtime, text: string): Pick<Command, 'instant' | 'readOnly'> {
   try {
-    return findCommand(runtime, text)?.command.instant ?? false;
+    const { command, args } = findCommand(runtime, text) ?? {};
+    return { instant: command?.instant, readOnly: command?.readOnly && !args };
   } catch {
     // An unknown command need not wait for its error.
-    return true;
+    return { instant: true };
   }
 }

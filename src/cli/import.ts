@@ -1,7 +1,7 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { isatty } from 'node:tty';
 import { planImport, type Step } from '../app/import/plan.ts';
-import { forgoImportHint } from '../app/left-behind.ts';
+import { dropImportHint } from '../app/notices.ts';
 import { findPlaces, shortPath } from '../config/places.ts';
 import { codeOf, messageOf } from '../core/errors.ts';
 import { counted } from '../core/text.ts';
@@ -36,7 +36,7 @@ export async function runImport(args: string[]): Promise<number> {
   );
   if (!yes && !(await mayGoAhead('Nothing was copied.'))) return 1;
   const done = await runSteps(steps);
-  forgoImportHint(places.stateDir);
+  dropImportHint(places.stateDir);
   print(`Copied ${tally(done).join(', ') || 'nothing'}.`);
   if (done.some(({ kind }) => kind === 'conversation'))
     print('In a project, `mini-agent -c` goes on with the latest conversation, and -r lists them.');

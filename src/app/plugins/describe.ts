@@ -8,7 +8,7 @@ import { describeProgram } from '../../config/secrets.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
 import { counted, printableLine } from '../../core/text.ts';
 import { attempt, entriesOf } from '../../host/files.ts';
-import { unusedParts } from '../left-behind.ts';
+import { unusedParts } from '../unused.ts';
 
 /** What a plugin holds, and each thing in it that can run or that allows something. */
 export function describePlugin(plugin: Plugin, config: Config): { summary: string; runs: string[] } {
