@@ -61,6 +61,7 @@ const TOKENS = { shape: 'number', effect: 'neutral', holds: 'endpoint' } as cons
 const RULES = { shape: STRINGS, effect: 'restricts', holds: 'always' } as const;
 const ENTRIES = { ...RULES, shape: ['string or object'] } as const;
 const GUARD = { shape: 'boolean', effect: [true], holds: 'always' } as const;
+const ALLOW_LIST = { shape: STRINGS, effect: 'allow list', holds: 'always' } as const;
 const BAN = { shape: 'string or boolean', effect: [true, 'disable'], holds: 'always' } as const;
 
 /** Every setting. Its type, its checks, merging, trust, `--show-config`, the docs and the JSON Schema follow from it. */
@@ -74,7 +75,7 @@ export const SETTINGS = {
     variables: { CLAUDE_CODE_SUBAGENT_MODEL: 'name' },
     about: 'For a subagent that names none',
   },
-  availableModels: { shape: STRINGS, effect: 'allow list', about: 'The only models that may be chosen' },
+  availableModels: { ...ALLOW_LIST, about: 'The only models that may be chosen' },
   effortLevel: {
     ...TEXT,
     option: 'effort',
@@ -189,10 +190,10 @@ export const SETTINGS = {
   'sandbox.credentials.allowEnvVars': { shape: STRINGS, about: 'Credential-like variables that commands keep' },
   hooks: { shape: { '*': [{ matcher: 'string', hooks: [HOOK] }] }, noun: 'hook', about: 'Commands to run at events' },
   disableAllHooks: { shape: 'boolean', holds: 'always', about: 'Turns hooks off, apart from managed ones' },
-  allowedHttpHookUrls: { shape: STRINGS, effect: 'allow list', about: 'The only URLs that http hooks may reach' },
+  allowedHttpHookUrls: { ...ALLOW_LIST, about: 'The only URLs that http hooks may reach' },
   allowManagedHooksOnly: { ...GUARD, about: 'Only managed hooks run' },
   disabledMcpjsonServers: { shape: STRINGS, effect: 'restricts', about: 'Names in .mcp.json that stay off' },
-  allowedMcpServers: { shape: SERVERS, effect: 'allow list', about: 'The only MCP servers that may start' },
+  allowedMcpServers: { ...ALLOW_LIST, shape: SERVERS, about: 'The only MCP servers that may start' },
   deniedMcpServers: { ...RULES, shape: SERVERS, about: 'MCP servers that never start' },
   allowManagedMcpServersOnly: { ...GUARD, about: 'Only servers that managed settings define or allow start' },
   lspServers: {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { REPOSITORY } from '../support/sandbox.ts';
 import { call, scenario } from '../support/scenario.ts';
-import { hook } from './support.ts';
+import { configIn, hook } from './support.ts';
 
 // Every source on the host holds its own marker. Each run is then asked which of them got out, and where to.
 
@@ -152,4 +152,11 @@ test("the user's DEBUG makes no library print", async () => {
   box.git('init');
   expect(await box.run(['-p', 'go'], { env: { DEBUG: '*' } })).toMatchObject({ stdout: 'done\n', stderr: '' });
   expect(JSON.stringify(box.api.requests[0])).toContain('ranch');
+});
+
+test("the user's lists of what alone is allowed hold under --system-prompt", async () => {
+  const lists = { availableModels: ['sonnet'], allowedMcpServers: [{ serverName: 'a' }], allowedHttpHookUrls: ['x'] };
+  const box = await scenario([], { files: { '~/.claude/settings.json': lists } });
+  const { settings, mcp } = configIn(box, { systemPrompt: 'Be brief.', mcpConfig: ['{"b":{"command":"true"}}'] });
+  expect([settings, mcp.servers]).toEqual([lists, []]);
 });

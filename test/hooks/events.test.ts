@@ -65,7 +65,7 @@ test('CwdChanged and FileChanged export variables before the next command, as do
 
 test('hooks refuse a task and its completion, and PostToolBatch ends the turn', async () => {
   const hooks = {
-    TaskCreated: sh('! grep -q bad || exit 2'),
+    TaskCreated: sh(`! grep -q '"bad"' || exit 2`),
     TaskCompleted: sh(REFUSE),
     PostToolBatch: sh(`${RECORD}; ! grep -q TaskList seen || exit 2`),
   };
