@@ -21,7 +21,7 @@ import type { Form } from './questions.ts';
 import { Session } from './session.ts';
 
 /** What the command line provides. */
-export interface Conversations {
+interface Conversations {
   open(
     wanted: Pick<Options, 'cwd' | 'answerElicitation'> & { resume?: string; addDir: string[]; mcpConfig: string[] },
   ): Promise<App>;
