@@ -9,12 +9,13 @@ import {
   statSync,
 } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import type { LockOptions } from 'proper-lockfile';
 import { codeOf } from '../core/errors.ts';
 
 /** UTF-8, or UTF-16 where a BOM says so. The BOM is dropped. */
 export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8').decode(bytes);
+  return legacyHookDecode(bytes);
 }
 
 /** Reads a configuration or instruction file, with plain line ends. */
