@@ -94,8 +94,9 @@ export const WORKLOADS = [
       stage.inRepl([], async (repl) => {
         stage.cue(() => ({ content: [{ type: 'text', text: `${MARKDOWN}\n${DONE}` }], pieceSize: 20, overMs: 5000 }));
         await repl.ready();
-        await sleep(1000);
         const cpuBefore = repl.cpuMs();
+        // What an agent loads while it waits for a prompt counts too.
+        await sleep(1000);
         await repl.submit();
         await repl.shows(DONE);
         return [repl.cpuMs() - cpuBefore];

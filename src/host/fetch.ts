@@ -10,7 +10,8 @@ import { unmarkIntegers } from '../core/integers.ts';
 type Environment = Record<string, string | undefined>;
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
-const BATCH = { afterMs: 500, ms: 50, bytes: 65_536 };
+/** A pause delays the reply's end, so it lasts only a share of the time that the reply has taken. */
+const BATCH = { afterMs: 50, share: 0.25, ms: 150, bytes: 65_536 };
 /** Callers set their own, and a slow model may need longer than undici's five minutes. */
 const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 const BODILESS = [204, 205, 304];
@@ -161,14 +162,15 @@ async function* inBatches(body: IncomingMessage): AsyncGenerator<Buffer> {
   const startedAt = performance.now();
   for await (let batch of body as AsyncIterable<Buffer>) {
     const isOpen = (): boolean => !body.complete && batch.length < BATCH.bytes;
-    const trickles = performance.now() - startedAt > BATCH.afterMs;
+    const elapsed = performance.now() - startedAt;
+    const trickles = elapsed > BATCH.afterMs;
     while (trickles && isOpen()) {
       await nextPoll();
       if (body.readableLength === 0) break;
       batch = Buffer.concat([batch, body.read() as Buffer]);
     }
     yield batch;
-    if (trickles && isOpen()) await sleep(BATCH.ms);
+    if (trickles && isOpen()) await sleep(Math.min(BATCH.ms, BATCH.share * elapsed));
   }
 }
 

@@ -8,7 +8,9 @@ import { TypingGuard } from './input/typing-guard.ts';
 import { Terminal } from './terminal/terminal.tsx';
 
 /** The cost of streaming grows with the number of frames. Keys do not wait for one. */
-const FRAME_MS = 150;
+const FRAME_MS = 140;
+/** A reply's batches (host/fetch.ts) come at an interval between these two, so each is drawn at once. */
+const SPINNER_FRAME_MS = 170;
 /** With reduced motion, only the seconds change by themselves. */
 const STILL_FRAME_MS = 1000;
 
@@ -93,7 +95,7 @@ export class Store {
     this.status = this.app.status();
     clearTimeout(this.#tick);
     if (this.status.busy && !this.conversation?.questions.length) {
-      const interval = this.app.facts().display.prefersReducedMotion ? STILL_FRAME_MS : FRAME_MS;
+      const interval = this.app.facts().display.prefersReducedMotion ? STILL_FRAME_MS : SPINNER_FRAME_MS;
       this.#tick = setTimeout(this.drawSoon, interval);
     }
     const finished = this.conversation?.transcript.take() ?? [];
