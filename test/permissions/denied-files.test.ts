@@ -35,6 +35,7 @@ test.each(['default', 'bypassPermissions'])('in %s, a name that arrives at run t
     ls -d keys/a | xargs -I% sh -c 'cat %'
     cd "$(echo keys)" && cat a
     cat $HOME/../project/keys/a
+    ls keys/a; cat $_
     echo cat keys/a | sh
     c=cat; $c keys/a`;
   expect(await leaks(project, printing)).toEqual([]);

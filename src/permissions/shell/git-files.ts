@@ -22,17 +22,18 @@ const REVISION_AND_PATH = /^(?!:\/)[^:{]*:(?:\d:)?(.+)$/s;
 
 /**
  * The files whose content a git command could print, or undefined when that cannot be told. What `git add` stages
- * counts too, if another of the command's `parts` shows files.
+ * counts too, if one of the command's `calls` shows files.
  */
-export async function filesGitMayShow(config: GateConfig, part: Part, parts: Part[]): Promise<string[] | undefined> {
+export async function filesGitMayShow(config: GateConfig, part: Part, calls: GitCall[]): Promise<string[] | undefined> {
   const git = gitCallIn(part);
   if (!git) return [];
-  const others = parts.flatMap((other) => (other.words === part.words ? [] : (gitCallIn(other) ?? [])));
-  const stages = git.subcommand === 'add' && others.some(({ shows }) => shows);
+  const stages = git.subcommand === 'add' && calls.some(({ shows }) => shows);
   if (!git.shows && !stages) return [];
-  if (git.subcommand === '-' && hasFlag(git.found, '-C --git-dir')) return undefined;
+  // It reads another repository, or objects that no argument names.
+  if (git.subcommand === '-' ? hasFlag(git.found, '-C --git-dir') : git.subcommand === 'cat-file' && !git.found.known)
+    return undefined;
   // A commit or a checkout gives names such as HEAD another meaning than they have now.
-  const mayMove = others.some(({ onlyReads, subcommand }) => !onlyReads && subcommand !== 'add');
+  const mayMove = calls.some(({ onlyReads, shows, subcommand }) => !onlyReads && !shows && subcommand !== 'add');
   const inFolder = async (cwd: string): Promise<string[] | undefined> => {
     const folder = followLinks(pathOf(git.folder, cwd, config.home));
     const root = findRepositoryRoot(folder);

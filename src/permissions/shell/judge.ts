@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import type { Grant } from '../../core/permission.ts';
 import { clip } from '../../core/text.ts';
-import { isDirectory, isInside } from '../../host/files.ts';
+import { isDirectory } from '../../host/files.ts';
 import { followLinks, isMemory, judgePath, type Policy } from '../paths.ts';
-import { matchesCommand } from '../patterns.ts';
+import { below, matchesCommand } from '../patterns.ts';
 import { commandPattern, describeRule, type Rule, restricts, verdictOf } from '../rules.ts';
 import { type Judgement, joinGrants, strongest, type Verdict } from '../verdict.ts';
 import { allows, namesCommand, uncovered, unsafeAssignments, unwrap } from './allow.ts';
@@ -102,7 +102,8 @@ function policyFor([program]: Word[], policy: Policy): Policy {
 function judgeTouch(policy: Policy, { access, word, path }: Touch, earlier: Earlier): Verdict {
   // A file made a moment ago could match `*` and pass for a flag.
   const mayBeFlag = word.glob && /^[*?[]/.test(word.text) && earlier.changes.has('files');
-  const isKnown = path && !mayBeFlag && !earlier.arrivals.some((place) => isInside(place, resolve(path)));
+  const spelled = resolve(path ?? '/');
+  const isKnown = path && !mayBeFlag && earlier.arrivals.every((place) => below(place, spelled) === undefined);
   return isKnown ? judgePath(policy, access, path) : unapproved(`where ${word.raw} leads is not known beforehand`);
 }
 

@@ -6,10 +6,10 @@ import { below } from '../patterns.ts';
 import { describeRule } from '../rules.ts';
 import type { Verdict } from '../verdict.ts';
 import { filesBelow, filesNamedBy, redirectTouches, touchesOf, usageTouches } from './files.ts';
-import { gitCallIn } from './git.ts';
+import { type GitCall, gitCallIn } from './git.ts';
 import { filesGitMayShow } from './git-files.ts';
 import { likelyUsage, showsContent, type Usage } from './programs.ts';
-import { type Line, withValues } from './run-time-names.ts';
+import { knownValues, type Line, withValues } from './run-time-names.ts';
 import { LATER_ARGUMENT, type Part, pathOf, programOf, type Script } from './script.ts';
 import { secretsShown } from './secrets.ts';
 
@@ -23,13 +23,16 @@ export async function fileRestrictions(policy: Policy, all: Script, line: Line):
   const { config, mode } = policy;
   const guardsReads = pathRules(policy, 'read').length > 0;
   const verdicts = [all.hidden ? cannotTell(policy, guardsReads ? 'read' : 'write', all.hidden) : undefined];
+  const values =
+    guardsReads || pathRules(policy, 'write').length > 0 ? knownValues(line, policy.workspace.env) : undefined;
+  const gitCalls = line.parts.flatMap((part) => gitCallIn(part) ?? []);
   for (const part of all.parts) {
-    const inGit = guardsReads || mode !== 'bypassPermissions' ? await filesGitMayShow(config, part, line.parts) : [];
+    const inGit = guardsReads || mode !== 'bypassPermissions' ? await filesGitMayShow(config, part, gitCalls) : [];
     verdicts.push(
       criticalRemoval(config, part),
       ...byName(policy, part),
       restrictedAmong(policy, 'read', inGit),
-      atRunTime(policy, part, line),
+      values && atRunTime(policy, part, values, gitCalls),
       ...secretsShown(policy, part, line, inGit),
     );
   }
@@ -56,15 +59,20 @@ function byName(policy: Policy, part: Part): Verdict[] {
 }
 
 /** For the files whose names it gets only when it runs. */
-function atRunTime(policy: Policy, written: Part, line: Line): Verdict | undefined {
-  if (pathRules(policy, 'read').length + pathRules(policy, 'write').length === 0) return undefined;
-  const fetches = (other: Part): boolean => /^(fetch|pull)$/.test(gitCallIn(other)?.subcommand ?? '');
-  if (gitCallIn(written)?.shows && line.parts.some(fetches)) return restrictedAmong(policy, 'read', undefined);
-  const part = withValues(written, line, policy.workspace.env);
+function atRunTime(
+  policy: Policy,
+  written: Part,
+  values: Map<string, string>,
+  gitCalls: GitCall[],
+): Verdict | undefined {
+  const wasFilled = [...written.words, ...written.redirects.map(({ target }) => target)].some(({ dynamic }) => dynamic);
+  const fetches = ({ subcommand }: GitCall): boolean => subcommand === 'fetch' || subcommand === 'pull';
+  if (gitCallIn(written)?.shows && (wasFilled || gitCalls.some(fetches)))
+    return cannotTell(policy, 'read', 'what git would show is known only when it runs');
+  const part = withValues(written, values);
   const why = 'a name in it is known only when it runs';
   const [unknown] = unknownAccesses(policy.config, part).flatMap((access) => cannotTell(policy, access, why) ?? []);
   if (unknown) return unknown;
-  const wasFilled = [...written.words, ...written.redirects.map(({ target }) => target)].some(({ dynamic }) => dynamic);
   // The reason would show the variable's value.
   const ruled = (wasFilled ? byName(policy, part) : []).find(({ level }) => level !== 'protected');
   return ruled && { level: 'confirm', reason: 'a variable in it names a guarded file', isEnforced: ruled.isEnforced };

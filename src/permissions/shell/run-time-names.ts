@@ -13,26 +13,31 @@ export interface Line {
   parts: Part[];
 }
 
-/** With the values that the environment or a single assignment gives its variables. They may be secrets. */
-export function withValues(part: Part, line: Line, env: Record<string, string>): Part {
-  const valueOf = (name: string): string | undefined => {
-    if (/^\W$/.test(name)) return '0';
-    // `read`, `for` and their like set a variable by its bare name too.
-    const mentions = line.text.match(new RegExp(`(?<![$\\w]|\\$\\{)${name}\\b`, 'g'))?.length ?? 0;
-    if (mentions === 0) return name === 'PWD' ? '.' : Object.hasOwn(env, name) ? env[name] : undefined;
-    const given = line.parts.flatMap(({ assignments }) => assignments).find((one) => one.name === name)?.value;
-    const isOnly = mentions === 1 && !Object.hasOwn(env, name) && line.text.includes(`${name}=`);
-    return (isOnly && !given?.dynamic && given?.text) || undefined;
-  };
+/** The variables whose value is sure: from the environment if the command leaves it alone, or from one assignment. */
+export function knownValues({ text, parts }: Line, env: Record<string, string>): Map<string, string> {
+  // `read`, `for` and their like set a variable by its bare name too.
+  const mentions = new Map<string, number>();
+  for (const [name] of text.matchAll(/(?<![$\w]|\$\{)\w+/g)) mentions.set(name, (mentions.get(name) ?? 0) + 1);
+  const inherited = Object.entries({ ...env, PWD: '.' }).filter(([name]) => !mentions.has(name));
+  const assigned = parts
+    .flatMap(({ assignments }) => assignments)
+    .filter(({ name, value }) => mentions.get(name) === 1 && !Object.hasOwn(env, name) && !value.dynamic && value.text)
+    .map(({ name, value }): [string, string] => [name, value.text]);
+  // The shell may split or expand any other value, and sets these two itself.
+  const isPlain = ([name, value]: [string, string]): boolean =>
+    /^[\w./:@%+=,-]*$/.test(value) && !/^(_|OLDPWD)$/.test(name);
+  return new Map([...inherited, ...assigned].filter(isPlain));
+}
+
+/** The result may hold secrets from the environment. */
+export function withValues(part: Part, values: Map<string, string>): Part {
   const fill = (word: Word): Word => {
     if (!word.dynamic) return word;
     const message = HERE_TEXT.exec(word.raw)?.[2];
     if (message !== undefined) return { raw: word.raw, text: message };
-    const text = word.text.replace(VARIABLE, (slot, braced?: string, bare?: string) => {
-      const value = valueOf(braced ?? bare ?? 'PWD');
-      // The shell may split or expand any other.
-      return value !== undefined && /^[\w./:@%+=,-]*$/.test(value) ? value : slot;
-    });
+    const text = word.text.replace(VARIABLE, (slot, braced?: string, bare?: string) =>
+      /^\$[?$!#]$/.test(slot) ? '0' : (values.get(braced ?? bare ?? 'PWD') ?? slot),
+    );
     return /['\\]/.test(word.raw) || /^~[^/]|[$`{(]/.test(text) ? word : { ...word, text, dynamic: false };
   };
   const redirects = part.redirects.map(({ access, target }) => ({ access, target: fill(target) }));

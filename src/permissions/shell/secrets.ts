@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
+import { oncePer } from '../../core/once-per.ts';
 import { attempt, readText } from '../../host/files.ts';
 import type { Policy } from '../paths.ts';
 import { commandPattern, restricts } from '../rules.ts';
@@ -52,14 +53,17 @@ function filesNamed({ config }: Policy, part: Part, usage: Usage | undefined): s
   ];
 }
 
+const printsFiles = oncePer(({ parts }: Line) =>
+  parts.some((part) => {
+    const { reads = [], destination } = likelyUsage(part.words) ?? {};
+    return showsContent(part) && reads.length > 0 && !destination;
+  }),
+);
+
 /** A copied folder keeps its files' names, and so their guard, unless another part prints them before they are there. */
 function foldersShown({ config }: Policy, part: Part, usage: Usage | undefined, line: Line): string[] {
-  const prints = (other: Part): boolean => {
-    const { reads = [], destination } = likelyUsage(other.words) ?? {};
-    return showsContent(other) && reads.length > 0 && !destination;
-  };
   const listsNames = usage?.known && usage.printsOnly?.length === 0;
-  const isShown = usage?.destination ? line.parts.some(prints) : usage?.descends && showsContent(part) && !listsNames;
+  const isShown = usage?.destination ? printsFiles(line) : usage?.descends && showsContent(part) && !listsNames;
   return isShown ? touchesOf(config, part.cwds, 'read', usage?.reads).flatMap(({ path }) => path ?? []) : [];
 }
 
