@@ -1,5 +1,6 @@
 import say from '../../prompts/subagents.md';
 import type { FrontmatterHooks } from '../core/hook.ts';
+import { singleSpaced } from '../core/text.ts';
 import { type Fields, plainKey } from './fields.ts';
 import type { Document } from './frontmatter.ts';
 
@@ -69,8 +70,8 @@ export const BUILT_IN_AGENTS = [
 ];
 
 /** Some files hold a literal \n. */
-function oneLine(text: string): string {
-  return text.replace(/(?:\s|\\n)+/g, ' ').trim();
+function asOneLine(text: string): string {
+  return singleSpaced(text.replaceAll('\\n', ' '));
 }
 
 function firstParagraph(body: string): string {
@@ -92,7 +93,7 @@ export function skillFrom(name: string, origin: string, { fields, body }: Docume
     aliases: [],
     origin,
     body: body.trim(),
-    description: oneLine(`${fields.text('description') ?? firstParagraph(body)} ${fields.text('whentouse') ?? ''}`),
+    description: asOneLine(`${fields.text('description') ?? firstParagraph(body)} ${fields.text('whentouse') ?? ''}`),
     argumentHint: fields.text('argumenthint'),
     argumentNames: fields.list('arguments') ?? [],
     modelInvocable: !fields.flag('disablemodelinvocation'),
@@ -113,7 +114,7 @@ export function agentFrom(name: string, origin: string, { fields, body }: Docume
     name,
     origin,
     prompt: body.trim(),
-    description: oneLine(fields.text('description') ?? firstParagraph(body)),
+    description: asOneLine(fields.text('description') ?? firstParagraph(body)),
     tools: tools?.length === 1 && tools[0] === '*' ? undefined : tools,
     disallowedTools: fields.list('disallowedtools'),
     profile: fields.text('profile'),

@@ -1,13 +1,12 @@
 import { statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { JsonObject } from '../core/blocks.ts';
-import { messageOf } from '../core/errors.ts';
 import { oncePer } from '../core/once-per.ts';
 import type { Options } from '../core/options.ts';
 import { attempt, isDirectory, isInside, realPath } from '../host/files.ts';
 import { readJsonFile, type Shape } from './json-file.ts';
 import { findPlaces, type Places } from './places.ts';
-import { loadPlugin, loadPluginDir, type Plugin, withOptions } from './plugins.ts';
+import { loadPlugin, loadPluginDir, noting, type Plugin, withOptions } from './plugins.ts';
 import type { Settings } from './settings.ts';
 import type { WatchedFiles } from './watched-files.ts';
 
@@ -129,26 +128,20 @@ export function findPlugins(
   );
   const found = [...pluginDirsOf(options)];
   const notices: string[] = [];
-  const orNote = <Value>(subject: string, read: () => Value[]): Value[] => {
-    try {
-      return read();
-    } catch (error) {
-      notices.push(`${subject}: ${messageOf(error)}`);
-      return [];
-    }
-  };
-  const installed = (ids.length > 0 ? storesOf(places) : []).flatMap((store) =>
-    orNote('Installed plugins are left out', () => watched.read(join(store, INSTALLED), () => installedIn(store))),
+  const listOf = (store: string): Installed[] => watched.read(join(store, INSTALLED), () => installedIn(store));
+  const installed = (ids.length > 0 ? storesOf(places) : []).flatMap(
+    (store) => noting(notices, () => listOf(store), 'Installed plugins are left out: ') ?? [],
   );
   const read = pluginReader(places);
+  const load = (id: string): Plugin => {
+    // An install changes the settings and the list together, and `watched` may have seen only the first.
+    const installation =
+      findInstalled(installed, id, places) ?? findInstalled(storesOf(places).flatMap(installedIn), id, places);
+    if (installation) return read(installation);
+    throw new Error(`It is enabled, but not installed. Run \`mini-agent plugin install ${id}\`, or disable it.`);
+  };
   for (const id of ids) {
-    const [plugin] = orNote(`The plugin ${id} is left out`, () => {
-      // An install changes the settings and the list together, and `watched` may have seen only the first.
-      const installation =
-        findInstalled(installed, id, places) ?? findInstalled(storesOf(places).flatMap(installedIn), id, places);
-      if (installation) return [read(installation)];
-      throw new Error(`It is enabled, but not installed. Run \`mini-agent plugin install ${id}\`, or disable it.`);
-    });
+    const plugin = noting(notices, () => load(id), `The plugin ${id} is left out: `);
     const rival = found.find(({ name }) => name === plugin?.name);
     if (plugin && !rival) found.push(plugin);
     else if (rival?.id.endsWith('@inline') === false)

@@ -70,14 +70,7 @@ export function loadPluginDir(folder: string, places: Places): Plugin {
 /** `entry` is what a marketplace says of it. A part that cannot be read is left out, and the others load. */
 export function loadPlugin(root: string, { stateDir }: Places, id?: string, entry: JsonObject = {}): Plugin {
   const problems: string[] = [];
-  const orNote = <Value>(read: () => Value): Value | undefined => {
-    try {
-      return read();
-    } catch (error) {
-      problems.push(messageOf(error));
-      return undefined;
-    }
-  };
+  const orNote = <Value>(read: () => Value): Value | undefined => noting(problems, read);
   const own = orNote(() => readJsonFile(join(root, MANIFEST), MANIFEST_SHAPE)) ?? {};
   const manifest = { ...entry, ...own };
   for (const key of PART_KEYS.filter((part) => manifest[part] !== undefined)) {
@@ -104,6 +97,16 @@ export function loadPlugin(root: string, { stateDir }: Places, id?: string, entr
     servers: orNote(() => pluginJson(folder, 'mcpServers', '.mcp.json')) ?? [],
     problems,
   };
+}
+
+/** Undefined when `read` throws, and `notes` then gets the reason. */
+export function noting<Value>(notes: string[], read: () => Value, prefix = ''): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    notes.push(prefix + messageOf(error));
+    return undefined;
+  }
 }
 
 function safeName(name: string): string {
