@@ -3,17 +3,13 @@ import { type JsonObject, type ToolCall, textOf } from '../core/blocks.ts';
 import type { Ending } from '../core/event.ts';
 import { objectionOf } from '../core/hook.ts';
 import type { Effect } from '../core/tool.ts';
-import { estimateTextTokens } from '../prompt/tokens.ts';
-import { noteUnseen } from '../tools/files/known.ts';
 import type { Agent } from './agent.ts';
 import { startCall } from './call.ts';
-import { sizeOf } from './context-size.ts';
 import type { Progress, Repeats } from './repeats.ts';
-import { type Finished, failure, recordResult } from './results.ts';
+import { resultLimiter } from './result-room.ts';
+import { recordResult } from './results.ts';
 
 const MAX_PARALLEL_CALLS = 20;
-/** What one reply's Reads may take together, of the room that the baseline leaves. */
-const READS_SHARE = 0.6;
 
 function runsInParallel(effect: Effect): boolean {
   return effect.kind === 'external' ? effect.readOnly : ['read', 'fetch', 'invoke'].includes(effect.kind);
@@ -33,7 +29,7 @@ export async function runCalls(
   let finalAnswer = false;
   const tool_calls: JsonObject[] = [];
   const recorded: Promise<void>[] = [];
-  const withinRoom = readLimiter(agent);
+  const withinRoom = resultLimiter(agent);
   for (const call of calls) {
     let alone = false;
     const request = { caller: 'model' as const, id: call.id, tool: call.name, input: call.input as JsonObject };
@@ -44,7 +40,7 @@ export async function runCalls(
     });
     ending ??= ends;
     const recording = Promise.all([finished, recorded.at(-1)]).then(([whole]) => {
-      const output = withinRoom(call, whole);
+      const output = withinRoom(whole);
       // As when the user ends a subagent's turn from a permission dialog.
       ending ??= output.endsTurn && output.isError ? { outcome: 'interrupted' } : output.ends;
       finalAnswer ||= output.endsTurn ?? false;
@@ -69,22 +65,6 @@ export async function runCalls(
   if (signal.aborted) return { outcome: 'interrupted' };
   ending ??= await afterBatch(agent, tool_calls, signal);
   return ending ?? (finalAnswer ? { outcome: 'completed' } : repeats.endRound(agent));
-}
-
-/** Reads that overfill the window together would be compacted away before the model saw any of them. */
-function readLimiter(agent: Agent): (call: ToolCall, output: Finished) => Finished {
-  let taken = 0;
-  return (call, output) => {
-    if ((output.name ?? call.name) !== 'Read' || output.isError || output.ends) return output;
-    const tokens = estimateTextTokens(textOf(output.content));
-    const room = (agent.tuning.model.contextWindow - sizeOf(agent.log.chain).fixed) * READS_SHARE;
-    if (taken > 0 && taken + tokens > room) {
-      for (const path of Object.keys(output.files ?? {})) noteUnseen(path, agent.log);
-      return { ...failure(say('no-room')), name: output.name, title: output.title };
-    }
-    taken += tokens;
-    return output;
-  };
 }
 
 async function afterBatch(agent: Agent, tool_calls: JsonObject[], signal: AbortSignal): Promise<Ending | undefined> {

@@ -212,6 +212,18 @@ test('a turn that only repeats itself between compactions is stopped, and one th
   expect(await moving.run(['-p', 'go'])).toMatchObject({ code: 0, stdout: 'Done.\n' });
 });
 
+test("a reply's commands stay within a small window, and what is cut from one is in a file", async () => {
+  const commands = [1, 2, 3, 4, 5, 6].map((n) => call('Bash', { command: `cat a; echo end-${n}` }));
+  const { run, api, read } = await scenario([[...commands, call('Bash', { command: 'echo short' })], 'Done.'], {
+    files: { a: big.slice(0, 14_000), [SETTINGS]: { contextWindow: 32_000 } },
+  });
+  expect(await run(['-p', 'go', '--allowedTools', 'Bash'])).toMatchObject({ code: 0, stdout: 'Done.\n' });
+  const texts = api.requests[1].results.map((result) => result.text);
+  expect([texts[0].length > 14_000, texts[5].length < 1200, texts[6]]).toEqual([true, true, 'short']);
+  expect(texts[5]).toMatch(/no room.*end-6$/s);
+  expect(read(/is in (\S+)\]/.exec(texts[5])[1])).toBe(`${big.slice(0, 14_000)}end-6`);
+});
+
 test('parallel Reads stay within a small window, and one that was left out can be had next', async () => {
   const names = 'abcdefgh'.split('');
   const files = Object.fromEntries(names.map((name) => [name, big.slice(0, 14_000)]));
