@@ -28,6 +28,8 @@ export interface Attempt {
 export interface Approved extends Attempt {
   readOnly: boolean;
   confined?: boolean;
+  /** Nobody was asked, in a mode that counts on rewind. */
+  needsCheckpoint?: boolean;
 }
 
 /** The call will not run. The message is its result, and `reason` the same for a person. */
@@ -98,8 +100,10 @@ export async function approve(
   const before = await runHook(agent, 'PreToolUse', original, ofSkill);
   const attempt = await replan(agent, original, before.updatedInput);
   const decision = await decide(attempt, before.decision ?? approval);
-  if (decision.behavior === 'allow')
-    return { ...attempt, readOnly: decision.readOnly ?? false, confined: decision.confined };
+  if (decision.behavior === 'allow') {
+    const needsCheckpoint = /^(acceptEdits|auto)$/.test(agent.gate.mode);
+    return { ...attempt, readOnly: decision.readOnly ?? false, confined: decision.confined, needsCheckpoint };
+  }
 
   const request = await runHook(agent, 'PermissionRequest', attempt, {
     permission_suggestions: suggestionsFor(decision.grant),

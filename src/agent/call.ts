@@ -97,8 +97,9 @@ async function run(agent: Agent, approved: Approved, { shown, judged }: Caller):
   const { confine, leave } = agent.run.sandbox.enter(agent, approved, !judged);
   const watch = agent.checkpoints.watch(readOnly ? [] : planned.effects);
   try {
-    await unlessAborted(watch.ready, signal).catch(() => {});
-    const output = signal.aborted ? failure(say('not-started')) : await runWithHooks(agent, approved, confine);
+    const isSaved = await unlessAborted(watch.ready, signal).catch(() => false);
+    const obstacle = signal.aborted ? 'not-started' : !isSaved && approved.needsCheckpoint && 'no-checkpoint';
+    const output = obstacle ? failure(say(obstacle)) : await runWithHooks(agent, approved, confine);
     return { ...output, ...view, acted: planned.effects.some(({ kind }) => kind !== 'read') };
   } finally {
     watch.end();

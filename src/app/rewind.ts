@@ -14,6 +14,7 @@ import { emptyPlan, type Plan, planFiles } from '../rewind/plan.ts';
 import { type Outcome, restore } from '../rewind/restore.ts';
 import type { Site } from '../rewind/site.ts';
 import { OpenTurn } from '../rewind/turn.ts';
+import { withoutCheckpoints } from '../rewind/unstored.ts';
 import { type Conversation, isPrompt } from '../session/log.ts';
 import { folderOf } from '../session/log-file.ts';
 import { cacheFolder } from '../session/stored.ts';
@@ -68,9 +69,14 @@ interface Surroundings {
   jobs(): readonly JobInfo[];
 }
 
-export function checkpointsFor(places: Places, log: Log, { gate, emit, hooks, jobs }: Surroundings): Checkpoints {
+export function checkpointsFor(
+  places: Places & { childEnv: Record<string, string> },
+  log: Log,
+  { gate, emit, hooks, jobs }: Surroundings,
+): Checkpoints {
+  if (!log.path) return withoutCheckpoints(places.childEnv);
   return createCheckpoints({
-    site: log.path ? siteOf(places, log.path) : undefined,
+    site: siteOf(places, log.path),
     folders: () => gate.directories,
     secrets: () => neverCopied(places, gate.rules),
     hasLateHooks: () => hooks().some(({ event, off }) => !off && /^(PostToolUse|Stop|SubagentStop)/.test(event)),
@@ -125,7 +131,13 @@ export async function planRewind(places: Places, log: Conversation, since: numbe
   return planFiles(journalOf(log.path), since);
 }
 
-export function rewind({ cwd }: Places, log: Conversation, point: Point, plan: Plan, choice: Choice): Outcome {
+export async function rewind(
+  { cwd }: Places,
+  log: Conversation,
+  point: Point,
+  plan: Plan,
+  choice: Choice,
+): Promise<Outcome> {
   const { conversation, files, force = false } = choice;
   const journal = journalOf(log.path ?? '');
   const [from, time] = [log.chain.at(-1)?.uuid ?? null, journal.freeTime(Date.now())];
@@ -136,7 +148,7 @@ export function rewind({ cwd }: Places, log: Conversation, point: Point, plan: P
   };
   // First, so that a rewind which is killed halfway can be undone.
   log.branch(conversation ? point.head : from, { type: 'state', key: REWIND_KEY, value: marker });
-  const outcome = restore(journal, files ? plan : emptyPlan(), force, time);
+  const outcome = await restore(journal, files ? plan : emptyPlan(), force, time);
 
   // Where the files and the conversation part ways, the model would otherwise trust a wrong picture.
   const done = new Set(outcome.done);

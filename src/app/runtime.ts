@@ -99,7 +99,7 @@ export class Runtime implements Run {
       permissions: () => this.#setup.permissions,
       workspace: () => this.#agent.workspace,
       changeSettings: this.changeSettings,
-      protect: (paths: string[]) => this.#agent.checkpoints.protect(paths),
+      protect: (paths: string[], by?: 'tool') => this.#agent.checkpoints.protect(paths, by),
     };
     this.#gate = createGate(host, options);
     this.#newAgent(newConversation({ ...config, options: { sessionPersistence: false } }), this.#setup.models.initial);

@@ -45,7 +45,7 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   writeOut(`${preview(places.cwd, points.slice(0, points.indexOf(point) + 1), point, plan, choice)}\n`);
 
   if (!yes && !(await mayGoAhead('Nothing was changed.'))) return 1;
-  const outcome = rewind(places, log, point, plan, choice);
+  const outcome = await rewind(places, log, point, plan, choice);
   // The preview has named what is kept.
   writeOut(`${describeOutcome(places.cwd, { ...outcome, kept: new Map() }, choice.conversation)}\n`);
   if (!undo) writeOut(`\`mini-agent rewind ${wanted ? `${log.id} ` : ''}--undo\` undoes this.\n`);

@@ -48,7 +48,7 @@ export interface GatedCall {
 export interface GatedConversation {
   workspace(): Pick<Workspace, 'env' | 'outputDir' | 'earlierOutputDirs'>;
   /** Has rewind save what it can at or under the paths, and resolves to what it still could not restore. */
-  protect?(paths: string[]): Promise<{ path: string }[]>;
+  protect?(paths: string[], by?: 'tool'): Promise<{ path: string }[]>;
 }
 
 export interface Gate {

@@ -278,14 +278,14 @@ class RuleGate implements Gate {
     return gaps.length > 0 ? decide({ ...policy, isRestorable }, call, unsupported) : decision;
   }
 
-  /** A file tool's file is saved first, if it may be copied. A command is covered as far as a snapshot reaches. */
+  /** A file tool's file is saved first, if it may be copied and stored. A command is covered as far as a snapshot reaches. */
   async #beyondRewind({ effects }: GatedCall, changed: string[]): Promise<string[]> {
     const config = this.#config;
     // A subagent's checkout goes by the project's names here. It holds only copies and the subagent's own work.
     const users = changed.filter((path) => !this.#worktree || !isInside(config.projectRoot, path));
-    if (!effects.some(({ kind }) => kind === 'run'))
-      return users.filter(neverCopied(config, this.rules)).filter((path) => existsSync(path));
-    return ((await this.#conversation.protect?.(users)) ?? []).map(({ path }) => path);
+    const by = effects.some(({ kind }) => kind === 'run') ? undefined : 'tool';
+    const uncopied = by ? users.filter(neverCopied(config, this.rules)).filter((path) => existsSync(path)) : [];
+    return [...uncopied, ...((await this.#conversation.protect?.(users, by)) ?? []).map(({ path }) => path)];
   }
 
   /** What turns a question into a denial. */

@@ -15,6 +15,8 @@ export interface Period {
   files: string[];
   /** Where a command or a hook may change anything. */
   folders: string[];
+  /** Not told to other conversations. */
+  command?: string;
 }
 
 const RECORD_LIFE_MS = 24 * 3600 * 1000;

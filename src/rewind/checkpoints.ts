@@ -9,23 +9,22 @@ import { Journal } from './journal.ts';
 import type { Call } from './notes.ts';
 import { mentionsIn } from './reach.ts';
 import type { Site } from './site.ts';
-import { type ChangeSummary, summarize } from './summary.ts';
+import { type ChangeSummary, NO_CHANGES, summarize } from './summary.ts';
 import { OpenTurn } from './turn.ts';
 import { MEGABYTE } from './version.ts';
 
 /** Subagents share their parent's. No promise here rejects. */
 export interface Checkpoints {
   /**
-   * Brackets a call, which must wait for `ready`. What changes until `end` is the turn's own doing.
-   * Without `effects` it brackets a hook, which is watched only where the turn's calls are.
+   * Brackets a call, which must wait for `ready`. That is false if saving failed. What changes until `end` is the
+   * turn's own doing. Without `effects` it brackets a hook, which is watched only where the turn's calls are.
    */
-  watch(effects?: readonly Effect[]): { ready: Promise<void>; end(): void };
+  watch(effects?: readonly Effect[]): { ready: Promise<boolean>; end(): void };
   /**
-   * Saves what it can afford at or under `paths`, by default the working folders, for the rest of the turn. Resolves
-   * to what is left: all that a rewind could not restore and no build makes again. In a conversation that is not
-   * stored, that is each of `paths` that exists.
+   * Saves what it can afford at or under `paths`, for the rest of the turn. Resolves to what is left: all that could
+   * not be had back and no build makes again. A tool's file needs nothing more, since `watch` saves it.
    */
-  protect(paths?: readonly string[]): Promise<Gap[]>;
+  protect(paths: readonly string[], by?: 'tool'): Promise<Gap[]>;
   /** The same for the working folders, once a turn. */
   protectTurn(): Promise<Gap[]>;
   /** All that the turn's latest look has seen. Undefined when there has been none. */
@@ -36,8 +35,7 @@ export interface Checkpoints {
 }
 
 interface Host {
-  /** Absent for a conversation that is not stored. */
-  site: Site | undefined;
+  site: Site;
   /** The project and the added folders. */
   folders(): readonly string[];
   /** Tells the files that must never be copied, by the rules as they are now. */
@@ -48,8 +46,7 @@ interface Host {
   warn(text: string): void;
 }
 
-const UNWATCHED = { ready: Promise.resolve(), end: () => {} };
-const NO_CHANGES: ChangeSummary = { files: 0, added: 0, removed: 0, commits: 0 };
+const UNWATCHED = { ready: Promise.resolve(true), end: () => {} };
 
 function mayChangeAnything(effect: Effect): boolean {
   return effect.kind === 'run' || (effect.kind === 'external' && !effect.readOnly);
@@ -62,16 +59,7 @@ function withMissingFolders(path: string): string[] {
 
 /** Stores nothing until a call may change a file. */
 export function createCheckpoints(host: Host): Checkpoints {
-  const { site } = host;
-  if (site) return new TurnWatcher(host, site);
-  return {
-    watch: () => UNWATCHED,
-    protect: async (paths = []) => paths.filter(statOf).map((path) => ({ path, why: 'unreadable' })),
-    protectTurn: async () => [],
-    paths: async () => undefined,
-    endTurn: async () => {},
-    summarize: async () => NO_CHANGES,
-  };
+  return new TurnWatcher(host, host.site);
 }
 
 class TurnWatcher implements Checkpoints {
@@ -93,19 +81,20 @@ class TurnWatcher implements Checkpoints {
     const isWide = effects?.some(mayChangeAnything);
     if (effects ? !isWide && writes.length === 0 : !this.#turn || !host.hasLateHooks()) return UNWATCHED;
     const call: Call = { id: randomUUID(), from: Date.now(), files: [], folders: [], mentions: [] };
-    const ready = this.#inOrder(undefined, async () => {
+    const ready = this.#inOrder(false, async () => {
       const turn = await this.#open();
       call.files = [...writes.flatMap(withMissingFolders), ...(effects ? [] : turn.files)];
       call.folders = isWide ? this.#folders() : host.hasLateHooks() ? turn.folders : [];
-      call.mentions = (effects ?? []).flatMap((effect) =>
-        effect.kind === 'run' ? mentionsIn(effect.command, effect.cwd, site.home) : [],
-      );
+      const commands = effects?.filter((effect) => effect.kind === 'run') ?? [];
+      call.mentions = commands.flatMap(({ command, cwd }) => mentionsIn(command, cwd, site.home));
+      call.command = commands.map(({ command }) => command).join('\n');
       const isFirstScan = turn.scanned.size === 0;
       await turn.begin(call, this.#doubt());
       if (isFirstScan && [...turn.scanned.values()].some((seen) => seen.kind === 'omitted' && seen.why === 'limit'))
         this.#warnOnce(
           'This folder is too large, or the disk too full, to snapshot it whole. A rewind may miss what commands change in parts of it.',
         );
+      return true;
     });
     const end = (): void => {
       call.to = Date.now();
@@ -115,7 +104,8 @@ class TurnWatcher implements Checkpoints {
     return { ready, end };
   }
 
-  protect(paths: readonly string[] = this.#folders()): Promise<Gap[]> {
+  async protect(paths: readonly string[], by?: 'tool'): Promise<Gap[]> {
+    if (by === 'tool') return [];
     const real = paths.map(realPath).filter(statOf);
     const unknown = real.map((path): Gap => ({ path, why: 'unreadable' }));
     return this.#inOrder(unknown, async () =>
@@ -150,7 +140,7 @@ class TurnWatcher implements Checkpoints {
       if (doubt ?? turn.isBusy) await turn.look({ scans: true, copies: turn.isBusy, doubt });
       if (turn.isBusy) return;
       this.#turn = undefined;
-      turn.close();
+      await turn.close();
       const dropped = trimStoreIfDue(this.site);
       if (dropped)
         this.host.warn(

@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { statOf } from '../host/files.ts';
 import { changedAt, type Period, reaches } from './authorship.ts';
@@ -42,6 +42,10 @@ export interface Interval {
 /** The last writes of a call can be dated a moment after its end. */
 const LATE_MS = 50;
 const NOT_BY_CALLS = 'edited during the turn, but not by its calls';
+const PERHAPS_BY_HAND = 'saved while a long command ran, perhaps by you';
+/** A command writes as it starts or ends, or many files at once. */
+const BY_HAND = { awayFromEndsMs: 1000, apartMs: 500, mostTogether: 10 };
+const NEVER_BY_HAND = /[.-]lock(\.\w+|b)?$|\.(log|sum)$/;
 const ARCHIVE = /\.(tar|t?(gz|bz2?|xz|zst)|lz4|zip|7z|rar|cpio|bundle|gpg|age|enc)$/i;
 
 export function differs(was: PathState, now: PathState): boolean {
@@ -93,7 +97,27 @@ export function checkpointOf(all: Difference[], interval: Interval, time: number
     } else if (!isSame(before, after))
       checkpoint.changes.push(changeOf(path, versionOf(before), versionOf(after), made, interval));
   }
+  for (const change of loneSaves(checkpoint.changes, interval)) change.conflict ??= PERHAPS_BY_HAND;
   return checkpoint;
+}
+
+/** No system says who wrote a file, so these go by when it was written. */
+function loneSaves(changes: Change[], { calls }: Interval): Change[] {
+  const { awayFromEndsMs: margin, apartMs, mostTogether } = BY_HAND;
+  const saves = changes.flatMap((change) => {
+    const name = basename(change.path);
+    if (!change.byCommand || !hasContent(change.after) || NEVER_BY_HAND.test(name)) return [];
+    const at = statOf(change.path)?.ctimeMs ?? 0;
+    const isAmid = ({ from, to = Date.now(), command }: Period): boolean =>
+      at > from + margin && at < to - margin && !command?.includes(name);
+    return calls.some((call) => isAmid(call) && reaches(call, change.path)) ? { change, at } : [];
+  });
+  const groups: Change[][] = [];
+  for (const [index, { change, at }] of saves.sort((a, b) => a.at - b.at).entries()) {
+    if (at - (saves[index - 1]?.at ?? 0) > apartMs) groups.push([]);
+    groups.at(-1)?.push(change);
+  }
+  return groups.filter((group) => group.length <= mostTogether).flat();
 }
 
 function noteUncovered(checkpoint: Checkpoint, path: string, was: PathState, now: Omitted): void {

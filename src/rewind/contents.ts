@@ -4,6 +4,7 @@ import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { attempt, statOf } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { makePrivateFolder, replacePrivate } from '../host/private-files.ts';
+import type { Unsynced } from '../host/unsynced.ts';
 import { noteStored, roomIn } from './budget.ts';
 
 // A small content is one file, named by its hash. A larger one is a list of compressed chunks. The bytes themselves
@@ -25,7 +26,10 @@ function* chunksOf(bytes: Buffer): Generator<Buffer> {
 
 /** The earlier versions of one conversation's files. */
 export class Contents {
-  constructor(readonly folder: string) {}
+  constructor(
+    readonly folder: string,
+    readonly unsynced: Unsynced,
+  ) {}
 
   readonly keep = (hash: string, bytes: Buffer): void => {
     if (bytes.length <= MIN_CHUNK_BYTES) return this.#store(hash, () => bytes);
@@ -64,6 +68,7 @@ export class Contents {
     const bytes = make();
     if (bytes.length > roomIn(this.folder)) throw new Error('the disk is nearly full');
     replacePrivate(path, bytes);
+    this.unsynced.add(path, 'made');
     noteStored(bytes.length);
   }
 }

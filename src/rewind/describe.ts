@@ -95,7 +95,7 @@ export function diffOfPlan(cwd: string, journal: Journal, { steps }: Plan, maxLi
   for (const { path, now, to } of steps.filter(({ now, to }) => hasContent(now) || hasContent(to))) {
     if (lines.length > maxLines) break;
     if (hasContent(now) && hasContent(to) && now.hash === to.hash) continue;
-    const earlier = (): Buffer | undefined => (hasContent(to) ? journal.content(to.hash) : undefined);
+    const earlier = (): Buffer | undefined => (hasContent(to) ? journal.contents.read(to.hash) : undefined);
     lines.push(...(attempt(() => patchFor(shown(cwd, path), path, earlier(), 'back').trimEnd().split('\n')) ?? []));
   }
   return [...lines.slice(0, maxLines), ...(lines.length > maxLines ? ['… and more'] : [])].join('\n');

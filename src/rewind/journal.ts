@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { attempt, namesIn, statOf } from '../host/files.ts';
 import { replacePrivate } from '../host/private-files.ts';
+import { Unsynced } from '../host/unsynced.ts';
 import { Contents } from './contents.ts';
 import type { GitChange } from './history.ts';
 import { type Omission, type Version } from './version.ts';
@@ -74,14 +75,12 @@ export interface Checkpoint {
 export class Journal {
   readonly folder: string;
   readonly contents: Contents;
+  /** To be synced before anything that they restore is changed. */
+  readonly unsynced = new Unsynced();
 
   constructor(conversationFolder: string) {
     this.folder = join(conversationFolder, 'checkpoints');
-    this.contents = new Contents(join(this.folder, 'contents'));
-  }
-
-  content(hash: string): Buffer {
-    return this.contents.read(hash);
+    this.contents = new Contents(join(this.folder, 'contents'), this.unsynced);
   }
 
   has(time: number): boolean {
@@ -101,6 +100,7 @@ export class Journal {
 
   save(checkpoint: Checkpoint): void {
     replacePrivate(this.#pathFor(checkpoint.time), JSON.stringify({ format: CHECKPOINT_FORMAT, ...checkpoint }));
+    this.unsynced.add(this.#pathFor(checkpoint.time), 'made');
   }
 
   /** Oldest first. */

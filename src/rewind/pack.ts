@@ -15,6 +15,7 @@ import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { childrenOf, statOf } from '../host/files.ts';
 import { makePrivateFolder } from '../host/private-files.ts';
+import type { Unsynced } from '../host/unsynced.ts';
 import { type Update, updatesOf } from './compare.ts';
 import { TURN_FORMAT } from './journal.ts';
 import type { Root, Snapshot } from './scan.ts';
@@ -54,6 +55,7 @@ export class Pack {
     readonly cache: string,
     readonly turnFolder: string,
     isSecret: (path: string) => boolean,
+    readonly unsynced: Unsynced,
   ) {
     const index = this.#adoptCache(isSecret);
     this.cached = index?.snapshot ?? new Map();
@@ -80,6 +82,7 @@ export class Pack {
     const updates = isDeepStrictEqual(this.#cachedRoots, roots) ? updatesOf(this.cached, snapshot) : undefined;
     const bytes = updates?.reduce((sum, [, seen]) => sum + ENTRY_BYTES + (seen?.span?.[1] ?? 0), 0) ?? Infinity;
     this.#cachedRoots = undefined;
+    for (const path of [saved, join(this.turnFolder, 'pack')]) this.unsynced.add(path, 'made');
     makePrivateFolder(this.cache);
     if (bytes <= snapshot.size * UPDATE_BYTES_PER_ENTRY) {
       renameSync(draft, saved);

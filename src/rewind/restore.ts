@@ -5,7 +5,16 @@ import { attempt, statOf, succeeds } from '../host/files.ts';
 import { replaceContent } from '../host/save.ts';
 import type { Journal, Move } from './journal.ts';
 import type { Plan, Step } from './plan.ts';
-import { type Content, hasContent, identityOf, isDirect, isSame, lookAt } from './version.ts';
+import {
+  type Content,
+  hasContent,
+  identityOf,
+  isDirect,
+  isSame,
+  lookAt,
+  type PathState,
+  type Version,
+} from './version.ts';
 
 export interface Outcome {
   done: Step[];
@@ -17,7 +26,7 @@ export interface Outcome {
 }
 
 /** Carries out a plan, and records it at `time` as a checkpoint of its own, so that it can be undone. */
-export function restore(journal: Journal, plan: Plan, force: boolean, time: number): Outcome {
+export async function restore(journal: Journal, plan: Plan, force: boolean, time: number): Promise<Outcome> {
   const conflicts = force ? [] : plan.steps.filter(({ conflict }) => conflict);
   const steps = plan.steps.flatMap((step) => {
     if (force || !step.conflict) return step;
@@ -43,16 +52,21 @@ export function restore(journal: Journal, plan: Plan, force: boolean, time: numb
   }
   if (pending.size === 0) return outcome;
 
+  const saved = new Map<string, PathState>();
   forEach(steps, ({ path, now, to }) => {
-    if (hasContent(to)) journal.content(to.hash);
+    if (hasContent(to)) journal.contents.read(to.hash);
     const current = lookAt(path, journal.contents.keep);
-    if (current.kind === 'omitted' || !isSame(current, now)) throw new Error('it changed after the preview');
+    requireAsPlanned(now, current);
+    saved.set(path, current);
   });
   try {
     record();
+    await journal.unsynced.sync();
   } catch (error) {
     return { ...outcome, failed: new Map(steps.map(({ path }) => [path, causeOf(error)])) };
   }
+  // That wait can be long enough for somebody to save a file.
+  forEach(steps, ({ path, now }) => requireAsPlanned(now, lookAt(path, undefined, saved.get(path))));
   const insideOut = steps.toReversed();
   const isInTheWay = obstaclesIn(left(steps));
   const holders = new Map(left(steps).flatMap(({ path, now }) => (hasContent(now) ? [[now.identity, path]] : [])));
@@ -72,7 +86,12 @@ export function restore(journal: Journal, plan: Plan, force: boolean, time: numb
   // Last, since a mode may shut a folder.
   forEach(insideOut, ({ path, to }) => (to.kind === 'folder' ? setOwnerAndMode(path, to) : undefined));
   record();
+  await journal.unsynced.sync().catch(() => {});
   return { ...outcome, done: left(steps), moved: left(plan.moves) };
+}
+
+function requireAsPlanned(planned: Version, current: PathState): void {
+  if (current.kind === 'omitted' || !isSame(current, planned)) throw new Error('it changed after the preview');
 }
 
 /** Tells what must go before anything is put back: a file where a folder belongs, or the reverse, with all in it. */
@@ -111,7 +130,7 @@ function put({ path, now, to }: Step, journal: Journal, holders: Map<string | un
   if (to.kind === 'absent') return;
   makeWayTo(path);
   if (to.kind === 'folder') return void fs.mkdirSync(path, { recursive: true });
-  const bytes = journal.content(to.hash);
+  const bytes = journal.contents.read(to.hash);
   // In place, which keeps its hard links, owner and attributes.
   const isSameFile = to.kind === 'file' && now.kind === 'file' && (to.identity ?? now.identity) === now.identity;
   if (isSameFile && succeeds(() => fs.closeSync(fs.openSync(path, 'r+')))) {

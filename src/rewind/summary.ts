@@ -12,6 +12,8 @@ export interface ChangeSummary {
   commits: number;
 }
 
+export const NO_CHANGES: ChangeSummary = { files: 0, added: 0, removed: 0, commits: 0 };
+
 const MAX_COUNTING_MS = 500;
 
 export function summarize(journal: Journal, since: number): ChangeSummary {
@@ -24,7 +26,7 @@ export function summarize(journal: Journal, since: number): ChangeSummary {
   const deadline = Date.now() + MAX_COUNTING_MS;
   for (const { path, to } of files) {
     if (Date.now() > deadline) break;
-    const patch = attempt(() => patchFor('', path, hasContent(to) ? journal.content(to.hash) : undefined));
+    const patch = attempt(() => patchFor('', path, hasContent(to) ? journal.contents.read(to.hash) : undefined));
     for (const line of patch?.split('\n').slice(2) ?? []) {
       if (line[0] === '+') summary.added++;
       if (line[0] === '-') summary.removed++;

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { causeOf } from '../core/errors.ts';
-import { attempt, realPath, statOf, succeeds } from '../host/files.ts';
+import { attempt, realPath, statOf } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { isRepositoryData } from '../host/ignore-files.ts';
 import { announce, otherCalls, type Period } from './authorship.ts';
@@ -50,7 +50,8 @@ export class OpenTurn {
   /** The size of each repository's log at the last scan. */
   #logBytes = new Map<string, number>();
   #pack: Pack | undefined;
-  #lastScan = { from: Infinity, to: 0, copies: false };
+  /** `failure` is why it could not save a file. */
+  #lastScan: { from: number; to: number; copies: boolean; failure?: Error } = { from: Infinity, to: 0, copies: false };
 
   constructor(
     readonly site: Site,
@@ -77,6 +78,7 @@ export class OpenTurn {
   async open(): Promise<void> {
     await new OpenTurn(this.site, this.secrets).recover();
     this.#notes.start();
+    for (const path of [this.#notes.path, this.#folder]) this.#journal.unsynced.add(path, 'made');
   }
 
   /** Makes sure that what the call may change has a copy. `doubt` is as in `Interval`. */
@@ -90,6 +92,11 @@ export class OpenTurn {
     this.#calls.push(call);
     this.#tell(call);
     this.#notes.startHeartbeat();
+    this.#journal.unsynced.add(this.#notes.path, 'extended');
+    await this.#journal.unsynced.sync();
+    // What was saved during that wait is not the call's.
+    call.from = Date.now();
+    if (call.folders.length > 0 && this.#lastScan.failure) throw this.#lastScan.failure;
   }
 
   async end(call: Call): Promise<void> {
@@ -101,11 +108,13 @@ export class OpenTurn {
       if (!this.isBusy) this.#notes.stopHeartbeat();
       this.#tell(call);
     }
+    await this.#journal.unsynced.sync();
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.#notes.stopHeartbeat();
     this.#pack?.close();
+    await this.#journal.unsynced.sync();
     rmSync(this.#folder, { recursive: true, force: true });
   }
 
@@ -151,7 +160,7 @@ export class OpenTurn {
       this.#calls = [{ id: '', from, files: this.files, folders: this.folders, mentions: [] }];
     for (const call of this.#calls) call.to ??= left?.lastAlive;
     if (time && this.isBusy) await this.look({ time, wasKilled: true });
-    this.close();
+    await this.close();
   }
 
   #takeOver({ scanned, named, calls, git }: Remains): void {
@@ -171,8 +180,8 @@ export class OpenTurn {
 
   /** Any scan misses what is saved behind it, so one that has only just ended is as good as a new one. */
   #needsScan(added: Root[], doubt: string | undefined): boolean {
-    const { from, to, copies } = this.#lastScan;
-    const isFresh = copies && this.scanned.size >= MANY_PATHS && Date.now() - to < (to - from) / 4;
+    const { from, to, copies, failure } = this.#lastScan;
+    const isFresh = copies && !failure && this.scanned.size >= MANY_PATHS && Date.now() - to < (to - from) / 4;
     return !isFresh || this.isBusy || added.length > 0 || doubt !== undefined;
   }
 
@@ -180,12 +189,19 @@ export class OpenTurn {
     if (!this.#needsScan(added, doubt)) return;
     const from = Date.now();
     const roots = [...this.#roots, ...added];
-    if (added.length > 0) this.#pack ??= new Pack(this.site.cache, this.#folder, isSecret);
+    if (added.length > 0) this.#pack ??= new Pack(this.site.cache, this.#folder, isSecret, this.#journal.unsynced);
     const pack = this.#pack;
+    let failure: Error | undefined;
     // A whole folder goes into the pack, which is quick. What changes later goes into the journal, which is small.
     const keep: NonNullable<Scan['store']>['keep'] = (hash, bytes) => {
       if (pack && added.length > 0) return { span: pack.add(bytes) };
-      return { saved: succeeds(() => this.#journal.contents.keep(hash, bytes)) || undefined };
+      try {
+        this.#journal.contents.keep(hash, bytes);
+        return { saved: true };
+      } catch (error) {
+        failure ??= error as Error;
+        return {};
+      }
     };
     this.scanned = await scan({
       roots,
@@ -196,7 +212,7 @@ export class OpenTurn {
       store: copies ? { keep, room: roomIn(this.#folder) / 2 } : undefined,
     });
     this.#roots = roots;
-    this.#lastScan = { from, to: Date.now(), copies };
+    this.#lastScan = { from, to: Date.now(), copies, failure };
   }
 
   /** Returns the states that have changed, and adds to `differences`. A file that is asked for is looked at anew. */

@@ -65,7 +65,7 @@ function world(seed) {
       await new OpenTurn(siteOf('own'), secrets).recover();
       const journal = new Journal(siteOf('own').folder);
       const time = journal.freeTime(Date.now());
-      const outcome = restore(journal, planFiles(journal, since), force, time);
+      const outcome = await restore(journal, planFiles(journal, since), force, time);
       await sleep(3);
       return { time, outcome };
     },

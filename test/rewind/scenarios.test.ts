@@ -5,7 +5,9 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { folderKey } from '../../src/config/places.ts';
 import { bytesUnder, childrenOf } from '../../src/host/files.ts';
+import { readIndex } from '../../src/rewind/snapshot-index.ts';
 import { ALLOW, bash, treeOf } from '../session/support.ts';
 import { call, scenario } from '../support/scenario.ts';
 
@@ -91,6 +93,21 @@ test('a folder renamed after a kill is a conflict', async () => {
   fs.renameSync(path('docs'), path('manual'));
   expect((await run(['rewind', '--yes'])).stdout).toContain('manual/deep/b (changed after the turn was killed)');
   expect([read('a'), read('manual/deep/b')]).toEqual(['a', 'b']);
+});
+
+test('a turn that was killed in format 2 is taken back', async () => {
+  const { run, path, read, exists } = await killedInCall('echo 1 > a; touch new', { a: 'a', b: 'b' });
+  const state = path('~/.mini-agent');
+  const turn = join(
+    state,
+    Object.keys(treeOf(state)).find((name) => name.endsWith('/turn')),
+  );
+  const { pack, roots, snapshot } = readIndex(join(turn, 'index.json'));
+  fs.writeFileSync(join(turn, 'index.json'), JSON.stringify({ format: 2, pack, roots, paths: [...snapshot] }));
+  const notes = fs.readFileSync(join(turn, 'notes'), 'utf8');
+  fs.writeFileSync(join(turn, 'notes'), notes.replace('{"format":3}', '{"format":2}'));
+  await run(['rewind', '--yes']);
+  expect([read('a'), read('b'), exists('new')]).toEqual(['a', 'b', false]);
 });
 
 test('a fork after a kill can rewind the open turn', async () => {
@@ -274,6 +291,51 @@ test('without a stored conversation, acceptEdits asks before a command removes o
   await run([...ACCEPT_EDITS, '--no-session-persistence']);
   expect(refusals(api.requests[1])).toEqual([true, true, true, false]);
   expect(['src/a', 'new'].map(read)).toEqual(['a', '1\n']);
+});
+
+test('without a stored conversation, acceptEdits edits only what git holds or the run wrote', async () => {
+  const { run, api, git, write, read } = await scenario([], { files: { clean: 'a', dirty: 'a' } });
+  for (const args of [['init'], ['add', '.'], ['commit', '-m', 'first']]) git(...args);
+  write({ dirty: 'a, and my work', untracked: 'a note' });
+  const edit = (file_path, old_string, new_string) => call('Edit', { file_path, old_string, new_string });
+  const own = [edit('clean', 'a', 'b'), edit('clean', 'b', 'c'), edit('new', '', 'x'), edit('new', 'x', 'y')];
+  const afterSave = () => {
+    write({ clean: 'c, and mine' });
+    return edit('clean', 'c,', 'd,');
+  };
+  api.script([...own, edit('dirty', 'a,', 'b,'), edit('untracked', 'note', '')], afterSave, 'done');
+  await run([...ACCEPT_EDITS, '--no-session-persistence']);
+  expect(api.requests.slice(1).map(refusals)).toEqual([[false, false, false, false, true, true], [true]]);
+  expect(['new', 'dirty', 'untracked', 'clean'].map(read)).toEqual(['y', 'a, and my work', 'a note', 'c, and mine']);
+});
+
+test.each([
+  ['acceptEdits', 'a'],
+  ['bypassPermissions', 'b'],
+])('when saving fails, %s leaves the file as %j', async (mode, content) => {
+  const id = '11111111-2222-4333-8444-555555555555';
+  const { run, api, write, read, project } = await scenario([], { files: { a: 'a' } });
+  api.script(() => {
+    write({ [`~/.mini-agent/projects/${folderKey(project)}/${id}/checkpoints`]: 'in the way' });
+    return call('Edit', { file_path: 'a', old_string: 'a', new_string: 'b' });
+  }, 'done');
+  const { stderr } = await run(['-p', 'go', '--session-id', id, '--permission-mode', mode]);
+  expect([stderr, read('a')]).toEqual([expect.stringContaining('A checkpoint failed'), content]);
+  expect(api.requests[1].results[0].text.startsWith('Not run')).toBe(content === 'a');
+});
+
+test('what is saved amid a long command is a conflict, unless the command names it or writes many', async () => {
+  const midway = 'echo 1 > named; touch ~/ready; until [ -e ~/go ]; do sleep 0.02; done; sleep 1; touch many{1..25}';
+  const command = `sh first.sh; sleep 1.1; ${midway}; sleep 1.1`;
+  const files = { 'first.sh': 'echo 1 > early', early: 'early', named: 'named', mine: 'old' };
+  const { run, write, exists, project } = await scenario([bash(command), 'done'], { files });
+  const before = treeOf(project);
+  const running = run(TURN);
+  await expect.poll(() => exists('~/ready'), { timeout: 20_000 }).toBe(true);
+  write({ mine: 'my save', '~/go': '' });
+  await running;
+  expect((await run(['rewind', '--yes'])).stdout).toMatch(/conflict +mine \(saved while a long command ran/);
+  expect(treeOf(project)).toEqual({ ...before, mine: expect.stringContaining('my save') });
 });
 
 test('acceptEdits asks before a file tool changes a file that is never copied', async () => {

@@ -1,18 +1,37 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { bytesUnder } from '../../src/host/files.ts';
 import { createCheckpoints } from '../../src/rewind/checkpoints.ts';
+import { Journal } from '../../src/rewind/journal.ts';
+import { planFiles } from '../../src/rewind/plan.ts';
+import { restore } from '../../src/rewind/restore.ts';
 
 const MB = 2 ** 20;
-const disk = vi.hoisted(() => ({ free: () => 2 ** 40 }));
+const disk = vi.hoisted(() => ({ free: () => 2 ** 40, synced: new Map() }));
 
-vi.mock('node:fs', async (original) => ({
-  ...(await original<object>()),
-  statfsSync: () => ({ bsize: 1, blocks: 100 * 2 ** 20, bavail: disk.free() }),
-}));
+vi.mock('node:fs', async (original) => {
+  const fs = await original<typeof import('node:fs')>();
+  return {
+    ...fs,
+    statfsSync: () => ({ bsize: 1, blocks: 100 * 2 ** 20, bavail: disk.free() }),
+    fsync(file, done) {
+      const { ino, size } = fs.fstatSync(file);
+      fs.fsync(file, (error) => done(error, disk.synced.set(ino, size)));
+    },
+  };
+});
 
 function project(files) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'mini-agent-')));
@@ -42,7 +61,7 @@ function project(files) {
     watch.end();
     await checkpoints.endTurn();
   }
-  return { checkpoints, turn, write, warnings, stored: () => bytesUnder(stateDir) };
+  return { cwd, stateDir, checkpoints, turn, write, warnings, stored: () => bytesUnder(stateDir) };
 }
 
 test('forty turns that each add a line to a 5 MB file store under 40 MB', async () => {
@@ -57,6 +76,31 @@ test("a turn's summary counts files and lines", async () => {
   const { checkpoints, turn, write } = project({ a: '1\n2\n3\n' });
   await turn(() => [write('a', '1\n--\n3\n'), write('b', 'new\nnew\n')]);
   expect(await checkpoints.summarize(0)).toEqual({ files: 2, added: 3, removed: 1, commits: 0 });
+});
+
+test('all that restores a file is on the disk before a call or a rewind changes it', async () => {
+  const { cwd, stateDir, checkpoints, write } = project({ a: 'a', b: 'b' });
+  const folder = join(stateDir, 'id');
+  const unsynced = () =>
+    readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) => {
+      const stats = statSync(join(folder, name));
+      return stats.isFile() && disk.synced.get(stats.ino) !== stats.size;
+    });
+  disk.synced.clear();
+  const effects = [{ kind: 'write', path: join(cwd, 'a') }, ...Array(2).fill({ kind: 'run', command: 'script', cwd })];
+  for (const [index, effect] of effects.entries()) {
+    const watch = checkpoints.watch([effect]);
+    expect([await watch.ready, unsynced()]).toEqual([true, []]);
+    write(index ? 'b' : 'a', `version ${index}`);
+    watch.end();
+  }
+  await checkpoints.endTurn();
+  expect(unsynced()).toEqual([]);
+  const journal = new Journal(folder);
+  const restoring = restore(journal, planFiles(journal, 0), false, journal.freeTime(Date.now()));
+  expect(readFileSync(join(cwd, 'b'), 'utf8')).toBe('version 2');
+  await restoring;
+  expect([readFileSync(join(cwd, 'b'), 'utf8'), unsynced()]).toEqual(['b', []]);
 });
 
 test('a snapshot leaves room on a small disk, and says so', async () => {

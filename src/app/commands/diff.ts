@@ -122,7 +122,7 @@ async function changesSince({ runtime: { config, agent } }: Invocation, time: nu
   const plan = await planRewind(config, asConversation(agent.log), time);
   const journal = journalOf(agent.log.path);
   const files = plan.steps.flatMap(({ path, now, to }) => {
-    if (hasContent(to)) return { path, before: () => journal.content(to.hash) };
+    if (hasContent(to)) return { path, before: () => journal.contents.read(to.hash) };
     return hasContent(now) ? { path } : [];
   });
   return { patch: '', files, notes: describeGaps(config.cwd, plan), none: 'This conversation has changed no file.' };

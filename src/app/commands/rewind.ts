@@ -83,7 +83,7 @@ export async function chooseRewind({ runtime: { config, agent, ask }, choose, pr
   const choice = choices.find(({ label }) => label === answer);
   if (!choice) return;
 
-  const outcome = rewind(config, log, point, plan, choice);
+  const outcome = await rewind(config, log, point, plan, choice);
   if (choice.conversation) agent.emit({ type: 'conversation', cause: 'rewind' });
   print(describeOutcome(config.cwd, outcome, choice.conversation));
   if (choice.conversation && point.prompt) agent.emit({ type: 'draft', text: point.prompt });
