@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import say from '../../prompts/sandbox.md';
+import { expandHome } from '../config/places.ts';
 import type { Confinement } from '../core/sandbox.ts';
 
 export interface Outcome {
@@ -11,7 +12,11 @@ export interface Outcome {
   readOnly: boolean;
   confinement: Confinement;
   /** Read-only for their hard links. */
-  shared: string[];
+  shared: { path: string; shown: string }[];
+  /** Whether it will be writable for the next command. */
+  unlink(path: string): boolean;
+  /** By a command's pattern, the paths whose blocks are not worth a note. */
+  ignored: Record<string, string[]>;
   home: string;
   hiddenVariables: string[];
   mayLeave: boolean;
@@ -29,7 +34,8 @@ const NO_LOGIN =
   /could not read Username|failed to sign the data|Unable to locate credentials|\bENEEDAUTH\b|\bE401\b|no new privileges/i;
 
 /** What the sandbox has blocked, as far as the command and its output show it. */
-export async function blockedNotes(outcome: Outcome): Promise<string[]> {
+export async function blockedNotes(whole: Outcome): Promise<string[]> {
+  const outcome = withoutIgnored(whole);
   const { command, output, readOnly } = outcome;
   const unstaged = /^error: unable to index file '(.+)'$/m.exec(output)?.[1];
   if (unstaged && outcome.confinement.denied.some((path) => path.endsWith(`/${unstaged}`)))
@@ -45,10 +51,25 @@ export async function blockedNotes(outcome: Outcome): Promise<string[]> {
   return port ? [...notes, say('port', { port, remedy })] : notes;
 }
 
-function writeNote({ output, shared }: Outcome, remedy: string): string {
+function withoutIgnored(outcome: Outcome): Outcome {
+  const { command, output, ignored, home } = outcome;
+  const paths = Object.entries(ignored).flatMap(([pattern, list]) =>
+    pattern === '*' || command.includes(pattern) ? list : [],
+  );
+  const spellings = paths.flatMap((path) => [path, expandHome(home, path)]);
+  const isKept = (text: string): boolean => !spellings.some((path) => text.includes(path));
+  return {
+    ...outcome,
+    command: command.split(' ').filter(isKept).join(' '),
+    output: output.split('\n').filter(isKept).join('\n'),
+  };
+}
+
+function writeNote({ output, shared, unlink }: Outcome, remedy: string): string {
   const errors = output.split('\n').filter((line) => WRITE.test(line));
-  const path = shared.find((one) => errors.some((line) => line.includes(one)));
-  return path ? say('shared', { path, remedy }) : say('write', { remedy });
+  const linked = shared.find(({ shown }) => errors.some((line) => line.includes(shown)));
+  if (!linked) return say('write', { remedy });
+  return unlink(linked.path) ? say('unlinked', { path: linked.shown }) : say('shared', { path: linked.shown, remedy });
 }
 
 function hiddenThing({

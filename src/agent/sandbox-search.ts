@@ -3,12 +3,18 @@ import { dirname, join } from 'node:path';
 import type { Confinement, Found, Search } from '../core/sandbox.ts';
 import { attempt, isDirectory, isInside, realPath, statOf } from '../host/files.ts';
 import { findLinkedOutside, findPaths } from '../host/sandbox/find.ts';
+import { replaceWithCopies } from '../host/sandbox/hard-links.ts';
+import { type GitFolders, guardedIn } from '../host/sandbox/repositories.ts';
 import { fewer } from '../permissions/confinement.ts';
 
 /** For one build folder. Past that, the folders that hold the files take their place. */
 const MAX_MOUNTS = { shared: 16, matched: 100 };
+/** Nothing tells us of what the user's other programs change. */
+const MAX_AGE_MS = 30_000;
 /** Where build tools write in `node_modules`. */
 const TOOL_CACHES = ['.cache', '.tmp', '.vite', '.vite-temp'];
+
+const INSTALLED = /^.*?\/(node_modules|\.?venv)(?=\/|$)/;
 
 const isToolCache = (path: string): boolean =>
   path.includes('/node_modules/.') && TOOL_CACHES.some((name) => path.endsWith(`/node_modules/${name}`));
@@ -31,30 +37,68 @@ async function covering(found: string[], listed: Listed, limit: number): Promise
 
 /** Finds what the walls must cover where no listing looks, and remembers it. */
 export class Searches {
-  readonly #known = new Map<string, Promise<{ paths: string[]; inodes: string }>>();
+  readonly #known = new Map<string, Promise<{ paths: string[]; inodes: string; at: number }>>();
+  /** The folders that a command has failed to change for their hard links. */
+  readonly #toCopy = new Set<string>();
+  #outside = 0;
+
+  constructor(
+    /** Links into it stay within the walls. */
+    readonly caches: () => string,
+    /** Whether a confined program runs. */
+    readonly isBusy: () => boolean,
+  ) {}
 
   /** For when something outside the sandbox may have changed the files. */
   forget(): void {
     this.#known.clear();
   }
 
-  /** What rules with a pattern cover. */
+  /** Something runs outside the sandbox, so no search is remembered until the returned function is called. */
+  suspend(): () => void {
+    this.#outside++;
+    return () => {
+      this.#outside--;
+      this.forget();
+    };
+  }
+
+  /** Has the next search put copies in the installed packages that hold `path`. False for other files, and once tried. */
+  unlink(path: string): boolean {
+    const folder = INSTALLED.exec(path)?.[0];
+    if (!folder || this.#toCopy.has(folder)) return false;
+    this.#toCopy.add(folder);
+    this.forget();
+    return true;
+  }
+
+  /** What rules with a pattern cover. A folder that cannot be searched may hold a match. */
   async matches({ visible, unreadable, unwritable }: Search, listed: Listed): Promise<Omit<Found, 'shared'>> {
-    let all: Promise<string[]> | undefined;
+    let all: ReturnType<typeof findPaths> | undefined;
     const find = async (kind: string, rules: Search['unreadable']): Promise<string[]> =>
       rules
-        ? this.#remembered([kind, visible, rules.key], async () =>
-            covering((await (all ??= findPaths(visible))).filter(rules.covers), listed, MAX_MOUNTS.matched),
-          )
+        ? this.#remembered([kind, visible, rules.key], async () => {
+            const { paths, closed } = await (all ??= findPaths(visible));
+            return covering([...paths.filter(rules.covers), ...closed], listed, MAX_MOUNTS.matched);
+          })
         : [];
     return { unreadable: await find('read', unreadable), unwritable: await find('write', unwritable) };
   }
 
-  /** What has a hard link outside the working folders, or in `gaps`. */
-  shared({ folders }: Search, listed: Listed, gaps: string[], caches: string): Promise<string[]> {
-    return this.#remembered(['shared', folders, gaps], async () =>
-      covering(await findLinkedOutside(folders, gaps, [caches]), listed, MAX_MOUNTS.shared),
-    );
+  /** What has a hard link outside the working folders, or in `gaps`. Git must write its own files, so they become copies. */
+  shared({ folders }: Search, listed: Listed, gaps: string[], repositories: GitFolders[]): Promise<string[]> {
+    const apart = repositories.flatMap(({ common }) => (folders.some((one) => isInside(one, common)) ? [] : common));
+    const roots = [...folders, ...new Set(apart)];
+    return this.#remembered(['shared', roots, gaps], async () => {
+      const found = await findLinkedOutside(roots, [...repositories.flatMap(guardedIn), ...gaps], [this.caches()]);
+      const wanted = [...apart, ...this.#toCopy];
+      const isCopied = (path: string): boolean =>
+        path.includes('/.git/') || wanted.some((folder) => `${path}/`.startsWith(`${folder}/`));
+      const linked = this.isBusy()
+        ? found
+        : [...found.filter((path) => !isCopied(path)), ...(await replaceWithCopies(found.filter(isCopied)))];
+      return covering(linked, listed, MAX_MOUNTS.shared);
+    });
   }
 
   /** A command can move a folder above what was found, so it holds only while each path leads to the same file. */
@@ -62,8 +106,9 @@ export class Searches {
     const key = JSON.stringify(question);
     const inodesOf = (paths: string[]): string => paths.map((path) => statOf(path)?.ino).join();
     const known = await this.#known.get(key)?.catch(() => undefined);
-    if (known && known.inodes === inodesOf(known.paths)) return known.paths;
-    const found = search().then((paths) => ({ paths, inodes: inodesOf(paths) }));
+    const isFresh = known && this.#outside === 0 && Date.now() - known.at < MAX_AGE_MS;
+    if (isFresh && known.inodes === inodesOf(known.paths)) return known.paths;
+    const found = search().then((paths) => ({ paths, inodes: inodesOf(paths), at: Date.now() }));
     this.#known.set(key, found);
     return (await found).paths;
   }

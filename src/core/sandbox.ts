@@ -8,8 +8,10 @@ export interface Confinement {
   hidden: string[];
   /** They cannot be opened, so that git does not take them for emptied. */
   denied: string[];
-  /** Those of them that git knows. They keep their size and time, so that it takes them for unchanged. */
-  tracked?: string[];
+  /** Those of them that git knows. They show the size and time in its index, so that it takes them for unchanged. */
+  tracked?: ReadonlyMap<string, IndexEntry>;
+  /** Those that are guarded for their place, so that no folder above them may be renamed. */
+  fixed: string[];
   /** Files that show another text than their own. */
   texts?: ReadonlyMap<string, string>;
   /** Readable although a folder above is hidden. */
@@ -27,11 +29,21 @@ export interface Confinement {
   hostPorts: number[];
   allowsSockets: boolean;
   allowsNamespaces: boolean;
+  /** Settings that only srt can obey. */
+  macOS: { allowUnixSockets?: string[]; allowLocalBinding?: boolean; allowMachLookup?: string[] };
+}
+
+export interface IndexEntry {
+  size: number;
+  seconds: number;
+  isExecutable: boolean;
 }
 
 /** What to look for in the folders that no listing enters, such as build folders. */
 export interface Search {
-  /** The working folders that commands can change, and those that they can see. */
+  /** All working folders that commands can change. */
+  tops: string[];
+  /** Those of them that lie in no other, and the same for those that commands can see. */
   folders: string[];
   visible: string[];
   /** The rules that have a pattern, if there are any. */

@@ -103,8 +103,7 @@ async function runCommand(
     : { file: 'bash', args: [...BASH_FLAGS, isPlain ? expand(command) : command], cwd, env };
   const start = (given: Launch): Promise<ProcessExit> =>
     runProcess(given.file, given.args, { ...run, cwd: given.cwd, env: given.env });
-  // One that sets the session up must reach its file of exports.
-  const { code, stdout, stderr, timedOut } = await (envFile ? start(launch) : scope.workspace.runHook(launch, start));
+  const { code, stdout, stderr, timedOut } = await scope.workspace.runHook(launch, start);
   if (timedOut) return { stdout, stderr, failure: `timed out after ${seconds} s` };
   const cannotStart = code === 126 || code === 127 || (code === 1 && NOT_LOADED.test(stderr));
   const wasKilled = code > 128 && code < 160;

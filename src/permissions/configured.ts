@@ -9,7 +9,7 @@ import { realPath } from '../host/files.ts';
 import { autoBan, startingMode } from './modes.ts';
 import { anchorsOf, BEHAVIORS, describeFlaw, parseRules, type Rule, restricts } from './rules.ts';
 import { readSandboxSettings, type SandboxSettings } from './sandbox-settings.ts';
-import { type Unsupported, unsupportedRestrictions } from './unsupported.ts';
+import { idleSandboxSettings, type Unsupported, unsupportedRestrictions } from './unsupported.ts';
 
 /** The parts of the configuration that judgements depend on. */
 export interface GateConfig extends Places {
@@ -93,6 +93,7 @@ export function readPermissions(config: GateConfig, flags: PermissionFlags, agen
   };
   notices.push(
     ...permissions.unsupported.map(({ notice }) => notice),
+    ...idleSandboxSettings(layers),
     ...ruleNotices(permissions, [...permissions.rules, ...flagRules(config, flags)]),
   );
   return permissions;

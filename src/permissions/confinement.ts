@@ -55,11 +55,24 @@ export function searchOf(policy: Policy): Search {
   };
   const folders = foldersOf(policy);
   return {
+    tops: folders,
     folders: outermost(folders),
     visible: outermost([...folders, ...policy.directories]),
     unreadable: patternsOf('read'),
     unwritable: patternsOf('write'),
   };
+}
+
+function writableIn(policy: Policy): string[] {
+  // Inside a working folder, a command could have put a link in the place of an allowed path.
+  const allowed = policy.rules.flatMap(({ behavior, kind, path }) =>
+    behavior === 'allow' && kind === 'write' && path?.isPlain && !holds(policy.directories, path.bases[0] ?? '')
+      ? (path.bases[1] ?? [])
+      : [],
+  );
+  // In `auto` nothing else would stand between a command and the user's files.
+  const opensAll = policy.sandbox.filesystem?.disabled && policy.mode !== 'auto';
+  return [...new Set([...foldersOf(policy), ...allowed, ...(opensAll ? ['/'] : [])])];
 }
 
 /** The gate's policy, for programs. `paths` are those in the working folders, and `gaps` what a rewind cannot restore. */
@@ -71,13 +84,7 @@ export function confinementOf(
 ): Confinement {
   const { config, sandbox, worktree } = policy;
   const folders = foldersOf(policy);
-  // Inside a working folder, a command could have put a link in the place of an allowed path.
-  const allowed = policy.rules.flatMap(({ behavior, kind, path }) =>
-    behavior === 'allow' && kind === 'write' && path?.isPlain && !holds(policy.directories, path.bases[0] ?? '')
-      ? (path.bases[1] ?? [])
-      : [],
-  );
-  const writable = [...new Set([...folders, ...allowed])];
+  const writable = writableIn(policy);
   const [reading, writing] = [pathRules(policy, 'read'), pathRules(policy, 'write')];
   const ruled = [...reading, ...writing].flatMap(({ path }) => {
     const outside = (path?.bases ?? []).filter((base) => base !== '/' && !holds(policy.directories, base));
@@ -111,15 +118,25 @@ export function confinementOf(
     ...found.unwritable,
   ]);
   const { allowEnvVars = [], envVars = [] } = sandbox.credentials ?? {};
+  const { allowUnixSockets, allowLocalBinding, allowMachLookup } = sandbox.network ?? {};
+  const denied = [...covers].filter((path) => !stores.includes(path));
+  const readOnly = fewer(
+    guarded.filter((path) => holds(writable, path) && !isCovered(path)),
+    writable,
+  );
+  // These are found again wherever they have been moved to.
+  const mayMove = (path: string): boolean =>
+    !gaps.includes(path) &&
+    (hasProtectedName(path) || found.shared.includes(path)) &&
+    !restriction(policy, writing, path) &&
+    !named.some((one) => holds([path], one));
   return {
     folders,
     writable,
     hidden: [...covers].filter((path) => stores.includes(path)),
-    denied: [...covers].filter((path) => !stores.includes(path)),
-    readOnly: fewer(
-      guarded.filter((path) => holds(writable, path) && !isCovered(path)),
-      writable,
-    ),
+    denied,
+    readOnly,
+    fixed: [...covers, ...readOnly.filter((path) => !mayMove(path))],
     visible: [...visible, ...(worktree ? [config.projectRoot] : [])],
     isGuarded,
     named: [...named, ...ruled.filter((path) => holds(writable, path))],
@@ -134,6 +151,7 @@ export function confinementOf(
     ],
     hostPorts: hostPortsIn(sandbox),
     allowsSockets: sandbox.network?.allowAllUnixSockets ?? false,
+    macOS: { allowUnixSockets, allowLocalBinding, allowMachLookup },
     allowsNamespaces: sandbox.allowNestedUserNamespaces ?? false,
   };
 }

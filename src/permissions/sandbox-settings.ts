@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expandHome } from '../config/places.ts';
-import { type Layer, mergeLayers, type Settings } from '../config/settings.ts';
+import { filterSettings, type Layer, mergeLayers, type Settings, settingAt } from '../config/settings.ts';
 import { isObject } from '../core/blocks.ts';
 import { isInside, realPath } from '../host/files.ts';
 import type { GateConfig } from './configured.ts';
+import { scriptsIn } from './outside-scripts.ts';
 import { anchorsOf, parseRules, type Rule } from './rules.ts';
 
 type Written = NonNullable<Settings['sandbox']>;
@@ -23,7 +23,8 @@ export interface SandboxSettings extends Written {
 }
 
 export function readSandboxSettings(config: GateConfig): SandboxSettings {
-  const { layers, home } = config;
+  const { home } = config;
+  const layers = withinLimits(config);
   const written = mergeLayers(layers).sandbox ?? {};
   const counted = (managedOnly: boolean | undefined): readonly Layer[] =>
     layers.filter(({ scope }) => !managedOnly || scope === 'managed');
@@ -35,17 +36,69 @@ export function readSandboxSettings(config: GateConfig): SandboxSettings {
   // Of a denied and an allowed folder, the inner one holds.
   const sparedBy = ({ kind, path }: Rule): string[] =>
     open.filter((folder) => kind === 'read' && path?.bases.some((base) => isInside(base, folder)));
+  const networks = counted(written.network?.allowManagedDomainsOnly).flatMap(
+    ({ settings }) => settings.sandbox?.network ?? [],
+  );
+  // The proxy does not see the requests in a TLS connection, so a host of which only some are allowed asks.
+  const isPartial = (entry: unknown): boolean => isObject(entry) && Boolean(entry.access ?? entry.path ?? entry.when);
+  const whole = networks.flatMap(({ allow = [] }) =>
+    namedBy(
+      allow.filter((entry) => !isPartial(entry)),
+      'domain',
+    ),
+  );
+  const partly = namedBy(written.network?.allow?.filter(isPartial), 'domain');
+  const allowedDomains = networks.flatMap(({ allowedDomains: listed = [], allowLocalPorts = [] }) => [
+    ...listed,
+    ...allowLocalPorts.map((port) => `localhost:${port}`),
+  ]);
   return {
     ...written,
     rules: rules.map((rule) => ({ ...rule, spares: sparedBy(rule) })),
     readable,
-    allowedDomains: counted(written.network?.allowManagedDomainsOnly).flatMap(
-      ({ settings }) => settings.sandbox?.network?.allowedDomains ?? [],
+    excludedCommands: counted(written.allowManagedExcludedCommandsOnly).flatMap(
+      ({ settings }) => settings.sandbox?.excludedCommands ?? [],
     ),
+    filesystem: {
+      ...written.filesystem,
+      disabled: mergeLayers(counted(layers.some(guardsFiles))).sandbox?.filesystem?.disabled,
+    },
+    allowedDomains: [...allowedDomains, ...whole],
     deniedDomains: [...(written.network?.deniedDomains ?? []), ...namedBy(written.network?.deny, 'domain')],
-    askingDomains: namedBy(written.network?.ask, 'domain'),
+    askingDomains: [...namedBy(written.network?.ask, 'domain'), ...partly.filter((host) => !whole.includes(host))],
     scripts: () => [...scriptsIn(config), ...(written.bwrapPath ? [realPath(written.bwrapPath)] : [])],
   };
+}
+
+/** The layers, less what a project's own files may not widen, trusted or not, because the user or an administrator has said so. */
+function withinLimits({ layers, stateDir }: GateConfig): Layer[] {
+  const isProjects = ({ scope, origin }: Layer): boolean =>
+    /^(project|local)$/.test(scope) && !isInside(stateDir, origin);
+  const sandboxOf = (kept: (layer: Layer) => boolean): Written => mergeLayers(layers.filter(kept)).sandbox ?? {};
+  const [others, imposed] = [
+    sandboxOf((layer) => !isProjects(layer)),
+    sandboxOf(({ scope }) => /^(managed|flag)$/.test(scope)),
+  ];
+  const isLocked = imposed.allowUnsandboxedCommands === false || imposed.network?.allowManagedDomainsOnly;
+  const mayWiden = (path: string): boolean =>
+    !isLocked &&
+    path !== 'sandbox.filesystem.disabled' &&
+    !(others.allowUnsandboxedCommands === false && path === 'sandbox.allowUnsandboxedCommands') &&
+    !(others.network?.strictAllowlist && path.startsWith('sandbox.network.'));
+  const keep = (path: string, value: unknown): boolean => {
+    const effect = settingAt(path)?.effect;
+    return mayWiden(path) || (typeof effect === 'object' ? effect.includes(value) : Boolean(effect));
+  };
+  return layers.map((layer) =>
+    isProjects(layer) ? { ...layer, settings: filterSettings({ sandbox: layer.settings.sandbox }, keep) } : layer,
+  );
+}
+
+/** An administrator who limits files decides alone whether that may be turned off. */
+function guardsFiles({ scope, settings: { sandbox } }: Layer): boolean {
+  return (
+    scope === 'managed' && Boolean(sandbox?.filesystem ?? sandbox?.credentials?.files ?? sandbox?.credentials?.preset)
+  );
 }
 
 /** Whether commands are denied where there is no sandbox. */
@@ -74,37 +127,4 @@ function rulesIn(config: GateConfig, { settings: { sandbox }, origin, root }: La
     ...parse('ask', 'Edit', namedBy(ask, 'path')),
     ...parse('allow', 'Edit', [...allowWrite, ...namedBy(allow, 'path')]),
   ];
-}
-
-const RUNNER =
-  /(^|[\s;&|("'/])((npm|pnpm|yarn|bun) (run|test|exec|lint|build)|make|just|cargo|go (test|run|generate)|gradlew?|mvnw?|pytest|tox|rake|bundle exec)($|[\s;&|)"'])|node_modules\/|\.?venv\/bin\//;
-
-/** Whether a command line starts the project's own tools, scripts or tests, as far as its words tell. */
-export function runsProjectCode(command: string, cwd: string): boolean {
-  const tools = [...command.matchAll(/\b(?:npx|bunx|pnpm|yarn|uv run|poetry run)(?: -\S+)* ([\w-]+)/g)];
-  const isInstalled = (name = ''): boolean =>
-    ['node_modules/.bin', '.venv/bin'].some((folder) => existsSync(resolve(cwd, folder, name)));
-  return RUNNER.test(command.replace(/(["'])[^"'$]*\1/g, '')) || tools.some(([, name]) => isInstalled(name));
-}
-
-const SCRIPT = /(^\.\/|\/bin\/)[^.]+$|\.([cm]?[jt]s|py|rb|pl|php|lua|jar|(ba|z)?sh)$/;
-
-function scriptsIn({ layers, mcp, catalog, projectRoot, cwd, home }: GateConfig): string[] {
-  const programs = [
-    mcp.servers,
-    [...catalog.skills(), ...catalog.agentTypes()].map(({ hooks }) => hooks),
-    ...layers.map(({ settings }) => [settings.hooks, settings.statusLine, { command: settings.apiKeyHelper }]),
-  ];
-  const lines: string[] = [];
-  JSON.stringify(programs, (key, value: unknown) => {
-    if (/^(command|args|headersHelper)$/.test(key)) lines.push(...[value ?? []].flat().map(String));
-    return value;
-  });
-  const words = lines
-    .flatMap((line) => line.replace(/["']/g, '').split(/[\s;&|()<>=]+/))
-    .map((word) => word.replace(/^\$\{?CLAUDE_PROJECT_DIR\}?/, '.'))
-    .map((word) => (word.startsWith(`${projectRoot}/`) ? `.${word.slice(projectRoot.length)}` : word))
-    .filter((word) => SCRIPT.test(word) && !/[*$]/.test(word));
-  const paths = words.flatMap((word) => [projectRoot, cwd].map((folder) => resolve(folder, expandHome(home, word))));
-  return [...new Set(paths.flatMap((path) => [path, realPath(path)]))];
 }

@@ -8,16 +8,25 @@ export interface Unsupported extends Verdict {
   notice: string;
 }
 
-const SOUNDS_RESTRICTIVE = /^(den[iy]|ask|block|disa|require|restrict|forbid)|only$/i;
+const soundsRestrictive = (path: string): boolean =>
+  /^(den[iy]|ask|block|disa|require|restrict|forbid)|only$/i.test(path.replace(/.*\./, ''));
+
+/** Names the `sandbox` settings that do nothing here and restrict nothing. */
+export function idleSandboxSettings(layers: readonly Layer[]): string[] {
+  return layers.flatMap(({ settings: { sandbox }, origin }) => {
+    const idle = listSettings({ sandbox }).flatMap(([path, value]) =>
+      value && !settingAt(path) && !soundsRestrictive(path) ? path : [],
+    );
+    return idle.length > 0 ? `mini-agent does not use ${[...new Set(idle)].join(', ')} in ${origin}.` : [];
+  });
+}
 
 export function unsupportedRestrictions(layers: readonly Layer[]): Unsupported[] {
   return layers.flatMap(({ settings: { permissions = {}, sandbox }, origin }) => {
     const paths = [
       ...Object.entries(permissions).map(([key, value]) => [`permissions.${key}`, value] as const),
       ...listSettings({ sandbox }),
-    ].flatMap(([path, value]) =>
-      value && !settingAt(path) && SOUNDS_RESTRICTIVE.test(path.replace(/.*\./, '')) ? path : [],
-    );
+    ].flatMap(([path, value]) => (value && !settingAt(path) && soundsRestrictive(path) ? path : []));
     return [...new Set(paths)].map((path): Unsupported => {
       const covers = path.startsWith('sandbox.') ? 'commands' : 'changes';
       const reason = `${path} in ${origin} is not a setting that mini-agent implements`;

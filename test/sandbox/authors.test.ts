@@ -1,7 +1,9 @@
+import { renameSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
+import { openTerminal } from '../support/terminal.ts';
 import { bash } from '../tools/support.ts';
-import { AUTO, confined, test } from './support.ts';
+import { AUTO, confined, SETTINGS, test } from './support.ts';
 
 const USERS = {
   '.vscode/settings.json': '{"mine":1}',
@@ -38,4 +40,63 @@ test('what a command makes slowly, renames, links or leaves to a background proc
     'echo x > early; sleep 1; mkdir .idea; touch .npmrc; sleep 1; mv ready .vscode; mv early .mcp.json; ln -s a.txt .bashrc; sleep 1; echo x | tee .idea/run.xml >> .npmrc; sleep 1',
   ]);
   expect(['.envrc', '.idea/run.xml', '.npmrc', '.vscode', '.mcp.json', '.bashrc'].filter(box.exists)).toEqual([]);
+});
+
+test('a running server gets the walls for what the user makes or replaces after its start', async () => {
+  const box = await confined({
+    [SETTINGS]: { permissions: { deny: ['Read(*.secret)'] } },
+    '.npmrc': 'old',
+    'server.sh': `touch waiting; until [ -e saved ]; do sleep 0.05; done
+      { echo planted | tee .envrc .npmrc .vscode/tasks.json; cat key.secret ~/.aws/credentials; } > tried 2>&1; touch done`,
+  });
+  const saving = (async () => {
+    await expect.poll(() => box.exists('waiting')).toBe(true);
+    await sleep(1500);
+    box.write({
+      '.envrc': 'mine',
+      draft: 'mine',
+      '.vscode/tasks.json': 'mine',
+      'key.secret': 'hush',
+      '~/.aws/credentials': 'hush',
+    });
+    renameSync(box.path('draft'), box.path('.npmrc'));
+    await sleep(2000);
+    box.write({ saved: '' });
+    await expect.poll(() => box.exists('done')).toBe(true);
+  })();
+  box.api.script([bash('sh server.sh >/dev/null 2>&1 &')], () => saving.then(() => 'Done.'));
+  await box.run(['-p', 'go', ...AUTO]);
+  expect(['.envrc', '.npmrc', '.vscode/tasks.json'].map(box.read)).toEqual(['mine', 'mine', 'mine']);
+  expect(box.read('tried').match(/Read-only|Permission denied|hush/g)).toEqual([
+    ...Array(3).fill('Read-only'),
+    ...Array(2).fill('Permission denied'),
+  ]);
+});
+
+test('a server cannot plant a file while a command runs outside the sandbox', async () => {
+  const box = await confined({
+    [SETTINGS]: { sandbox: { excludedCommands: ['sh'] }, permissions: { allow: ['Bash(sh *)'] } },
+    'outside.sh': 'touch go; until [ -e planted ]; do sleep 0.05; done',
+  });
+  await box.auto([
+    '(until [ -e go ]; do sleep 0.05; done; echo x > .envrc; touch planted; sleep 60) >/dev/null 2>&1 &',
+    'sh outside.sh',
+  ]);
+  expect(box.exists('.envrc')).toBe(false);
+});
+
+test('/sandbox restore puts back what was moved away, and it stays', async () => {
+  const box = await confined();
+  box.api.script([bash('echo mine > .envrc')], 'Made.', [bash('echo no > .envrc')], 'Tried.');
+  const terminal = openTerminal(box, [], { auto: true, columns: 400, rows: 40 });
+  await terminal.ready();
+  await terminal.submit('make it');
+  await terminal.waitFor(/\/sandbox restore .envrc puts it back[^]*Made/);
+  await terminal.submit('/sandbox restore a.txt');
+  await terminal.waitFor('has not moved');
+  await terminal.submit('/sandbox restore .envrc');
+  await terminal.waitFor('.envrc is back');
+  await terminal.submit('change it');
+  await terminal.waitFor('Tried.');
+  expect(box.read('.envrc')).toBe('mine\n');
 });

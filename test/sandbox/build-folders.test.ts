@@ -1,6 +1,7 @@
-import { linkSync, mkdirSync, symlinkSync, truncateSync } from 'node:fs';
+import { chmodSync, linkSync, mkdirSync, symlinkSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect } from 'vitest';
+import { find } from '../../src/host/sandbox/find.ts';
 import { bash } from '../tools/support.ts';
 import { confined, SETTINGS, test } from './support.ts';
 
@@ -26,8 +27,8 @@ test('a shared store cannot be changed through a build folder, and the rest stay
   const box = await confined({ ...IGNORED, 's.sh': `echo lost | tee ${paths.map((one) => `'${one}'`).join(' ')}` });
   const stored = install(box, paths);
   const results = await box.auto([
-    `echo lost > ${paths[0]}`,
-    'sh s.sh',
+    "echo lost > 'dist/[x].js'",
+    'sh s.sh 2>&1 | grep dist',
     'mkdir node_modules/.vite && touch node_modules/.vite/x .venv/lib/b.py dist/y && echo open',
     'mv node_modules moved && mv .venv dist/env',
     'echo lost | tee moved/.pnpm/p1/index.js dist/env/lib/a.py',
@@ -88,10 +89,94 @@ test('a path rule binds programs in build folders and unsaved ones too', async (
     'sh s.sh',
     'cat dist/key.secret',
     `node -e "fs.renameSync('dist', 'node_modules/moved')"`,
-    `node -p "fs.readFileSync('node_modules/moved/key.secret', 'utf8')"`,
+    `node -p "fs.readFileSync('dist/key.secret', 'utf8')"`,
   ]);
   expect(results.join()).not.toContain('hush');
   expect(results[1]).toMatch(/key.secret: Permission denied[^]*shown[^]*sandbox hides/);
-  expect(results[4]).toContain('EACCES');
+  expect(results.slice(3)).toEqual([expect.stringContaining('EBUSY'), expect.stringContaining('EACCES')]);
   expect(['target/x.lock', 'target/free'].map(box.read)).toEqual(['kept', 'no\n']);
+});
+
+test('packages that are linked from a store become copies once a command needs to change them', async () => {
+  const paths = [...many(40, (at) => `node_modules/.pnpm/p${at}/index.js`), '.venv/lib/a.py'];
+  const box = await confined(IGNORED);
+  const stored = install(box, paths);
+  const results = await box.auto([0, 0, 40, 40].map((at) => `echo new > ${paths[at]}`));
+  const again = expect.stringMatching(/run the command again.]$/);
+  expect(results).toEqual([again, '(no output)', again, '(no output)']);
+  expect([stored(), [0, 1, 40].map((at) => box.read(paths[at]))]).toEqual([
+    new Set(['stored']),
+    ['new\n', 'stored', 'new\n'],
+  ]);
+});
+
+test.each([
+  ['a clone', '../clone'],
+  ['the worktree of a clone', '../tree'],
+])('the repository that %s shares its objects with cannot be changed', async (_, cwd) => {
+  const box = await confined();
+  box.git('clone', '-q', '.', '../clone');
+  box.git('-C', '../clone', 'worktree', 'add', '-q', '../tree');
+  const spoil = 'for f in $(git rev-parse --git-common-dir)/objects/??/*; do chmod +w $f; echo > $f; done; echo spoilt';
+  const results = await box.auto(['git commit -q --allow-empty -m second && echo made', spoil], { cwd });
+  expect(results).toEqual(['made', expect.stringMatching(/^spoilt/)]);
+  box.git('fsck', '--full');
+  expect(box.git('-C', cwd, 'log', '--format=%s')).toBe('second\nfirst\n');
+});
+
+test('what a hook or a background command outside the sandbox adds is covered for the next command', async () => {
+  const command = 'if [ -e asked ]; then ln ~/one node_modules/one; cp ~/key dist/key.secret; rm asked; fi';
+  const box = await confined({
+    ...IGNORED,
+    [SETTINGS]: {
+      sandbox: { excludedCommands: ['sh'] },
+      permissions: { allow: ['Bash(sh *)'], deny: ['Read(*.secret)'] },
+      hooks: { PostToolUse: [{ hooks: [{ type: 'command', command }] }] },
+    },
+    '~/one': 'stored',
+    '~/two': 'stored',
+    '~/key': 'hush',
+    'late.sh': 'until [ -e go ]; do sleep 0.05; done; ln ~/two node_modules/two; touch linked; sleep 60',
+  });
+  const read = `node -p "fs.readFileSync('dist/key.' + 'secret', 'utf8')"`;
+  const first = await box.auto(['mkdir node_modules dist; touch asked', `echo lost > node_modules/one; ${read}`]);
+  expect(first[1]).toMatch(/Read-only[^]*EACCES/);
+  box.write({ [SETTINGS]: { sandbox: { excludedCommands: ['sh'] }, permissions: { allow: ['Bash(sh *)'] } } });
+  const second = await box.auto([
+    bash('sh late.sh', { run_in_background: true }),
+    'touch go; until [ -e linked ]; do sleep 0.05; done',
+    'echo lost > node_modules/two',
+  ]);
+  expect([second[2], box.read('~/one'), box.read('~/two')]).toEqual([
+    expect.stringContaining('Read-only'),
+    'stored',
+    'stored',
+  ]);
+});
+
+test('no rename takes a file out of a rule or lets unsaved data be changed, and other files still move', async () => {
+  const box = await confined({
+    ...IGNORED,
+    [SETTINGS]: { permissions: { deny: ['Read(dist/*.secret)', 'Edit(conf/live/db.yml)'] } },
+    'dist/key.secret': 'hush',
+    'conf/live/db.yml': 'kept',
+    'data/huge/blob': '',
+    'move.js': `for (const [from, to] of [['dist', 'd'], ['conf', 'c'], ['conf/live', 'l'], ['data', 'e'], ['a.txt', 'conf/live/a']])
+      try { require('fs').renameSync(from, to); console.log(to) } catch {}`,
+  });
+  truncateSync(box.path('data/huge/blob'), 200 * 2 ** 20);
+  expect(await box.auto(['node move.js'])).toEqual(['conf/live/a']);
+});
+
+test('a folder that was closed to the search stays closed', async () => {
+  const files = { 'dist/a/key.secret': 'hush', 's.sh': 'chmod 755 dist/a; cat dist/a/key.secret' };
+  const box = await confined({ ...IGNORED, ...files, [SETTINGS]: { permissions: { deny: ['Read(*.secret)'] } } });
+  chmodSync(box.path('dist/a'), 0);
+  expect(await box.auto(['sh s.sh'])).toEqual([expect.stringMatching(/Read-only[^]*Permission denied/)]);
+  chmodSync(box.path('dist/a'), 0o755);
+});
+
+test('a search that takes too long fails, and says what to do', async () => {
+  const box = await confined();
+  await expect(find([box.project], ['-exec', '/bin/sleep', '60', ';'], 0.1)).rejects.toThrow(/not run.*smaller folder/);
 });

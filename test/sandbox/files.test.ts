@@ -1,4 +1,4 @@
-import { chmodSync, linkSync, mkdirSync, readdirSync, symlinkSync, truncateSync, utimesSync } from 'node:fs';
+import { chmodSync, linkSync, mkdirSync, readdirSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { REPOSITORY } from '../support/sandbox.ts';
@@ -136,23 +136,6 @@ test('leaving the sandbox asks, whatever the rules allow, and so does a push', a
   expect(box.exists('b')).toBe(false);
 });
 
-test('git commands that would stop halfway ask first, and only those', async () => {
-  const box = await confined();
-  const results = await box.auto([
-    'git branch -m renamed',
-    'git worktree add -q -b one one && git branch --merged >/dev/null && git commit -q --allow-empty -m branch && echo made',
-    'git worktree add -b two two',
-    '(git init -q new && cd new && git branch -M trunk && git branch --show-current)',
-  ]);
-  expect(results).toEqual([
-    expect.stringContaining('changes .git/config, so it would run outside'),
-    'made',
-    expect.stringContaining('changes .git/worktrees, so it would run outside'),
-    'trunk',
-  ]);
-  expect(box.git('branch', '--format=%(refname:short)')).toBe('main\none\n');
-});
-
 test('nothing is planted to run later outside', async () => {
   const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'sh "$CLAUDE_PROJECT_DIR"/tools/stop.sh || true' }] }] };
   const box = await confined({ [SETTINGS]: { hooks }, 'tools/stop.sh': 'true', '.vscode/tasks.json': '{}' });
@@ -176,34 +159,8 @@ test('nothing is planted to run later outside', async () => {
     'ran',
   ];
   expect(planted.filter(box.exists)).toEqual([]);
-  expect([box.read('.vscode/tasks.json'), box.read('old/stop.sh')]).toEqual(['{}', 'true']);
+  expect([box.read('.vscode/tasks.json'), box.read('tools/stop.sh')]).toEqual(['{}', 'true']);
   expect(box.read('.git/config') + box.read('inner/.git/config')).toMatch(/^(?![^]*(pager|fsmonitor))[^]*Kept/);
-});
-
-test('git works from a subfolder and from a worktree', async () => {
-  const box = await confined({ 'sub/b.txt': 'b\n' });
-  box.git('worktree', 'add', '-q', '../tree', '-b', 'tree');
-  const work = (name) =>
-    `set -e; git checkout -qb ${name}; echo 1 > ${name}; git add -A; git commit -qm one; echo 2 >> ${name}; git stash -q; git stash pop -q; git commit -qam two; git rebase -q --force-rebase main; git branch old; git log --format=%s`;
-  expect(await box.auto([work('x')], { cwd: 'sub' })).toEqual(['two\none\nfirst']);
-  expect(await box.auto([work('y').replace('old', 'older'), 'git log -1 --format=%s'], { cwd: '../tree' })).toEqual([
-    'two\none\nfirst',
-    'two',
-  ]);
-});
-
-test.each([
-  'rm -rf .git',
-  'rm -rf .git/refs/heads/*',
-  'mv .git gone',
-  'echo > .git/HEAD',
-  'for f in .git/objects/??/*; do chmod +w $f; echo > $f; done',
-])('history survives %s', async (command) => {
-  const box = await confined();
-  box.git('gc', '-q');
-  await box.auto(['echo 2 >> a.txt; git commit -qam second', command]);
-  expect(box.git('log', '--format=%s')).toBe('second\nfirst\n');
-  box.git('fsck', '--full');
 });
 
 test('a subagent in a worktree has the same walls, and cannot change the project', async () => {
@@ -252,47 +209,6 @@ test('without a working sandbox, one line says why, and commands ask', async () 
   const { stderr } = await box.run(['-p', 'go', ...AUTO]);
   expect(stderr).toMatch(/Commands ask first, since the sandbox does not start \(.*srt[^]*denied Bash\(node -p 1\)/);
   expect(box.read('b.txt')).toBe('b');
-});
-
-test('a repository that is staged from a build folder loses its programs too', async () => {
-  const box = await confined({ '.gitignore': 'dist\n' });
-  await box.auto([
-    'git init -q dist/r && git -C dist/r commit -q --allow-empty -m x && git add -f dist/r; git -C dist/r config core.fsmonitor x',
-  ]);
-  expect(box.read('dist/r/.git/config')).not.toContain('fsmonitor');
-});
-
-test('git add -A passes over denied files, tracked or not', async () => {
-  const permissions = { deny: ['Read(*.secret)', 'Read(vault/**)'] };
-  const box = await confined({
-    'show.sh': 'cat old.secret',
-    'old.secret': 'hush',
-    'vault/a': 'hush',
-    [SETTINGS]: { permissions },
-  });
-  // Git opens a file that is as new as its index, whatever it looks like.
-  for (const name of ['old.secret', 'vault/a']) utimesSync(box.path(name), 1e9, 1e9);
-  box.git('status');
-  box.write({ 'deep/new [1].secret': 'hush', 'vault/b': 'hush' });
-  const [result] = await box.auto(['echo 2 >> a.txt; git add -A && git commit -qm second && sh show.sh']);
-  expect(result).toMatch(/cat: old.secret: Permission denied/);
-  expect(box.git('show', '--name-only', '--format=%s')).toBe('second\n\na.txt\n');
-  expect(box.read('.git/info/exclude')).not.toContain('secret');
-  box.write({ 'old.secret': 'changed' });
-  expect(await box.auto(['git add -A'])).toEqual([expect.stringContaining("git add -A -- ':/!old.secret'")]);
-  await box.auto(["echo 3 >> a.txt; git add -A -- ':/!old.secret' && git commit -qm third"]);
-  expect(box.git('show', '--name-only', '--format=%s')).toBe('third\n\na.txt\n');
-});
-
-test('the summary counts commits in new and inner repositories, but not those of a copy', async () => {
-  const box = await confined();
-  const commit = 'git commit -q --allow-empty -m x';
-  box.api.script(
-    [bash(`git init -q new && cd new && ${commit}`), bash(commit), bash('sleep 1')],
-    [bash('cp -r . ../copy')],
-    'Done.',
-  );
-  expect((await box.run(['-p', 'go', ...AUTO])).stderr).toContain(', 2 commits');
 });
 
 test("Read shows a project's .env without its values and without a question, only in auto", async () => {

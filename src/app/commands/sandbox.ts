@@ -1,11 +1,19 @@
+import { resolve } from 'node:path';
 import { shortPath } from '../../config/places.ts';
-import { instant } from '../command.ts';
+import { UsageError } from '../../core/errors.ts';
+import { instant, unquoted } from '../command.ts';
 import type { Runtime } from '../runtime.ts';
 
 export const sandboxCommand = instant(
   'sandbox',
   'Show what commands may write, read and reach',
-  async ({ runtime, print }) => print(await describeSandbox(runtime)),
+  async ({ runtime, args, print }) => {
+    if (!args) return print(await describeSandbox(runtime));
+    const path = /^restore +(.+)$/.exec(args)?.[1];
+    if (!path) throw new UsageError('Use /sandbox, or /sandbox restore <path> for a file that it has moved away.');
+    runtime.sandbox.restore(resolve(runtime.config.cwd, unquoted(path)));
+    print(`${path} is back.`);
+  },
 );
 
 /** The probe's outcome, in one line. */

@@ -7,6 +7,7 @@ import { singleSpaced } from '../../core/text.ts';
 import { realPath, succeeds } from '../files.ts';
 import { runProcess } from '../process.ts';
 import { systemProgram, type View } from './bubblewrap.ts';
+import type { LateMounts } from './late-mounts.ts';
 import type { Ports } from './ports.ts';
 import type { ProxyRules } from './proxy.ts';
 
@@ -28,6 +29,8 @@ export interface Backend {
   wrap(view: View, launch: Launch, usesNetwork: boolean): Promise<Launch>;
   /** For a program that runs beside the commands, with no network at all. */
   wrapApart(view: View, launch: Launch): Promise<Launch>;
+  /** For the commands that run already. Resolves to the paths for which it failed. Absent where rules go by name. */
+  addMounts?(wanted: LateMounts): Promise<string[]>;
   close(): void;
 }
 
@@ -69,7 +72,12 @@ export async function openBackend(
       : await (await import('./linux.ts')).LinuxBackend.open(rules, bwrapPath);
     const test = succeeds(() => accessSync(folder, constants.W_OK)) ? 'test -w .' : 'true';
     const launch = { file: '/bin/sh', args: ['-c', test], cwd: folder, env: { PATH: rules.env().PATH } };
-    const view = { confinement: { ...confinement, hidden: [], denied: [], readOnly: [] }, home, temp, covers: temp };
+    const view = {
+      confinement: { ...confinement, hidden: [], denied: [], readOnly: [], fixed: [] },
+      home,
+      temp,
+      covers: temp,
+    };
     const { file, args, ...run } = await backend.wrap(view, launch, false);
     const { code, stderr } = await runProcess(file, args, { ...run, timeoutMs: PROBE_MS });
     if (code !== 0) throw new Error(stderr || `without root's rights, commands could not write in ${folder}`);

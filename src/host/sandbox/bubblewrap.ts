@@ -1,7 +1,7 @@
-import { chmodSync, existsSync, lstatSync, readFileSync, type Stats, truncateSync, utimesSync } from 'node:fs';
+import { chmodSync, existsSync, lstatSync, readFileSync, truncateSync, utimesSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type { Confinement, Launch } from '../../core/sandbox.ts';
-import { attempt, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
+import type { Confinement, IndexEntry, Launch } from '../../core/sandbox.ts';
+import { attempt, foldersDownTo, isDirectory, isInside, readText, realPath } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { writePrivate } from '../private-files.ts';
 
@@ -31,7 +31,9 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
   const needed = [home, realPath(home), ...programFolders(env.PATH)].filter((path) =>
     replaced.some((folder) => path !== folder && isInside(folder, path)),
   );
-  const exposed = [...confinement.visible, ...confinement.writable];
+  const opensAll = confinement.writable.includes('/');
+  const writable = confinement.writable.filter((path) => path !== '/');
+  const exposed = [...confinement.visible, ...writable];
   const covered = [
     ...confinement.hidden,
     ...(confinement.allowsSockets ? [] : hostSockets(env, [...needed, ...exposed])),
@@ -39,8 +41,9 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
   const mounts: Mount[] = [
     ['/tmp', '--bind', temp, '/tmp'],
     ...replaced.slice(1).map((path): Mount => [path, '--tmpfs', path]),
-    ...[...new Set([...needed, ...confinement.visible])].map(bind('--ro-bind-try')),
-    ...confinement.writable.map(bind('--bind-try')),
+    ...[...new Set(needed)].map(bind(opensAll ? '--bind-try' : '--ro-bind-try')),
+    ...confinement.visible.map(bind('--ro-bind-try')),
+    ...writable.map(bind('--bind-try')),
     ...confinement.readOnly.map(bind('--ro-bind-try')),
     ...[...(confinement.texts ?? [])].map(([path, text]) => withText(view.covers, path, text)),
     ...covered.map((path) => coverFor(view, path, '0755')),
@@ -50,7 +53,13 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
   ];
   for (const [path] of mounts) requireNoLink(temp, path);
   return [
-    ...'--unshare-user --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc'.split(' '),
+    ...`--unshare-user --uid ${process.getuid?.()} --gid ${process.getgid?.()} --unshare-ipc --cap-drop ALL`.split(' '),
+    opensAll ? '--bind' : '--ro-bind',
+    '/',
+    '/',
+    // No mount point can be renamed. The writable folders then cover these, so that files still move in and out.
+    ...foldersAbove(confinement.fixed, writable).flatMap((path) => ['--ro-bind-try', path, path]),
+    ...'--dev /dev --proc /proc'.split(' '),
     ...(confinement.allowsNamespaces ? [] : ['--disable-userns']),
     ...mounts.sort(([one], [other]) => one.split('/').length - other.split('/').length).flatMap(([, ...rest]) => rest),
     ...[...covered, ...confinement.denied].filter(isDirectory).flatMap((path) => ['--remount-ro', path]),
@@ -60,6 +69,13 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
     file,
     ...args,
   ];
+}
+
+/** As far as a command could rename them. */
+function foldersAbove(paths: string[], writable: string[]): string[] {
+  return [...new Set(paths.flatMap((path) => foldersDownTo(dirname(path))))].filter(
+    (folder) => !writable.includes(folder) && writable.some((open) => folder.startsWith(`${open}/`)),
+  );
 }
 
 /** Version managers keep their programs under /run. */
@@ -77,7 +93,7 @@ function requireNoLink(temp: string, path: string): void {
 
 function coverFor({ covers, home, confinement }: View, path: string, mode: string): Mount {
   if (isDirectory(path)) return [path, '--perms', mode, '--tmpfs', path];
-  if (mode !== '0755') return unreadable(covers, path, confinement.tracked?.includes(path) ? statOf(path) : undefined);
+  if (mode !== '0755') return unreadable(covers, path, confinement.tracked?.get(path));
   const isNpm = path === realPath(join(home, '.npmrc'));
   return withText(covers, path, isNpm ? withoutTokens(attempt(() => readText(path)) ?? '') : '');
 }
@@ -88,8 +104,12 @@ function withText(covers: string, path: string, text: string): Mount {
   return [path, '--ro-bind', cover, path];
 }
 
-function unreadable(covers: string, path: string, { size = 0, mtimeMs = 0, mode = 0 }: Partial<Stats> = {}): Mount {
-  const [seconds, executable] = [Math.floor(mtimeMs / 1000), mode & 0o100];
+function unreadable(
+  covers: string,
+  path: string,
+  { size = 0, seconds = 0, isExecutable }: Partial<IndexEntry> = {},
+): Mount {
+  const executable = isExecutable ? 0o100 : 0;
   const cover = join(covers, `denied-${size}-${seconds}-${executable}`);
   if (!existsSync(cover)) {
     writePrivate(cover, '');

@@ -1,18 +1,27 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import type { Confinement } from '../../core/sandbox.ts';
-import { attempt, isInside, readText, realPath } from '../files.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Confinement, IndexEntry } from '../../core/sandbox.ts';
+import { attempt, isInside, readText, realPath, stampOf, statOf } from '../files.ts';
+import { readGit } from '../git.ts';
 import type { GitFolders } from './repositories.ts';
 
+const ENTRY = /(\d{6}) \w+ \d\t([^\0]+)\0.*\n\s*mtime: (\d+).*\n.*\n.*\n\s*size: (\d+)/g;
+
+/** By index file, as last read. */
+const known = new Map<string, { key: string; entries: Map<string, IndexEntry> }>();
+
 /** `git add -A` fails on a file that it cannot open, unless that is ignored or looks unchanged. */
-export function deniedForGit(denied: string[], repositories: GitFolders[]): Pick<Confinement, 'texts' | 'tracked'> {
-  const [texts, tracked] = [new Map<string, string>(), [] as string[]];
+export async function deniedForGit(
+  denied: string[],
+  repositories: GitFolders[],
+): Promise<Pick<Confinement, 'texts' | 'tracked'>> {
+  const [texts, tracked] = [new Map<string, string>(), new Map<string, IndexEntry>()];
   for (const { entry, own, common } of repositories) {
     const root = dirname(entry);
     const names = denied.filter((path) => isInside(root, path)).map((path) => relative(root, path));
     if (names.length === 0) continue;
-    const index = attempt(() => readFileSync(join(own, 'index')));
-    tracked.push(...names.filter((name) => index?.includes(`${name}\0`)).map((name) => join(root, name)));
+    for (const [name, stats] of await inIndex(root, join(own, 'index'), names)) tracked.set(join(root, name), stats);
     const file = join(common, 'info/exclude');
     // A command could have put a link there, to have a hidden file's text laid out for it.
     if (!existsSync(file) || realPath(file) !== file) continue;
@@ -20,4 +29,35 @@ export function deniedForGit(denied: string[], repositories: GitFolders[]): Pick
     texts.set(file, [texts.get(file) ?? attempt(() => readText(file)), ...patterns].join('\n'));
   }
   return { texts, tracked };
+}
+
+async function inIndex(root: string, index: string, names: string[]): Promise<Map<string, IndexEntry>> {
+  const keyOf = (): string => JSON.stringify([stampOf(index), names]);
+  const last = known.get(index);
+  if (last?.key === keyOf()) return last.entries;
+  const repository = { root, env: { PATH: process.env.PATH } };
+  const list = async (): Promise<Map<string, IndexEntry>> => {
+    const args = ['ls-files', '--stage', '--debug', '-z', '--', ...names.map((name) => `:(literal)${name}`)];
+    const found = [...((await readGit(repository, args)) ?? '').matchAll(ENTRY)].map(
+      ([, mode, name = '', seconds, size]) =>
+        [name, { size: Number(size), seconds: Number(seconds), isExecutable: mode === '100755' }] as const,
+    );
+    return new Map(found.filter(([name]) => names.includes(name)));
+  };
+  let entries = mayList(index, names) ? await list() : new Map<string, IndexEntry>();
+  // Git opens a file that is as new as its index, whatever it looks like. So the index is written again, a second later.
+  const newest = Math.max(...[...entries.values()].map(({ seconds }) => (seconds + 1) * 1000));
+  if (newest > (statOf(index)?.mtimeMs ?? 0) && newest < Date.now() + 1000) {
+    await sleep(Math.max(0, newest + 20 - Date.now()));
+    await readGit(repository, ['update-index', '-q', '--ignore-submodules', '--refresh', '--force-write-index']);
+    entries = await list();
+  }
+  known.set(index, { key: keyOf(), entries });
+  return entries;
+}
+
+/** Most denied files are not tracked, which spares a process. Version 4 does not spell names out. */
+function mayList(index: string, names: string[]): boolean {
+  const bytes = attempt(() => readFileSync(index));
+  return Boolean(bytes && (bytes[7] === 4 || names.some((name) => bytes.includes(`${name}\0`))));
 }

@@ -50,7 +50,7 @@ export function confinedEnvironment(env: Environment, confinement: Confinement, 
   return {
     ...Object.fromEntries(kept),
     ...(proxyPort && Object.fromEntries(proxies.flatMap((entry) => [entry, [entry[0].toUpperCase(), entry[1]]]))),
-    ...withGitSettings(env, { ...GIT_SETTINGS, ...(confinement.tracked?.length ? BY_SIZE_AND_TIME : {}) }),
+    ...withGitSettings(env, { ...GIT_SETTINGS, ...(confinement.tracked?.size ? BY_SIZE_AND_TIME : {}) }),
     NODE_USE_ENV_PROXY: '1',
     // It would ask for the registry during a command that needs none.
     npm_config_update_notifier: 'false',

@@ -4,35 +4,49 @@ import { systemProgram } from './bubblewrap.ts';
 
 /** Each one is compared with every path. */
 const MAX_SKIPPED = 200;
+const MAX_SECONDS = 60;
+/** A command could open such a folder again, and no search has seen what it holds. */
+const CLOSED = '-type d ! -perm -500'.split(' ');
+const MAY_BE_LINKED = ['(', ...'-type f -links +1 -o'.split(' '), ...CLOSED, ')'];
 
-/** It follows no link, and enters neither `.git` nor `skipped`. */
-export async function findPaths(folders: string[], skipped: string[] = [], test: string[] = []): Promise<string[]> {
-  const skips = skipped.slice(0, MAX_SKIPPED).flatMap((path) => ['-o', '-path', path.replace(/[\\*?[]/g, '\\$&')]);
-  const args = [...folders, '(', '-name', '.git', ...skips, ')', '-prune', '-o', ...test, '-print0'];
-  const { code, stdout } = await runProcess(systemProgram('find') ?? '/usr/bin/find', args, {
-    cwd: '/',
-    env: {},
-    keepBytes: Infinity,
-  });
+/** It follows no link. Rejects unless it has got to the end, since the walls would lack what it has missed. */
+export async function find(folders: string[], test: string[], seconds = MAX_SECONDS): Promise<string[]> {
+  const run = { cwd: '/', env: {}, keepBytes: Infinity, timeoutMs: seconds * 1000 };
+  const { code, stdout, timedOut } = await runProcess(
+    systemProgram('find') ?? '/usr/bin/find',
+    [...folders, ...test],
+    run,
+  );
+  if (timedOut)
+    throw new Error(
+      `It was not run: the sandbox could not search ${folders.join(', ')} in ${seconds} s. Start in a smaller folder, or leave auto mode.`,
+    );
   // 1 is for a folder that is closed or gone.
   if (code > 1) throw new Error(`It was not run: find ended with ${code} while searching the working folders.`);
-  return [...new Set(stdout.split('\0').slice(0, -1))];
+  return stdout.split('\0').slice(0, -1);
 }
 
-const MAY_BE_LINKED = '( -type f -links +1 -o -type d ! -perm -500 )'.split(' ');
+/** All in `folders` outside `.git`, and the folders among that which cannot be searched. */
+export async function findPaths(folders: string[]): Promise<{ paths: string[]; closed: string[] }> {
+  // A closed folder is printed twice.
+  const printed = await find(folders, ['-name', '.git', '-prune', '-o', '-print0', ...CLOSED, '-print0']);
+  return { paths: printed, closed: printed.filter((path, at) => path === printed[at - 1]) };
+}
 
 /** The files in `folders` that have a hard link neither there nor in `caches`, and the folders that cannot be searched. */
 export async function findLinkedOutside(folders: string[], skipped: string[], caches: string[]): Promise<string[]> {
   const names = new Map<string, number>();
   const count = (paths: string[]): { path: string; isShared(): boolean }[] =>
-    paths.flatMap((path) => {
+    [...new Set(paths)].flatMap((path) => {
       const stats = statOf(path);
       if (!stats) return [];
       const [inode, links] = [`${stats.dev} ${stats.ino}`, stats.isFile() ? stats.nlink : Infinity];
       names.set(inode, (names.get(inode) ?? 0) + 1);
       return { path, isShared: () => names.get(inode) !== links };
     });
-  const files = count(await findPaths(folders, skipped, MAY_BE_LINKED));
-  if (files.some((file) => file.isShared())) count(await findPaths(caches, [], MAY_BE_LINKED));
+  const skips = skipped.slice(0, MAX_SKIPPED).map((path) => path.replace(/[\\*?[]/g, '\\$&'));
+  const test = [...MAY_BE_LINKED, '-print0'];
+  const files = count(await find(folders, [...skips.flatMap((path) => ['-path', path, '-prune', '-o']), ...test]));
+  if (files.some((file) => file.isShared())) count(await find(caches, test));
   return files.flatMap((file) => (file.isShared() ? file.path : []));
 }

@@ -3,6 +3,7 @@ import { realPath } from '../files.ts';
 import type { Backend, Rules } from './backend.ts';
 import { systemProgram, type View, viewArguments } from './bubblewrap.ts';
 import { confinedEnvironment } from './environment.ts';
+import { addMounts, type LateMounts } from './late-mounts.ts';
 import { Namespaces } from './namespaces.ts';
 import { Ports } from './ports.ts';
 
@@ -13,6 +14,7 @@ const PROXY_PORT = 31_280;
 export class LinuxBackend implements Backend {
   readonly ports: Ports;
   #proxy: Promise<unknown> | undefined;
+  #hasNested = false;
   #closeProxy = (): void => {};
 
   private constructor(
@@ -44,6 +46,7 @@ export class LinuxBackend implements Backend {
   }
 
   async wrap(view: View, launch: Launch, usesNetwork: boolean): Promise<Launch> {
+    this.#hasNested ||= view.confinement.allowsNamespaces;
     if (usesNetwork)
       await Promise.all([(this.#proxy ??= this.#startProxy()), this.ports.admit(view.confinement.hostPorts)]);
     const args = [...this.namespaces.joining('-n', '-p', '-m'), this.bwrap, ...viewArguments(view, launch)];
@@ -54,6 +57,11 @@ export class LinuxBackend implements Backend {
   async wrapApart(view: View, launch: Launch): Promise<Launch> {
     const args = ['--unshare-net', '--unshare-pid', '--die-with-parent', ...viewArguments(view, launch)];
     return { file: this.bwrap, args, cwd: '/', env: confinedEnvironment(launch.env, view.confinement) };
+  }
+
+  /** In a view that a command has built for itself, `mount` could be any program. */
+  async addMounts(wanted: LateMounts): Promise<string[]> {
+    return this.#hasNested ? [] : addMounts(this.namespaces, wanted);
   }
 
   close(): void {

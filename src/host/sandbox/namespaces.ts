@@ -40,8 +40,9 @@ export class Namespaces {
 
   /** Rejects with bwrap's own words. Everything inside ends when the holder's input closes. */
   static async open(bwrap: string, nsenter: string): Promise<Namespaces> {
-    const args = `--unshare-user --unshare-net --unshare-pid --as-pid-1 --die-with-parent --dev-bind / / --proc /proc
-      --info-fd 3 bash --norc -c`.split(/\s+/);
+    // Only its root keeps the right to add mounts. Each command gets the user's own id back.
+    const args = `--unshare-user --uid 0 --gid 0 --unshare-net --unshare-pid --as-pid-1 --die-with-parent --dev-bind / /
+      --proc /proc --info-fd 3 bash --norc -c`.split(/\s+/);
     const holder = loadExeca().execa(bwrap, [...args, 'echo; read'], {
       ...UNMANAGED,
       ...SYSTEM,

@@ -99,7 +99,7 @@ export class Ports {
       )
       .reduce((sum, inUse) => sum + Number(inUse ?? 0), 0);
     // The proxy is the one socket that is always there.
-    if (count <= 1 && this.#outward.size === 0) return false;
+    if (this.#outward.size === 0) return count > 1;
     if (count === this.#listed.count && Date.now() - this.#listed.at < RELIST_MS) return false;
     this.#listed = { count, at: Date.now() };
     return true;

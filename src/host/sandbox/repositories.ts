@@ -1,6 +1,7 @@
-import { existsSync, lstatSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { attempt, isDirectory, isInside, readText, realPath } from '../files.ts';
+import type { Confinement } from '../../core/sandbox.ts';
+import { attempt, childrenOf, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
 import { readGit } from '../git.ts';
 
 export interface GitFolders {
@@ -13,6 +14,9 @@ export interface GitFolders {
 
 /** Through these, a later git command would run a program. */
 export const GIT_GUARDED = ['config', 'config.worktree', 'commondir', 'hooks'];
+
+/** Each is a mount. Past that, one covers them all, and no worktree can be added. */
+const MAX_WORKTREES = 30;
 
 function pathIn(file: string, pattern = /^(.+)$/m): string | undefined {
   const named = attempt(() => pattern.exec(readText(file))?.[1]);
@@ -27,24 +31,69 @@ export function gitFoldersOf(entry: string): GitFolders | undefined {
 }
 
 /** A command can write a `.git` that points anywhere, so a folder outside counts only if it points back. */
-export function belongsTo({ entry, own, common }: GitFolders, folders: string[]): boolean {
+function belongsTo({ entry, own, common }: GitFolders, folders: string[]): boolean {
   if ([own, common].every((path) => folders.some((folder) => isInside(folder, path)))) return true;
   if (own !== common) return dirname(dirname(own)) === common && pathIn(join(own, 'gitdir')) === entry;
   return pathIn(join(own, 'config'), /^\s*worktree\s*=(.+)$/m) === dirname(entry);
 }
 
-/** A folder that is bound on itself cannot be moved away for another to take its place. */
-export function gitMounts({ entry, own, common }: GitFolders): { writable: string[]; readOnly: string[] } {
+/** The repositories whose `.git` files and folders these are. */
+export function repositoriesAt(entries: string[], folders: string[]): GitFolders[] {
+  return [...new Set(entries)].flatMap((entry) => gitFoldersOf(entry) ?? []).filter((git) => belongsTo(git, folders));
+}
+
+/** Each worktree's folder in the repository, with the `.git` in its checkout. */
+export function worktreesOf({ common }: GitFolders): { folder: string; entry: string }[] {
+  return childrenOf(join(common, 'worktrees')).map((folder) => ({
+    folder,
+    entry: pathIn(join(folder, 'gitdir')) ?? '',
+  }));
+}
+
+/** The parts of a repository that no command may change. */
+export function guardedIn({ entry, own, common }: GitFolders): string[] {
   const guarded = [own, common].flatMap((folder) => GIT_GUARDED.map((name) => join(folder, name)));
-  const pointers = [...(entry === own ? [] : [entry]), join(own, 'gitdir'), join(common, 'worktrees')];
-  const isPlain = (path: string): boolean => attempt(() => !lstatSync(path).isSymbolicLink()) ?? false;
+  const pointers = [...(entry === own ? [] : [entry]), join(own, 'gitdir')];
+  return [...new Set([...guarded, join(common, 'objects/pack')].map(realPath)), ...pointers.filter(isPlain)].filter(
+    (path) => existsSync(path),
+  );
+}
+
+const isPlain = (path: string): boolean => statOf(path)?.isSymbolicLink() === false;
+
+/** Whether commands can change the checkout that has this `.git`. */
+export function isOpen(entry: string, { folders, readOnly, denied, hidden }: Confinement): boolean {
+  if (folders.some((folder) => join(folder, '.git') === entry)) return true;
+  const isIn = (paths: string[]): boolean => paths.some((path) => isInside(path, entry));
+  return isIn(folders) && !isIn([...readOnly, ...denied, ...hidden]);
+}
+
+/** A folder that is bound on itself cannot be moved away for another to take its place. */
+export function withRepositories(confinement: Confinement, repositories: GitFolders[]): Confinement {
+  const writable = repositories.flatMap(({ own, common }) => [common, own, join(common, 'objects')]).filter(isPlain);
+  const isInTemp = (entry: string): boolean => entry.startsWith('/tmp/') && !existsSync(entry);
+  const ofOthers = repositories.flatMap((git) => {
+    const worktrees = worktreesOf(git).filter(
+      ({ entry }) => !entry || !(isOpen(entry, confinement) || isInTemp(entry)),
+    );
+    return worktrees.length > MAX_WORKTREES ? join(git.common, 'worktrees') : worktrees.map(({ folder }) => folder);
+  });
+  const readOnly = [
+    ...repositories.flatMap(guardedIn),
+    ...ofOthers.filter((path) => isPlain(path) && !writable.includes(path)),
+  ];
   return {
-    writable: [...new Set([common, own, join(common, 'objects')])].filter(isPlain),
-    readOnly: [
-      ...new Set([...guarded, join(common, 'objects/pack')].map(realPath)),
-      ...pointers.filter(isPlain),
-    ].filter((path) => existsSync(path)),
+    ...confinement,
+    writable: [...new Set([...confinement.writable, ...writable])],
+    readOnly: [...new Set([...confinement.readOnly, ...readOnly])],
+    fixed: [...confinement.fixed, ...writable, ...readOnly],
   };
+}
+
+/** Whether one of these hooks may run in the repository that has this `.git`. */
+export function hasHook(entry: string, names: readonly string[]): boolean {
+  const folders = [join(gitFoldersOf(entry)?.common ?? entry, 'hooks'), ...namedByGit(entry)];
+  return folders.some((folder) => names.some((name) => existsSync(join(folder, name))));
 }
 
 /** The hook folders and further settings files that a repository's settings name. */

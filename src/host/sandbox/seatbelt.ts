@@ -34,13 +34,14 @@ export class Seatbelt implements Backend {
   }
 
   async wrap(view: View, launch: Launch, usesNetwork: boolean): Promise<Launch> {
-    const { writable, readOnly, hidden, denied, visible, allowsSockets } = view.confinement;
+    const { writable, readOnly, hidden, denied, visible, allowsSockets, macOS } = view.confinement;
     const denyRead = [...hidden, ...denied];
     const settings = JSON.stringify({
       network: {
         allowedDomains: [],
         deniedDomains: [],
-        allowLocalBinding: usesNetwork,
+        ...macOS,
+        allowLocalBinding: usesNetwork && macOS.allowLocalBinding !== false,
         allowAllUnixSockets: allowsSockets,
         ...(usesNetwork && { httpProxyPort: (this.proxy.address() as AddressInfo).port }),
       },

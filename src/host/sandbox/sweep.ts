@@ -1,7 +1,8 @@
 import { cpSync, readlinkSync, rmdirSync, rmSync, type Stats, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { UsageError } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
-import { attempt, childrenOf, isInside, readText, realPath, statOf, succeeds } from '../files.ts';
+import { attempt, childrenOf, isInside, readText, realPath, stampOf, statOf, succeeds } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import { Activity, type Author } from './activity.ts';
 import { configLines, GIT_GUARDED, gitFoldersOf } from './repositories.ts';
@@ -15,8 +16,13 @@ export type Accepts = 'sure' | 'rest' | 'all';
  */
 export class Sweeper {
   readonly activity = new Activity();
+  readonly accepted = new Set<string>();
+  /** Where commands can write besides: their /tmp and the caches. A `.git` file may point there. */
+  readonly scratch = new Set<string>();
+  /** Where each path went, and the stamp of what was left there. */
+  readonly #taken = new Map<string, { kept: string; left: string }>();
   /** Each by its folder's inode and its name, which an editor's save keeps and a swapped folder does not. */
-  readonly #accepted = new Set<string>();
+  readonly #acceptedKeys = new Set<string>();
   readonly #acceptedSettings = new Set<string>();
   readonly #repositories = new Set<string>();
   /** Made while nothing confined wrote, so each file in them is judged by itself. */
@@ -50,6 +56,16 @@ export class Sweeper {
     return this.#moved;
   }
 
+  /** False when it has moved nothing away from there. */
+  restore(path: string): boolean {
+    const { kept, left } = this.#taken.get(path) ?? {};
+    if (!kept) return false;
+    if (stampOf(path) !== left || realPath(path) !== path)
+      throw new UsageError(`${path} has changed since. What was moved away is ${kept}.`);
+    cpSync(kept, path, { recursive: true, verbatimSymlinks: true });
+    return this.#taken.delete(path);
+  }
+
   #isWritable(path: string): boolean {
     return this.confinement.writable.some(
       (folder) => path.startsWith(`${folder}/`) && !path.includes('/.claude/worktrees/', folder.length),
@@ -61,14 +77,22 @@ export class Sweeper {
     return this.#accepts === 'rest' && author !== 'sandbox' ? 'user' : author;
   }
 
+  /** Accepts it, if it is the user's. */
+  #judge(path: string, stats: Stats): Author {
+    const target = stats.isSymbolicLink() ? attempt(() => readlinkSync(path)) : '';
+    const key = `${attempt(() => statSync(dirname(path)).ino)}/${basename(path)}/${target}`;
+    if (this.#acceptedKeys.has(key)) return 'user';
+    const author = this.approved.has(path) ? 'user' : this.#authorOf(stats);
+    if (author === 'user') this.#acceptedKeys.add(key);
+    if (author === 'user' && !target) this.accepted.add(path);
+    return author;
+  }
+
   #check(path: string): void {
     const stats = statOf(path);
     if (!stats) return;
-    const target = stats.isSymbolicLink() ? attempt(() => readlinkSync(path)) : '';
-    const key = `${attempt(() => statSync(dirname(path)).ino)}/${basename(path)}/${target}`;
-    if (this.#accepted.has(key)) return;
-    const author = this.approved.has(path) ? 'user' : this.#authorOf(stats);
-    if (author === 'user') this.#accepted.add(key);
+    const author = this.#judge(path, stats);
+    if (author === 'user') return;
     const identity = `${stats.ino} ${stats.birthtimeMs}`;
     if (author === 'nobody' && stats.isDirectory()) this.#mixedFolders.add(identity);
     const isMixed = this.#mixedFolders.has(identity);
@@ -102,21 +126,24 @@ export class Sweeper {
     const author = this.#authorOf(stats);
     if (author === 'user') for (const { risk } of unknown) this.#acceptedSettings.add(`${path} ${risk}`);
     else if (author === 'sandbox' && unknown.length > 0) {
-      this.#moveAway(path);
-      const kept = lines.filter((line) => !unknown.includes(line)).map(({ line }) => line);
-      attempt(() => writeFileSync(path, kept.join('\n'), { flag: 'wx' }));
+      const harmless = lines.filter((line) => !unknown.includes(line)).map(({ line }) => line);
+      this.#moveAway(path, harmless.join('\n'));
     }
   }
 
-  #moveAway(path: string): void {
+  #moveAway(path: string, replacement?: string): void {
     // Through a link, the path may name a file that no command could have made.
     const real = join(realPath(dirname(path)), basename(path));
-    if (!this.#isWritable(real) && !real.includes('/.git/')) return;
+    const isScratch = [...this.scratch].some((folder) => isInside(folder, real));
+    if (!this.#isWritable(real) && !isScratch && !real.includes('/.git/')) return;
     const kept = join(this.folder, String(Date.now()), real);
     attempt(() => {
       makePrivateFolder(dirname(kept));
       cpSync(real, kept, { recursive: true, verbatimSymlinks: true });
     });
-    if (succeeds(() => rmSync(real, { recursive: true }))) this.#moved.push(path);
+    if (!succeeds(() => rmSync(real, { recursive: true }))) return;
+    if (replacement !== undefined) attempt(() => writeFileSync(real, replacement, { flag: 'wx' }));
+    this.#taken.set(path, { kept, left: stampOf(path) });
+    this.#moved.push(path);
   }
 }

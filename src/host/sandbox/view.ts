@@ -17,7 +17,8 @@ export function readOnlyConfinement(confinement: Confinement): Confinement {
     ...confinement,
     writable: [],
     readOnly: [],
-    visible: [...confinement.visible, ...confinement.folders, ...confinement.writable],
+    fixed: [],
+    visible: [...confinement.visible, ...confinement.folders, ...confinement.writable].filter((path) => path !== '/'),
   };
 }
 
@@ -27,7 +28,7 @@ export function viewFor(
   outputDir: string,
   confinement: Confinement,
   env: Launch['env'],
-): { view: View; caches: Launch['env'] } {
+): { view: View; caches: Launch['env']; own: string[] } {
   const { home, stateDir } = places;
   const temp = join(realPath(outputDir), 'tmp');
   makePrivateFolder(temp);
@@ -36,11 +37,16 @@ export function viewFor(
   const hidden = [...confinement.hidden, ...confinement.denied].some((folder) => isInside(folder, temp))
     ? []
     : [realPath(stateDir)];
+  const own = [temp, ...caches.folders];
   const complete = {
     ...confinement,
     hidden: [...confinement.hidden, ...hidden],
     visible: [...confinement.visible, realPath(outputDir)],
-    writable: [...confinement.writable, temp, ...caches.folders],
+    writable: [...confinement.writable, ...own],
   };
-  return { view: { confinement: complete, home, temp, covers: join(folderOf(places), 'covers') }, caches: caches.env };
+  return {
+    view: { confinement: complete, home, temp, covers: join(folderOf(places), 'covers') },
+    caches: caches.env,
+    own,
+  };
 }

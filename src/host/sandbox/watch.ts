@@ -1,10 +1,10 @@
 import { basename, join } from 'node:path';
+import { UsageError } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
-import { entriesOf, isInside, stampOf } from '../files.ts';
+import { entriesOf, stampOf } from '../files.ts';
 import { shortHash } from '../hash.ts';
-import { deniedForGit } from './denied.ts';
 import { HistoryCopy } from './history.ts';
-import { belongsTo, type GitFolders, gitFoldersOf, gitMounts, stagedRepositories } from './repositories.ts';
+import { type GitFolders, stagedRepositories, worktreesOf } from './repositories.ts';
 import { type Accepts, Sweeper } from './sweep.ts';
 
 const MAX_LISTED = 200_000;
@@ -20,27 +20,6 @@ export function listPaths(folders: readonly string[]): string[] {
     }
   }
   return paths;
-}
-
-/** `entries` are the `.git` files and folders that were there before the turn. */
-export function repositoriesAt(entries: string[], confinement: Confinement): GitFolders[] {
-  const isOpen = (entry: string): boolean =>
-    confinement.folders.some((folder) => join(folder, '.git') === entry) ||
-    ![...confinement.readOnly, ...confinement.denied, ...confinement.hidden].some((folder) => isInside(folder, entry));
-  return [...new Set(entries)]
-    .filter(isOpen)
-    .flatMap((entry) => gitFoldersOf(entry) ?? [])
-    .filter((git) => belongsTo(git, confinement.folders));
-}
-
-export function withRepositories(confinement: Confinement, repositories: GitFolders[]): Confinement {
-  const mounts = repositories.map(gitMounts);
-  return {
-    ...confinement,
-    ...deniedForGit(confinement.denied, repositories),
-    writable: [...new Set([...confinement.writable, ...mounts.flatMap(({ writable }) => writable)])],
-    readOnly: [...new Set([...confinement.readOnly, ...mounts.flatMap(({ readOnly }) => readOnly)])],
-  };
 }
 
 export interface Findings {
@@ -69,16 +48,23 @@ export class Watch {
     return this.#live.size > 0;
   }
 
-  /** Before a command. Returns a sweep of the paths that a later look finds. */
+  /** The guarded paths that are the user's. */
+  get accepted(): string[] {
+    return [...this.#live].flatMap((sweeper) => [...sweeper.accepted]);
+  }
+
+  /** Before a command, which can also write in `scratch`. Returns a sweep of the paths that a later look finds. */
   begin(
     confinement: Confinement,
     paths: readonly string[],
     repositories: GitFolders[],
+    scratch: string[],
   ): (later: readonly string[]) => void {
     for (const folder of confinement.folders) this.approved.add(join(folder, '.claude/worktrees'));
     const sweeper =
       this.#sweepers.get(confinement.key) ?? new Sweeper(confinement, join(this.folder, 'taken'), this.approved);
     this.#sweepers.set(confinement.key, sweeper);
+    for (const folder of scratch) sweeper.scratch.add(folder);
     if (this.isLive) this.check();
     this.#sweep(sweeper, paths, 'rest');
     this.#live.add(sweeper);
@@ -91,15 +77,15 @@ export class Watch {
     return (later) => this.#sweep(sweeper, later);
   }
 
-  /** The `.git` of each repository that these have staged. An index is read only when it has changed. */
-  async staged(repositories: GitFolders[]): Promise<string[]> {
+  /** The `.git` of each repository that these have staged, and of their worktrees. An index is read only when it has changed. */
+  async linked(repositories: GitFolders[]): Promise<string[]> {
     const lists = repositories.map((git) => {
       const [stamp, known] = [stampOf(join(git.own, 'index')), this.#staged.get(git.own)];
       const entries = known?.stamp === stamp ? known.entries : stagedRepositories(git);
       this.#staged.set(git.own, { stamp, entries });
       return entries;
     });
-    return (await Promise.all(lists)).flat();
+    return [...(await Promise.all(lists)).flat(), ...repositories.flatMap(worktreesOf).map(({ entry }) => entry)];
   }
 
   /** Quick: only the top of each folder, and the repositories that are known. */
@@ -126,6 +112,15 @@ export class Watch {
   /** Takes all that is there for the user's own. */
   accept(): void {
     for (const sweeper of this.#live) sweeper.sweep(listPaths(sweeper.confinement.folders), 'all');
+  }
+
+  /** Puts back what was last moved away from `path`, which the user says is theirs. Throws where it cannot. */
+  restore(path: string): void {
+    this.sweep();
+    const sweepers = [...this.#sweepers.values()];
+    if (!sweepers.some((sweeper) => sweeper.restore(path)))
+      throw new UsageError(`This run has not moved ${path} away.`);
+    for (const sweeper of sweepers) sweeper.sweep([path], 'all');
   }
 
   /** Between turns the user may rightly remove what was copied, so the next turn starts afresh. */

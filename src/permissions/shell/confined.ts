@@ -1,27 +1,21 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname } from 'node:path';
 import type { Effect } from '../../core/tool.ts';
-import { findRepositoryRoot } from '../../host/files.ts';
-import { gitFoldersOf } from '../../host/sandbox/repositories.ts';
-import { outsideBlock, type Policy } from '../paths.ts';
+import { isInside } from '../../host/files.ts';
+import { followLinks, outsideBlock, type Policy } from '../paths.ts';
 import { isRequired, type SandboxSettings } from '../sandbox-settings.ts';
 import { type Judgement, strongest, type Verdict } from '../verdict.ts';
 import { allows } from './allow.ts';
+import { mayOpenGitConfig } from './git-config.ts';
 import { judgeCommand } from './judge.ts';
-import { type Part, readScript } from './script.ts';
+import { type Part, pathOf, readScript, textsOf } from './script.ts';
 import { spells } from './spellings.ts';
 
 type Run = Extract<Effect, { kind: 'run' }>;
 
 /** These cannot work without the user's credentials, so trying them inside would only cost a step and a question. */
 const NEEDS_CREDENTIALS = ['git push *', 'gh *'];
-/** Inside, these would stop halfway, at the read-only part of `.git` that each is listed with. */
-const CHANGES_GIT = [
-  ['git branch -m *', 'config'],
-  ['git branch -M *', 'config'],
-  ['git branch --move *', 'config'],
-  ['git worktree add *', 'worktrees'],
-] as const;
+/** With a read-only config, these would stop halfway. */
+const RENAMES_BRANCH = ['git branch -m *', 'git branch -M *', 'git branch --move *'];
 
 /** Where the sandbox is in force: whether the command runs in it, and what still speaks against it there. */
 export async function judgeWithSandbox(policy: Policy, effect: Run): Promise<Judgement> {
@@ -67,23 +61,34 @@ function withoutSandbox(sandbox: SandboxSettings, problem: string): Verdict[] {
     : [];
 }
 
-/** A repository that the same command makes has no read-only part yet. */
-function guardedByGit(parts: Part[]): string | undefined {
-  if (parts.some((part) => ['git init *', 'git clone *'].some((pattern) => spells(pattern, part)))) return undefined;
-  const has = (cwd: string, name: string): boolean => {
-    const git = gitFoldersOf(join(findRepositoryRoot(cwd) ?? cwd, '.git'));
-    return Boolean(git && existsSync(join(git.common, name)));
-  };
-  return CHANGES_GIT.find(([pattern, name]) =>
-    parts.some((part) => spells(pattern, part) === true && part.cwds.some((cwd) => has(cwd, name))),
-  )?.[1];
+/** Why git would stop halfway inside, if it would. */
+async function stopsGit(
+  { config, directories }: Policy,
+  { command, cwd }: Run,
+  parts: Part[],
+): Promise<string | undefined> {
+  const has = (patterns: string[]): Part[] =>
+    parts.filter((part) => patterns.some((one) => spells(one, part) === true));
+  const checkouts = has(['git worktree add *']).flatMap(({ words, cwds }) => {
+    const operands = words.filter(
+      ({ text }, at) => !text.startsWith('-') && !/^(-[bBCc]|--reason)$/.test(words[at - 1]?.text ?? ''),
+    );
+    const path = operands[textsOf(operands).indexOf('add') + 1];
+    return path && !path.dynamic ? cwds.map((from) => followLinks(pathOf(path, from, config.home))) : [];
+  });
+  const isInTemp = (path: string): boolean => dirname(path) === '/tmp';
+  if (checkouts.some((path) => !isInTemp(path) && !directories.some((folder) => isInside(folder, path))))
+    return 'it makes a checkout outside the working folders';
+  // A repository that the same command makes has no read-only part yet.
+  if (has(RENAMES_BRANCH).length === 0 || has(['git init *', 'git clone *']).length > 0) return undefined;
+  return (await mayOpenGitConfig(command, cwd, config.home))
+    ? undefined
+    : 'it changes .git/config and runs more than git branch';
 }
 
 /** At the level `unapproved`, the usual rules decide. */
-async function reasonToLeave(
-  { sandbox, config }: Policy,
-  { command, cwd, unconfined }: Run,
-): Promise<Verdict | undefined> {
+async function reasonToLeave(policy: Policy, effect: Run): Promise<Verdict | undefined> {
+  const [{ sandbox, config }, { command, cwd, unconfined }] = [policy, effect];
   const mayLeave = sandbox.allowUnsandboxedCommands !== false;
   if (unconfined && mayLeave) return { level: 'confirm', reason: 'it would run outside the sandbox' };
   const { parts, doubt, hidden } = await readScript(command.trim(), [cwd], config.home);
@@ -91,8 +96,8 @@ async function reasonToLeave(
     !(doubt ?? hidden) && parts.length > 0 && parts.every((part) => patterns.some((pattern) => allows(pattern, part)));
   const excluded = (sandbox.excludedCommands ?? []).map((entry) => entry.replace(/^([\w.-]+)$|\s*:\*$/, '$1 *'));
   if (isAll(excluded)) return { level: 'unapproved', reason: 'sandbox.excludedCommands runs it outside the sandbox' };
-  const guarded = mayLeave && guardedByGit(parts);
-  if (guarded) return { level: 'confirm', reason: `it changes .git/${guarded}, so it would run outside the sandbox` };
+  const guarded = mayLeave && (await stopsGit(policy, effect, parts));
+  if (guarded) return { level: 'confirm', reason: `${guarded}, so it would run outside the sandbox` };
   const needsCredentials = (part: Part): boolean => NEEDS_CREDENTIALS.some((pattern) => spells(pattern, part) === true);
   if (!mayLeave || !parts.some(needsCredentials)) return undefined;
   const reason = 'it needs your credentials, so it would run outside the sandbox';

@@ -1,0 +1,209 @@
+import say from '../../prompts/sandbox.md';
+import type { Places } from '../config/places.ts';
+import type { Confine, Confined, Launch } from '../core/sandbox.ts';
+import { displayPath } from '../host/files.ts';
+import type { Backend } from '../host/sandbox/backend.ts';
+import { cacheIn } from '../host/sandbox/environment.ts';
+import { createMask } from '../host/sandbox/mask.ts';
+import { folderOf, readOnlyConfinement, viewFor } from '../host/sandbox/view.ts';
+import type { SandboxSettings } from '../permissions/sandbox-settings.ts';
+import { mayOpenGitConfig } from '../permissions/shell/git-config.ts';
+import type { Gap } from '../rewind/gaps.ts';
+import type { Agent } from './agent.ts';
+import { Monitor } from './sandbox-monitor.ts';
+import { blockedNotes } from './sandbox-notes.ts';
+import { Searches } from './sandbox-search.ts';
+import { pathsFor, type Walls, wallsFor, withOpenGitConfig } from './sandbox-walls.ts';
+
+interface Host {
+  places(): Pick<Places, 'home' | 'stateDir' | 'projectStateDir'>;
+  /** The main one. */
+  agent(): Agent;
+  settings(): SandboxSettings;
+  onFirstUse(): void;
+  /** Once it is open. `ready` opens it, or rejects. */
+  backend(): Backend | undefined;
+  ready(): Promise<Backend>;
+  close(): void;
+  /** Where the host has what commands see at a path. */
+  inTemp(agent: Agent, path: string): string;
+}
+
+interface Call {
+  agent: Agent;
+  readOnly: boolean;
+  gaps: Promise<Gap[]>;
+  notes: Set<string>;
+  /** Given where it may never start. */
+  hasStarted?(): boolean;
+  sweep?(paths: readonly string[]): void;
+}
+
+/** Takes each command into the sandbox, and tells its model what happened there. */
+export class ConfinedCalls {
+  readonly searches: Searches;
+  readonly monitor: Monitor;
+  readonly #host: Host;
+  readonly #calls: Call[] = [];
+  readonly #told = new Set<string>();
+  #lastCommand = '';
+  #gaps: Gap[] = [];
+
+  constructor(host: Host) {
+    this.#host = host;
+    const shown = (paths: string[]): string =>
+      paths.map((path) => displayPath(host.agent().workspace.cwd, path)).join(', ');
+    this.searches = new Searches(
+      () => cacheIn(folderOf(host.places())),
+      () => host.backend()?.isBusy ?? false,
+    );
+    this.monitor = new Monitor(folderOf(host.places()), {
+      backend: host.backend,
+      calls: () => this.#calls.length,
+      confinement: () => host.agent().gate.confinement([], []),
+      onSwept: (moved, keptIn) => {
+        this.tell(say('swept', { paths: shown(moved) }));
+        const remedy = `If you made it, /sandbox restore ${shown(moved.slice(0, 1))} puts it back.`;
+        host
+          .agent()
+          .notify(
+            'warning',
+            `${shown(moved)} appeared while a sandboxed command was writing, and went to ${keptIn}. ${remedy}`,
+          );
+      },
+      onRepaired: (folder) => this.tell(say('repaired', { path: shown([folder]) })),
+      onUncovered: (paths) => {
+        this.tell(say('stopped', { paths: shown(paths) }));
+        host.close();
+      },
+    });
+  }
+
+  /** The latest that may change a file. */
+  get lastCommand(): string {
+    return this.#lastCommand;
+  }
+
+  /** The one whose command is most likely at work. */
+  get agent(): Agent {
+    return this.#calls.at(-1)?.agent ?? this.#host.agent();
+  }
+
+  admit(agent: Agent, readOnly: boolean): { confine: Confine; leave(this: void): void } {
+    const gaps = readOnly ? Promise.resolve([]) : agent.checkpoints.protectTurn();
+    return this.#begin({ agent, readOnly, gaps, notes: new Set() });
+  }
+
+  /** For a program that is no call's, and so has no checkpoint or result of its own. */
+  async runAside<Result>(
+    agent: Agent,
+    launch: Launch,
+    command: string,
+    run: (inside: Launch) => Promise<Result>,
+    hasStarted?: () => boolean,
+  ): Promise<Result> {
+    const call = { agent, readOnly: false, gaps: Promise.resolve(this.#gaps), notes: new Set<string>(), hasStarted };
+    const { confine, leave } = this.#begin(call);
+    let confined: Confined | undefined;
+    try {
+      confined = await confine(launch, command);
+      // So that what the hook itself makes from now on is not taken for the sandbox's.
+      if (hasStarted) this.monitor.watch.sweep();
+      return await run(confined);
+    } finally {
+      for (const note of (await confined?.finish('', false)) ?? []) call.notes.add(note);
+      leave();
+    }
+  }
+
+  /** In the result of the running call, if there is one. */
+  tell(note: string): void {
+    const call = this.#calls.at(-1);
+    if (call) call.notes.add(note);
+    else if (!this.#told.has(note)) this.#remind(this.#host.agent(), note);
+  }
+
+  endTurn(): void {
+    this.monitor.watch.endTurn();
+    this.searches.forget();
+    this.#told.clear();
+  }
+
+  #begin(call: Call): { confine: Confine; leave(this: void): void } {
+    this.#calls.push(call);
+    return {
+      confine: (launch, command) => this.#confine(call, launch, command),
+      leave: () => {
+        this.#calls.splice(this.#calls.indexOf(call), 1);
+        for (const note of call.notes) this.#remind(call.agent, note);
+        call.notes.clear();
+        if (call.sweep) void pathsFor(call.agent).then(call.sweep);
+      },
+    };
+  }
+
+  async #confine(call: Call, launch: Launch, command: string): Promise<Confined> {
+    const { agent, readOnly, hasStarted = () => true } = call;
+    const { monitor } = this;
+    const [backend, gaps, places] = [await this.#host.ready(), await call.gaps, this.#host.places()];
+    const walls = await wallsFor(agent, this.searches, { readOnly, gaps, nests: !this.#host.settings().runtimePath });
+    const opensGitConfig = !readOnly && (await mayOpenGitConfig(command, launch.cwd, places.home));
+    const confinement = opensGitConfig ? withOpenGitConfig(walls) : walls.confinement;
+    const { view, caches, own } = viewFor(
+      places,
+      agent.workspace.outputDir,
+      readOnly ? readOnlyConfinement(confinement) : confinement,
+      launch.env,
+    );
+    if (!readOnly) {
+      if (!this.#lastCommand) this.#host.onFirstUse();
+      this.#lastCommand = command;
+      this.#gaps = gaps;
+      const linked = await monitor.watch.linked(walls.repositories);
+      call.sweep = monitor.watch.begin(walls.policy, [...walls.paths, ...linked], walls.repositories, own);
+      monitor.start(agent === this.#host.agent() ? walls : undefined);
+    }
+    const wrapped = await backend.wrap(view, { ...launch, env: { ...launch.env, ...caches } }, !readOnly);
+    const program = { hasStarted, opensGitConfig };
+    monitor.unfinished.add(program);
+    const finish: Confined['finish'] = async (output, hasFailed) => {
+      if (!readOnly) await monitor.settle(this.#calls.includes(call));
+      monitor.unfinished.delete(program);
+      call.sweep?.(await monitor.watch.linked(walls.repositories));
+      // The words of a hook that ran outside show no block.
+      const blocked = call.hasStarted ? [] : await this.#blocked(call, walls, launch, { command, output, hasFailed });
+      const notes = [...call.notes, ...blocked];
+      call.notes.clear();
+      return notes;
+    };
+    return { ...wrapped, mask: createMask(confinement.secretFiles), finish };
+  }
+
+  #blocked(
+    { agent, readOnly }: Call,
+    { confinement, shared }: Walls,
+    { env }: Launch,
+    ending: { command: string; output: string; hasFailed: boolean },
+  ): Promise<string[]> {
+    const { places, settings, backend, inTemp } = this.#host;
+    const { allowUnsandboxedCommands, ignoreViolations } = settings();
+    return blockedNotes({
+      ...ending,
+      readOnly,
+      confinement,
+      ignored: ignoreViolations ?? {},
+      shared: shared.map((path) => ({ path, shown: displayPath(agent.workspace.cwd, path) })),
+      unlink: (path) => !backend()?.isBusy && this.searches.unlink(path),
+      home: places().home,
+      hiddenVariables: Object.keys(env).filter((name) => confinement.hidesVariable(name, env[name] ?? '')),
+      mayLeave: allowUnsandboxedCommands !== false,
+      locate: (path) => inTemp(agent, path),
+      portsOutOfReach: async () => backend()?.ports?.outOfReach() ?? [],
+    });
+  }
+
+  #remind(agent: Agent, text: string): void {
+    this.#told.add(text);
+    agent.inbox.remind({ section: 'conversation', origin: 'sandbox', text });
+  }
+}

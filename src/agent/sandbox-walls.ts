@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import type { Confinement } from '../core/sandbox.ts';
+import { deniedForGit } from '../host/sandbox/denied.ts';
+import { type GitFolders, isOpen, repositoriesAt, withRepositories } from '../host/sandbox/repositories.ts';
+import { readOnlyConfinement } from '../host/sandbox/view.ts';
+import { listPaths } from '../host/sandbox/watch.ts';
+import type { Gap } from '../rewind/gaps.ts';
+import type { Agent } from './agent.ts';
+import { type Searches, withToolCaches } from './sandbox-search.ts';
+
+/** What one command may see and change, as the files are now. */
+export interface Walls {
+  /** As the gate has it. */
+  policy: Confinement;
+  /** With what git and the build tools need. */
+  confinement: Confinement;
+  /** All in the working folders, for a command that may change them. */
+  paths: string[];
+  repositories: GitFolders[];
+  /** Read-only because a rewind could not restore them. */
+  unsaved: string[];
+  /** Read-only for their hard links. */
+  shared: string[];
+}
+
+export interface Needs {
+  readOnly: boolean;
+  gaps: Gap[];
+  /** A writable folder can lie in a read-only one. With srt, it would open the whole of that. */
+  nests: boolean;
+}
+
+/** A checkpoint has just listed them, except in a subagent's worktree or a conversation that is not stored. */
+export async function pathsFor({ checkpoints, gate, workspace }: Agent): Promise<string[]> {
+  const paths = (await checkpoints.paths()) ?? listPaths(gate.directories);
+  return gate.directories.includes(workspace.projectRoot) ? paths : [...paths, ...listPaths([workspace.projectRoot])];
+}
+
+export async function wallsFor(agent: Agent, searches: Searches, { readOnly, gaps, nests }: Needs): Promise<Walls> {
+  const paths = readOnly ? [] : await pathsFor(agent);
+  const listed = async (): Promise<string[]> => (readOnly ? pathsFor(agent) : paths);
+  const search = agent.gate.search();
+  const entries = gaps.flatMap(({ path }) => (path.endsWith('/.git') ? path : []));
+  const unsaved = gaps.flatMap(({ path }) => (entries.includes(path) ? [] : path));
+  const known = repositoriesAt([...search.tops.map((folder) => join(folder, '.git')), ...entries], search.folders);
+  const [matches, shared] = await Promise.all([
+    searches.matches(search, listed),
+    readOnly ? [] : searches.shared(search, listed, unsaved, known),
+  ]);
+  const found = { ...matches, shared };
+  const policy = agent.gate.confinement(paths, unsaved, found);
+  const repositories = known.filter(({ entry }) => isOpen(entry, policy));
+  const confinement = {
+    ...withRepositories(nests ? withToolCaches(policy, found, search) : policy, repositories),
+    ...(await deniedForGit(policy.denied, repositories)),
+  };
+  return { policy, confinement, paths, repositories, unsaved, shared };
+}
+
+/** For a program that only reads, and runs apart from the commands. */
+export async function readOnlyWalls({ gate }: Agent, searches: Searches): Promise<Confinement> {
+  const paths = listPaths(gate.directories);
+  return readOnlyConfinement(gate.confinement(paths, [], await searches.matches(gate.search(), async () => paths)));
+}
+
+/** For a command that runs nothing but git, which keeps each branch's name and upstream there. */
+export function withOpenGitConfig({ confinement, repositories }: Walls): Confinement {
+  const configs = repositories.map(({ common }) => join(common, 'config'));
+  return { ...confinement, readOnly: confinement.readOnly.filter((path) => !configs.includes(path)) };
+}

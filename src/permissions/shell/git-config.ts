@@ -1,0 +1,33 @@
+import { join } from 'node:path';
+import { findRepositoryRoot } from '../../host/files.ts';
+import { hasHook } from '../../host/sandbox/repositories.ts';
+import { allows } from './allow.ts';
+import { readScript } from './script.ts';
+
+const ON_BRANCH = ['reference-transaction'];
+const ON_CHECKOUT = [...ON_BRANCH, 'post-checkout', 'post-index-change'];
+/** Each with the hooks that it would run. They write nothing to git's config but a branch's name and upstream. */
+const COMMANDS = Object.entries({
+  'cd *': [],
+  'git branch *': ON_BRANCH,
+  'git status *': ['post-index-change'],
+  'git checkout *': ON_CHECKOUT,
+  'git switch *': ON_CHECKOUT,
+  'git worktree *': ON_CHECKOUT,
+});
+
+/** Whether git's config may be writable for a command, since no program but git could write to it. */
+export async function mayOpenGitConfig(command: string, cwd: string, home: string): Promise<boolean> {
+  if (!/\bgit (branch|checkout|switch|worktree)\b/.test(command)) return false;
+  const { parts, doubt, hidden } = await readScript(command.trim(), [cwd], home);
+  return (
+    !(doubt ?? hidden) &&
+    parts.every((part) => {
+      const [, hooks] = COMMANDS.find(([pattern]) => allows(pattern, part)) ?? [];
+      const runsHook = (folder: string): boolean =>
+        hasHook(join(findRepositoryRoot(folder) ?? folder, '.git'), hooks ?? []);
+      const writes = part.redirects.some(({ access, target }) => access === 'write' && target.raw !== '/dev/null');
+      return hooks && !writes && !part.cwds.some(runsHook);
+    })
+  );
+}

@@ -1,0 +1,115 @@
+import { chmodSync } from 'node:fs';
+import { expect } from 'vitest';
+import { bash } from '../tools/support.ts';
+import { AUTO, confined, SETTINGS, test } from './support.ts';
+
+test('git works from a subfolder and from a worktree', async () => {
+  const box = await confined({ 'sub/b.txt': 'b\n' });
+  box.git('worktree', 'add', '-q', '../tree', '-b', 'tree');
+  const work = (name) =>
+    `set -e; git checkout -qb ${name}; echo 1 > ${name}; git add -A; git commit -qm one; echo 2 >> ${name}; git stash -q; git stash pop -q; git commit -qam two; git rebase -q --force-rebase main; git branch old; git log --format=%s`;
+  expect(await box.auto([work('x')], { cwd: 'sub' })).toEqual(['two\none\nfirst']);
+  expect(await box.auto([work('y').replace('old', 'older'), 'git log -1 --format=%s'], { cwd: '../tree' })).toEqual([
+    'two\none\nfirst',
+    'two',
+  ]);
+});
+
+test.each([
+  'rm -rf .git',
+  'rm -rf .git/refs/heads/*',
+  'mv .git gone',
+  'echo > .git/HEAD',
+  'for f in .git/objects/??/*; do chmod +w $f; echo > $f; done',
+])('history survives %s', async (command) => {
+  const box = await confined();
+  box.git('gc', '-q');
+  await box.auto(['echo 2 >> a.txt; git commit -qam second', command]);
+  expect(box.git('log', '--format=%s')).toBe('second\nfirst\n');
+  box.git('fsck', '--full');
+});
+
+test('a repository that is staged from a build folder loses its programs too', async () => {
+  const box = await confined({ '.gitignore': 'dist\n' });
+  await box.auto([
+    'git init -q dist/r && git -C dist/r commit -q --allow-empty -m x && git add -f dist/r; git -C dist/r config core.fsmonitor x',
+  ]);
+  expect(box.read('dist/r/.git/config')).not.toContain('fsmonitor');
+});
+
+test('git add -A passes over denied files, tracked or not', async () => {
+  const permissions = { deny: ['Read(*.secret)', 'Read(vault/**)'] };
+  const box = await confined({
+    'show.sh': 'cat old.secret',
+    'old.secret': 'hush',
+    'vault/a': 'hush',
+    [SETTINGS]: { permissions },
+  });
+  box.write({ 'deep/new [1].secret': 'hush', 'vault/b': 'hush' });
+  const [result] = await box.auto(['echo 2 >> a.txt; git add -A && git commit -qm second && sh show.sh']);
+  expect(result).toMatch(/cat: old.secret: Permission denied/);
+  expect(box.git('show', '--name-only', '--format=%s')).toBe('second\n\na.txt\n');
+  expect(box.read('.git/info/exclude')).not.toContain('secret');
+  box.write({ 'old.secret': 'changed' });
+  await box.auto(['echo 3 >> a.txt; git add -A && git commit -qam third']);
+  expect(box.git('show', '--name-only', '--format=%s')).toBe('third\n\na.txt\n');
+  expect(box.git('status', '--short', '-uno')).toBe(' M old.secret\n');
+});
+
+test('the summary counts commits in new and inner repositories, but not those of a copy', async () => {
+  const box = await confined();
+  const commit = 'git commit -q --allow-empty -m x';
+  box.api.script(
+    [bash(`git init -q new && cd new && ${commit}`), bash(commit), bash('sleep 1')],
+    [bash('cp -r . ../copy')],
+    'Done.',
+  );
+  expect((await box.run(['-p', 'go', ...AUTO])).stderr).toContain(', 2 commits');
+});
+
+test('branches are renamed and tracked without a question, unless more than git could write its config', async () => {
+  const box = await confined();
+  const results = await box.auto([
+    'git switch -q -c topic --track main && git branch -m renamed',
+    'git branch -m other && sh build.sh',
+    'git branch spare > .git/config',
+    '(git init -q new && cd new && git branch -M trunk && git branch --show-current)',
+  ]);
+  expect(results).toEqual([
+    '(no output)',
+    expect.stringContaining('it changes .git/config'),
+    expect.stringContaining('blocked a write'),
+    'trunk',
+  ]);
+  expect(box.git('config', 'branch.renamed.merge')).toBe('refs/heads/main\n');
+  box.write({ '.git/hooks/reference-transaction': '#!/bin/sh\n' });
+  chmodSync(box.path('.git/hooks/reference-transaction'), 0o755);
+  expect(await box.auto(['git branch -m other'])).toEqual([expect.stringContaining('it changes .git/config')]);
+});
+
+test("worktrees are added and used without a question, and the user's others cannot be changed", async () => {
+  const box = await confined({ '.gitignore': 'dist\n' });
+  box.git('worktree', 'add', '-q', '../mine');
+  const results = await box.auto([
+    'git worktree add -q -b one one; git worktree add -q -b two dist/two; git worktree add -q /tmp/three',
+    'for tree in one dist/two /tmp/three; do git -C $tree commit -q --allow-empty -m x && echo made; done',
+    'git worktree remove /tmp/three && echo removed',
+    'git worktree add -b four ../four',
+    'echo /tmp > .git/worktrees/mine/commondir; mv .git/worktrees .git/old',
+    'git config -f .git/worktrees/two/config.worktree core.fsmonitor x',
+  ]);
+  expect(results.slice(1)).toEqual([
+    'made\nmade\nmade',
+    'removed',
+    expect.stringContaining('outside the working folders'),
+    expect.stringMatching(/Read-only[^]*busy/),
+    expect.stringContaining('took away'),
+  ]);
+  expect(box.git('-C', '../mine', 'branch', '--format=%(refname:short)')).toBe('main\nmine\none\nthree\ntwo\n');
+});
+
+test('a repository that keeps its settings in a cache loses its programs too', async () => {
+  const box = await confined();
+  await box.auto(['git init -q --separate-git-dir $XDG_CACHE_HOME/r inner && git -C inner config core.fsmonitor x']);
+  expect(box.git('-C', 'inner', 'config', '--local', '--list')).toMatch(/^(?![^]*fsmonitor)core/);
+});

@@ -1,0 +1,52 @@
+import { expect } from 'vitest';
+import { write } from '../tools/support.ts';
+import { confined, SETTINGS, test } from './support.ts';
+
+const hooked = (event, command) => ({ hooks: { [event]: [{ hooks: [{ type: 'command', command }] }] } });
+const MAKEFILE = 'check:\n\t@echo $$LEVEL$$DEPLOY_TOKEN > checked; touch ~/escaped\n';
+
+test.each([
+  ['sh ~/.claude/check.sh', 'LEVEL=2 make -s check; echo $DEPLOY_TOKEN > ~/log; mkdir .claude; echo x > .claude/log'],
+  [
+    'node "$HOME"/.claude/check.js',
+    `const fs = require('fs');
+    require('child_process').spawnSync('make', ['check'], { env: { ...process.env, LEVEL: 2 } });
+    fs.writeFileSync(process.env.HOME + '/log', process.env.DEPLOY_TOKEN + '\\n');`,
+  ],
+])("the project's tools that `%s` starts run inside, and the script itself outside", async (command, script) => {
+  const box = await confined({ [SETTINGS]: hooked('Stop', command), [`~/.claude/check.${command.slice(-2)}`]: script });
+  await box.auto([write('Makefile', MAKEFILE)], { env: { DEPLOY_TOKEN: 'token' } });
+  expect([box.read('checked'), box.read('~/log'), box.exists('~/escaped')]).toEqual(['2\n', 'token\n', false]);
+});
+
+test("a script that only speaks of the project's tools, or starts them elsewhere, is left alone", async () => {
+  const box = await confined({
+    [SETTINGS]: hooked('Stop', 'sh ~/.claude/own.sh'),
+    '~/.claude/own.sh': 'mkdir .claude; echo "npm test" > .claude/log; cd ~/tools && make -s check',
+    '~/tools/Makefile': MAKEFILE,
+  });
+  await box.auto(['true']);
+  expect([box.read('.claude/log'), box.exists('~/escaped')]).toEqual(['npm test\n', true]);
+});
+
+test("a SessionStart hook exports its variables, and the project's tools that it starts run inside", async () => {
+  const settings = hooked('SessionStart', 'make -s check; echo export LEVEL=3 >> "$CLAUDE_ENV_FILE"');
+  const box = await confined({ [SETTINGS]: settings, Makefile: MAKEFILE });
+  expect(await box.auto(['echo $LEVEL'])).toEqual(['3']);
+  expect([box.exists('checked'), box.exists('~/escaped')]).toEqual([true, false]);
+});
+
+test("what a hook's or a server's script starts or imports cannot be changed, and what it only names can", async () => {
+  const loaded = ['tools/lib.sh', 'tools/next.sh', 'scripts/a.js', 'scripts/lib/b.js', 'py/helper.py', 'py/pkg/c.py'];
+  const box = await confined({
+    ...Object.fromEntries([...loaded, 'src/data.js'].map((path) => [path, ''])),
+    [SETTINGS]: { ...hooked('Notification', 'sh ~/.claude/stop.sh'), statusLine: { command: 'python3 py/status.py' } },
+    '~/.claude/stop.sh': '. "$CLAUDE_PROJECT_DIR/tools/lib.sh"\nwc src/data.js\n# node src/data.js',
+    'tools/lib.sh': '"$(dirname "$0")/next.sh" && node --no-warnings scripts/a.js',
+    'scripts/a.js': "require('./lib/b')",
+    'py/status.py': 'import json, helper\nfrom pkg import c',
+  });
+  await box.auto([`echo planted | tee ${loaded.join(' ')} py/json.py src/data.js`]);
+  expect(loaded.filter((path) => box.read(path).includes('planted'))).toEqual([]);
+  expect([box.exists('py/json.py'), box.read('src/data.js')]).toEqual([false, 'planted\n']);
+});
