@@ -34,10 +34,6 @@ export interface Command extends CommandInfo {
   run(invocation: Invocation): Promise<Omit<Prompt, 'typed'> | void> | void;
 }
 
-export function instant(name: string, description: string, run: Command['run']): Command {
-  return { name, description, run, instant: true };
-}
-
 /** A path may be typed in quotes. */
 export function unquoted(args: string): string {
   return args.replace(/^(["'])(.*)\1$/, '$2');

@@ -20,7 +20,7 @@ import { managePlugins, pluginActions } from './plugin.ts';
 import { conversationNames, resumeConversation } from './resume.ts';
 import { reviewCommands } from './review.ts';
 import { chooseRewind } from './rewind.ts';
-import { sandboxCommand } from './sandbox.ts';
+import { manageSandbox } from './sandbox.ts';
 import { configure, settingActions } from './settings.ts';
 import { showAgents, showProblems, showSkills, showStatus, skillNames } from './status.ts';
 import { pursueGoal, startPlanning, writeInstructions } from './work.ts';
@@ -95,7 +95,7 @@ function builtInCommands(): Command[] {
       complete: paths('folders'),
     }),
     command('hooks', 'List the hooks and where each comes from', showHooks, { instant }),
-    sandboxCommand,
+    command('sandbox [restore <path>]', 'Show what commands may write, read and reach', manageSandbox, { instant }),
     command('config|settings [show | edit | name=value]', 'Search and change the settings', configure, {
       readOnly,
       complete: among(settingActions),

@@ -1,20 +1,16 @@
-import { resolve } from 'node:path';
 import { shortPath } from '../../config/places.ts';
 import { UsageError } from '../../core/errors.ts';
-import { instant, unquoted } from '../command.ts';
+import { type Invocation, pathNamed } from '../command.ts';
 import type { Runtime } from '../runtime.ts';
 
-export const sandboxCommand = instant(
-  'sandbox',
-  'Show what commands may write, read and reach',
-  async ({ runtime, args, print }) => {
-    if (!args) return print(await describeSandbox(runtime));
-    const path = /^restore +(.+)$/.exec(args)?.[1];
-    if (!path) throw new UsageError('Use /sandbox, or /sandbox restore <path> for a file that it has moved away.');
-    runtime.sandbox.restore(resolve(runtime.config.cwd, unquoted(path)));
-    print(`${path} is back.`);
-  },
-);
+export async function manageSandbox(invocation: Invocation): Promise<void> {
+  const { runtime, args, print } = invocation;
+  if (!args) return print(await describeSandbox(runtime));
+  const path = /^restore +(.+)$/.exec(args)?.[1];
+  if (!path) throw new UsageError('Use /sandbox, or /sandbox restore <path> for a file that it has moved away.');
+  runtime.sandbox.restore(pathNamed({ ...invocation, args: path }));
+  print(`${path} is back.`);
+}
 
 /** The probe's outcome, in one line. */
 export async function sandboxState({ sandbox, agent: { gate } }: Runtime): Promise<string> {
