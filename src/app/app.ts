@@ -73,7 +73,8 @@ export async function openApp(config: Config): Promise<App> {
       return (await commandNamed(allCommands(runtime), wanted)?.complete?.(typed, runtime)) ?? [];
     },
     stopJob: (id) => runtime.agent.background.stop(id).then(() => {}),
-    jobOutput: (id, maxBytes) => runtime.agent.background.find(id)?.tail?.(maxBytes) ?? '',
+    jobOutput: (id) => runtime.agent.background.find(id)?.tail?.() ?? '',
+    jobLog: (id) => runtime.agent.background.find(id)?.outputIn?.(runtime.agent.workspace.outputDir),
     // The request itself reports a failure.
     warmUp: () => void runtime.setup.client(runtime.agent.tuning.model.profile).catch(() => {}),
     sendToBackground: () => runtime.agent.background.takeOver(),

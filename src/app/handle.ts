@@ -120,7 +120,9 @@ export interface App {
   completeArgument(name: string, typed: string): Promise<Completion[]>;
   stopJob(id: string): Promise<void>;
   /** The end of a running job's output, which may hold control characters. Empty for a subagent. */
-  jobOutput(id: string, maxBytes?: number): string;
+  jobOutput(id: string): string;
+  /** The file with all of it. */
+  jobLog(id: string): string | undefined;
   /** Lets the turn go on while its running command does. False when no command is being waited for. */
   sendToBackground(): boolean;
   /** Loads what the first request needs, which then leaves sooner. It sends nothing. */

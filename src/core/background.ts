@@ -17,7 +17,7 @@ export interface Job extends JobInfo {
   /** For a subagent: the id of the conversation that keeps its log and checkpoints. */
   conversation?: string;
   /** The end of its output so far. */
-  tail?(maxBytes?: number): string;
+  tail?(): string;
   /** Makes its output readable in another conversation's folder, and returns the file. */
   outputIn?(folder: string): string;
 }

@@ -172,7 +172,7 @@ function keepInBackground(command: Command, running: Promise<ProcessExit>, conte
       const values = { id, title: clip(title, 200), ending, path: output.path, tail };
       context.background.tell({ section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() });
     });
-  const tail = (maxBytes = PROGRESS_BYTES): string => output.longTail(maxBytes);
+  const tail = (): string => output.tail(PROGRESS_BYTES);
   const outputIn = (folder: string): string => output.linkInto(folder);
   context.background.add({ id, kind: 'command', title, startedAt, done, tail, outputIn, stop: () => stopping.abort() });
   const stdout = shown(command, LOG_BYTES, context);

@@ -1,6 +1,7 @@
 import type { App } from '../app/handle.ts';
 import type { JobInfo } from '../core/background.ts';
 import type { Activity, Running } from './output/activity.ts';
+import { LogView } from './output/log-view.ts';
 import { Transcript } from './output/transcript.ts';
 import { cut, outputLines } from './terminal/cells.ts';
 import { style } from './terminal/style.ts';
@@ -10,11 +11,9 @@ export interface Work extends JobInfo {
   /** A subagent that the turn waits for ends only with the turn. */
   canStop: boolean;
   lastLine(): string | undefined;
-  /** Gives a function for its rows as they are at each call. They stay to be read after its end. */
-  follow(): (columns: number) => string[];
+  /** A command's output, or a function for a subagent's rows as they are now. Both stay to be read after its end. */
+  follow(): LogView | ((columns: number) => string[]);
 }
-
-const FOLLOWED_BYTES = 2 ** 20;
 
 export function workOf(app: App, activity: Activity): Work[] {
   const { jobs } = app.status();
@@ -37,19 +36,9 @@ export function workOf(app: App, activity: Activity): Work[] {
       ...job,
       canStop: true,
       lastLine: () => outputLines(app.jobOutput(job.id)).at(-1),
-      follow: () => followCommand(app, job.id),
+      follow: () => new LogView(app.jobLog(job.id) ?? '', () => app.jobOutput(job.id)),
     }));
   return [...commands, ...subagents];
-}
-
-function followCommand(app: App, id: string): (columns: number) => string[] {
-  let last = { text: '', columns: 0, rows: [''] };
-  return (columns) => {
-    const text = app.jobOutput(id, FOLLOWED_BYTES) || last.text;
-    if (text !== last.text || columns !== last.columns)
-      last = { text, columns, rows: outputLines(text).flatMap((line) => cut(line, columns)) };
-    return last.rows;
-  };
 }
 
 function followSubagent({ entries, openCalls }: Running, cwd: string): (columns: number) => string[] {

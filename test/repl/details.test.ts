@@ -47,20 +47,26 @@ test('Esc from a list says Cancelled only when nothing was saved', async () => {
 });
 
 test('following a job reaches back to the start of a long output', async () => {
-  const job = call('Bash', { command: 'seq 50000; sleep 600', run_in_background: true });
+  const job = call('Bash', { command: `printf '%0200d\\n' 7; seq 900000; sleep 600`, run_in_background: true });
   const { terminal } = await repl([job, 'Started.'], { args });
   await terminal.submit('go');
   await terminal.waitFor('Started.');
   await terminal.submit('/tasks');
-  await terminal.answer(/Background work[^]*\n +50000\n/, KEYS.enter, 0);
-  await terminal.answer('of 50000', '\x1b[H', 0);
-  await terminal.waitFor('\n1\n2\n3\n');
+  await terminal.answer(/Background work[^]*\n +900000\n/, KEYS.enter, 0);
+  await terminal.answer('\n900000\n↑↓ end', KEYS.up, 0);
+  await terminal.answer('\n899999\n↑↓ 99%', '\x1b[H', 0);
+  await terminal.answer(/\ds\n0{80}\n0{80}\n0{39}7\n1\n[^]*\n13\n↑↓ 0%/, KEYS.down, 0);
+  await terminal.answer(/\ds\n0{80}\n0{39}7\n/, ' ', 0);
+  await terminal.answer(/\ds\n15\n/, 'b', 0);
+  await terminal.answer(/\ds\n0{80}\n0{39}7\n/, 'x', 0);
+  await terminal.answer('· ended', 'G', 0);
+  await terminal.waitFor(/ended\n[^]*\n900000\n↑↓ end/);
 });
 
 test('after narrowing, Ctrl+O breaks prose between words', async () => {
   const { terminal } = await repl([`${'alphabetical '.repeat(12)}end`]);
   await terminal.submit('go');
-  await terminal.waitFor(/end\n[^]*❯\s/);
+  await terminal.waitFor(/● alphabetical[^]*❯\s/);
   terminal.resize(45, 24);
   terminal.type(KEYS.ctrl('o'));
   await terminal.waitFor(/Transcript[^]*\n● alphabetical alphabetical alphabetical\n {2}alphabetical /);

@@ -105,9 +105,7 @@ test('NO_COLOR leaves no colour code, and the structure still reads', async () =
   const { terminal } = await repl([reply], { env: { NO_COLOR: '1' } });
   await terminal.submit('go');
   await terminal.waitFor('Done.');
-  expect(terminal.text()).toContain(
-    '● # Plan\n\n  Use `npm test`.\n\n  a  b\n  ─  ─\n  1  2\n\n── js\nconst a = 1;\n──',
-  );
+  expect(terminal.text()).toContain('● # Plan\n\nUse `npm test`.\n\na  b\n─  ─\n1  2\n\n── js\nconst a = 1;\n──');
   expect(terminal.raw).not.toMatch(COLOUR);
 });
 

@@ -119,11 +119,16 @@ test('Ctrl+T hides the task list and shows it again', async () => {
 });
 
 test('a paragraph is one line to the terminal, which rewraps it', async () => {
-  const words = Array.from({ length: 40 }, (_, index) => `word${index}`);
-  const { terminal } = await repl([`${words.join(' ')}\n\nDone.`]);
-  await terminal.submit('go');
-  await terminal.waitFor(/word11 *\n {2}word12[^]*Done\./);
-  expect(terminal.copied().replace(/ +/g, ' ')).toContain(words.join(' '));
+  const line = Array.from({ length: 25 }, (_, index) => `word${index}`).join(' ');
+  const { terminal } = await repl([`${line}\n\n${line} 中文\n- ${line}\n\nDone.`]);
+  await terminal.submit(line);
+  await terminal.waitFor('Done.');
+  await terminal.waitFor(AT_REST);
+  for (const columns of [80, 47, 130]) {
+    terminal.resize(columns, 24);
+    await terminal.waitFor(new RegExp(`\n─{${columns}}\n❯`));
+    expect(terminal.copied()).toContain(`❯ ${line}\n\n● ${line}\n\n${line} 中文\n• ${line}\n\nDone.`);
+  }
 });
 
 test('/tasks lists a subagent with its last call, and Enter follows it', async () => {

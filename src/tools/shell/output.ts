@@ -1,4 +1,4 @@
-import { closeSync, existsSync, linkSync, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, linkSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { messageOf } from '../../core/errors.ts';
 import { attempt } from '../../host/files.ts';
@@ -62,21 +62,6 @@ export class Output {
 
   tail(limit: number): string {
     return this.#tail.toString('utf8', characterStart(this.#tail, this.#tail.length - Math.min(limit, this.size)));
-  }
-
-  /** Reaches into the file for more than memory holds. */
-  longTail(limit: number): string {
-    const length = Math.min(limit, this.size);
-    if (length <= TAIL_BYTES || this.size > FILE_BYTES || this.#failure) return this.tail(Math.min(limit, TAIL_BYTES));
-    const read = (): string => {
-      const [fd, bytes] = [openSync(this.path, 'r'), Buffer.alloc(length)];
-      try {
-        return bytes.toString('utf8', 0, readSync(fd, bytes, 0, length, this.size - length));
-      } finally {
-        closeSync(fd);
-      }
-    };
-    return attempt(read) ?? this.tail(TAIL_BYTES);
   }
 
   head(): string {

@@ -1,5 +1,6 @@
 import { Text } from 'ink';
-import { type PropsWithChildren, type ReactNode, useState } from 'react';
+import { type PropsWithChildren, type ReactNode, useReducer, useState } from 'react';
+import type { LogView } from '../output/log-view.ts';
 import type { Key } from '../terminal/keys.ts';
 import { dotted, rule, style } from '../terminal/style.ts';
 import { useKeys } from './keyboard.tsx';
@@ -19,14 +20,8 @@ export function Panel({ title, hints, children }: PropsWithChildren<{ title: Rea
   );
 }
 
-interface PagerProps {
+interface ScrollerProps {
   title: string;
-  /** Already cut to the window's width. */
-  rows: string[];
-  /** It opens at the end, and stays there as rows are added, until the user scrolls up. */
-  follows?: boolean;
-  /** The rows that Left and Right jump between. */
-  stops?: number[];
   hints?: Hints;
   onKey?(key: Key): void;
   onClose(): void;
@@ -35,33 +30,76 @@ interface PagerProps {
 /** The frame's three rows, a second for hints, and two that the draft and a waiting question may take. */
 const FRAME_ROWS = 6;
 
-/** A panel that scrolls. */
-export function Pager({ title, rows, follows, stops = [], hints = [], onKey, onClose }: PagerProps): ReactNode {
-  const height = Math.max(1, useScreen().rows - FRAME_ROWS);
-  const last = Math.max(0, rows.length - height);
-  const [wanted, setWanted] = useState(follows ? Infinity : 0);
-  const top = Math.min(wanted, last);
+function useHeight(): number {
+  return Math.max(1, useScreen().rows - FRAME_ROWS);
+}
+
+/** A panel with the `rows` that show of something longer. */
+function Scroller(props: ScrollerProps & { rows: string[]; scroll(by: number): void }): ReactNode {
+  const { title, rows, scroll, hints = [], onKey, onClose } = props;
+  const height = useHeight();
   useKeys(['Transcript'], (key) => {
-    const targets: Record<string, number | undefined> = {
-      'scroll:lineUp': top - 1,
-      'scroll:lineDown': top + 1,
-      'scroll:pageUp': top - height,
-      'scroll:pageDown': top + height,
-      'scroll:top': 0,
-      'scroll:bottom': last,
-      'tabs:previous': stops.findLast((stop) => stop < top),
-      'tabs:next': stops.find((stop) => stop > top),
+    const steps: Record<string, number | undefined> = {
+      'scroll:lineUp': -1,
+      'scroll:lineDown': 1,
+      'scroll:pageUp': -height,
+      'scroll:pageDown': height,
+      'scroll:top': -Infinity,
+      'scroll:bottom': Infinity,
     };
-    const target = targets[key.action ?? ''];
-    if (target !== undefined) setWanted(follows && target >= last ? Infinity : Math.max(0, target));
+    const step = steps[key.action ?? ''];
+    if (step) scroll(step);
     else if (key.action === 'transcript:exit' || key.action === 'app:interrupt') onClose();
     else onKey?.(key);
   });
-  const shown = rows.slice(top, top + height);
-  const position = last > 0 && `↑↓ ${top + 1}-${top + shown.length} of ${rows.length}`;
   return (
-    <Panel title={<Line>{style.bold(title)}</Line>} hints={[position, ...hints, 'esc closes']}>
-      <Rows rows={shown} />
+    <Panel title={<Line>{style.bold(title)}</Line>} hints={[...hints, 'esc closes']}>
+      <Rows rows={rows} />
     </Panel>
   );
+}
+
+interface PagerProps extends ScrollerProps {
+  /** Already cut to the window's width. */
+  rows: string[];
+  /** It opens at the end, and stays there as rows are added, until the user scrolls up. */
+  follows?: boolean;
+  /** The rows that Left and Right jump between. */
+  stops?: number[];
+}
+
+/** A panel that scrolls through rows. */
+export function Pager({ rows, follows, stops = [], hints = [], onKey, ...rest }: PagerProps): ReactNode {
+  const height = useHeight();
+  const last = Math.max(0, rows.length - height);
+  const [wanted, setWanted] = useState(follows ? Infinity : 0);
+  const top = Math.min(wanted, last);
+  const moveTo = (target = top): void => setWanted(target < last ? Math.max(0, target) : follows ? Infinity : last);
+  const shown = rows.slice(top, top + height);
+  return (
+    <Scroller
+      {...rest}
+      rows={shown}
+      scroll={(by) => moveTo(top + by)}
+      hints={[last > 0 && `↑↓ ${top + 1}-${top + shown.length} of ${rows.length}`, ...hints]}
+      onKey={(key) => {
+        if (key.action === 'tabs:previous') moveTo(stops.findLast((stop) => stop < top));
+        else if (key.action === 'tabs:next') moveTo(stops.find((stop) => stop > top));
+        else onKey?.(key);
+      }}
+    />
+  );
+}
+
+/** A panel that scrolls through a file. */
+export function LogPager({ log, hints = [], ...rest }: ScrollerProps & { log: LogView }): ReactNode {
+  const [{ columns }, height] = [useScreen(), useHeight()];
+  const [, render] = useReducer((last: number) => last + 1, 0);
+  const rows = log.rows(columns, height);
+  function scroll(by: number): void {
+    log.scroll(by, columns, height);
+    render();
+  }
+  const position = log.share === undefined ? rows.length === height && '↑↓ end' : `↑↓ ${Math.floor(100 * log.share)}%`;
+  return <Scroller {...rest} rows={rows} scroll={scroll} hints={[position, ...hints]} />;
 }

@@ -1,5 +1,5 @@
 import { printable } from '../../core/text.ts';
-import { cut, joinedAtEdge, marked, widthOf } from '../terminal/cells.ts';
+import { cut, marked, widthOf } from '../terminal/cells.ts';
 import { rule, style } from '../terminal/style.ts';
 import { createHighlighter, painted, type Span } from './highlight.ts';
 import { boldOnEachLine, inline, loneBoldMark, wrapInline } from './inline.ts';
@@ -11,6 +11,14 @@ interface Fence {
   highlight(line: string): Span[];
 }
 
+export interface Looks {
+  /** Before the first row. */
+  mark?: string;
+  paint?: (line: string) => string;
+  /** For the scrollback: a paragraph is one line with no indent, so that the terminal rewraps it and it copies clean. */
+  flows?: boolean;
+}
+
 const FENCE = /^(\s*)((?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})\s*(\S*)/;
 const LIST_ITEM = /^(\s*)([-*+]|\d{1,9}[.)]) +(\[[ xX]\] )?(.*)/;
 const STARTS_BLOCK = /^\s*($|[|>#]|```|~~~|([-*+]|\d+[.)]) )/;
@@ -20,9 +28,10 @@ const MAX_PENDING_TABLE_ROWS = 12;
 
 /**
  * Renders Markdown as it streams. A line is final once it ends, so each is looked at once; only a table waits
- * for its last row, and bold text for its end. Prose is wrapped beside a mark. Code is left as it is, so that it copies clean.
+ * for its last row, and bold text for its end. Code is left as it is, so that it copies clean.
  */
 export class MarkdownStream {
+  readonly #looks: Required<Looks>;
   #open = '';
   #fence: Fence | undefined;
   #table: string[] = [];
@@ -34,37 +43,39 @@ export class MarkdownStream {
 
   constructor(
     readonly columns: () => number,
-    readonly mark = '',
-    readonly paint = (line: string): string => line,
-    /** A paragraph is one line, so that the terminal rewraps it when the window changes. */
-    readonly flows = false,
-  ) {}
+    looks: Looks = {},
+  ) {
+    this.#looks = { mark: '', paint: (line) => line, flows: false, ...looks };
+  }
 
   /** Returns the lines that are now final. */
   push(text: string): string[] {
     const lines = text.split('\n');
     lines[0] = this.#open + lines[0];
     this.#open = lines.pop() ?? '';
-    return lines.flatMap((line) => this.#finish(printable(line.replace(/\r$/, '')))).map(this.paint);
+    return lines.flatMap((line) => this.#finish(printable(line.replace(/\r$/, '')))).map(this.#looks.paint);
   }
 
   end(): string[] {
-    return [...(this.#open ? this.push('\n') : []), ...[...this.#release(), ...this.#endTable()].map(this.paint)];
+    return [
+      ...(this.#open ? this.push('\n') : []),
+      ...[...this.#release(), ...this.#endTable()].map(this.#looks.paint),
+    ];
   }
 
   /** The rows that are still being written. */
   pending(): string[] {
     const open = printable(this.#open.slice(-MAX_PENDING_LENGTH));
-    if (this.#fence) return open ? cut(this.paint(open), this.columns()) : [];
+    if (this.#fence) return open ? cut(this.#looks.paint(open), this.columns()) : [];
     const table = [...this.#table.slice(0, 2), ...this.#table.slice(2).slice(-MAX_PENDING_TABLE_ROWS)];
     const isText = open.trim() && !/^\s*(\||```)/.test(open);
     const prose = [...this.#held, ...(isText ? [open] : [])];
     const rows = table.length > 0 ? renderTable(table, this.#width) : prose.flatMap((line) => this.#prose(line));
-    return this.#placed(rows).flatMap((row) => cut(this.paint(row), this.columns()));
+    return this.#placed(rows).flatMap((row) => cut(this.#looks.paint(row), this.columns()));
   }
 
   get #width(): number {
-    return this.columns() - widthOf(this.mark);
+    return this.columns() - widthOf(this.#looks.mark);
   }
 
   #finish(line: string): string[] {
@@ -98,8 +109,7 @@ export class MarkdownStream {
     }
     if (!this.#inList && /^( {4}|\t)/.test(line)) return this.#commit([line], true);
     this.#inList = LIST_ITEM.test(line) || (this.#inList && /^\s/.test(line));
-    const rows = this.#commit(this.#prose(line));
-    return this.flows ? joinedAtEdge(rows, this.columns()) : rows;
+    return this.#commit(this.#prose(line));
   }
 
   #code(line: string, { marker, indent, highlight }: Fence): string {
@@ -116,8 +126,8 @@ export class MarkdownStream {
 
   #prose(raw: string): string[] {
     const line = raw.replaceAll('\t', '    ').trimEnd();
-    const width = this.#width;
-    if (/^ *([-*_])( *\1){2,}$/.test(line)) return [style.dim(rule(Math.min(width, 40)))];
+    const width = this.#looks.flows ? Infinity : this.#width;
+    if (/^ *([-*_])( *\1){2,}$/.test(line)) return [style.dim(rule(Math.min(this.#width, 40)))];
     const [, level, heading = ''] = /^ {0,3}(#{1,6}) +(.*)/.exec(line) ?? [];
     if (level) {
       const paint = level.length === 1 ? style.bold.underline : style.bold;
@@ -132,7 +142,10 @@ export class MarkdownStream {
 
   #placed(rows: string[], atEdge = false): string[] {
     if (rows.length === 0) return rows;
-    const placed = atEdge ? rows : marked(this.#started ? ' '.repeat(widthOf(this.mark)) : this.mark, rows);
+    const placed =
+      atEdge || (this.#looks.flows && this.#started)
+        ? rows
+        : marked(this.#started ? ' '.repeat(widthOf(this.#looks.mark)) : this.#looks.mark, rows);
     return this.#blankIsDue ? ['', ...placed] : placed;
   }
 
@@ -144,7 +157,7 @@ export class MarkdownStream {
   }
 }
 
-export function renderMarkdown(text: string, columns: number, mark = '', paint?: MarkdownStream['paint']): string[] {
-  const stream = new MarkdownStream(() => columns, mark, paint);
+export function renderMarkdown(text: string, columns: number, looks?: Looks): string[] {
+  const stream = new MarkdownStream(() => columns, looks);
   return [...stream.push(text), ...stream.end()];
 }

@@ -5,7 +5,7 @@ import { clip, counted, printable } from '../../core/text.ts';
 import { cut, hanging, wrapListed } from '../terminal/cells.ts';
 import { shortCount, style } from '../terminal/style.ts';
 import { renderPatch } from './diff.ts';
-import { MarkdownStream, renderMarkdown } from './markdown.ts';
+import { type Looks, MarkdownStream, renderMarkdown } from './markdown.ts';
 import {
   beneath,
   type FinishedCall,
@@ -27,7 +27,7 @@ interface Part {
 /** Text or thinking that is streaming. */
 interface OpenBlock {
   stream: MarkdownStream;
-  isThought: boolean;
+  type: keyof typeof LOOKS;
   /** What `stream` has been given. */
   text: string;
   /** It is rendered when a frame is drawn, which is cheaper than piece by piece. */
@@ -50,9 +50,10 @@ const NOTICES = {
   error: { mark: '✗ ', paint: style.red },
 };
 
-function looksOf(isThought: boolean): [mark: string, paint: (line: string) => string] {
-  return isThought ? ['○ ', (line) => style.dim(line)] : ['● ', String];
-}
+const LOOKS: Record<'text' | 'thinking', Looks> = {
+  text: { mark: '● ' },
+  thinking: { mark: '○ ', paint: (line) => style.dim(line) },
+};
 
 /** Turns events into lines that are printed once. */
 export class Transcript {
@@ -224,7 +225,7 @@ export class Transcript {
 
   #formatted({ text, format }: Extract<AgentEvent, { type: 'output' }>): string[] {
     if (!text) return [];
-    if (format === 'markdown') return renderMarkdown(text, this.columns(), '  ');
+    if (format === 'markdown') return renderMarkdown(text, this.columns(), { flows: true });
     if (format === 'diff') return renderPatch(text, this.columns());
     const lines = printable(text.trimEnd()).split('\n');
     return format === 'verbatim' ? lines : lines.flatMap((line) => wrapListed(line, this.columns()));
@@ -236,7 +237,7 @@ export class Transcript {
     const rows = (text: string[], columns: number): string[] =>
       hanging('❯ ', text.join('\n'), columns).map((row) => style.bold(row));
     const rest = lines.length > shown.length ? [`  ${moreLines(lines.length - shown.length)}`] : [];
-    this.print([...rows(shown, this.columns()), ...rest], (columns) => rows(lines, columns));
+    this.print([...rows(shown, Infinity), ...rest], (columns) => rows(lines, columns));
     if (this.topic.length < MIN_TOPIC_LENGTH && !/^[/!]/.test(typed)) this.topic = clip(lines[0] ?? '', 40);
   }
 
@@ -270,9 +271,8 @@ export class Transcript {
   #startBlock(block: { type: string; text?: string; thinking?: string }): void {
     this.#endBlock();
     if (block.type !== 'text' && block.type !== 'thinking') return;
-    const isThought = block.type === 'thinking';
-    const stream = new MarkdownStream(this.columns, ...looksOf(isThought), true);
-    this.#block = { stream, isThought, text: '', arrived: '' };
+    const stream = new MarkdownStream(this.columns, { ...LOOKS[block.type], flows: true });
+    this.#block = { stream, type: block.type, text: '', arrived: '' };
     this.#write(block.text ?? block.thinking ?? '');
   }
 
@@ -298,12 +298,12 @@ export class Transcript {
     const block = this.#block;
     if (!block || lines.length === 0) return;
     // A thought between two reads does not end their run.
-    if (!block.isThought) this.#endRun();
+    if (block.type === 'text') this.#endRun();
     if (block.printed) {
       this.#add(lines);
       block.printed.laidOut = undefined;
     } else {
-      this.#add(['', ...lines], (columns) => ['', ...renderMarkdown(block.text, columns, ...looksOf(block.isThought))]);
+      this.#add(['', ...lines], (columns) => ['', ...renderMarkdown(block.text, columns, LOOKS[block.type])]);
       block.printed = this.#parts.at(-1);
     }
     this.#reply = 'printed';

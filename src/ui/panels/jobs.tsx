@@ -1,10 +1,11 @@
 import { Text, useAnimation } from 'ink';
 import { type ReactNode, useState } from 'react';
 import { useKeys } from '../components/keyboard.tsx';
-import { Pager, Panel } from '../components/panel.tsx';
+import { LogPager, Pager, Panel } from '../components/panel.tsx';
 import { Line, Stack, useScreen } from '../components/screen.tsx';
 import { useStore } from '../store.ts';
 import { fit, oneLine, widthOf } from '../terminal/cells.ts';
+import type { Key } from '../terminal/keys.ts';
 import { dotted, duration, style } from '../terminal/style.ts';
 import type { Work } from '../work.ts';
 
@@ -13,26 +14,24 @@ const REFRESH_MS = 500;
 /** The background jobs and subagents, each with its last line. Enter follows one. */
 export function JobsPanel(): ReactNode {
   const store = useStore();
-  const [followed, setFollowed] = useState<{ work: Work; rows: ReturnType<Work['follow']> }>();
+  const [followed, setFollowed] = useState<{ work: Work; output: ReturnType<Work['follow']> }>();
   const { columns } = useScreen();
   const all = store.conversation?.work() ?? [];
   useAnimation({ interval: REFRESH_MS, isActive: all.length > 0 });
   const stop = ({ id, canStop }: Work): void => void (canStop && store.attempt(() => store.app.stopJob(id)));
   if (!followed)
-    return <JobList all={all} onFollow={(work) => setFollowed({ work, rows: work.follow() })} onStop={stop} />;
+    return <JobList all={all} onFollow={(work) => setFollowed({ work, output: work.follow() })} onStop={stop} />;
 
-  const { work } = followed;
+  const { work, output } = followed;
   const isRunning = all.some(({ id }) => id === work.id);
-  return (
-    <Pager
-      title={dotted(oneLine(work.title), isRunning ? factsOf(work) : 'ended')}
-      rows={followed.rows(columns)}
-      follows
-      hints={[isRunning && work.canStop && 'x stops']}
-      onKey={({ text }) => text === 'x' && isRunning && stop(work)}
-      onClose={() => setFollowed(undefined)}
-    />
-  );
+  const shared = {
+    title: dotted(oneLine(work.title), isRunning ? factsOf(work) : 'ended'),
+    hints: [isRunning && work.canStop && 'x stops'],
+    onKey: ({ text }: Key) => text === 'x' && isRunning && stop(work),
+    onClose: () => setFollowed(undefined),
+  };
+  if (typeof output === 'function') return <Pager {...shared} rows={output(columns)} follows />;
+  return <LogPager {...shared} log={output} />;
 }
 
 interface ListProps {

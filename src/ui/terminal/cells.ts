@@ -76,6 +76,7 @@ export function fit(line: string, columns: number): string {
 
 /** Breaks at spaces. A word longer than a row, such as a URL, stays whole so that it can be copied. */
 export function wrap(line: string, columns: number): string[] {
+  if (columns === Infinity) return [line];
   const [first = '', ...words] = line.split(' ');
   const rows = [first];
   let used = widthOf(first);
@@ -115,18 +116,6 @@ export function wrapListed(line: string, columns: number): string[] {
   const gap = [...line.slice(0, Math.floor(columns / 2) + 1).matchAll(/(?:^- | {2,})(?=\S)/g)].at(-1);
   const column = gap ? gap.index + gap[0].length : 0;
   return hanging(line.slice(0, column), line.slice(column), columns);
-}
-
-/** Fills each row with blanks, so that the terminal itself goes on to the next one and knows that they are one line. */
-export function joinedAtEdge(rows: string[], columns: number): string[] {
-  const text = rows.filter(Boolean);
-  // Terminals disagree on the width of some characters.
-  const isSure = text.every((row) => NARROW.test(row.replace(COLOUR_CODE, '')) && widthOf(row) <= columns);
-  if (text.length < 2 || !isSure) return rows;
-  return [
-    ...rows.filter((row) => !row),
-    text.map((row, at) => (at < text.length - 1 ? padded(row, columns) : row)).join(''),
-  ];
 }
 
 export function padded(text: string, columns: number): string {
