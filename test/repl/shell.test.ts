@@ -1,6 +1,8 @@
+import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { call } from '../support/scenario.ts';
-import { KEYS } from '../support/terminal.ts';
+import { COMMAND } from '../support/sandbox.ts';
+import { call, scenario } from '../support/scenario.ts';
+import { KEYS, openTerminal } from '../support/terminal.ts';
 import { AT_REST, count, repl } from './support.ts';
 
 test.each([
@@ -25,6 +27,19 @@ test.each([
   await terminal.waitFor('Seen.');
   expect(api.requests[0].text).toContain('got 6 letters');
   expect(api.requests[0].text).not.toContain('sesame');
+});
+
+test.runIf(process.platform === 'linux')("a ! line's gpg is lent the terminal before its agent opens it", async () => {
+  // Like gpg's agent, the reader is in another session, which job control does not stop.
+  const gpg = `#!/bin/sh\nsetsid -w sh -c 'printf "Passphrase: " >$GPG_TTY; head -n 1 $GPG_TTY' </dev/null | wc -c`;
+  const sandbox = await scenario([], { files: { 'bin/gpg': gpg } });
+  chmodSync(sandbox.path('bin/gpg'), 0o755);
+  const start = `GPG_TTY=$(tty) PATH=$PWD/bin:$PATH exec ${COMMAND}`;
+  const terminal = openTerminal(sandbox, ['-c', start], { command: '/bin/sh' });
+  await terminal.ready();
+  await terminal.submit('!echo "got $(sh -c gpg) bytes"');
+  await terminal.answer(/\nPassphrase:\s*$/, 'sesame\r');
+  await terminal.waitFor(/got 7 bytes[^]*\n❯ *\n/);
 });
 
 test('Ctrl+C ends a ! line that has the terminal, and Esc one that has not', async () => {

@@ -1,7 +1,10 @@
-import { basename } from 'node:path';
+import { chmodSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { isatty } from 'node:tty';
 import { shellQuoted } from '../../core/text.ts';
 import type { ToolContext, Workspace } from '../../core/tool.ts';
+import { attempt } from '../../host/files.ts';
+import { writePrivate } from '../../host/private-files.ts';
 import { runProcess } from '../../host/process.ts';
 import type { TerminalLender } from '../../host/terminal-job.ts';
 
@@ -29,6 +32,19 @@ function definitionsOf({ env, cwd }: Workspace): Promise<string> {
   return listing;
 }
 
+/**
+ * gpg's agent asks for a passphrase from outside the job, so nothing would stop the job and have it lent the terminal.
+ * Returns bash text that puts a `gpg` on the PATH which first writes to the terminal, and so waits until it has it.
+ */
+function gpgOnTerminal({ env: { GPG_TTY, PATH = '' }, outputDir }: Workspace): string | undefined {
+  if (!GPG_TTY) return undefined;
+  const folder = join(outputDir, 'bin');
+  const variables = `GPG_TTY=${shellQuoted(GPG_TTY)} PATH=${shellQuoted(PATH)}`;
+  writePrivate(join(folder, 'gpg'), `#!/bin/sh\nprintf '\\r' >/dev/tty\n${variables} exec gpg "$@"\n`);
+  chmodSync(join(folder, 'gpg'), 0o700);
+  return `; PATH=${shellQuoted(folder)}:$PATH`;
+}
+
 export interface UserShell {
   /** To go before the command. */
   definitions: string;
@@ -44,6 +60,6 @@ export async function userShell({ workspace, ask }: ToolContext): Promise<UserSh
   const defined = shellQuoted(await definitionsOf(workspace));
   const terminal = isatty(0) ? lender : undefined;
   // The command is lent the terminal only once it reads from it.
-  const input = terminal ? '; exec </dev/tty' : '';
+  const input = terminal ? `; exec </dev/tty${attempt(() => gpgOnTerminal(workspace)) ?? ''}` : '';
   return { definitions: `shopt -s expand_aliases; eval ${defined} 2>/dev/null${input}\n`, terminal };
 }

@@ -78,6 +78,10 @@ export class MarkdownStream {
     return this.columns() - widthOf(this.#looks.mark);
   }
 
+  get #proseWidth(): number {
+    return this.#looks.flows ? Infinity : this.#width;
+  }
+
   #finish(line: string): string[] {
     if (this.#fence) return [this.#code(line, this.#fence)];
     const isRow = line.trimStart().startsWith('|');
@@ -125,8 +129,8 @@ export class MarkdownStream {
   }
 
   #prose(raw: string): string[] {
+    const width = this.#proseWidth;
     const line = raw.replaceAll('\t', '    ').trimEnd();
-    const width = this.#looks.flows ? Infinity : this.#width;
     if (/^ *([-*_])( *\1){2,}$/.test(line)) return [style.dim(rule(Math.min(this.#width, 40)))];
     const [, level, heading = ''] = /^ {0,3}(#{1,6}) +(.*)/.exec(line) ?? [];
     if (level) {
