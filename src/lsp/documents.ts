@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { unlessAborted } from '../core/abort.ts';
 import type { TextChange } from '../core/tool.ts';
 import { attempt, decodeText } from '../host/files.ts';
 import type { Connection } from './connection.ts';
@@ -37,17 +38,21 @@ export class Documents {
   readonly #open = new Map<string, Document>();
   readonly #connection: Connection;
   readonly #languageOf: (path: string) => string | undefined;
+  readonly #onLate: () => void;
+  /** Shorter for a server that has shown that it says nothing of a sound file. */
+  #firstAnswerMs = FIRST_ANSWER_MS;
 
-  constructor(connection: Connection, languageOf: (path: string) => string | undefined, onPush: () => void) {
+  constructor(connection: Connection, languageOf: (path: string) => string | undefined, onLate: () => void) {
     this.#connection = connection;
     this.#languageOf = languageOf;
+    this.#onLate = onLate;
     connection.rpc.onNotification(
       'textDocument/publishDiagnostics',
       ({ uri, version, diagnostics }: { uri: string; version?: number; diagnostics: Diagnostic[] }) => {
         const document = this.#open.get(fileURLToPath(uri));
         if (!document || (version ?? document.version) !== document.version) return;
         hear(document, diagnostics);
-        setTimeout(onPush, QUIET_MS).unref();
+        setTimeout(onLate, QUIET_MS).unref();
       },
     );
   }
@@ -58,7 +63,7 @@ export class Documents {
     // A file whose own change waits its turn must not be read ahead of it.
     const moved = await this.refresh(pending);
     if (await this.#send(path, before)) moved.push(path);
-    if (moved.length > 0) await this.#settle(path, wasOpen ? SILENCE_MS : FIRST_ANSWER_MS, !wasOpen);
+    if (moved.length > 0) await this.#settle(path, !wasOpen);
     for (const [other, document] of this.#open) {
       const isBaseline = moved.includes(other) || moved.some((one) => one !== path);
       document.known = isBaseline
@@ -67,7 +72,7 @@ export class Documents {
     }
     await this.#send(path, after);
     await this.#connection.rpc.sendNotification('textDocument/didSave', { textDocument: identify(path) });
-    await this.#settle(path, SILENCE_MS, false);
+    await this.#settle(path, false);
   }
 
   /** Opens a file to ask about. Some servers answer wrongly until they have loaded its project. */
@@ -76,7 +81,7 @@ export class Documents {
     const moved = await this.refresh(new Set());
     if (!wasOpen) await this.#send(path, textAt(path) ?? '');
     if (wasOpen && moved.length === 0) return;
-    await this.#settle(path, wasOpen ? SILENCE_MS : FIRST_ANSWER_MS, !wasOpen);
+    await this.#settle(path, !wasOpen);
     for (const document of this.#open.values()) document.known = document.errors;
   }
 
@@ -124,24 +129,28 @@ export class Documents {
   }
 
   /** Waits until the errors seem complete. For a file just opened, the waves may be as far apart as the first is late. */
-  async #settle(path: string, limitMs: number, justOpened: boolean): Promise<void> {
+  async #settle(path: string, justOpened: boolean): Promise<void> {
     const startedAt = Date.now();
+    const deadline = startedAt + (justOpened ? this.#firstAnswerMs : SILENCE_MS);
     while (!this.#connection.pulls) {
       const heardAt = this.#open.get(path)?.heardAt;
       const quietMs = heardAt && justOpened ? Math.min(heardAt - startedAt + QUIET_MS, FIRST_QUIET_MS) : QUIET_MS;
-      if (Date.now() >= Math.min(heardAt ? heardAt + quietMs : Infinity, startedAt + limitMs)) return;
+      if (Date.now() >= Math.min(heardAt ? heardAt + quietMs : Infinity, deadline)) {
+        if (justOpened && !heardAt) this.#firstAnswerMs = SILENCE_MS;
+        return;
+      }
       await sleep(POLL_MS);
     }
-    await Promise.allSettled(
-      [...this.#open].map(async ([other, document]) => {
-        const params = { textDocument: identify(other) };
-        const { items } = await this.#connection.rpc.sendRequest<{ items?: Diagnostic[] }>(
-          'textDocument/diagnostic',
-          params,
-        );
-        if (items) hear(document, items);
-      }),
-    );
+    const pulling = Promise.allSettled([...this.#open].map((entry) => this.#pull(...entry)));
+    // One answer that never comes must not hold up all later work.
+    await unlessAborted(pulling, AbortSignal.timeout(FIRST_ANSWER_MS)).catch(() => void pulling.then(this.#onLate));
+  }
+
+  async #pull(path: string, document: Document): Promise<void> {
+    const { items } = await this.#connection.rpc.sendRequest<{ items?: Diagnostic[] }>('textDocument/diagnostic', {
+      textDocument: identify(path),
+    });
+    if (items) hear(document, items);
   }
 }
 

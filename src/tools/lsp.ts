@@ -57,9 +57,11 @@ export const lspTool = defineTool<Input>({
       async run() {
         if (!statOrdinary(path)?.isFile()) throw notFound(path, context);
         const limit = AbortSignal.timeout(LIMIT_SECONDS * 1000);
-        const found = await unlessAborted(ask(input, path, context), limit).catch((error: unknown) => {
-          throw limit.aborted ? new Error(say('server-slow', { seconds: LIMIT_SECONDS })) : error;
-        });
+        const found = await unlessAborted(ask(input, path, context), AbortSignal.any([limit, context.signal])).catch(
+          (error: unknown) => {
+            throw limit.aborted ? new Error(say('server-slow', { seconds: LIMIT_SECONDS })) : error;
+          },
+        );
         if (input.operation !== 'hover') return listPlaces(found, pathToFileURL(path).href, context);
         const parts = found.flatMap(({ contents = [] }) => contents);
         const text = parts.map((part) => (typeof part === 'string' ? part : part.value)).join('\n');
