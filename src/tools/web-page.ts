@@ -8,6 +8,7 @@ import type { ToolContext, ToolOutput } from '../core/tool.ts';
 import { VERSION } from '../core/version.ts';
 import { resultBytes } from '../core/window.ts';
 import type { Fetch } from '../host/fetch.ts';
+import { decodeText } from '../host/files.ts';
 import { kindOf } from './files/kind.ts';
 import { showMedia } from './files/media.ts';
 import { htmlToMarkdown } from './html.ts';
@@ -98,8 +99,10 @@ async function readable({ response, bytes }: Download, signal: AbortSignal): Pro
   const type = response.headers.get('content-type') ?? '';
   const head = bytes.toString('latin1', 0, 2048);
   const isHtml = type ? /html/i.test(type) : /^\s*<(!doctype )?html/i.test(head);
-  const charset = /charset=["']?([\w-]+)/i.exec(isHtml ? `${type} ${head}` : type)?.[1] ?? 'utf-8';
-  const text = iconv.decode(bytes, iconv.encodingExists(charset) ? charset : 'utf-8');
+  const charset = /charset=["']?([\w-]+)/i.exec(isHtml ? `${type} ${head}` : type)?.[1] ?? '';
+  // A BOM outranks what the server says.
+  const isNamed = iconv.encodingExists(charset) && !/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)/.test(head);
+  const text = isNamed ? iconv.decode(bytes, charset) : decodeText(bytes);
   return isHtml ? htmlToMarkdown(text, signal) : text;
 }
 

@@ -4,7 +4,7 @@ import { imageSize } from 'image-size';
 import { Jimp } from 'jimp';
 import { PDFDocument } from 'pdf-lib';
 import { expect, test } from 'vitest';
-import { failures, project, read, texts } from './support.ts';
+import { failures, project, read, texts, write } from './support.ts';
 
 const mediaOf = ({ content }) => content.find(({ source }) => source).source;
 const bytesOf = (result) => Buffer.from(mediaOf(result).data, 'base64');
@@ -117,6 +117,12 @@ test('PDFs come by the page, and junk is never sent as one', async () => {
     expect.stringContaining('It has 25 pages'),
     expect.stringContaining('as a PDF'),
   ]);
+});
+
+test('a notebook with a cell that was cut has not been seen whole, so Write leaves it', async () => {
+  const { use } = await project({ 'n.ipynb': { cells: [{ cell_type: 'code', source: 'x = 1\n'.repeat(14_000) }] } });
+  const [, replaced] = await use([read('n.ipynb'), write('n.ipynb', '{"cells":[]}')]);
+  expect(replaced.is_error).toBe(true);
 });
 
 test('notebooks show their images and errors, and page by cell', async () => {

@@ -23,6 +23,15 @@ async function site(routes) {
   return { url: `http://127.0.0.1:${server.address().port}`, visits };
 }
 
+test('a BOM outranks the charset that a server names or leaves out', async () => {
+  const { url } = await site({
+    '/wide': [200, { 'content-type': 'text/plain' }, Buffer.from('\ufeffCafé', 'utf16le')],
+    '/mislabelled': [200, { 'content-type': 'text/plain; charset=iso-8859-1' }, Buffer.from('\ufeffCafé')],
+  });
+  const { use } = await project();
+  expect(texts(await use([fetch(`${url}/wide`), fetch(`${url}/mislabelled`)]))).toEqual(['Café', 'Café']);
+});
+
 test('pages come as Markdown in their own charset, within limits', async () => {
   const html =
     '<!DOCTYPE html><meta charset="windows-1252"><script>hidden()</script><h1>Caf\xe9 \x80</h1><a href="/b">b</a>';

@@ -39,8 +39,9 @@ export async function showNotebook(bytes: Buffer, filePath: string, wanted: Page
     content.push(textBlock(say('more', { what: 'Cells', first, last, whole: cells.length, next: last + 1 })));
   }
   const shown = cells.slice(first - 1, last);
+  const firstCut = shown.findIndex(({ source }) => joined(source).length > SOURCE_CHARACTERS);
   return {
-    shown: { first, last, total: cells.length },
+    shown: { first, last: firstCut < 0 ? last : first + firstCut - 1, total: cells.length },
     content,
     summary: counted(shown.length, 'cell'),
     data: { type: 'notebook', file: { filePath, cells: shown } },
