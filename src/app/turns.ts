@@ -146,7 +146,7 @@ export class Turns {
     // An interrupt in the REPL has given back what waited then. What came since gets its own turn.
     if (!completed && !(signal.aborted && this.#inRepl))
       this.#giveBack(inputs.slice(0, behindCommand < 0 ? undefined : behindCommand));
-    await agent.checkpoints.endTurn();
+    await agent.checkpoints.endTurn(true);
     const hosts = agent.run.sandbox.endTurn();
     const summary = agent.gate.mode === 'auto' && summaryLine(await agent.checkpoints.summarize(startedAt), hosts);
     if (summary) agent.notify('info', summary + (this.#inRepl ? ' · /diff shows it, /rewind undoes it' : ''));

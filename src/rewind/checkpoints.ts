@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { dirname } from 'node:path';
 import { causeOf } from '../core/errors.ts';
+import { oneAtATime } from '../core/one-at-a-time.ts';
 import type { Effect } from '../core/tool.ts';
 import { realPath, statOf } from '../host/files.ts';
 import { BUDGET_BYTES, trimStoreIfDue } from './budget.ts';
@@ -29,7 +30,8 @@ export interface Checkpoints {
   protectTurn(): Promise<Gap[]>;
   /** All that the turn's latest look has seen. Undefined when there has been none. */
   paths(): Promise<string[] | undefined>;
-  endTurn(): Promise<void>;
+  /** With `followsJobs`, the files stay watched while a background command runs, until the next call or end. */
+  endTurn(followsJobs?: boolean): Promise<void>;
   /** What this conversation has changed from a time on, such as a turn's start. */
   summarize(since: number): Promise<ChangeSummary>;
 }
@@ -46,6 +48,7 @@ interface Host {
   warn(text: string): void;
 }
 
+const BY_BACKGROUND = 'changed between calls, while a background command ran';
 const UNWATCHED = { ready: Promise.resolve(true), end: () => {} };
 
 function mayChangeAnything(effect: Effect): boolean {
@@ -59,34 +62,33 @@ function withMissingFolders(path: string): string[] {
 
 /** Stores nothing until a call may change a file. */
 export function createCheckpoints(host: Host): Checkpoints {
-  return new TurnWatcher(host, host.site);
+  return new TurnWatcher(host);
 }
 
 class TurnWatcher implements Checkpoints {
   #turn: OpenTurn | undefined;
   #protected: { turn: OpenTurn; folders: string; gaps: Gap[] } | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  /** When `#turn` ended, if only a background command keeps it open. */
+  #endedAt: number | undefined;
+  readonly #enqueue = oneAtATime();
   /** A background command was running at the last look. */
   #hadBackground = false;
   readonly #told = new Set<string>();
 
-  constructor(
-    readonly host: Host,
-    readonly site: Site,
-  ) {}
+  constructor(readonly host: Host) {}
 
   watch(effects?: readonly Effect[]): ReturnType<Checkpoints['watch']> {
-    const { host, site } = this;
+    const { host } = this;
     const writes = effects?.flatMap((effect) => (effect.kind === 'write' ? realPath(effect.path) : [])) ?? [];
     const isWide = effects?.some(mayChangeAnything);
-    if (effects ? !isWide && writes.length === 0 : !this.#turn || !host.hasLateHooks()) return UNWATCHED;
+    if (effects ? !isWide && writes.length === 0 : !this.#current || !host.hasLateHooks()) return UNWATCHED;
     const call: Call = { id: randomUUID(), from: Date.now(), files: [], folders: [], mentions: [] };
     const ready = this.#inOrder(false, async () => {
       const turn = await this.#open();
       call.files = [...writes.flatMap(withMissingFolders), ...(effects ? [] : turn.files)];
       call.folders = isWide ? this.#folders() : host.hasLateHooks() ? turn.folders : [];
       const commands = effects?.filter((effect) => effect.kind === 'run') ?? [];
-      call.mentions = commands.flatMap(({ command, cwd }) => mentionsIn(command, cwd, site.home));
+      call.mentions = commands.flatMap(({ command, cwd }) => mentionsIn(command, cwd, host.site.home));
       call.command = commands.map(({ command }) => command).join('\n');
       const isFirstScan = turn.scanned.size === 0;
       await turn.begin(call, this.#doubt());
@@ -128,57 +130,78 @@ class TurnWatcher implements Checkpoints {
 
   paths(): Promise<string[] | undefined> {
     return this.#inOrder(undefined, async () =>
-      this.#turn?.scanned.size ? [...this.#turn.scanned.keys()] : undefined,
+      this.#current?.scanned.size ? [...this.#current.scanned.keys()] : undefined,
     );
   }
 
-  /** A background subagent's call may outlast the turn, and then keeps it open. */
-  endTurn(): Promise<void> {
+  endTurn(followsJobs = false): Promise<void> {
     return this.#inOrder(undefined, async () => {
-      const [turn, doubt] = [this.#turn, this.#doubt()];
-      if (!turn) return;
-      if (doubt ?? turn.isBusy) await turn.look({ scans: true, copies: turn.isBusy, doubt });
+      if (!followsJobs || !this.host.hasBackgroundCommand()) return this.#close();
+      if (this.#endedAt) return;
+      this.#hadBackground = true;
+      const turn = await this.#open();
+      await turn.look({ scans: true, copies: true, doubt: this.#doubt() });
       if (turn.isBusy) return;
-      this.#turn = undefined;
-      await turn.close();
-      const dropped = trimStoreIfDue(this.site);
-      if (dropped)
-        this.host.warn(
-          `Checkpoints have reached their ${BUDGET_BYTES / 1024 / MEGABYTE} GB, so the files saved up to ${new Date(dropped).toLocaleString()} can no longer be restored. The conversations are kept.`,
-        );
+      this.#endedAt = Date.now();
+      await turn.leaveOpen(BY_BACKGROUND);
     });
   }
 
   summarize(since: number): Promise<ChangeSummary> {
-    return this.#inOrder(NO_CHANGES, async () => summarize(new Journal(this.site.folder), since));
+    return this.#inOrder(NO_CHANGES, async () => summarize(new Journal(this.host.site.folder), since));
+  }
+
+  get #current(): OpenTurn | undefined {
+    return this.#endedAt ? undefined : this.#turn;
   }
 
   #folders(): string[] {
-    return [...new Set([this.site.cwd, ...this.host.folders()].map(realPath))];
+    return [...new Set([this.host.site.cwd, ...this.host.folders()].map(realPath))];
   }
 
   #doubt(): string | undefined {
     const had = this.#hadBackground;
     this.#hadBackground = this.host.hasBackgroundCommand();
-    return had ? 'changed between calls, while a background command ran' : undefined;
+    return had ? BY_BACKGROUND : undefined;
   }
 
   async #open(): Promise<OpenTurn> {
+    if (this.#endedAt) await this.#close();
     if (this.#turn) return this.#turn;
-    const turn = new OpenTurn(this.site, this.host.secrets);
+    const turn = new OpenTurn(this.host.site, this.host.secrets);
     await turn.open();
-    return (this.#turn = turn);
+    this.#turn = turn;
+    if (this.host.hasBackgroundCommand())
+      await turn.look({ roots: this.#folders().map((path) => ({ path })), scans: true, copies: true });
+    return turn;
+  }
+
+  /** A background subagent's call may outlast the turn, and then keeps it open. */
+  async #close(): Promise<void> {
+    // What has changed since a turn's end goes with that turn, and not with the next.
+    const [turn, time, doubt] = [this.#turn, this.#endedAt, this.#doubt()];
+    if (!turn) return;
+    this.#endedAt = undefined;
+    if (doubt ?? turn.isBusy) await turn.look({ scans: true, copies: turn.isBusy, doubt, time });
+    if (turn.isBusy) return;
+    this.#turn = undefined;
+    await turn.close();
+    const dropped = trimStoreIfDue(this.host.site);
+    if (dropped)
+      this.host.warn(
+        `Checkpoints have reached their ${BUDGET_BYTES / 1024 / MEGABYTE} GB, so the files saved up to ${new Date(dropped).toLocaleString()} can no longer be restored. The conversations are kept.`,
+      );
   }
 
   /** Subagents call side by side, and only one look at the files can be under way. */
   #inOrder<Result>(onFailure: Result, work: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(work).catch((error: unknown) => {
-      this.#turn?.fail(error);
-      this.#warnOnce(`A checkpoint failed (${causeOf(error)}), so a rewind may miss some changes.`);
-      return onFailure;
-    });
-    this.#queue = result;
-    return result;
+    return this.#enqueue(() =>
+      work().catch((error: unknown) => {
+        this.#turn?.fail(error);
+        this.#warnOnce(`A checkpoint failed (${causeOf(error)}), so a rewind may miss some changes.`);
+        return onFailure;
+      }),
+    );
   }
 
   #warnOnce(text: string): void {

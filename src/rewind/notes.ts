@@ -21,6 +21,8 @@ interface Note {
   named?: [string, PathState][];
   calls?: Call[];
   git?: GitMark;
+  /** As in `Interval`, from here on. */
+  doubt?: string;
   /** Format 1's `named`. */
   written?: [string, PathState];
 }
@@ -36,6 +38,7 @@ export interface Remains {
   named: [string, PathState][];
   calls: Call[];
   git?: GitMark;
+  doubt?: string;
 }
 
 const HEARTBEAT_MS = 50;
@@ -83,6 +86,7 @@ export class Notes {
       named: notes.flatMap(({ named, written }) => named ?? (written ? [written] : [])),
       calls: notes.findLast(({ calls }) => calls)?.calls ?? [],
       git: notes.findLast(({ git }) => git)?.git,
+      doubt: notes.at(-1)?.doubt,
     };
   }
 }

@@ -111,6 +111,13 @@ export class OpenTurn {
     await this.#journal.unsynced.sync();
   }
 
+  /** Lets another process take the last look, although no call runs. */
+  async leaveOpen(doubt: string): Promise<void> {
+    this.#notes.add({ doubt });
+    this.#journal.unsynced.add(this.#notes.path, 'extended');
+    await this.#journal.unsynced.sync();
+  }
+
   async close(): Promise<void> {
     this.#notes.stopHeartbeat();
     this.#pack?.close();
@@ -154,12 +161,12 @@ export class OpenTurn {
   /** Takes the last look for a turn whose process was killed, if there is one. */
   async recover(): Promise<void> {
     const left = this.#notes.read();
-    const { wholeTurnFrom: from, lastLook: time } = left ?? {};
+    const { wholeTurnFrom: from, lastLook: time, doubt } = left ?? {};
     if (left) this.#takeOver(left);
     if (from !== undefined && !this.#journal.has(from))
       this.#calls = [{ id: '', from, files: this.files, folders: this.folders, mentions: [] }];
     for (const call of this.#calls) call.to ??= left?.lastAlive;
-    if (time && this.isBusy) await this.look({ time, wasKilled: true });
+    if (time && (doubt ?? this.isBusy)) await this.look({ time, doubt, scans: Boolean(doubt), wasKilled: true });
     await this.close();
   }
 

@@ -11,6 +11,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { bytesUnder } from '../../src/host/files.ts';
 import { createCheckpoints } from '../../src/rewind/checkpoints.ts';
@@ -33,35 +34,37 @@ vi.mock('node:fs', async (original) => {
   };
 });
 
-function project(files) {
+function project(files, hasBackgroundCommand = () => false) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'mini-agent-')));
   onTestFinished(() => rmSync(root, { recursive: true }));
   const [cwd, stateDir, warnings] = [join(root, 'project'), join(root, 'state'), []];
   const write = (name, content, flag = 'w') => writeFileSync(join(cwd, name), content, { flag });
   mkdirSync(cwd);
   for (const [name, content] of Object.entries(files)) write(name, content);
-  const checkpoints = createCheckpoints({
-    site: {
-      cwd,
-      stateDir,
-      home: join(root, 'home'),
-      folder: join(stateDir, 'id'),
-      cache: join(stateDir, 'snapshots/p'),
-    },
-    folders: () => [],
-    secrets: () => () => false,
-    hasLateHooks: () => false,
-    hasBackgroundCommand: () => false,
-    warn: (text) => warnings.push(text),
-  });
+  const start = () =>
+    createCheckpoints({
+      site: {
+        cwd,
+        stateDir,
+        home: join(root, 'home'),
+        folder: join(stateDir, 'id'),
+        cache: join(stateDir, 'snapshots/p'),
+      },
+      folders: () => [],
+      secrets: () => () => false,
+      hasLateHooks: () => false,
+      hasBackgroundCommand,
+      warn: (text) => warnings.push(text),
+    });
+  const checkpoints = start();
   async function turn(change) {
     const watch = checkpoints.watch([{ kind: 'run', command: 'script', cwd }]);
     await watch.ready;
     change();
     watch.end();
-    await checkpoints.endTurn();
+    await checkpoints.endTurn(true);
   }
-  return { cwd, stateDir, checkpoints, turn, write, warnings, stored: () => bytesUnder(stateDir) };
+  return { start, cwd, stateDir, checkpoints, turn, write, warnings, stored: () => bytesUnder(stateDir) };
 }
 
 test('forty turns that each add a line to a 5 MB file store under 40 MB', async () => {
@@ -102,6 +105,29 @@ test('all that restores a file is on the disk before a call or a rewind changes 
   await restoring;
   expect([readFileSync(join(cwd, 'b'), 'utf8'), unsynced()]).toEqual(['b', []]);
 });
+
+test.each(['goes on', 'was killed'])(
+  'what a background command destroys between turns is a conflict of the earlier one, when the run %s',
+  async (fate) => {
+    let isRunning = false;
+    const { start, cwd, stateDir, checkpoints, turn, write } = project({ a: 'work', b: 'b' }, () => isRunning);
+    await turn(() => (isRunning = true));
+    rmSync(join(cwd, 'a'));
+    await sleep(5);
+    const [secondTurn, later] = [Date.now(), fate === 'goes on' ? checkpoints : start()];
+    const watch = later.watch([{ kind: 'write', path: join(cwd, 'b') }]);
+    await watch.ready;
+    write('b', 'edited');
+    watch.end();
+    await later.endTurn();
+    const journal = new Journal(join(stateDir, 'id'));
+    const conflicts = (since) => planFiles(journal, since).steps.map(({ conflict }) => conflict);
+    expect(conflicts(secondTurn)).toEqual([undefined]);
+    expect(conflicts(0)).toEqual([expect.stringContaining('background command'), undefined]);
+    await restore(journal, planFiles(journal, 0), true, journal.freeTime(Date.now()));
+    expect(readFileSync(join(cwd, 'a'), 'utf8')).toBe('work');
+  },
+);
 
 test('a snapshot leaves room on a small disk, and says so', async () => {
   const data = Array.from({ length: 10 }, (_, index) => [`${index}.bin`, randomBytes(3 * MB)]);
