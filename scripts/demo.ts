@@ -20,6 +20,8 @@ The REPL and its tools are real, and work on a temporary sample project.\n`);
 
 const { TERM, COLORTERM, NO_COLOR } = process.env;
 const env = { ...sandbox.env, TERM, COLORTERM, NO_COLOR };
-await once(spawn(COMMAND, [PROMPT], { cwd: sandbox.project, env, stdio: 'inherit' }), 'exit');
+// Without a terminal there is nobody to ask.
+const flags = process.stdin.isTTY && process.stdout.isTTY ? [] : ['--allowedTools=Edit,Bash'];
+await once(spawn(COMMAND, [PROMPT, ...flags], { cwd: sandbox.project, env, stdio: 'inherit' }), 'exit');
 api.close();
 sandbox.remove();
