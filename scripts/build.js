@@ -111,7 +111,18 @@ const { outputFiles, metafile } = await build({
       /ink[\\/]build[\\/]ink\.js$/,
       ...NO_DEVTOOLS,
       'onRender?.({ renderTime })',
-      'onRender?.({ renderTime, output, cursor: this.cursorPosition && { ...this.cursorPosition } })',
+      'onRender?.({ renderTime, output, cursor: { ...this.cursorPosition } })',
+      // A window that shrinks drops the rows under the cursor, and moves those above it into the scrollback, where
+      // they cannot be erased. So a cursor that is not in use waits unseen on the first row.
+      'this.cursorPosition = undefined;',
+      'this.cursorPosition = { x: 0, y: 0, isHidden: true };',
+      'setCursorPosition = (position) =>',
+      'setCursorPosition = (position = { x: 0, y: 0, isHidden: true }) =>',
+    ),
+    patch(
+      /ink[\\/]build[\\/]cursor-helpers\.js$/,
+      ' showCursorEscape);',
+      " (cursorPosition.isHidden ? '' : showCursorEscape));",
     ),
     // Painting cell by cell would double the cost of streaming.
     patch(

@@ -120,3 +120,16 @@ test('the trust question shows what it is about, and hands over to the REPL', as
   await terminal.waitFor('Hello.');
   expect(sandbox.exists('hook-ran')).toBe(true);
 });
+
+test('a window that shrinks below a dialog keeps nothing of it in the scrollback', async () => {
+  const { terminal } = await repl([['Before it.', touch('a')]]);
+  await terminal.submit('go');
+  await terminal.waitFor('esc refuses');
+  const drawn = count(terminal.raw, 'Allow Bash?');
+  terminal.resize(80, 7);
+  await expect.poll(() => count(terminal.raw, 'esc refuses')).toBeGreaterThan(drawn);
+  terminal.resize(80, 24);
+  await terminal.answer(/Allow Bash\?[^]*3\. No/, KEYS.escape);
+  await terminal.waitFor(AT_REST);
+  expect(terminal.text()).toMatch(/● Before it\.\n\n✗ Bash/);
+});

@@ -14,6 +14,12 @@ const RESIZE_PAUSE_MS = process.env.TMUX ? 300 : 100;
 const SAVE_TITLE = '\x1b[22;0t';
 const RESTORE_TITLE = '\x1b[23;0t';
 
+/** The live rows that Ink drew last. The build adds both fields to Ink's `onRender`. */
+interface Frame {
+  output: string;
+  cursor: CursorPosition;
+}
+
 /** Runs Ink on the terminal's own scrollback, and sees to what lies outside React: resizing, signals, the title. */
 export class Terminal {
   #ink: Instance | undefined;
@@ -30,8 +36,7 @@ export class Terminal {
   };
   /** Lines that wait for the terminal to come back. */
   #held: string[] = [];
-  /** The live rows that Ink drew last. The build adds both fields to Ink's `onRender`. */
-  #frame: { output?: string; cursor?: CursorPosition } = {};
+  #frame: Frame = { output: '', cursor: { x: 0, y: 0 } };
   #title = '';
   #isAway = false;
   #resizing: NodeJS.Timeout | undefined;
@@ -58,7 +63,7 @@ export class Terminal {
       isScreenReaderEnabled: false,
       maxFps: 0,
       kittyKeyboard: { mode: 'auto', flags: ['disambiguateEscapeCodes', 'reportAlternateKeys'] },
-      onRender: (frame) => (this.#frame = frame as object),
+      onRender: (frame) => (this.#frame = frame as object as Frame),
     });
   }
 
@@ -142,8 +147,7 @@ export class Terminal {
 
   /** After a stop that could not be caught, the shell has written under the frame and reset the terminal's modes. */
   readonly #continued = (): void => {
-    const { output = '', cursor } = this.#frame;
-    stdout.write('\n'.repeat(cursor?.y ?? output.split('\n').length));
+    stdout.write('\n'.repeat(this.#frame.cursor.y));
     void this.lend(() => {});
   };
 
@@ -179,13 +183,13 @@ export class Terminal {
   readonly #resized = (): void => {
     if (this.#isAway) return;
     const { columns } = this.room;
-    const { output = '', cursor } = this.#frame;
+    const { output, cursor } = this.#frame;
     const widths = output.split('\n').map((row) => widthOf(row.trimEnd()));
-    const rewrapped = widths.slice(0, cursor?.y);
+    const rewrapped = widths.slice(0, cursor.y);
     // Not every terminal rewraps the cursor's own row, and erasing a row too many would lose text.
-    if (cursor && process.env.TMUX) rewrapped.push(cursor.x + 1);
+    if (process.env.TMUX) rewrapped.push(cursor.x + 1);
     // This one also moves the cursor down for the rows under it.
-    if (cursor && process.env.TERM_PROGRAM === 'vscode') rewrapped.push(...widths.slice(cursor.y + 1));
+    if (process.env.TERM_PROGRAM === 'vscode') rewrapped.push(...widths.slice(cursor.y + 1));
     const extraRows = rewrapped.reduce((sum, width) => sum + Math.max(0, Math.ceil(width / columns) - 1), 0);
     this.#erase('', extraRows);
     clearTimeout(this.#resizing);
