@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { entriesOf, realPath, statOf } from '../host/files.ts';
-import { identityOf } from './version.ts';
+import { addTo, type Checkpoint } from './journal.ts';
+import { hasContent, identityOf } from './version.ts';
 
 /** A path that a command names. */
 export interface Mention {
@@ -24,6 +25,16 @@ export function mentionsIn(command: string, cwd: string, home: string): Mention[
   });
 }
 
-export function hasShrunk({ path, entries }: Mention): boolean {
+function hasShrunk({ path, entries }: Mention): boolean {
   return !statOf(path) || (entries > 0 && entriesOf(path).length < entries);
+}
+
+/** Records what the commands have taken from places where no snapshot looks. */
+export function addLosses(checkpoint: Checkpoint, mentions: Mention[]): void {
+  for (const { path, identity } of mentions.filter(hasShrunk)) {
+    const wasMovedIn = checkpoint.changes.some(({ after }) => hasContent(after) && after.identity === identity);
+    if (wasMovedIn || checkpoint.moves?.some((move) => move.identity === identity)) continue;
+    addTo((checkpoint.missed ??= { paths: [], count: 0 }), path);
+    (checkpoint.lost ??= []).push(path);
+  }
 }

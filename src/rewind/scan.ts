@@ -120,14 +120,17 @@ class Scanner {
   readonly snapshot: Snapshot = new Map();
   /** Without their stats, which would double a first scan's memory. */
   readonly #unread: { path: string; rank: number }[] = [];
-  #bytesLeft = LIMITS.totalBytes;
-  #bytesRead = 0;
+  /** Cached files count too, since a change to one needs room for it in the journal. */
+  readonly #budget: number;
+  #bytesTaken = 0;
   #yieldedAt = Date.now();
   readonly #startedAt = Date.now();
   #deadline = Date.now() + LIMITS.seconds * 1000;
   #omittedByIdentity: Map<string | undefined, Omission> | undefined;
 
-  constructor(readonly given: Scan) {}
+  constructor(readonly given: Scan) {
+    this.#budget = Math.min(LIMITS.totalBytes, given.store?.room ?? Infinity);
+  }
 
   async walk({ path: root, whole = false }: Root): Promise<void> {
     const { snapshot } = this;
@@ -159,15 +162,12 @@ class Scanner {
   }
 
   #readIfAffordable(path: string, stats: Stats): PathState {
-    const { earlier, cached, store } = this.given;
-    const [known, fromCache] = [earlier.get(path), cached?.get(path)];
+    const [known, fromCache] = [this.given.earlier.get(path), this.given.cached?.get(path)];
     const isCovered = hasContent(known);
-    if (!isCovered && stats.size > this.#bytesLeft) return omitted('limit', stats);
-    this.#bytesLeft -= stats.size;
+    if (!isCovered && this.#bytesTaken + stats.size > this.#budget) return omitted('limit', stats);
+    this.#bytesTaken += stats.size;
     if (isCurrent(fromCache, stats, true)) return fromCache;
-    const fits = this.#bytesRead + stats.size <= (store?.room ?? Infinity) && Date.now() < this.#deadline;
-    if (!isCovered && !fits) return omitted('limit', stats);
-    this.#bytesRead += stats.size;
+    if (!isCovered && Date.now() >= this.#deadline) return omitted('limit', stats);
     return this.#read(path, stats, known ?? fromCache);
   }
 
@@ -260,8 +260,8 @@ class Scanner {
   #takeOrQueue(path: string, stats: Stats): PathState {
     const { size } = stats;
     const fromCache = this.given.cached?.get(path);
-    if (this.#bytesLeft - size > LIMITS.totalBytes / 2 && isCurrent(fromCache, stats, true)) {
-      this.#bytesLeft -= size;
+    if (this.#bytesTaken + size < this.#budget / 2 && isCurrent(fromCache, stats, true)) {
+      this.#bytesTaken += size;
       return fromCache;
     }
     this.#unread.push({ path, rank: size <= MAX_SOURCE_BYTES && SOURCE.test(path) ? size : MAX_SOURCE_BYTES + size });

@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { causeOf } from '../core/errors.ts';
 import { attempt, realPath, statOf } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
@@ -16,11 +16,11 @@ import {
   omissionsIn,
   updatesOf,
 } from './compare.ts';
-import { commitsSince, type GitMark, gitChangeSince, logBytesOf, markGit } from './history.ts';
-import { addTo, type Checkpoint, Journal } from './journal.ts';
+import { Journal } from './journal.ts';
 import { type Call, Notes, type Remains } from './notes.ts';
 import { Pack, readSpan } from './pack.ts';
-import { hasShrunk } from './reach.ts';
+import { addLosses } from './reach.ts';
+import { Repositories } from './repositories.ts';
 import { nearestIn, type Root, type Scan, type Snapshot, scan } from './scan.ts';
 import type { Site } from './site.ts';
 import { readIndex } from './snapshot-index.ts';
@@ -42,13 +42,11 @@ export class OpenTurn {
   readonly #journal: Journal;
   readonly #folder: string;
   readonly #notes: Notes;
+  readonly #repositories: Repositories;
   readonly #places: Pick<Scan, 'home' | 'stateDir'>;
   readonly #startedAt = Date.now();
   #roots: Root[] = [];
   #calls: Call[] = [];
-  #git: GitMark | undefined;
-  /** The size of each repository's log at the last scan. */
-  #logBytes = new Map<string, number>();
   #pack: Pack | undefined;
   /** `failure` is why it could not save a file. */
   #lastScan: { from: number; to: number; copies: boolean; failure?: Error } = { from: Infinity, to: 0, copies: false };
@@ -59,6 +57,7 @@ export class OpenTurn {
   ) {
     this.#journal = new Journal(site.folder);
     this.#folder = join(site.folder, 'turn');
+    this.#repositories = new Repositories(site.cwd);
     this.#notes = new Notes(this.#folder);
     this.#places = { home: realPath(site.home), stateDir: realPath(site.stateDir) };
   }
@@ -143,14 +142,15 @@ export class OpenTurn {
     const named = this.#lookAtFiles(files, { scans, copies, isSecret, earlier }, differences);
 
     const checkpoint = checkpointOf(differences, this.#interval(earlier, differences, { ...asked, since }), time);
-    const git = scans ? markGit(this.site.cwd) : this.#git;
-    this.#addSideEffects(checkpoint, git);
+    if (scans) Object.assign(checkpoint, this.#repositories.look(this.scanned, this.#calls));
+    addLosses(
+      checkpoint,
+      this.#calls.flatMap(({ mentions }) => mentions),
+    );
     if (roots.length > 0) checkpoint.omitted = omissionsIn(this.scanned);
-    checkpoint.commits = this.#otherCommits(earlier);
     this.#journal.add(checkpoint);
-    this.#git = git;
     const scanned = roots.length > 0 ? this.#pack?.saveIndex(this.#roots, this.scanned) : updates;
-    this.#notes.add({ time, git, scanned, named });
+    this.#notes.add({ time, git: this.#repositories.mark, scanned, named });
   }
 
   /** Records that some changes may have been missed. */
@@ -182,7 +182,7 @@ export class OpenTurn {
     }
     for (const [path, seen] of named) this.#named.set(path, { saved: true, ...seen });
     this.#calls = calls;
-    this.#git = git;
+    this.#repositories.mark = git;
   }
 
   /** Any scan misses what is saved behind it, so one that has only just ended is as good as a new one. */
@@ -248,7 +248,10 @@ export class OpenTurn {
     const stats = why && statOf(path);
     if (stats) return omitted(why, stats);
     if (hasContent(fromScan) && (fromScan.span ?? fromScan.saved)) return fromScan;
-    return lookAt(path, copies ? this.#journal.contents.keep : undefined, was);
+    // A tool's file goes into the journal now, while a full disk can still stop the call.
+    return copies
+      ? lookAt(path, this.#journal.contents.keep, was?.saved ? was : undefined)
+      : lookAt(path, undefined, was);
   }
 
   #interval(
@@ -280,35 +283,6 @@ export class OpenTurn {
     if (isIntact) this.#journal.contents.keep(was.hash, bytes);
     else rmSync(this.site.cache, { recursive: true, force: true });
     return isIntact;
-  }
-
-  /** What the running commands did where no snapshot looks. */
-  #addSideEffects(checkpoint: Checkpoint, git: GitMark | undefined): void {
-    const commands = this.#calls.filter(({ folders }) => folders.length > 0);
-    if (commands.length > 0 && this.#git) checkpoint.git = gitChangeSince(this.#git, git);
-    for (const { path, identity } of commands.flatMap(({ mentions }) => mentions.filter(hasShrunk))) {
-      const wasMovedIn = checkpoint.changes.some(({ after }) => hasContent(after) && after.identity === identity);
-      if (wasMovedIn || checkpoint.moves?.some((move) => move.identity === identity)) continue;
-      addTo((checkpoint.missed ??= { paths: [], count: 0 }), path);
-      (checkpoint.lost ??= []).push(path);
-    }
-  }
-
-  /** Those that the running commands made outside the repository that `#git` marks. */
-  #otherCommits(lastScanned: Snapshot): Checkpoint['commits'] {
-    if (lastScanned === this.scanned) return undefined;
-    const earlier = this.#logBytes;
-    this.#logBytes = new Map();
-    this.scanned.forEach((seen, path) => {
-      if (seen.kind === 'omitted' && seen.why === 'repository')
-        this.#logBytes.set(dirname(path), logBytesOf(dirname(path)));
-    });
-    const from = Math.min(...this.#calls.map((call) => call.from));
-    const counts = [...this.#logBytes.keys()]
-      .filter((root) => this.isBusy && root !== this.#git?.root)
-      .map((root) => [root, commitsSince(root, earlier.get(root) ?? 0, from)] as const)
-      .filter(([, count]) => count > 0);
-    return counts.length > 0 ? Object.fromEntries(counts) : undefined;
   }
 
   /** Older than the turn, without a copy, and not made by a build. */

@@ -129,6 +129,18 @@ test.each(['goes on', 'was killed'])(
   },
 );
 
+test('on a disk with no room, a cached file does not count as restorable, and an edit is stopped', async () => {
+  const { cwd, checkpoints, turn } = project({ a: 'a' });
+  await sleep(20);
+  await turn(() => {});
+  await checkpoints.protectTurn();
+  disk.free = () => MB;
+  onTestFinished(() => void (disk.free = () => 2 ** 40));
+  expect(await checkpoints.watch([{ kind: 'write', path: join(cwd, 'a') }]).ready).toBe(false);
+  await checkpoints.endTurn();
+  expect(await checkpoints.protect([join(cwd, 'a')])).toEqual([{ path: join(cwd, 'a'), why: 'limit' }]);
+});
+
 test('a snapshot leaves room on a small disk, and says so', async () => {
   const data = Array.from({ length: 10 }, (_, index) => [`${index}.bin`, randomBytes(3 * MB)]);
   const { checkpoints, turn, write, warnings, stored } = project({ ...Object.fromEntries(data), 'main.c': 'old\n' });

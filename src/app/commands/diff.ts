@@ -120,6 +120,7 @@ async function changesSince({ runtime: { config, agent } }: Invocation, time: nu
   if (!agent.log.path) throw new Error('Outside git, /diff needs checkpoints, and this conversation is not stored.');
   await closeCheckpoints(agent);
   const plan = await planRewind(config, asConversation(agent.log), time);
+  if (plan.checkpoints.length > 0) await agent.checkpoints.endTurn(true);
   const journal = journalOf(agent.log.path);
   const files = plan.steps.flatMap(({ path, now, to }) => {
     if (hasContent(to)) return { path, before: () => journal.contents.read(to.hash) };

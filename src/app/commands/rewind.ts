@@ -4,7 +4,7 @@ import { fenced, oneLine } from '../../core/text.ts';
 import { describeOutcome, describePlan, diffOfPlan } from '../../rewind/describe.ts';
 import type { Plan } from '../../rewind/plan.ts';
 import { ageOf } from '../../session/browse.ts';
-import { asConversation } from '../../session/log.ts';
+import { asConversation, isPrompt } from '../../session/log.ts';
 import type { Invocation } from '../command.ts';
 import { type Choice, journalOf, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../rewind.ts';
 
@@ -52,7 +52,12 @@ export async function closeCheckpoints({ background, checkpoints }: Agent): Prom
   await checkpoints.endTurn();
 }
 
-export async function chooseRewind({ runtime: { config, agent, ask }, choose, print }: Invocation): Promise<void> {
+export async function chooseRewind(invocation: Invocation): Promise<void> {
+  const { agent } = invocation.runtime;
+  await offerRewind(invocation).finally(() => agent.log.chain.some(isPrompt) && agent.checkpoints.endTurn(true));
+}
+
+async function offerRewind({ runtime: { config, agent, ask }, choose, print }: Invocation): Promise<void> {
   const log = asConversation(agent.log);
   const points = pointsIn(log.chain);
   const rest = unfinishedIn(log.chain);
