@@ -12,7 +12,7 @@ import type { Gap } from '../rewind/gaps.ts';
 import type { Agent } from './agent.ts';
 import { Monitor } from './sandbox-monitor.ts';
 import { blockedNotes } from './sandbox-notes.ts';
-import { Searches } from './sandbox-search.ts';
+import { isInstalled, Searches } from './sandbox-search.ts';
 import { pathsFor, type Walls, wallsFor, withOpenGitConfig } from './sandbox-walls.ts';
 
 interface Host {
@@ -38,6 +38,9 @@ interface Call {
   hasStarted?(): boolean;
   sweep?(paths: readonly string[]): void;
 }
+
+/** These would stop halfway at a package that is read-only for its hard links. */
+const CHANGES_PACKAGES = /\b(pnpm|bun|yarn|uv|pip3?) (-\S+ )*(add|i|install|remove|rm|uninstall|up|update|sync)\b/;
 
 /** Takes each command into the sandbox, and tells its model what happened there. */
 export class ConfinedCalls {
@@ -125,7 +128,7 @@ export class ConfinedCalls {
 
   endTurn(): void {
     this.monitor.watch.endTurn();
-    this.searches.forget();
+    this.searches.endTurn();
     this.#told.clear();
   }
 
@@ -146,6 +149,7 @@ export class ConfinedCalls {
     const { agent, readOnly, hasStarted = () => true } = call;
     const { monitor } = this;
     const [backend, gaps, places] = [await this.#host.ready(), await call.gaps, this.#host.places()];
+    if (!readOnly && !backend.isBusy && CHANGES_PACKAGES.test(command)) this.searches.copyPackages();
     const walls = await wallsFor(agent, this.searches, { readOnly, gaps, nests: !this.#host.settings().runtimePath });
     const opensGitConfig = !readOnly && (await mayOpenGitConfig(command, launch.cwd, places.home));
     const confinement = opensGitConfig ? withOpenGitConfig(walls) : walls.confinement;
@@ -163,7 +167,11 @@ export class ConfinedCalls {
       call.sweep = monitor.watch.begin(walls.policy, [...walls.paths, ...linked], walls.repositories, own);
       monitor.start(agent === this.#host.agent() ? walls : undefined);
     }
-    const wrapped = await backend.wrap(view, { ...launch, env: { ...launch.env, ...caches } }, !readOnly);
+    const wrapped = await backend.wrap(
+      { ...view, command },
+      { ...launch, env: { ...launch.env, ...caches } },
+      !readOnly,
+    );
     const program = { hasStarted, opensGitConfig };
     monitor.unfinished.add(program);
     const finish: Confined['finish'] = async (output, hasFailed) => {
@@ -193,7 +201,7 @@ export class ConfinedCalls {
       confinement,
       ignored: ignoreViolations ?? {},
       shared: shared.map((path) => ({ path, shown: displayPath(agent.workspace.cwd, path) })),
-      unlink: (path) => !backend()?.isBusy && this.searches.unlink(path),
+      unlink: (path) => isInstalled(path) && !backend()?.isBusy && this.searches.copyPackages(),
       home: places().home,
       hiddenVariables: Object.keys(env).filter((name) => confinement.hidesVariable(name, env[name] ?? '')),
       mayLeave: allowUnsandboxedCommands !== false,

@@ -69,7 +69,7 @@ function writeNote({ output, shared, unlink }: Outcome, remedy: string): string 
   const errors = output.split('\n').filter((line) => WRITE.test(line));
   const linked = shared.find(({ shown }) => errors.some((line) => line.includes(shown)));
   if (!linked) return say('write', { remedy });
-  return unlink(linked.path) ? say('unlinked', { path: linked.shown }) : say('shared', { path: linked.shown, remedy });
+  return unlink(linked.path) ? say('unlinked') : say('shared', { path: linked.shown, remedy });
 }
 
 function hiddenThing({

@@ -1,8 +1,8 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Confinement, Found, Search } from '../core/sandbox.ts';
+import type { Confinement, Found, Patterns, Search } from '../core/sandbox.ts';
 import { attempt, isDirectory, isInside, realPath, statOf } from '../host/files.ts';
-import { findLinkedOutside, findPaths } from '../host/sandbox/find.ts';
+import { findCovered, findLinkedOutside } from '../host/sandbox/find.ts';
 import { replaceWithCopies } from '../host/sandbox/hard-links.ts';
 import { type GitFolders, guardedIn } from '../host/sandbox/repositories.ts';
 import { fewer } from '../permissions/confinement.ts';
@@ -14,7 +14,7 @@ const MAX_AGE_MS = 30_000;
 /** Where build tools write in `node_modules`. */
 const TOOL_CACHES = ['.cache', '.tmp', '.vite', '.vite-temp'];
 
-const INSTALLED = /^.*?\/(node_modules|\.?venv)(?=\/|$)/;
+export const isInstalled = (path: string): boolean => /\/(node_modules|\.?venv)(\/|$)/.test(path);
 
 const isToolCache = (path: string): boolean =>
   path.includes('/node_modules/.') && TOOL_CACHES.some((name) => path.endsWith(`/node_modules/${name}`));
@@ -38,9 +38,10 @@ async function covering(found: string[], listed: Listed, limit: number): Promise
 /** Finds what the walls must cover where no listing looks, and remembers it. */
 export class Searches {
   readonly #known = new Map<string, Promise<{ paths: string[]; inodes: string; at: number }>>();
-  /** The folders that a command has failed to change for their hard links. */
-  readonly #toCopy = new Set<string>();
-  #outside = 0;
+  /** Matches outside the working folders. A home folder is too large to search more than once a turn. */
+  readonly #elsewhere = new Map<string, string[]>();
+  #copiesPackages = false;
+  #unconfined = 0;
 
   constructor(
     /** Links into it stay within the walls. */
@@ -49,40 +50,40 @@ export class Searches {
     readonly isBusy: () => boolean,
   ) {}
 
-  /** For when something outside the sandbox may have changed the files. */
-  forget(): void {
+  endTurn(): void {
+    this.#elsewhere.clear();
     this.#known.clear();
   }
 
   /** Something runs outside the sandbox, so no search is remembered until the returned function is called. */
   suspend(): () => void {
-    this.#outside++;
+    this.#unconfined++;
     return () => {
-      this.#outside--;
-      this.forget();
+      this.#unconfined--;
+      this.#known.clear();
     };
   }
 
-  /** Has the next search put copies in the installed packages that hold `path`. False for other files, and once tried. */
-  unlink(path: string): boolean {
-    const folder = INSTALLED.exec(path)?.[0];
-    if (!folder || this.#toCopy.has(folder)) return false;
-    this.#toCopy.add(folder);
-    this.forget();
+  /** From the next search on, installed packages that are linked from a store become copies. False if they do already. */
+  copyPackages(): boolean {
+    if (this.#copiesPackages) return false;
+    this.#copiesPackages = true;
+    this.#known.clear();
     return true;
   }
 
   /** What rules with a pattern cover. A folder that cannot be searched may hold a match. */
   async matches({ visible, unreadable, unwritable }: Search, listed: Listed): Promise<Omit<Found, 'shared'>> {
-    let all: ReturnType<typeof findPaths> | undefined;
-    const find = async (kind: string, rules: Search['unreadable']): Promise<string[]> =>
-      rules
-        ? this.#remembered([kind, visible, rules.key], async () => {
-            const { paths, closed } = await (all ??= findPaths(visible));
-            return covering([...paths.filter(rules.covers), ...closed], listed, MAX_MOUNTS.matched);
-          })
-        : [];
-    return { unreadable: await find('read', unreadable), unwritable: await find('write', unwritable) };
+    const find = async (rules: Patterns | undefined): Promise<string[]> => {
+      if (!rules) return [];
+      const outside = this.#elsewhere.get(rules.key) ?? (await findCovered(rules.outside, rules, false));
+      this.#elsewhere.set(rules.key, outside);
+      const inside = await this.#remembered([visible, rules.key], async () =>
+        covering(await findCovered(visible, rules, true), listed, MAX_MOUNTS.matched),
+      );
+      return [...inside, ...outside.filter((path) => !visible.some((folder) => isInside(folder, path)))];
+    };
+    return { unreadable: await find(unreadable), unwritable: await find(unwritable) };
   }
 
   /** What has a hard link outside the working folders, or in `gaps`. Git must write its own files, so they become copies. */
@@ -91,12 +92,11 @@ export class Searches {
     const roots = [...folders, ...new Set(apart)];
     return this.#remembered(['shared', roots, gaps], async () => {
       const found = await findLinkedOutside(roots, [...repositories.flatMap(guardedIn), ...gaps], [this.caches()]);
-      const wanted = [...apart, ...this.#toCopy];
-      const isCopied = (path: string): boolean =>
-        path.includes('/.git/') || wanted.some((folder) => `${path}/`.startsWith(`${folder}/`));
-      const linked = this.isBusy()
-        ? found
-        : [...found.filter((path) => !isCopied(path)), ...(await replaceWithCopies(found.filter(isCopied)))];
+      const isGits = (path: string): boolean => path.includes('/.git/') || apart.some((one) => isInside(one, path));
+      let linked = found;
+      for (const isCopied of [isGits, ...(this.#copiesPackages ? [isInstalled] : [])])
+        if (!this.isBusy())
+          linked = [...linked.filter((path) => !isCopied(path)), ...(await replaceWithCopies(linked.filter(isCopied)))];
       return covering(linked, listed, MAX_MOUNTS.shared);
     });
   }
@@ -106,7 +106,7 @@ export class Searches {
     const key = JSON.stringify(question);
     const inodesOf = (paths: string[]): string => paths.map((path) => statOf(path)?.ino).join();
     const known = await this.#known.get(key)?.catch(() => undefined);
-    const isFresh = known && this.#outside === 0 && Date.now() - known.at < MAX_AGE_MS;
+    const isFresh = known && this.#unconfined === 0 && Date.now() - known.at < MAX_AGE_MS;
     if (isFresh && known.inodes === inodesOf(known.paths)) return known.paths;
     const found = search().then((paths) => ({ paths, inodes: inodesOf(paths), at: Date.now() }));
     this.#known.set(key, found);

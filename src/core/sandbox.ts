@@ -54,6 +54,10 @@ export interface Search {
 export interface Patterns {
   /** Differs whenever `covers` does. */
   key: string;
+  /** Each path that it covers holds one of these texts, in any case. */
+  clues: string[];
+  /** The folders outside the working ones in which it has to be searched for. */
+  outside: string[];
   covers(this: void, path: string): boolean;
 }
 

@@ -12,7 +12,6 @@ const CREDENTIAL_VARIABLE =
 const URL_WITH_PASSWORD = /:\/\/[^/\s:@]*:[^/\s@]+@/;
 /** Each mount slows every command down. */
 const MAX_READ_ONLY = 200;
-const MAX_SEARCHED = 5000;
 
 const holds = (folders: readonly string[], path: string): boolean =>
   folders.some((folder) => below(folder, path) !== undefined);
@@ -37,23 +36,27 @@ export function fewer(paths: string[], roots: string[], limit = MAX_READ_ONLY): 
   );
 }
 
-function nearTopOf(root: string): string[] {
-  const found = [root];
-  for (const path of found) if (found.length < MAX_SEARCHED) found.push(...childrenOf(path));
-  return found;
-}
-
 function foldersOf({ directories, config, worktree }: Policy): string[] {
   return directories.map((folder) => (folder === config.projectRoot && worktree) || folder);
 }
 
 export function searchOf(policy: Policy): Search {
+  const folders = foldersOf(policy);
   const patternsOf = (access: Access): Patterns | undefined => {
     const rules = pathRules(policy, access).filter(({ kind, path }) => kind === access && path && !path.isPlain);
     const key = JSON.stringify(rules.map(({ text, path, spares }) => [text, path?.bases, spares]));
-    return rules.length > 0 ? { key, covers: (path) => Boolean(restriction(policy, rules, path)) } : undefined;
+    if (rules.length === 0) return undefined;
+    const bases = rules.flatMap(({ path }) => path?.bases ?? []).filter((base) => base !== '/' && existsSync(base));
+    const matters = (base: string): boolean =>
+      access === 'read' ||
+      writableIn(policy).some((one) => !folders.includes(one) && (holds([one], base) || holds([base], one)));
+    return {
+      key,
+      clues: rules.flatMap(({ path }) => path?.clues ?? []),
+      outside: outermost(bases.map(realPath).filter((base) => !holds(policy.directories, base) && matters(base))),
+      covers: (path) => Boolean(restriction(policy, rules, path)),
+    };
   };
-  const folders = foldersOf(policy);
   return {
     tops: folders,
     folders: outermost(folders),
@@ -86,10 +89,7 @@ export function confinementOf(
   const folders = foldersOf(policy);
   const writable = writableIn(policy);
   const [reading, writing] = [pathRules(policy, 'read'), pathRules(policy, 'write')];
-  const ruled = [...reading, ...writing].flatMap(({ path }) => {
-    const outside = (path?.bases ?? []).filter((base) => base !== '/' && !holds(policy.directories, base));
-    return path?.isPlain ? path.bases : [...new Set(outside)].flatMap(nearTopOf);
-  });
+  const ruled = [...reading, ...writing].flatMap(({ path }) => (path?.isPlain ? path.bases : []));
   const settingsFiles = config.layers.map(({ origin }) => origin).filter((origin) => origin.startsWith('/'));
   const named = [...runOutside(policy, folders), ...settingsFiles, ...config.managedDirs];
   const isGuarded = (path: string): boolean =>

@@ -102,7 +102,7 @@ export class PathPattern {
   readonly #globs: string[];
   #matcher: Ignore | undefined;
   /** They keep most paths from the matcher, which is slower and remembers each path that it sees. */
-  readonly #clues: string[];
+  readonly clues: string[];
 
   constructor(text: string, anchors: Anchors, wide: boolean) {
     // An accent is the same whether it is stored composed or decomposed.
@@ -116,7 +116,7 @@ export class PathPattern {
     const readings = wide && glob.includes('[') ? [glob, glob.replace(/(?<!\\)[[\]]/g, '\\$&')] : [glob];
     const globs = readings.flatMap(alternatives);
     this.bases = bases;
-    this.#clues = globs.map(clueTo);
+    this.clues = globs.map(clueTo);
     this.#globs = glob ? globs : [];
   }
 
@@ -133,7 +133,7 @@ export class PathPattern {
   matches(given: string): boolean {
     const path = given.normalize();
     const lowerCase = path.toLowerCase();
-    if (!this.#clues.some((clue) => lowerCase.includes(clue))) return false;
+    if (!this.clues.some((clue) => lowerCase.includes(clue))) return false;
     for (const base of this.bases.map((stored) => stored.normalize())) {
       const rest = this.#wide ? below(base.toLowerCase(), lowerCase) : below(base, path);
       if (rest === undefined) continue;

@@ -101,13 +101,24 @@ test('packages that are linked from a store become copies once a command needs t
   const paths = [...many(40, (at) => `node_modules/.pnpm/p${at}/index.js`), '.venv/lib/a.py'];
   const box = await confined(IGNORED);
   const stored = install(box, paths);
-  const results = await box.auto([0, 0, 40, 40].map((at) => `echo new > ${paths[at]}`));
+  const results = await box.auto([0, 0, 40].map((at) => `echo new > ${paths[at]}`));
   const again = expect.stringMatching(/run the command again.]$/);
-  expect(results).toEqual([again, '(no output)', again, '(no output)']);
+  expect(results).toEqual([again, '(no output)', '(no output)']);
   expect([stored(), [0, 1, 40].map((at) => box.read(paths[at]))]).toEqual([
     new Set(['stored']),
     ['new\n', 'stored', 'new\n'],
   ]);
+});
+
+test("a package manager finds copies at once, and pnpm its own store in the place of the user's", async () => {
+  const pnpm =
+    'echo new | tee node_modules/a $npm_config_store_dir/v10/own; echo $npm_config_store_dir; ls $npm_config_store_dir/v10/*';
+  const box = await confined({ ...IGNORED, '~/pnpm/v10/files/users': '', '~/pnpm/v10/links/global': '', pnpm });
+  box.write({ 'node_modules/.modules.yaml': `storeDir: ${box.path('~/pnpm/v10')}\n` });
+  const stored = install(box, ['node_modules/a']);
+  const [result] = await box.auto(['sh pnpm add x']);
+  expect(result).toMatch(/^new\n.*home\/pnpm\n(?![^]*users)[^]*own[^]*global$/);
+  expect([stored(), box.exists('~/pnpm/v10/own')]).toEqual([new Set(['stored']), false]);
 });
 
 test.each([
@@ -179,4 +190,15 @@ test('a folder that was closed to the search stays closed', async () => {
 test('a search that takes too long fails, and says what to do', async () => {
   const box = await confined();
   await expect(find([box.project], ['-exec', '/bin/sleep', '60', ';'], 0.1)).rejects.toThrow(/not run.*smaller folder/);
+});
+
+test('a pattern holds in all of a large folder outside the project', async () => {
+  const secrets = ['~/work/z/a/b/Key.PEM', '~/work/z/a/b/x.p12', '~/work/z/vault/é'];
+  const box = await confined({
+    ...Object.fromEntries([...many(5100, (at) => `~/work/${at}`), ...secrets].map((path) => [path, 'hush'])),
+    [SETTINGS]: { permissions: { deny: ['Read(~/work/**/*.{pem,p12})', 'Read(~/work/*/vault/**)'] } },
+    's.sh': `cat ${secrets.join(' ')} ~/work/0`,
+  });
+  const [result] = await box.auto(['sh s.sh']);
+  expect(result.match(/Permission denied|hush/g)).toEqual([...many(3, () => 'Permission denied'), 'hush']);
 });

@@ -20,6 +20,7 @@ test.each([
   'rm -rf .git/refs/heads/*',
   'mv .git gone',
   'echo > .git/HEAD',
+  String.raw`for f in .git/objects/??/*; do chmod +w $f; node -e 'f = process.argv[1]; b = fs.readFileSync(f); b[b.findIndex((x) => x > 0xf5)] ^= 1; fs.writeFileSync(f, b)' $f; done`,
   'for f in .git/objects/??/*; do chmod +w $f; echo > $f; done',
 ])('history survives %s', async (command) => {
   const box = await confined();
@@ -70,7 +71,7 @@ test('the summary counts commits in new and inner repositories, but not those of
 test('branches are renamed and tracked without a question, unless more than git could write its config', async () => {
   const box = await confined();
   const results = await box.auto([
-    'git switch -q -c topic --track main && git branch -m renamed',
+    'git switch -q -c topic --track main && git commit -q --allow-empty -m "$(echo x)" && git branch -m renamed',
     'git branch -m other && sh build.sh',
     'git branch spare > .git/config',
     '(git init -q new && cd new && git branch -M trunk && git branch --show-current)',
@@ -112,4 +113,20 @@ test('a repository that keeps its settings in a cache loses its programs too', a
   const box = await confined();
   await box.auto(['git init -q --separate-git-dir $XDG_CACHE_HOME/r inner && git -C inner config core.fsmonitor x']);
   expect(box.git('-C', 'inner', 'config', '--local', '--list')).toMatch(/^(?![^]*fsmonitor)core/);
+});
+
+test('so do a bare repository, and a submodule that is not checked out yet', async () => {
+  const box = await confined();
+  const folders = ['docs', '.git/modules/libs/one'];
+  await box.auto(
+    folders.map(
+      (one) =>
+        `git init -q --bare ${one}; git config -f ${one}/config core.fsmonitor x; echo x > ${one}/hooks/post-checkout`,
+    ),
+  );
+  for (const one of folders)
+    expect([box.read(`${one}/config`), box.exists(`${one}/hooks/post-checkout`)]).toEqual([
+      expect.not.stringContaining('fsmonitor'),
+      false,
+    ]);
 });

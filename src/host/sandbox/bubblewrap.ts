@@ -19,6 +19,10 @@ export interface View {
   temp: string;
   /** Holds the files that are laid over hidden ones. */
   covers: string;
+  /** As it was written. */
+  command?: string;
+  /** More folders of the sandbox's own, each after the place where commands see it. */
+  laid?: [path: string, own: string][];
 }
 
 type Mount = [path: string, ...args: string[]];
@@ -38,8 +42,9 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
     ...confinement.hidden,
     ...(confinement.allowsSockets ? [] : hostSockets(env, [...needed, ...exposed])),
   ];
+  const laid = [['/tmp', temp] as const, ...(view.laid ?? [])];
   const mounts: Mount[] = [
-    ['/tmp', '--bind', temp, '/tmp'],
+    ...laid.map(([path, own]): Mount => [path, '--bind', own, path]),
     ...replaced.slice(1).map((path): Mount => [path, '--tmpfs', path]),
     ...[...new Set(needed)].map(bind(opensAll ? '--bind-try' : '--ro-bind-try')),
     ...confinement.visible.map(bind('--ro-bind-try')),
@@ -51,7 +56,7 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
       coverFor(view, path, exposed.some((one) => isInside(path, one)) ? '0111' : '0000'),
     ),
   ];
-  for (const [path] of mounts) requireNoLink(temp, path);
+  for (const [path] of mounts) for (const [place, own] of laid) requireNoLink(own, place, path);
   return [
     ...`--unshare-user --uid ${process.getuid?.()} --gid ${process.getgid?.()} --unshare-ipc --cap-drop ALL`.split(' '),
     opensAll ? '--bind' : '--ro-bind',
@@ -84,10 +89,10 @@ function programFolders(path = ''): string[] {
   return folders.map((folder) => (/^\.?bin$/.test(basename(folder)) ? dirname(folder) : folder));
 }
 
-/** An older bwrap would follow a link that a command left in /tmp, and make its mount point outside. */
-function requireNoLink(temp: string, path: string): void {
-  if (!path.startsWith('/tmp/')) return;
-  const point = join(temp, path.slice('/tmp'.length));
+/** An older bwrap would follow a link that a command left in its own folder, and make its mount point outside. */
+function requireNoLink(own: string, place: string, path: string): void {
+  if (!path.startsWith(`${place}/`)) return;
+  const point = join(own, path.slice(place.length));
   if (realPath(point) !== point) throw new Error(`The sandbox cannot start while a link leads to ${point}.`);
 }
 

@@ -8,7 +8,7 @@ import { makePrivateFolder } from '../private-files.ts';
 type Environment = Launch['env'];
 
 /** Most programs follow XDG_CACHE_HOME. These do not, or the user may have pointed them elsewhere. */
-const CACHE_VARIABLES = `npm_config_cache YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER pnpm_config_store_dir
+const CACHE_VARIABLES = `npm_config_cache YARN_CACHE_FOLDER YARN_GLOBAL_FOLDER
   BUN_INSTALL_CACHE_DIR DENO_DIR PIP_CACHE_DIR UV_CACHE_DIR GOPATH GOMODCACHE GOCACHE GRADLE_USER_HOME NUGET_PACKAGES
   CCACHE_DIR`.split(/\s+/);
 /** Too large to download again for each project, so the user's are read. */
@@ -25,7 +25,8 @@ export function cacheIn(folder: string): string {
 
 /** Makes the project's own package caches under `folder`. A shared one would let a command plant code for later. */
 export function openCaches(folder: string, home: string, env: Environment): { folders: string[]; env: Environment } {
-  const [cache, cargo] = [cacheIn(folder), join(folder, 'cargo')];
+  const [cache, cargo, pnpm] = [cacheIn(folder), join(folder, 'cargo'), join(folder, 'pnpm')];
+  makePrivateFolder(pnpm);
   const share = (from: string, to: string, names: string[]): void => {
     makePrivateFolder(to);
     for (const name of names.filter((one) => existsSync(join(from, one))))
@@ -35,8 +36,15 @@ export function openCaches(folder: string, home: string, env: Environment): { fo
   share(env.CARGO_HOME || join(home, '.cargo'), cargo, ['config.toml', 'config']);
   const variables = Object.fromEntries(CACHE_VARIABLES.map((name) => [name, join(cache, name.toLowerCase())]));
   return {
-    folders: [cache, cargo],
-    env: { ...variables, NPM_CONFIG_CACHE: undefined, XDG_CACHE_HOME: cache, CARGO_HOME: cargo, UV_LINK_MODE: 'copy' },
+    folders: [cache, cargo, pnpm],
+    env: {
+      ...variables,
+      NPM_CONFIG_CACHE: undefined,
+      XDG_CACHE_HOME: cache,
+      CARGO_HOME: cargo,
+      pnpm_config_store_dir: pnpm,
+      UV_LINK_MODE: 'copy',
+    },
   };
 }
 

@@ -1,3 +1,5 @@
+import type { Stats } from 'node:fs';
+import type { Patterns } from '../../core/sandbox.ts';
 import { statOf } from '../files.ts';
 import { runProcess } from '../process.ts';
 import { systemProgram } from './bubblewrap.ts';
@@ -26,12 +28,20 @@ export async function find(folders: string[], test: string[], seconds = MAX_SECO
   return stdout.split('\0').slice(0, -1);
 }
 
-/** All in `folders` outside `.git`, and the folders among that which cannot be searched. */
-export async function findPaths(folders: string[]): Promise<{ paths: string[]; closed: string[] }> {
-  // A closed folder is printed twice.
-  const printed = await find(folders, ['-name', '.git', '-prune', '-o', '-print0', ...CLOSED, '-print0']);
-  return { paths: printed, closed: printed.filter((path, at) => path === printed[at - 1]) };
+/** What the rules cover in `folders`, outside `.git`. With `orClosed`, also the folders that cannot be searched. */
+export async function findCovered(
+  folders: string[],
+  { clues, covers }: Patterns,
+  orClosed: boolean,
+): Promise<string[]> {
+  if (folders.length === 0) return [];
+  const named = ['(', ...clues.flatMap((clue) => ['-o', '-ipath', `*${clue}*`]).slice(1), ')', '-print0'];
+  const closed = orClosed ? [...CLOSED, '-print0', '-o'] : [];
+  const found = await find(folders, ['-name', '.git', '-prune', '-o', ...closed, ...named]);
+  return found.filter((path) => covers(path) || (orClosed && isClosed(statOf(path))));
 }
+
+const isClosed = (stats?: Stats): boolean => Boolean(stats?.isDirectory() && (stats.mode & 0o500) !== 0o500);
 
 /** The files in `folders` that have a hard link neither there nor in `caches`, and the folders that cannot be searched. */
 export async function findLinkedOutside(folders: string[], skipped: string[], caches: string[]): Promise<string[]> {

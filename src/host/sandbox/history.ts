@@ -3,13 +3,13 @@ import {
   constants,
   copyFileSync,
   existsSync,
-  lstatSync,
   mkdirSync,
+  readFileSync,
   rmSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { attempt, entriesOf, readText, realPath, stampOf, statOf } from '../files.ts';
+import { attempt, entriesOf, realPath, stampOf, statOf } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import type { GitFolders } from './repositories.ts';
 
@@ -129,7 +129,7 @@ export class HistoryCopy {
   /** Git touches an object that it would have written again, so a new stamp alone is no loss. */
   #isLost(name: string, stamp: string): boolean {
     if (stampOf(join(this.#git, name)) === stamp) return false;
-    return this.#read(this.#git, name) !== this.#read(this.folder, name);
+    return !this.#bytes(this.#git, name).equals(this.#bytes(this.folder, name));
   }
 
   #isBroken(name: string): boolean {
@@ -140,7 +140,12 @@ export class HistoryCopy {
   }
 
   #read(root: string, name: string): string {
-    return attempt(() => (lstatSync(join(root, name)).isFile() ? readText(join(root, name)) : '')) ?? '';
+    return this.#bytes(root, name).toString();
+  }
+
+  #bytes(root: string, name: string): Buffer {
+    const path = join(root, name);
+    return (statOf(path)?.isFile() && attempt(() => readFileSync(path))) || Buffer.alloc(0);
   }
 
   /** A command may have left a link or a file where a folder was, to lead this write elsewhere. */

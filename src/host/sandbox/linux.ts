@@ -5,6 +5,7 @@ import { systemProgram, type View, viewArguments } from './bubblewrap.ts';
 import { confinedEnvironment } from './environment.ts';
 import { addMounts, type LateMounts } from './late-mounts.ts';
 import { Namespaces } from './namespaces.ts';
+import { withPnpmStore } from './pnpm.ts';
 import { Ports } from './ports.ts';
 
 /** Not 3128 or 8080, which a project's own server may want. */
@@ -45,7 +46,8 @@ export class LinuxBackend implements Backend {
     return this.namespaces.isBusy;
   }
 
-  async wrap(view: View, launch: Launch, usesNetwork: boolean): Promise<Launch> {
+  async wrap(given: View, command: Launch, usesNetwork: boolean): Promise<Launch> {
+    const [view, launch] = usesNetwork ? withPnpmStore(given, command) : [given, command];
     this.#hasNested ||= view.confinement.allowsNamespaces;
     if (usesNetwork)
       await Promise.all([(this.#proxy ??= this.#startProxy()), this.ports.admit(view.confinement.hostPorts)]);

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Confinement } from '../../core/sandbox.ts';
-import { attempt, childrenOf, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
+import { attempt, childrenOf, entriesOf, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
 import { readGit } from '../git.ts';
 
 export interface GitFolders {
@@ -48,6 +48,23 @@ export function worktreesOf({ common }: GitFolders): { folder: string; entry: st
     folder,
     entry: pathIn(join(folder, 'gitdir')) ?? '',
   }));
+}
+
+/** Git takes any such folder for a repository, whatever its name. */
+export function isGitFolder(folder: string): boolean {
+  const has = (name: string): boolean => existsSync(join(folder, name));
+  return has('HEAD') && (has('commondir') || (has('objects') && has('refs')));
+}
+
+/** The git folders of submodules, which need no checkout yet. A submodule's name may hold slashes. */
+export function modulesIn(folder: string): string[] {
+  const below = (holder: string): string[] =>
+    entriesOf(holder).flatMap((entry) => {
+      const path = join(holder, entry.name);
+      if (isGitFolder(path)) return entry.isDirectory() ? [path, ...modulesIn(path)] : [path];
+      return entry.isDirectory() ? below(path) : [];
+    });
+  return below(join(folder, 'modules'));
 }
 
 /** The parts of a repository that no command may change. */

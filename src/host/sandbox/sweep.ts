@@ -5,7 +5,7 @@ import type { Confinement } from '../../core/sandbox.ts';
 import { attempt, childrenOf, isInside, readText, realPath, stampOf, statOf, succeeds } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import { Activity, type Author } from './activity.ts';
-import { configLines, GIT_GUARDED, gitFoldersOf } from './repositories.ts';
+import { configLines, GIT_GUARDED, gitFoldersOf, isGitFolder, modulesIn } from './repositories.ts';
 
 /** Which paths are taken for the user's: those that surely are, all that are not the sandbox's, or all. */
 export type Accepts = 'sure' | 'rest' | 'all';
@@ -46,6 +46,7 @@ export class Sweeper {
     for (const path of new Set([...confinement.writable.flatMap(childrenOf), ...confinement.named, ...paths])) {
       if (!this.#isWritable(path)) continue;
       if (path.endsWith('/.git')) this.#repositories.add(path);
+      else if (path.endsWith('/HEAD') && isGitFolder(dirname(path))) this.#repositories.add(dirname(path));
       else if (
         confinement.isGuarded(path) &&
         (confinement.writable.includes(dirname(path)) || !confinement.isGuarded(dirname(path)))
@@ -107,10 +108,9 @@ export class Sweeper {
   #checkRepository(entry: string): void {
     const git = gitFoldersOf(entry);
     if (!git) return;
-    const pointsAt = attempt(() => realPath(join(git.own, readText(join(git.own, 'commondir')).trim())));
-    for (const folder of new Set([git.own, git.common])) {
+    for (const folder of new Set([git.own, git.common, ...modulesIn(git.own)])) {
       const [config = '', ownConfig = '', pointer = '', hooks = ''] = GIT_GUARDED.map((name) => join(folder, name));
-      if (git.own === git.common && pointsAt) this.#check(pointer);
+      if (folder !== git.own || git.own === git.common) this.#check(pointer);
       for (const file of [config, ownConfig]) this.#checkConfig(file);
       const isLink = statOf(hooks)?.isSymbolicLink();
       for (const hook of isLink ? [hooks] : childrenOf(hooks)) if (!hook.endsWith('.sample')) this.#check(hook);

@@ -5,12 +5,23 @@ import { allows } from './allow.ts';
 import { readScript } from './script.ts';
 
 const ON_BRANCH = ['reference-transaction'];
-const ON_CHECKOUT = [...ON_BRANCH, 'post-checkout', 'post-index-change'];
+const ON_INDEX = ['post-index-change'];
+const ON_CHECKOUT = [...ON_BRANCH, ...ON_INDEX, 'post-checkout'];
+const ON_COMMIT = [
+  ...ON_BRANCH,
+  ...ON_INDEX,
+  ...'pre-commit prepare-commit-msg commit-msg post-commit post-rewrite'.split(' '),
+];
 /** Each with the hooks that it would run. They write nothing to git's config but a branch's name and upstream. */
 const COMMANDS = Object.entries({
   'cd *': [],
+  'cat *': [],
+  'echo *': [],
+  'git log *': [],
   'git branch *': ON_BRANCH,
-  'git status *': ['post-index-change'],
+  'git status *': ON_INDEX,
+  'git add *': ON_INDEX,
+  'git commit *': ON_COMMIT,
   'git checkout *': ON_CHECKOUT,
   'git switch *': ON_CHECKOUT,
   'git worktree *': ON_CHECKOUT,
