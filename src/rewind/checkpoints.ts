@@ -143,7 +143,7 @@ class TurnWatcher implements Checkpoints {
       await turn.look({ scans: true, copies: true, doubt: this.#doubt() });
       if (turn.isBusy) return;
       this.#endedAt = Date.now();
-      await turn.leaveOpen(BY_BACKGROUND);
+      turn.leaveOpen(BY_BACKGROUND);
     });
   }
 

@@ -1,4 +1,5 @@
 import { rmSync } from 'node:fs';
+import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { causeOf } from '../core/errors.ts';
 import { attempt, realPath, statOf } from '../host/files.ts';
@@ -21,16 +22,28 @@ import { type Call, Notes, type Remains } from './notes.ts';
 import { Pack, readSpan } from './pack.ts';
 import { addLosses } from './reach.ts';
 import { Repositories } from './repositories.ts';
-import { nearestIn, type Root, type Scan, type Snapshot, scan } from './scan.ts';
+import { lookUp, nearestIn, type Root, type Scan, type Snapshot, scan } from './scan.ts';
 import type { Site } from './site.ts';
 import { readIndex } from './snapshot-index.ts';
-import { hasContent, lookAt, omitted, type PathState } from './version.ts';
+import { hasContent, isCurrent, lookAt, omitted, type PathState } from './version.ts';
 
 // The files are looked at just before and just after each call. What differs across a call is a checkpoint; what
 // differs between calls is somebody else's, and only becomes the state that the next call starts from.
+// A call waits for the disk only when somebody else's version is new to the turn. After a power cut, recovery compares
+// the files with whatever did reach the disk.
 
 type IsSecret = (path: string) => boolean;
 
+interface Look extends Pick<Interval, 'doubt' | 'wasKilled'> {
+  /** To be covered from now on. */
+  roots?: Root[];
+  scans?: boolean;
+  files?: string[];
+  copies?: boolean;
+  time?: number;
+}
+
+const BY_POWER_CUT = 'changed while the turn was open, or after the machine went down';
 /** From this size on, the scan that ends one call can serve to begin the next. */
 const MANY_PATHS = 2000;
 
@@ -91,17 +104,13 @@ export class OpenTurn {
     this.#calls.push(call);
     this.#tell(call);
     this.#notes.startHeartbeat();
-    this.#journal.unsynced.add(this.#notes.path, 'extended');
-    await this.#journal.unsynced.sync();
-    // What was saved during that wait is not the call's.
-    call.from = Date.now();
     if (call.folders.length > 0 && this.#lastScan.failure) throw this.#lastScan.failure;
   }
 
   async end(call: Call): Promise<void> {
     if (!this.#calls.includes(call)) return;
     try {
-      await this.look({ copies: this.#calls.length > 1 || this.scanned.size >= MANY_PATHS, time: call.to });
+      await this.#record({ copies: this.#calls.length > 1 || this.scanned.size >= MANY_PATHS, time: call.to });
     } finally {
       this.#calls = this.#calls.filter((other) => other !== call);
       if (!this.isBusy) this.#notes.stopHeartbeat();
@@ -111,10 +120,8 @@ export class OpenTurn {
   }
 
   /** Lets another process take the last look, although no call runs. */
-  async leaveOpen(doubt: string): Promise<void> {
+  leaveOpen(doubt: string): void {
     this.#notes.add({ doubt });
-    this.#journal.unsynced.add(this.#notes.path, 'extended');
-    await this.#journal.unsynced.sync();
   }
 
   async close(): Promise<void> {
@@ -125,20 +132,22 @@ export class OpenTurn {
   }
 
   /** Looks at all that the running calls may have changed, and at what is asked for, and records what is theirs. */
-  async look(
-    asked: { roots?: Root[]; scans?: boolean; files?: string[]; copies?: boolean; time?: number } & Pick<
-      Interval,
-      'doubt' | 'wasKilled'
-    >,
-  ): Promise<void> {
+  async look(asked: Look): Promise<void> {
+    if (!(await this.#record(asked))) return;
+    this.#journal.unsynced.add(this.#notes.path, 'extended');
+    await this.#journal.unsynced.sync();
+  }
+
+  /** Resolves to whether it found anything new. */
+  async #record(asked: Look): Promise<boolean> {
     const { roots = [], files = [], copies = false, time = Date.now() } = asked;
     const [earlier, since, isSecret] = [this.scanned, this.#lastScan.from, this.secrets()];
     const scans = asked.scans || this.#calls.some(({ folders }) => folders.length > 0);
     if (scans) await this.#scan(roots, copies, isSecret, asked.doubt);
-    const isWatched = this.isBusy || asked.doubt !== undefined;
-    const updates = isWatched || roots.length === 0 ? updatesOf(earlier, this.scanned) : [];
-    const unnamed = updates.filter(([path]) => isWatched && !this.#named.has(path));
+    const updates = earlier.size > 0 ? updatesOf(earlier, this.scanned) : [];
+    const unnamed = updates.filter(([path]) => !this.#named.has(path));
     const differences = differencesIn(unnamed, earlier, this.scanned);
+    const isNew = files.some((path) => !this.#named.has(path) && !this.#isScanned(path));
     const named = this.#lookAtFiles(files, { scans, copies, isSecret, earlier }, differences);
 
     const checkpoint = checkpointOf(differences, this.#interval(earlier, differences, { ...asked, since }), time);
@@ -151,6 +160,7 @@ export class OpenTurn {
     this.#journal.add(checkpoint);
     const scanned = roots.length > 0 ? this.#pack?.saveIndex(this.#roots, this.scanned) : updates;
     this.#notes.add({ time, git: this.#repositories.mark, scanned, named });
+    return isNew || roots.length > 0 || differences.length > 0;
   }
 
   /** Records that some changes may have been missed. */
@@ -161,11 +171,13 @@ export class OpenTurn {
   /** Takes the last look for a turn whose process was killed, if there is one. */
   async recover(): Promise<void> {
     const left = this.#notes.read();
-    const { wholeTurnFrom: from, lastLook: time, doubt } = left ?? {};
-    if (left) this.#takeOver(left);
+    if (!left) return this.close();
+    const { wholeTurnFrom: from, lastLook: time, lastAlive } = left;
+    const doubt = lastAlive < Date.now() - uptime() * 1000 ? BY_POWER_CUT : left.doubt;
+    this.#takeOver(left);
     if (from !== undefined && !this.#journal.has(from))
       this.#calls = [{ id: '', from, files: this.files, folders: this.folders, mentions: [] }];
-    for (const call of this.#calls) call.to ??= left?.lastAlive;
+    for (const call of this.#calls) call.to ??= lastAlive;
     if (time && (doubt ?? this.isBusy)) await this.look({ time, doubt, scans: Boolean(doubt), wasKilled: true });
     await this.close();
   }
@@ -283,6 +295,11 @@ export class OpenTurn {
     if (isIntact) this.#journal.contents.keep(was.hash, bytes);
     else rmSync(this.site.cache, { recursive: true, force: true });
     return isIntact;
+  }
+
+  #isScanned(path: string): boolean {
+    const [seen, stats] = [lookUp(this.scanned, path), statOf(path)];
+    return stats ? isCurrent(seen, stats, true) : seen?.kind === 'absent';
   }
 
   /** Older than the turn, without a copy, and not made by a build. */

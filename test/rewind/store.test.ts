@@ -7,6 +7,7 @@ import {
   realpathSync,
   rmSync,
   statSync,
+  truncateSync,
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -20,7 +21,9 @@ import { planFiles } from '../../src/rewind/plan.ts';
 import { restore } from '../../src/rewind/restore.ts';
 
 const MB = 2 ** 20;
-const disk = vi.hoisted(() => ({ free: () => 2 ** 40, synced: new Map() }));
+const disk = vi.hoisted(() => ({ free: () => 2 ** 40, synced: new Map(), uptime: 1e6 }));
+
+vi.mock('node:os', async (original) => ({ ...(await original<object>()), uptime: () => disk.uptime }));
 
 vi.mock('node:fs', async (original) => {
   const fs = await original<typeof import('node:fs')>();
@@ -81,29 +84,42 @@ test("a turn's summary counts files and lines", async () => {
   expect(await checkpoints.summarize(0)).toEqual({ files: 2, added: 3, removed: 1, commits: 0 });
 });
 
-test('all that restores a file is on the disk before a call or a rewind changes it', async () => {
-  const { cwd, stateDir, checkpoints, write } = project({ a: 'a', b: 'b' });
-  const folder = join(stateDir, 'id');
-  const unsynced = () =>
-    readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) => {
-      const stats = statSync(join(folder, name));
-      return stats.isFile() && disk.synced.get(stats.ino) !== stats.size;
-    });
-  disk.synced.clear();
-  const effects = [{ kind: 'write', path: join(cwd, 'a') }, ...Array(2).fill({ kind: 'run', command: 'script', cwd })];
-  for (const [index, effect] of effects.entries()) {
-    const watch = checkpoints.watch([effect]);
-    expect([await watch.ready, unsynced()]).toEqual([true, []]);
-    write(index ? 'b' : 'a', `version ${index}`);
-    watch.end();
+/** Leaves of each stored file only what was synced. */
+function cutPower(stateDir) {
+  for (const name of readdirSync(stateDir, { recursive: true, encoding: 'utf8' })) {
+    const stats = statSync(join(stateDir, name));
+    if (stats.isFile()) truncateSync(join(stateDir, name), Math.min(disk.synced.get(stats.ino) ?? 0, stats.size));
   }
-  await checkpoints.endTurn();
-  expect(unsynced()).toEqual([]);
-  const journal = new Journal(folder);
-  const restoring = restore(journal, planFiles(journal, 0), false, journal.freeTime(Date.now()));
-  expect(readFileSync(join(cwd, 'b'), 'utf8')).toBe('version 2');
-  await restoring;
-  expect([readFileSync(join(cwd, 'b'), 'utf8'), unsynced()]).toEqual(['b', []]);
+}
+
+test.each([1, 2, 3, 4, 5, 6])("after a power cut in call %i, a rewind brings back the user's work", async (count) => {
+  const { start, cwd, stateDir, checkpoints, write } = project({ a: 'a', b: 'b', c: 'c', d: 'd' });
+  const steps = [['a', 'tool'], ['b'], ['c', 'tool'], ['c'], ['d', undefined, 'saved'], ['a']].slice(0, count);
+  await sleep(20);
+  disk.synced.clear();
+  for (const [index, [name, tool, usersSave]] of steps.entries()) {
+    if (usersSave) write(name, usersSave);
+    const watch = checkpoints.watch([
+      tool ? { kind: 'write', path: join(cwd, name) } : { kind: 'run', command: 'x', cwd },
+    ]);
+    await watch.ready;
+    write(name, `version ${index}`);
+    if (index === count - 1) break;
+    watch.end();
+    await checkpoints.paths();
+  }
+  cutPower(stateDir);
+  disk.uptime = -1;
+  onTestFinished(() => void (disk.uptime = 1e6));
+  await start().protectTurn();
+  const journal = new Journal(join(stateDir, 'id'));
+  const contents = () => ['a', 'b', 'c', 'd'].map((name) => readFileSync(join(cwd, name), 'utf8'));
+  const [before, time] = [contents(), journal.freeTime(Date.now() + 10)];
+  await restore(journal, planFiles(journal, 0), true, time);
+  expect(contents()).toEqual(['a', 'b', 'c', count < 5 ? 'd' : 'saved']);
+  cutPower(stateDir);
+  await restore(journal, planFiles(journal, time), false, time + 1);
+  expect(contents()).toEqual(before);
 });
 
 test.each(['goes on', 'was killed'])(

@@ -54,7 +54,9 @@ export async function closeCheckpoints({ background, checkpoints }: Agent): Prom
 
 export async function chooseRewind(invocation: Invocation): Promise<void> {
   const { agent } = invocation.runtime;
-  await offerRewind(invocation).finally(() => agent.log.chain.some(isPrompt) && agent.checkpoints.endTurn(true));
+  await offerRewind(invocation).finally(
+    () => asConversation(agent.log).entries.some(isPrompt) && agent.checkpoints.endTurn(true),
+  );
 }
 
 async function offerRewind({ runtime: { config, agent, ask }, choose, print }: Invocation): Promise<void> {
