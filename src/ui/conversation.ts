@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { createElement } from 'react';
+import type { JobInfo } from '../core/background.ts';
 import type { AgentEvent, TurnResult } from '../core/event.ts';
 import type { Answer, ChoiceQuestion, PermissionQuestion } from '../core/question.ts';
 import { clip } from '../core/text.ts';
@@ -129,8 +130,7 @@ export class Conversation {
       case 'turn-end':
         return this.#endTurn(event.result);
       case 'job-end':
-        // It also explains a turn that starts by itself.
-        this.transcript.notice('info', `Background ${event.job.kind} ended: ${oneLine(clip(event.job.title, 100))}`);
+        this.#announceEnd(event.job);
         return this.#act({ type: 'status' });
       case 'status':
         if (!app.status().busy) this.activity.rest(app.status());
@@ -160,6 +160,13 @@ export class Conversation {
     this.#turnStartedAt = undefined;
     this.#idleTimer = setTimeout(this.store.app.reportIdle, IDLE_MS).unref();
     this.statusCommand.refresh(apiMs);
+  }
+
+  /** It also explains a turn that starts by itself. */
+  #announceEnd({ kind, title }: JobInfo): void {
+    const waits = kind === 'agent' && !this.store.app.history().some((entry) => entry.type === 'user');
+    const note = waits ? '. Its report goes with your first prompt.' : '';
+    this.transcript.notice('info', `Background ${kind} ended: ${oneLine(clip(title, 100))}${note}`);
   }
 
   /** The live list goes when its last task is done, so it is printed then. */

@@ -36,10 +36,10 @@ export class StatusCommand {
   async #run(command: string, padding = 0): Promise<void> {
     const { cwd, projectRoot, env: childEnv } = this.app.facts();
     const env = { ...childEnv, CLAUDE_PROJECT_DIR: projectRoot, COLUMNS: String(process.stdout.columns) };
-    const input = JSON.stringify(this.#facts());
     this.#state = 'running';
     let lines: string[];
     try {
+      const input = JSON.stringify(this.#facts());
       const exit = await runShell(command, { cwd, env, input, timeoutMs: TIMEOUT_MS, keepBytes: 10_000 });
       if (exit.timedOut) throw new Error(`it took over ${TIMEOUT_MS / 1000} s`);
       if (exit.code !== 0 && !exit.stdout.trim()) throw new Error(exit.stderr.trim() || `exit code ${exit.code}`);

@@ -58,7 +58,7 @@ async function clearedUnderSubagent(flags = []) {
 test.each([[[]], [['--no-session-persistence']]])('a subagent outlives /clear and reports there %j', async (flags) => {
   const { terminal, api, write } = await clearedUnderSubagent(flags);
   write({ '../go': '' });
-  await terminal.waitFor('Background agent ended');
+  await terminal.waitFor('ended: slow work. Its report goes with your first prompt.');
   await terminal.submit('any news');
   await terminal.waitFor('Heard.');
   expect(api.requests.at(-1).text).toMatch(/started earlier.*slow work.*Read gave lines/);

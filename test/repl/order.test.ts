@@ -39,6 +39,15 @@ test('Alt+P during a turn changes the model for its next step, and keeps the dra
   expect(api.requests[1].body.model).toContain('sonnet');
 });
 
+test('a reply goes on after a blank line where a command came between', async () => {
+  const { terminal } = await repl([{ content: 'First line\nsecond line', fault: 'stall' }]);
+  await terminal.submit('go');
+  await terminal.waitFor('second line');
+  await terminal.submit('/rename topic');
+  await terminal.answer('Named this', KEYS.escape, 0);
+  await terminal.waitFor(/Named this.*\n\nsecond line\n\n! Interrupted/);
+});
+
 test('prompts keep their order behind a slow hook, and each shows once', async () => {
   const { terminal, api, write } = await repl([], { files: hooked('UserPromptSubmit', WAIT) });
   api.otherwise = (request) => `Got ${lastWords(request).toUpperCase()}.`;

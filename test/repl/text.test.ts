@@ -183,6 +183,11 @@ test.each([
   expect(shown).not.toContain('banner');
 });
 
+test("a stack trace does not push a command's error message out of its tail", () => {
+  const output = `${'ok\n'.repeat(9)}Error: bad sum\n${'    at Test.run (node:internal/test:14:25)\n'.repeat(9)}`;
+  expect(plain(renderCall(finished({ name: 'Bash' }, output), 80, false))).toMatch(/15 more lines[^]*Error: bad sum$/);
+});
+
 test('a new file shows ten rows and a count', () => {
   const hunks = [{ oldStart: 1, newStart: 1, lines: Array.from({ length: 50 }, (_, index) => `+row ${index + 1}`) }];
   expect(plain(renderCall(finished({ name: 'Write', hunks }), 80, false))).toMatch(/row 10\n +… 40 more lines/);

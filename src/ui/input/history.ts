@@ -1,8 +1,8 @@
-import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { readFileSync } from 'node:fs';
 import type { Facts } from '../../app/handle.ts';
 import { historyFile } from '../../config/places.ts';
 import { attempt } from '../../host/files.ts';
+import { appendPrivate } from '../../host/private-files.ts';
 
 const MAX_ENTRIES = 1000;
 
@@ -26,14 +26,8 @@ export class History {
 
   add(text: string): void {
     this.#sent.push(text);
-    if (!this.#saves) return;
-    try {
-      mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
-      // The line break comes first, so that a line torn by a crash spoils no other.
-      appendFileSync(this.#path, `\n${JSON.stringify(text)}`, { mode: 0o600 });
-    } catch {
-      // The text is still recalled until this run ends.
-    }
+    // The line break comes first, so that a line torn by a crash spoils no other. Unsaved text lasts for this run.
+    if (this.#saves) attempt(() => appendPrivate(this.#path, `\n${JSON.stringify(text)}`));
   }
 
   /** The file is never trimmed, since that would lose what another run adds meanwhile. */

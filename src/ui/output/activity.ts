@@ -96,7 +96,8 @@ export class Activity {
 
   /** Forgets the turn, once it is over. */
   rest({ jobs }: Status): void {
-    if (jobs.length === 0) this.running.clear();
+    for (const { id, subagent } of this.running.values())
+      if (!jobs.some((job) => job.id === subagent?.id)) this.running.delete(id);
     this.#since = this.doing = this.retry = undefined;
     this.streamed = 0;
   }

@@ -22,6 +22,8 @@ const SEARCH_TOOLS = ['Grep', 'Glob'];
 const FILE_TOOLS = ['Read', 'Edit', 'Write', 'NotebookEdit'];
 /** How test runners sum up: `3 passed`, `# fail 1`, `Ran 3 tests`. */
 const COUNTS = /\b\d+ (passed|failed|passing|failing|examples|tests)\b|^\W*(tests|pass|fail) \d+$|^Tests run: \d/;
+/** In JavaScript, Java and C#, they come last and would push the error's message out. */
+const STACK_FRAME = /^\s+at \S.*(\d\)?|\))( \{)?$/;
 
 export function callTitle({ name, title }: Pick<ToolView, 'name' | 'title'>): string {
   return style.bold(oneLine(name)) + (title ? `(${oneLine(clip(title, TITLE_LENGTH))})` : '');
@@ -138,11 +140,12 @@ function excerpt(
   };
   if (lines.length <= limit + 1) return lines.flatMap(rows);
   if (view.name !== 'Bash') return [...lines.slice(0, limit).flatMap(rows), moreLines(lines.length - limit)];
-  const earlier = lines.slice(0, -limit);
+  const telling = lines.filter((line) => !STACK_FRAME.test(line));
+  const [earlier, tail] = [telling.slice(0, -limit), telling.slice(-limit)];
   const last = earlier.findLastIndex((line) => COUNTS.test(line));
   const counts = earlier.slice(Math.max(0, last - OUTPUT_LINES), last + 1).filter((line) => COUNTS.test(line));
-  const hidden = earlier.length - counts.length;
+  const hidden = lines.length - tail.length - counts.length;
   const gap = hidden > 0 ? [moreLines(hidden)] : [];
   const start = last === earlier.length - 1 ? [...gap, ...counts.flatMap(rows)] : [...counts.flatMap(rows), ...gap];
-  return [...start, ...lines.slice(-limit).flatMap(rows)];
+  return [...start, ...tail.flatMap(rows)];
 }

@@ -1,16 +1,15 @@
 import type { Block, StreamEvent } from '../../core/blocks.ts';
 import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import type { AgentEvent, TurnResult } from '../../core/event.ts';
-import { clip, counted, printable } from '../../core/text.ts';
-import { cut, hanging, wrapListed } from '../terminal/cells.ts';
+import { clip, counted } from '../../core/text.ts';
+import { cut } from '../terminal/cells.ts';
 import { shortCount, style } from '../terminal/style.ts';
-import { renderPatch } from './diff.ts';
 import { type Looks, MarkdownStream, renderMarkdown } from './markdown.ts';
+import { type Level, renderNotice, renderOutput, renderPrompt, renderWholePrompt } from './message.ts';
 import {
   beneath,
   type FinishedCall,
   isExploring,
-  moreLines,
   renderCall,
   renderRun,
   renderShellLine,
@@ -33,22 +32,16 @@ interface OpenBlock {
   /** It is rendered when a frame is drawn, which is cheaper than piece by piece. */
   arrived: string;
   printed?: Part;
+  /** The transcript's `printedCount` after its latest lines. */
+  printedAt?: number;
 }
 
 const MAX_PARTS = 20_000;
 const MAX_REPLAYED_ENTRIES = 150;
-const MAX_ECHOED_LINES = 20;
-const MAX_ECHOED_LENGTH = 2000;
 /** A greeting is no topic. */
 const MIN_TOPIC_LENGTH = 12;
 /** The task list under the spinner already shows what these do. */
 const TASK_TOOLS = ['TaskCreate', 'TaskUpdate'];
-
-const NOTICES = {
-  info: { mark: '· ', paint: style.dim },
-  warning: { mark: '! ', paint: style.yellow },
-  error: { mark: '✗ ', paint: style.red },
-};
 
 const LOOKS: Record<'text' | 'thinking', Looks> = {
   text: { mark: '● ' },
@@ -127,9 +120,8 @@ export class Transcript {
     if (run.length > 0) this.#lines.push('', ...withLinks([renderRun(run, this.columns())], run, this.cwd()));
   }
 
-  notice(level: keyof typeof NOTICES, text: string): void {
-    const { mark, paint } = NOTICES[level];
-    const rows = hanging(mark, printable(text.trimEnd()), this.columns()).map((row) => paint(row));
+  notice(level: Level, text: string): void {
+    const rows = renderNotice(level, text, this.columns());
     // Several in a row, such as a message's attachments, form one paragraph.
     this.append(this.#afterNotice ? rows : ['', ...rows]);
     this.#afterNotice = true;
@@ -169,7 +161,7 @@ export class Transcript {
         this.#inTurn = true;
         return;
       case 'output':
-        return this.print(this.#formatted(event));
+        return this.print(renderOutput(event, this.columns()));
       case 'compact-end':
         this.notice(
           'info',
@@ -223,22 +215,11 @@ export class Transcript {
     if (!this.#echoed.delete(entry.typed)) this.#showPrompt(entry.typed);
   }
 
-  #formatted({ text, format }: Extract<AgentEvent, { type: 'output' }>): string[] {
-    if (!text) return [];
-    if (format === 'markdown') return renderMarkdown(text, this.columns(), { flows: true });
-    if (format === 'diff') return renderPatch(text, this.columns());
-    const lines = printable(text.trimEnd()).split('\n');
-    return format === 'verbatim' ? lines : lines.flatMap((line) => wrapListed(line, this.columns()));
-  }
-
-  #showPrompt(typed: string): void {
-    const lines = printable(typed.replace(/^\/builtin:/, '/')).split('\n');
-    const shown = lines.slice(0, MAX_ECHOED_LINES).map((line) => clip(line, MAX_ECHOED_LENGTH));
-    const rows = (text: string[], columns: number): string[] =>
-      hanging('❯ ', text.join('\n'), columns).map((row) => style.bold(row));
-    const rest = lines.length > shown.length ? [`  ${moreLines(lines.length - shown.length)}`] : [];
-    this.print([...rows(shown, Infinity), ...rest], (columns) => rows(lines, columns));
-    if (this.topic.length < MIN_TOPIC_LENGTH && !/^[/!]/.test(typed)) this.topic = clip(lines[0] ?? '', 40);
+  #showPrompt(sent: string): void {
+    const typed = sent.replace(/^\/builtin:/, '/');
+    this.print(renderPrompt(typed), (columns) => renderWholePrompt(typed, columns));
+    if (this.topic.length < MIN_TOPIC_LENGTH && !/^[/!]/.test(typed))
+      this.topic = clip(typed.split('\n', 1).join(), 40);
   }
 
   #showCall(call: FinishedCall, note?: string): void {
@@ -300,12 +281,14 @@ export class Transcript {
     // A thought between two reads does not end their run.
     if (block.type === 'text') this.#endRun();
     if (block.printed) {
-      this.#add(lines);
+      // A command or a notice may have come between.
+      this.#add(block.printedAt === this.printedCount || !lines[0] ? lines : ['', ...lines]);
       block.printed.laidOut = undefined;
     } else {
       this.#add(['', ...lines], (columns) => ['', ...renderMarkdown(block.text, columns, LOOKS[block.type])]);
       block.printed = this.#parts.at(-1);
     }
+    block.printedAt = this.printedCount;
     this.#reply = 'printed';
   }
 
