@@ -118,16 +118,25 @@ test('Ctrl+T hides the task list and shows it again', async () => {
   await terminal.waitFor('□ Survey');
 });
 
-test('a paragraph is one line to the terminal, which rewraps it', async () => {
+test('a paragraph breaks between words, and is one line to the terminal, which rewraps it', async () => {
   const line = Array.from({ length: 25 }, (_, index) => `word${index}`).join(' ');
   const { terminal } = await repl([`${line}\n\n${line} 中文\n- ${line}\n\nDone.`]);
   await terminal.submit(line);
   await terminal.waitFor('Done.');
   await terminal.waitFor(AT_REST);
+  expect(
+    terminal
+      .text()
+      .split('●')[1]
+      .match(/word\d+/g)
+      .join(' '),
+  ).toBe([line, line, line].join(' '));
   for (const columns of [80, 47, 130]) {
     terminal.resize(columns, 24);
     await terminal.waitFor(new RegExp(`\n─{${columns}}\n❯`));
-    expect(terminal.copied()).toContain(`❯ ${line}\n\n● ${line}\n\n${line} 中文\n• ${line}\n\nDone.`);
+    expect(terminal.copied()).toContain(`❯ ${line}\n`);
+    // This emulator copies the empty cells at a row's end as blanks.
+    expect(terminal.copied().replace(/ +/g, ' ')).toContain(`● ${line}\n\n${line} 中文\n• ${line}\n\nDone.`);
   }
 });
 

@@ -1,5 +1,5 @@
 import { printable } from '../../core/text.ts';
-import { cut, marked, widthOf } from '../terminal/cells.ts';
+import { cut, earlyRows, marked, widthOf, wrappedEarly } from '../terminal/cells.ts';
 import { rule, style } from '../terminal/style.ts';
 import { createHighlighter, painted, type Span } from './highlight.ts';
 import { boldOnEachLine, inline, loneBoldMark, wrapInline } from './inline.ts';
@@ -71,7 +71,10 @@ export class MarkdownStream {
     const isText = open.trim() && !/^\s*(\||```)/.test(open);
     const prose = [...this.#held, ...(isText ? [open] : [])];
     const rows = table.length > 0 ? renderTable(table, this.#width) : prose.flatMap((line) => this.#prose(line));
-    return this.#placed(rows).flatMap((row) => cut(this.#looks.paint(row), this.columns()));
+    const wraps = this.#looks.flows && table.length === 0;
+    return this.#placed(rows)
+      .flatMap((row) => (wraps ? earlyRows(row, this.columns()) : row))
+      .flatMap((row) => cut(this.#looks.paint(row), this.columns()));
   }
 
   get #width(): number {
@@ -113,7 +116,8 @@ export class MarkdownStream {
     }
     if (!this.#inList && /^( {4}|\t)/.test(line)) return this.#commit([line], true);
     this.#inList = LIST_ITEM.test(line) || (this.#inList && /^\s/.test(line));
-    return this.#commit(this.#prose(line));
+    const rows = this.#commit(this.#prose(line));
+    return this.#looks.flows ? rows.map((row) => wrappedEarly(row, this.columns())) : rows;
   }
 
   #code(line: string, { marker, indent, highlight }: Fence): string {

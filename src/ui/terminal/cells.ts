@@ -118,6 +118,20 @@ export function wrapListed(line: string, columns: number): string[] {
   return hanging(line.slice(0, column), line.slice(column), columns);
 }
 
+/** A wide character does not fit the last cell, so the terminal wraps there. The next row then writes over it. */
+const EARLY_WRAP = ' \x1b[999C\u3000\r';
+
+/** Rows that break between words and leave the last cell free. */
+export function earlyRows(line: string, columns: number): string[] {
+  const rows = wrap(line, columns - 2);
+  return rows.every((row) => widthOf(row) <= columns - 2) ? rows : [line];
+}
+
+/** Has the terminal break one line between words, with no blanks added. */
+export function wrappedEarly(line: string, columns: number): string {
+  return earlyRows(line, columns).join(EARLY_WRAP);
+}
+
 export function padded(text: string, columns: number): string {
   return text + ' '.repeat(Math.max(0, columns - widthOf(text)));
 }
