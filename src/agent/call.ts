@@ -95,6 +95,7 @@ async function run(agent: Agent, approved: Approved, { shown, judged }: Caller):
   const view = { name: tool.name, title: planned.title };
   if (shown) agent.emit({ type: 'tool-start', callId, ...view });
   const { confine, leave } = agent.run.sandbox.enter(agent, approved, !judged);
+  const dropUnused = confine || readOnly ? undefined : planned.warmUp?.();
   const watch = agent.checkpoints.watch(readOnly ? [] : planned.effects);
   try {
     const isSaved = await unlessAborted(watch.ready, signal).catch(() => false);
@@ -102,6 +103,7 @@ async function run(agent: Agent, approved: Approved, { shown, judged }: Caller):
     const output = obstacle ? failure(say(obstacle)) : await runWithHooks(agent, approved, confine);
     return { ...output, ...view, acted: planned.effects.some(({ kind }) => kind !== 'read') };
   } finally {
+    dropUnused?.();
     watch.end();
     leave();
   }

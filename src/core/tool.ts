@@ -60,6 +60,8 @@ export interface PlannedCall {
   effects: Effect[];
   /** For the permission dialog. It may throw, which spares the user a question about a call that would fail. */
   preview?(): Preview | Promise<Preview>;
+  /** Lets `run`'s process start, idle, during the checkpoint. Returns the way to end one that `run` has not used. */
+  warmUp?(): () => void;
   /** A command must be started through `confine`, where that is given. */
   run(confine?: Confine): ToolOutput | Promise<ToolOutput>;
 }

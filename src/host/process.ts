@@ -15,7 +15,7 @@ export interface ProcessRun {
   signal?: AbortSignal;
   timeoutMs?: number;
   /** Without it, stdin is at its end from the start. */
-  input?: string;
+  input?: string | Promise<string>;
   /** Sees all output as it comes. */
   onOutput?(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
   /** How much of the start of each stream the result keeps. */
@@ -73,7 +73,8 @@ export async function runProcess(file: string, args: string[], run: ProcessRun):
   const stdout = collect((pipe?.reader ?? child.stdout) as Socket, 'stdout', run, show);
   const stderr = collect(child.stderr as Socket, 'stderr', run);
   // A program need not read its input.
-  child.stdin?.on('error', () => {}).end(run.input);
+  child.stdin?.on('error', () => {});
+  void Promise.resolve(run.input).then((input) => child.stdin?.end(input));
 
   const { code, stopped } = await awaitExit(child, leader, run);
   const drained = await within(DRAIN_MS, Promise.all([stdout.closed, stderr.closed]));

@@ -10,6 +10,7 @@ import { countIn, isOn } from '../core/switches.ts';
 import { clip } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
+import { attempt } from '../host/files.ts';
 import { ABORTED, BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
 import { exitOneIsAnswer } from './shell/answers.ts';
@@ -38,11 +39,21 @@ export const bashTool = defineTool<BashInput>({
       const effect = { kind: 'run', command: 'wait', cwd } as const;
       return { title: command, effects: [effect], run: () => waitForTask(awaited, input, context) };
     }
+    let warm: Shell | undefined;
     return {
       title: command,
       effects: [{ kind: 'run', command, cwd, unconfined: input.dangerouslyDisableSandbox }],
       preview: () => ({ kind: 'command', command, description: input.description }),
-      run: (confine) => runCommand(input, cwd, context, { confine }),
+      warmUp() {
+        // Bash would run that file at once.
+        if (!context.workspace.env.BASH_ENV) warm = attempt(() => startShell(input, cwd, context, {}));
+        return () => warm?.command.stopping.abort();
+      },
+      run(confine) {
+        const shell = warm ?? startShell(input, cwd, context, { confine });
+        warm = undefined;
+        return runIn(shell, context);
+      },
     };
   },
 });
@@ -63,7 +74,9 @@ export const userShellTool = defineTool<BashInput>({
     const { workspace } = context;
     return {
       ...planned,
-      run: async () => runCommand(input, workspace.shellCwd, context, { user: await userShell(context) }),
+      warmUp: undefined,
+      run: async () =>
+        runIn(startShell(input, workspace.shellCwd, context, { user: await userShell(context) }), context),
     };
   },
 });
@@ -90,12 +103,19 @@ interface Command extends BashInput {
   notes: string[];
 }
 
-async function runCommand(
+/** It waits for its command until `release`. */
+interface Shell {
+  command: Command;
+  running: Promise<ProcessExit>;
+  release(): void;
+}
+
+function startShell(
   input: BashInput,
   shellCwd: string,
   context: ToolContext,
   { user, confine }: Pick<Command, 'user' | 'confine'>,
-): Promise<ToolOutput> {
+): Shell {
   // Meant for one folder, the command could do harm in another.
   const located = context.workspace.locate?.(shellCwd) ?? shellCwd;
   if (!existsSync(located)) throw new Error(`The command was not run. ${moveTo(shellCwd, context)}`);
@@ -114,13 +134,19 @@ async function runCommand(
     confine,
     notes: [],
   };
-  return input.run_in_background ? startInBackground(command, context) : runInForeground(command, context);
+  let release = (): void => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  const running = execute(command, released, context);
+  // A failure to start is reported by the call that uses the shell.
+  running.catch(() => {});
+  return { command, running, release };
 }
 
-async function runInForeground(command: Command, context: ToolContext): Promise<ToolOutput> {
+async function runIn({ command, running, release }: Shell, context: ToolContext): Promise<ToolOutput> {
+  release();
+  if (command.run_in_background) return keepInBackground(command, running, context);
   const { workspace } = context;
   const { output, stopping } = command;
-  const running = execute(command, REPORT_CWD, context);
   const early = await attend(running, () => output.tail(PROGRESS_BYTES), command.timeout, context);
   if (typeof early === 'object') return keepInBackground(command, running, context, early.note);
   if (early) stopping.abort();
@@ -154,10 +180,6 @@ function wrapperComplaint({ code, stderr }: ProcessExit, { workspace }: ToolCont
   return code !== 0 && workspace.env.CLAUDE_CODE_SHELL_PREFIX ? stderr.replace(/(^|\n)\/\S*\n$/, '').trim() : '';
 }
 
-function startInBackground(command: Command, context: ToolContext): ToolOutput {
-  return keepInBackground(command, execute(command, 'wait', context), context);
-}
-
 /** `why` is for a command that began in the foreground. */
 function keepInBackground(command: Command, running: Promise<ProcessExit>, context: ToolContext, why = ''): ToolOutput {
   const { id, output, stopping, startedAt } = command;
@@ -184,10 +206,11 @@ function keepInBackground(command: Command, running: Promise<ProcessExit>, conte
 }
 
 async function execute(
-  { id, command, cwd, output, stopping, user, confine, notes }: Command,
-  lastStep: string,
+  { id, command, cwd, output, stopping, user, confine, notes, run_in_background }: Command,
+  released: Promise<void>,
   { workspace, background }: ToolContext,
 ): Promise<ProcessExit> {
+  const lastStep = run_in_background ? 'wait' : REPORT_CWD;
   const { script, input, env } = launchOf((user?.definitions ?? '') + command, cwd, lastStep, workspace);
   const plain = { file: chosenBash(env) ?? 'bash', args: [...BASH_FLAGS, script], cwd, env };
   const confined = await confine?.(plain, command);
@@ -195,7 +218,7 @@ async function execute(
   const exit = await runProcess(launch.file, launch.args, {
     cwd: launch.cwd,
     env: launch.env,
-    input,
+    input: released.then(() => input),
     signal: stopping.signal,
     realPipe: true,
     terminal: user?.terminal,

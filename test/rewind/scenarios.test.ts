@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { folderKey } from '../../src/config/places.ts';
-import { bytesUnder, childrenOf } from '../../src/host/files.ts';
+import { attempt, bytesUnder, childrenOf, succeeds } from '../../src/host/files.ts';
 import { readIndex } from '../../src/rewind/snapshot-index.ts';
 import { ALLOW, bash, treeOf } from '../session/support.ts';
 import { call, scenario } from '../support/scenario.ts';
@@ -322,6 +322,25 @@ test.each([
   const { stderr } = await run(['-p', 'go', '--session-id', id, '--permission-mode', mode]);
   expect([stderr, read('a')]).toEqual([expect.stringContaining('A checkpoint failed'), content]);
   expect(api.requests[1].results[0].text.startsWith('Not run')).toBe(content === 'a');
+});
+
+test('the shell that was started for a command whose snapshot failed runs nothing, and ends', async () => {
+  const files = {
+    a: 'a',
+    '~/.mini-agent/snapshots': 'in the way',
+    '~/bash': '#!/bin/sh\necho $$ >> ~/pids; exec bash "$@"',
+  };
+  const { run, api, path, read } = await scenario([], { files });
+  fs.chmodSync(path('~/bash'), 0o755);
+  const isAlive = (pid) => succeeds(() => process.kill(Number(pid), 0));
+  let left;
+  api.script(bash('sh -c "rm a"'), async () => {
+    await sleep(1500);
+    left = (attempt(() => read('~/pids').trim().split('\n')) ?? []).filter(isAlive);
+    return 'done';
+  });
+  await run([...ACCEPT_EDITS, '--allowedTools', 'Bash'], { env: { CLAUDE_CODE_SHELL: path('~/bash') } });
+  expect([api.requests[1].results[0].text, read('a'), left]).toEqual([expect.stringMatching(/^Not run/), 'a', []]);
 });
 
 test('what is saved amid a long command is a conflict, unless the command names it or writes many', async () => {
