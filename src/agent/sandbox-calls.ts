@@ -110,8 +110,7 @@ export class ConfinedCalls {
     let confined: Confined | undefined;
     try {
       confined = await confine(launch, command);
-      // So that what the hook itself makes from now on is not taken for the sandbox's.
-      if (hasStarted) this.monitor.watch.sweep();
+      if (hasStarted) await this.monitor.takeCount();
       return await run(confined);
     } finally {
       for (const note of (await confined?.finish('', false)) ?? []) call.notes.add(note);

@@ -1,7 +1,8 @@
 import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Confinement } from '../core/sandbox.ts';
 import { stampOf } from '../host/files.ts';
-import { bytesWritten } from '../host/sandbox/activity.ts';
+import { bytesWritten, CLOCK_SLACK_MS } from '../host/sandbox/activity.ts';
 import type { Backend } from '../host/sandbox/backend.ts';
 import { type Findings, Watch } from '../host/sandbox/watch.ts';
 import type { Walls } from './sandbox-walls.ts';
@@ -44,7 +45,9 @@ export class Monitor {
     this.watch = new Watch(folder, host, (folders) => {
       const proc = host.backend()?.proc;
       const started = [...this.unfinished].filter((program) => program.hasStarted());
-      return proc ? bytesWritten(proc, started.length, folders) : undefined;
+      const bytes = proc ? bytesWritten(proc, started.length, folders) : undefined;
+      // A start counts too, since a rename takes no write.
+      return bytes === undefined ? undefined : bytes + started.length;
     });
   }
 
@@ -53,6 +56,12 @@ export class Monitor {
     this.#walls = walls ?? this.#walls;
     this.#covered = '';
     this.#timer ??= setInterval(() => this.#poll(), POLL_MS).unref();
+  }
+
+  /** After this, what appears is not taken for the sandbox's unless something confined starts or writes. */
+  async takeCount(): Promise<void> {
+    this.watch.sweep();
+    await sleep(CLOCK_SLACK_MS);
   }
 
   /** After such a command. `isWatched` while its call goes on, after which a checkpoint looks at the files. */
@@ -106,10 +115,9 @@ export class Monitor {
     this.#covered = state;
     const now = this.#host.confinement();
     const closed = [...new Set([...hidden, ...denied, ...now.hidden, ...now.denied])];
-    const failed = await this.#host
-      .backend()
-      ?.addMounts?.({ readOnly, closed })
-      .catch(() => readOnly);
-    if (failed?.length) this.#host.onUncovered(failed);
+    const adding = this.#host.backend()?.addMounts?.({ readOnly, closed });
+    const { failed = [], isSure = true } = (await adding?.catch(() => ({ failed: [], isSure: false }))) ?? {};
+    if (!isSure) this.#covered = '';
+    if (failed.length > 0) this.#host.onUncovered(failed);
   }
 }

@@ -46,7 +46,7 @@ test('a running server gets the walls for what the user makes or replaces after 
   const box = await confined({
     [SETTINGS]: { permissions: { deny: ['Read(*.secret)'] } },
     '.npmrc': 'old',
-    'server.sh': `touch waiting; until [ -e saved ]; do sleep 0.05; done
+    'server.sh': `touch waiting; until [ -e saved ]; do sleep 0.001; done
       { echo planted | tee .envrc .npmrc .vscode/tasks.json; cat key.secret ~/.aws/credentials; } > tried 2>&1; touch done`,
   });
   const saving = (async () => {

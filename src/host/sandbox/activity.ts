@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, type Stats, statfsSync } from 'node:fs';
 import { attempt } from '../files.ts';
 
 /** A file's time comes from a coarser clock. */
-const CLOCK_SLACK_MS = 20;
+export const CLOCK_SLACK_MS = 20;
 /** Ext4, XFS, Btrfs and F2FS. Elsewhere only the count that includes pipes and sockets can be relied on. */
 const COUNTS_DISK_WRITES = [0xef53, 0x58465342, 0x9123683e, 0xf2f52010];
 

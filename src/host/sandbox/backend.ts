@@ -7,7 +7,7 @@ import { singleSpaced } from '../../core/text.ts';
 import { realPath, succeeds } from '../files.ts';
 import { runProcess } from '../process.ts';
 import { systemProgram, type View } from './bubblewrap.ts';
-import type { LateMounts } from './late-mounts.ts';
+import type { Added, LateMounts } from './late-mounts.ts';
 import type { Ports } from './ports.ts';
 import type { ProxyRules } from './proxy.ts';
 
@@ -29,8 +29,8 @@ export interface Backend {
   wrap(view: View, launch: Launch, usesNetwork: boolean): Promise<Launch>;
   /** For a program that runs beside the commands, with no network at all. */
   wrapApart(view: View, launch: Launch): Promise<Launch>;
-  /** For the commands that run already. Resolves to the paths for which it failed. Absent where rules go by name. */
-  addMounts?(wanted: LateMounts): Promise<string[]>;
+  /** For the commands that run already. Absent where rules go by name. */
+  addMounts?(wanted: LateMounts): Promise<Added>;
   close(): void;
 }
 

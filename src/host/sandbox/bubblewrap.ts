@@ -47,7 +47,7 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
     ...laid.map(([path, own]): Mount => [path, '--bind', own, path]),
     ...replaced.slice(1).map((path): Mount => [path, '--tmpfs', path]),
     ...[...new Set(needed)].map(bind(opensAll ? '--bind-try' : '--ro-bind-try')),
-    ...confinement.visible.map(bind('--ro-bind-try')),
+    ...[...new Set(confinement.visible)].map(bind('--ro-bind-try')),
     ...writable.map(bind('--bind-try')),
     ...confinement.readOnly.map(bind('--ro-bind-try')),
     ...[...(confinement.texts ?? [])].map(([path, text]) => withText(view.covers, path, text)),

@@ -10,50 +10,73 @@ export interface LateMounts {
   closed: string[];
 }
 
-const TIMEOUT_MS = 10_000;
-/** Takes pairs of a kind and a path. Without `nosuid` and `nodev`, which bwrap has set, the kernel refuses `ro`. */
-const MOUNT = `add() { mount -n -i -o ro,nosuid,nodev "$@" || failed=1; }
+/** The script has the holder's rights in a command's view, so it runs nothing from a folder that the command can write. */
+const RUN = { cwd: '/', env: { PATH: '/usr/bin:/bin' }, timeoutMs: 10_000 };
+/**
+ * Takes pairs of a kind and a path. A path is opened once, or a swapped link could have one folder laid over another.
+ * Without `nosuid` and `nodev`, which bwrap has set, the kernel refuses `ro`.
+ */
+const MOUNT = `add() { mount -n -i -c "$@" || failed=1; }
+closed=ro,nosuid,nodev
 while [ $# -gt 0 ]; do
-  if [ "$1" = readOnly ]; then add --rbind "$2" "$2"
-  elif [ -d "$2" ]; then add -t tmpfs -o mode=0 tmpfs "$2"
-  else add --bind /dev/null "$2"; fi
+  if [ "$1" = readOnly ]; then
+    add --rbind /proc/self/fd/3 /proc/self/fd/3 3<"$2" && add -o remount,bind,$closed none "$2" || failed=1
+  elif [ -d "$2" ]; then add -t tmpfs -o $closed,mode=0 tmpfs "$2"
+  else add --bind -o $closed /dev/null "$2"; fi
   shift 2
 done
 exit \${failed:-0}`;
 
+export interface Added {
+  /** The paths for which it could not be done. */
+  failed: string[];
+  /** False when a process has ended meanwhile, so that a view may have been missed. */
+  isSure: boolean;
+}
+
 /**
  * A command's mounts are made at its start, and one falls away when the user's editor replaces the file. This adds what
- * the running commands lack, and resolves to the paths for which it could not.
+ * the running commands lack.
  */
-export async function addMounts(namespaces: Namespaces, wanted: LateMounts): Promise<string[]> {
-  const failed: string[] = [];
-  for (const process of oneForEachView(namespaces.proc)) {
-    const pairs = lacking(process, wanted);
-    if (pairs.length === 0) continue;
+export async function addMounts(namespaces: Namespaces, wanted: LateMounts): Promise<Added> {
+  const { proc, nsenter } = namespaces;
+  const added: Added = { failed: [], isSure: true };
+  // That of the holder is for no command.
+  const done = new Set([readlinkSync(`${proc}/1/ns/mnt`)]);
+  // The oldest is the least likely to end.
+  const pids = entriesOf(proc).flatMap(({ name }) => Number(name) || []);
+  for (const process of pids.sort((one, other) => one - other).map((pid) => `${proc}/${pid}`)) {
+    const view = viewOf(process);
+    if (view && done.has(view)) continue;
+    const pairs = view ? lacking(process, wanted) : [];
     const args = [...namespaces.joining('-p', `--mount=${process}/ns/mnt`), '/bin/sh', '-c', MOUNT, 'sh'];
-    const run = { cwd: '/', env: { PATH: '/usr/bin:/bin:/run/current-system/sw/bin' }, timeoutMs: TIMEOUT_MS };
-    const { code } = await runProcess(namespaces.nsenter, [...args, ...pairs.flat()], run);
-    if (code !== 0) failed.push(...lacking(process, wanted).map(([, path]) => path));
+    const hasFailed = pairs.length > 0 && (await runProcess(nsenter, [...args, ...pairs.flat()], RUN)).code !== 0;
+    const left = hasFailed ? lacking(process, wanted, pairs).map(([, path]) => path) : [];
+    if (view && viewOf(process) === view) {
+      done.add(view);
+      added.failed.push(...left);
+    } else added.isSure = false;
   }
-  return failed;
+  return added;
 }
 
-/** Not the holder's view, nor one that bwrap is still building, which it does with capabilities. */
-function oneForEachView(proc: string): string[] {
-  const viewOf = (process: string): string | undefined => attempt(() => readlinkSync(`${process}/ns/mnt`));
-  const processes = entriesOf(proc)
-    .flatMap(({ name }) => (Number(name) ? `${proc}/${name}` : []))
-    .filter((process) => attempt(() => /^CapEff:\s0+$/m.test(readFileSync(`${process}/status`, 'utf8'))));
-  const views = new Map(processes.reverse().map((process) => [viewOf(process), process]));
-  for (const view of [undefined, viewOf(`${proc}/1`)]) views.delete(view);
-  return [...views.values()];
+/** Undefined for a process that has ended, and while bwrap builds the view, which it does with capabilities. */
+function viewOf(process: string): string | undefined {
+  const isBuilt = attempt(() => /^CapEff:\s0+$/m.test(readFileSync(`${process}/status`, 'utf8')));
+  return isBuilt ? attempt(() => readlinkSync(`${process}/ns/mnt`)) : undefined;
 }
 
-function lacking(process: string, { readOnly, closed }: LateMounts): [kind: string, path: string][] {
+/** A mount that a command has had from its start is meant as it is. One that was `tried` may have stayed writable. */
+function lacking(
+  process: string,
+  { readOnly, closed }: LateMounts,
+  tried: string[][] = [],
+): [kind: string, path: string][] {
   const lines = attempt(() => readFileSync(`${process}/mountinfo`, 'utf8').split('\n')) ?? [];
   const unescaped = (field = ''): string =>
     field.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)));
   const mounted = new Set(lines.map((line) => unescaped(line.split(' ')[4])));
+  for (const [, path] of tried) mounted.delete(path ?? '');
   const isOpen = (path: string): boolean => {
     const [outside, inside] = [statOf(path), statOf(`${process}/root${path}`)];
     return Boolean(outside && inside && outside.dev === inside.dev && outside.ino === inside.ino);

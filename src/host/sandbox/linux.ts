@@ -3,7 +3,7 @@ import { realPath } from '../files.ts';
 import type { Backend, Rules } from './backend.ts';
 import { systemProgram, type View, viewArguments } from './bubblewrap.ts';
 import { confinedEnvironment } from './environment.ts';
-import { addMounts, type LateMounts } from './late-mounts.ts';
+import { type Added, addMounts, type LateMounts } from './late-mounts.ts';
 import { Namespaces } from './namespaces.ts';
 import { withPnpmStore } from './pnpm.ts';
 import { Ports } from './ports.ts';
@@ -62,8 +62,8 @@ export class LinuxBackend implements Backend {
   }
 
   /** In a view that a command has built for itself, `mount` could be any program. */
-  async addMounts(wanted: LateMounts): Promise<string[]> {
-    return this.#hasNested ? [] : addMounts(this.namespaces, wanted);
+  async addMounts(wanted: LateMounts): Promise<Added> {
+    return this.#hasNested ? { failed: [], isSure: true } : addMounts(this.namespaces, wanted);
   }
 
   close(): void {

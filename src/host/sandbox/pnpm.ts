@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Launch } from '../../core/sandbox.ts';
-import { attempt, childrenOf, isDirectory, isInside, readText, realPath } from '../files.ts';
+import { attempt, childrenOf, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
 import type { View } from './bubblewrap.ts';
 
 /**
@@ -16,7 +16,7 @@ export function withPnpmStore(view: View, launch: Launch): [View, Launch] {
     /\bpnp[mx]\b/.test(view.command ?? '') || places.some((one) => existsSync(join(one, 'pnpm-lock.yaml')));
   if (!own || !isUsed) return [view, launch];
   const isOutside = (path: string): boolean =>
-    !confinement.writable.some((one) => isInside(one, path) || isInside(path, one));
+    !confinement.writable.some((one) => isInside(one, realPath(path)) || isInside(realPath(path), one));
   const { PNPM_HOME, XDG_DATA_HOME } = launch.env;
   const usual = join(PNPM_HOME || join(XDG_DATA_HOME || join(view.home, '.local/share'), 'pnpm'), 'store');
   const store = places.flatMap(storeNamedIn).find(isOutside) ?? usual;
@@ -28,7 +28,7 @@ export function withPnpmStore(view: View, launch: Launch): [View, Launch] {
   if (!isLaid) return [view, inside];
   // Global packages, which pnpm itself may be one of.
   const links = childrenOf(realPath(store)).flatMap((one) =>
-    isDirectory(join(one, 'links')) ? join(one, 'links') : [],
+    statOf(one)?.isDirectory() && statOf(join(one, 'links'))?.isDirectory() ? join(one, 'links') : [],
   );
   const visible = [...confinement.visible, ...links];
   return [{ ...view, laid: [[realPath(store), own]], confinement: { ...confinement, visible } }, inside];

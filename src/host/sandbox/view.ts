@@ -13,13 +13,10 @@ export function folderOf({ projectStateDir }: Places): string {
 }
 
 export function readOnlyConfinement(confinement: Confinement): Confinement {
-  return {
-    ...confinement,
-    writable: [],
-    readOnly: [],
-    fixed: [],
-    visible: [...confinement.visible, ...confinement.folders, ...confinement.writable].filter((path) => path !== '/'),
-  };
+  const { folders, visible, writable } = confinement;
+  // Each mount slows the command down.
+  const apart = writable.filter((path) => path !== '/' && !folders.some((folder) => isInside(folder, path)));
+  return { ...confinement, writable: [], readOnly: [], fixed: [], visible: [...visible, ...folders, ...apart] };
 }
 
 /** Adds the sandbox's own folders to the confinement, and gives the variables that lead programs to its caches. */
