@@ -99,15 +99,20 @@ export class Monitor {
     this.watch.sweep();
     if (this.#isCovering || [...this.unfinished].some(({ opensGitConfig }) => opensGitConfig)) return;
     this.#isCovering = true;
-    void this.#cover().finally(() => {
-      this.#isCovering = false;
-    });
+    const tryAgain = (): void => {
+      this.#covered = '';
+    };
+    void this.#cover()
+      .catch(tryAgain)
+      .finally(() => {
+        this.#isCovering = false;
+      });
   }
 
   /** What a rewind could not restore is left out: it is mostly a server's own log or database. */
   async #cover(): Promise<void> {
-    const { confinement, unsaved = [] } = this.#walls ?? {};
-    const { folders = [], readOnly: known = [], hidden = [], denied = [] } = confinement ?? {};
+    const { confinement, unsaved } = this.#walls ?? { confinement: this.#host.confinement(), unsaved: [] as string[] };
+    const { folders, readOnly: known, hidden, denied } = confinement;
     const readOnly = [...new Set([...known.filter((path) => !unsaved.includes(path)), ...this.watch.accepted])];
     const holders = new Set([...folders, ...[...readOnly, ...hidden, ...denied].map((path) => dirname(path))]);
     const state = JSON.stringify([readOnly, [...holders].map(stampOf)]);
@@ -115,9 +120,8 @@ export class Monitor {
     this.#covered = state;
     const now = this.#host.confinement();
     const closed = [...new Set([...hidden, ...denied, ...now.hidden, ...now.denied])];
-    const adding = this.#host.backend()?.addMounts?.({ readOnly, closed });
-    const { failed = [], isSure = true } = (await adding?.catch(() => ({ failed: [], isSure: false }))) ?? {};
-    if (!isSure) this.#covered = '';
-    if (failed.length > 0) this.#host.onUncovered(failed);
+    const added = await this.#host.backend()?.addMounts?.({ readOnly, closed });
+    if (added?.isSure === false) this.#covered = '';
+    if (added?.failed.length) this.#host.onUncovered(added.failed);
   }
 }
