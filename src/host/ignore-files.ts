@@ -1,11 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import ignore, { type Ignore } from 'ignore';
+import ignore from 'ignore';
 import { attempt, findRepositoryRoot, foldersDownTo, isInside, readText } from './files.ts';
 import { commonFolderOf } from './git.ts';
 
-/** The ignore files in force in a folder, outermost first. One that holds no rule has no matcher. */
-export type Rules = readonly { folder: string; matcher(this: void): Ignore | undefined }[];
+/** Whether one file's rules ignore a path below its folder. Undefined where they say nothing of it. */
+type Judge = (route: string) => boolean | undefined;
+
+/** The ignore files in force in a folder, outermost first. */
+export type Rules = readonly { folder: string; ignores: Judge }[];
 
 const REPOSITORY_DATA = new Set(['.git', '.hg', '.svn', '.jj']);
 
@@ -24,15 +27,27 @@ export function rulesIn(folder: string, outer: Rules, has: (name: string) => boo
 
 /** Reads the file at the first question, since a scan that meets no new folder has none. */
 export function rulesFrom(folder: string, file: string): Rules[number] {
-  let known: [Ignore?] | undefined;
-  function read(): [Ignore?] {
-    // Without these rules more is covered, not less.
-    const text = attempt(() => readText(file)) ?? '';
-    return /^[^#\n]/m.test(text)
-      ? [attempt(() => ignore({ ignorecase: false, allowRelativePaths: true }).add(text))]
-      : [];
-  }
-  return { folder, matcher: () => (known ??= read())[0] };
+  let judge: Judge | undefined;
+  // Without these rules more is covered, not less.
+  return { folder, ignores: (route) => (judge ??= attempt(() => judgeOf(readText(file))) ?? judgeOf(''))(route) };
+}
+
+/** The library tries each rule in turn, and most paths can be passed with one look for the rules' plain parts. */
+export function judgeOf(text: string): Judge {
+  const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
+  const parts = text
+    .split('\n')
+    .filter((line) => /^(?!#)\s*\S/.test(line))
+    .map((rule) => {
+      const plain = rule.replace(/^!|[[\\].*/gs, '').split(/[*?/\s]/);
+      return plain.reduce((most, part) => (part.length > most.length ? part : most)).replace(/[$()+.\]^{|}]/g, '\\$&');
+    });
+  const mayMatch = new RegExp(parts.join('|'));
+  return (route) => {
+    if (parts.length === 0 || !mayMatch.test(route)) return undefined;
+    const { ignored, unignored } = matcher.test(route);
+    return ignored || unignored ? ignored : undefined;
+  };
 }
 
 /** The rules from the repository's folders above `root`, less any that would hide `root` itself. */
@@ -41,14 +56,14 @@ export function rulesAbove(root: string, names?: string[]): Rules {
   return foldersDownTo(root)
     .filter((folder) => folder !== root && isInside(repository, folder))
     .reduce<Rules>((rules, folder) => rulesIn(folder, rules, (name) => existsSync(join(folder, name)), names), [])
-    .filter(({ folder, matcher }) => !matcher()?.ignores(`${relative(folder, root)}/`));
+    .filter(({ folder, ignores }) => !ignores(`${relative(folder, root)}/`));
 }
 
 /** A folder's path ends in a slash. */
 export function isIgnored(path: string, rules: Rules): boolean {
-  for (const { folder, matcher } of rules.toReversed()) {
-    const verdict = matcher()?.test(path.slice(folder === '/' ? 1 : folder.length + 1));
-    if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
+  for (const { folder, ignores } of rules.toReversed()) {
+    const verdict = ignores(path.slice(folder === '/' ? 1 : folder.length + 1));
+    if (verdict !== undefined) return verdict;
   }
   return false;
 }
