@@ -149,7 +149,10 @@ async function askUser(agent: Agent, attempt: Attempt, { reason, grant, flag }: 
   const message = `mini-agent needs your permission to use ${tool.name}`;
   void agent.hook('Notification', { message, notification_type: 'permission_prompt' });
   const call = { callId: context.callId, tool: tool.name, title: planned.title, input };
-  const answer = await ask({ kind: 'permission', ...call, reason, preview, grant }, context.signal);
+  const answer = await ask(
+    { kind: 'permission', ...call, reason, preview, grant, subagent: agent.subagent?.type },
+    context.signal,
+  );
   if (answer?.behavior !== 'allow') {
     const text = answer?.message ? say('refused-because', { message: answer.message }) : say('refused');
     const ends = !answer || answer.interrupt ? { outcome: 'interrupted' as const } : undefined;

@@ -19,9 +19,11 @@ function jobsIn(chain: Chain): Logged[] {
 /** Jobs that report to whichever agent `owner` gives at the time. */
 export function createBackground(owner: () => Agent): Background {
   return new Background(
-    (job) => owner().emit({ type: 'job-end', job }),
+    (job, { failure, report, wakes }) => {
+      if (report) owner().inbox[wakes ? 'wake' : 'remind'](report);
+      owner().emit({ type: 'job-end', job, failure });
+    },
     (job) => logJobStart(owner().log, job),
-    (news, wakes) => (wakes ? owner().inbox.wake(news) : owner().inbox.remind(news)),
   );
 }
 
@@ -37,15 +39,20 @@ export function logRunningJobs(log: Log, running: readonly JobInfo[]): void {
   if (value.length < logged.length) log.append({ type: 'state', key: JOBS_KEY, value });
 }
 
-/** For a conversation that is taken up again. */
-export function tellOfGoneJobs({ log, background, inbox }: Agent): void {
-  const jobs = jobsIn(log.chain).flatMap(({ id, title }) => (background.find(id) ? [] : `${id} (${title})`));
-  if (jobs.length > 0) inbox.remind({ ...WORDING, text: say('gone', { jobs: jobs.join(', ') }) });
+/** For a conversation that is taken up again. A job that has ended meanwhile reported to another, and now does here. */
+export function takeUpJobs({ log, background, inbox, workspace }: Agent): void {
+  for (const job of background.running()) job.outputIn?.(workspace.outputDir);
+  const ended = jobsIn(log.chain).filter(({ id }) => !background.find(id));
+  const unheard = ended.flatMap(({ id }) => background.reportOf(id) ?? []);
+  inbox.remind(...unheard.filter((report) => !inbox.reminders.includes(report)));
+  const gone = ended.flatMap(({ id, title }) => (background.reportOf(id) ? [] : `${id} (${title})`));
+  if (gone.length > 0) inbox.remind({ ...WORDING, text: say('gone', { jobs: gone.join(', ') }) });
 }
 
-/** For a conversation that takes over the jobs of another. */
+/** Tells of the running jobs that another conversation has started, just before a request. */
 export function adoptJobs({ log, background, inbox, workspace }: Agent): void {
-  const jobs = background.running().map((job) => {
+  const unknown = background.running().filter((job) => !jobsIn(log.chain).some(({ id }) => id === job.id));
+  const jobs = unknown.map((job) => {
     logJobStart(log, job);
     return `${job.id} (${oneLine(job.title, 80)}) ${job.outputIn?.(workspace.outputDir) ?? ''}`.trim();
   });

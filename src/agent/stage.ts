@@ -5,7 +5,7 @@ import { reminderPart } from '../core/text.ts';
 import { blocksOf, historyOf } from '../prompt/history.ts';
 import { lookAtSources } from '../prompt/look.ts';
 import type { Agent } from './agent.ts';
-import { logRunningJobs } from './jobs.ts';
+import { adoptJobs, logRunningJobs } from './jobs.ts';
 import { setAsideUnseenMedia } from './recover.ts';
 import { closeOpenCalls } from './results.ts';
 import { learnModel } from './window.ts';
@@ -23,6 +23,7 @@ export async function stage(agent: Agent, newTurn: boolean, signal: AbortSignal)
   setAsideUnsignedThinking(agent);
   for (let isFirst = newTurn; ; isFirst = false) {
     const next = await inbox.peek(signal);
+    adoptJobs(agent);
     const reminders = inbox.takeReminders();
     if (reminders.length > 0) agent.record({ type: 'user', kind: 'reminder', parts: reminders.map(reminderPart) });
     logRunningJobs(agent.log, agent.background.running());

@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import say from '../../prompts/subagents.md';
 import { findSkill } from '../config/catalog.ts';
 import type { AgentType } from '../config/definitions.ts';
+import type { JobEnd } from '../core/background.ts';
 import { callsOf, textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { TurnResult } from '../core/event.ts';
@@ -53,12 +54,9 @@ export async function runSubagent(parent: Agent, task: SubagentTask, signal: Abo
   // A subagent has one turn, so nothing could wake it for a late report.
   const mayGoOn = !parent.subagent && allowsBackground(parent.workspace.env);
   const background = mayGoOn && Boolean(task.background ?? task.type.background);
-  return (background ? startInBackground : work)(parent, { ...task, id, background }, signal);
-}
-
-function startInBackground(parent: Agent, task: Started, signal: AbortSignal): ToolOutput {
-  const { id, type, description } = task;
-  if (parent.background.running().filter((job) => job.kind === 'agent').length >= MAX_IN_BACKGROUND) {
+  const started = { ...task, id, background };
+  if (!mayGoOn) return work(parent, started, signal);
+  if (background && parent.background.running().filter((job) => job.kind === 'agent').length >= MAX_IN_BACKGROUND) {
     throw new Error(`${MAX_IN_BACKGROUND} subagents already run in the background. Wait for a report first.`);
   }
   signal.throwIfAborted();
@@ -66,15 +64,37 @@ function startInBackground(parent: Agent, task: Started, signal: AbortSignal): T
   setMaxListeners(0, controller.signal);
   const stop = (): void => controller.abort();
   signal.addEventListener('abort', stop);
-  const done = work(parent, task, controller.signal)
-    .catch((error: unknown): ToolOutput => ({ content: say('unfinished', { cause: messageOf(error) }) }))
-    .then(({ content, endsTurn }) => {
-      signal.removeEventListener('abort', stop);
-      const text = say('report', { id, description, report: textOf(content) });
-      const piece = { section: 'conversation', origin: `subagent ${type.name}`, text };
-      // Work that was stopped on purpose starts no new turn.
-      parent.background.tell(piece, !endsTurn && !controller.signal.aborted);
+  const working = work(parent, started, controller.signal).finally(() => signal.removeEventListener('abort', stop));
+  const keep = (): ToolOutput => keepInBackground(parent, started, working, controller);
+  if (background) return keep();
+  return new Promise((resolve, reject) => {
+    const withdraw = parent.background.offer(() => {
+      withdraw();
+      resolve(keep());
     });
+    void working.finally(withdraw).then(resolve, reject);
+  });
+}
+
+function keepInBackground(
+  parent: Agent,
+  { id, type, description }: Started,
+  working: Promise<ToolOutput>,
+  controller: AbortController,
+): ToolOutput {
+  const done = working
+    .catch((error: unknown): ToolOutput => ({ content: say('unfinished', { cause: messageOf(error) }), isError: true }))
+    .then(({ content, endsTurn, isError }): JobEnd => {
+      const text = say('report', { id, description, report: textOf(content) });
+      const wasStopped = endsTurn || controller.signal.aborted;
+      return {
+        report: { section: 'conversation', origin: `subagent ${type.name}`, text },
+        // Work that was stopped on purpose starts no new turn.
+        wakes: !wasStopped,
+        failure: wasStopped ? 'stopped' : isError ? 'unfinished' : undefined,
+      };
+    });
+  const stop = (): void => controller.abort();
   parent.background.add({ id, kind: 'agent', title: description, done, stop, conversation: parent.log.id });
   return {
     content: say('started', { id }),

@@ -146,7 +146,7 @@ export const KEY_HELP = `/ ! @         a command, a shell command, a file
 Esc           interrupt; twice: clear or rewind
 Shift+Tab     next permission mode
 Ctrl+O        the transcript in full
-Ctrl+B        move a command to the background
+Ctrl+B        move a command or subagent to the background
 ↑ ↓           history; the queue; background work
 Ctrl+S        put the draft aside
 Ctrl+V        paste an image

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { Agent, CHOICE_KEY, type Run } from '../agent/agent.ts';
 import type { Inbox } from '../agent/inbox.ts';
-import { adoptJobs, createBackground, tellOfGoneJobs } from '../agent/jobs.ts';
+import { createBackground, takeUpJobs } from '../agent/jobs.ts';
 import { judge } from '../agent/judge.ts';
 import { Meter } from '../agent/meter.ts';
 import type { Learned, ModelChoice } from '../agent/models.ts';
@@ -125,7 +125,7 @@ export class Runtime implements Run {
     this.mcp.update(this.config, this.config.mcp.servers);
     this.#begin(log, source, { inbox: this.#agent.inbox });
     this.#probing = this.#probeSandbox();
-    tellOfGoneJobs(this.#agent);
+    takeUpJobs(this.#agent);
     if (!this.config.options.inspectOnly)
       for (const text of firstNotices(this.config)) this.#agent.notify('info', text);
   }
@@ -143,8 +143,7 @@ export class Runtime implements Run {
     await this.#leave(cause === 'fork' ? 'other' : cause);
     // A copy has yet to hear what the original had not.
     this.#begin(log, cause, { inbox: cause === 'fork' ? left.inbox : left.inbox.forAnother(), checkpoints });
-    if (cause !== 'fork') tellOfGoneJobs(this.#agent);
-    adoptJobs(this.#agent);
+    takeUpJobs(this.#agent);
     this.left.add(left);
     this.#emit(cause === 'fork' ? { type: 'status' } : { type: 'conversation', cause });
     if (left.log.path && subagentsOf(left).length > 0)

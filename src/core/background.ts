@@ -10,9 +10,18 @@ export interface JobInfo {
   startedAt: number;
 }
 
+export interface JobEnd {
+  /** In a few words for the user, unless it went well. */
+  failure?: string;
+  /** For the conversation that has the job by then. */
+  report?: Piece;
+  /** The report is worth a turn of its own. */
+  wakes?: boolean;
+}
+
 export interface Job extends JobInfo {
   /** Never rejects. */
-  done: Promise<unknown>;
+  done: Promise<JobEnd | void>;
   stop(): void;
   /** For a subagent: the id of the conversation that keeps its log and checkpoints. */
   conversation?: string;
@@ -28,21 +37,22 @@ export function infoOf({ id, kind, title, startedAt }: Job): JobInfo {
 
 export class Background {
   readonly #jobs = new Map<string, Job>();
+  readonly #reports = new Map<string, Piece>();
   readonly #movers = new Set<() => void>();
 
   constructor(
-    private readonly onEnd: (job: JobInfo) => void,
+    private readonly onEnd: (job: JobInfo, end: JobEnd) => void,
     private readonly onStart?: (job: JobInfo) => void,
-    /** Gives a job's news to the conversation that has the job by then. */
-    readonly tell: (news: Piece, wakes?: boolean) => void = () => {},
   ) {}
 
   add(given: Omit<Job, 'startedAt'> & { startedAt?: number }): void {
     const job = { startedAt: Date.now(), ...given };
     this.#jobs.set(job.id, job);
-    void job.done.then(() => {
+    void job.done.then((given) => {
+      const end = given ?? {};
       this.#jobs.delete(job.id);
-      this.onEnd(infoOf(job));
+      if (end.report) this.#reports.set(job.id, end.report);
+      this.onEnd(infoOf(job), end);
     });
     this.onStart?.(infoOf(job));
   }
@@ -62,6 +72,11 @@ export class Background {
 
   find(id: string): Job | undefined {
     return this.#jobs.get(id);
+  }
+
+  /** Of a job that has ended in this run. */
+  reportOf(id: string): Piece | undefined {
+    return this.#reports.get(id);
   }
 
   running(): Job[] {

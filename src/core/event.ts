@@ -58,7 +58,7 @@ type Happening =
       report: string;
       logPath?: string;
     }
-  | { type: 'job-end'; job: JobInfo }
+  | { type: 'job-end'; job: JobInfo; failure?: string }
   | { type: 'denied'; denial: Denial }
   | { type: 'retry'; attempt: number; maxAttempts: number; delayMs: number; status?: number; error: string }
   | { type: 'compact-start' }

@@ -11,6 +11,8 @@ export interface PermissionQuestion {
   reason: string;
   preview?: Preview;
   grant?: Grant;
+  /** The type of the subagent that asks. */
+  subagent?: string;
 }
 
 export interface PermissionAnswer {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import description from '../../prompts/tools/bash.md';
 import say from '../../prompts/tools/bash-notes.md';
+import type { JobEnd } from '../core/background.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Confine } from '../core/sandbox.ts';
 import { countIn, isOn } from '../core/switches.ts';
@@ -187,12 +188,13 @@ function keepInBackground(command: Command, running: Promise<ProcessExit>, conte
   output.startFile();
   const done = running
     .then((exit) => failureOf(exit, output) ?? SUCCESS, messageOf)
-    .then((ending) => {
+    .then((ending): JobEnd => {
       // Whoever stopped it knows.
-      if (stopping.signal.aborted && output.size <= MAX_OUTPUT_BYTES) return;
+      if (stopping.signal.aborted && output.size <= MAX_OUTPUT_BYTES) return { failure: 'stopped' };
       const tail = [shown(command, LOG_BYTES, context, ending !== SUCCESS), ...command.notes].join('\n');
       const values = { id, title: clip(title, 200), ending, path: output.path, tail };
-      context.background.tell({ section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() });
+      const report = { section: 'conversation', origin: `Bash ${id}`, text: say('ended', values).trimEnd() };
+      return { report, failure: ending === SUCCESS ? undefined : ending };
     });
   const tail = (): string => output.tail(PROGRESS_BYTES);
   const outputIn = (folder: string): string => output.linkInto(folder);

@@ -130,7 +130,7 @@ export class Conversation {
       case 'turn-end':
         return this.#endTurn(event.result);
       case 'job-end':
-        this.#announceEnd(event.job);
+        this.#announceEnd(event.job, event.failure);
         return this.#act({ type: 'status' });
       case 'status':
         if (!app.status().busy) this.activity.rest(app.status());
@@ -163,10 +163,11 @@ export class Conversation {
   }
 
   /** It also explains a turn that starts by itself. */
-  #announceEnd({ kind, title }: JobInfo): void {
+  #announceEnd({ kind, title }: JobInfo, failure: string | undefined): void {
     const waits = kind === 'agent' && !this.store.app.history().some((entry) => entry.type === 'user');
     const note = waits ? '. Its report goes with your first prompt.' : '';
-    this.transcript.notice('info', `Background ${kind} ended: ${oneLine(clip(title, 100))}${note}`);
+    const text = `Background ${kind} ended: ${oneLine(clip(title, 100))}${failure ? ` (${oneLine(failure)})` : ''}`;
+    this.transcript.notice(failure && failure !== 'stopped' ? 'warning' : 'info', text + note);
   }
 
   /** The live list goes when its last task is done, so it is printed then. */

@@ -61,7 +61,8 @@ test.each([[[]], [['--no-session-persistence']]])('a subagent outlives /clear an
   await terminal.waitFor('ended: slow work. Its report goes with your first prompt.');
   await terminal.submit('any news');
   await terminal.waitFor('Heard.');
-  expect(api.requests.at(-1).text).toMatch(/started earlier.*slow work.*Read gave lines/);
+  expect(api.requests.at(-1).text).toMatch(/slow work\) has ended.*Read gave lines/);
+  expect(api.requests.at(-1).text).not.toContain('still run');
   expect(api.requests.at(-1).text).not.toContain('Started.');
 });
 
@@ -84,6 +85,23 @@ test.each(['while it works', 'after its end'])(
     expect(read(`${projects}/${String(log)}`)).toMatch(/Do the slow work[^]*Read gave lines/);
   },
 );
+
+test('a job that ended in another conversation reports to its own once that is resumed', async () => {
+  const { terminal, api, write } = await repl([SERVER, 'Started.', 'Heard.'], { args: [ALLOW] });
+  await terminal.submit('start it');
+  await terminal.waitFor('Started.');
+  await terminal.submit('/rename first');
+  await terminal.submit('/clear');
+  await terminal.waitFor('New conversation');
+  write({ stop: '' });
+  await terminal.waitFor('Background command ended');
+  await terminal.submit('/resume first');
+  await terminal.waitFor('Resumed');
+  await terminal.submit('any news');
+  await terminal.waitFor('Heard.');
+  expect(api.requests.at(-1).text).toContain('last-words');
+  expect(api.requests.at(-1).text).not.toMatch(/will not report|still run/);
+});
 
 test('/exit names the jobs, and asks', async () => {
   const { terminal } = await repl([SERVER, 'Started.'], { args: [ALLOW] });

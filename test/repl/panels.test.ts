@@ -172,3 +172,30 @@ test.each([40, 60])('a dialog stays whole in a window of 12 rows and %i columns'
   await terminal.waitFor(/printed above[^]*❯ 1\. Yes/);
   await expect.poll(() => terminal.text().match(/(?<=^ {2}touch )f\d/gm)).toEqual(['f0', 'f1', 'f2', 'f3', 'f4', 'f5']);
 });
+
+test("a list's rows hang under its text, in Chinese too", async () => {
+  const [words, chinese] = [`${'word '.repeat(20)}end`, '中文'.repeat(25)];
+  const { terminal } = await repl([`List:\n\n10. ${words}\n    - item ${chinese} last\n\nDone.`]);
+  await terminal.submit('go');
+  await terminal.waitFor(/\n10\. word[ a-z]+\n {4}word[ a-z]+end\n {4}• item 中文\S+ *\n {6}\S+ last\n\nDone/);
+});
+
+test('a name is offered before an alias, and sending now interrupts nothing at rest', async () => {
+  const { terminal } = await repl(['Done.']);
+  await terminal.ready();
+  terminal.type('/res');
+  await expect.poll(terminal.screen).toMatch(/\/resume[^]*\/clear/);
+  terminal.type(`${ctrl('u')}hello`);
+  await terminal.waitFor('❯ hello');
+  terminal.type(ctrl('x') + ctrl('s'));
+  await terminal.waitFor('Done.');
+  expect(terminal.text()).not.toContain('Interrupted');
+});
+
+test('a key that is bound to no known action says so', async () => {
+  const bindings = [{ context: 'Chat', bindings: { 'ctrl+y': 'chat:bogus' } }];
+  const { terminal } = await repl([], { files: { '~/.claude/keybindings.json': { bindings } } });
+  await terminal.ready();
+  terminal.type(ctrl('y'));
+  await terminal.waitFor('binds this key to chat:bogus');
+});

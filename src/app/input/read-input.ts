@@ -104,10 +104,17 @@ async function runShellLine(agent: Agent, command: string, signal: AbortSignal):
   const id = `shell_${randomUUID()}`;
   // The user watches it and can press Esc, so it gets the longest time that the tool allows.
   const input = { command, timeout: Number.MAX_SAFE_INTEGER };
-  const { content, isError } = await runCall(agent, { caller: 'user', id, tool: userShellTool, input }, signal);
+  const call = { caller: 'user', id, tool: userShellTool, input } as const;
+  const { content, isError, summary, data } = await runCall(agent, call, signal);
   const output = textOf(content);
   const result = { type: 'tool_result' as const, tool_use_id: id, content: output, is_error: isError };
-  agent.emit({ type: 'tool-end', callId: id, view: { name: userShellTool.name, title: command }, result });
+  agent.emit({
+    type: 'tool-end',
+    callId: id,
+    view: { name: userShellTool.name, title: command, summary },
+    result,
+    data,
+  });
   agent.inbox.remind({
     section: 'conversation',
     origin: `! ${clip(command, 60)}`,

@@ -15,18 +15,21 @@ const TAIL_LENGTH = 4000;
 const MAX_ROWS_OF_A_KIND = 6;
 const CHARACTERS_PER_TOKEN = 4;
 const BACKGROUND_HINT_MS = 3000;
+/** Unfinished prose must still fit when the window is narrowed to this, or its top would stay in the scrollback. */
+const NARROWED = 78;
+const OTHER_ROWS = 7;
 
 /** What is going on right now. Its top rows give way when room is short. */
 export function Progress({ conversation: { transcript, activity } }: { conversation: Conversation }): ReactNode {
   const { status, showsTasks, panel } = useStore();
-  const { rows } = useScreen();
+  const { rows, columns } = useScreen();
   if (panel) return <Stack marginTop={1}>{status.busy && <Spinner activity={activity} />}</Stack>;
   const running = [...activity.running.values()];
   const tasks = showsTasks ? taskRows(status.tasks) : [];
   const queued = limited(status.queued.map((text) => style.dim(`❯ ${oneLine(clip(text, 200))} (queued)`)));
   return (
     <Stack flexShrink={1} overflowY="hidden" justifyContent="flex-end">
-      <Lines rows={transcript.pending().slice(-rows)} />
+      <Lines rows={transcript.pending().slice(-Math.max(3, (rows - OTHER_ROWS) * Math.min(1, NARROWED / columns)))} />
       {running.length > 0 && (
         <Stack marginTop={1}>
           {running.slice(1 - rows / 2).map((call) => (
@@ -46,7 +49,7 @@ export function Progress({ conversation: { transcript, activity } }: { conversat
 }
 
 function RunningCall({ call, isAlone }: { call: Running; isAlone: boolean }): ReactNode {
-  const { name, title, since, tail, calls, detached } = call;
+  const { name, title, since, tail, calls, detached, subagent } = call;
   const { columns } = useScreen();
   const elapsed = Date.now() - since;
   const time = detached ? 'in the background' : elapsed >= 1000 && duration(elapsed);
@@ -54,7 +57,8 @@ function RunningCall({ call, isAlone }: { call: Running; isAlone: boolean }): Re
   const output = tail.trim()
     ? outputLines(tail.slice(-TAIL_LENGTH)).slice(detached || !isAlone ? -1 : -TAIL_LINES)
     : [];
-  const hint = name === 'Bash' && elapsed >= BACKGROUND_HINT_MS ? ['ctrl+b moves it to the background'] : [];
+  const canMove = name === 'Bash' || (subagent && !detached);
+  const hint = canMove && elapsed >= BACKGROUND_HINT_MS ? ['ctrl+b moves it to the background'] : [];
   const head = fit(`${style.dim('●')} ${title}`, columns - widthOf(note)) + style.dim(note);
   return <Lines rows={[head, ...beneath([...output, ...hint].map((line) => style.dim(line)))]} />;
 }

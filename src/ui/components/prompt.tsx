@@ -5,7 +5,7 @@ import { clip } from '../../core/text.ts';
 import { editText, pasteImage } from '../../host/desktop.ts';
 import { argumentHint } from '../input/completion.ts';
 import type { Editor } from '../input/editor.ts';
-import type { Action, Context } from '../input/keymap.ts';
+import { type Action, type Context, isAction } from '../input/keymap.ts';
 import { Vim } from '../input/vim.ts';
 import { HistorySearch } from '../panels/history-search.tsx';
 import { JobsPanel } from '../panels/jobs.tsx';
@@ -100,8 +100,9 @@ export function Prompt(): ReactNode {
       setStash({ text, caret });
     },
     'chat:sendNow'() {
+      const { busy } = app.status();
       submit();
-      setImmediate(app.sendQueuedNow);
+      if (busy) app.sendQueuedNow();
     },
     'task:background': (_, key) => app.sendToBackground() || draft.press(key),
     'chat:cycleMode'() {
@@ -130,8 +131,7 @@ export function Prompt(): ReactNode {
     const act = action && actions[action];
     if (usesVim && vim.press(key)) return vim.mode === 'insert' ? completion.update() : completion.close();
     if (act) act(firstPress?.action === action, key);
-    else if (action?.startsWith('command:')) store.send(`/${action.slice('command:'.length)}`);
-    else draft.press(key);
+    else pressOther(store, key);
     if (act || key.name === 'paste') completion.close();
     else completion.update();
   });
@@ -153,6 +153,17 @@ export function Prompt(): ReactNode {
       )}
     </Stack>
   );
+}
+
+function pressOther(store: Store, key: Key): void {
+  const { action } = key;
+  if (action?.startsWith('command:')) return store.send(`/${action.slice('command:'.length)}`);
+  if (!action || isAction(action)) return store.draft.press(key);
+  store.conversation?.transcript.notice(
+    'warning',
+    `keybindings.json binds this key to ${action}, which is no action here.`,
+  );
+  store.drawNow();
 }
 
 function andStopJobs({ app }: Store): string {

@@ -15,7 +15,7 @@ interface Props {
 }
 
 export function PermissionDialog({ question, onAnswer }: Props): ReactNode {
-  const { tool, title, preview, reason, grant } = question;
+  const { tool, title, preview, reason, grant, subagent } = question;
   const subject = title && preview?.kind !== 'command' ? `(${revealed(clip(title, TITLE_LENGTH))})` : '';
   // Shift+Tab saves no rule: it only changes the mode, as it does in the input box.
   const changesMode = grant?.mode === 'acceptEdits' && !grant.directory && !grant.rules?.length;
@@ -31,7 +31,7 @@ export function PermissionDialog({ question, onAnswer }: Props): ReactNode {
     <Menu
       title={`Allow ${tool}${subject}?`}
       body={(columns) => previewLines(question, columns)}
-      lead={`Asking because: ${revealed(clip(reason, 300))}`}
+      lead={`${subagent ? `A subagent (${oneLine(subagent)}) is asking` : 'Asking'} because: ${revealed(clip(reason, 300))}`}
       options={options}
       hints={[changesMode && 'shift+tab accepts edits', 'esc refuses']}
       onKey={({ action }) => {

@@ -60,9 +60,11 @@ function matching(all: CommandInfo[], typed: string): Suggestion[] {
     (name: string): boolean => name.startsWith(wanted),
     (name: string): boolean => name.includes(wanted),
   ];
-  const matches = tests.flatMap((test) =>
-    commands.filter(({ name, aliases = [] }) => [name.toLowerCase(), ...aliases].some(test)),
-  );
+  // A name that shows goes before an alias that does not.
+  const matches = tests.flatMap((test) => [
+    ...commands.filter(({ name }) => test(name.toLowerCase())),
+    ...commands.filter(({ aliases }) => aliases?.some(test)),
+  ]);
   return [...new Set(matches)].map(({ name, description }) => ({ text: `/${name} `, label: `/${name}`, description }));
 }
 

@@ -22,8 +22,12 @@ const NEARBY = 64;
 /** A longer paste becomes a chip. */
 const PASTE_LIMITS = { lines: 10, length: 1000 };
 /** So does longer text that is put back in the box. */
-const MAX_UNFOLDED_LENGTH = 50_000;
+const MAX_UNFOLDED = { lines: 200, length: 50_000 };
 const WORD = /[\p{L}\p{N}\p{M}_]/u;
+
+function exceeds(text: string, { lines, length }: typeof PASTE_LIMITS): boolean {
+  return text.length > length || text.trimEnd().split('\n').length > lines;
+}
 
 const BINDINGS: [names: string, act: (editor: Editor) => void][] = [
   ['left ctrl+b', (editor) => editor.moveTo(editor.before())],
@@ -71,15 +75,14 @@ export class Editor {
   }
 
   set(text: string): void {
-    this.replace(0, this.text.length, text.length > MAX_UNFOLDED_LENGTH ? this.#folded(text) : text);
+    this.replace(0, this.text.length, exceeds(text, MAX_UNFOLDED) ? this.#folded(text) : text);
   }
 
   /** The same paste again unfolds its chip. */
   #paste(text: string): void {
     const chip = this.chips.find(this.text, text);
-    const isLong = text.length > PASTE_LIMITS.length || text.trimEnd().split('\n').length > PASTE_LIMITS.lines;
     if (chip) this.replace(this.text.indexOf(chip), this.text.indexOf(chip) + chip.length, text);
-    else this.insert(isLong ? this.#folded(text) : text);
+    else this.insert(exceeds(text, PASTE_LIMITS) ? this.#folded(text) : text);
   }
 
   #folded(text: string): string {

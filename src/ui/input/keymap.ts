@@ -77,6 +77,10 @@ const DEFAULT_BINDINGS: Keybinding[] = Object.entries(DEFAULT_KEYS).flatMap(([co
   Object.entries<string>(actions).flatMap(([action, all]) => all.split(',').map((keys) => ({ context, keys, action }))),
 );
 
+export function isAction(name: string): boolean {
+  return name.startsWith('command:') || DEFAULT_BINDINGS.some(({ action }) => action === name);
+}
+
 /** Gives keys their actions. The user's bindings beat the defaults of the same context. */
 export class Keymap {
   /** The first keys of a chord. */

@@ -77,9 +77,12 @@ export class Activity {
       case 'tool-progress':
         this.#call(event.callId, 'Running', '').tail = event.text;
         return;
-      case 'tool-end':
-        if (!this.running.get(event.callId)?.detached) this.running.delete(event.callId);
+      case 'tool-end': {
+        const call = this.running.get(event.callId);
+        if (call?.subagent && !event.result.is_error) call.detached = true;
+        else this.running.delete(event.callId);
         return;
+      }
       case 'subagent-start':
         return void Object.assign(this.#call(event.callId, 'Agent', event.description), {
           subagent: event,

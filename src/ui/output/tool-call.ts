@@ -10,6 +10,9 @@ import { countLines, describeHunks, renderHunks } from './diff.ts';
 export interface FinishedCall {
   view: ToolView;
   result: ToolResult;
+  data?: unknown;
+  /** Set for a subagent's call. */
+  parentCallId?: string;
 }
 
 const OUTPUT_LINES = 4;
@@ -38,8 +41,9 @@ export function moreLines(count: number): string {
   return style.dim(`… ${counted(count, 'more line')} (ctrl+o)`);
 }
 
-function headOf({ view, result }: FinishedCall, columns: number): string[] {
-  return hanging(result.is_error ? style.red('✗ ') : style.green('● '), callTitle(view), columns);
+function headOf({ view, result, parentCallId }: FinishedCall, columns: number): string[] {
+  const title = callTitle(view) + (parentCallId ? style.dim(' by a subagent') : '');
+  return hanging(result.is_error ? style.red('✗ ') : style.green('● '), title, columns);
 }
 
 /** Makes the names of the files in `calls` clickable. */
@@ -119,7 +123,10 @@ export function renderRun(calls: FinishedCall[], columns: number): string {
 }
 
 /** The output of a `!` line, as the command printed it. */
-export function renderShellLine(result: ToolResult): string[] {
+export function renderShellLine({ result, view: { summary }, data }: FinishedCall): string[] {
+  // Once it goes on in the background, the rest of its result is meant for the model.
+  const output = summary && (data as { stdout?: string } | undefined)?.stdout;
+  if (summary) return [...(output ? outputLines(output) : []), ...beneath([style.dim(summary)])];
   const lines = outputLines(textOf(result.content));
   if (!lines.some(Boolean)) return beneath([style.dim('no output')]);
   return result.is_error ? [...lines.slice(0, -1), style.red(lines.at(-1))] : lines;

@@ -156,7 +156,7 @@ export class Transcript {
       case 'tool-end':
         // Outside a turn, the user ran the command in order to see its output.
         if (this.#inTurn || event.parentCallId) return this.#showCall(event, this.notes.get(event.callId));
-        return this.append(this.shellOutputIsShown ? [] : renderShellLine(event.result));
+        return this.append(this.shellOutputIsShown ? [] : renderShellLine(event));
       case 'turn-start':
         this.#inTurn = true;
         return;

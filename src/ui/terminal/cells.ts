@@ -11,6 +11,8 @@ const AROUND_COLOUR_CODES = /(\x1b\[[\d;]*m)/;
 const NARROW =
   /^[\x20-\x7e\xa0-\xac\xae-\u02ff\u2010-\u2027\u2190-\u21ff\u2500-\u25fc\u2713\u2717\u276f\u2800-\u28ff]*$/;
 const MAX_SEGMENTED = 500;
+/** Chinese and Japanese have no spaces to break at. */
+const WITHOUT_SPACES = /[\u3000-\u9fff]/;
 
 let segmenter: Intl.Segmenter | undefined;
 const characterWidths = new Map<string, number>();
@@ -77,17 +79,19 @@ export function fit(line: string, columns: number): string {
 /** Breaks at spaces. A word longer than a row, such as a URL, stays whole so that it can be copied. */
 export function wrap(line: string, columns: number): string[] {
   if (columns === Infinity) return [line];
-  const [first = '', ...words] = line.split(' ');
-  const rows = [first];
-  let used = widthOf(first);
-  for (const word of words) {
+  const rows: string[] = [];
+  let used = 0;
+  for (const word of line.split(' ')) {
     const width = widthOf(word);
-    const fits = used + 1 + width <= columns || used === 0 || width === 0;
-    rows.push(fits ? `${rows.pop()} ${word}` : word);
-    used = fits ? used + 1 + width : width;
+    const breaksAnywhere = WITHOUT_SPACES.test(word) && used + 3 <= columns;
+    const joins = rows.length > 0 && (used + 1 + width <= columns || used === 0 || width === 0 || breaksAnywhere);
+    const row = joins ? `${rows.pop()} ${word}` : word;
+    used = joins ? used + 1 + width : width;
+    const pieces = used > columns && WITHOUT_SPACES.test(word) ? cut(row, columns) : [row];
+    if (pieces.length > 1) used = widthOf(pieces.at(-1) ?? '');
+    for (const piece of pieces) rows.push(piece);
   }
-  // Chinese and Japanese have no spaces to break at.
-  return rows.flatMap((row) => (/[\u3000-\u9fff]/.test(row) ? cut(row, columns) : row));
+  return rows;
 }
 
 /** Wraps each line of `text`, with `mark` before the first row and blanks under it. */
@@ -121,13 +125,17 @@ export function wrapListed(line: string, columns: number): string[] {
 /** A wide character does not fit the last cell, so the terminal wraps there. The next row then writes over it. */
 const EARLY_WRAP = ' \x1b[999C\u3000\r';
 
+/** The bullet, number or indent that a line's further rows hang under. */
+const LEAD = /^(?:[●○] )?(?: *(?:•|\d+[.)]) (?:\[.\] )?| +)/;
+
 /** Rows that break between words and leave the last cell free. */
 export function earlyRows(line: string, columns: number): string[] {
-  const rows = wrap(line, columns - 2);
+  const [lead = ''] = LEAD.exec(line) ?? [];
+  const rows = hanging(lead, line.slice(lead.length), columns - 2);
   return rows.every((row) => widthOf(row) <= columns - 2) ? rows : [line];
 }
 
-/** Has the terminal break one line between words, with no blanks added. */
+/** Has the terminal break one line between words. */
 export function wrappedEarly(line: string, columns: number): string {
   return earlyRows(line, columns).join(EARLY_WRAP);
 }
