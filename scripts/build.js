@@ -123,6 +123,9 @@ const { outputFiles, metafile } = await build({
       /ink[\\/]build[\\/]cursor-helpers\.js$/,
       ' showCursorEscape);',
       " (cursorPosition.isHidden ? '' : showCursorEscape));",
+      // From the very top left, tmux would move what is erased into the scrollback.
+      'ansiEscapes.eraseDown',
+      JSON.stringify('\x1b[2K\x1b[C\x1b[J\r'),
     ),
     // Painting cell by cell would double the cost of streaming.
     patch(

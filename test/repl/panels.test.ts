@@ -199,3 +199,20 @@ test('a key that is bound to no known action says so', async () => {
   terminal.type(ctrl('y'));
   await terminal.waitFor('binds this key to chat:bogus');
 });
+
+test('narrowing under a streaming paragraph with emoji neither repeats nor erases a line', async () => {
+  const words = Array.from({ length: 600 }, (_, index) => `w${index}${index % 9 ? '' : '🎉'}`);
+  const reply = {
+    content: [{ type: 'text', text: `First line.\n\n${words.join(' ')}` }],
+    pieceSize: 20,
+    pieceDelayMs: 15,
+  };
+  const { terminal } = await repl([reply], { columns: 160, rows: 30 });
+  await terminal.submit('go');
+  await terminal.waitFor('w300');
+  terminal.resize(80, 30);
+  await terminal.waitFor(/w0🎉[^]*w599/);
+  await terminal.waitFor(AT_REST);
+  expect(terminal.text()).toContain('First line.');
+  expect(terminal.text().match(/\bw\d+/g)).toHaveLength(words.length);
+});

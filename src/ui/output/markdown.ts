@@ -65,7 +65,8 @@ export class MarkdownStream {
 
   /** The rows that are still being written. */
   pending(): string[] {
-    const open = printable(this.#open.slice(-MAX_PENDING_LENGTH));
+    const end = this.#open.slice(-MAX_PENDING_LENGTH);
+    const open = printable(end === this.#open ? end : end.trimStart());
     if (this.#fence) return open ? cut(this.#looks.paint(open), this.columns()) : [];
     const table = [...this.#table.slice(0, 2), ...this.#table.slice(2).slice(-MAX_PENDING_TABLE_ROWS)];
     const isText = open.trim() && !/^\s*(\||```)/.test(open);

@@ -1,5 +1,6 @@
 import { closeSync } from 'node:fs';
 import { isatty } from 'node:tty';
+import { stripVTControlCharacters } from 'node:util';
 import { type AppProps, type CursorPosition, type Instance, render } from 'ink';
 import type { ReactNode } from 'react';
 import { type Printed, Screen, type Size } from '../components/screen.tsx';
@@ -173,7 +174,8 @@ export class Terminal {
   #erase(then: string, extraRows = 0): void {
     stdout.cork();
     this.#ink?.clear();
-    if (extraRows > 0) stdout.write(`\x1b[${extraRows}A\x1b[J`);
+    // From the very top left, tmux would move what is erased into the scrollback.
+    if (extraRows > 0) stdout.write(`\x1b[${extraRows}A\x1b[2K\x1b[C\x1b[J\r`);
     this.#ink?.rerender(this.#view(true));
     this.#ink?.clear();
     stdout.write(then);
@@ -184,7 +186,7 @@ export class Terminal {
     if (this.#isAway) return;
     const { columns } = this.room;
     const { output, cursor } = this.#frame;
-    const widths = output.split('\n').map((row) => widthOf(row.trimEnd()));
+    const widths = output.split('\n').map((row) => widthOf(stripVTControlCharacters(row).trimEnd()));
     const rewrapped = widths.slice(0, cursor.y);
     // Not every terminal rewraps the cursor's own row, and erasing a row too many would lose text.
     if (process.env.TMUX) rewrapped.push(cursor.x + 1);
