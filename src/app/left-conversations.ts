@@ -4,10 +4,12 @@ import type { Job } from '../core/background.ts';
 
 /**
  * A subagent's log and changes belong to the conversation that started it. So one that the user has left stays
- * open, with its lock and its checkpoints, until its last subagent has ended.
+ * open, with its lock and its checkpoints, until its last subagent has ended. Its checkpoint also follows the background
+ * commands, until another conversation's does.
  */
 export class LeftConversations {
   readonly #open = new Map<string, Agent>();
+  readonly #awaitingTurn: (() => void)[] = [];
 
   find(id: string): Agent | undefined {
     return this.#open.get(id);
@@ -25,13 +27,21 @@ export class LeftConversations {
     void this.#closeWhenDone(agent);
   }
 
+  /** At the end of a turn of the current conversation. */
+  handOverCommands(): void {
+    for (const resolve of this.#awaitingTurn.splice(0)) resolve();
+  }
+
   async closeAll(): Promise<void> {
     await Promise.all([...this.#open.values()].map((agent) => this.#closeWhenDone(agent)));
   }
 
   async #closeWhenDone(agent: Agent): Promise<void> {
-    const { log, checkpoints, workspace } = agent;
-    await Promise.all(subagentsOf(agent).map(({ done }) => done));
+    const { log, checkpoints, workspace, background } = agent;
+    const ended = (jobs: Job[]): Promise<unknown> => Promise.all(jobs.map(({ done }) => done));
+    const handedOver = new Promise<void>((resolve) => this.#awaitingTurn.push(resolve));
+    const commands = background.running().filter(({ kind }) => kind === 'command');
+    await Promise.all([ended(subagentsOf(agent)), Promise.race([handedOver, ended(commands)])]);
     if (this.find(log.id) === agent) await checkpoints.endTurn();
     if (this.find(log.id) !== agent) return;
     this.#open.delete(log.id);

@@ -79,6 +79,7 @@ export class Runtime implements Run {
     this.#emit = (event) => {
       emit(event);
       this.#toHooks?.(event);
+      if (event.type === 'turn-end') this.left.handOverCommands();
     };
     this.ask = options.audience === 'none' ? undefined : ask;
     this.meter = new Meter(options.maxBudgetUsd);
@@ -140,7 +141,7 @@ export class Runtime implements Run {
     const left = this.#agent;
     const checkpoints = this.left.take(log.id)?.checkpoints;
     await this.#starting;
-    await this.#leave(cause === 'fork' ? 'other' : cause);
+    await this.#leave(cause === 'fork' ? 'other' : cause, cause !== 'fork' && left.log.chain.some(isPrompt));
     // A copy has yet to hear what the original had not.
     this.#begin(log, cause, { inbox: cause === 'fork' ? left.inbox : left.inbox.forAnother(), checkpoints });
     takeUpJobs(this.#agent);
@@ -186,9 +187,9 @@ export class Runtime implements Run {
     this.#derive(loadConfig(this.config.options));
   }
 
-  async #leave(reason: string): Promise<void> {
+  async #leave(reason: string, followsJobs = false): Promise<void> {
     // A subagent may have left a checkpoint open.
-    await this.#agent.checkpoints.endTurn();
+    await this.#agent.checkpoints.endTurn(followsJobs);
     if (!this.config.options.inspectOnly) await this.#agent.hook('SessionEnd', { reason });
     this.meter.store(this.#agent.log);
   }

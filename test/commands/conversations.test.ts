@@ -103,6 +103,28 @@ test('a job that ended in another conversation reports to its own once that is r
   expect(api.requests.at(-1).text).not.toMatch(/will not report|still run/);
 });
 
+test('what a job destroys between /clear and the next turn can be had back', async () => {
+  const job = call('Bash', {
+    command: 'until [ -e ../go ]; do sleep 0.05; done; rm a; sleep 600',
+    run_in_background: true,
+  });
+  const { terminal, write, exists, read, run } = await repl([job, 'Started.', 'Hello.'], {
+    args: [ALLOW, '--name', 'first'],
+    files: { a: 'the only copy' },
+    baselines: 2,
+  });
+  await terminal.submit('start it');
+  await terminal.waitFor('Started.');
+  await terminal.submit('/clear');
+  await terminal.waitFor('New conversation');
+  write({ '../go': '' });
+  await expect.poll(() => exists('a')).toBe(false);
+  await terminal.submit('hello');
+  await terminal.waitFor('Hello.');
+  await expect.poll(async () => (await run(['rewind', 'first', '--force', '--yes'])).code).toBe(0);
+  expect(read('a')).toBe('the only copy');
+});
+
 test('/exit names the jobs, and asks', async () => {
   const { terminal } = await repl([SERVER, 'Started.'], { args: [ALLOW] });
   await terminal.submit('start it');
