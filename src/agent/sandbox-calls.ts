@@ -151,7 +151,13 @@ export class ConfinedCalls {
     if (!readOnly && !backend.isBusy && CHANGES_PACKAGES.test(command)) this.searches.copyPackages();
     const walls = await wallsFor(agent, this.searches, { readOnly, gaps, nests: !this.#host.settings().runtimePath });
     const opensGitConfig = !readOnly && (await mayOpenGitConfig(command, launch.cwd, places.home));
-    const confinement = opensGitConfig ? withOpenGitConfig(walls) : walls.confinement;
+    const walled = opensGitConfig ? withOpenGitConfig(walls) : walls.confinement;
+    const uncopied = readOnly ? [] : monitor.watch.uncopied(walls.repositories);
+    const confinement = {
+      ...walled,
+      readOnly: [...walled.readOnly, ...uncopied],
+      fixed: [...walled.fixed, ...uncopied],
+    };
     const { view, caches, own } = viewFor(
       places,
       agent.workspace.outputDir,

@@ -68,6 +68,21 @@ export function succeeds(work: () => unknown): boolean {
   return attempt(() => [work()]) !== undefined;
 }
 
+/** Takes a tree's size out of `left`, unless it does not fit. It stops counting at the limit. */
+export function afford(root: string, left: { bytes: number; paths: number }): boolean {
+  const queue = [root];
+  let bytes = 0;
+  for (const path of queue) {
+    const stats = statOf(path);
+    if (stats?.isDirectory()) for (const { name } of entriesOf(path)) queue.push(join(path, name));
+    else bytes += stats?.size ?? 0;
+    if (bytes > left.bytes || queue.length > left.paths) return false;
+  }
+  left.bytes -= bytes;
+  left.paths -= queue.length;
+  return true;
+}
+
 /** The size of a file, or of all the files in a folder. It follows no link. */
 export function bytesUnder(path: string): number {
   const stats = statOf(path);

@@ -1,9 +1,9 @@
 import { basename, dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { statOf } from '../host/files.ts';
+import { isInside, statOf } from '../host/files.ts';
 import { changedAt, type Period, reaches } from './authorship.ts';
 import { addTo, type Change, type Checkpoint } from './journal.ts';
-import { lookUp, type Snapshot } from './scan.ts';
+import { lookUp, type Root, type Snapshot } from './scan.ts';
 import {
   ABSENT,
   clockGrainOf,
@@ -31,6 +31,8 @@ export interface Interval {
   wasKilled?: boolean;
   /** When the earlier look began. It has missed what was saved behind it. */
   since: number;
+  /** What was saved beyond the turn's first snapshot. */
+  added: readonly Root[];
   /** A command names something of which there is no copy. */
   namesUncovered: boolean;
   /** Whether a snapshot held this file at the earlier look, under any name. */
@@ -95,10 +97,19 @@ export function checkpointOf(all: Difference[], interval: Interval, time: number
       addTo((checkpoint.missed ??= { paths: [], count: 0 }), path);
       if (isLoss(before, now)) (checkpoint.lost ??= []).push(path);
     } else if (!isSame(before, after))
-      checkpoint.changes.push(changeOf(path, versionOf(before), versionOf(after), made, interval));
+      checkpoint.changes.push(
+        withIgnored(changeOf(path, versionOf(before), versionOf(after), made, interval), was, interval),
+      );
   }
   for (const change of loneSaves(checkpoint.changes, interval)) change.conflict ??= PERHAPS_BY_HAND;
   return checkpoint;
+}
+
+/** Adds what matters in an ignored folder that was saved. */
+function withIgnored(change: Change, { stamp = '' }: PathState, { added }: Interval): Change {
+  const root = added.find(({ path }) => isInside(path, change.path));
+  if (root && change.before.kind === 'file') change.before.mtimeMs = Number(stamp.split(':')[2]) || undefined;
+  return root?.isBuilt ? { ...change, isBuilt: true } : change;
 }
 
 /** No system says who wrote a file, so these go by when it was written. */
@@ -106,7 +117,7 @@ function loneSaves(changes: Change[], { calls }: Interval): Change[] {
   const { awayFromEndsMs: margin, apartMs, mostTogether } = BY_HAND;
   const saves = changes.flatMap((change) => {
     const name = basename(change.path);
-    if (!change.byCommand || !hasContent(change.after) || NEVER_BY_HAND.test(name)) return [];
+    if (!change.byCommand || change.isBuilt || !hasContent(change.after) || NEVER_BY_HAND.test(name)) return [];
     const at = statOf(change.path)?.ctimeMs ?? 0;
     const isAmid = ({ from, to = Date.now(), command }: Period): boolean =>
       at > from + margin && at < to - margin && !command?.includes(name);

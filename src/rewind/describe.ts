@@ -59,7 +59,10 @@ export function describeGaps(cwd: string, { checkpoints, blocked, steps }: Plan)
     { paths: blocked, count: blocked.length },
   ]);
   // Left out of the first snapshot, but saved before a command changed them.
-  const restored = new Set(steps.flatMap(({ path, to }) => (to.kind === 'absent' ? [] : path)));
+  const saved = new Set([
+    ...steps.flatMap(({ path, to }) => (to.kind === 'absent' ? [] : path)),
+    ...(checkpoints.findLast(({ omitted }) => omitted)?.added ?? []),
+  ]);
   const failures = new Set(checkpoints.flatMap(({ failures }) => failures ?? []));
   return [
     ...[...failures].map((cause) => `A snapshot failed (${cause}), so some changes are not covered.`),
@@ -68,7 +71,7 @@ export function describeGaps(cwd: string, { checkpoints, blocked, steps }: Plan)
       const paths = listSamples(
         cwd,
         checkpoints.map(({ omitted }) => omitted?.[why]),
-        restored,
+        saved,
       );
       return paths ? `Commands' changes are not covered in ${what}: ${paths}.` : [];
     }),

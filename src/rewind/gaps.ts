@@ -1,5 +1,5 @@
-import { join } from 'node:path';
-import { entriesOf, isInside, statOf } from '../host/files.ts';
+import { afford, foldersDownTo, isInside } from '../host/files.ts';
+import { hasCommonName } from './build-folders.ts';
 import { lookUp, nearestIn, type Snapshot } from './scan.ts';
 import { type OpenTurn } from './turn.ts';
 import { MEGABYTE, type Omission } from './version.ts';
@@ -12,9 +12,11 @@ export interface Gap {
 
 /** For all that one request saves beyond the snapshot. */
 const AFFORDABLE = { bytes: 128 * MEGABYTE, paths: 5000 };
-const SAVABLE: Gap['why'][] = ['ignored', 'large', 'limit'];
+/** The same for build folders, where somebody may have put a file too. All that is saved slows each command down. */
+const AFFORDABLE_BUILT = { bytes: 32 * MEGABYTE, paths: 1000 };
+const SAVABLE: Omission[] = ['ignored', 'large', 'limit'];
 
-function gapsIn(snapshot: Snapshot, paths: readonly string[]): Gap[] {
+function omittedAt(snapshot: Snapshot, paths: readonly string[]): { path: string; why: Omission }[] {
   const found = new Map<string, Omission>();
   for (const path of paths.filter((path) => !lookUp(snapshot, path))) {
     const above = nearestIn(snapshot, path);
@@ -22,22 +24,12 @@ function gapsIn(snapshot: Snapshot, paths: readonly string[]): Gap[] {
   }
   for (const [path, seen] of snapshot)
     if (seen.kind === 'omitted' && paths.some((asked) => isInside(asked, path))) found.set(path, seen.why);
-  return [...found].flatMap(([path, why]) => (why === 'built' || why === 'special' ? [] : { path, why }));
+  return [...found].map(([path, why]) => ({ path, why }));
 }
 
-/** Takes a tree's size out of `left`, unless it does not fit. It stops counting at the limit. */
-function afford(root: string, left: typeof AFFORDABLE): boolean {
-  const queue = [root];
-  let bytes = 0;
-  for (const path of queue) {
-    const stats = statOf(path);
-    if (stats?.isDirectory()) for (const { name } of entriesOf(path)) queue.push(join(path, name));
-    else bytes += stats?.size ?? 0;
-    if (bytes > left.bytes || queue.length > left.paths) return false;
-  }
-  left.bytes -= bytes;
-  left.paths -= queue.length;
-  return true;
+/** Whether the build folder that holds it has a name that people use too. */
+function mayBeUsers(snapshot: Snapshot, path: string): boolean {
+  return foldersDownTo(path).some((folder) => snapshot.get(folder)?.kind === 'omitted' && hasCommonName(folder));
 }
 
 export async function saveOrList(
@@ -48,10 +40,15 @@ export async function saveOrList(
 ): Promise<Gap[]> {
   const isNew = ({ path }: { path: string }): boolean => !turn.folders.includes(path);
   await turn.look({ roots: folders.map((path) => ({ path })).filter(isNew), scans: true, copies: true, doubt });
-  const gaps = gapsIn(turn.scanned, paths);
-  const left = { ...AFFORDABLE };
-  const wanted = gaps.filter((gap) => SAVABLE.includes(gap.why) && isNew(gap) && afford(gap.path, left));
-  if (wanted.length === 0) return gaps;
-  await turn.look({ roots: wanted.map(({ path }) => ({ path, whole: true })), scans: true, copies: true });
-  return gapsIn(turn.scanned, paths);
+  const [left, leftForBuilt] = [{ ...AFFORDABLE }, { ...AFFORDABLE_BUILT }];
+  const roots = omittedAt(turn.scanned, paths)
+    .filter(isNew)
+    .filter(({ path, why }) =>
+      why === 'built'
+        ? mayBeUsers(turn.scanned, path) && afford(path, leftForBuilt)
+        : SAVABLE.includes(why) && afford(path, left),
+    )
+    .map(({ path, why }) => ({ path, whole: true, isBuilt: why === 'built' }));
+  if (roots.length > 0) await turn.look({ roots, scans: true, copies: true });
+  return omittedAt(turn.scanned, paths).filter((gap): gap is Gap => gap.why !== 'built' && gap.why !== 'special');
 }

@@ -28,6 +28,8 @@ export interface Change {
   byCommand?: boolean;
   /** Moved or packed from a place that is not covered. */
   movedIn?: boolean;
+  /** In a build folder that was saved. */
+  isBuilt?: boolean;
 }
 
 /** Of something that has no copy. */
@@ -64,6 +66,8 @@ export interface Checkpoint {
   missed?: Sample;
   /** Where a command's changes would not have been seen. */
   omitted?: Partial<Record<Omission, Sample>>;
+  /** What the turn has saved beyond its first snapshot. */
+  added?: string[];
   /** Why a snapshot failed. */
   failures?: string[];
 }

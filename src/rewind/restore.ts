@@ -84,7 +84,7 @@ export async function restore(journal: Journal, plan: Plan, force: boolean, time
     },
   );
   // Last, since a mode may shut a folder.
-  forEach(insideOut, ({ path, to }) => (to.kind === 'folder' ? setOwnerAndMode(path, to) : undefined));
+  forEach(insideOut, ({ path, to }) => (to.kind === 'folder' ? setAttributes(path, to) : undefined));
   record();
   await journal.unsynced.sync().catch(() => {});
   return { ...outcome, done: left(steps), moved: left(plan.moves) };
@@ -135,17 +135,18 @@ function put({ path, now, to }: Step, journal: Journal, holders: Map<string | un
   const isSameFile = to.kind === 'file' && now.kind === 'file' && (to.identity ?? now.identity) === now.identity;
   if (isSameFile && succeeds(() => fs.closeSync(fs.openSync(path, 'r+')))) {
     replaceContent(path, fs.readFileSync(path), bytes, journal.folder);
-    return setOwnerAndMode(path, to);
+    return setAttributes(path, to);
   }
   replace(path, to, bytes, holders.get(to.identity ?? ''));
 }
 
 /** Only root can give a file away, and only its owner can set its mode. */
-function setOwnerAndMode(path: string, { mode, owner }: Pick<Content, 'mode' | 'owner'>): void {
+function setAttributes(path: string, { mode, owner, mtimeMs }: Pick<Content, 'mode' | 'owner' | 'mtimeMs'>): void {
   const { uid, gid } = fs.lstatSync(path);
   if (owner && (owner[0] !== uid || owner[1] !== gid)) attempt(() => fs.lchownSync(path, ...owner));
   const stats = fs.lstatSync(path);
   if (!stats.isSymbolicLink() && (stats.mode & 0o7777) !== mode) fs.chmodSync(path, mode);
+  if (mtimeMs) attempt(() => fs.lutimesSync(path, new Date(), mtimeMs / 1000));
 }
 
 /** A moved file that has other hard links is linked back, so that it keeps them. */
@@ -161,7 +162,7 @@ function replace(path: string, to: Content, bytes: Buffer, holder: string | unde
     if (to.kind === 'link') fs.symlinkSync(bytes, draft);
     else if (holder && holder !== path && isLinkable(holder, to)) fs.linkSync(holder, draft);
     else fs.writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600 });
-    setOwnerAndMode(draft, to);
+    setAttributes(draft, to);
     fs.renameSync(draft, path);
   } finally {
     fs.rmSync(draft, { force: true });

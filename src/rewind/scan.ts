@@ -3,6 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { attempt, entriesOf, isInside, stampFrom, statOf } from '../host/files.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
+import { ALWAYS_BUILT, isBuildFolder } from './build-folders.ts';
 import { PackedFile } from './packed-file.ts';
 import {
   ABSENT,
@@ -47,6 +48,8 @@ export interface Root {
   path: string;
   /** Its ignored folders and large files are taken too. */
   whole?: boolean;
+  /** It is, or lies in, a build folder. */
+  isBuilt?: boolean;
 }
 
 export interface Scan {
@@ -62,11 +65,6 @@ export interface Scan {
   store?: { room: number; keep(hash: string, bytes: Buffer): Pick<PathState, 'span' | 'saved'> };
 }
 
-/** Left out with or without a `.gitignore`. */
-const ALWAYS_BUILT = /\/(node_modules|\.venv|__pycache__)$/;
-/** Only where git ignores them. */
-const USUALLY_BUILT =
-  /\/(_?build|dist|out|target|obj|coverage|htmlcov|venv|Pods|DerivedData|cmake-build-[^/]*|[^/]*\.egg-info|\.(next|nuxt|svelte-kit|turbo|gradle|tox|nox|dart_tool|build|([\w-]+[_-])?cache))$/;
 /** They belong to other conversations. */
 const WORKTREES = /\/\.(claude|mini-agent)\/worktrees$/;
 const SOURCE =
@@ -241,7 +239,9 @@ class Scanner {
     if (before || WORKTREES.test(path)) return before ?? 'ignored';
     // Projects often ignore a repository that they work in side by side with their own.
     if (!isIgnored(`${path}/`, rules) || existsSync(join(path, '.git'))) return undefined;
-    return USUALLY_BUILT.test(path) ? 'built' : 'ignored';
+    // A build folder that was small enough to be saved may get new folders.
+    const isBuilt = this.given.roots.some((root) => root.isBuilt && isInside(root.path, path));
+    return isBuilt || isBuildFolder(path) ? 'built' : 'ignored';
   }
 
   #seeFile(path: string, stats: Stats, whole: boolean): void {

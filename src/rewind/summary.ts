@@ -18,13 +18,18 @@ const MAX_COUNTING_MS = 500;
 
 export function summarize(journal: Journal, since: number): ChangeSummary {
   const { steps, moves, checkpoints } = planFiles(journal, since);
-  const files = steps.filter(({ now, to }) => hasContent(now) || hasContent(to));
+  const changes = checkpoints.flatMap((checkpoint) => checkpoint.changes);
+  const own = new Set(changes.flatMap(({ path, conflict, isBuilt }) => (conflict || isBuilt ? [] : path)));
+  const files = steps.filter(({ path, now, to }) => own.has(path) && (hasContent(now) || hasContent(to)));
   const commits = checkpoints
     .flatMap(({ git, commits: others = {} }) => [git?.commits ?? 0, ...Object.values(others)])
     .reduce((sum, count) => sum + count, 0);
   const summary = { files: files.length + moves.length, added: 0, removed: 0, commits };
   const deadline = Date.now() + MAX_COUNTING_MS;
-  for (const { path, to } of files) {
+  // Where somebody else has edited a file too, only the lines that a rewind takes back are surely the turn's.
+  for (const { path, to: first, conflict, partly } of files) {
+    const to = conflict ? partly : first;
+    if (!to) continue;
     if (Date.now() > deadline) break;
     const patch = attempt(() => patchFor('', path, hasContent(to) ? journal.contents.read(to.hash) : undefined));
     for (const line of patch?.split('\n').slice(2) ?? []) {

@@ -157,6 +157,7 @@ export class OpenTurn {
       this.#calls.flatMap(({ mentions }) => mentions),
     );
     if (roots.length > 0) checkpoint.omitted = omissionsIn(this.scanned);
+    if (roots.some(({ whole }) => whole)) checkpoint.added = roots.map(({ path }) => path);
     this.#journal.add(checkpoint);
     const scanned = roots.length > 0 ? this.#pack?.saveIndex(this.#roots, this.scanned) : updates;
     this.#notes.add({ time, git: this.#repositories.mark, scanned, named });
@@ -279,6 +280,7 @@ export class OpenTurn {
       doubt,
       wasKilled,
       since,
+      added: this.#roots.filter(({ whole }) => whole),
       namesUncovered: calls.some(({ mentions }) => mentions.length > 0),
       otherCalls: () => (others ??= otherCalls(this.site, Math.min(...calls.map(({ from }) => from)))),
       wasCovered: (identity) =>

@@ -19,6 +19,8 @@ export interface Content extends Inode {
   kind: 'file' | 'link';
   hash: string;
   mode: number;
+  /** To be restored too. Only in ignored folders, where a build would take a newer file for an up-to-date one. */
+  mtimeMs?: number;
 }
 
 /** What is at a path. */

@@ -260,7 +260,7 @@ test.each([
   ['rm big.db', 'big.db', 'restored'],
   ['rm huge.db', 'huge.db', 'asked'],
   ['rm -r lib', 'lib/.git/HEAD', 'asked'],
-  ['rm -r dist', 'dist/out.js', 'gone'],
+  ['rm -r dist', 'dist/out.js', 'restored'],
 ])('acceptEdits destroys nothing that cannot come back: %s', async (command, file, fate) => {
   const box = await scenario([bash(command), 'done'], { files: { ...IGNORED, 'dist/out.js': 'out' } });
   box.git('init', 'lib');
@@ -272,7 +272,7 @@ test.each([
   expect(box.api.requests[1].results[0].text.includes('a rewind could not restore')).toBe(fate === 'asked');
   expect(sizeOf() === size).toBe(fate === 'asked');
   await box.run(['rewind', '--yes']);
-  expect(sizeOf()).toBe(fate === 'gone' ? undefined : size);
+  expect(sizeOf()).toBe(size);
 });
 
 const ACCEPT_EDITS = ['-p', 'clean up', '--permission-mode', 'acceptEdits'];

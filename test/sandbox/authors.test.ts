@@ -85,6 +85,31 @@ test('a server cannot plant a file while a command runs outside the sandbox', as
   expect(box.exists('.envrc')).toBe(false);
 });
 
+test('/sandbox restore works in a later run, and overwrites nothing', async () => {
+  const box = await confined();
+  await box.auto(['mkdir .vscode; echo mine | tee .vscode/settings.json .envrc']);
+  box.write({ '.envrc': 'newer' });
+  const restore = (path) => box.run(['-c', '-p', `/sandbox restore ${path}`, ...AUTO]);
+  expect((await restore('.vscode')).stdout).toContain('.vscode is back');
+  expect((await restore('.envrc')).stderr).toContain('has changed since');
+  expect(['.vscode/settings.json', '.envrc'].map(box.read)).toEqual(['mine\n', 'newer']);
+});
+
+test('the summary leaves out what the user saves meanwhile, and what a build makes', async () => {
+  const box = await confined({ '.gitignore': 'dist', 'package.json': { main: 'dist/a.js' }, 'dist/a.js': '' });
+  const saving = (async () => {
+    await expect.poll(() => box.exists('waiting')).toBe(true);
+    await sleep(1500);
+    box.write({ 'mine.txt': 'mine\n', '.gitignore': 'dist\nmine\n' });
+    await sleep(1500);
+    box.write({ 'dist/saved': '' });
+  })();
+  const command =
+    'touch waiting; until [ -e dist/saved ]; do sleep 0.05; done; rm waiting; echo 2 | tee -a a.txt dist/a.js';
+  box.api.script([bash(command)], () => saving.then(() => 'Done.'));
+  expect((await box.run(['-p', 'go', ...AUTO])).stderr).toContain('1 file changed (+1 -0)');
+});
+
 test('/sandbox restore puts back what was moved away, and it stays', async () => {
   const box = await confined();
   box.api.script([bash('echo mine > .envrc')], 'Made.', [bash('echo no > .envrc')], 'Tried.');

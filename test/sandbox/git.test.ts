@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs';
+import { chmodSync, truncateSync } from 'node:fs';
 import { expect } from 'vitest';
 import { bash } from '../tools/support.ts';
 import { AUTO, confined, SETTINGS, test } from './support.ts';
@@ -28,6 +28,46 @@ test.each([
   await box.auto(['echo 2 >> a.txt; git commit -qam second', command]);
   expect(box.git('log', '--format=%s')).toBe('second\nfirst\n');
   box.git('fsck', '--full');
+});
+
+test.each(['rm -rf .git', 'rm -rf .git/refs .git/info', 'rm -rf .git/lfs', 'rm -rf .git/modules'])(
+  'all that git keeps survives %s',
+  async (command) => {
+    const box = await confined({ 'b/b.txt': '' });
+    box.git('clone', '-q', '.', '../origin');
+    box.git('remote', 'add', '-f', 'origin', '../origin');
+    box.git('branch', '-qu', 'origin/main');
+    box.git('-c', 'protocol.file.allow=always', 'submodule', '-q', 'add', box.path('../origin'), 'libs/one');
+    box.git('-C', 'libs/one', 'commit', '-q', '--allow-empty', '-m', 'not pushed');
+    box.git('commit', '-qam', 'second');
+    box.git('submodule', '-q', 'deinit', '--all');
+    box.git('notes', 'add', '-m', 'noted');
+    box.git('replace', '--graft', 'HEAD');
+    box.git('sparse-checkout', 'set', 'b');
+    box.git('worktree', 'add', '-q', 'inner');
+    box.write({ '.git/info/exclude': 'private\ninner\n', private: '', '.git/lfs/objects/ab/cd/abcd': 'not pushed' });
+    const state = () => [
+      box.git('status', '-sb'),
+      box.git('for-each-ref'),
+      box.git('log', '--notes'),
+      box.git('reflog', 'origin/main'),
+      box.git('sparse-checkout', 'list'),
+      box.git('-C', 'inner', 'status', '-sb'),
+      box.git('--git-dir', '.git/modules/libs/one', 'log', '--all'),
+      box.read('.git/lfs/objects/ab/cd/abcd'),
+    ];
+    const before = state();
+    expect(await box.auto([command])).toEqual([expect.stringContaining('has been put back')]);
+    expect(state()).toEqual(before);
+  },
+);
+
+test('what git has removed stays away, and what is too large to copy is read-only', async () => {
+  const box = await confined();
+  box.write({ '.git/lfs/objects/ab/large': '' });
+  truncateSync(box.path('.git/lfs/objects/ab/large'), 200 * 2 ** 20);
+  await box.auto(['git update-ref refs/remotes/o/old HEAD', 'git update-ref -d refs/remotes/o/old', 'rm -rf .git']);
+  expect([box.git('branch', '-a'), box.exists('.git/lfs/objects/ab/large')]).toEqual(['* main\n', true]);
 });
 
 test('a repository that is staged from a build folder loses its programs too', async () => {

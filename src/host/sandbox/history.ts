@@ -9,12 +9,22 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { attempt, entriesOf, realPath, stampOf, statOf } from '../files.ts';
+import { afford, attempt, entriesOf, isInside, namesIn, realPath, stampFrom, stampOf, statOf } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
-import type { GitFolders } from './repositories.ts';
+import { GIT_GUARDED, type GitFolders, modulesIn } from './repositories.ts';
 
 const REFERENCE = /^([\da-f]{40,64}|ref: \S+)\n?$/;
 const IS_REFERENCE = /^(refs\/|(worktrees\/[^/]+\/)?HEAD$)/;
+const OTHER_HISTORY =
+  /^(lfs\/objects\/|modules\/.*\/objects\/[\da-f]{2}\/|modules\/.*\.pack$|objects\/info\/alternates$)/;
+/** Git must write these folders, so they are copied whatever their size. */
+const ALWAYS_COPIED = /^(refs|logs|reftable|info|worktrees|rebase-\w+|sequencer|rr-cache)$/;
+/** For the other folders together, such as LFS's files and the submodules that have no checkout. */
+const AFFORDABLE = { bytes: 128 * 2 ** 20, paths: 2000 };
+/** There may be thousands, and git changes none of them without a change to the folder of references. */
+const MANY_REFERENCES = /^(?:logs\/)?(refs\/(?:remotes|tags)\b.*)/;
+/** The copy's own files. */
+const NOTES = ['packs', 'tips'];
 
 function filesUnder(root: string, name: string): string[] {
   const stats = statOf(join(root, name));
@@ -36,11 +46,16 @@ function copy(from: string, to: string): void {
   copyFileSync(from, to, constants.COPYFILE_FICLONE);
 }
 
-/** A copy of what a command can destroy in a git folder: all but the packs, which are read-only. */
+/** A copy of what a command can destroy in a git folder: all but what is read-only, as the packs are. */
 export class HistoryCopy {
+  /** Too large to copy. */
+  readonly uncopied: string[];
   readonly #git: string;
   readonly #head: string;
-  readonly #names: string[];
+  /** By a folder of many references: its stamp, and those of its files. */
+  readonly #listings = new Map<string, { stamp: string; files: [string, string][]; folders: string[] }>();
+  /** Left out of the copy. */
+  readonly #apart: string[];
   /** By name in the git folder, as last copied. */
   #records = new Map<string, string>();
   /** By folder of loose objects: its stamp, and those of its files. */
@@ -49,13 +64,24 @@ export class HistoryCopy {
 
   constructor(
     { own, common }: GitFolders,
+    /** Each of these has a copy of its own. */
+    others: GitFolders[],
     readonly folder: string,
   ) {
-    const inOwn = (name: string): string => join(relative(common, own), name);
     this.#git = common;
-    this.#head = inOwn('HEAD');
-    const shared = 'HEAD index packed-refs shallow reftable refs/heads refs/tags refs/stash logs/HEAD logs/refs/heads';
-    this.#names = [...new Set([...shared.split(' '), 'logs/refs/stash', this.#head, inOwn('index')])];
+    this.#head = join(relative(common, own), 'HEAD');
+    const checkedOut = others.map((other) => other.common).filter((one) => one !== common && isInside(common, one));
+    const folders = entriesOf(common).filter((entry) => entry.isDirectory() && !ALWAYS_COPIED.test(entry.name));
+    const optional = folders.flatMap(({ name }) => {
+      if (name === 'objects' || name === 'hooks') return [];
+      if (name === 'modules') return modulesIn(common).filter((one) => !checkedOut.includes(one));
+      // Even `git status` writes in the rest of `lfs`.
+      return join(common, name === 'lfs' ? 'lfs/objects' : name);
+    });
+    const left = { ...AFFORDABLE };
+    this.uncopied = optional.filter((path) => !afford(path, left));
+    const apart = [...checkedOut, ...this.uncopied].map((path) => relative(common, path));
+    this.#apart = [...apart, ...GIT_GUARDED, ...NOTES, 'objects', 'lfs/tmp', 'lfs/incomplete'];
   }
 
   save(): void {
@@ -63,12 +89,11 @@ export class HistoryCopy {
     if (packs !== this.#packs) this.#start(packs);
     for (const name of entriesOf(join(this.#git, 'objects')).map((entry) => `objects/${entry.name}`))
       if (/\/[\da-f]{2}$/.test(name)) this.#saveObjects(name);
-    const records = new Map<string, string>();
-    for (const name of this.#names.flatMap((root) => filesUnder(this.#git, root))) {
-      const stamp = stampOf(join(this.#git, name));
-      records.set(name, stamp);
-      if (stamp !== this.#records.get(name)) attempt(() => this.#saveRecord(name));
-    }
+    const records = new Map([...namesIn(this.#git), 'objects/info'].flatMap((name) => this.#stampsUnder(name)));
+    for (const [name, stamp] of records) if (stamp !== this.#records.get(name)) attempt(() => this.#saveRecord(name));
+    // What git has removed must not come back in a later run.
+    for (const name of this.#records.size > 0 ? this.#records.keys() : this.#copied())
+      if (!records.has(name)) attempt(() => rmSync(join(this.folder, name)));
     this.#records = records;
   }
 
@@ -79,21 +104,23 @@ export class HistoryCopy {
       .filter(([name, { stamp }]) => thorough || stampOf(join(this.#git, name)) !== stamp)
       .flatMap(([, { files }]) => [...files].filter(([name, stamp]) => this.#isLost(name, stamp)))
       .map(([name]) => name);
-    const records = [...this.#records]
-      .filter(([name, stamp]) => stampOf(join(this.#git, name)) !== stamp && this.#isBroken(name))
-      .map(([name]) => name);
-    // Git itself deletes other branches, and their logs.
-    const vital = ['HEAD', 'packed-refs', this.#head, this.#read(this.#git, this.#head).replace('ref: ', '').trim()];
-    const isVital = (name: string): boolean => vital.includes(name) || name.startsWith('reftable/tables');
-    if (objects.length === 0 && !records.some(isVital)) return false;
-    for (const name of [...objects, ...records]) this.#restore(name);
-    mkdirSync(join(this.#git, 'refs'), { recursive: true });
+    const isBroken = (name: string): boolean =>
+      stampOf(join(this.#git, name)) !== this.#records.get(name) && this.#isBroken(name);
+    // Git itself deletes other branches, their logs and much else, but none of these.
+    const branch = this.#read(this.#git, this.#head).replace('ref: ', '').trim();
+    const vital = ['HEAD', 'packed-refs', 'reftable/tables.list', 'info/exclude', this.#head, branch];
+    const isVital = (name: string): boolean => vital.includes(name) || OTHER_HISTORY.test(name);
+    const names = [...this.#records.keys()];
+    if (objects.length === 0 && statOf(join(this.#git, 'refs')) && !names.filter(isVital).some(isBroken)) return false;
+    for (const name of [...objects, ...names.filter(isBroken)]) this.#restore(name);
+    attempt(() => mkdirSync(join(this.#git, 'refs')));
     return true;
   }
 
   /** Only the user's git can pack, after which the loose objects are rightly gone. */
   #start(packs: string): void {
     this.#objects.clear();
+    this.#records.clear();
     this.#packs = packs;
     if (this.#read(this.folder, 'packs') !== packs) {
       rmSync(this.folder, { recursive: true, force: true });
@@ -101,9 +128,35 @@ export class HistoryCopy {
       writeFileSync(join(this.folder, 'packs'), packs);
     } else if (!existsSync(join(this.#git, 'HEAD'))) {
       // An earlier run was killed before it could repair this.
-      for (const name of [...this.#names, 'objects'].flatMap((root) => filesUnder(this.folder, root)))
+      for (const name of [...this.#copied(), ...filesUnder(this.folder, 'objects')])
         if (!existsSync(join(this.#git, name))) this.#restore(name);
     }
+  }
+
+  /** The records in the copy. */
+  #copied(): string[] {
+    const names = namesIn(this.folder).filter((name) => name !== 'objects' && !NOTES.includes(name));
+    return [...names, 'objects/info'].flatMap((name) => filesUnder(this.folder, name));
+  }
+
+  #stampsUnder(name: string): [name: string, stamp: string][] {
+    const stats = this.#apart.includes(name) || name.endsWith('.lock') ? undefined : statOf(join(this.#git, name));
+    if (!stats?.isDirectory()) return stats?.isFile() ? [[name, stampFrom(stats)]] : [];
+    const references = MANY_REFERENCES.exec(name)?.[1];
+    const stamp = references && `${stampFrom(stats)} ${stampOf(join(this.#git, references))}`;
+    let listing = this.#listings.get(name);
+    if (!listing || listing.stamp !== stamp) {
+      const entries = entriesOf(join(this.#git, name));
+      const named = (isFolder: boolean): string[] =>
+        entries.filter((entry) => entry.isDirectory() === isFolder).map((entry) => `${name}/${entry.name}`);
+      listing = {
+        stamp: stamp ?? '',
+        files: named(false).flatMap((one) => this.#stampsUnder(one)),
+        folders: named(true),
+      };
+      if (stamp) this.#listings.set(name, listing);
+    }
+    return [...listing.files, ...listing.folders.flatMap((one) => this.#stampsUnder(one))];
   }
 
   #saveObjects(folder: string): void {
@@ -123,7 +176,8 @@ export class HistoryCopy {
   #saveRecord(name: string): void {
     copy(join(this.#git, name), join(this.folder, name));
     // By this list a commit can be found that no branch or reflog names any more.
-    if (name.startsWith('refs/')) appendFileSync(join(this.folder, 'tips'), `${name} ${this.#read(this.#git, name)}`);
+    if (/^refs\/(?!remotes\/)/.test(name))
+      appendFileSync(join(this.folder, 'tips'), `${name} ${this.#read(this.#git, name)}`);
   }
 
   /** Git touches an object that it would have written again, so a new stamp alone is no loss. */
@@ -155,6 +209,10 @@ export class HistoryCopy {
       folder = join(folder, part);
       if (statOf(folder)?.isDirectory() === false) rmSync(folder);
     }
-    if (realPath(folder) === folder) attempt(() => copy(join(this.folder, name), join(this.#git, name)));
+    if (realPath(folder) !== folder) return;
+    attempt(() => copy(join(this.folder, name), join(this.#git, name)));
+    // Without these, even empty, git does not take a submodule's folder for a repository.
+    if (/^modules\/.*\/HEAD$/.test(name) && statOf(join(this.folder, dirname(name), 'config'))?.isFile())
+      for (const needed of ['refs', 'objects']) attempt(() => mkdirSync(join(folder, needed)));
   }
 }

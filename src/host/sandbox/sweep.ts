@@ -1,10 +1,10 @@
 import { cpSync, readlinkSync, rmdirSync, rmSync, type Stats, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { UsageError } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
-import { attempt, childrenOf, isInside, readText, realPath, stampOf, statOf, succeeds } from '../files.ts';
+import { attempt, childrenOf, isInside, readText, realPath, statOf, succeeds } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import { Activity, type Author } from './activity.ts';
+import type { Kept } from './kept.ts';
 import { configLines, GIT_GUARDED, gitFoldersOf, isGitFolder, modulesIn } from './repositories.ts';
 
 /** Which paths are taken for the user's: those that surely are, all that are not the sandbox's, or all. */
@@ -19,8 +19,6 @@ export class Sweeper {
   readonly accepted = new Set<string>();
   /** Where commands can write besides: their /tmp and the caches. A `.git` file may point there. */
   readonly scratch = new Set<string>();
-  /** Where each path went, and the stamp of what was left there. */
-  readonly #taken = new Map<string, { kept: string; left: string }>();
   /** Each by its folder's inode and its name, which an editor's save keeps and a swapped folder does not. */
   readonly #acceptedKeys = new Set<string>();
   readonly #acceptedSettings = new Set<string>();
@@ -33,7 +31,7 @@ export class Sweeper {
   constructor(
     readonly confinement: Confinement,
     /** Where planted files go. */
-    readonly folder: string,
+    readonly kept: Kept,
     /** What the user has approved, or this program writes. */
     readonly approved: ReadonlySet<string>,
   ) {}
@@ -55,16 +53,6 @@ export class Sweeper {
     }
     for (const entry of this.#repositories) this.#checkRepository(entry);
     return this.#moved;
-  }
-
-  /** False when it has moved nothing away from there. */
-  restore(path: string): boolean {
-    const { kept, left } = this.#taken.get(path) ?? {};
-    if (!kept) return false;
-    if (stampOf(path) !== left || realPath(path) !== path)
-      throw new UsageError(`${path} has changed since. What was moved away is ${kept}.`);
-    cpSync(kept, path, { recursive: true, verbatimSymlinks: true });
-    return this.#taken.delete(path);
   }
 
   #isWritable(path: string): boolean {
@@ -136,14 +124,14 @@ export class Sweeper {
     const real = join(realPath(dirname(path)), basename(path));
     const isScratch = [...this.scratch].some((folder) => isInside(folder, real));
     if (!this.#isWritable(real) && !isScratch && !real.includes('/.git/')) return;
-    const kept = join(this.folder, String(Date.now()), real);
+    const copy = this.kept.placeFor(real);
     attempt(() => {
-      makePrivateFolder(dirname(kept));
-      cpSync(real, kept, { recursive: true, verbatimSymlinks: true });
+      makePrivateFolder(dirname(copy));
+      cpSync(real, copy, { recursive: true, verbatimSymlinks: true });
     });
     if (!succeeds(() => rmSync(real, { recursive: true }))) return;
     if (replacement !== undefined) attempt(() => writeFileSync(real, replacement, { flag: 'wx' }));
-    this.#taken.set(path, { kept, left: stampOf(path) });
+    this.kept.note(path, copy);
     this.#moved.push(path);
   }
 }

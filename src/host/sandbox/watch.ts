@@ -1,9 +1,9 @@
 import { basename, join } from 'node:path';
-import { UsageError } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
 import { entriesOf, stampOf } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { HistoryCopy } from './history.ts';
+import { Kept } from './kept.ts';
 import { type GitFolders, stagedRepositories, worktreesOf } from './repositories.ts';
 import { type Accepts, Sweeper } from './sweep.ts';
 
@@ -31,6 +31,7 @@ export interface Findings {
 export class Watch {
   /** Paths that may appear while confined programs run. */
   readonly approved = new Set<string>();
+  readonly #kept: Kept;
   readonly #sweepers = new Map<string, Sweeper>();
   readonly #histories = new Map<string, HistoryCopy>();
   readonly #staged = new Map<string, { stamp: string; entries: Promise<string[]> }>();
@@ -42,7 +43,9 @@ export class Watch {
     readonly folder: string,
     readonly findings: Findings,
     readonly bytesWritten: (folders: string[]) => number | undefined,
-  ) {}
+  ) {
+    this.#kept = new Kept(join(folder, 'taken'));
+  }
 
   get isLive(): boolean {
     return this.#live.size > 0;
@@ -61,20 +64,19 @@ export class Watch {
     scratch: string[],
   ): (later: readonly string[]) => void {
     for (const folder of confinement.folders) this.approved.add(join(folder, '.claude/worktrees'));
-    const sweeper =
-      this.#sweepers.get(confinement.key) ?? new Sweeper(confinement, join(this.folder, 'taken'), this.approved);
+    const sweeper = this.#sweepers.get(confinement.key) ?? new Sweeper(confinement, this.#kept, this.approved);
     this.#sweepers.set(confinement.key, sweeper);
     for (const folder of scratch) sweeper.scratch.add(folder);
     if (this.isLive) this.check();
     this.#sweep(sweeper, paths, 'rest');
     this.#live.add(sweeper);
-    for (const git of repositories) {
-      const name = `${basename(git.own)}-${shortHash(git.own)}`;
-      const history = this.#histories.get(git.own) ?? new HistoryCopy(git, join(this.folder, 'git', name));
-      this.#histories.set(git.own, history);
-      history.save();
-    }
+    for (const git of repositories) this.#historyOf(git, repositories).save();
     return (later) => this.#sweep(sweeper, later);
+  }
+
+  /** The parts of their git folders that are too large to copy, and so must be read-only. */
+  uncopied(repositories: GitFolders[]): string[] {
+    return repositories.flatMap((git) => this.#historyOf(git, repositories).uncopied);
   }
 
   /** The `.git` of each repository that these have staged, and of their worktrees. An index is read only when it has changed. */
@@ -117,16 +119,21 @@ export class Watch {
   /** Puts back what was last moved away from `path`, which the user says is theirs. Throws where it cannot. */
   restore(path: string): void {
     this.sweep();
-    const sweepers = [...this.#sweepers.values()];
-    if (!sweepers.some((sweeper) => sweeper.restore(path)))
-      throw new UsageError(`This run has not moved ${path} away.`);
-    for (const sweeper of sweepers) sweeper.sweep([path], 'all');
+    this.#kept.restore(path);
+    for (const sweeper of this.#sweepers.values()) sweeper.sweep([path], 'all');
   }
 
   /** Between turns the user may rightly remove what was copied, so the next turn starts afresh. */
   endTurn(): void {
     this.#repair(true);
     if (!this.isLive) this.#histories.clear();
+  }
+
+  #historyOf(git: GitFolders, all: GitFolders[]): HistoryCopy {
+    const folder = join(this.folder, 'git', `${basename(git.own)}-${shortHash(git.own)}`);
+    const history = this.#histories.get(git.own) ?? new HistoryCopy(git, all, folder);
+    this.#histories.set(git.own, history);
+    return history;
   }
 
   #repair(thorough: boolean): void {
@@ -138,6 +145,6 @@ export class Watch {
 
   #sweep(sweeper: Sweeper, paths: readonly string[], accepts: Accepts = 'sure'): void {
     const moved = sweeper.sweep(paths, accepts);
-    if (moved.length > 0) this.findings.onSwept(moved, sweeper.folder);
+    if (moved.length > 0) this.findings.onSwept(moved, this.#kept.folder);
   }
 }
