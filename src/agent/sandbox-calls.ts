@@ -1,15 +1,20 @@
+import { join } from 'node:path';
 import say from '../../prompts/sandbox.md';
 import type { Places } from '../config/places.ts';
 import type { Confine, Confined, Launch } from '../core/sandbox.ts';
 import { displayPath } from '../host/files.ts';
 import type { Backend } from '../host/sandbox/backend.ts';
 import { cacheIn } from '../host/sandbox/environment.ts';
+import { withoutBlocked } from '../host/sandbox/git-trace.ts';
 import { createMask } from '../host/sandbox/mask.ts';
+import { StaleFiles } from '../host/sandbox/stale.ts';
 import { folderOf, readOnlyConfinement, viewFor } from '../host/sandbox/view.ts';
+import { listPaths } from '../host/sandbox/watch.ts';
 import type { SandboxSettings } from '../permissions/sandbox-settings.ts';
 import { mayOpenGitConfig } from '../permissions/shell/git-config.ts';
 import type { Gap } from '../rewind/gaps.ts';
 import type { Agent } from './agent.ts';
+import { Checkouts } from './sandbox-checkouts.ts';
 import { Monitor } from './sandbox-monitor.ts';
 import { blockedNotes } from './sandbox-notes.ts';
 import { isInstalled, Searches } from './sandbox-search.ts';
@@ -37,6 +42,8 @@ interface Call {
   /** Given where it may never start. */
   hasStarted?(): boolean;
   sweep?(paths: readonly string[]): void;
+  /** Moved away while its command runs. Nobody is told until it is known whether git made them. */
+  swept: string[];
 }
 
 /** These would stop halfway at a package that is read-only for its hard links. */
@@ -46,6 +53,7 @@ const CHANGES_PACKAGES = /\b(pnpm|bun|yarn|uv|pip3?) (-\S+ )*(add|i|install|remo
 export class ConfinedCalls {
   readonly searches: Searches;
   readonly monitor: Monitor;
+  readonly checkouts: Checkouts;
   readonly #host: Host;
   readonly #calls: Call[] = [];
   readonly #told = new Set<string>();
@@ -54,8 +62,6 @@ export class ConfinedCalls {
 
   constructor(host: Host) {
     this.#host = host;
-    const shown = (paths: string[]): string =>
-      paths.map((path) => displayPath(host.agent().workspace.cwd, path)).join(', ');
     this.searches = new Searches(
       () => cacheIn(folderOf(host.places())),
       () => host.backend()?.isBusy ?? false,
@@ -64,22 +70,19 @@ export class ConfinedCalls {
       backend: host.backend,
       calls: () => this.#calls.length,
       confinement: () => host.agent().gate.confinement([], []),
-      onSwept: (moved, keptIn) => {
-        this.tell(say('swept', { paths: shown(moved) }));
-        const remedy = `If you made it, /sandbox restore ${shown(moved.slice(0, 1))} puts it back.`;
-        host
-          .agent()
-          .notify(
-            'warning',
-            `${shown(moved)} appeared while a sandboxed command was writing, and went to ${keptIn}. ${remedy}`,
-          );
+      onSwept: (moved) => {
+        for (const { swept } of this.monitor.unfinished) swept.push(...moved);
+        const call = this.#calls.at(-1);
+        if (call?.sweep) call.swept.push(...moved);
+        else this.#reportSwept(moved);
       },
-      onRepaired: (folder) => this.tell(say('repaired', { path: shown([folder]) })),
+      onRepaired: (folder) => this.tell(say('repaired', { path: this.#shown([folder]) })),
       onUncovered: (paths) => {
-        this.tell(say('stopped', { paths: shown(paths) }));
+        this.tell(say('stopped', { paths: this.#shown(paths) }));
         host.close();
       },
     });
+    this.checkouts = new Checkouts(new StaleFiles(join(folderOf(host.places()), 'stale')), this.monitor.watch);
   }
 
   /** The latest that may change a file. */
@@ -94,7 +97,7 @@ export class ConfinedCalls {
 
   admit(agent: Agent, readOnly: boolean): { confine: Confine; leave(this: void): void } {
     const gaps = readOnly ? Promise.resolve([]) : agent.checkpoints.protectTurn();
-    return this.#begin({ agent, readOnly, gaps, notes: new Set() });
+    return this.#begin({ agent, readOnly, gaps, notes: new Set(), swept: [] });
   }
 
   /** For a program that is no call's, and so has no checkpoint or result of its own. */
@@ -105,7 +108,8 @@ export class ConfinedCalls {
     run: (inside: Launch) => Promise<Result>,
     hasStarted?: () => boolean,
   ): Promise<Result> {
-    const call = { agent, readOnly: false, gaps: Promise.resolve(this.#gaps), notes: new Set<string>(), hasStarted };
+    const gaps = Promise.resolve(this.#gaps);
+    const call: Call = { agent, readOnly: false, gaps, notes: new Set(), swept: [], hasStarted };
     const { confine, leave } = this.#begin(call);
     let confined: Confined | undefined;
     try {
@@ -136,6 +140,7 @@ export class ConfinedCalls {
     return {
       confine: (launch, command) => this.#confine(call, launch, command),
       leave: () => {
+        this.#reportSwept(call.swept.splice(0), call);
         this.#calls.splice(this.#calls.indexOf(call), 1);
         for (const note of call.notes) this.#remind(call.agent, note);
         call.notes.clear();
@@ -157,6 +162,7 @@ export class ConfinedCalls {
       ...walled,
       readOnly: [...walled.readOnly, ...uncopied],
       fixed: [...walled.fixed, ...uncopied],
+      standIns: await this.checkouts.standIns(walled),
     };
     const { view, caches, own } = viewFor(
       places,
@@ -172,20 +178,26 @@ export class ConfinedCalls {
       call.sweep = monitor.watch.begin(walls.policy, [...walls.paths, ...linked], walls.repositories, own);
       monitor.start(agent === this.#host.agent() ? walls : undefined);
     }
-    const wrapped = await backend.wrap(
-      { ...view, command },
-      { ...launch, env: { ...launch.env, ...caches } },
-      !readOnly,
-    );
-    const program = { hasStarted, opensGitConfig };
+    const env = { ...launch.env, ...caches };
+    const mayLeave = this.#host.settings().allowUnsandboxedCommands !== false;
+    const git = readOnly ? undefined : this.checkouts.follow({ agent, walls, backend, view, env, mayLeave });
+    const wrapped = await backend.wrap({ ...view, command }, { ...launch, env: git?.env ?? env }, !readOnly);
+    const program = { hasStarted, opensGitConfig, swept: [] as string[] };
     monitor.unfinished.add(program);
-    const finish: Confined['finish'] = async (output, hasFailed) => {
+    const finish: Confined['finish'] = async (whole, hasFailed) => {
+      const hasCheckedOut = await git?.undoStopped();
       if (!readOnly) await monitor.settle(this.#calls.includes(call));
+      // No checkpoint has listed the deeper files yet that git has made.
+      if (hasCheckedOut) call.sweep?.(listPaths(confinement.folders));
       monitor.unfinished.delete(program);
       call.sweep?.(await monitor.watch.linked(walls.repositories));
+      const { notes: onGit = [], madeByGit = [] } = (await git?.settle(program.swept)) ?? {};
+      const planted = call.swept.splice(0).filter((path) => !madeByGit.includes(path));
+      this.#reportSwept(planted, call);
+      const output = hasCheckedOut ? withoutBlocked(whole) : whole;
       // The words of a hook that ran outside show no block.
       const blocked = call.hasStarted ? [] : await this.#blocked(call, walls, launch, { command, output, hasFailed });
-      const notes = [...call.notes, ...blocked];
+      const notes = [...call.notes, ...onGit, ...blocked];
       call.notes.clear();
       return notes;
     };
@@ -213,6 +225,20 @@ export class ConfinedCalls {
       locate: (path) => inTemp(agent, path),
       portsOutOfReach: async () => backend()?.ports?.outOfReach() ?? [],
     });
+  }
+
+  #shown(paths: string[]): string {
+    return paths.map((path) => displayPath(this.#host.agent().workspace.cwd, path)).join(', ');
+  }
+
+  #reportSwept(moved: string[], call?: Call): void {
+    if (moved.length === 0) return;
+    const [paths, keptIn] = [this.#shown(moved), this.monitor.watch.kept.folder];
+    if (call && this.#calls.includes(call)) call.notes.add(say('swept', { paths }));
+    else this.tell(say('swept', { paths }));
+    const remedy = `If you made it, /sandbox restore ${this.#shown(moved.slice(0, 1))} puts it back.`;
+    const warning = `${paths} appeared while a sandboxed command was writing, and went to ${keptIn}. ${remedy}`;
+    this.#host.agent().notify('warning', warning);
   }
 
   #remind(agent: Agent, text: string): void {

@@ -22,6 +22,8 @@ export interface Program {
   /** One that a hook may start may never do so. */
   hasStarted(): boolean;
   opensGitConfig: boolean;
+  /** What has been moved away since it started. */
+  swept: string[];
 }
 
 /** How soon a new server answers in the browser, a planted file is gone, and a new one of the user's is covered. */

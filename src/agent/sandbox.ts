@@ -92,9 +92,9 @@ export class Sandbox {
     return this.#calls.monitor.pause();
   }
 
-  /** Puts back a file of the user's that was taken for a command's. */
-  restore(path: string): void {
-    this.#calls.monitor.watch.restore(path);
+  /** Puts back a file of the user's that was taken for a command's, or gives a stale one git's version. */
+  restore(path: string): Promise<void> {
+    return this.#calls.checkouts.restore(path);
   }
 
   runHook<Result>(agent: Agent, launch: Launch, run: (launch: Launch) => Promise<Result>): Promise<Result> {

@@ -67,6 +67,8 @@ export interface Gate {
   /** The same policy, for programs. `paths` are those in the working folders, and `gaps` what a rewind cannot restore. */
   confinement(paths: readonly string[], gaps: readonly string[], found?: Partial<Found>): Confinement;
   search(): Search;
+  /** False where questions are turned into denials. */
+  readonly mayAsk: boolean;
   /** For a connection that a confined command opens. */
   judgeHost(host: string, port: number): Decision;
   /**

@@ -10,6 +10,8 @@ export interface Repository {
   env: Record<string, string | undefined>;
   /** The user has trusted the hooks and settings with which this repository starts programs. */
   trusted?: boolean;
+  /** A folder of our own that takes the place of the working tree. */
+  workTree?: string;
   /** Git is stopped once it has printed this many bytes. */
   maxOutput?: number;
   signal?: AbortSignal;
@@ -89,12 +91,13 @@ async function filtersOff(repository: Repository): Promise<string[]> {
 }
 
 async function run(repository: Repository, args: string[], settings: string[]): Promise<string> {
-  const { root, trusted, maxOutput = Infinity, signal } = repository;
+  const { root, trusted, workTree, maxOutput = Infinity, signal } = repository;
   const inherited = Object.entries(repository.env).filter(([name]) => !LEFT_OUT.test(name));
   const own = {
     GIT_OPTIONAL_LOCKS: '0',
     GIT_TERMINAL_PROMPT: '0',
     GIT_CEILING_DIRECTORIES: dirname(root),
+    ...(workTree && { GIT_WORK_TREE: workTree }),
     ...(!trusted && OFFLINE),
   };
   const env = { ...Object.fromEntries(inherited), ...own };

@@ -150,6 +150,10 @@ class RuleGate implements Gate {
     return searchOf(this.#policy(true));
   }
 
+  get mayAsk(): boolean {
+    return !this.#whyNotAsk({ behavior: 'ask', reason: '' });
+  }
+
   judgeHost(host: string, port: number): Decision {
     const decision = judgeHost(this.#policy(true), host, port);
     const whyNot = decision.behavior === 'ask' && this.#whyNotAsk(decision);

@@ -7,8 +7,9 @@ export async function manageSandbox(invocation: Invocation): Promise<void> {
   const { runtime, args, print } = invocation;
   if (!args) return print(await describeSandbox(runtime));
   const path = /^restore +(.+)$/.exec(args)?.[1];
-  if (!path) throw new UsageError('Use /sandbox, or /sandbox restore <path> for a file that it has moved away.');
-  runtime.sandbox.restore(pathNamed({ ...invocation, args: path }));
+  if (!path)
+    throw new UsageError('Use /sandbox, or /sandbox restore <path> for a file that it has moved away or kept stale.');
+  await runtime.sandbox.restore(pathNamed({ ...invocation, args: path }));
   print(`${path} is back.`);
 }
 

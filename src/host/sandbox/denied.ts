@@ -25,10 +25,14 @@ export async function deniedForGit(
     const file = join(common, 'info/exclude');
     // A command could have put a link there, to have a hidden file's text laid out for it.
     if (!existsSync(file) || realPath(file) !== file) continue;
-    const patterns = names.map((name) => `/${name.replace(/[\\*?[ ]/g, '\\$&').replaceAll('\n', '?')}`);
-    texts.set(file, [texts.get(file) ?? attempt(() => readText(file)), ...patterns].join('\n'));
+    texts.set(file, [texts.get(file) ?? attempt(() => readText(file)), ...names.map(patternFor)].join('\n'));
   }
   return { texts, tracked };
+}
+
+/** The ignore pattern that matches only this path. */
+export function patternFor(name: string): string {
+  return `/${name.replace(/[\\*?[ ]/g, '\\$&').replaceAll('\n', '?')}`;
 }
 
 async function inIndex(root: string, index: string, names: string[]): Promise<Map<string, IndexEntry>> {

@@ -1,6 +1,6 @@
 import { basename, join } from 'node:path';
 import type { Confinement } from '../../core/sandbox.ts';
-import { entriesOf, stampOf } from '../files.ts';
+import { entriesOf, foldersDownTo, stampOf } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { HistoryCopy } from './history.ts';
 import { Kept } from './kept.ts';
@@ -23,7 +23,7 @@ export function listPaths(folders: readonly string[]): string[] {
 }
 
 export interface Findings {
-  onSwept(paths: string[], keptIn: string): void;
+  onSwept(paths: string[]): void;
   onRepaired(gitFolder: string): void;
 }
 
@@ -31,7 +31,7 @@ export interface Findings {
 export class Watch {
   /** Paths that may appear while confined programs run. */
   readonly approved = new Set<string>();
-  readonly #kept: Kept;
+  readonly kept: Kept;
   readonly #sweepers = new Map<string, Sweeper>();
   readonly #histories = new Map<string, HistoryCopy>();
   readonly #staged = new Map<string, { stamp: string; entries: Promise<string[]> }>();
@@ -44,7 +44,7 @@ export class Watch {
     readonly findings: Findings,
     readonly bytesWritten: (folders: string[]) => number | undefined,
   ) {
-    this.#kept = new Kept(join(folder, 'taken'));
+    this.kept = new Kept(join(folder, 'taken'));
   }
 
   get isLive(): boolean {
@@ -64,7 +64,7 @@ export class Watch {
     scratch: string[],
   ): (later: readonly string[]) => void {
     for (const folder of confinement.folders) this.approved.add(join(folder, '.claude/worktrees'));
-    const sweeper = this.#sweepers.get(confinement.key) ?? new Sweeper(confinement, this.#kept, this.approved);
+    const sweeper = this.#sweepers.get(confinement.key) ?? new Sweeper(confinement, this.kept, this.approved);
     this.#sweepers.set(confinement.key, sweeper);
     for (const folder of scratch) sweeper.scratch.add(folder);
     if (this.isLive) this.check();
@@ -118,9 +118,14 @@ export class Watch {
 
   /** Puts back what was last moved away from `path`, which the user says is theirs. Throws where it cannot. */
   restore(path: string): void {
+    this.writeForUser([path], () => this.kept.restore(path));
+  }
+
+  /** What `write` puts at `paths` is not taken for a command's. */
+  writeForUser(paths: string[], write: () => void): void {
     this.sweep();
-    this.#kept.restore(path);
-    for (const sweeper of this.#sweepers.values()) sweeper.sweep([path], 'all');
+    write();
+    for (const sweeper of this.#sweepers.values()) sweeper.sweep(paths.flatMap(foldersDownTo), 'all');
   }
 
   /** Between turns the user may rightly remove what was copied, so the next turn starts afresh. */
@@ -145,6 +150,6 @@ export class Watch {
 
   #sweep(sweeper: Sweeper, paths: readonly string[], accepts: Accepts = 'sure'): void {
     const moved = sweeper.sweep(paths, accepts);
-    if (moved.length > 0) this.findings.onSwept(moved, this.#kept.folder);
+    if (moved.length > 0) this.findings.onSwept(moved);
   }
 }

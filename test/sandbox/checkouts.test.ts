@@ -1,0 +1,145 @@
+import { rmSync, symlinkSync } from 'node:fs';
+import { expect } from 'vitest';
+import { openTerminal } from '../support/terminal.ts';
+import { bash } from '../tools/support.ts';
+import { AUTO, confined, SETTINGS, test } from './support.ts';
+
+const OLD = { '.vscode/settings.json': 'old\n', '.mcp.json': '{}\n', 'denied.txt': 'old\n', 'gone.txt': 'gone\n' };
+const BRANCHES = {
+  changed: { '.vscode/settings.json': 'new\n', 'denied.txt': 'new\n' },
+  added: { '.claude/commands/a.md': 'new\n', 'deep/er/.npmrc': 'new\n', '.vscode/tasks.json': 'new\n' },
+  removed: { '.mcp.json': undefined, '.vscode/settings.json': undefined },
+};
+
+/** Each branch also changes, adds and removes an ordinary file. */
+async function branched() {
+  const box = await confined({ ...OLD, 'b.txt': '', [SETTINGS]: { permissions: { deny: ['Edit(denied.txt)'] } } });
+  for (const [name, files] of Object.entries(BRANCHES)) {
+    box.git('checkout', '-qb', name, 'main');
+    for (const [path, text] of Object.entries({
+      ...files,
+      'a.txt': 'two\n',
+      'new/n.txt': 'n\n',
+      'gone.txt': undefined,
+    }))
+      if (text) box.write({ [path]: text });
+      else rmSync(box.path(path));
+    box.git('add', '-A');
+    box.git('commit', '-qm', name);
+  }
+  box.git('checkout', '-q', 'main');
+  const contents = (paths) =>
+    Object.fromEntries(paths.map((path) => [path, box.exists(path) ? box.read(path) : undefined]));
+  const isClean = () => {
+    expect(box.git('ls-files', '-v')).not.toMatch(/^h/m);
+    expect(box.git('status', '--short', '--ignored')).toBe('');
+  };
+  return { ...box, contents, isClean };
+}
+
+test.for(Object.entries(BRANCHES))(
+  'unasked, files that a checkout has %s are named, and no commit has them',
+  async ([name, files]) => {
+    const box = await branched();
+    const [paths, before] = [Object.keys(files), box.contents(Object.keys(files))];
+    const [result] = await box.auto([
+      `sh -c 'git checkout -q ${name}' 2>/dev/null`,
+      'echo 1 >> b.txt; git commit -qam one',
+    ]);
+    expect(/\[Stale: (.*?)\. The/.exec(result)[1].split(', ').sort()).toEqual(paths.toSorted());
+    expect(result).not.toMatch(/took away|blocked a write/);
+    await box.auto(['echo 2 >> b.txt; git add -A; git commit -qm two']);
+    box.git('commit', '-qam', 'by hand', '--allow-empty');
+    expect([box.git('diff', '--name-only', 'HEAD~3', 'HEAD'), box.contents(paths)]).toEqual(['b.txt\n', before]);
+
+    const [back] = await box.auto(['git checkout -q main']);
+    expect([box.git('branch', '--show-current'), back]).toEqual(['main\n', expect.not.stringContaining('Stale')]);
+    box.isClean();
+
+    await box.auto([`git checkout -q ${name}`]);
+    await box.run(['-c', '-p', '/sandbox restore .', ...AUTO]);
+    expect(box.contents(paths)).toEqual(files);
+    box.isClean();
+  },
+);
+
+test('one question finishes a checkout, and a no keeps the files', async () => {
+  const box = await branched();
+  box.api.script(
+    [bash('git checkout -q added'), bash('echo 1 > /tmp/x')],
+    'First.',
+    [bash('git checkout -q changed')],
+    'Second.',
+  );
+  const terminal = openTerminal(box, [], { auto: true, columns: 200, rows: 60 });
+  await terminal.ready();
+  await terminal.submit('switch');
+  await terminal.answer(/Let git change .claude\/commands\/a.md[^]*\+ ?new/, '1');
+  await terminal.waitFor('First.');
+  expect(box.contents(Object.keys(BRANCHES.added))).toEqual(BRANCHES.added);
+  box.isClean();
+  await terminal.submit('again');
+  await terminal.answer(/Let git change.*denied.txt/, '2');
+  await terminal.waitFor(/Stale[^]*Second./);
+  expect(box.read('denied.txt')).toBe('old\n');
+});
+
+test.for([
+  'git merge changed',
+  'git pull -q . changed',
+  'git cherry-pick changed',
+  'git reset --hard changed',
+  'git commit -q --allow-empty -m x; git merge changed',
+  'git commit -q --allow-empty -m x; git rebase changed',
+])('what %s leaves halfway is taken back', async (command) => {
+  const box = await branched();
+  const [result] = await box.auto([`echo mine > mine.txt; ${command}`]);
+  expect(result).toMatch(/stopped, since the sandbox protects .vscode\/settings.json.*dangerouslyDisableSandbox/);
+  expect([box.git('status', '--short'), box.read('.vscode/settings.json')]).toEqual(['?? mine.txt\n', 'old\n']);
+});
+
+test.for(['git merge removed', 'git rebase removed', 'git reset --hard removed', 'git checkout changed -- .'])(
+  '%s names its stale files',
+  async (command) => {
+    const box = await branched();
+    expect(await box.auto([command, 'git diff --stat; git ls-files -o --exclude-standard'])).toEqual([
+      expect.stringContaining('[Stale: '),
+      '(no output)',
+    ]);
+  },
+);
+
+test("the user's own changes to a protected file are not taken for stale", async () => {
+  const box = await branched();
+  box.write({ '.vscode/settings.json': 'mine\n' });
+  const results = await box.auto(['git checkout .', 'git add -A', 'git reset -q', 'git checkout .', 'git stash -q']);
+  expect(results.join()).not.toContain('Stale');
+  expect(box.git('status', '--short')).toBe(' M .vscode/settings.json\n');
+});
+
+test('a stash that cannot be made whole or applied loses nothing', async () => {
+  const box = await branched();
+  box.write({ '.vscode/settings.json': 'mine\n', 'a.txt': 'mine\n' });
+  box.git('stash', '-q');
+  expect(await box.auto(['git stash pop'])).toEqual([expect.stringContaining('git stash stopped')]);
+  expect(box.git('status', '--short')).toBe('');
+  box.git('stash', 'pop', '-q');
+  expect(await box.auto(['git stash'])).toEqual([expect.stringContaining('stopped')]);
+  expect([box.read('.vscode/settings.json'), box.git('show', 'stash:a.txt')]).toEqual(['mine\n', 'mine\n']);
+});
+
+test('a commit that the same command makes is pointed out', async () => {
+  const box = await branched();
+  const [result] = await box.auto(['git checkout -q changed; git commit -qam x']);
+  expect(result).toMatch(/kept git from changing .vscode\/settings.json.*old content/);
+});
+
+test('a link that git checks out shows commands no hidden file', async () => {
+  const box = await confined({ '.mcp.json': '{}', '~/.ssh/key': 'hush' });
+  box.git('checkout', '-qb', 'link');
+  rmSync(box.path('.mcp.json'));
+  symlinkSync(box.path('~/.ssh/key'), box.path('.mcp.json'));
+  box.git('commit', '-qam', 'link');
+  box.git('checkout', '-q', 'main');
+  expect(await box.auto(['git checkout -q link', 'cat .mcp.json'])).toEqual([expect.stringContaining('Stale'), '{}']);
+});
