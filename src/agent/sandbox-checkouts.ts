@@ -7,8 +7,9 @@ import { isInside, realPath, statOf } from '../host/files.ts';
 import { runProcess } from '../host/process.ts';
 import type { Backend } from '../host/sandbox/backend.ts';
 import type { View } from '../host/sandbox/bubblewrap.ts';
-import { type GitRun, takeBack, takeTrace } from '../host/sandbox/git-trace.ts';
+import { type GitRun, takeTrace } from '../host/sandbox/git-trace.ts';
 import { bytesOf, type Stale, type StaleFiles } from '../host/sandbox/stale.ts';
+import { takeBack } from '../host/sandbox/take-back.ts';
 import type { Watch } from '../host/sandbox/watch.ts';
 import { listPaths } from '../rewind/describe.ts';
 import { patchFor } from '../rewind/patch.ts';
@@ -72,7 +73,7 @@ export class Checkouts {
       env: { ...env, GIT_TRACE2_EVENT: trace },
       async undoStopped() {
         runs = takeTrace(trace).filter(({ root }) => before.has(root));
-        for (const run of runs.filter(({ hasStopped }) => hasStopped)) notes.push(await undo(run, command));
+        for (const run of runs.filter(({ hasStopped }) => hasStopped)) notes.push(await undo(run, runs, command));
         return runs.length > 0;
       },
       settle: async (swept) => {
@@ -118,14 +119,18 @@ export class Checkouts {
 }
 
 /** Resolves to the note for the model. Inside, git has the project's filters, and no link leads it out. */
-async function undo(run: GitRun, { agent, walls, backend, view, env, mayLeave }: Command): Promise<string> {
+async function undo(
+  run: GitRun,
+  runs: GitRun[],
+  { agent, walls, backend, view, env, mayLeave }: Command,
+): Promise<string> {
   const git = async (words: string[], input?: string): Promise<string> => {
     const { file, args, ...rest } = await backend.wrap(view, { file: 'git', args: words, cwd: run.root, env }, false);
     return (await runProcess(file, args, { ...rest, input, timeoutMs: GIT_TIMEOUT_MS })).stdout;
   };
-  await takeBack(run, git, new Set(walls.paths));
+  const state = say((await takeBack(run, runs, git, new Set(walls.paths))) ? 'git-taken-back' : 'git-halfway');
   const remedy = say(mayLeave ? 'leave' : 'stay');
-  return say('git-stopped', { name: run.name, paths: shown(agent, run.blocked), remedy });
+  return say('git-stopped', { name: run.name, paths: shown(agent, run.blocked), state, remedy });
 }
 
 async function isAllowed(agent: Agent, files: Stale[]): Promise<boolean> {

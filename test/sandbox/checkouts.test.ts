@@ -124,8 +124,26 @@ test('a stash that cannot be made whole or applied loses nothing', async () => {
   expect(await box.auto(['git stash pop'])).toEqual([expect.stringContaining('git stash stopped')]);
   expect(box.git('status', '--short')).toBe('');
   box.git('stash', 'pop', '-q');
-  expect(await box.auto(['git stash'])).toEqual([expect.stringContaining('stopped')]);
-  expect([box.read('.vscode/settings.json'), box.git('show', 'stash:a.txt')]).toEqual(['mine\n', 'mine\n']);
+  box.write({ 'untracked.txt': 'mine\n' });
+  rmSync(box.path('gone.txt'));
+  const status = box.git('status', '--short');
+  for (const command of ['git stash -u', 'git stash; git stash pop']) {
+    expect(await box.auto([command])).toEqual([expect.stringMatching(/git stash stopped.*put back/)]);
+    expect([box.git('status', '--short'), box.read('a.txt')]).toEqual([status, 'mine\n']);
+  }
+});
+
+test.for([
+  'git merge changed',
+  'git rebase --autostash changed',
+  'git stash -u; git merge changed; git stash pop',
+  'git stash -u; git stash pop; git merge changed',
+])('uncommitted work outlasts %s', async (command) => {
+  const box = await branched();
+  box.git('commit', '-q', '--allow-empty', '-m', 'x');
+  box.write({ 'b.txt': 'mine\n', 'untracked.txt': 'mine\n' });
+  expect(await box.auto([command])).toEqual([expect.stringContaining('stopped, since')]);
+  expect(['b.txt', 'untracked.txt'].map(box.read)).toEqual(['mine\n', 'mine\n']);
 });
 
 test('a commit that the same command makes is pointed out', async () => {

@@ -1,0 +1,69 @@
+import { join } from 'node:path';
+import { statOf } from '../files.ts';
+import { CLOCK_SLACK_MS } from './activity.ts';
+import type { GitRun } from './git-trace.ts';
+
+/** Runs git in the sandbox, and resolves to its output. */
+type ConfinedGit = (args: string[], input?: string) => Promise<string>;
+
+const NAMES_AT_ONCE = 500;
+/** A stash's commit is made this long at most before the files are reset. */
+const STASHING_MS = 10_000;
+
+/**
+ * Takes back what a git that stopped halfway has written, and resolves to whether it could. It leaves each file whose
+ * content git does not hold. `runs` are all of the command's, and `earlier` the paths from before it.
+ */
+export async function takeBack(
+  run: GitRun,
+  runs: GitRun[],
+  git: ConfinedGit,
+  earlier: ReadonlySet<string>,
+): Promise<boolean> {
+  const pathOf = (name: string): string => join(run.root, name);
+  const list = async (command: string, ...args: string[]): Promise<string[]> =>
+    (await git([command, '-z', ...args])).split('\0').filter((name) => name && !run.blocked.includes(pathOf(name)));
+  const isMissing = (name: string): boolean => !statOf(pathOf(name));
+  const changedIn = async (names: string[]): Promise<string[]> => [
+    ...(await writtenBy(run, names, git)),
+    ...names.filter((name) => isMissing(name) && earlier.has(pathOf(name))),
+  ];
+  const inBatches = async (args: string[], names: string[]): Promise<void> => {
+    for (let at = 0; at < names.length; at += NAMES_AT_ONCE)
+      await git(['--literal-pathspecs', ...args, '--', ...names.slice(at, at + NAMES_AT_ONCE)]);
+  };
+
+  if (run.name === 'stash' && !run.appliesStash) {
+    const madeAt = Number(await git(['log', '-1', '--format=%ct', 'refs/stash'])) * 1000;
+    if (!(madeAt > run.from - STASHING_MS && madeAt <= run.to)) return false;
+    const tracked = await changedIn(await list('diff', '--name-only', '--no-renames', 'refs/stash'));
+    await inBatches(['restore', '--source=refs/stash'], tracked);
+    const untracked = await list('ls-tree', '-r', '--name-only', 'refs/stash^3');
+    await inBatches(['restore', '--source=refs/stash^3'], untracked.filter(isMissing));
+    return true;
+  }
+  // File times are too coarse to tell what a stash has brought back from what this run wrote.
+  const applied = runs.filter((one) => one.appliesStash && one !== run && one.root === run.root);
+  // The stash that a merge or rebase makes for itself holds no untracked file.
+  if (applied.every(({ isChild }) => isChild))
+    await inBatches(
+      ['clean', '-qf'],
+      await writtenBy(run, await list('ls-files', '--others', '--exclude-standard'), git),
+    );
+  if (applied.length > 0) return false;
+  await inBatches(['checkout-index', '--force', '--index'], await changedIn(await list('ls-files', '--modified')));
+  return true;
+}
+
+/** Those that were written while it ran, with a content that git holds. */
+async function writtenBy({ root, from, to }: GitRun, names: string[], git: ConfinedGit): Promise<string[]> {
+  const written = names.filter((name) => {
+    const stats = statOf(join(root, name));
+    const at = stats?.isFile() && !/^"|\n/.test(name) ? stats.ctimeMs : 0;
+    return at >= from - CLOCK_SLACK_MS && at <= to + 1;
+  });
+  if (written.length === 0) return [];
+  const ids = await git(['hash-object', '--stdin-paths'], `${written.join('\n')}\n`);
+  const kinds = (await git(['cat-file', '--batch-check=%(objecttype)'], ids)).split('\n');
+  return written.filter((_, at) => kinds[at] === 'blob');
+}
