@@ -1,6 +1,6 @@
 import description from '../../prompts/tools/grep.md';
-import { defineTool } from '../core/tool.ts';
-import { planReading } from './files/masked.ts';
+import { defineTool, type ToolOutput } from '../core/tool.ts';
+import { planReading, searchMasked } from './files/masked.ts';
 import { findText } from './files/search.ts';
 import { BOOLEAN, enumOf, INTEGER, locatePath, objectOf, STRING, type TypeOf } from './parameters.ts';
 
@@ -30,9 +30,15 @@ export const grepTool = defineTool<GrepInput>({
   schema,
   plan(input, context) {
     const root = input.path ? locatePath(context.workspace, input.path) : context.workspace.cwd;
+    const search = (copy?: string): Promise<ToolOutput> => findText(root, input, context, copy);
     return {
       title: input.path ? `${input.pattern} in ${input.path}` : input.pattern,
-      ...planReading(root, context, () => findText(root, input, context)),
+      ...planReading(
+        root,
+        context,
+        () => search(),
+        () => searchMasked(root, context, search),
+      ),
     };
   },
 });

@@ -220,7 +220,6 @@ test("Read shows a project's .env without its values and without a question, onl
   );
   expect(results.join()).not.toMatch(/hush/i);
   expect(box.read('.env')).toBe(env);
-  expect(await box.auto([call('Grep', { pattern: 'A=', path: '.env', '-o': true })])).toEqual([results[0]]);
   expect(await box.auto([read('.env')], {}, ['--permission-mode', 'acceptEdits'])).toEqual([
     expect.stringContaining('usually holds secrets'),
   ]);

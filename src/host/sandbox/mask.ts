@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
+import querystring from 'node:querystring';
 import type { Confined } from '../../core/sandbox.ts';
 import { attempt, readText } from '../files.ts';
 
@@ -12,24 +13,66 @@ const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth|salt|dsn|private/
 /** By itself, a short or ordinary value such as `true` or `development` would be masked all over the output. */
 const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;
 const MIN_SECRET_LENGTH = 6;
+/** As in a URL, or in `user:password@tcp(host)/name`. The password may hold an `@` or a `/`. */
+const LOGIN = /(?:^|:\/\/)([^\s/:@]*)(?::(?!\/\/)(\S*))?@/g;
+/** In a query, a connection string or JSON. */
+const PARAMETER = /(?<![\w.-])([\w.-]+)\\?["']? *[=:] *(?=\\?"([^"]*?)\\?"|'([^']*)'|\{([^{}"]*)\}|([^\s&;,"']+))/g;
+/** Narrower than for a variable, since `authSource=admin` or `sslkey=client.key` holds no secret. */
+const SECRET_PARAMETER = /pass(word|wd|phrase)?$|pwd$|secret|token$|(?<!ssl)key$|^(sig|signature|auth|credentials?)$/i;
+/** In a key that is written on one line, the line breaks are spelled out. */
+const LINE_BREAK = /\n|(?:\\+r)?\\+n/;
+
+/** The secrets within a value, each as it is written and as a program would decode or encode it. */
+function secretPartsOf(value: string): string[] {
+  const logins = [...value.matchAll(LOGIN)].flatMap(([, user = '', password = '']) => [
+    LOOKS_RANDOM.test(user) ? user : '',
+    // In `postgres://postgres:postgres@db` it is a word that the output is full of.
+    password === user || value.startsWith(`${password}:`) || password === 'password' ? '' : password,
+  ]);
+  const parameters = [...value.matchAll(PARAMETER)].flatMap(([, name = '', ...forms]) =>
+    SECRET_PARAMETER.test(name) ? (forms.find(Boolean) ?? []) : [],
+  );
+  const token = /^(?:Bearer|Basic|Token) (\S+)$/i.exec(value)?.[1] ?? '';
+  return [...logins, ...parameters, token].filter(Boolean).flatMap((part) => {
+    const decoded = querystring.unescape(part);
+    const { password } = Object.assign(new URL('x://host'), { password: part });
+    return [part, decoded, decoded.replaceAll('+', ' '), querystring.escape(decoded), password];
+  });
+}
+
+/** The texts that are secret wherever they show. */
+function secretsOf(name: string, value: string): string[] {
+  const isSecret = SECRET_NAME.test(name) || LOOKS_RANDOM.test(value) || value.includes('PRIVATE KEY-----');
+  return [...(isSecret ? [value] : []), ...secretPartsOf(value)]
+    .flatMap((secret) => [...secret.split('\n'), ...secret.split(LINE_BREAK)].map((line) => line.trim()))
+    .filter((line) => line.length >= MIN_SECRET_LENGTH && !/^-----[A-Z ]+-----$/.test(line));
+}
 
 /** Each text to look for, with what takes its place. */
 function secretsIn(path: string): [string, string][] {
-  const text = attempt(() => (statSync(path).isFile() && statSync(path).size <= MAX_FILE_BYTES ? readText(path) : ''));
-  return (text ?? '').split('\n').flatMap((line): [string, string][] => {
+  const text =
+    attempt(() => (statSync(path).isFile() && statSync(path).size <= MAX_FILE_BYTES ? readText(path) : '')) ?? '';
+  const ofSeveralLines = [
+    ...[...text.matchAll(ENTRY)].flatMap(([, name = '', quoted = '']) =>
+      quoted.includes('\n') ? secretsOf(name, quoted.slice(1, -1)) : [],
+    ),
+    ...(text.match(/(?<=PRIVATE KEY-----\n)[^-]+/g) ?? []).flatMap((key) => secretsOf('key', key)),
+  ];
+  const ofLines = text.split('\n').flatMap((line): [string, string][] => {
     const [, name = '', ...forms] = ASSIGNMENT.exec(line) ?? [];
     const value = forms.find(Boolean) ?? '';
     if (LOOKS_RANDOM.test(line) && value.length < 2) return [[line, MASK]];
-    if (!value) return [];
-    const isSecret = (SECRET_NAME.test(name) && value.length >= MIN_SECRET_LENGTH) || LOOKS_RANDOM.test(value);
+    // The padding of a key's last line is no value.
+    if (/^=*$/.test(value)) return [];
     const password = /:\/\/[^/:@]*(:[^/@]+@)/.exec(value)?.[1];
     const at = line.lastIndexOf(value);
     return [
       ...(basename(path).includes('env') ? [[line.slice(0, at + value.length), line.slice(0, at) + MASK]] : []),
-      ...(isSecret ? [[value, MASK]] : []),
+      ...secretsOf(name, value).map((secret) => [secret, MASK]),
       ...(password ? [[password, `:${MASK}@`]] : []),
     ] as [string, string][];
   });
+  return [...ofSeveralLines.map((secret): [string, string] => [secret, MASK]), ...ofLines];
 }
 
 const ENTRY = /^([ \t]*(?:export[ \t]+)?[\w.-]+[ \t]*=[ \t]*)("(?:\\[^]|[^"\\])*"?|'[^']*'?|`[^`]*`?)?.*|^.+/gm;

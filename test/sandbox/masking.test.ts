@@ -1,0 +1,41 @@
+import { expect } from 'vitest';
+import { call } from '../support/fake-api.ts';
+import { confined, test } from './support.ts';
+
+const ENV = `DATABASE_URL=postgres://app:hushpw987@localhost/shop
+ENCODED=mysql://app:hush%40two%21@db/shop?sslmode=require&api_key=hush%2Fthree
+RAW=redis://:hush@four@cache
+GO=app:hushfive@tcp(db:3306)/shop
+ADO="Server=db;User Id=app;Password=hushsix;Encrypt=true"
+JSON='{"user":"reader","client_secret":"hush seven"}'
+HEADER="Bearer husheight"
+PLAIN=postgres://postgres:postgres@db/shop
+SIGNING="-----BEGIN PRIVATE KEY-----
+hushFirstLine
+hushLast==
+-----END PRIVATE KEY-----"
+ONE_LINE_KEY="hushUpper\\nhushLower"
+API_TOKEN=hushnine
+`;
+
+test('the secret parts of a value are masked by themselves, and its other parts are not', async () => {
+  const box = await confined({
+    '.env': ENV,
+    'show.js': `const { env } = process;
+      for (const url of [env.DATABASE_URL, env.ENCODED, env.RAW].map((text) => new URL(text)))
+        console.log(url, decodeURIComponent(url.password));
+      console.log(env.GO.split(/[:@]/), env.ADO.split(/[;=]/), JSON.parse(env.JSON), env.HEADER.split(' '));
+      console.log(env.SIGNING, { key: env.SIGNING }, env.ONE_LINE_KEY);`,
+  });
+  const [shown] = await box.auto(['node --env-file=.env show.js']);
+  expect(shown).not.toMatch(/hush/);
+  expect(shown).toMatch(/'postgres:'[^]*password: '\[masked\]'[^]*'require'[^]*'reader'[^]*BEGIN PRIVATE KEY/);
+});
+
+test('Grep gives the matching lines of a masked file, and cannot probe its values', async () => {
+  const box = await confined({ '.env': ENV });
+  const grep = (pattern) => call('Grep', { pattern, path: '.env', output_mode: 'content' });
+  const [named, probed] = await box.auto([grep('TOKEN'), grep('hush')]);
+  expect(named).toMatch(/^\.env\n14:API_TOKEN=\[masked\]\n\[The values are masked.*$/);
+  expect(probed).toMatch(/^No .*\n\[The values are masked.*$/);
+});
