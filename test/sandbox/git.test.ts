@@ -115,17 +115,23 @@ test('branches are renamed and tracked without a question, unless more than git 
     'git branch -m other && sh build.sh',
     'git branch spare > .git/config',
     '(git init -q new && cd new && git branch -M trunk && git branch --show-current)',
+    'git branch -m gg && git status -sb 2>&1 | head -1 | cut -c1-5; echo done; git diff --stat; ls | wc -l',
+    'git branch -m hh && sort -o .git/config a.txt',
+    'git branch -m renamed',
   ]);
   expect(results).toEqual([
     '(no output)',
-    expect.stringContaining('it changes .git/config'),
+    expect.stringContaining('git branch -m alone would run'),
     expect.stringContaining('blocked a write'),
     'trunk',
+    '## gg\ndone\n2',
+    expect.stringContaining('git branch -m alone would run'),
+    '(no output)',
   ]);
   expect(box.git('config', 'branch.renamed.merge')).toBe('refs/heads/main\n');
   box.write({ '.git/hooks/reference-transaction': '#!/bin/sh\n' });
   chmodSync(box.path('.git/hooks/reference-transaction'), 0o755);
-  expect(await box.auto(['git branch -m other'])).toEqual([expect.stringContaining('it changes .git/config')]);
+  expect(await box.auto(['git branch -m other'])).toEqual([expect.stringContaining('runs a git hook')]);
 });
 
 test("worktrees are added and used without a question, and the user's others cannot be changed", async () => {

@@ -81,9 +81,10 @@ async function stopsGit(
     return 'it makes a checkout outside the working folders';
   // A repository that the same command makes has no read-only part yet.
   if (has(RENAMES_BRANCH).length === 0 || has(['git init *', 'git clone *']).length > 0) return undefined;
-  return (await mayOpenGitConfig(command, cwd, config.home))
-    ? undefined
-    : 'it changes .git/config and runs more than git branch';
+  if (await mayOpenGitConfig(command, cwd, config.home)) return undefined;
+  return (await mayOpenGitConfig('git branch -m name', cwd, config.home))
+    ? 'git branch -m alone would run unasked, but here other programs could change .git/config with it'
+    : 'it changes .git/config and runs a git hook';
 }
 
 /** At the level `unapproved`, the usual rules decide. */
