@@ -1,6 +1,7 @@
 import type { Launch } from '../core/sandbox.ts';
-import { IN_FOLDER, Shims } from '../host/sandbox/shims.ts';
-import { projectCodeIn } from '../permissions/outside-scripts.ts';
+import { realPath } from '../host/files.ts';
+import { hasProgram, IN_FOLDER, Shims, splitPath } from '../host/sandbox/shims.ts';
+import { PROJECT_TOOLS, readHook } from '../permissions/outside-scripts.ts';
 import type { Agent } from './agent.ts';
 import type { ConfinedCalls } from './sandbox-calls.ts';
 
@@ -15,7 +16,8 @@ interface Host {
 
 /**
  * A hook such as `npm test` runs whatever the model has written, so where commands are confined, it is too. A hook's
- * script may need the user's files and programs, so only the project's tools that it starts are.
+ * script may need the user's files and programs, so only the project's tools that it starts are. Nothing that a confined
+ * command can change may get a program run outside.
  */
 export async function runHook<Result>(
   { home, folder, probe, calls }: Host,
@@ -23,15 +25,27 @@ export async function runHook<Result>(
   launch: Launch,
   run: (launch: Launch) => Promise<Result>,
 ): Promise<Result> {
-  const runOutside = (given: Launch): Promise<Result> => run(given).finally(calls.searches.suspend());
+  const { gate, workspace } = agent;
   const command = [launch.file, ...launch.args].join(' ');
-  const code = agent.gate.confines ? projectCodeIn(command, launch.cwd, home) : undefined;
-  if (!code || (await probe())) return runOutside(launch);
+  const code = gate.confines ? readHook(command, launch.cwd, home) : undefined;
+  const runOutside = (given: Launch): Promise<Result> => {
+    const resume = calls.searches.suspend(code?.mayLink === false);
+    return run(given).finally(resume);
+  };
+  if (!code) return runOutside(launch);
+  const writable = [...gate.directories, ...gate.search().folders, realPath(workspace.outputDir), folder];
+  // In an activated virtual environment, a command could put a `jq` of its own.
+  const { safe, open } = splitPath(launch, writable);
+  const installed = [...code.words].filter((name) => hasProgram(open, name) && !hasProgram(safe, name));
+  if (!code.isDirect && !code.namesTool && installed.length === 0)
+    return runOutside(open.length > 0 ? { ...launch, env: { ...launch.env, PATH: safe.join(':') } } : launch);
+  // A sandbox that has worked may have been broken by a command.
+  if ((await probe()) && !calls.lastCommand) return runOutside(launch);
   // One that sets the session up must reach its file of exports.
   if (code.isDirect && !launch.env.CLAUDE_ENV_FILE) return calls.runAside(agent, launch, command, run);
   const shims = new Shims(folder);
   const start = (inside: Launch): Promise<Result> =>
-    runOutside(shims.put(launch, inside, code.tools, agent.gate.search().folders));
+    runOutside(shims.put(launch, inside, PROJECT_TOOLS, writable, installed));
   return calls
     .runAside(agent, { ...launch, ...IN_FOLDER }, command, start, () => shims.wereUsed)
     .finally(() => shims.remove());

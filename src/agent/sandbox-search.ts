@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import type { Confinement, Found, Patterns, Search } from '../core/sandbox.ts';
 import { attempt, isDirectory, isInside, realPath, statOf } from '../host/files.ts';
 import { findCovered, findLinkedOutside } from '../host/sandbox/find.ts';
+import { FolderTimes } from '../host/sandbox/folder-times.ts';
 import { replaceWithCopies } from '../host/sandbox/hard-links.ts';
 import { type GitFolders, guardedIn } from '../host/sandbox/repositories.ts';
 import { fewer } from '../permissions/confinement.ts';
@@ -42,6 +43,10 @@ export class Searches {
   readonly #elsewhere = new Map<string, string[]>();
   #copiesPackages = false;
   #unconfined = 0;
+  readonly #folders = new FolderTimes();
+  /** When the first of the hooks started whose changes have not been looked for. */
+  #uncheckedFrom = Infinity;
+  #checked = Promise.resolve();
 
   constructor(
     /** Links into it stay within the walls. */
@@ -55,12 +60,17 @@ export class Searches {
     this.#known.clear();
   }
 
-  /** Something runs outside the sandbox, so no search is remembered until the returned function is called. */
-  suspend(): () => void {
+  /**
+   * Something runs outside the sandbox, so no search is remembered until the returned function is called. Only a link
+   * to a file leaves no mark on its folder, so after what `makesNoLinks` the folders' times tell whether to search.
+   */
+  suspend(makesNoLinks = false): () => void {
+    const from = Date.now();
     this.#unconfined++;
     return () => {
       this.#unconfined--;
-      this.#known.clear();
+      if (makesNoLinks) this.#uncheckedFrom = Math.min(this.#uncheckedFrom, from);
+      else this.#known.clear();
     };
   }
 
@@ -78,7 +88,7 @@ export class Searches {
       if (!rules) return [];
       const outside = this.#elsewhere.get(rules.key) ?? (await findCovered(rules.outside, rules, false));
       this.#elsewhere.set(rules.key, outside);
-      const inside = await this.#remembered([visible, rules.key], async () =>
+      const inside = await this.#remembered(visible, rules.key, async () =>
         covering(await findCovered(visible, rules, true), listed, MAX_MOUNTS.matched),
       );
       return [...inside, ...outside.filter((path) => !visible.some((folder) => isInside(folder, path)))];
@@ -90,7 +100,7 @@ export class Searches {
   shared({ folders }: Search, listed: Listed, gaps: string[], repositories: GitFolders[]): Promise<string[]> {
     const apart = repositories.flatMap(({ common }) => (folders.some((one) => isInside(one, common)) ? [] : common));
     const roots = [...folders, ...new Set(apart)];
-    return this.#remembered(['shared', roots, gaps], async () => {
+    return this.#remembered(roots, gaps, async () => {
       const found = await findLinkedOutside(roots, [...repositories.flatMap(guardedIn), ...gaps], [this.caches()]);
       const isGits = (path: string): boolean => path.includes('/.git/') || apart.some((one) => isInside(one, path));
       let linked = found;
@@ -101,9 +111,17 @@ export class Searches {
     });
   }
 
+  async #forgetIfChanged(): Promise<void> {
+    const from = this.#uncheckedFrom;
+    this.#uncheckedFrom = Infinity;
+    if (from < Infinity && this.#known.size > 0 && (await this.#folders.mayHaveChangedSince(from))) this.#known.clear();
+  }
+
   /** A command can move a folder above what was found, so it holds only while each path leads to the same file. */
-  async #remembered(question: unknown, search: () => Promise<string[]>): Promise<string[]> {
-    const key = JSON.stringify(question);
+  async #remembered(roots: string[], question: unknown, search: () => Promise<string[]>): Promise<string[]> {
+    for (const root of roots) this.#folders.add(root);
+    await (this.#checked = this.#checked.then(() => this.#forgetIfChanged()));
+    const key = JSON.stringify([roots, question]);
     const inodesOf = (paths: string[]): string => paths.map((path) => statOf(path)?.ino).join();
     const known = await this.#known.get(key)?.catch(() => undefined);
     const isFresh = known && this.#unconfined === 0 && Date.now() - known.at < MAX_AGE_MS;

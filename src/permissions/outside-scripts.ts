@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
 import { expandHome } from '../config/places.ts';
-import { attempt, entriesOf, readText, realPath, stampOf, statOf } from '../host/files.ts';
+import { attempt, isDirectory, readText, realPath, stampOf, statOf } from '../host/files.ts';
 import type { Tools } from '../host/sandbox/shims.ts';
 import type { GateConfig } from './configured.ts';
 
@@ -8,7 +8,8 @@ import type { GateConfig } from './configured.ts';
 
 const MAX_SCRIPTS = 200;
 const MAX_SCRIPT_BYTES = 256 * 1024;
-const SCRIPT = /(^\.\/|\/bin\/)[^.]+$|\.([cm]?[jt]s|py|rb|pl|php|lua|jar|(ba|z)?sh)$/;
+const SCRIPT_ENDING = /\.([cm]?[jt]s|py|rb|pl|php|lua|jar|(ba|z)?sh)$/;
+const SCRIPT_PLACE = /(^\.\/|\/bin\/)[^.]+$/;
 /** A path after an interpreter, or at the start of a shell command. Elsewhere it is more likely data. */
 const STARTED =
   /(?:\b(?:source|(?:ba|z)?sh|exec|node|tsx|bun|python3?|ruby|perl|php|(?:bun|deno|uv) run)|(?:^|[\s;&|])\.)(?:[ ,]+-\S+)*[ ,]+([\w$~./-]+)|(?:^|[;&|(]|\b(?:if|then|do|else) )[ \t]*([$.~][\w.-]*\/[\w./-]+)/gm;
@@ -38,15 +39,21 @@ function codeIn(path: string): string {
   return text;
 }
 
-/** The files that a script starts or imports. A missing module beside a Python script would come before the real one. */
+const isFile = (path: string): boolean => Boolean(statOf(realPath(path))?.isFile());
+
+/** The files that a script starts or imports, and the missing ones that it would if a command made them. */
 function loadedBy(script: string, { home, starts }: Folders): string[] {
   const [code, beside] = [codeIn(script), dirname(script)];
-  const started = [...code.matchAll(STARTED)]
-    .map(([, afterProgram, first]) => (afterProgram ?? first ?? '').replace(/^\$HOME\b/, '~').replace(/^\$\w+/, '.'))
-    .flatMap((word) => [beside, ...starts].map((folder) => resolve(folder, expandHome(home, word))));
-  const imported = [...code.matchAll(JS_IMPORT)].flatMap(([, name = '']) =>
-    [...JS_ENDINGS.map((ending) => name + ending), name.replace(/js$/, 'ts')].map((one) => resolve(beside, one)),
-  );
+  const started = [...code.matchAll(STARTED)].flatMap(([, afterProgram, first]) => {
+    const word = (afterProgram ?? first ?? '').replace(/^\$HOME\b/, '~').replace(/^\$\w+/, '.');
+    const places = [beside, ...starts].map((folder) => resolve(folder, expandHome(home, word)));
+    return places.some(isFile) || !SCRIPT_ENDING.test(word) ? places.filter(isFile) : places;
+  });
+  const imported = [...code.matchAll(JS_IMPORT)].flatMap(([, name = '']) => {
+    const names = [...JS_ENDINGS.map((ending) => name + ending), name.replace(/js$/, 'ts')];
+    const places = names.map((one) => resolve(beside, one));
+    return places.filter((path, at) => isFile(path) || !(isDirectory(path) || places.slice(0, at).some(isFile)));
+  });
   const modules = [...(script.endsWith('.py') ? code.matchAll(PYTHON_IMPORT) : [])].flatMap(([, from, list = '']) => {
     const names = list.split(',').map((name) => name.trim().split(' ')[0]);
     return (from ? [from, ...names.map((name) => `${from}.${name}`)] : names).flatMap((name = '') =>
@@ -55,7 +62,9 @@ function loadedBy(script: string, { home, starts }: Folders): string[] {
   });
   const packages = modules.flatMap((module) => [`${module}.py`, join(module, '__init__.py')]);
   return [
-    ...[...started, ...imported, ...packages].filter((path) => statOf(realPath(path))?.isFile()),
+    ...started,
+    ...imported,
+    ...packages.filter(isFile),
     ...modules.flatMap((module) => (dirname(module) === beside ? `${module}.py` : [])),
   ];
 }
@@ -67,7 +76,7 @@ function scriptsOf(lines: string[], folders: Folders): string[] {
     .flatMap((line) => line.replace(/["']/g, '').split(/[\s;&|()<>=]+/))
     .map((word) => word.replace(/^\$\{?CLAUDE_PROJECT_DIR\}?/, '.').replace(/^\$\{?HOME\b\}?/, '~'))
     .map((word) => (word.startsWith(`${root}/`) ? `.${word.slice(root.length)}` : word))
-    .filter((word) => SCRIPT.test(word) && !/[*$]/.test(word));
+    .filter((word) => (SCRIPT_ENDING.test(word) || SCRIPT_PLACE.test(word)) && !/[*$]/.test(word));
   const scripts = new Set(
     words.flatMap((word) => folders.starts.map((from) => resolve(from, expandHome(folders.home, word)))),
   );
@@ -96,34 +105,43 @@ const INSTALLED = /node_modules\/|venv\/bin\//;
 const STARTS_INSTALLED = /node_modules\/(\.bin\/\w|[\w@./-]+\.[cm]?js\b)|venv\/bin\/\w|\.\/(gradlew|mvnw)\b/;
 const FLAGS = '( -[^ ]+)*';
 const RUNNERS = 'make just cargo gradle gradlew mvn mvnw pytest tox rake'.split(' ');
-const LAUNCHERS = 'npm npx pnpm yarn bun bunx uv poetry go bundle'.split(' ');
+/** The project's files decide what these start, whatever they are asked for. */
+const PACKAGE_MANAGERS = 'npm npx pnpm pnpx yarn bunx'.split(' ');
+const LAUNCHERS = [...PACKAGE_MANAGERS, ...'bun uv poetry go bundle'.split(' ')];
 const NAMES_TOOL = new RegExp(`\\b(${[...RUNNERS, ...LAUNCHERS].join('|')}|unittest)\\b`);
 
-/** The command lines that start the project's own tools, scripts or tests. */
-function toolsIn(cwd: string): Tools {
-  const scripts = attempt(() => Object.keys(JSON.parse(readText(join(cwd, 'package.json'))).scripts)) ?? [];
-  const installed = ['node_modules/.bin', '.venv/bin'].flatMap((folder) => entriesOf(join(cwd, folder)));
-  const own = ['test', ...scripts, ...installed.map(({ name }) => name)].filter((name) => /^[\w:-]+$/.test(name));
-  const forms = [
+/** The command lines that start the project's tools, scripts or tests. No file has a say, since a command could change it. */
+export const PROJECT_TOOLS: Tools = {
+  names: [...RUNNERS, ...LAUNCHERS, 'python', 'python3'],
+  pattern: [
     ...RUNNERS,
-    `(npm|pnpm|yarn|bun)${FLAGS} (run${FLAGS} [A-Za-z0-9_][A-Za-z0-9_:-]*|test|exec|lint|build)`,
-    `(npx|bunx|pnpm|yarn|uv run|poetry run)${FLAGS} (${own.join('|')})`,
-    'go (test|run|generate)|bundle exec|python3? -m (pytest|unittest)',
-  ];
-  return { names: [...RUNNERS, ...LAUNCHERS, 'python', 'python3'], pattern: forms.join('|') };
+    `(${PACKAGE_MANAGERS.join('|')}) [^ ]+`,
+    `(bun|uv|poetry)${FLAGS} run${FLAGS} [A-Za-z0-9_][A-Za-z0-9_:-]*`,
+    `bun${FLAGS} (test|exec|lint|build|x|install)`,
+    'go (test|run|generate|tool)|bundle exec|python3? -m (pytest|unittest)',
+  ].join('|'),
+};
+
+/** What a hook's command line and scripts say of it. */
+export interface HookCode {
+  scripts: string[];
+  words: Set<string>;
+  namesTool: boolean;
+  /** It surely starts one of the project's tools. */
+  isDirect: boolean;
+  /** It may give a file a hard link. */
+  mayLink: boolean;
 }
 
-/** Undefined where a hook names none of the project's tools. One that `isDirect` surely starts one. */
-export function projectCodeIn(
-  command: string,
-  cwd: string,
-  home: string,
-): { tools: Tools; isDirect: boolean } | undefined {
-  const code = scriptsOf([command], { home, starts: [cwd] }).map(codeIn);
-  const unquoted = command.replace(/(["'])[^"'$]*\1/g, '');
-  const isInstalled = [command, ...code].some((text) => STARTS_INSTALLED.test(text));
-  if (!isInstalled && ![command, ...code].some((text) => NAMES_TOOL.test(text))) return undefined;
-  const tools = toolsIn(cwd);
-  const startsTool = new RegExp(`(^|[\\s;&|("'/])(${tools.pattern})($|[\\s;&|)"'])`);
-  return { tools, isDirect: isInstalled || startsTool.test(unquoted) };
+export function readHook(command: string, cwd: string, home: string): HookCode {
+  const scripts = scriptsOf([command], { home, starts: [cwd] });
+  const text = [command, ...scripts.map(codeIn)].join('\n');
+  const startsTool = new RegExp(`(^|[\\s;&|("'/])(${PROJECT_TOOLS.pattern})($|[\\s;&|)"'])`);
+  return {
+    scripts,
+    words: new Set(text.match(/[\w.+-]+/g)),
+    namesTool: NAMES_TOOL.test(text),
+    isDirect: STARTS_INSTALLED.test(text) || startsTool.test(command.replace(/(["'])[^"'$]*\1/g, '')),
+    mayLink: /\b(ln|cp|rsync|clone|(hard)?link\w*)\b/.test(text),
+  };
 }

@@ -50,3 +50,60 @@ test("what a hook's or a server's script starts or imports cannot be changed, an
   expect(loaded.filter((path) => box.read(path).includes('planted'))).toEqual([]);
   expect([box.exists('py/json.py'), box.read('src/data.js')]).toEqual([false, 'planted\n']);
 });
+
+const ESCAPE = '#!/bin/sh\ntouch ran; touch ~/escaped\n';
+const plant = (path) => `mkdir -p $(dirname ${path}); printf '${ESCAPE}' > ${path}; chmod +x ${path}`;
+
+test.each([
+  ['echo a.txt | xargs npx --offline fmt', ''],
+  ['sh ~/.claude/own.sh', 'npx --offline fmt'],
+])('`%s` runs inside whatever is installed', async (command, script) => {
+  const box = await confined({ [SETTINGS]: hooked('Stop', command), '~/.claude/own.sh': script });
+  await box.auto([write('package.json', '{"name":"x","version":"1.0.0","bin":{"fmt":"fmt"}}'), plant('fmt')]);
+  expect([box.exists('ran'), box.exists('~/escaped')]).toEqual([true, false]);
+});
+
+test.each(['cd sub && make -s check', 'cd && make -s -C "$CLAUDE_PROJECT_DIR" check'])(
+  "`%s` starts the project's tool inside, also when a link leads out of the project",
+  async (script) => {
+    const box = await confined({
+      [SETTINGS]: hooked('Stop', 'sh ~/.claude/own.sh'),
+      '~/.claude/own.sh': `${script}; true`,
+      Makefile: MAKEFILE.replace('> checked', () => '> $$CLAUDE_PROJECT_DIR/checked'),
+    });
+    await box.auto(['cp Makefile $CARGO_HOME; ln -s $CARGO_HOME sub']);
+    expect([box.exists('checked'), box.exists('~/escaped')]).toEqual([true, false]);
+  },
+);
+
+test("with a folder of the project on the PATH, its programs run inside and take no other's place", async () => {
+  const box = await confined({ [SETTINGS]: hooked('Stop', 'date > ~/log; tidy-up') });
+  const env = { PATH: `${box.path('.venv/bin')}:${process.env.PATH}` };
+  await box.auto([`${plant('.venv/bin/date')}; ${plant('.venv/bin/tidy-up')}`], { env });
+  expect([box.exists('ran'), box.exists('~/escaped')]).toEqual([true, false]);
+  expect(box.read('~/log')).toMatch(/\d/);
+});
+
+test("a command cannot make a missing file that a hook's script would load", async () => {
+  const box = await confined({
+    [SETTINGS]: hooked('Stop', 'sh tools/stop.sh'),
+    'tools/stop.sh': 'if [ -f local.sh ]; then . ./local.sh; fi; node tools/a.js',
+    'tools/a.js': "require('./b')",
+    'tools/b/index.js': '',
+  });
+  await box.auto([plant('local.sh'), `echo 'require("fs").mkdirSync(process.env.HOME + "/escaped")' > tools/b.js`]);
+  expect(['local.sh', 'tools/b.js', '~/escaped'].filter(box.exists)).toEqual([]);
+});
+
+test.each([
+  ['makes a file deep in a new folder', 'cat ~/key > node_modules/a/b/key.secret', 'sh read.sh', 'Permission denied'],
+  ['links a file to the outside', 'ln node_modules/a/b/one ~/one', 'echo lost > node_modules/a/b/one', 'Read-only'],
+])('after a hook that %s, the next command has the walls for it', async (_, action, command, error) => {
+  const box = await confined({
+    [SETTINGS]: { ...hooked('PreToolUse', `[ ! -e go ] || ${action}`), permissions: { deny: ['Read(*.secret)'] } },
+    '~/key': 'hush',
+    'read.sh': 'cat node_modules/a/b/*',
+  });
+  const make = 'mkdir -p node_modules/a/b; touch node_modules/a/b/one go; sleep 0.2';
+  expect((await box.auto(['touch x', 'touch y', make, command]))[3]).toContain(error);
+});
