@@ -60,20 +60,20 @@ function patternsFor(glob: string): string[] {
   return glob.startsWith('!') ? ['**', ...forms.map((form) => `!${form}`)] : forms;
 }
 
-/** A `copy` is searched in the place of the file `root`. */
+/** `searched` may be a copy that stands for `root`. */
 export async function findText(
   root: string,
   given: GrepInput,
   context: ToolContext,
-  copy?: string,
+  searched = root,
 ): Promise<ToolOutput> {
   const input: GrepInput = LINE_OPTIONS.some((name) => given[name]) ? { output_mode: 'content', ...given } : given;
   const { output_mode: mode = 'files_with_matches', head_limit: limit = DEFAULT_RESULTS } = input;
   const globs = globsIn(input.glob ?? '', context.workspace.cwd);
   const records = mode === 'files_with_matches' ? 'names' : 'lines';
   const args = [...MODE_ARGS[mode], ...grepArgs(input, globs)];
-  const { hits, shortfall } = await scan({ root: copy ?? root, args, globs, records, abridge }, context);
-  if (copy) for (const hit of hits) hit.path = root;
+  const { hits, shortfall } = await scan({ root: searched, args, globs, records, abridge }, context);
+  for (const hit of hits) hit.path = root + hit.path.slice(searched.length);
   if (hits.length === 0 && !input.multiline && LINE_BREAK.test(input.pattern)) throw new Error(say('needs-multiline'));
 
   // Ripgrep's threads finish in any order, and paging needs the same order each time.
