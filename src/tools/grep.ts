@@ -30,7 +30,7 @@ export const grepTool = defineTool<GrepInput>({
   schema,
   plan(input, context) {
     const root = input.path ? locatePath(context.workspace, input.path) : context.workspace.cwd;
-    const search = (copy?: string): Promise<ToolOutput> => findText(root, input, context, copy);
+    const search = (searched = root): Promise<ToolOutput> => findText(root, input, context, searched);
     return {
       title: input.path ? `${input.pattern} in ${input.path}` : input.pattern,
       ...planReading(

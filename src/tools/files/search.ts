@@ -65,15 +65,15 @@ export async function findText(
   root: string,
   given: GrepInput,
   context: ToolContext,
-  searched = root,
+  searched: string,
 ): Promise<ToolOutput> {
   const input: GrepInput = LINE_OPTIONS.some((name) => given[name]) ? { output_mode: 'content', ...given } : given;
   const { output_mode: mode = 'files_with_matches', head_limit: limit = DEFAULT_RESULTS } = input;
   const globs = globsIn(input.glob ?? '', context.workspace.cwd);
   const records = mode === 'files_with_matches' ? 'names' : 'lines';
   const args = [...MODE_ARGS[mode], ...grepArgs(input, globs)];
-  const { hits, shortfall } = await scan({ root: searched, args, globs, records, abridge }, context);
-  for (const hit of hits) hit.path = root + hit.path.slice(searched.length);
+  const { hits: found, shortfall } = await scan({ root: searched, args, globs, records, abridge }, context);
+  const hits = found.map(({ path, rest }) => ({ path: root + path.slice(searched.length), rest }));
   if (hits.length === 0 && !input.multiline && LINE_BREAK.test(input.pattern)) throw new Error(say('needs-multiline'));
 
   // Ripgrep's threads finish in any order, and paging needs the same order each time.
