@@ -1,6 +1,6 @@
-import { afford, foldersDownTo, isInside } from '../host/files.ts';
+import { afford, childrenOf, foldersDownTo, isInside, statOf } from '../host/files.ts';
 import { hasCommonName } from './build-folders.ts';
-import { lookUp, nearestIn, type Snapshot } from './scan.ts';
+import { lookUp, nearestIn, type Root, type Snapshot } from './scan.ts';
 import { type OpenTurn } from './turn.ts';
 import { MEGABYTE, type Omission } from './version.ts';
 
@@ -11,10 +11,14 @@ export interface Gap {
 }
 
 /** For all that one request saves beyond the snapshot. */
-const AFFORDABLE = { bytes: 128 * MEGABYTE, paths: 5000 };
+export const AFFORDABLE = { bytes: 128 * MEGABYTE, paths: 5000 };
 /** The same for build folders, where somebody may have put a file too. All that is saved slows each command down. */
 const AFFORDABLE_BUILT = { bytes: 32 * MEGABYTE, paths: 1000 };
-const SAVABLE: Omission[] = ['ignored', 'large', 'limit'];
+export const SAVABLE: Omission[] = ['ignored', 'large', 'limit'];
+/** Of one folder. Each becomes a mount, which slows every command down. */
+const MAX_LEFT_OUT = 16;
+/** For one request, since each takes a count of the files. */
+const MAX_SPLIT_FOLDERS = 20;
 
 function omittedAt(snapshot: Snapshot, paths: readonly string[]): { path: string; why: Omission }[] {
   const found = new Map<string, Omission>();
@@ -32,6 +36,21 @@ function mayBeUsers(snapshot: Snapshot, path: string): boolean {
   return foldersDownTo(path).some((folder) => snapshot.get(folder)?.kind === 'omitted' && hasCommonName(folder));
 }
 
+/** Takes as much of a tree as fits out of `left`, small files first. Returns the rest, which may be `path` itself. */
+function leftOutOf(path: string, left: typeof AFFORDABLE, split: Set<string>): string[] {
+  if (afford(path, left)) return [];
+  if (!statOf(path)?.isDirectory() || split.size >= MAX_SPLIT_FOLDERS) return [path];
+  split.add(path);
+  const children = childrenOf(path);
+  if (children.length >= left.paths) return [path];
+  const [trial, rest] = [{ ...left }, [] as string[]];
+  const sized = children.map((child) => ({ child, size: statOf(child)?.size ?? 0 }));
+  for (const { child } of sized.sort((one, other) => one.size - other.size))
+    if (rest.push(...leftOutOf(child, trial, split)) > MAX_LEFT_OUT) return [path];
+  Object.assign(left, trial);
+  return rest;
+}
+
 export async function saveOrList(
   turn: OpenTurn,
   folders: string[],
@@ -41,14 +60,20 @@ export async function saveOrList(
   const isNew = ({ path }: { path: string }): boolean => !turn.folders.includes(path);
   await turn.look({ roots: folders.map((path) => ({ path })).filter(isNew), scans: true, copies: true, doubt });
   const [left, leftForBuilt] = [{ ...AFFORDABLE }, { ...AFFORDABLE_BUILT }];
-  const roots = omittedAt(turn.scanned, paths)
-    .filter(isNew)
+  const omitted = omittedAt(turn.scanned, paths).filter(isNew);
+  const roots: Root[] = omitted
     .filter(({ path, why }) =>
       why === 'built'
         ? mayBeUsers(turn.scanned, path) && afford(path, leftForBuilt)
         : SAVABLE.includes(why) && afford(path, left),
     )
     .map(({ path, why }) => ({ path, whole: true, isBuilt: why === 'built' }));
+  const split = new Set<string>();
+  for (const { path, why } of omitted) {
+    if (!SAVABLE.includes(why) || split.size >= MAX_SPLIT_FOLDERS || roots.some((root) => root.path === path)) continue;
+    const except = leftOutOf(path, left, split);
+    if (except[0] !== path) roots.push({ path, whole: true, except });
+  }
   if (roots.length > 0) await turn.look({ roots, scans: true, copies: true });
   return omittedAt(turn.scanned, paths).filter((gap): gap is Gap => gap.why !== 'built' && gap.why !== 'special');
 }

@@ -48,6 +48,8 @@ export interface Root {
   path: string;
   /** Its ignored folders and large files are taken too. */
   whole?: boolean;
+  /** What is too large even so. */
+  except?: string[];
   /** It is, or lies in, a build folder. */
   isBuilt?: boolean;
 }
@@ -130,12 +132,13 @@ class Scanner {
     this.#budget = Math.min(LIMITS.totalBytes, given.store?.room ?? Infinity);
   }
 
-  async walk({ path: root, whole = false }: Root): Promise<void> {
+  async walk({ path: root, whole = false, except = [] }: Root): Promise<void> {
     const { snapshot } = this;
     if (snapshot.get(root)?.kind === 'folder') return;
     const stats = isDirect(root) ? statOf(root) : undefined;
     if (!stats) return void snapshot.set(root, ABSENT);
     if (!stats.isDirectory()) return this.#seeFile(root, stats, whole);
+    this.#leaveOut(except);
     const queue: [string, Stats, Rules][] = [[root, stats, rulesAbove(root)]];
     for (const [folder, folderStats, outer] of queue) {
       if (folder !== root && this.#isPastLimits(folder)) continue;
@@ -156,6 +159,15 @@ class Scanner {
       if (this.#isYieldDue(index)) await yieldToEventLoop();
       const stats = statOf(path);
       this.snapshot.set(path, stats && isFileOrLink(stats) ? this.#readIfAffordable(path, stats) : UNSEEN);
+    }
+  }
+
+  #leaveOut(paths: string[]): void {
+    for (const path of paths) {
+      const stats = statOf(path);
+      if (stats?.isDirectory())
+        this.snapshot.set(path, Object.assign(omitted('ignored', stats), { entries: namesBelow(path) }));
+      else if (stats) this.snapshot.set(path, omitted(this.given.isSecret(path) ? 'secret' : 'large', stats));
     }
   }
 
