@@ -83,10 +83,9 @@ export class Checkouts {
           if (runs.some((run) => run.root === root))
             found.push(...(await this.stale.add(root, { blocked, swept, index })));
         const fresh = found.filter(({ path }) => [...blocked, ...swept].some((one) => isInside(one, path)));
-        const explained = [...pathsOf(found), ...[...before.values()].flatMap(({ stale }) => stale)];
-        const others = blocked.filter((path) => !explained.includes(path));
         if (fresh.length > 0) notes.push(...(await this.#offer(agent, fresh)));
-        if (others.length > 0) notes.push(say('git-blocked', { paths: shown(agent, others) }));
+        const wereStale = [...before.values()].flatMap(({ stale }) => stale);
+        notes.push(...notesOnOthers(agent, runs, pathsOf(found), wereStale));
         return { notes, madeByGit: swept.filter((one) => fresh.some(({ path }) => isInside(one, path))) };
       },
     };
@@ -116,6 +115,25 @@ export class Checkouts {
     );
     return [say('git-stale', { paths: shown(agent, left) })];
   }
+}
+
+/** On the files that git could not change, and that are not stale now. */
+function notesOnOthers(agent: Agent, runs: GitRun[], stale: string[], wereStale: string[]): string[] {
+  const blockedIn = (some: GitRun[]): string[] =>
+    [...new Set(some.flatMap(({ blocked }) => blocked))].filter((path) => !stale.includes(path));
+  const recorded = blockedIn(runs.filter(({ isRecorded }) => isRecorded));
+  const rest = blockedIn(runs.filter(({ hasStopped }) => !hasStopped)).filter((path) => !recorded.includes(path));
+  if (recorded.length > 0)
+    agent.notify(
+      'warning',
+      `Git could not change ${shown(agent, recorded)}, and the same command then staged or committed. Check what it recorded.`,
+    );
+  const groups = [
+    ['git-recorded', recorded],
+    ['git-current', rest.filter((path) => wereStale.includes(path))],
+    ['git-blocked', rest.filter((path) => !wereStale.includes(path))],
+  ] as const;
+  return groups.flatMap(([note, paths]) => (paths.length > 0 ? say(note, { paths: shown(agent, paths) }) : []));
 }
 
 /** Resolves to the note for the model. Inside, git has the project's filters, and no link leads it out. */

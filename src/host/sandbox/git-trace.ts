@@ -13,6 +13,8 @@ export interface GitRun {
   blocked: string[];
   /** It gave up with other files changed, and the index as it was. */
   hasStopped: boolean;
+  /** A later git has staged or committed files. */
+  isRecorded: boolean;
   appliesStash: boolean;
   /** Another git has started it. */
   isChild: boolean;
@@ -49,11 +51,15 @@ export function takeTrace(file: string): GitRun[] {
     if (event && !processes.get(event.sid)?.push(event)) processes.set(event.sid, [event]);
   }
   attempt(() => rmSync(file));
+  const all = [...processes.values()];
+  const lastRecord = all.findLastIndex((events) =>
+    events.some(({ hierarchy }) => hierarchy === 'add' || hierarchy === 'commit'),
+  );
   // Any command can write there.
-  return [...processes.values()].flatMap((events) => attempt(() => runOf(events)) ?? []);
+  return all.flatMap((events, at) => attempt(() => runOf(events, at < lastRecord)) ?? []);
 }
 
-function runOf(events: TraceEvent[]): GitRun | undefined {
+function runOf(events: TraceEvent[], isRecorded: boolean): GitRun | undefined {
   const first = (kind: string): TraceEvent => events.find(({ event }) => event === kind) ?? {};
   const [{ worktree: root }, { argv = [] }, exit] = [first('def_repo'), first('start'), first('exit')];
   const { name = '', hierarchy = '', time = '' } = first('cmd_name');
@@ -66,6 +72,7 @@ function runOf(events: TraceEvent[]): GitRun | undefined {
     root,
     name: hierarchy.endsWith('stash/reset') ? 'stash' : name,
     appliesStash: name === 'stash' && argv.some((word) => /^(apply|pop|branch)$/.test(word)),
+    isRecorded,
     isChild: hierarchy.includes('/'),
     from: Date.parse(time),
     to: Date.parse(exit.time ?? '') || Date.now(),

@@ -174,6 +174,9 @@ export class HistoryCopy {
   }
 
   #saveRecord(name: string): void {
+    const [own, saved] = [statOf(join(this.#git, name)), statOf(join(this.folder, name))];
+    // An earlier turn has copied most.
+    if (!this.#records.has(name) && own && own.size === saved?.size && own.ctimeMs < saved.mtimeMs) return;
     copy(join(this.#git, name), join(this.folder, name));
     // By this list a commit can be found that no branch or reflog names any more.
     if (/^refs\/(?!remotes\/)/.test(name))
