@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { dirname } from 'node:path';
 import type { Confinement, Found, Patterns, Search } from '../core/sandbox.ts';
 import { childrenOf, realPath } from '../host/files.ts';
 import { hostPortsIn } from './hosts.ts';
 import { type Access, hasProtectedName, ownFolders, type Policy, pathRules, restriction, runOutside } from './paths.ts';
 import { below } from './patterns.ts';
-import { credentialStores, hasSecretName } from './secret-files.ts';
+import { credentialStores, holdsSecrets } from './secret-files.ts';
 
 const CREDENTIAL_VARIABLE =
   /(^|_)(TOKENS?|SECRETS?|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|AUTH(TOKEN)?|COOKIE|PAT|DSN)(_|$)|(_|API)KEY(_ID)?$|PASSWORD$|_PWD$/i;
@@ -146,9 +146,7 @@ export function confinementOf(
       (hidesStores &&
         !allowEnvVars.includes(name) &&
         (CREDENTIAL_VARIABLE.test(name) || URL_WITH_PASSWORD.test(value))),
-    secretFiles: [
-      ...new Set(seen.filter((path) => /env|secret|cred|key|pem|vars/i.test(basename(path)) && hasSecretName(path))),
-    ],
+    secretFiles: [...new Set(seen.filter(holdsSecrets))],
     hostPorts: hostPortsIn(sandbox),
     allowsSockets: sandbox.network?.allowAllUnixSockets ?? false,
     macOS: { allowUnixSockets, allowLocalBinding, allowMachLookup },

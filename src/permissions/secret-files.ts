@@ -1,4 +1,6 @@
+import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { attempt, readText } from '../host/files.ts';
 import { below } from './patterns.ts';
 
 const SECRET_NAME = new RegExp(
@@ -16,6 +18,10 @@ const SECRET_NAME = new RegExp(
 const NOT_SECRET =
   /(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)|\.([cm]?[jt]s|py|md)$|(^|[._-])(ca|cacert|certs?|certificate|chain|fullchain|bundle|pub|public)\.(pem|key)$/;
 
+/** These are mostly plain settings, so their content decides. A `${VARIABLE}` is no secret. */
+export const REGISTRY_SETTINGS = /(^|\/)\.(npmrc|yarnrc\.yml)$/;
+const REGISTRY_LOGIN = /(_auth(Token)?|_password|npmAuth(Token|Ident))["']? *[=:] *["']?[^\s"'$]/i;
+
 const STORES = `.ssh .gnupg .aws .azure .kube .docker/config.json .netrc .npmrc .yarnrc.yml .pypirc .pgpass .my.cnf
   .git-credentials .vault-token .password-store .gem/credentials .cargo/credentials .cargo/credentials.toml
   .m2/settings.xml .gradle/gradle.properties .terraform.d/credentials.tfrc.json .config/git/credentials .config/gh
@@ -27,6 +33,12 @@ const STORES = `.ssh .gnupg .aws .azure .kube .docker/config.json .netrc .npmrc 
 export function hasSecretName(path: string): boolean {
   const name = basename(path).toLowerCase();
   return SECRET_NAME.test(name) && !NOT_SECRET.test(name);
+}
+
+/** The same for a file at an absolute path, which may also show it by its content. */
+export function holdsSecrets(path: string): boolean {
+  if (!REGISTRY_SETTINGS.test(path)) return hasSecretName(path);
+  return attempt(() => statSync(path).isFile() && REGISTRY_LOGIN.test(readText(path))) ?? false;
 }
 
 /** The files and folders where the user's programs keep credentials. They need not exist. */

@@ -4,7 +4,7 @@ import { attempt, displayPath, isInside, statOf } from '../host/files.ts';
 import { followLinks, type Policy } from './paths.ts';
 import { patternFor } from './patterns.ts';
 import { type Rule, restricts } from './rules.ts';
-import { hasSecretName, inCredentialStore } from './secret-files.ts';
+import { hasSecretName, holdsSecrets, inCredentialStore, REGISTRY_SETTINGS } from './secret-files.ts';
 import { ruleGrant, type Verdict } from './verdict.ts';
 
 const MAX_MASKED_BYTES = 64 * 1024;
@@ -18,7 +18,7 @@ export function judgeSecret(
   const { home, cwd } = config;
   const names = [resolve(path), real];
   const isStore = names.some((name) => inCredentialStore(home, name));
-  if (mode === 'bypassPermissions' || !(isStore || names.some(hasSecretName))) return undefined;
+  if (mode === 'bypassPermissions' || !(isStore || names.some(holdsSecrets))) return undefined;
   // A virtual environment is often called `.env`.
   if (!isStore && attempt(() => statSync(real).isDirectory())) return undefined;
   if (rules.some((rule) => namesSecret(rule, home) && names.some((name) => rule.path?.matches(name)))) return undefined;
@@ -42,5 +42,8 @@ export function isMasked(policy: Policy, path: string): boolean {
 function namesSecret(rule: Rule, home: string): boolean {
   if (restricts(rule) || !rule.path) return false;
   const samples = ['', 'x'].map((filler) => (rule.pattern ?? '').replaceAll('*', filler));
-  return samples.some(hasSecretName) || rule.path.bases.some((base) => inCredentialStore(home, base));
+  return (
+    samples.some((name) => hasSecretName(name) || REGISTRY_SETTINGS.test(name)) ||
+    rule.path.bases.some((base) => inCredentialStore(home, base))
+  );
 }

@@ -39,3 +39,40 @@ test('Grep gives the matching lines of a masked file, and cannot probe its value
   expect(named).toMatch(/^\.env\n14:API_TOKEN=\[masked\]\n\[The values are masked.*$/);
   expect(probed).toMatch(/^No .*\n\[The values are masked.*$/);
 });
+
+const KEY = '-----BEGIN RSA PRIVATE KEY-----\nhushKeyBody\n-----END RSA PRIVATE KEY-----\n';
+const SECRET_FILES = {
+  id_rsa: KEY,
+  'certs/server.key': KEY.replace('Body', 'Other'),
+  '.netrc': 'machine a.test login u password hushNetrc\n',
+  '.pypirc': '[pypi]\nusername = someone\npassword = pypi-hushPypi\n',
+  '.pgpass': 'localhost:5432:shop:app:hushPg\n',
+  '.git-credentials': 'https://app:hushGit@a.test\n',
+  '.vault-token': 'hushVault\n',
+  'credentials.json': '{\n  "type": "account",\n  "client_secret": "hushJson"\n}\n',
+  'pkg/.npmrc': 'fund=false\n//a.test/:_authToken=npm_hushNpm\n',
+};
+
+test("each of the project's secret files is masked, and their ordinary settings are not", async () => {
+  const box = await confined(SECRET_FILES);
+  const results = await box.auto([
+    `cat ${Object.keys(SECRET_FILES).join(' ')}`,
+    'grep -rn password . --exclude-dir=.git',
+  ]);
+  expect(results.join()).not.toContain('hush');
+  expect(results[0]).toMatch(/BEGIN RSA[^]*username = someone[^]*"type": "account"[^]*fund=false/);
+});
+
+test('an .npmrc is secret only if it holds a token', async () => {
+  const box = await confined({ ...SECRET_FILES, '.npmrc': '//a.test/:_authToken=$' + '{NPM_TOKEN}\n' });
+  const reads = ['pkg/.npmrc', '.npmrc'].map((file_path) => call('Read', { file_path }));
+  const [secret, plain, ...others] = await box.auto([...reads, 'cat pkg/.npmrc', 'grep -rn a.test pkg'], {}, [
+    '--permission-mode',
+    'default',
+  ]);
+  expect(plain).toContain('NPM_TOKEN');
+  for (const result of [secret, ...others]) expect(result).toContain('usually holds secrets');
+  expect(
+    await box.auto([reads[0]], {}, ['--permission-mode', 'default', '--allowedTools', 'Read(pkg/.npmrc)']),
+  ).toEqual([expect.stringContaining('hushNpm')]);
+});

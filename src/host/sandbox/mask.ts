@@ -18,9 +18,13 @@ const LOGIN = /(?:^|:\/\/)([^\s/:@]*)(?::(?!\/\/)(\S*))?@/g;
 /** In a query, a connection string or JSON. */
 const PARAMETER = /(?<![\w.-])([\w.-]+)\\?["']? *[=:] *(?=\\?"([^"]*?)\\?"|'([^']*)'|\{([^{}"]*)\}|([^\s&;,"']+))/g;
 /** Narrower than for a variable, since `authSource=admin` or `sslkey=client.key` holds no secret. */
-const SECRET_PARAMETER = /pass(word|wd|phrase)?$|pwd$|secret|token$|(?<!ssl)key$|^(sig|signature|auth|credentials?)$/i;
+const SECRET_PARAMETER =
+  /pass(word|wd|phrase)?$|pwd$|secret|token$|(?<!ssl)key$|^(sig|signature|_?auth|credentials?)$/i;
 /** In a key that is written on one line, the line breaks are spelled out. */
 const LINE_BREAK = /\n|(?:\\+r)?\\+n/;
+
+/** These also hold ordinary lines, such as `kind: Secret`, that other files have too. In the rest, each line is secret. */
+const HOLDS_SETTINGS = /\.(json|ya?ml|toml|ini|cnf|tfstate(\.backup)?|pypirc|s3cfg|npmrc)$/i;
 
 /** The secrets within a value, each as it is written and as a program would decode or encode it. */
 function secretPartsOf(value: string): string[] {
@@ -48,6 +52,13 @@ function secretsOf(name: string, value: string): string[] {
     .filter((line) => line.length >= MIN_SECRET_LENGTH && !/^-----[A-Z ]+-----$/.test(line));
 }
 
+/** For a line that assigns nothing, as in `.netrc` or a key. In `.envrc` that is a command. */
+function secretsOfLine(line: string, path: string): string[] {
+  const isOrdinary = HOLDS_SETTINGS.test(path) || basename(path).includes('env') || /^\s*#|\0/.test(line);
+  const password = /\bpassword +(\S+)/.exec(line)?.[1] ?? '';
+  return isOrdinary ? secretsOf('', line) : [line, password].flatMap((secret) => secretsOf('secret', secret));
+}
+
 /** Each text to look for, with what takes its place. */
 function secretsIn(path: string): [string, string][] {
   const text =
@@ -62,12 +73,13 @@ function secretsIn(path: string): [string, string][] {
     const [, name = '', ...forms] = ASSIGNMENT.exec(line) ?? [];
     const value = forms.find(Boolean) ?? '';
     if (LOOKS_RANDOM.test(line) && value.length < 2) return [[line, MASK]];
+    if (!name) return secretsOfLine(line, path).map((secret) => [secret, MASK]);
     // The padding of a key's last line is no value.
     if (/^=*$/.test(value)) return [];
     const password = /:\/\/[^/:@]*(:[^/@]+@)/.exec(value)?.[1];
     const at = line.lastIndexOf(value);
     return [
-      ...(basename(path).includes('env') ? [[line.slice(0, at + value.length), line.slice(0, at) + MASK]] : []),
+      ...(HOLDS_SETTINGS.test(path) ? [] : [[line.slice(0, at + value.length), line.slice(0, at) + MASK]]),
       ...secretsOf(name, value).map((secret) => [secret, MASK]),
       ...(password ? [[password, `:${MASK}@`]] : []),
     ] as [string, string][];

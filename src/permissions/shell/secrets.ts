@@ -4,7 +4,7 @@ import { oncePer } from '../../core/once-per.ts';
 import { attempt, readText } from '../../host/files.ts';
 import type { Policy } from '../paths.ts';
 import { commandPattern, restricts } from '../rules.ts';
-import { hasSecretName, inCredentialStore } from '../secret-files.ts';
+import { holdsSecrets, inCredentialStore } from '../secret-files.ts';
 import { judgeSecret } from '../secret-reads.ts';
 import type { Verdict } from '../verdict.ts';
 import { allows } from './allow.ts';
@@ -25,7 +25,7 @@ export function secretsShown(policy: Policy, part: Part, line: Line, inGit: stri
   if (!inGit || !inFolders)
     return [{ level: 'protected', reason: 'the files that it reaches cannot be listed to check them for secrets' }];
   const { home } = policy.config;
-  const met = [...inGit, ...inFolders].filter((path) => hasSecretName(path) || inCredentialStore(home, path));
+  const met = [...inGit, ...inFolders].filter((path) => holdsSecrets(path) || inCredentialStore(home, path));
   const named = policy.rules
     .filter((rule) => rule.kind === 'run' && !restricts(rule))
     .map(commandPattern)
