@@ -2,9 +2,9 @@ import { join } from 'node:path';
 import say from '../../prompts/sandbox.md';
 import type { Places } from '../config/places.ts';
 import type { Confine, Confined, Launch } from '../core/sandbox.ts';
-import { displayPath } from '../host/files.ts';
+import { displayPath, isInside } from '../host/files.ts';
 import type { Backend } from '../host/sandbox/backend.ts';
-import { cacheIn } from '../host/sandbox/environment.ts';
+import { cacheIn, watchPrograms } from '../host/sandbox/environment.ts';
 import { withoutBlocked } from '../host/sandbox/git-trace.ts';
 import { createMask } from '../host/sandbox/mask.ts';
 import { StaleFiles } from '../host/sandbox/stale.ts';
@@ -16,7 +16,7 @@ import type { Gap } from '../rewind/gaps.ts';
 import type { Agent } from './agent.ts';
 import { Checkouts } from './sandbox-checkouts.ts';
 import { Monitor } from './sandbox-monitor.ts';
-import { blockedNotes } from './sandbox-notes.ts';
+import { blockedNotes, type Outcome } from './sandbox-notes.ts';
 import { isInstalled, Searches } from './sandbox-search.ts';
 import { pathsFor, type Walls, wallsFor, withOpenGitConfig } from './sandbox-walls.ts';
 
@@ -41,6 +41,8 @@ interface Call {
   notes: Set<string>;
   /** Given where it may never start. */
   hasStarted?(): boolean;
+  /** A hook's own, which it must see also in a hidden folder such as `~/.claude`. */
+  scripts: string[];
   sweep?(paths: readonly string[]): void;
   /** Moved away while its command runs. Nobody is told until it is known whether git made them. */
   swept: string[];
@@ -90,6 +92,11 @@ export class ConfinedCalls {
     return this.#lastCommand;
   }
 
+  /** What was read-only for that command, since a rewind could not restore it. */
+  get gaps(): readonly Gap[] {
+    return this.#gaps;
+  }
+
   /** The one whose command is most likely at work. */
   get agent(): Agent {
     return this.#calls.at(-1)?.agent ?? this.#host.agent();
@@ -97,19 +104,18 @@ export class ConfinedCalls {
 
   admit(agent: Agent, readOnly: boolean): { confine: Confine; leave(this: void): void } {
     const gaps = readOnly ? Promise.resolve([]) : agent.checkpoints.protectTurn();
-    return this.#begin({ agent, readOnly, gaps, notes: new Set(), swept: [] });
+    return this.#begin({ agent, readOnly, gaps, notes: new Set(), swept: [], scripts: [] });
   }
 
   /** For a program that is no call's, and so has no checkpoint or result of its own. */
   async runAside<Result>(
     agent: Agent,
     launch: Launch,
-    command: string,
+    { command, scripts, hasStarted }: Pick<Call, 'scripts' | 'hasStarted'> & { command: string },
     run: (inside: Launch) => Promise<Result>,
-    hasStarted?: () => boolean,
   ): Promise<Result> {
     const gaps = Promise.resolve(this.#gaps);
-    const call: Call = { agent, readOnly: false, gaps, notes: new Set(), swept: [], hasStarted };
+    const call: Call = { agent, readOnly: false, gaps, notes: new Set(), swept: [], hasStarted, scripts };
     const { confine, leave } = this.#begin(call);
     let confined: Confined | undefined;
     try {
@@ -150,7 +156,7 @@ export class ConfinedCalls {
   }
 
   async #confine(call: Call, launch: Launch, command: string): Promise<Confined> {
-    const { agent, readOnly, hasStarted = () => true } = call;
+    const { agent, readOnly, hasStarted = () => true, scripts } = call;
     const { monitor } = this;
     const [backend, gaps, places] = [await this.#host.ready(), await call.gaps, this.#host.places()];
     if (!readOnly && !backend.isBusy && CHANGES_PACKAGES.test(command)) this.searches.copyPackages();
@@ -162,6 +168,7 @@ export class ConfinedCalls {
       ...walled,
       readOnly: [...walled.readOnly, ...uncopied],
       fixed: [...walled.fixed, ...uncopied],
+      visible: [...walled.visible, ...scripts.filter((path) => walled.hidden.some((one) => isInside(one, path)))],
       standIns: await this.checkouts.standIns(walled),
     };
     const { view, caches, own } = viewFor(
@@ -179,6 +186,7 @@ export class ConfinedCalls {
       monitor.start(agent === this.#host.agent() ? walls : undefined);
     }
     const env = { ...launch.env, ...caches };
+    const newPrograms = watchPrograms(folderOf(places));
     const mayLeave = this.#host.settings().allowUnsandboxedCommands !== false;
     const git = readOnly ? undefined : this.checkouts.follow({ agent, walls, backend, view, env, mayLeave });
     const wrapped = await backend.wrap({ ...view, command }, { ...launch, env: git?.env ?? env }, !readOnly);
@@ -195,8 +203,9 @@ export class ConfinedCalls {
       const planted = call.swept.splice(0).filter((path) => !madeByGit.includes(path));
       this.#reportSwept(planted, call);
       const output = hasCheckedOut ? withoutBlocked(whole) : whole;
+      const ending = { command, output, hasFailed, gaps, installed: newPrograms() };
       // The words of a hook that ran outside show no block.
-      const blocked = call.hasStarted ? [] : await this.#blocked(call, walls, launch, { command, output, hasFailed });
+      const blocked = call.hasStarted ? [] : await this.#blocked(call, walls, launch, ending);
       const notes = [...call.notes, ...onGit, ...blocked];
       call.notes.clear();
       return notes;
@@ -208,7 +217,7 @@ export class ConfinedCalls {
     { agent, readOnly }: Call,
     { confinement, shared }: Walls,
     { env }: Launch,
-    ending: { command: string; output: string; hasFailed: boolean },
+    ending: Pick<Outcome, 'command' | 'output' | 'hasFailed' | 'gaps' | 'installed'>,
   ): Promise<string[]> {
     const { places, settings, backend, inTemp } = this.#host;
     const { allowUnsandboxedCommands, ignoreViolations } = settings();
@@ -217,7 +226,8 @@ export class ConfinedCalls {
       readOnly,
       confinement,
       ignored: ignoreViolations ?? {},
-      shared: shared.map((path) => ({ path, shown: displayPath(agent.workspace.cwd, path) })),
+      shared,
+      shown: (path) => displayPath(agent.workspace.cwd, path),
       unlink: (path) => isInstalled(path) && !backend()?.isBusy && this.searches.copyPackages(),
       home: places().home,
       hiddenVariables: Object.keys(env).filter((name) => confinement.hidesVariable(name, env[name] ?? '')),

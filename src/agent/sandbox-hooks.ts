@@ -41,12 +41,13 @@ export async function runHook<Result>(
     return runOutside(open.length > 0 ? { ...launch, env: { ...launch.env, PATH: safe.join(':') } } : launch);
   // A sandbox that has worked may have been broken by a command.
   if ((await probe()) && !calls.lastCommand) return runOutside(launch);
+  const hook = { command, scripts: code.scripts };
   // One that sets the session up must reach its file of exports.
-  if (code.isDirect && !launch.env.CLAUDE_ENV_FILE) return calls.runAside(agent, launch, command, run);
+  if (code.isDirect && !launch.env.CLAUDE_ENV_FILE) return calls.runAside(agent, launch, hook, run);
   const shims = new Shims(folder);
   const start = (inside: Launch): Promise<Result> =>
     runOutside(shims.put(launch, inside, PROJECT_TOOLS, writable, installed));
   return calls
-    .runAside(agent, { ...launch, ...IN_FOLDER }, command, start, () => shims.wereUsed)
+    .runAside(agent, { ...launch, ...IN_FOLDER }, { ...hook, hasStarted: () => shims.wereUsed }, start)
     .finally(() => shims.remove());
 }

@@ -1,8 +1,7 @@
 import { dirname } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Confinement } from '../core/sandbox.ts';
 import { stampOf } from '../host/files.ts';
-import { bytesWritten, CLOCK_SLACK_MS } from '../host/sandbox/activity.ts';
+import { bytesWritten, untilFileClockPasses } from '../host/sandbox/activity.ts';
 import type { Backend } from '../host/sandbox/backend.ts';
 import { type Findings, Watch } from '../host/sandbox/watch.ts';
 import type { Walls } from './sandbox-walls.ts';
@@ -63,7 +62,7 @@ export class Monitor {
   /** After this, what appears is not taken for the sandbox's unless something confined starts or writes. */
   async takeCount(): Promise<void> {
     this.watch.sweep();
-    await sleep(CLOCK_SLACK_MS);
+    await untilFileClockPasses(this.watch.folder);
   }
 
   /** After such a command. `isWatched` while its call goes on, after which a checkpoint looks at the files. */

@@ -3,6 +3,8 @@ import { basename } from 'node:path';
 import say from '../../prompts/sandbox.md';
 import { expandHome } from '../config/places.ts';
 import type { Confinement } from '../core/sandbox.ts';
+import { isInside, realPath } from '../host/files.ts';
+import { type Gap, whyUnsaved } from '../rewind/gaps.ts';
 
 export interface Outcome {
   command: string;
@@ -12,7 +14,12 @@ export interface Outcome {
   readOnly: boolean;
   confinement: Confinement;
   /** Read-only for their hard links. */
-  shared: { path: string; shown: string }[];
+  shared: string[];
+  /** Read-only because a rewind could not restore them. */
+  gaps: Gap[];
+  /** The programs that it has put in the sandbox's own caches. */
+  installed: string[];
+  shown(this: void, path: string): string;
   /** Whether it will be writable for the next command. */
   unlink(path: string): boolean;
   /** By a command's pattern, the paths whose blocks are not worth a note. */
@@ -26,6 +33,10 @@ export interface Outcome {
 }
 
 const WRITE = /[:\]] read-only file system|\bEROFS\b|: Device or resource busy|\bEBUSY\b|could not write config file/i;
+const MISSING = /No such file|ENOENT/i;
+const MAKES = /\b(writ(e|ing)|creat(e|ing)|sav(e|ing)|mkdir)\b/i;
+const PATHS = /\/[^\s'"`:;|&)]+/g;
+const MAX_NAMED = 3;
 const NO_NETWORK =
   /Could not resolve host|Temporary failure in name resolution|\bEAI_AGAIN\b|Network is unreachable|\bENETUNREACH\b|UnknownHostException/i;
 const REFUSED = /ECONNREFUSED|Connection refused|(Failed|Could not|Couldn't|Can't) connect/i;
@@ -44,7 +55,10 @@ export async function blockedNotes(whole: Outcome): Promise<string[]> {
   const what = hiddenThing(outcome);
   const notes = what ? [say('hidden', { what, remedy })] : [];
   if (readOnly) return notes;
+  const unmade = what ? undefined : unmadePath(outcome);
   if (WRITE.test(output)) notes.push(writeNote(outcome, remedy));
+  else if (unmade) notes.push(say('unmade', { path: unmade, remedy }));
+  if (outcome.installed.length > 0) notes.push(say('installed', { paths: outcome.installed.join(', ') }));
   if (NO_NETWORK.test(output)) notes.push(say('network', { remedy }));
   const ports = REFUSED.test(output) ? await outcome.portsOutOfReach() : [];
   const port = ports.find((one) => new RegExp(`(:|port |[/,] ?)${one}\\b`).test(`${output} ${command}`));
@@ -65,11 +79,36 @@ function withoutIgnored(outcome: Outcome): Outcome {
   };
 }
 
-function writeNote({ output, shared, unlink }: Outcome, remedy: string): string {
+function writeNote({ output, shared, gaps, shown, unlink }: Outcome, remedy: string): string {
   const errors = output.split('\n').filter((line) => WRITE.test(line));
-  const linked = shared.find(({ shown }) => errors.some((line) => line.includes(shown)));
-  if (!linked) return say('write', { remedy });
-  return unlink(linked.path) ? say('unlinked') : say('shared', { path: linked.shown, remedy });
+  const linked = shared.find((path) => errors.some((line) => line.includes(shown(path))));
+  if (linked) return unlink(linked) ? say('unlinked') : say('shared', { path: shown(linked), remedy });
+  // The command may have been in another folder.
+  const names = new Set(errors.flatMap((line) => line.split(/[\s/'"`‘’:]+/)));
+  const isNamed = ({ path }: Gap): boolean =>
+    basename(path)
+      .split(' ')
+      .every((name) => names.has(name));
+  const unsaved = gaps.filter((gap) => !gap.path.endsWith('/.git') && isNamed(gap));
+  const [first] = unsaved;
+  if (!first) return say('write', { remedy });
+  const paths = unsaved.filter((gap) => whyUnsaved(gap) === whyUnsaved(first)).map(({ path }) => shown(path));
+  return say('unsaved', { paths: paths.slice(0, MAX_NAMED).join(', '), why: whyUnsaved(first), remedy });
+}
+
+/** A program that does not report its failed `mkdir` then misses the folder. */
+function unmadePath({ output, confinement, home }: Outcome): string | undefined {
+  const errors = output.split('\n').filter((line) => MISSING.test(line) && MAKES.test(line.replace(PATHS, '')));
+  const isOpen = (path: string): boolean => confinement.writable.some((folder) => isInside(folder, realPath(path)));
+  return errors
+    .flatMap((line) => line.match(/(?<=^|[\s'"‘])\/[^\s'"`’:]+/g) ?? [])
+    .find(
+      (path) =>
+        !existsSync(path) &&
+        !isOpen(path) &&
+        !confinement.hidden.some((one) => isInside(one, path)) &&
+        (isInside(home, path) || !isInside('/tmp', path)),
+    );
 }
 
 function hiddenThing({
@@ -83,7 +122,7 @@ function hiddenThing({
 }: Outcome): string | undefined {
   const errors = output.split('\n').filter((line) => /No such file|ENOENT|Permission denied|EACCES/i.test(line));
   const text = [command.replace(/~(?=\/)|\$\{?HOME\}?/g, () => home), ...errors].join('\n');
-  const paths: string[] = text.match(/\/[^\s'"`:;|&)]+/g) ?? [];
+  const paths: string[] = text.match(PATHS) ?? [];
   const isIn = (folders: string[], path: string): boolean => folders.some((one) => `${path}/`.startsWith(`${one}/`));
   const isHidden = (path: string): boolean =>
     !isIn([...confinement.visible, ...confinement.writable], path) &&

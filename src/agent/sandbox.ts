@@ -7,6 +7,7 @@ import { isInside, realPath } from '../host/files.ts';
 import { type Backend, missingPrograms, openBackend } from '../host/sandbox/backend.ts';
 import { folderOf, viewFor } from '../host/sandbox/view.ts';
 import type { SandboxSettings } from '../permissions/sandbox-settings.ts';
+import type { Gap } from '../rewind/gaps.ts';
 import type { Agent } from './agent.ts';
 import type { Approved } from './approval.ts';
 import { ConfinedCalls } from './sandbox-calls.ts';
@@ -55,6 +56,11 @@ export class Sandbox {
   /** Also after a change of mode, since the files may hold what a confined command wrote. */
   get holdsServers(): boolean {
     return this.#calls.lastCommand !== '' || (this.#host.agent().gate.confines && !this.problem);
+  }
+
+  /** What the latest command could not change, since a rewind could not restore it. */
+  get unsaved(): Gap[] {
+    return this.#calls.gaps.filter(({ path }) => !path.endsWith('/.git'));
   }
 
   /** Resolves to why there is no sandbox, if there is none. */

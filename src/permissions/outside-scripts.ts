@@ -138,7 +138,7 @@ export function readHook(command: string, cwd: string, home: string): HookCode {
   const text = [command, ...scripts.map(codeIn)].join('\n');
   const startsTool = new RegExp(`(^|[\\s;&|("'/])(${PROJECT_TOOLS.pattern})($|[\\s;&|)"'])`);
   return {
-    scripts,
+    scripts: scripts.map(realPath).filter((path) => SCRIPT_ENDING.test(path) && isFile(path)),
     words: new Set(text.match(/[\w.+-]+/g)),
     namesTool: NAMES_TOOL.test(text),
     isDirect: STARTS_INSTALLED.test(text) || startsTool.test(command.replace(/(["'])[^"'$]*\1/g, '')),

@@ -11,14 +11,20 @@ export interface Gap {
 }
 
 /** For all that one request saves beyond the snapshot. */
-export const AFFORDABLE = { bytes: 128 * MEGABYTE, paths: 5000 };
+const AFFORDABLE = { bytes: 128 * MEGABYTE, paths: 5000 };
 /** The same for build folders, where somebody may have put a file too. All that is saved slows each command down. */
 const AFFORDABLE_BUILT = { bytes: 32 * MEGABYTE, paths: 1000 };
-export const SAVABLE: Omission[] = ['ignored', 'large', 'limit'];
+const SAVABLE: Omission[] = ['ignored', 'large', 'limit'];
 /** Of one folder. Each becomes a mount, which slows every command down. */
 const MAX_LEFT_OUT = 16;
 /** For one request, since each takes a count of the files. */
 const MAX_SPLIT_FOLDERS = 20;
+
+export function whyUnsaved({ why }: Gap): string {
+  if (SAVABLE.includes(why))
+    return `past the ${AFFORDABLE.bytes / MEGABYTE} MB and ${AFFORDABLE.paths} files of ignored or large data that a turn saves`;
+  return why === 'unreadable' ? 'it could not be read' : 'it is never copied';
+}
 
 function omittedAt(snapshot: Snapshot, paths: readonly string[]): { path: string; why: Omission }[] {
   const found = new Map<string, Omission>();

@@ -107,3 +107,12 @@ test.each([
   const make = 'mkdir -p node_modules/a/b; touch node_modules/a/b/one go; sleep 0.2';
   expect((await box.auto(['touch x', 'touch y', make, command]))[3]).toContain(error);
 });
+
+test('a hook that runs inside sees its own script in ~/.claude, and nothing else there', async () => {
+  const box = await confined({
+    [SETTINGS]: hooked('Stop', 'make -s check; sh ~/.claude/own.sh'),
+    '~/.claude/own.sh': 'ls ~/.claude > seen; touch ~/escaped',
+  });
+  await box.auto(['true']);
+  expect([box.read('seen'), box.exists('~/escaped')]).toEqual(['own.sh\n', false]);
+});

@@ -1,5 +1,6 @@
 import { shortPath } from '../../config/places.ts';
 import { UsageError } from '../../core/errors.ts';
+import { whyUnsaved } from '../../rewind/gaps.ts';
 import { type Invocation, pathNamed } from '../command.ts';
 import type { Runtime } from '../runtime.ts';
 
@@ -37,6 +38,9 @@ async function describeSandbox(runtime: Runtime): Promise<string> {
       "git's config, hooks and packs",
       'what a rewind could not restore',
     ],
+    'Not restorable, at the last command': sandbox.unsaved.map(
+      (gap) => `${shortPath(config, gap.path)} (${whyUnsaved(gap)})`,
+    ),
     Hidden: paths([...confinement.hidden, ...confinement.denied]),
     'Hidden variables': Object.entries(config.childEnv).flatMap(([name, value]) =>
       confinement.hidesVariable(name, value) ? name : [],

@@ -1,5 +1,6 @@
-import { readdirSync, readFileSync, type Stats, statfsSync } from 'node:fs';
-import { attempt } from '../files.ts';
+import { readdirSync, readFileSync, type Stats, statfsSync, utimesSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { attempt, statOf } from '../files.ts';
 
 /** A file's time comes from a coarser clock. */
 export const CLOCK_SLACK_MS = 20;
@@ -20,6 +21,15 @@ export function bytesWritten(proc: string, commands: number, folders: readonly s
     if (startedOutside.length !== commands) return undefined;
     return pids.reduce((sum, pid) => sum + Number(field.exec(read(pid, 'io'))?.[1]), 0);
   });
+}
+
+/** From then on, a new file's time is later than all that has been recorded. It touches `folder` to read that clock. */
+export async function untilFileClockPasses(folder: string): Promise<void> {
+  const time = Date.now() + 1;
+  while (Date.now() < time + CLOCK_SLACK_MS && (statOf(folder)?.ctimeMs ?? 0) <= time) {
+    await sleep(1);
+    attempt(() => utimesSync(folder, new Date(), new Date()));
+  }
 }
 
 export type Author = 'sandbox' | 'user' | 'nobody' | undefined;

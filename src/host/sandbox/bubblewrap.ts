@@ -32,7 +32,7 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
   const { confinement, home, temp } = view;
   const replaced = ['/tmp', ...(confinement.allowsSockets ? [] : ['/run'])];
   const bind = (flag: string) => (path: string) => [path, flag, path, path] as Mount;
-  const needed = [home, realPath(home), ...programFolders(env.PATH)].filter((path) =>
+  const needed = [home, realPath(home), ...programFolders(env.PATH, confinement.folders)].filter((path) =>
     replaced.some((folder) => path !== folder && isInside(folder, path)),
   );
   const opensAll = confinement.writable.includes('/');
@@ -85,8 +85,10 @@ function foldersAbove(paths: string[], writable: string[]): string[] {
 }
 
 /** Version managers keep their programs under /run. */
-function programFolders(path = ''): string[] {
-  const folders = path.split(':').filter((folder) => /^\/(tmp|run)\/./.test(folder));
+function programFolders(path: string | undefined, working: string[]): string[] {
+  const folders = (path?.split(':') ?? []).filter(
+    (folder) => /^\/(tmp|run)\/./.test(folder) && !working.some((one) => isInside(one, folder)),
+  );
   return folders.map((folder) => (/^\.?bin$/.test(basename(folder)) ? dirname(folder) : folder));
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Confinement, Launch } from '../../core/sandbox.ts';
-import { attempt } from '../files.ts';
+import { attempt, childrenOf, stampOf } from '../files.ts';
 import { withGitSettings } from '../git.ts';
 import { makePrivateFolder } from '../private-files.ts';
 
@@ -46,6 +46,13 @@ export function openCaches(folder: string, home: string, env: Environment): { fo
       UV_LINK_MODE: 'copy',
     },
   };
+}
+
+/** Returns a function that lists what `go install` and `cargo install` have put in the caches under `folder` since. */
+export function watchPrograms(folder: string): () => string[] {
+  const list = (): string[] => [join(cacheIn(folder), 'gopath/bin'), join(folder, 'cargo/bin')].flatMap(childrenOf);
+  const before = new Map(list().map((path) => [path, stampOf(path)]));
+  return () => list().filter((path) => before.get(path) !== stampOf(path));
 }
 
 export function confinedEnvironment(env: Environment, confinement: Confinement, proxyPort?: number): Environment {
