@@ -3,7 +3,9 @@ import { basename, dirname, join } from 'node:path';
 import { attempt, isInside, namesIn, statOf } from '../host/files.ts';
 import { appendPrivate } from '../host/private-files.ts';
 import { signalAll } from '../host/process-tree.ts';
+import type { Sighting } from './sightings.ts';
 import type { Site } from './site.ts';
+import { identityOf } from './version.ts';
 
 /** When and where one call may have changed files. */
 export interface Period {
@@ -52,9 +54,15 @@ export function otherCalls(site: Site, since: number): Period[] {
   return [...calls.values()].filter(({ to = Infinity }) => to > since);
 }
 
-/** A deletion leaves its time on the nearest folder that is left, and a move on the folder that was moved. */
-export function changedAt(path: string, isNew: (folder: string) => boolean): number {
-  const own = statOf(path)?.ctimeMs;
-  const above = dirname(path);
-  return own === undefined || isNew(above) ? Math.max(own ?? 0, changedAt(above, isNew)) : own;
+/**
+ * The latest time at which a path can have changed. A deletion leaves its time on the nearest folder that is left, and
+ * a move on the folder that was moved and on the one that took it in.
+ */
+export function changedAt(path: string, made: Set<string>, sightings?: Map<string, Sighting>): number {
+  const [stats, above, seen] = [statOf(path), dirname(path), sightings?.get(path)];
+  const sightedAt = seen?.identity === (stats && identityOf(stats)) ? seen?.at : undefined;
+  if (!stats) return sightedAt ?? changedAt(above, made, sightings);
+  const isNewFolder = stats.isDirectory() && made.has(path);
+  const own = isNewFolder ? Math.min(stats.ctimeMs, sightedAt ?? statOf(above)?.ctimeMs ?? Infinity) : stats.ctimeMs;
+  return made.has(above) ? Math.max(own, changedAt(above, made, sightings)) : own;
 }

@@ -1,9 +1,11 @@
+import type { Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isInside, statOf } from '../host/files.ts';
 import { changedAt, type Period, reaches } from './authorship.ts';
 import { addTo, type Change, type Checkpoint } from './journal.ts';
 import { lookUp, type Root, type Snapshot } from './scan.ts';
+import type { Sighting } from './sightings.ts';
 import {
   ABSENT,
   clockGrainOf,
@@ -28,7 +30,8 @@ export interface Interval {
   otherCalls(): Period[];
   /** Why a change that no call accounts for may still be this conversation's. */
   doubt?: string;
-  wasKilled?: boolean;
+  /** Of a turn that was killed: what it had seen come and go. */
+  beforeKill?: Map<string, Sighting>;
   /** When the earlier look began. It has missed what was saved behind it. */
   since: number;
   /** What was saved beyond the turn's first snapshot. */
@@ -86,8 +89,11 @@ export function differencesIn(updates: Update[], before: Snapshot, after: Snapsh
 /** Turns the differences that may be this conversation's doing into a checkpoint. The rest are other people's. */
 export function checkpointOf(all: Difference[], interval: Interval, time: number): Checkpoint {
   const checkpoint: Checkpoint = { time, changes: [] };
-  const own = all.filter(({ path }) => interval.doubt ?? interval.calls.some((call) => reaches(call, path)));
-  const made = new Set(own.filter(({ was }) => was.kind === 'absent').map(({ path }) => path));
+  const reached = all.filter(({ path }) => interval.doubt ?? interval.calls.some((call) => reaches(call, path)));
+  const later = new Set(reached.filter((difference) => isMadeAfterKill(difference, interval)));
+  for (const { path } of later) addTo((checkpoint.later ??= { paths: [], count: 0 }), path);
+  const own = reached.filter((difference) => !later.has(difference));
+  const made = new Set(reached.filter(({ was }) => was.kind === 'absent').map(({ path }) => path));
   const moved = findMoves(own, checkpoint, (path) => !conflictAt(path, made, interval));
   for (const { path, was, now } of own) {
     const before = moved.from.has(path) ? ABSENT : was;
@@ -103,6 +109,17 @@ export function checkpointOf(all: Difference[], interval: Interval, time: number
   }
   for (const change of loneSaves(checkpoint.changes, interval)) change.conflict ??= PERHAPS_BY_HAND;
   return checkpoint;
+}
+
+/** Commands end with the process, so this is somebody else's. */
+function isMadeAfterKill({ path, was }: Difference, { beforeKill, doubt, calls }: Interval): boolean {
+  if (!beforeKill || doubt || was.kind !== 'absent' || beforeKill.has(path)) return false;
+  return isAfter(calls, statOf(path)?.birthtimeMs ?? 0);
+}
+
+/** A time in the future comes from another machine's clock, and says nothing. */
+function isAfter(calls: readonly Period[], at: number): boolean {
+  return at <= Date.now() + 1 && calls.every(({ to = Infinity }) => at > to + LATE_MS);
 }
 
 /** Adds what matters in an ignored folder that was saved. */
@@ -167,7 +184,7 @@ function findMoves(
 
 function changeOf(path: string, before: Version, after: Version, made: Set<string>, interval: Interval): Change {
   const isNamed = interval.calls.some(({ files }) => files.includes(path));
-  if (isNamed && !interval.wasKilled) return { path, before, after };
+  if (isNamed && !interval.beforeKill) return { path, before, after };
   const [stats, start] = [statOf(path), Math.min(...interval.calls.map(({ from }) => from), Date.now())];
   const isOld = stats?.nlink === 1 && stats.birthtimeMs > 0 && stats.birthtimeMs < start - clockGrainOf(stats);
   const isFromOutside = (interval.namesUncovered && ARCHIVE.test(path)) || (isOld && !interval.doubt);
@@ -180,17 +197,20 @@ function changeOf(path: string, before: Version, after: Version, made: Set<strin
 function conflictAt(path: string, made: Set<string>, interval: Interval): string | undefined {
   const calls = interval.calls.filter((call) => reaches(call, path));
   if (calls.length === 0) return interval.doubt;
-  const at = changedAt(path, (folder) => made.has(folder));
-  // A time in the future comes from another machine's clock, and says nothing.
-  if (at <= Date.now() + 1 && calls.every(({ to = Infinity }) => at > to + LATE_MS))
-    return interval.wasKilled ? 'changed after the turn was killed' : NOT_BY_CALLS;
-  const stats = statOf(path);
+  const [at, stats] = [changedAt(path, made, interval.beforeKill), statOf(path)];
+  if (isAfter(calls, at)) return interval.beforeKill ? afterKill(stats, at) : NOT_BY_CALLS;
   if (stats && at > interval.since && calls.every(({ from }) => at < from - clockGrainOf(stats))) return NOT_BY_CALLS;
   const wasAtWork = ({ from, to = Infinity, files }: Period): boolean =>
     files.includes(path) || !stats || (at > from - clockGrainOf(stats) && at <= to + 1);
   const overlaps = ({ from }: Period): boolean => calls.some(({ to = Infinity }) => from <= to + LATE_MS);
   const isContested = interval.otherCalls().some((call) => reaches(call, path) && overlaps(call) && wasAtWork(call));
   return isContested ? 'another conversation was at work on it' : undefined;
+}
+
+/** A folder's time proves nothing about one name in it. */
+function afterKill(stats: Stats | undefined, at: number): string {
+  if (stats?.ctimeMs === at) return 'changed after the turn was killed';
+  return `${stats ? 'its folder was put here' : 'removed'}, perhaps after the turn was killed`;
 }
 
 export function omissionsIn(snapshot: Snapshot): Checkpoint['omitted'] {

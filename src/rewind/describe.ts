@@ -42,7 +42,8 @@ function isFolder({ now, to }: Step): boolean {
 function describeStep(cwd: string, step: Step): string {
   const action = step.to.kind === 'absent' ? 'delete' : step.now.kind === 'absent' ? 'recreate' : 'restore';
   const name = `${shown(cwd, step.path)}${isFolder(step) ? '/' : ''}`;
-  return step.conflict ? `  conflict  ${name} (${step.conflict})` : `  ${action.padEnd(8)}  ${name}`;
+  const why = step.source ? `may be a copy of ${shown(cwd, step.source)}; --force brings that back` : step.conflict;
+  return why ? `  conflict  ${name} (${why})` : `  ${action.padEnd(8)}  ${name}`;
 }
 
 function describeKept(cwd: string, kept: Plan['kept']): string[] {
@@ -50,6 +51,12 @@ function describeKept(cwd: string, kept: Plan['kept']): string[] {
     const paths = [...kept.keys()].filter((path) => kept.get(path) === why);
     return `Kept: ${listPaths(cwd, paths)} (${why}).`;
   });
+}
+
+function describeLater(cwd: string, { checkpoints, steps }: Plan): string[] {
+  const samples = checkpoints.map(({ later }) => later);
+  const paths = listSamples(cwd, samples, new Set(steps.map(({ path }) => path)));
+  return paths ? [`Kept: ${paths} (made after the turn was killed).`] : [];
 }
 
 /** What a rewind cannot put back, as far as the checkpoints know. */
@@ -87,6 +94,7 @@ export function describePlan(cwd: string, plan: Plan, maxSteps = Infinity): stri
   return [
     ...(lines.length > 0 ? lines : ['No recorded change to a file needs undoing.']),
     ...describeKept(cwd, plan.kept),
+    ...describeLater(cwd, plan),
     ...describeGit(plan.checkpoints.flatMap(({ git }) => git ?? [])),
     ...describeGaps(cwd, plan),
   ].join('\n');

@@ -64,6 +64,8 @@ export interface Checkpoint {
   isRewind?: boolean;
   /** Seen to change, with no way back. */
   missed?: Sample;
+  /** Made after the turn was killed. */
+  later?: Sample;
   /** Where a command's changes would not have been seen. */
   omitted?: Partial<Record<Omission, Sample>>;
   /** What the turn has saved beyond its first snapshot. */

@@ -7,6 +7,7 @@ import type { Update } from './compare.ts';
 import type { GitMark } from './history.ts';
 import { requireKnownFormat, TURN_FORMAT } from './journal.ts';
 import type { Mention } from './reach.ts';
+import type { Sighting } from './sightings.ts';
 import type { PathState } from './version.ts';
 
 export interface Call extends Period {
@@ -21,6 +22,7 @@ interface Note {
   named?: [string, PathState][];
   calls?: Call[];
   git?: GitMark;
+  sighted?: [string, Sighting][];
   /** As in `Interval`, from here on. */
   doubt?: string;
   /** Format 1's `named`. */
@@ -33,6 +35,8 @@ export interface Remains {
   wholeTurnFrom?: number;
   lastLook?: number;
   lastAlive: number;
+  /** Since the last look. */
+  sightings: Map<string, Sighting>;
   /** Since the index was written. */
   scanned: Update[];
   named: [string, PathState][];
@@ -61,8 +65,12 @@ export class Notes {
   }
 
   /** After a kill, the file's time tells a call's changes from later ones. */
-  startHeartbeat(): void {
-    this.#heartbeat ??= setInterval(() => utimes(this.path, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
+  startHeartbeat(sight: () => Note['sighted']): void {
+    this.#heartbeat ??= setInterval(() => {
+      const sighted = sight();
+      if (sighted?.length) attempt(() => this.add({ sighted }));
+      else utimes(this.path, new Date(), new Date(), () => {});
+    }, HEARTBEAT_MS).unref();
   }
 
   stopHeartbeat(): void {
@@ -78,9 +86,11 @@ export class Notes {
     const { format, time: start = 0 } = notes[0] ?? {};
     requireKnownFormat(this.folder, TURN_FORMAT, format);
     const lastIndex = notes.findLastIndex(({ named, scanned }) => named && !scanned);
+    const lastLook = notes.findLastIndex(({ time }) => time);
     return {
       wholeTurnFrom: format === 1 ? start : undefined,
-      lastLook: notes.findLast(({ time }) => time)?.time,
+      lastLook: notes[lastLook]?.time,
+      sightings: new Map(notes.slice(lastLook + 1).flatMap(({ sighted }) => sighted ?? [])),
       lastAlive: lastBeat + HEARTBEAT_MS,
       scanned: notes.slice(lastIndex + 1).flatMap(({ scanned }) => scanned ?? []),
       named: notes.flatMap(({ named, written }) => named ?? (written ? [written] : [])),

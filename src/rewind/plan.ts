@@ -10,6 +10,8 @@ export interface Step {
   to: Version;
   /** Why this needs force: it would also undo what somebody else did, or overwrite what may be the only copy. */
   conflict?: string;
+  /** The file in conflict whose old content this may hold. */
+  source?: string;
   /** As somebody else last saved it. Without force, it goes back that far. */
   partly?: Version;
 }
@@ -182,7 +184,7 @@ function holdCopiesOfConflicts(steps: Step[], latest: Map<string, Run>, runs: Ru
     byHash.get(step.now.hash)?.push(step);
   }
   const searched = new Set([0]);
-  for (const { path, to, partly } of conflicts) {
+  for (const { path, to, partly, source = path } of conflicts) {
     const run = latest.get(path);
     const missing = partly ? [to] : [to, run?.before];
     let copies = missing.flatMap((version) => (hasContent(version) && byHash.get(version.hash)) || []);
@@ -194,6 +196,7 @@ function holdCopiesOfConflicts(steps: Step[], latest: Map<string, Run>, runs: Ru
     }
     for (const copy of copies.filter(({ conflict }) => !conflict)) {
       copy.conflict = 'may hold the old content of a file in conflict';
+      copy.source = source;
       conflicts.push(copy);
     }
   }

@@ -23,6 +23,7 @@ import { Pack, readSpan } from './pack.ts';
 import { addLosses } from './reach.ts';
 import { Repositories } from './repositories.ts';
 import { lookUp, nearestIn, type Root, type Scan, type Snapshot, scan } from './scan.ts';
+import { Sightings } from './sightings.ts';
 import type { Site } from './site.ts';
 import { readIndex } from './snapshot-index.ts';
 import { hasContent, isCurrent, lookAt, omitted, type PathState } from './version.ts';
@@ -34,7 +35,7 @@ import { hasContent, isCurrent, lookAt, omitted, type PathState } from './versio
 
 type IsSecret = (path: string) => boolean;
 
-interface Look extends Pick<Interval, 'doubt' | 'wasKilled'> {
+interface Look extends Pick<Interval, 'doubt' | 'beforeKill'> {
   /** To be covered from now on. */
   roots?: Root[];
   scans?: boolean;
@@ -61,6 +62,7 @@ export class OpenTurn {
   #roots: Root[] = [];
   #calls: Call[] = [];
   #pack: Pack | undefined;
+  #sightings: Sightings | undefined;
   /** `failure` is why it could not save a file. */
   #lastScan: { from: number; to: number; copies: boolean; failure?: Error } = { from: Infinity, to: 0, copies: false };
 
@@ -103,7 +105,7 @@ export class OpenTurn {
     call.mentions = call.mentions.filter(({ path }) => this.#isAtRisk(path));
     this.#calls.push(call);
     this.#tell(call);
-    this.#notes.startHeartbeat();
+    this.#notes.startHeartbeat(() => this.#sightings?.next());
     if (call.folders.length > 0 && this.#lastScan.failure) throw this.#lastScan.failure;
   }
 
@@ -161,6 +163,7 @@ export class OpenTurn {
     this.#journal.add(checkpoint);
     const scanned = roots.length > 0 ? this.#pack?.saveIndex(this.#roots, this.scanned) : updates;
     this.#notes.add({ time, git: this.#repositories.mark, scanned, named });
+    this.#sightings = new Sightings(this.scanned, this.#lastScan.from);
     return isNew || roots.length > 0 || differences.length > 0;
   }
 
@@ -173,13 +176,13 @@ export class OpenTurn {
   async recover(): Promise<void> {
     const left = this.#notes.read();
     if (!left) return this.close();
-    const { wholeTurnFrom: from, lastLook: time, lastAlive } = left;
+    const { wholeTurnFrom: from, lastLook: time, lastAlive, sightings: beforeKill } = left;
     const doubt = lastAlive < Date.now() - uptime() * 1000 ? BY_POWER_CUT : left.doubt;
     this.#takeOver(left);
     if (from !== undefined && !this.#journal.has(from))
       this.#calls = [{ id: '', from, files: this.files, folders: this.folders, mentions: [] }];
     for (const call of this.#calls) call.to ??= lastAlive;
-    if (time && (doubt ?? this.isBusy)) await this.look({ time, doubt, scans: Boolean(doubt), wasKilled: true });
+    if (time && (doubt ?? this.isBusy)) await this.look({ time, doubt, scans: Boolean(doubt), beforeKill });
     await this.close();
   }
 
@@ -270,7 +273,7 @@ export class OpenTurn {
   #interval(
     earlier: Snapshot,
     differences: Difference[],
-    { doubt, wasKilled, since }: Pick<Interval, 'doubt' | 'wasKilled' | 'since'>,
+    { doubt, beforeKill, since }: Pick<Interval, 'doubt' | 'beforeKill' | 'since'>,
   ): Interval {
     const calls = this.#calls;
     let others: Period[] | undefined;
@@ -278,7 +281,7 @@ export class OpenTurn {
     return {
       calls,
       doubt,
-      wasKilled,
+      beforeKill,
       since,
       added: this.#roots.filter(({ whole }) => whole),
       namesUncovered: calls.some(({ mentions }) => mentions.length > 0),

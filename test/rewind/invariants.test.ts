@@ -157,7 +157,12 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed + 1))(
       story.push('end of turn');
     }
     async function kill() {
-      await byAgent(() => sleep(120));
+      await byAgent(async () => {
+        // In half of the stories it lives for some beats after the command's last change.
+        if (seed % 2 === 0) vi.advanceTimersByTime(200);
+        vi.clearAllTimers();
+        await sleep(120);
+      });
       [own, wasKilled] = [box.start('own'), true];
       story.push('killed');
       turns.push(Date.now());

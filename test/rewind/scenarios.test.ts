@@ -77,22 +77,56 @@ test('work under a file moved in from outside comes back by force, and an undo r
   expect(read('a')).toBe('older');
 });
 
-async function killedInCall(command, files) {
-  const box = await scenario([bash(`${command}; touch ~/ready; sleep 2`), 'forked'], { files });
+async function killedInCall(command, files, finished = []) {
+  const box = await scenario([...finished.map(bash), bash(`${command}; touch ~/ready; sleep 9`), 'forked'], { files });
   const child = box.start(TURN);
   await expect.poll(() => box.exists('~/ready'), { timeout: 20_000 }).toBe(true);
-  await sleep(200);
+  await sleep(500);
   child.kill('SIGKILL');
   await once(child, 'exit');
+  await sleep(200);
   return box;
 }
 
 test('a folder renamed after a kill is a conflict', async () => {
   const { run, path, read } = await killedInCall('echo 1 > a', { a: 'a', 'docs/deep/b': 'b' });
-  await sleep(200);
   fs.renameSync(path('docs'), path('manual'));
-  expect((await run(['rewind', '--yes'])).stdout).toContain('manual/deep/b (changed after the turn was killed)');
+  expect((await run(['rewind', '--yes'])).stdout).toContain('manual/deep/b (its folder was put here, perhaps after');
   expect([read('a'), read('manual/deep/b')]).toEqual(['a', 'b']);
+});
+
+test.each([
+  ['rm notes; echo half >> a', 'mine', []],
+  ['rm notes; echo half >> a', 'mine', ['--force']],
+  ['find . -name "n*" -delete; rm -r docs', 'mine', []],
+  ['mv docs manual', 'mine', []],
+  ['mkdir -p out/deep; echo 1 > out/deep/c', 'out/deep/mine', []],
+  ['mkdir -p out/deep; echo 1 > out/deep/c', 'out/mine', []],
+])('a killed `%s` is taken back, and %s, made later, stays %j', async (command, mine, flags) => {
+  const files = { a: 'a', notes: 'notes', 'docs/deep/b': 'b' };
+  const { run, write, read, project } = await killedInCall(command, files, ['echo one > one']);
+  write({ [mine]: 'mine', last: 'mine' });
+  const { code, stdout } = await run(['rewind', '--yes', ...flags]);
+  expect(code, stdout).toBe(0);
+  expect(stdout).toMatch(/Kept: .*mine.* \(made after the turn was killed\)/);
+  const left = Object.keys(treeOf(project)).filter((name) => fs.statSync(join(project, name)).isFile());
+  expect(Object.fromEntries(left.map((name) => [name, read(name)]))).toEqual({
+    ...files,
+    [mine]: 'mine',
+    last: 'mine',
+  });
+});
+
+test('what is removed or edited after a kill is a conflict, and so is what may be its copy', async () => {
+  const { run, path, write, read, exists } = await killedInCall('tar cf all.tar *; touch new', { a: 'a', b: 'b' });
+  fs.rmSync(path('a'));
+  write({ b: 'mine', draft: 'mine' });
+  fs.renameSync(path('draft'), path('new'));
+  const { stdout } = await run(['rewind', '--yes']);
+  expect(stdout).toContain('a (removed, perhaps after the turn was killed)');
+  expect(stdout).toContain('all.tar (may be a copy of a; --force brings that back)');
+  for (const name of ['b', 'new']) expect(stdout).toContain(`${name} (changed after the turn was killed)`);
+  expect([exists('a'), exists('all.tar'), read('b'), read('new')]).toEqual([false, true, 'mine', 'mine']);
 });
 
 test('a turn that was killed in format 2 is taken back', async () => {
