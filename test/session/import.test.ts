@@ -71,6 +71,26 @@ test('a conversation resumes with its id, name and times, all parallel results, 
   expect(box.read(`~/.mini-agent/output/${ID}/long.txt`)).toBe('long');
 });
 
+test.each([
+  ['Why ECONNRESET?', 'Why ECONNRESET?'],
+  ['TypeError: x is undefined', 'TypeError: x is undefined'],
+  ['<command-name>/review</command-name>\n<command-args>12</command-args>', '/review 12'],
+])('a conversation that began with /model is listed by what the model was asked: %s', async (prompt, title) => {
+  const box = await scenario();
+  transcript(box, [
+    user('<local-command-caveat>Caveat</local-command-caveat>', { isMeta: true }),
+    user(
+      '<command-name>/model</command-name>\n<command-message>model</command-message>\n<command-args></command-args>',
+    ),
+    user('<local-command-stdout>Set model to Opus</local-command-stdout>'),
+    user('<bash-input>ls</bash-input>'),
+    user(prompt),
+    said('m1', words('Here is why.')),
+  ]);
+  await box.run(['import', '--yes']);
+  expect(JSON.parse((await box.run(['sessions', '--json'])).stdout)).toMatchObject([{ title }]);
+});
+
 test('a compacted conversation goes on from its summary, and keeps what came before for the user', async () => {
   const box = await scenario(['On we go.']);
   transcript(box, [

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, readFileSync, renameSync, statSync, utimesSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
 import { type Places, shortPath } from '../../config/places.ts';
+import type { Entry } from '../../core/entry.ts';
 import { counted, oneLine } from '../../core/text.ts';
 import { VERSION } from '../../core/version.ts';
 import { attempt, entriesOf, readText, realPath } from '../../host/files.ts';
@@ -73,7 +74,7 @@ function importConversation(places: Places, source: string, known: Stored | unde
   if (!first || !last || !entries.some(({ type }) => type === 'assistant')) throw new Error('it holds no reply');
   if (!given || !isAbsolute(given)) throw new Error('it names no folder');
   const cwd = realPath(given);
-  const title = oneLine(entries.find(isPrompt)?.typed ?? '');
+  const title = titleOf(entries);
   const header: Header = { type: 'header', format: FORMAT, id, cwd, time: first.time, version: VERSION, title };
   const mark = { uuid: id, parent: last.uuid, time: last.time, type: 'state', key: IMPORTED_KEY, value: source };
   const text = withOwnOutput([header, ...entries, mark].map(toLine).join(''), source, outputFolder(places, id));
@@ -82,6 +83,14 @@ function importConversation(places: Places, source: string, known: Stored | unde
   appendPrivate(recordOf(places), `${id}\n`);
   if (name?.trim() && !known?.name) replaceFile(nameFileOf(path), `${oneLine(name)}\n`);
   return damagedLines > 0 ? `${damagedLines} of its lines could not be read, and the rest was brought` : undefined;
+}
+
+/** Claude Code also stores commands that the model never answers, such as `/model`. */
+function titleOf(entries: Entry[]): string {
+  const said = entries.filter((entry) => isPrompt(entry) || entry.type === 'assistant');
+  const unanswered = new Set(said.filter((_, index) => said[index + 1]?.type !== 'assistant'));
+  const first = said.filter(isPrompt).find((prompt) => !unanswered.has(prompt) || !/^[/!]/.test(prompt.typed ?? ''));
+  return oneLine(first?.typed ?? '');
 }
 
 /** Long results point to files, which Claude Code deletes in time. Copies those, and points `text` at the copies. */
