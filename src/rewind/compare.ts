@@ -90,9 +90,11 @@ export function differencesIn(updates: Update[], before: Snapshot, after: Snapsh
 export function checkpointOf(all: Difference[], interval: Interval, time: number): Checkpoint {
   const checkpoint: Checkpoint = { time, changes: [] };
   const reached = all.filter(({ path }) => interval.doubt ?? interval.calls.some((call) => reaches(call, path)));
-  const later = new Set(reached.filter((difference) => isMadeAfterKill(difference, interval)));
-  for (const { path } of later) addTo((checkpoint.later ??= { paths: [], count: 0 }), path);
-  const own = reached.filter((difference) => !later.has(difference));
+  const own = reached.filter((difference) => {
+    if (!isMadeAfterKill(difference, interval)) return true;
+    addTo((checkpoint.later ??= { paths: [], count: 0 }), difference.path);
+    return false;
+  });
   const made = new Set(reached.filter(({ was }) => was.kind === 'absent').map(({ path }) => path));
   const moved = findMoves(own, checkpoint, (path) => !conflictAt(path, made, interval));
   for (const { path, was, now } of own) {
