@@ -65,7 +65,7 @@ test('a running server gets the walls for what the user makes or replaces after 
     await expect.poll(() => box.exists('done')).toBe(true);
   })();
   box.api.script([bash('sh server.sh >/dev/null 2>&1 &')], () => saving.then(() => 'Done.'));
-  await box.run(['-p', 'go', ...AUTO]);
+  expect((await box.run(['-p', 'go', ...AUTO])).stderr).not.toContain('appeared');
   expect(['.envrc', '.npmrc', '.vscode/tasks.json'].map(box.read)).toEqual(['mine', 'mine', 'mine']);
   expect(box.read('tried').match(/Read-only|Permission denied|hush/g)).toEqual([
     ...Array(3).fill('Read-only'),

@@ -6,12 +6,22 @@ import { attempt, statOf } from '../files.ts';
 export const CLOCK_SLACK_MS = 20;
 /** Ext4, XFS, Btrfs and F2FS. Elsewhere only the count that includes pipes and sockets can be relied on. */
 const COUNTS_DISK_WRITES = [0xef53, 0x58465342, 0x9123683e, 0xf2f52010];
+/** A child that ends meanwhile spoils a count, and without one the user's new files would pass for the sandbox's. */
+const MAX_COUNTS = 10;
 
 /**
  * The bytes that the processes in `proc`, and the children that they have waited for, have written. Undefined unless
  * all `commands` still run, since one that ends takes its count with it.
  */
 export function bytesWritten(proc: string, commands: number, folders: readonly string[]): number | undefined {
+  for (let tries = 0; tries < MAX_COUNTS; tries++) {
+    const bytes = countOnce(proc, commands, folders);
+    if (bytes !== undefined) return bytes;
+  }
+  return undefined;
+}
+
+function countOnce(proc: string, commands: number, folders: readonly string[]): number | undefined {
   return attempt(() => {
     const onDisk = folders.every((folder) => COUNTS_DISK_WRITES.includes(statfsSync(folder).type));
     const field = onDisk ? /^write_bytes: (\d+)/m : /^wchar: (\d+)/m;
