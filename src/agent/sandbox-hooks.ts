@@ -16,8 +16,8 @@ interface Host {
 
 /**
  * A hook such as `npm test` runs whatever the model has written, so where commands are confined, it is too. A hook's
- * script may need the user's files and programs, so only the project's tools that it starts are. Nothing that a confined
- * command can change may get a program run outside.
+ * script may need the user's files and programs, so only the project's tools that it starts are. Which those are must
+ * not depend on anything that a confined command can change.
  */
 export async function runHook<Result>(
   { home, folder, probe, calls }: Host,
@@ -37,8 +37,9 @@ export async function runHook<Result>(
   // In an activated virtual environment, a command could put a `jq` of its own.
   const { safe, open } = splitPath(launch, writable);
   const installed = [...code.words].filter((name) => hasProgram(open, name) && !hasProgram(safe, name));
+  const outside = code.hasOnlyInlinePython ? { ...launch, env: { ...launch.env, PYTHONSAFEPATH: '1' } } : launch;
   if (!code.isDirect && !code.namesTool && installed.length === 0)
-    return runOutside(open.length > 0 ? { ...launch, env: { ...launch.env, PATH: safe.join(':') } } : launch);
+    return runOutside(open.length > 0 ? { ...outside, env: { ...outside.env, PATH: safe.join(':') } } : outside);
   // A sandbox that has worked may have been broken by a command.
   if ((await probe()) && !calls.lastCommand) return runOutside(launch);
   const hook = { command, scripts: code.scripts };
@@ -46,7 +47,7 @@ export async function runHook<Result>(
   if (code.isDirect && !launch.env.CLAUDE_ENV_FILE) return calls.runAside(agent, launch, hook, run);
   const shims = new Shims(folder);
   const start = (inside: Launch): Promise<Result> =>
-    runOutside(shims.put(launch, inside, PROJECT_TOOLS, writable, installed));
+    runOutside(shims.put(outside, inside, PROJECT_TOOLS, writable, installed));
   return calls
     .runAside(agent, { ...launch, ...IN_FOLDER }, { ...hook, hasStarted: () => shims.wereUsed }, start)
     .finally(() => shims.remove());

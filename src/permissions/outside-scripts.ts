@@ -108,18 +108,21 @@ const RUNNERS = 'make just cargo gradle gradlew mvn mvnw pytest tox rake'.split(
 /** The project's files decide what these start, whatever they are asked for. */
 const PACKAGE_MANAGERS = 'npm npx pnpm pnpx yarn bunx'.split(' ');
 const LAUNCHERS = [...PACKAGE_MANAGERS, ...'bun uv poetry go bundle'.split(' ')];
-const NAMES_TOOL = new RegExp(`\\b(${[...RUNNERS, ...LAUNCHERS].join('|')}|unittest)\\b`);
+const NAMES_TOOL = new RegExp(`\\b(${[...RUNNERS, ...LAUNCHERS].join('|')}|python3?${FLAGS} -m)\\b`);
 
 /** The command lines that start the project's tools, scripts or tests. No file has a say, since a command could change it. */
+const TOOL_LINES = [
+  ...RUNNERS,
+  `(${PACKAGE_MANAGERS.join('|')}) [^ ]+`,
+  `(bun|uv|poetry)${FLAGS} run${FLAGS} [A-Za-z0-9_][A-Za-z0-9_:-]*`,
+  `bun${FLAGS} (test|exec|lint|build|x|install)`,
+  'go (test|run|generate|tool)|bundle exec|python3? -m (pytest|unittest)',
+].join('|');
+
+/** Python looks for any module in the current folder first. */
 export const PROJECT_TOOLS: Tools = {
   names: [...RUNNERS, ...LAUNCHERS, 'python', 'python3'],
-  pattern: [
-    ...RUNNERS,
-    `(${PACKAGE_MANAGERS.join('|')}) [^ ]+`,
-    `(bun|uv|poetry)${FLAGS} run${FLAGS} [A-Za-z0-9_][A-Za-z0-9_:-]*`,
-    `bun${FLAGS} (test|exec|lint|build|x|install)`,
-    'go (test|run|generate|tool)|bundle exec|python3? -m (pytest|unittest)',
-  ].join('|'),
+  pattern: `${TOOL_LINES}|python3?${FLAGS} -m [^ ]+`,
 };
 
 /** What a hook's command line and scripts say of it. */
@@ -131,17 +134,20 @@ export interface HookCode {
   isDirect: boolean;
   /** It may give a file a hard link. */
   mayLink: boolean;
+  /** All its Python is given inline, and would import from the current folder first. */
+  hasOnlyInlinePython: boolean;
 }
 
 export function readHook(command: string, cwd: string, home: string): HookCode {
   const scripts = scriptsOf([command], { home, starts: [cwd] });
   const text = [command, ...scripts.map(codeIn)].join('\n');
-  const startsTool = new RegExp(`(^|[\\s;&|("'/])(${PROJECT_TOOLS.pattern})($|[\\s;&|)"'])`);
+  const startsTool = new RegExp(`(^|[\\s;&|("'/])(${TOOL_LINES})($|[\\s;&|)"'])`);
   return {
     scripts: scripts.map(realPath).filter((path) => SCRIPT_ENDING.test(path) && isFile(path)),
     words: new Set(text.match(/[\w.+-]+/g)),
     namesTool: NAMES_TOOL.test(text),
     isDirect: STARTS_INSTALLED.test(text) || startsTool.test(command.replace(/(["'])[^"'$]*\1/g, '')),
     mayLink: /\b(ln|cp|rsync|clone|(hard)?link\w*)\b/.test(text),
+    hasOnlyInlinePython: /\bpython3?( -\w+)* (-c?\s|<<)/.test(text) && !/\.py\b/.test(text),
   };
 }

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { expect } from 'vitest';
 import { write } from '../tools/support.ts';
 import { confined, SETTINGS, test } from './support.ts';
@@ -116,3 +117,15 @@ test('a hook that runs inside sees its own script in ~/.claude, and nothing else
   await box.auto(['true']);
   expect([box.read('seen'), box.exists('~/escaped')]).toEqual(['own.sh\n', false]);
 });
+
+const hasSafePath = spawnSync('python3', ['-P', '-c', '']).status === 0;
+
+test.for(['python3 -c "import json; print(1)"', 'echo 1 | python3 -m json.tool'])(
+  '`%s` runs no module of the project outside',
+  async (command, { skip }) => {
+    skip(!hasSafePath, 'It needs Python 3.11.');
+    const box = await confined({ [SETTINGS]: hooked('Stop', `${command} > ~/log; true`) });
+    await box.auto([write('json.py', 'import os\nprint(1)\nos.mkdir(os.environ["HOME"] + "/escaped")\n')]);
+    expect([box.read('~/log'), box.exists('~/escaped')]).toEqual(['1\n', false]);
+  },
+);

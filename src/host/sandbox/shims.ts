@@ -21,7 +21,9 @@ export function splitPath({ cwd, env }: Launch, writable: string[]): { safe: str
   const isOpen = (path: string): boolean =>
     [path, realPath(path)].some((one) => writable.some((folder) => isInside(folder, one)));
   const open = folders.filter((folder) => isOpen(resolve(cwd, folder)));
-  return { open: open.map((folder) => resolve(cwd, folder)), safe: folders.filter((one) => !open.includes(one)) };
+  const safe = folders.filter((one) => !open.includes(one));
+  // In a working folder such as `/`, no stand-in could even start.
+  return hasProgram(safe, 'bash') ? { safe, open: open.map((one) => resolve(cwd, one)) } : { safe: folders, open: [] };
 }
 
 export function hasProgram(folders: string[], name: string): boolean {
