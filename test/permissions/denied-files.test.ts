@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { gateFor } from './gate-for.ts';
 
@@ -131,4 +132,200 @@ test('git does not print a denied file that the same command stages, commits or 
   write({ 'keys/a': `${MARK}\nmore\n` });
   expect(await leaks(project, ['git stash -q; git stash show -p', 'git stash show -p'])).toEqual([]);
   expect(await otherThan('ask', ['git fetch && git diff origin/main -- src'])).toEqual([]);
+});
+
+/** A repository whose .env is ignored, untracked, or tracked and changed. */
+function withEnv(state, options) {
+  const files = { '.env': `${MARK}\n`, '.gitignore': state === 'ignored' ? '.env\ndist\n' : 'dist\n', 'dist/o.js': '' };
+  const project = gateFor({ git: true, files, permissions: { deny: ['Read(.env)'], allow: ['Bash'] }, ...options });
+  project.git('config', 'user.name', 'Test');
+  project.git('config', 'user.email', 'test@example.com');
+  project.git('add', ...(state === 'changed' ? ['.'] : ['a.txt', 'src', '.gitignore']));
+  project.git('commit', '-qm', 'one');
+  const restore = () => project.write({ '.env': `${MARK}\nmore\n`, 'a.txt': 'new', 'src/new.js': 'TODO' });
+  restore();
+  const run = (command) => spawnSync('bash', ['--norc', '-c', command], { cwd: project.project, env: project.env });
+  return {
+    ...project,
+    restore,
+    run,
+    isIntact: () => project.exists('.env') && readFileSync(project.path('.env'), 'utf8').includes('more'),
+  };
+}
+
+test.each([
+  [
+    'ignored',
+    lines`
+      git clean -fdx
+      git clean -fX
+      git -c color.ui=never clean -xf
+      cd src && git clean -fx ..
+      git stash -a
+      find . -name '.e*' -delete
+      find . -maxdepth 1 -type f ! -name '*.txt' -delete
+      find . -name '*.orig' -o -iname .ENV -exec rm {} +
+      d=.; find $d -path './.e*' -delete`,
+    lines`
+      git clean -fd
+      git clean -ndx
+      git clean -fdx -e .env
+      git clean -fdX -e '!.env'
+      git clean -fdx dist
+      cd src && git clean -fdx
+      git stash -u
+      git reset --hard
+      git add -A && git commit -qam two
+      find . -name '*.orig' -delete
+      find . -type d -empty -delete
+      find . -name dist -prune -exec rm -rf {} +
+      find . -maxdepth 1 -type f ! -name .env -delete`,
+  ],
+  [
+    'untracked',
+    ['git clean -f', 'git stash -u', 'git stash push --include-untracked -m x', 'git stash save -u my work'],
+    [
+      'git stash',
+      'git stash pop',
+      "git stash -u -- ':!*.env'",
+      'git clean -fX',
+      'git checkout -- .',
+      'git reset --hard',
+    ],
+  ],
+  [
+    'changed',
+    lines`
+      git reset --hard
+      git checkout -- .
+      git checkout HEAD .
+      git checkout -f
+      git restore .
+      git -C src restore :/
+      git stash
+      git rm -rf .`,
+    lines`
+      git reset HEAD
+      git checkout -b topic
+      git checkout -- src a.txt
+      git restore --staged .
+      git restore -- ':!*.env'
+      git stash push -m . src
+      git clean -fdx`,
+  ],
+])('a command asks just when it would remove or overwrite a denied file that is %s', async (state, losing, sparing) => {
+  const { bash, run, restore, isIntact } = withEnv(state, { permissionMode: 'bypassPermissions' });
+  const outcomes = [];
+  for (const command of [...sparing, ...losing]) {
+    const { behavior } = await bash(command);
+    run(command);
+    outcomes.push([command, behavior, isIntact()]);
+    run('git reset -q; git checkout -q -- .gitignore src');
+    restore();
+  }
+  expect(outcomes).toEqual([
+    ...sparing.map((one) => [one, 'allow', true]),
+    ...losing.map((one) => [one, 'ask', false]),
+  ]);
+});
+
+test('staging a denied file asks', async () => {
+  const staging = ['git add -A', 'git add .', 'cd src && git add --all', "git add '*'"];
+  const sparing = ['git add src', 'git add *', 'git add -n .', "git add -A ':!*.env'", 'git commit -m .'];
+  const [untracked, changed] = [withEnv('untracked'), withEnv('changed')];
+  expect(await untracked.otherThan('ask', staging)).toEqual([]);
+  expect(await untracked.otherThan('allow', [...sparing, 'git add -u', 'git commit -am x'])).toEqual([]);
+  expect(await changed.otherThan('ask', [...staging, 'git add -u', 'git commit -nam x', 'git commit -m x .'])).toEqual(
+    [],
+  );
+  expect(await changed.otherThan('allow', sparing)).toEqual([]);
+  expect(await withEnv('ignored').otherThan('ask', ['git add -f .'])).toEqual([]);
+});
+
+test('archivers and copiers ask unless they leave a denied file out', async () => {
+  const project = withEnv('ignored');
+  const packing = lines`
+    tar cf - .
+    tar czf ../a.tgz . && tar xzOf ../a.tgz
+    cd src && tar -C .. -cf - .
+    tar --create --exclude=src/.env --file - .
+    ls -A | tar cf - -T -`;
+  expect(await leaks(project, packing)).toEqual([]);
+  const others = lines`
+    tar cf a.tar . --exclude=.env
+    zip -qr a.zip .
+    zip -r a.zip . -x 'src/*'
+    7z a a.7z
+    rsync -a ./ ../copy
+    rsync -a --include=.env --exclude='.*' . ../copy
+    rsync -a --delete dist/ .
+    rsync -a --delete --delete-excluded --exclude=.env dist/ .
+    rsync -a server:app/ .
+    scp -r -P 22 . server:app
+    find . | cpio -o`;
+  expect(await project.otherThan('ask', others)).toEqual([]);
+  const excluding = [
+    'tar cf - --exclude=.env .',
+    'tar -cf - --exclude ./.env .',
+    "tar c --exclude='.e*' ./",
+    'tar c *',
+  ];
+  for (const command of excluding) expect(String(project.run(command).stdout)).toMatch(/^(?!.*hunter2).*TODO/s);
+  const sparing = lines`
+    tar czf a.tgz -C src .
+    tar xzf a.tgz -C .
+    zip -r a.zip . -x .env 'dist/*'
+    zip -r a.zip . -x '*.env'
+    zip a.zip .
+    7z a a.7z . '-xr!.env'
+    rsync -a --exclude .env . server:app
+    rsync -a --delete --exclude=/.env dist/ .
+    rsync -a --delete ../outside .
+    rsync -a dist/ .
+    scp -r src server:app
+    scp server:notes.txt .`;
+  expect(await project.otherThan('allow', [...excluding, ...sparing])).toEqual([]);
+  const { otherThan } = gateFor({ permissions: { allow: ['Bash(tar *)', 'Bash(rsync *)'] } });
+  expect(await otherThan('allow', ['tar cf a.tar ../outside', 'rsync -a src ../outside'])).toEqual([]);
+});
+
+test('a question names the way round the denied file', async () => {
+  const { bash, otherThan } = withEnv('ignored');
+  expect((await bash('grep -rn TODO .')).reason).toContain('--exclude=.env or the Grep tool would leave it out');
+  expect((await bash('git clean -fdx')).reason).toContain('-e .env would');
+  const followed = ['grep -rn TODO .', 'grep -Rn TODO .', "grep -r --include='*.js' TODO ."];
+  expect(
+    await otherThan(
+      'allow',
+      followed.map((command) => `${command} --exclude=.env`),
+    ),
+  ).toEqual([]);
+});
+
+test('a new temporary folder, and what find picks by name, hold no denied file', async () => {
+  const project = withEnv('ignored', { links: { 'link.md': '.env' } });
+  const harmless = lines`
+    T=$(mktemp -d); echo x > $T/a; cat $T/a; rm -r "$T"
+    out="$(mktemp)"; make > "$out"; tail "$out"
+    find . -name '*.js' -exec grep -l TODO {} +
+    find . \( -name '*.js' -o -name '*.ts' \) -not -path './dist/*' -exec sed -i s/a/b/ {} \;
+    find src -type f -exec cat {} +`;
+  expect(await project.otherThan('allow', harmless)).toEqual([]);
+  const printing = lines`
+    T=$(mktemp -d -p ..); cat $T/../project/.e*; rmdir $T
+    find . -name '*.js' -o -type f -exec cat {} +
+    find . -name '*.md' -exec cat {} +
+    find . -name '.en?' -exec cat {} +
+    find .. -name project -exec grep -r hunter {} +
+    find . -name src -exec cat {}/../.env \;
+    find . -name a.txt -exec sh -c 'cat "$(ls -d .e*)"' \;`;
+  expect(await leaks(project, printing)).toEqual([]);
+});
+
+test("a denied file's name and size are as open as its folder", async () => {
+  const files = { '.env': MARK, 'vault/a': MARK };
+  const { otherThan } = gateFor({ files, permissions: { deny: ['Read(.env)', 'Read(vault)'] } });
+  const looking = ['test -f .env', '[ -e .env ]', '[[ -s .env ]]', 'ls -la .env', 'ls .e*', 'stat .env'];
+  expect(await otherThan('allow', looking)).toEqual([]);
+  expect(await otherThan('deny', ['ls vault', 'ls vault/a', 'test -f vault/a', 'wc .env', 'ls > .env'])).toEqual([]);
 });

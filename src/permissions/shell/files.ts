@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import type { Places } from '../../config/places.ts';
 import { entriesOf, isDirectory } from '../../host/files.ts';
-import { type Access, followLinks } from '../paths.ts';
+import { type Access, followLinks, judgePath, type Policy, pathRules, restriction } from '../paths.ts';
 import { matchesWildcards } from '../patterns.ts';
+import { strongest, type Verdict } from '../verdict.ts';
+import { zipExclusions } from './copiers.ts';
 import type { Usage } from './programs.ts';
-import { type Part, pathOf, type Word } from './script.ts';
+import { type Part, pathOf, programOf, type Word } from './script.ts';
 
 /** One file that a command reads or writes. */
 export interface Touch {
@@ -13,6 +15,7 @@ export interface Touch {
   word: Word;
   /** Absent when the word does not tell. */
   path?: string;
+  onlyLists?: boolean;
 }
 
 const MAX_GLOB_ENTRIES = 20_000;
@@ -36,18 +39,43 @@ export function redirectTouches(config: Places, { redirects, cwds }: Part): Touc
 }
 
 export function usageTouches(config: Places, cwds: string[], usage: Usage | undefined): Touch[] {
-  const { reads, writes, destination } = usage ?? {};
+  const { reads, writes, destination, onlyLists } = usage ?? {};
   const arrivals = touchesOf(config, cwds, 'write', destination && [destination.target]).flatMap((touch) =>
     touch.path && isDirectory(touch.path)
       ? (destination?.names ?? []).map((name) => ({ ...touch, path: `${touch.path}/${name}` }))
       : touch,
   );
-  return [...touchesOf(config, cwds, 'read', reads), ...touchesOf(config, cwds, 'write', writes), ...arrivals];
+  const read = touchesOf(config, cwds, 'read', reads).map((touch) => ({ ...touch, onlyLists }));
+  return [...read, ...touchesOf(config, cwds, 'write', writes), ...arrivals];
+}
+
+/** A rule guards what a file holds. Its name and size are open to whoever may list its folder. */
+export function judgeTouched(policy: Policy, { access, onlyLists }: Touch, path: string): Verdict {
+  const names = onlyLists && !isDirectory(path) ? [resolve(path), followLinks(path)] : [];
+  const isGuarded = names.length > 0 && restriction(policy, pathRules(policy, access), ...names);
+  const byFolder = isGuarded && strongest(names.map((name) => judgePath(policy, access, dirname(name))));
+  return byFolder || judgePath(policy, access, path);
+}
+
+/** The arguments, less those that tell the program what to leave out. */
+function withoutExclusions(words: Word[]): Word[] {
+  const program = programOf(words);
+  const ofZip = program === 'zip' ? zipExclusions(words) : [];
+  const isCleaning = program === 'git' && words.some(({ text }) => text === 'clean');
+  return words.filter((word, at) => {
+    const [negation = '', flag = ''] = [words[at - 2]?.text, words[at - 1]?.text];
+    const isExcluded =
+      word.text.startsWith('--exclude=') ||
+      flag === '--exclude' ||
+      (isCleaning && /^-[a-zA-Z]*e$/.test(flag)) ||
+      (program === 'find' && /^(!|-not) -i?(name|path)$/.test(`${negation} ${flag}`));
+    return at > 0 && !isExcluded && !ofZip.includes(word);
+  });
 }
 
 /** Any program may read a file that it is given, also as `--flag=file` or `@file`. */
 export function filesNamedBy(config: Places, { words, cwds }: Part): string[] {
-  const named = words.slice(1).map((word) => ({ ...word, text: word.text.replace(/^([\w-]+=)?@?/, '') }));
+  const named = withoutExclusions(words).map((word) => ({ ...word, text: word.text.replace(/^([\w-]+=)?@?/, '') }));
   return touchesOf(config, cwds, 'read', named).flatMap(({ path }) =>
     path && existsSync(path) ? [resolve(path), followLinks(path)] : [],
   );
@@ -60,15 +88,20 @@ export function filesBelow(
   enters: (folder: string) => boolean = () => true,
 ): string[] | undefined {
   const files: string[] = [];
-  const folders = paths.filter(isDirectory).map(followLinks);
+  const folders = paths.filter(isDirectory).map((path) => ({ folder: followLinks(path), inside: '' }));
   let count = 0;
-  for (const folder of folders) {
-    const entries = (enters(folder) ? entriesOf(folder) : []).filter((one) => passes(one.name, one.isDirectory()));
+  for (const { folder, inside } of folders) {
+    const entries = (enters(folder) ? entriesOf(folder) : []).filter((one) =>
+      passes(one.name, one.isDirectory(), inside + one.name),
+    );
     count += entries.length * (DEPENDENCIES.path.test(folder) ? DEPENDENCIES.weight : 1);
     if (count > MAX_TREE_ENTRIES) return undefined;
     // `join` would take longer than the listing.
     const prefix = folder === '/' ? '/' : `${folder}/`;
-    for (const entry of entries) (entry.isDirectory() ? folders : files).push(prefix + entry.name);
+    for (const entry of entries) {
+      if (entry.isDirectory()) folders.push({ folder: prefix + entry.name, inside: `${inside}${entry.name}/` });
+      else files.push(prefix + entry.name);
+    }
   }
   return files;
 }

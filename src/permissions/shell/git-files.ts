@@ -6,6 +6,7 @@ import type { GateConfig } from '../configured.ts';
 import { followLinks } from '../paths.ts';
 import { filesBelow, filesNamedBy } from './files.ts';
 import { type GitCall, gitCallIn } from './git.ts';
+import { filesSwept, gitSweepIn } from './git-changes.ts';
 import { hasFlag } from './options.ts';
 import { listFiles } from './repository.ts';
 import { type Part, pathOf, textsOf, type Word } from './script.ts';
@@ -27,8 +28,9 @@ const REVISION_AND_PATH = /^(?!:\/)[^:{]*:(?:\d:)?(.+)$/s;
 export async function filesGitMayShow(config: GateConfig, part: Part, calls: GitCall[]): Promise<string[] | undefined> {
   const git = gitCallIn(part);
   if (!git) return [];
-  const stages = git.subcommand === 'add' && calls.some(({ shows }) => shows);
-  if (!git.shows && !stages) return [];
+  const staging = git.subcommand === 'add' && calls.some(({ shows }) => shows) && gitSweepIn(part);
+  if (staging) return filesSwept(config, part, staging);
+  if (!git.shows) return [];
   // It reads another repository, or objects that no argument names.
   if (git.subcommand === '-' ? hasFlag(git.found, '-C --git-dir') : git.subcommand === 'cat-file' && !git.found.known)
     return undefined;
@@ -39,7 +41,6 @@ export async function filesGitMayShow(config: GateConfig, part: Part, calls: Git
     const root = findRepositoryRoot(folder);
     if (!root) return [];
     const call = { config, root, folder, git, ...sortOperands(git, folder, root, config.home) };
-    if (stages) return filesToStage(call);
     return namedObjects(call) ?? (mayMove ? undefined : await changedFiles(call)) ?? everyFile(call);
   };
   const lists = [...(await Promise.all(part.cwds.map(inFolder))), untrackedFiles(config, part, git)];
@@ -65,14 +66,9 @@ function sortOperands(git: GitCall, folder: string, root: string, home: string):
   const limits = paths.map((word) => resolve(pathOf(word, folder, home)));
   const isPlain = (word: Word): boolean => !word.dynamic && !/^:|[*?[]/.test(word.text);
   // The value of a flag that is not known would pass for a path.
-  const areSure = (afterDashes ? paths : operands).every(isPlain) && (known || afterDashes || git.subcommand === 'add');
+  const areSure = (afterDashes ? paths : operands).every(isPlain) && (known || afterDashes);
   const holds = areSure && !hasFlag(git.found, '--follow --full-diff') && limits.every((path) => isInside(root, path));
   return { revisions: operands.filter((word) => !isPath(word)), limits: holds ? limits : [] };
-}
-
-function filesToStage({ config, root, git, limits }: Call): Promise<string[] | undefined> {
-  const spared = hasFlag(git.found, '-f --force') ? [] : ['--exclude-standard'];
-  return listFiles(config, root, ['ls-files', '-z', '--others', '--modified', ...spared, '--', ...limits]);
 }
 
 /** `git show HEAD:file` prints that file alone. */

@@ -2,12 +2,12 @@ import { resolve } from 'node:path';
 import type { Grant } from '../../core/permission.ts';
 import { clip } from '../../core/text.ts';
 import { isDirectory } from '../../host/files.ts';
-import { followLinks, isMemory, judgePath, type Policy } from '../paths.ts';
+import { followLinks, isMemory, type Policy } from '../paths.ts';
 import { below, matchesCommand } from '../patterns.ts';
 import { commandPattern, describeRule, type Rule, restricts, verdictOf } from '../rules.ts';
 import { type Judgement, joinGrants, strongest, type Verdict } from '../verdict.ts';
 import { allows, namesCommand, uncovered, unsafeAssignments, unwrap } from './allow.ts';
-import { expandGlob, redirectTouches, type Touch, usageTouches } from './files.ts';
+import { expandGlob, judgeTouched, redirectTouches, type Touch, usageTouches } from './files.ts';
 import { grantFor } from './grant.ts';
 import { outsideVerdicts } from './outside.ts';
 import { type Usage, usageOf } from './programs.ts';
@@ -99,12 +99,13 @@ function policyFor([program]: Word[], policy: Policy): Policy {
   return /^(mkdir|rmdir|touch)$/.test(program?.text ?? '') ? { ...policy, isRestorable: undefined } : policy;
 }
 
-function judgeTouch(policy: Policy, { access, word, path }: Touch, earlier: Earlier): Verdict {
+function judgeTouch(policy: Policy, touch: Touch, earlier: Earlier): Verdict {
+  const { word, path } = touch;
   // A file made a moment ago could match `*` and pass for a flag.
   const mayBeFlag = word.glob && /^[*?[]/.test(word.text) && earlier.changes.has('files');
   const spelled = resolve(path ?? '/');
   const isKnown = path && !mayBeFlag && earlier.arrivals.every((place) => below(place, spelled) === undefined);
-  return isKnown ? judgePath(policy, access, path) : unapproved(`where ${word.raw} leads is not known beforehand`);
+  return isKnown ? judgeTouched(policy, touch, path) : unapproved(`where ${word.raw} leads is not known beforehand`);
 }
 
 function needsRule(part: Part, usage: Usage | undefined, byPath: Verdict[], obstacle: string | undefined): Verdict {

@@ -3,8 +3,8 @@ import { below } from '../patterns.ts';
 import type { Verdict } from '../verdict.ts';
 import { unwrap } from './allow.ts';
 import { touchesOf, usageTouches } from './files.ts';
-import { likelyUsage } from './programs.ts';
-import { literal, type Part, pathOf } from './script.ts';
+import { usageOf } from './programs.ts';
+import { literal, type Part, pathOf, programOf } from './script.ts';
 
 const DEVICE = /^\/dev\/(null|zero|u?random|std(in|out|err))$/;
 const PATH_IN_FLAG = /^(?:--[\w-]+=|-[a-zA-Z])((?:\/|\.\.\/).*)/s;
@@ -16,7 +16,7 @@ const PATH_IN_FLAG = /^(?:--[\w-]+=|-[a-zA-Z])((?:\/|\.\.\/).*)/s;
 export function outsideVerdicts(policy: Policy, part: Part, patterns: string[]): Verdict[] {
   const { config } = policy;
   const words = unwrap(part.words);
-  const usage = likelyUsage(words);
+  const usage = usageOf(programOf(words), words.slice(1));
   if (!usage || patterns.some((pattern) => !pattern.includes('*'))) return [];
   const named = patterns.flatMap((pattern) => pattern.split(' ').slice(1)).map((word) => word.replace(/["']/g, ''));
   const places = named

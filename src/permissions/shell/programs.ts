@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { matchesWildcards } from '../patterns.ts';
 import { hasSecretName } from '../secret-files.ts';
 import { isHarmlessSetting } from './allow.ts';
+import { copierUsage } from './copiers.ts';
 import { type GitCall, gitCallIn, gitUsage } from './git.ts';
 import { type Arguments, hasFlag, operandsMatch, readArguments, valuesOf } from './options.ts';
 import { FILE_TEST, literal, type Part, programOf, textsOf, type Word } from './script.ts';
@@ -13,8 +14,12 @@ export interface Usage {
   known: boolean;
   reads?: Word[];
   writes?: Word[];
-  /** It goes on into the folders among them, to every file whose name passes. */
-  descends?: (name: string, isFolder: boolean) => boolean;
+  /** It goes on into the folders among them, to every entry that passes. `inside` is its path from such a folder. */
+  descends?: (name: string, isFolder: boolean, inside: string) => boolean;
+  /** What makes it pass over the files with this name. */
+  wayRound?: (name: string) => string;
+  /** Of a file it shows only what a listing of the file's folder does. */
+  onlyLists?: boolean;
   /** A folder or file that gets the entries with these names. */
   destination?: { target: Word; names: string[] };
   /** It prints nothing from a file that holds none of these lower-case texts. */
@@ -78,17 +83,20 @@ const grep = reader(
     const isRecursive = hasFlag(found, '-r -R -d --recursive --dereference-recursive --directories');
     if (!isRecursive) return { reads: searched(found), printsOnly: cluesOf(found) };
     const wanted = found.flags.get('--include');
-    const endings = wanted?.every((glob) => /^\*[\w.]+$/.test(glob)) && !found.flags.has('--exclude') ? wanted : ['*'];
+    const mayWant = (name: string): boolean =>
+      wanted?.some((glob) => /[?[\\$`{]/.test(glob) || matchesWildcards(glob, name)) ?? false;
     const skipped = valuesOf(found, '--exclude-dir');
-    const excluded = wanted ? [] : valuesOf(found, '--exclude');
+    const excluded = valuesOf(found, '--exclude');
+    // Which of the two flags decides depends on their order.
+    const takesOthers = !wanted || excluded.length > 0;
     return {
       reads: orHere(searched(found)),
       printsOnly: cluesOf(found),
       descends: (name, isFolder) =>
         isFolder
           ? !skipped.includes(name)
-          : endings.some((glob) => name.endsWith(glob.slice(1))) &&
-            !excluded.some((glob) => matchesWildcards(glob, name)),
+          : mayWant(name) || (takesOthers && !excluded.some((glob) => matchesWildcards(glob, name))),
+      wayRound: (name) => `--exclude=${name} or the Grep tool`,
     };
   },
 );
@@ -113,12 +121,13 @@ const ripgrep = reader(
       printsOnly: cluesOf(found),
       descends: (name, isFolder) =>
         (seesHidden || !name.startsWith('.')) && (isFolder || !onlyCode || !hasSecretName(name)),
+      wayRound: () => 'the Grep tool',
     };
   },
 );
 
 const FIND_SWITCH = /^([()!]|-(a|and|o|or|not|print0?|prune|quit|empty|depth|xdev|ls|true|false|readable|executable))$/;
-const FIND_TEST =
+export const FIND_TEST =
   /^-(i?(name|path|regex|wholename)|regextype|type|(max|min)depth|size|[acm](time|min)|perm|user|printf)$/;
 
 function find(args: Word[]): Usage {
@@ -156,7 +165,11 @@ const version = (args: Word[]): Usage | undefined =>
 
 function test(args: Word[]): Usage {
   const [flag, file, ...more] = args.slice(args[0]?.text === '!' ? 1 : 0);
-  return { known: !!file && more.length === 0 && FILE_TEST.test(flag?.text ?? ''), reads: file && [file] };
+  return {
+    known: !!file && more.length === 0 && FILE_TEST.test(flag?.text ?? ''),
+    reads: file && [file],
+    onlyLists: true,
+  };
 }
 
 /** Only flags that are listed pass, since programs gain flags and accept abbreviations. */
@@ -185,7 +198,7 @@ const PROGRAMS = new Map(
     xxd: reader('', '', readsOne),
     od: reader('bcdxA:t:N:j:'),
     file: reader('bi', 'brief mime mime-type'),
-    stat: reader('Lc:', 'format='),
+    stat: reader('Lc:', 'format=', () => ({ onlyLists: true })),
     md5sum: checksum,
     sha1sum: checksum,
     sha256sum: checksum,
@@ -199,7 +212,7 @@ const PROGRAMS = new Map(
     ls: reader(
       '1aAcCdFgGhilmnopqrRsStuUvxX',
       'all almost-all color human-readable group-directories-first sort=',
-      lister,
+      (found) => ({ ...lister(found), onlyLists: true }),
     ),
     // tree reads on after a flag that takes a value, so `-Lo` holds an -o.
     tree: (args) => ({ ...tree(args), ...(args.some(({ text }) => /^-\w*[LIP]\D/.test(text)) && { known: false }) }),
@@ -263,7 +276,8 @@ export function usageOf(program: string, args: Word[]): Usage | undefined {
 
 /** By the program's last name, so `./cat` counts as `cat`. That suits a restriction, and never an approval. */
 export function likelyUsage(words: Word[]): Usage | undefined {
-  return usageOf(programOf(words), words.slice(1));
+  const [program, args] = [programOf(words), words.slice(1)];
+  return usageOf(program, args) ?? copierUsage(program, args);
 }
 
 const SHOWS_NO_CONTENT =

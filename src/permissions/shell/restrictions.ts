@@ -1,12 +1,14 @@
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { displayPath, isInside } from '../../host/files.ts';
 import type { GateConfig } from '../configured.ts';
-import { type Access, followLinks, judgePath, type Policy, pathRules, restriction } from '../paths.ts';
+import { type Access, followLinks, type Policy, pathRules, restriction } from '../paths.ts';
 import { below } from '../patterns.ts';
 import { describeRule } from '../rules.ts';
 import type { Verdict } from '../verdict.ts';
-import { filesBelow, filesNamedBy, redirectTouches, touchesOf, usageTouches } from './files.ts';
+import { filesBelow, filesNamedBy, judgeTouched, redirectTouches, touchesOf, usageTouches } from './files.ts';
+import { filesFound } from './find.ts';
 import { type GitCall, gitCallIn } from './git.ts';
+import { filesSwept, gitSweepIn } from './git-changes.ts';
 import { filesGitMayShow } from './git-files.ts';
 import { likelyUsage, showsContent, type Usage } from './programs.ts';
 import { knownValues, type Line, withValues } from './run-time-names.ts';
@@ -33,6 +35,7 @@ export async function fileRestrictions(policy: Policy, all: Script, line: Line):
       ...byName(policy, part),
       restrictedAmong(policy, 'read', inGit),
       values && atRunTime(policy, part, values, gitCalls),
+      values && (await unnamed(policy, part, values)),
       ...secretsShown(policy, part, line, inGit),
     );
   }
@@ -44,11 +47,12 @@ function byName(policy: Policy, part: Part): Verdict[] {
   const { config } = policy;
   const usage = likelyUsage(part.words);
   const verdicts: (Verdict | undefined)[] = [];
-  for (const { access, path } of [...redirectTouches(config, part), ...usageTouches(config, part.cwds, usage)]) {
+  for (const touch of [...redirectTouches(config, part), ...usageTouches(config, part.cwds, usage)]) {
+    const { access, path } = touch;
     if (!path) continue;
     verdicts.push(
-      judgePath(policy, access, path),
-      usage?.descends && restrictedBelow(policy, access, path, usage.descends),
+      judgeTouched(policy, touch, path),
+      usage?.descends && restrictedBelow(policy, access, path, usage.descends, usage.wayRound),
     );
   }
   if (!usage?.known && pathRules(policy, 'read').length > 0)
@@ -56,6 +60,25 @@ function byName(policy: Policy, part: Part): Verdict[] {
   return verdicts
     .filter((verdict) => verdict !== undefined)
     .filter(({ level }) => level !== 'allow' && level !== 'unapproved');
+}
+
+/** For the files that it picks itself, to stage, remove or overwrite them. */
+async function unnamed(policy: Policy, written: Part, values: Map<string, string>): Promise<Verdict | undefined> {
+  const { config } = policy;
+  const part = withValues(written, values);
+  if (programOf(part.words) === 'find' && part.words.some(({ text }) => text === '-delete'))
+    return inSandbox(policy, 'write', restrictedAmong(policy, 'write', filesFound(config, part.cwds, part.words)));
+  const sweep = gitSweepIn(part);
+  if (!sweep || pathRules(policy, sweep.access).length === 0) return undefined;
+  const { access, wayRound } = sweep;
+  const isElsewhere = part.mayRunElsewhere || gitCallIn(part)?.folder.dynamic;
+  if (isElsewhere && access === 'write') return cannotTell(policy, access, 'its folder is known only when it runs');
+  return inSandbox(policy, access, restrictedAmong(policy, access, await filesSwept(config, part, sweep), wayRound));
+}
+
+/** The sandbox holds deny rules, and cannot ask. */
+function inSandbox(policy: Policy, access: Access, verdict: Verdict | undefined): Verdict | undefined {
+  return verdict && { ...verdict, isEnforced: pathRules(policy, access).every(({ behavior }) => behavior !== 'ask') };
 }
 
 /** For the files whose names it gets only when it runs. */
@@ -71,11 +94,26 @@ function atRunTime(
     return cannotTell(policy, 'read', 'what git would show is known only when it runs');
   const part = withValues(written, values);
   const why = 'a name in it is known only when it runs';
-  const [unknown] = unknownAccesses(policy.config, part).flatMap((access) => cannotTell(policy, access, why) ?? []);
-  if (unknown) return unknown;
+  const own = part.foundBy ? { ...part, getsArguments: false } : part;
+  const [unknown] = unknownAccesses(policy.config, own).flatMap((access) => cannotTell(policy, access, why) ?? []);
+  const verdict = unknown ?? amongFound(policy, part);
+  if (verdict) return verdict;
   // The reason would show the variable's value.
   const ruled = (wasFilled ? byName(policy, part) : []).find(({ level }) => level !== 'protected');
   return ruled && { level: 'confirm', reason: 'a variable in it names a guarded file', isEnforced: ruled.isEnforced };
+}
+
+/** For the files that `find -exec` hands it. */
+function amongFound(policy: Policy, part: Part): Verdict | undefined {
+  const { config } = policy;
+  if (!part.foundBy) return undefined;
+  const words = part.words.map((word) => (word.text === '{}' ? LATER_ARGUMENT : word));
+  const accesses = new Set(unknownAccesses(config, { ...part, words, getsArguments: false }));
+  if (accesses.size === 0) return undefined;
+  const usage = likelyUsage(words);
+  const files = filesFound(config, part.cwds, part.foundBy, { opens: true, descends: !usage || !!usage.descends });
+  const [verdict] = [...accesses].flatMap((access) => restrictedAmong(policy, access, files) ?? []);
+  return verdict && { ...verdict, isEnforced: true };
 }
 
 function unknownAccesses(config: GateConfig, part: Part): Access[] {
@@ -99,14 +137,20 @@ function cannotTell(policy: Policy, access: Access, why: string): Verdict | unde
 }
 
 /** A question, when a deny or ask rule covers one of the files that a command would come across. */
-function restrictedAmong(policy: Policy, access: Access, files: string[] | undefined): Verdict | undefined {
+function restrictedAmong(
+  policy: Policy,
+  access: Access,
+  files: string[] | undefined,
+  wayRound?: Usage['wayRound'],
+): Verdict | undefined {
   const rules = pathRules(policy, access);
   if (rules.length === 0) return undefined;
   if (!files) return { level: 'confirm', reason: 'the files that it reaches cannot be listed to check the rules' };
   for (const file of files) {
     const { reason } = restriction(policy, rules, file) ?? {};
-    if (reason)
-      return { level: 'confirm', reason: `it reaches ${displayPath(policy.config.cwd, file)}, under ${reason}` };
+    if (!reason) continue;
+    const remedy = wayRound ? ` (${wayRound(basename(file))} would leave it out)` : '';
+    return { level: 'confirm', reason: `it reaches ${displayPath(policy.config.cwd, file)}, under ${reason}${remedy}` };
   }
   return undefined;
 }
@@ -116,16 +160,16 @@ function restrictedBelow(
   access: Access,
   path: string,
   passes: NonNullable<Usage['descends']>,
+  wayRound: Usage['wayRound'],
 ): Verdict | undefined {
   const rules = pathRules(policy, access);
   const bases = rules.flatMap((rule) => rule.path?.bases ?? '/');
   if (bases.length === 0) return undefined;
   const mayMatter = (folder: string): boolean =>
     policy.worktree !== undefined || bases.some((base) => (below(base, folder) ?? below(folder, base)) !== undefined);
-  const verdict = restrictedAmong(policy, access, filesBelow([path], passes, mayMatter));
-  const isHidden = access === 'read' && rules.every(({ behavior }) => behavior !== 'ask');
-  const isEnforced = isHidden && policy.directories.some((folder) => isInside(folder, followLinks(path)));
-  return verdict && { ...verdict, isEnforced };
+  const verdict = restrictedAmong(policy, access, filesBelow([path], passes, mayMatter), wayRound);
+  const isHidden = access === 'read' && policy.directories.some((folder) => isInside(folder, followLinks(path)));
+  return isHidden ? inSandbox(policy, access, verdict) : verdict;
 }
 
 /** Removing the root, a folder right under it, home, the project or what holds them is asked about in every mode. */

@@ -23,6 +23,8 @@ export interface Part {
   input?: Word;
   /** It gets more arguments when it runs, as from `xargs`. */
   getsArguments?: boolean;
+  /** The `find` command whose results take the place of its `{}`. */
+  foundBy?: Word[];
   /** It may run in a folder that is not among `cwds`. */
   mayRunElsewhere?: boolean;
 }

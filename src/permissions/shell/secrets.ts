@@ -19,8 +19,8 @@ const MAX_SEARCHED_BYTES = 1_000_000;
 export function secretsShown(policy: Policy, part: Part, line: Line, inGit: string[] | undefined): Verdict[] {
   if (policy.mode === 'bypassPermissions') return [];
   const usage = likelyUsage(part.words);
-  const inFolders = filesBelow(foldersShown(policy, part, usage, line), (name, isFolder) =>
-    isFolder && name === '.git' ? false : (usage?.descends?.(name, isFolder) ?? true),
+  const inFolders = filesBelow(foldersShown(policy, part, usage, line), (name, isFolder, inside) =>
+    isFolder && name === '.git' ? false : (usage?.descends?.(name, isFolder, inside) ?? true),
   );
   if (!inGit || !inFolders)
     return [{ level: 'protected', reason: 'the files that it reaches cannot be listed to check them for secrets' }];

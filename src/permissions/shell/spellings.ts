@@ -18,10 +18,14 @@ export async function commandsIn(script: Script, home: string, depth = 0): Promi
   for (const part of script.parts) {
     const commands = [part.words];
     let { getsArguments } = part;
+    let finding: Word[] | undefined;
     for (const words of commands) {
       if (commands.length > MAX_WRAPPERS) return { ...all, hidden: 'it has too many wrappers to check' };
       commands.push(...wrapped(words));
-      all.parts.push({ ...part, words, getsArguments });
+      const foundBy = finding && takesWholeNames(finding, words) ? finding : undefined;
+      all.parts.push({ ...part, words, getsArguments, foundBy });
+      if (ADDS_ARGUMENTS.test(programOf(words)))
+        finding = programOf(words) === 'find' && !getsArguments ? words : undefined;
       getsArguments ||= ADDS_ARGUMENTS.test(programOf(words));
       const code = codeIn(words, part);
       all.hidden ??= whyHidden(words);
@@ -42,6 +46,12 @@ export async function commandsIn(script: Script, home: string, depth = 0): Promi
     }
   }
   return all;
+}
+
+/** Not as in `{}.bak`, and in the folder where find was started. */
+function takesWholeNames(find: Word[], words: Word[]): boolean {
+  const changesFolder = find.some(({ text }) => /^-(exec|ok)dir$/.test(text));
+  return !changesFolder && words.every(({ text }) => text === '{}' || !text.includes('{}'));
 }
 
 function whyHidden(words: Word[]): string | undefined {
