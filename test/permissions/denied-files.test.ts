@@ -177,6 +177,8 @@ test.each([
       git reset --hard
       git add -A && git commit -qam two
       find . -name '*.orig' -delete
+      find . -name *.orig -delete
+      git reset --hard && git clean -fd
       find . -type d -empty -delete
       find . -name dist -prune -exec rm -rf {} +
       find . -maxdepth 1 -type f ! -name .env -delete`,
@@ -227,6 +229,15 @@ test.each([
     ...sparing.map((one) => [one, 'allow', true]),
     ...losing.map((one) => [one, 'ask', false]),
   ]);
+});
+
+test('a clean asks where the same command first takes the file out of .gitignore', async () => {
+  const { write, otherThan, run, isIntact } = withEnv('untracked');
+  write({ '.gitignore': '.env\n' });
+  expect(await otherThan('allow', ['git clean -fd'])).toEqual([]);
+  expect(await otherThan('ask', ['git reset --hard && git clean -fd'])).toEqual([]);
+  run('git reset --hard && git clean -fd');
+  expect(isIntact()).toBe(false);
 });
 
 test('staging a denied file asks', async () => {

@@ -25,12 +25,15 @@ const and = (one: Answer, other: Answer): Answer => (one === false || other === 
 const or = (one: Answer, other: Answer): Answer => not(and(not(one), not(other)));
 
 function passes(test: string, value: Word | undefined, { path, isFolder }: Entry): Answer {
-  if (!value || value.dynamic || value.glob || /[?[\\]/.test(value.text)) return undefined;
+  if (!value || value.dynamic || /[?[\\]/.test(value.text)) return undefined;
   // A file may be a link.
   if (test === '-type') return value.text === 'd' ? isFolder : and(!isFolder || value.text.includes('d'), undefined);
   const [, ignoresCase, kind] = /^-(i?)(name|path|wholename)$/.exec(test) ?? [];
   const fold = (text: string): string => (ignoresCase ? text.toLowerCase() : text);
-  return kind ? matchesWildcards(fold(value.text), fold(kind === 'name' ? basename(path) : path)) : undefined;
+  if (!kind) return undefined;
+  const matches = matchesWildcards(fold(value.text), fold(kind === 'name' ? basename(path) : path));
+  // Without quotes, the shell may narrow the pattern to one name.
+  return matches && value.glob ? undefined : matches;
 }
 
 /** Runs the expression on one entry. Each step is told whether find gets to it. */
@@ -62,7 +65,10 @@ function evaluate(words: Word[], entry: Entry): { mayAct: boolean; prunes: boole
       at++;
       return answer;
     }
-    if (FIND_TEST.test(text)) return passes(text, words[at++], entry);
+    return FIND_TEST.test(text) ? passes(text, words[at++], entry) : act(text, isReached);
+  }
+
+  function act(text: string, isReached: Answer): Answer {
     outcome.prunes ||= text === '-prune' && isReached === true;
     outcome.mayAct ||= ACTION.test(text) && isReached !== false;
     if (ACTION.test(text) && text !== '-delete') while (at < words.length && !/^[;+]$/.test(words[at++]?.text ?? ''));
@@ -94,7 +100,9 @@ export function filesFound(
     const start = word.glob ? word.text.replace(/[^/]*$/, () => basename(root)) : word.text;
     // What a home folder or a glob expands to is not in the word, so tests of the path tell nothing.
     const isSpelled = !word.glob && !word.dynamic && !word.text.startsWith('~');
-    const tests = isSpelled ? expression : expression.map((one) => ({ ...one, glob: one.glob || /\//.test(one.text) }));
+    const tests = isSpelled
+      ? expression
+      : expression.map((one) => ({ ...one, dynamic: one.dynamic || one.text.includes('/') }));
     const isFolder = isDirectory(root);
     const actsOnRoot = evaluate(tests, { path: start, isFolder }).mayAct;
     if (!isFolder) return actsOnRoot ? [root] : [];

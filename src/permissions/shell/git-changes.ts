@@ -24,24 +24,14 @@ export interface Sweep {
 }
 
 const LIST = ['ls-files', '-z'];
+const IGNORES = '--exclude-standard';
 const MODIFIED = [...LIST, '--modified'];
 const STAGED = 'diff --cached --name-only -z --no-renames --ignore-submodules=all'.split(' ');
 const UNCOMMITTED = [MODIFIED, STAGED];
-const SWEEPS = /^(add|stage|commit|clean|stash|reset|checkout|switch|restore|rm)$/;
-const VALUE_FLAGS = new Map([
-  ['commit', 'm:F:C:c:t:'],
-  ['clean', 'e:'],
-  ['stash', 'm:'],
-  ['checkout', 'b:B:'],
-  ['restore', 's:'],
-]);
+const EVERY_CHANGE: Sweep = { access: 'write', listings: UNCOMMITTED, pathspecs: [] };
 const LONG_VALUE_FLAGS = 'message= file= author= date= fixup= squash= trailer= exclude= source= pathspec-from-file=';
 
-const untracked = (withIgnored: boolean): string[] => [
-  ...LIST,
-  '--others',
-  ...(withIgnored ? [] : ['--exclude-standard']),
-];
+const untracked = (withIgnored: boolean): string[] => [...LIST, '--others', ...(withIgnored ? [] : [IGNORES])];
 const byPathspec = (name: string): string => `the pathspec ':!*${name}'`;
 
 function clean(found: Arguments): Sweep {
@@ -72,55 +62,66 @@ function stash(found: Arguments): Sweep | undefined {
   return { access: 'write', listings: [...UNCOMMITTED, ...others], pathspecs, wayRound: byPathspec };
 }
 
-function sweepOf(subcommand: string, found: Arguments): Sweep | undefined {
-  const { operands } = found;
-  const isForced = hasFlag(found, '-f --force --discard-changes');
-  const hasPaths = operands.length > 0 || hasFlag(found, '--pathspec-from-file');
-  const named = (access: Access, listings: string[][]): Sweep => ({
-    access,
-    listings,
-    pathspecs: operands,
-    wayRound: byPathspec,
-  });
-  const everything: Sweep = { access: 'write', listings: UNCOMMITTED, pathspecs: [] };
-  if (hasFlag(found, subcommand === 'commit' ? '--dry-run' : '-n --dry-run')) return undefined;
-  switch (subcommand) {
-    case 'clean':
-      return clean(found);
-    case 'stash':
-      return stash(found);
-    case 'commit':
-      if (hasFlag(found, '-a --all')) return { ...everything, access: 'read', listings: [MODIFIED] };
-      return hasPaths ? named('read', [MODIFIED]) : undefined;
-    case 'reset':
-      return hasFlag(found, '--hard') ? everything : undefined;
-    case 'switch':
-      return isForced ? everything : undefined;
-    case 'checkout':
-      if (isForced && !found.afterDashes?.length) return everything;
-      // A branch's name, taken for a path, matches nothing.
-      return hasPaths ? named('write', UNCOMMITTED) : undefined;
-    case 'restore':
-      return hasFlag(found, '-S --staged') && !hasFlag(found, '-W --worktree')
-        ? undefined
-        : named('write', UNCOMMITTED);
-    case 'rm':
-      return hasFlag(found, '--cached') ? undefined : named('write', [LIST]);
-    default:
-      return named('read', hasFlag(found, '-u --update') ? [MODIFIED] : [MODIFIED, untracked(isForced)]);
-  }
+function named(access: Access, listings: string[][], { operands }: Arguments): Sweep {
+  return { access, listings, pathspecs: operands, wayRound: byPathspec };
 }
+
+const hasPaths = (found: Arguments): boolean => found.operands.length > 0 || hasFlag(found, '--pathspec-from-file');
+const isForced = (found: Arguments): boolean => hasFlag(found, '-f --force --discard-changes');
+const add = (found: Arguments): Sweep =>
+  named('read', hasFlag(found, '-u --update') ? [MODIFIED] : [MODIFIED, untracked(isForced(found))], found);
+
+/** Each subcommand's short flags that take a value, and what it does, if anything. */
+const SUBCOMMANDS = new Map(
+  Object.entries<[short: string, read: (found: Arguments) => Sweep | false | undefined]>({
+    add: ['', add],
+    stage: ['', add],
+    commit: [
+      'm:F:C:c:t:',
+      (found) => (hasFlag(found, '-a --all') || hasPaths(found)) && named('read', [MODIFIED], found),
+    ],
+    clean: ['e:', clean],
+    stash: ['m:', stash],
+    reset: ['', (found) => hasFlag(found, '--hard') && EVERY_CHANGE],
+    switch: ['', (found) => isForced(found) && EVERY_CHANGE],
+    // A branch's name, taken for a path, matches nothing.
+    checkout: [
+      'b:B:',
+      (found) =>
+        isForced(found) && !found.afterDashes?.length
+          ? EVERY_CHANGE
+          : hasPaths(found) && named('write', UNCOMMITTED, found),
+    ],
+    restore: [
+      's:',
+      (found) =>
+        (!hasFlag(found, '-S --staged') || hasFlag(found, '-W --worktree')) && named('write', UNCOMMITTED, found),
+    ],
+    rm: ['', (found) => !hasFlag(found, '--cached') && named('write', [LIST], found)],
+  }),
+);
 
 export function gitSweepIn(part: Part): Sweep | undefined {
   const git = gitCallIn(part);
-  if (!git || (git.subcommand !== '-' && !SWEEPS.test(git.subcommand.split(' ')[0] ?? ''))) return undefined;
-  const at = part.words.findIndex((word) => word !== git.folder && SWEEPS.test(word.text));
-  const subcommand = part.words[at]?.text;
-  if (!subcommand) return undefined;
-  return sweepOf(
-    subcommand,
-    readArguments(part.words.slice(at + 1), VALUE_FLAGS.get(subcommand) ?? '', LONG_VALUE_FLAGS),
-  );
+  if (!git || (git.subcommand !== '-' && !SUBCOMMANDS.has(git.subcommand.split(' ')[0] ?? ''))) return undefined;
+  const at = part.words.findIndex((word) => word !== git.folder && SUBCOMMANDS.has(word.text));
+  const subcommand = part.words[at]?.text ?? '';
+  const [short = '', read] = SUBCOMMANDS.get(subcommand) ?? [];
+  const found = readArguments(part.words.slice(at + 1), short, LONG_VALUE_FLAGS);
+  const isDryRun = hasFlag(found, subcommand === 'commit' ? '--dry-run' : '-n --dry-run');
+  return (!isDryRun && read?.(found)) || undefined;
+}
+
+/** After `git reset --hard` has taken back a change to .gitignore, `git clean` removes what was ignored. */
+export async function sweepAfter(config: GateConfig, earlier: Part[], sweep: Sweep): Promise<Sweep> {
+  const heedsIgnores = (listing: string[]): boolean => listing.includes(IGNORES) && !listing.includes('--ignored');
+  for (const part of sweep.listings.some(heedsIgnores) ? earlier : []) {
+    const other = gitSweepIn(part);
+    const files = other?.access === 'write' ? await filesSwept(config, part, other) : [];
+    if (files?.some((path) => path.endsWith('/.gitignore')))
+      return { ...sweep, listings: sweep.listings.map((listing) => listing.filter((flag) => flag !== IGNORES)) };
+  }
+  return sweep;
 }
 
 /** The same pathspec for a git that runs in the root, and not in `folder`. */

@@ -8,7 +8,7 @@ import type { Verdict } from '../verdict.ts';
 import { filesBelow, filesNamedBy, judgeTouched, redirectTouches, touchesOf, usageTouches } from './files.ts';
 import { filesFound } from './find.ts';
 import { type GitCall, gitCallIn } from './git.ts';
-import { filesSwept, gitSweepIn } from './git-changes.ts';
+import { filesSwept, gitSweepIn, sweepAfter } from './git-changes.ts';
 import { filesGitMayShow } from './git-files.ts';
 import { likelyUsage, showsContent, type Usage } from './programs.ts';
 import { knownValues, type Line, withValues } from './run-time-names.ts';
@@ -28,14 +28,14 @@ export async function fileRestrictions(policy: Policy, all: Script, line: Line):
   const values =
     guardsReads || pathRules(policy, 'write').length > 0 ? knownValues(line, policy.workspace.env) : undefined;
   const gitCalls = line.parts.flatMap((part) => gitCallIn(part) ?? []);
-  for (const part of all.parts) {
+  for (const [at, part] of all.parts.entries()) {
     const inGit = guardsReads || mode !== 'bypassPermissions' ? await filesGitMayShow(config, part, gitCalls) : [];
     verdicts.push(
       criticalRemoval(config, part),
       ...byName(policy, part),
       restrictedAmong(policy, 'read', inGit),
       values && atRunTime(policy, part, values, gitCalls),
-      values && (await unnamed(policy, part, values)),
+      values && (await unnamed(policy, withValues(part, values), all.parts.slice(0, at))),
       ...secretsShown(policy, part, line, inGit),
     );
   }
@@ -63,9 +63,8 @@ function byName(policy: Policy, part: Part): Verdict[] {
 }
 
 /** For the files that it picks itself, to stage, remove or overwrite them. */
-async function unnamed(policy: Policy, written: Part, values: Map<string, string>): Promise<Verdict | undefined> {
+async function unnamed(policy: Policy, part: Part, earlier: Part[]): Promise<Verdict | undefined> {
   const { config } = policy;
-  const part = withValues(written, values);
   if (programOf(part.words) === 'find' && part.words.some(({ text }) => text === '-delete'))
     return inSandbox(policy, 'write', restrictedAmong(policy, 'write', filesFound(config, part.cwds, part.words)));
   const sweep = gitSweepIn(part);
@@ -73,7 +72,8 @@ async function unnamed(policy: Policy, written: Part, values: Map<string, string
   const { access, wayRound } = sweep;
   const isElsewhere = part.mayRunElsewhere || gitCallIn(part)?.folder.dynamic;
   if (isElsewhere && access === 'write') return cannotTell(policy, access, 'its folder is known only when it runs');
-  return inSandbox(policy, access, restrictedAmong(policy, access, await filesSwept(config, part, sweep), wayRound));
+  const files = await filesSwept(config, part, await sweepAfter(config, earlier, sweep));
+  return inSandbox(policy, access, restrictedAmong(policy, access, files, wayRound));
 }
 
 /** The sandbox holds deny rules, and cannot ask. */

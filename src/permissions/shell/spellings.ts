@@ -18,14 +18,10 @@ export async function commandsIn(script: Script, home: string, depth = 0): Promi
   for (const part of script.parts) {
     const commands = [part.words];
     let { getsArguments } = part;
-    let finding: Word[] | undefined;
     for (const words of commands) {
       if (commands.length > MAX_WRAPPERS) return { ...all, hidden: 'it has too many wrappers to check' };
       commands.push(...wrapped(words));
-      const foundBy = finding && takesWholeNames(finding, words) ? finding : undefined;
-      all.parts.push({ ...part, words, getsArguments, foundBy });
-      if (ADDS_ARGUMENTS.test(programOf(words)))
-        finding = programOf(words) === 'find' && !getsArguments ? words : undefined;
+      all.parts.push({ ...part, words, getsArguments, foundBy: finderOf(words, commands) });
       getsArguments ||= ADDS_ARGUMENTS.test(programOf(words));
       const code = codeIn(words, part);
       all.hidden ??= whyHidden(words);
@@ -48,10 +44,12 @@ export async function commandsIn(script: Script, home: string, depth = 0): Promi
   return all;
 }
 
-/** Not as in `{}.bak`, and in the folder where find was started. */
-function takesWholeNames(find: Word[], words: Word[]): boolean {
+/** The `find` that alone hands the command its files: whole, unlike in `{}.bak`, and in the same folder. */
+function finderOf(words: Word[], commands: Word[][]): Word[] | undefined {
+  const [find, ...others] = commands.filter((one) => ADDS_ARGUMENTS.test(programOf(one)));
+  if (!find || programOf(find) !== 'find' || others.length > 0 || words.length >= find.length) return undefined;
   const changesFolder = find.some(({ text }) => /^-(exec|ok)dir$/.test(text));
-  return !changesFolder && words.every(({ text }) => text === '{}' || !text.includes('{}'));
+  return !changesFolder && words.every(({ text }) => text === '{}' || !text.includes('{}')) ? find : undefined;
 }
 
 function whyHidden(words: Word[]): string | undefined {
