@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { attempt, isInside, namesIn, statOf } from '../host/files.ts';
 import { appendPrivate } from '../host/private-files.ts';
 import { signalAll } from '../host/process-tree.ts';
-import type { Sighting } from './sightings.ts';
+import type { NameChange } from './name-changes.ts';
 import type { Site } from './site.ts';
 import { identityOf } from './version.ts';
 
@@ -58,11 +58,11 @@ export function otherCalls(site: Site, since: number): Period[] {
  * The latest time at which a path can have changed. A deletion leaves its time on the nearest folder that is left, and
  * a move on the folder that was moved and on the one that took it in.
  */
-export function changedAt(path: string, made: Set<string>, sightings?: Map<string, Sighting>): number {
-  const [stats, above, seen] = [statOf(path), dirname(path), sightings?.get(path)];
-  const sightedAt = seen?.identity === (stats && identityOf(stats)) ? seen?.at : undefined;
-  if (!stats) return sightedAt ?? changedAt(above, made, sightings);
+export function changedAt(path: string, made: Set<string>, nameChanges?: Map<string, NameChange>): number {
+  const [stats, above, seen] = [statOf(path), dirname(path), nameChanges?.get(path)];
+  const notedAt = seen?.identity === (stats && identityOf(stats)) ? seen?.at : undefined;
+  if (!stats) return notedAt ?? changedAt(above, made, nameChanges);
   const isNewFolder = stats.isDirectory() && made.has(path);
-  const own = isNewFolder ? Math.min(stats.ctimeMs, sightedAt ?? statOf(above)?.ctimeMs ?? Infinity) : stats.ctimeMs;
-  return made.has(above) ? Math.max(own, changedAt(above, made, sightings)) : own;
+  const own = isNewFolder ? Math.min(stats.ctimeMs, notedAt ?? statOf(above)?.ctimeMs ?? Infinity) : stats.ctimeMs;
+  return made.has(above) ? Math.max(own, changedAt(above, made, nameChanges)) : own;
 }

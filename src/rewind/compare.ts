@@ -4,8 +4,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { isInside, statOf } from '../host/files.ts';
 import { changedAt, type Period, reaches } from './authorship.ts';
 import { addTo, type Change, type Checkpoint } from './journal.ts';
+import type { NameChange } from './name-changes.ts';
 import { lookUp, type Root, type Snapshot } from './scan.ts';
-import type { Sighting } from './sightings.ts';
 import {
   ABSENT,
   clockGrainOf,
@@ -31,7 +31,7 @@ export interface Interval {
   /** Why a change that no call accounts for may still be this conversation's. */
   doubt?: string;
   /** Of a turn that was killed: what it had seen come and go. */
-  beforeKill?: Map<string, Sighting>;
+  beforeKill?: Map<string, NameChange>;
   /** When the earlier look began. It has missed what was saved behind it. */
   since: number;
   /** What was saved beyond the turn's first snapshot. */

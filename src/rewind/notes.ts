@@ -6,8 +6,8 @@ import type { Period } from './authorship.ts';
 import type { Update } from './compare.ts';
 import type { GitMark } from './history.ts';
 import { requireKnownFormat, TURN_FORMAT } from './journal.ts';
+import type { NameChange } from './name-changes.ts';
 import type { Mention } from './reach.ts';
-import type { Sighting } from './sightings.ts';
 import type { PathState } from './version.ts';
 
 export interface Call extends Period {
@@ -22,7 +22,7 @@ interface Note {
   named?: [string, PathState][];
   calls?: Call[];
   git?: GitMark;
-  sighted?: [string, Sighting][];
+  names?: [string, NameChange][];
   /** As in `Interval`, from here on. */
   doubt?: string;
   /** Format 1's `named`. */
@@ -36,7 +36,7 @@ export interface Remains {
   lastLook?: number;
   lastAlive: number;
   /** Since the last look. */
-  sightings: Map<string, Sighting>;
+  nameChanges: Map<string, NameChange>;
   /** Since the index was written. */
   scanned: Update[];
   named: [string, PathState][];
@@ -65,10 +65,10 @@ export class Notes {
   }
 
   /** After a kill, the file's time tells a call's changes from later ones. */
-  startHeartbeat(sight: () => Note['sighted']): void {
+  startHeartbeat(sight: () => Note['names']): void {
     this.#heartbeat ??= setInterval(() => {
-      const sighted = sight();
-      if (sighted?.length) attempt(() => this.add({ sighted }));
+      const names = sight();
+      if (names?.length) attempt(() => this.add({ names }));
       else utimes(this.path, new Date(), new Date(), () => {});
     }, HEARTBEAT_MS).unref();
   }
@@ -90,7 +90,7 @@ export class Notes {
     return {
       wholeTurnFrom: format === 1 ? start : undefined,
       lastLook: notes[lastLook]?.time,
-      sightings: new Map(notes.slice(lastLook + 1).flatMap(({ sighted }) => sighted ?? [])),
+      nameChanges: new Map(notes.slice(lastLook + 1).flatMap(({ names }) => names ?? [])),
       lastAlive: lastBeat + HEARTBEAT_MS,
       scanned: notes.slice(lastIndex + 1).flatMap(({ scanned }) => scanned ?? []),
       named: notes.flatMap(({ named, written }) => named ?? (written ? [written] : [])),

@@ -18,12 +18,12 @@ import {
   updatesOf,
 } from './compare.ts';
 import { Journal } from './journal.ts';
+import { NameWatcher } from './name-changes.ts';
 import { type Call, Notes, type Remains } from './notes.ts';
 import { Pack, readSpan } from './pack.ts';
 import { addLosses } from './reach.ts';
 import { Repositories } from './repositories.ts';
 import { lookUp, nearestIn, type Root, type Scan, type Snapshot, scan } from './scan.ts';
-import { Sightings } from './sightings.ts';
 import type { Site } from './site.ts';
 import { readIndex } from './snapshot-index.ts';
 import { hasContent, isCurrent, lookAt, omitted, type PathState } from './version.ts';
@@ -62,7 +62,7 @@ export class OpenTurn {
   #roots: Root[] = [];
   #calls: Call[] = [];
   #pack: Pack | undefined;
-  #sightings: Sightings | undefined;
+  #nameWatcher: NameWatcher | undefined;
   /** `failure` is why it could not save a file. */
   #lastScan: { from: number; to: number; copies: boolean; failure?: Error } = { from: Infinity, to: 0, copies: false };
 
@@ -105,7 +105,7 @@ export class OpenTurn {
     call.mentions = call.mentions.filter(({ path }) => this.#isAtRisk(path));
     this.#calls.push(call);
     this.#tell(call);
-    this.#notes.startHeartbeat(() => this.#sightings?.next());
+    this.#notes.startHeartbeat(() => this.#nameWatcher?.next());
     if (call.folders.length > 0 && this.#lastScan.failure) throw this.#lastScan.failure;
   }
 
@@ -163,7 +163,7 @@ export class OpenTurn {
     this.#journal.add(checkpoint);
     const scanned = roots.length > 0 ? this.#pack?.saveIndex(this.#roots, this.scanned) : updates;
     this.#notes.add({ time, git: this.#repositories.mark, scanned, named });
-    this.#sightings = new Sightings(this.scanned, this.#lastScan.from);
+    this.#nameWatcher = new NameWatcher(this.scanned, this.#lastScan.from);
     return isNew || roots.length > 0 || differences.length > 0;
   }
 
@@ -176,7 +176,7 @@ export class OpenTurn {
   async recover(): Promise<void> {
     const left = this.#notes.read();
     if (!left) return this.close();
-    const { wholeTurnFrom: from, lastLook: time, lastAlive, sightings: beforeKill } = left;
+    const { wholeTurnFrom: from, lastLook: time, lastAlive, nameChanges: beforeKill } = left;
     const doubt = lastAlive < Date.now() - uptime() * 1000 ? BY_POWER_CUT : left.doubt;
     this.#takeOver(left);
     if (from !== undefined && !this.#journal.has(from))

@@ -101,7 +101,7 @@ test('a file edited since is a conflict, is kept unless forced, and comes back w
 
 test('Write is covered in ignored folders and outside the project; commands there are reported', async () => {
   const { run, api, path, root, read, exists } = await scenario([], {
-    files: { '.gitignore': 'build/\n', 'build/out.js': 'out', 'build/old.js': 'old' },
+    files: { '.gitignore': 'build/\n', 'setup.py': '', 'build/out.js': 'out', 'build/old.js': 'old' },
   });
   const write = (file_path) => call('Write', { file_path, content: 'new' });
   api.script(

@@ -6,7 +6,7 @@ import { clockGrainOf, identityOf } from './version.ts';
 // Only a folder's time dates a removal or a move, and the next change in that folder overwrites it. A killed turn's
 // last look may come days later, so names that come and go are dated while its command still runs.
 
-export interface Sighting {
+export interface NameChange {
   /** Of what has come. Absent for what is gone. */
   identity?: string;
   at: number;
@@ -15,7 +15,7 @@ export interface Sighting {
 const SLICE_MS = 1;
 
 /** Goes round and round a snapshot, a slice at a time. */
-export class Sightings {
+export class NameWatcher {
   readonly #known = new Map<string, string | undefined>();
   #round: Iterator<string | undefined> | undefined;
 
@@ -26,8 +26,8 @@ export class Sightings {
   ) {}
 
   /** What has come or gone in the next slice, and was not yet told. */
-  next(): [string, Sighting][] {
-    const found: [string, Sighting][] = [];
+  next(): [string, NameChange][] {
+    const found: [string, NameChange][] = [];
     const deadline = performance.now() + SLICE_MS;
     this.#round ??= this.#inChangedFolders();
     while (this.#round && performance.now() < deadline) {
