@@ -46,7 +46,7 @@ export async function openApp(config: Config): Promise<App> {
     answer: (id, answer) => bus.answer(id, answer),
     subscribe: (listener) => bus.subscribe(listener),
     status: () => statusOf(runtime.agent, turns.busy),
-    facts: () => factsOf(runtime.config, runtime.agent.connection),
+    facts: () => ({ ...factsOf(runtime.config, runtime.agent.connection), statusLineCwd: statusLineCwd(runtime) }),
     keybindings: config.sources.has('user')
       ? watchKeybindings(config, (text) => emit({ type: 'notice', level: 'warning', text }))
       : () => [],
@@ -123,7 +123,7 @@ function statusOf(
 function factsOf(
   { cwd, projectRoot, home, stateDir, options, childEnv, settings }: Config,
   connection: Connection,
-): Facts {
+): Omit<Facts, 'statusLineCwd'> {
   const { statusLine, preferredNotifChannel, editorMode, prefersReducedMotion } = settings;
   return {
     cwd,
@@ -137,6 +137,13 @@ function factsOf(
     env: childEnv,
     display: { statusLine, preferredNotifChannel, editorMode, prefersReducedMotion },
   };
+}
+
+/** The user's `npx some-status` would prefer a copy in the project, which a confined command can put there. */
+function statusLineCwd({ config: { layers, cwd, home }, sandbox }: Runtime): string {
+  const { scope, settings } = layers.findLast((layer) => layer.settings.statusLine) ?? {};
+  const startsPackage = /^\s*(npx|bunx|pnpx|(pnpm|yarn) dlx) /.test(settings?.statusLine?.command ?? '');
+  return scope === 'user' && startsPackage && sandbox.holdsServers ? home : cwd;
 }
 
 function loadedIn({ agent, mcp, config: { catalog, plugins, layers, outputStyle } }: Runtime): Loaded {

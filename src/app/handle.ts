@@ -43,6 +43,8 @@ export interface Facts extends Pick<Places, 'cwd' | 'projectRoot' | 'home' | 'st
   keyAdvice: string | undefined;
   /** For a program that a front end starts, such as an editor. */
   env: Record<string, string>;
+  /** Where the `statusLine` command starts. */
+  statusLineCwd: string;
   display: Pick<Settings, 'statusLine' | 'preferredNotifChannel' | 'editorMode' | 'prefersReducedMotion'>;
 }
 

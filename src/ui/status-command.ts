@@ -34,7 +34,7 @@ export class StatusCommand {
   }
 
   async #run(command: string, padding = 0): Promise<void> {
-    const { cwd, projectRoot, env: childEnv } = this.app.facts();
+    const { statusLineCwd: cwd, projectRoot, env: childEnv } = this.app.facts();
     const env = { ...childEnv, CLAUDE_PROJECT_DIR: projectRoot, COLUMNS: String(process.stdout.columns) };
     this.#state = 'running';
     let lines: string[];
