@@ -28,7 +28,7 @@ import { createBackground } from './jobs.ts';
 import type { Meter } from './meter.ts';
 import type { ModelChoice, Models, Target } from './models.ts';
 import { frontmatterHooksOf } from './own-hooks.ts';
-import type { Sandbox } from './sandbox.ts';
+import type { Sandbox } from './sandbox/sandbox.ts';
 import { narrowTools } from './subagent-tools.ts';
 
 /** What the settings come to at one time. */

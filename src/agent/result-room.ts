@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import say from '../../prompts/loop.md';
 import { type TextBlock, textOf } from '../core/blocks.ts';
+import { succeeds } from '../core/errors.ts';
 import { clip } from '../core/text.ts';
-import { succeeds } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { writePrivate } from '../host/private-files.ts';
 import { estimateTokens } from '../prompt/tokens.ts';

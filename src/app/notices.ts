@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Config } from '../config/config.ts';
+import { attempt } from '../core/errors.ts';
 import type { Skipped } from '../core/section.ts';
 import { clip } from '../core/text.ts';
-import { attempt, displayPath, readText } from '../host/files.ts';
+import { displayPath, readText } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { appendPrivate } from '../host/private-files.ts';
 import { unusedSetup } from './unused.ts';

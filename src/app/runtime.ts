@@ -6,7 +6,7 @@ import { createBackground, takeUpJobs } from '../agent/jobs.ts';
 import { judge } from '../agent/judge.ts';
 import { Meter } from '../agent/meter.ts';
 import type { Learned, ModelChoice } from '../agent/models.ts';
-import { Sandbox } from '../agent/sandbox.ts';
+import { Sandbox } from '../agent/sandbox/sandbox.ts';
 import { type Config, loadConfig } from '../config/config.ts';
 import { findPlaces, optionsIn, shortPath } from '../config/places.ts';
 import { saveHost } from '../config/save-rules.ts';

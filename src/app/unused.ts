@@ -9,7 +9,8 @@ import type { Plugin } from '../config/plugins.ts';
 import { listSettings } from '../config/settings.ts';
 import { NEEDS_TRUST } from '../config/trust.ts';
 import { unusedVariables } from '../config/unused-variables.ts';
-import { attempt, entriesOf } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
+import { entriesOf } from '../host/files.ts';
 import { builtInToolNames } from '../tools/index.ts';
 import { unusedKey } from './config-report.ts';
 

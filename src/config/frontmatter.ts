@@ -1,6 +1,6 @@
 import { isObject } from '../core/blocks.ts';
+import { attempt } from '../core/errors.ts';
 import { oncePer } from '../core/once-per.ts';
-import { attempt } from '../host/files.ts';
 import { Fields, plainKey } from './fields.ts';
 import type { TextFile } from './text-files.ts';
 

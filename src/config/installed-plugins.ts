@@ -1,9 +1,10 @@
 import { statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { JsonObject } from '../core/blocks.ts';
+import { attempt } from '../core/errors.ts';
 import { oncePer } from '../core/once-per.ts';
 import type { Options } from '../core/options.ts';
-import { attempt, isDirectory, isInside, realPath } from '../host/files.ts';
+import { isDirectory, isInside, realPath } from '../host/files.ts';
 import { readJsonFile, type Shape } from './json-file.ts';
 import { findPlaces, type Places } from './places.ts';
 import { loadPlugin, loadPluginDir, noting, type Plugin, withOptions } from './plugins.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isObject, type JsonObject } from '../core/blocks.ts';
+import { attempt } from '../core/errors.ts';
 import type { Skipped } from '../core/section.ts';
-import { attempt } from '../host/files.ts';
 import { makePrivateFolder } from '../host/private-files.ts';
 import type { CatalogSources } from './definition-files.ts';
 import { jsonFlag, readJsonFile } from './json-file.ts';

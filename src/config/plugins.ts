@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { isObject, type JsonObject } from '../core/blocks.ts';
-import { messageOf, UsageError } from '../core/errors.ts';
-import { attempt, isInside, readText, realPath } from '../host/files.ts';
+import { attempt, messageOf, UsageError } from '../core/errors.ts';
+import { isInside, readText, realPath } from '../host/files.ts';
 import { documentOf } from './frontmatter.ts';
 import { standInGuards } from './idle-guards.ts';
 import { checkShape, readJsonFile, type Shape } from './json-file.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { UsageError } from '../core/errors.ts';
+import { attempt, UsageError } from '../core/errors.ts';
 import type { Provider } from '../core/models.ts';
 import { isOn } from '../core/switches.ts';
-import { attempt, readText } from '../host/files.ts';
+import { readText } from '../host/files.ts';
 
 export type Variables = Record<string, string | undefined>;
 

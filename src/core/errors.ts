@@ -18,3 +18,16 @@ export function oneOf<Name extends string>(names: readonly Name[], given: string
 export function causeOf(error: unknown): string {
   return ['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '') ? 'the disk is full' : messageOf(error);
 }
+
+/** Undefined when it throws. */
+export function attempt<Value>(work: () => Value): Value | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+export function succeeds(work: () => unknown): boolean {
+  return attempt(() => [work()]) !== undefined;
+}

@@ -43,7 +43,6 @@ export interface GatedCall {
   hook?: Decision;
 }
 
-/** The one judge of what may be read, written, run and reached. */
 /** What a gate needs of the conversation whose calls it judges. */
 export interface GatedConversation {
   workspace(): Pick<Workspace, 'env' | 'outputDir' | 'earlierOutputDirs'>;
@@ -51,6 +50,7 @@ export interface GatedConversation {
   protect?(paths: string[], by?: 'tool'): Promise<{ path: string }[]>;
 }
 
+/** The one judge of what may be read, written, run and reached. */
 export interface Gate {
   readonly mode: Mode;
   /** The modes that Shift+Tab cycles through. */

@@ -1,9 +1,10 @@
 import type { IdleGuards } from '../config/idle-guards.ts';
 import { urlMatches } from '../config/mcp-servers.ts';
 import type { HookHandler, Layer, Settings } from '../config/settings.ts';
+import { attempt } from '../core/errors.ts';
 import type { FrontmatterHooks, HookCallback } from '../core/hook.ts';
 import type { Options } from '../core/options.ts';
-import { attempt, isInside } from '../host/files.ts';
+import { isInside } from '../host/files.ts';
 import { EVENTS, isAboutCall } from './events.ts';
 import { HANDLERS } from './handlers.ts';
 

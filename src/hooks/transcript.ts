@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { JsonObject } from '../core/blocks.ts';
 import type { Entry, Log } from '../core/entry.ts';
+import { attempt } from '../core/errors.ts';
 import type { HookScope } from '../core/hook.ts';
 import { exactJson } from '../core/integers.ts';
-import { attempt } from '../host/files.ts';
 import { appendPrivate, writePrivate } from '../host/private-files.ts';
 
 interface Progress {

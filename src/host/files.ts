@@ -11,7 +11,7 @@ import {
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import type { LockOptions } from 'proper-lockfile';
-import { codeOf } from '../core/errors.ts';
+import { attempt, codeOf } from '../core/errors.ts';
 
 /** UTF-8, or UTF-16 where a BOM says so. The BOM is dropped. */
 export function decodeText(bytes: Uint8Array): string {
@@ -53,19 +53,6 @@ export function realPath(path: string): string {
   // Many paths are missing, and an error costs far more than this look.
   const real = existsSync(path) ? attempt(() => realpathSync.native(path)) : undefined;
   return real ?? (parent === path ? path : join(realPath(parent), basename(path)));
-}
-
-/** Undefined when it throws. */
-export function attempt<Value>(work: () => Value): Value | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
-
-export function succeeds(work: () => unknown): boolean {
-  return attempt(() => [work()]) !== undefined;
 }
 
 /** Takes a tree's size out of `left`, unless it does not fit. It stops counting at the limit. */

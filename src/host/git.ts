@@ -2,7 +2,8 @@ import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { SimpleGitOptions } from 'simple-git';
 import { unlessAborted } from '../core/abort.ts';
-import { attempt, readText } from './files.ts';
+import { attempt } from '../core/errors.ts';
+import { readText } from './files.ts';
 
 export interface Repository {
   /** Where git runs. */

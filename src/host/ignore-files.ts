@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import ignore from 'ignore';
-import { attempt, findRepositoryRoot, foldersDownTo, isInside, readText } from './files.ts';
+import { attempt } from '../core/errors.ts';
+import { findRepositoryRoot, foldersDownTo, isInside, readText } from './files.ts';
 import { commonFolderOf } from './git.ts';
 
 /** Whether one file's rules ignore a path below its folder. Undefined where they say nothing of it. */

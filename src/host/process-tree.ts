@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { uptime } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { attempt } from '../core/errors.ts';
 import { loadExeca, SYSTEM, UNMANAGED } from './execa.ts';
-import { attempt } from './files.ts';
 
 // A child started with `detached` leads a session. Its tree is that session and all that descends from it,
 // which is more than its process group: `timeout` and job control make groups of their own.

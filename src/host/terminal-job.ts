@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { stripVTControlCharacters } from 'node:util';
-import { attempt } from './files.ts';
+import { attempt } from '../core/errors.ts';
 
 /** How a front end hands the terminal over, and gets it back. */
 export interface TerminalLender {

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { messageOf, UsageError } from '../core/errors.ts';
-import { attempt, findRepositoryRoot, isInside, lock, namesIn, readText, realPath } from './files.ts';
+import { attempt, messageOf, UsageError } from '../core/errors.ts';
+import { findRepositoryRoot, isInside, lock, namesIn, readText, realPath } from './files.ts';
 import { git, gitFolderOf, type Repository } from './git.ts';
 import { signalAll } from './process-tree.ts';
 import { type Copies, copyIncluded, type Git, ignoresOnlyCopies } from './worktree-include.ts';

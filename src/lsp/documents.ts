@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { unlessAborted } from '../core/abort.ts';
+import { attempt } from '../core/errors.ts';
 import type { TextChange } from '../core/tool.ts';
-import { attempt, decodeText } from '../host/files.ts';
+import { decodeText } from '../host/files.ts';
 import type { Connection } from './connection.ts';
 
 interface Diagnostic {

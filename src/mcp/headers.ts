@@ -1,8 +1,8 @@
 import { isHeader, type RemoteDefinition } from '../config/mcp-definition.ts';
 import { isObject } from '../core/blocks.ts';
+import { attempt } from '../core/errors.ts';
 import { clip } from '../core/text.ts';
 import { type Fetch, fullFetch } from '../host/fetch.ts';
-import { attempt } from '../host/files.ts';
 import { runShell } from '../host/process.ts';
 import type { McpHost } from './host.ts';
 import type { OAuth } from './oauth.ts';

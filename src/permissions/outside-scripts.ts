@@ -1,6 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
 import { expandHome } from '../config/places.ts';
-import { attempt, isDirectory, readText, realPath, stampOf, statOf } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
+import { isDirectory, readText, realPath, stampOf, statOf } from '../host/files.ts';
 import type { Tools } from '../host/sandbox/shims.ts';
 import type { GateConfig } from './configured.ts';
 

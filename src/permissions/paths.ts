@@ -1,9 +1,10 @@
 import { readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { folderKey, type Places, sharedSkillsHome } from '../config/places.ts';
+import { attempt } from '../core/errors.ts';
 import type { Grant, Mode } from '../core/permission.ts';
 import type { Workspace } from '../core/tool.ts';
-import { attempt, displayPath, isDirectory, realPath, statOf } from '../host/files.ts';
+import { displayPath, isDirectory, realPath, statOf } from '../host/files.ts';
 import { namedByGit } from '../host/sandbox/repositories.ts';
 import type { GateConfig } from './configured.ts';
 import { below, patternFor } from './patterns.ts';

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { attempt, readText } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
+import { readText } from '../host/files.ts';
 import { below } from './patterns.ts';
 
 const SECRET_NAME = new RegExp(

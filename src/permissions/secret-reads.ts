@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { attempt, displayPath, isInside, statOf } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
+import { displayPath, isInside, statOf } from '../host/files.ts';
 import { followLinks, type Policy } from './paths.ts';
 import { patternFor } from './patterns.ts';
 import { type Rule, restricts } from './rules.ts';

@@ -1,6 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { attempt, isInside, namesIn, statOf } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
+import { isInside, namesIn, statOf } from '../host/files.ts';
 import { appendPrivate } from '../host/private-files.ts';
 import { signalAll } from '../host/process-tree.ts';
 import type { NameChange } from './name-changes.ts';

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { attempt, namesIn, readText, statOf } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
+import { namesIn, readText, statOf } from '../host/files.ts';
 
 /** Left out with or without a `.gitignore`. */
 export const ALWAYS_BUILT = /\/(node_modules|\.venv|__pycache__)$/;

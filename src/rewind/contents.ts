@@ -1,7 +1,8 @@
 import { readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import { attempt, statOf } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
+import { statOf } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { makePrivateFolder, replacePrivate } from '../host/private-files.ts';
 import type { Unsynced } from '../host/unsynced.ts';

@@ -1,5 +1,6 @@
+import { attempt } from '../core/errors.ts';
 import { counted } from '../core/text.ts';
-import { attempt, displayPath } from '../host/files.ts';
+import { displayPath } from '../host/files.ts';
 import { describeGit } from './history.ts';
 import type { Journal, Sample } from './journal.ts';
 import { patchFor } from './patch.ts';

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../core/errors.ts';
 import { counted, shellQuoted } from '../core/text.ts';
-import { attempt, findRepositoryRoot, statOf } from '../host/files.ts';
+import { findRepositoryRoot, statOf } from '../host/files.ts';
 import { gitFolderOf } from '../host/git.ts';
 
 // Rewind leaves git's own data alone, but says what a turn did there. HEAD and its reflog tell that without a process.

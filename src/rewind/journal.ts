@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { UsageError } from '../core/errors.ts';
-import { attempt, namesIn, statOf } from '../host/files.ts';
+import { attempt, UsageError } from '../core/errors.ts';
+import { namesIn, statOf } from '../host/files.ts';
 import { replacePrivate } from '../host/private-files.ts';
 import { Unsynced } from '../host/unsynced.ts';
 import { Contents } from './contents.ts';

@@ -1,6 +1,7 @@
 import { appendFileSync, readFileSync, utimes } from 'node:fs';
 import { join } from 'node:path';
-import { attempt, statOf } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
+import { statOf } from '../host/files.ts';
 import { writePrivate } from '../host/private-files.ts';
 import type { Period } from './authorship.ts';
 import type { Update } from './compare.ts';

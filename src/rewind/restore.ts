@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { causeOf, codeOf } from '../core/errors.ts';
-import { attempt, statOf, succeeds } from '../host/files.ts';
+import { attempt, causeOf, codeOf, succeeds } from '../core/errors.ts';
+import { statOf } from '../host/files.ts';
 import { replaceContent } from '../host/save.ts';
 import type { Journal, Move } from './journal.ts';
 import type { Plan, Step } from './plan.ts';

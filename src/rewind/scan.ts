@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, type Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { attempt, entriesOf, isInside, stampFrom, statOf } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
+import { entriesOf, isInside, stampFrom, statOf } from '../host/files.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
 import { ALWAYS_BUILT, isBuildFolder } from './build-folders.ts';
 import { PackedFile } from './packed-file.ts';

@@ -1,4 +1,4 @@
-import { attempt } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
 import type { Journal } from './journal.ts';
 import { patchFor } from './patch.ts';
 import { planFiles } from './plan.ts';

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
-import { causeOf } from '../core/errors.ts';
-import { attempt, realPath, statOf } from '../host/files.ts';
+import { attempt, causeOf } from '../core/errors.ts';
+import { realPath, statOf } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 import { isRepositoryData } from '../host/ignore-files.ts';
 import { announce, otherCalls, type Period } from './authorship.ts';

@@ -1,6 +1,7 @@
 import { readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
-import { attempt, realPath, stampFrom, statOf } from '../host/files.ts';
+import { attempt } from '../core/errors.ts';
+import { realPath, stampFrom, statOf } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 
 /** Why a path is outside a snapshot. `built` is what a build makes again. */

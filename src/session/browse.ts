@@ -1,6 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
+import { attempt } from '../core/errors.ts';
 import { clip, oneLine } from '../core/text.ts';
-import { attempt, bytesUnder } from '../host/files.ts';
+import { bytesUnder } from '../host/files.ts';
 import { FORMAT, linesIn, parseLine, readHeader } from './format.ts';
 import { awaitLock } from './lock.ts';
 import { folderOf, nameFileOf } from './log-file.ts';

@@ -1,6 +1,5 @@
 import { closeSync, existsSync, fdatasync, fdatasyncSync, openSync, writeFileSync } from 'node:fs';
-import { causeOf } from '../core/errors.ts';
-import { attempt } from '../host/files.ts';
+import { attempt, causeOf } from '../core/errors.ts';
 import { type Lock, takeLock } from './lock.ts';
 
 /** The writes of one step reach the disk together, and no step waits for them. */

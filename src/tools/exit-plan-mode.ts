@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import description from '../../prompts/tools/exit-plan-mode.md';
+import { attempt } from '../core/errors.ts';
 import type { Mode } from '../core/permission.ts';
 import { defineTool, type ToolContext, type Workspace } from '../core/tool.ts';
-import { attempt, readText } from '../host/files.ts';
+import { readText } from '../host/files.ts';
 import { writePrivate } from '../host/private-files.ts';
 import { objectOf, STRING } from './parameters.ts';
 

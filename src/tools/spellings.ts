@@ -1,7 +1,7 @@
 import say from '../../prompts/loop.md';
 import { isObject, type JsonObject } from '../core/blocks.ts';
+import { attempt } from '../core/errors.ts';
 import type { Tool } from '../core/tool.ts';
-import { attempt } from '../host/files.ts';
 
 // Models bring the names of other agents' tools with them. All names here are compared by `plain`.
 

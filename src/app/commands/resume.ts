@@ -1,9 +1,8 @@
 import { statSync } from 'node:fs';
 import { shortPath } from '../../config/places.ts';
-import { UsageError } from '../../core/errors.ts';
+import { attempt, UsageError } from '../../core/errors.ts';
 import type { ChoiceOption } from '../../core/question.ts';
 import { clip, oneLine } from '../../core/text.ts';
-import { attempt } from '../../host/files.ts';
 import { ageOf, labelOf, summarize } from '../../session/browse.ts';
 import { checkedName, saveName } from '../../session/log.ts';
 import { fork, resume } from '../../session/open.ts';

@@ -2,9 +2,10 @@ import { cpSync, existsSync, readFileSync, renameSync, statSync, utimesSync } fr
 import { basename, isAbsolute, join } from 'node:path';
 import { type Places, shortPath } from '../../config/places.ts';
 import type { Entry } from '../../core/entry.ts';
+import { attempt } from '../../core/errors.ts';
 import { counted, oneLine } from '../../core/text.ts';
 import { VERSION } from '../../core/version.ts';
-import { attempt, entriesOf, readText, realPath } from '../../host/files.ts';
+import { entriesOf, readText, realPath } from '../../host/files.ts';
 import { appendPrivate, makePrivateFolder, writePrivate } from '../../host/private-files.ts';
 import { FORMAT, type Header, linesIn, readContents, toLine } from '../../session/format.ts';
 import { takeLock } from '../../session/lock.ts';

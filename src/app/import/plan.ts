@@ -5,7 +5,8 @@ import { readJsonFile, updateJsonFile } from '../../config/json-file.ts';
 import { mcpFileFor, serverTableOf } from '../../config/mcp-servers.ts';
 import { findPlaces, historyFile, ownSettingsFile, type Places, shortPath } from '../../config/places.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
-import { attempt, entriesOf, foldersDownTo, readText } from '../../host/files.ts';
+import { attempt } from '../../core/errors.ts';
+import { entriesOf, foldersDownTo, readText } from '../../host/files.ts';
 import { conversationSteps, linesOf, replaceFile, transcriptsIn } from './conversations.ts';
 import { readLines } from './transcript.ts';
 

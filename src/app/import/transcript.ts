@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { type Block, emptyUsage, isObject, type JsonObject, textOf } from '../../core/blocks.ts';
 import type { Entry, EntryContent, UserContent } from '../../core/entry.ts';
+import { attempt } from '../../core/errors.ts';
 import { asPlainText, singleSpaced, wellFormed } from '../../core/text.ts';
-import { attempt } from '../../host/files.ts';
 
 /** One line of a transcript of Claude Code's. Any field may be missing or wrong. */
 interface Line {

@@ -6,8 +6,9 @@ import { serverTableOf } from '../../config/mcp-servers.ts';
 import { type Plugin, pluginJson, withOptions } from '../../config/plugins.ts';
 import { describeProgram } from '../../config/secrets.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
+import { attempt } from '../../core/errors.ts';
 import { counted, printableLine } from '../../core/text.ts';
-import { attempt, entriesOf } from '../../host/files.ts';
+import { entriesOf } from '../../host/files.ts';
 import { unusedParts } from '../unused.ts';
 
 /** What a plugin holds, and each thing in it that can run or that allows something. */

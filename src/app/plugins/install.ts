@@ -18,7 +18,8 @@ import { ownSettingsFile } from '../../config/places.ts';
 import { dataFolder, loadPlugin, PART_KEYS } from '../../config/plugins.ts';
 import type { Source as Scope } from '../../config/settings.ts';
 import { isObject, type JsonObject } from '../../core/blocks.ts';
-import { attempt, isInside } from '../../host/files.ts';
+import { attempt } from '../../core/errors.ts';
+import { isInside } from '../../host/files.ts';
 import { describePlugin } from './describe.ts';
 import { copyPlugin } from './download.ts';
 import {

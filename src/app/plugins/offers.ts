@@ -2,8 +2,8 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import type { Config } from '../../config/config.ts';
 import { splitId } from '../../config/installed-plugins.ts';
-import { UsageError } from '../../core/errors.ts';
-import { attempt, isDirectory, realPath } from '../../host/files.ts';
+import { attempt, UsageError } from '../../core/errors.ts';
+import { isDirectory, realPath } from '../../host/files.ts';
 import { runShell } from '../../host/process.ts';
 import { fetchArchive, fetchCommit, fetchPackage, lastLineOf, pathInside, type Source } from './download.ts';
 import {

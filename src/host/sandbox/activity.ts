@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, type Stats, statfsSync, utimesSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { attempt, statOf } from '../files.ts';
+import { attempt } from '../../core/errors.ts';
+import { statOf } from '../files.ts';
 
 /** A file's time comes from a coarser clock. */
 export const CLOCK_SLACK_MS = 20;

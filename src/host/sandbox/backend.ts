@@ -1,15 +1,17 @@
 import { accessSync, constants, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
-import { messageOf } from '../../core/errors.ts';
+import { messageOf, succeeds } from '../../core/errors.ts';
 import type { Confinement, Launch } from '../../core/sandbox.ts';
 import { singleSpaced } from '../../core/text.ts';
-import { realPath, succeeds } from '../files.ts';
+import { realPath } from '../files.ts';
 import { runProcess } from '../process.ts';
 import { systemProgram, type View } from './bubblewrap.ts';
 import type { Added, LateMounts } from './late-mounts.ts';
+import { LinuxBackend } from './linux.ts';
 import type { Ports } from './ports.ts';
 import type { ProxyRules } from './proxy.ts';
+import { Seatbelt } from './seatbelt.ts';
 
 export interface Rules extends ProxyRules {
   onPortTaken(port: number): void;
@@ -67,9 +69,7 @@ export async function openBackend(
   let temp: string | undefined;
   try {
     temp = realPath(mkdtempSync(join(tmpdir(), 'mini-agent-probe-')));
-    backend = runtimePath
-      ? await (await import('./seatbelt.ts')).Seatbelt.open(runtimePath, rules)
-      : await (await import('./linux.ts')).LinuxBackend.open(rules, bwrapPath);
+    backend = runtimePath ? await Seatbelt.open(runtimePath, rules) : await LinuxBackend.open(rules, bwrapPath);
     const test = succeeds(() => accessSync(folder, constants.W_OK)) ? 'test -w .' : 'true';
     const launch = { file: '/bin/sh', args: ['-c', test], cwd: folder, env: { PATH: rules.env().PATH } };
     const view = {

@@ -1,7 +1,8 @@
 import { chmodSync, existsSync, lstatSync, readFileSync, truncateSync, utimesSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { attempt } from '../../core/errors.ts';
 import type { Confinement, IndexEntry, Launch } from '../../core/sandbox.ts';
-import { attempt, foldersDownTo, isDirectory, isInside, readText, realPath } from '../files.ts';
+import { foldersDownTo, isDirectory, isInside, readText, realPath } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { writePrivate } from '../private-files.ts';
 

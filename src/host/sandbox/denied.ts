@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { attempt } from '../../core/errors.ts';
 import type { Confinement, IndexEntry } from '../../core/sandbox.ts';
-import { attempt, isInside, readText, realPath, stampOf, statOf } from '../files.ts';
+import { isInside, readText, realPath, stampOf, statOf } from '../files.ts';
 import { readGit } from '../git.ts';
 import type { GitFolders } from './repositories.ts';
 

@@ -1,7 +1,8 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../../core/errors.ts';
 import type { Confinement, Launch } from '../../core/sandbox.ts';
-import { attempt, childrenOf, stampOf } from '../files.ts';
+import { childrenOf, stampOf } from '../files.ts';
 import { withGitSettings } from '../git.ts';
 import { makePrivateFolder } from '../private-files.ts';
 

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt, readText, statOf } from '../files.ts';
+import { attempt } from '../../core/errors.ts';
+import { readText, statOf } from '../files.ts';
 
 /** One git process that may have changed a working tree. */
 export interface GitRun {

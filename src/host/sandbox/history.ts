@@ -9,7 +9,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { afford, attempt, entriesOf, isInside, namesIn, realPath, stampFrom, stampOf, statOf } from '../files.ts';
+import { attempt } from '../../core/errors.ts';
+import { afford, entriesOf, isInside, namesIn, realPath, stampFrom, stampOf, statOf } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import { GIT_GUARDED, type GitFolders, modulesIn } from './repositories.ts';
 

@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { UsageError } from '../../core/errors.ts';
-import { attempt, realPath, stampOf, statOf } from '../files.ts';
+import { attempt, UsageError } from '../../core/errors.ts';
+import { realPath, stampOf, statOf } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { writePrivate } from '../private-files.ts';
 

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, readFileSync, readlinkSync } from 'node:fs';
-import { codeOf } from '../../core/errors.ts';
-import { attempt, entriesOf, statOf } from '../files.ts';
+import { attempt, codeOf } from '../../core/errors.ts';
+import { entriesOf, statOf } from '../files.ts';
 import { runProcess } from '../process.ts';
 import type { Namespaces } from './namespaces.ts';
 

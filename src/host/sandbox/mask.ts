@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import querystring from 'node:querystring';
+import { attempt } from '../../core/errors.ts';
 import type { Confined } from '../../core/sandbox.ts';
-import { attempt, readText } from '../files.ts';
+import { readText } from '../files.ts';
 
 const MASK = '[masked]';
 const MAX_FILE_BYTES = 64 * 1024;

@@ -3,8 +3,8 @@ import { readdirSync } from 'node:fs';
 import type { Server, Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { Subprocess } from 'execa';
+import { attempt } from '../../core/errors.ts';
 import { loadExeca, SYSTEM, UNMANAGED } from '../execa.ts';
-import { attempt } from '../files.ts';
 
 /** Execa's own messages cannot carry a socket. */
 type ChildProcess = Subprocess & { send(message: object, done: () => void): void };

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { attempt } from '../../core/errors.ts';
 import type { Launch } from '../../core/sandbox.ts';
-import { attempt, childrenOf, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
+import { childrenOf, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
 import type { View } from './bubblewrap.ts';
 
 /**

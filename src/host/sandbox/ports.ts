@@ -1,8 +1,9 @@
 import { promises } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { attempt } from '../../core/errors.ts';
 import { oneAtATime } from '../../core/one-at-a-time.ts';
-import { attempt, readText } from '../files.ts';
+import { readText } from '../files.ts';
 import type { Namespaces } from './namespaces.ts';
 
 const RELIST_MS = 2000;

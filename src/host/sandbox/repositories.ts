@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { attempt } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
-import { attempt, childrenOf, entriesOf, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
+import { childrenOf, entriesOf, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
 import { readGit } from '../git.ts';
 
 export interface GitFolders {

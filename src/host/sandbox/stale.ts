@@ -1,7 +1,8 @@
 import { cpSync, readFileSync, readlinkSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { attempt } from '../../core/errors.ts';
 import { oneAtATime } from '../../core/one-at-a-time.ts';
-import { attempt, foldersDownTo, isInside, readText, realPath, stampOf, statOf } from '../files.ts';
+import { foldersDownTo, isInside, readText, realPath, stampOf, statOf } from '../files.ts';
 import { commonFolderOf, gitFolderOf, readGit } from '../git.ts';
 import { shortHash } from '../hash.ts';
 import { makePrivateFolder, replacePrivate } from '../private-files.ts';

@@ -1,7 +1,8 @@
 import { cpSync, readlinkSync, rmdirSync, rmSync, type Stats, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { attempt, succeeds } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
-import { attempt, childrenOf, isInside, readText, realPath, statOf, succeeds } from '../files.ts';
+import { childrenOf, isInside, readText, realPath, statOf } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import { Activity, type Author } from './activity.ts';
 import type { Kept } from './kept.ts';

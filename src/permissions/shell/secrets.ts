@@ -1,7 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
+import { attempt } from '../../core/errors.ts';
 import { oncePer } from '../../core/once-per.ts';
-import { attempt, readText } from '../../host/files.ts';
+import { readText } from '../../host/files.ts';
 import type { Policy } from '../paths.ts';
 import { commandPattern, restricts } from '../rules.ts';
 import { holdsSecrets, inCredentialStore } from '../secret-files.ts';

@@ -2,10 +2,10 @@ import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import say from '../../../prompts/sections.md';
 import { knownFilesOf } from '../../core/chain.ts';
+import { attempt } from '../../core/errors.ts';
 import type { Item, Section, SectionContext } from '../../core/section.ts';
 import { clip, printable } from '../../core/text.ts';
 import {
-  attempt,
   displayPath,
   entriesOf,
   findRepositoryRoot,

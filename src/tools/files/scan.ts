@@ -1,8 +1,9 @@
 import { basename, dirname, join, relative } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import say from '../../../prompts/tools/file-notes.md';
+import { attempt } from '../../core/errors.ts';
 import type { ToolContext } from '../../core/tool.ts';
-import { attempt, displayPath, findRepositoryRoot, realPath } from '../../host/files.ts';
+import { displayPath, findRepositoryRoot, realPath } from '../../host/files.ts';
 import { globMatcher } from '../../host/glob.ts';
 import { runRipgrep } from '../../host/ripgrep.ts';
 import { isBinary, notFound, statOrdinary } from './kind.ts';

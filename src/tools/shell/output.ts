@@ -1,7 +1,6 @@
 import { closeSync, existsSync, linkSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { messageOf } from '../../core/errors.ts';
-import { attempt } from '../../host/files.ts';
+import { attempt, messageOf } from '../../core/errors.ts';
 import { makePrivateFolder } from '../../host/private-files.ts';
 import { characterStart, MB, sizeText } from '../size.ts';
 

@@ -1,9 +1,9 @@
 import { chmodSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { isatty } from 'node:tty';
+import { attempt } from '../../core/errors.ts';
 import { shellQuoted } from '../../core/text.ts';
 import type { ToolContext, Workspace } from '../../core/tool.ts';
-import { attempt } from '../../host/files.ts';
 import { writePrivate } from '../../host/private-files.ts';
 import { runProcess } from '../../host/process.ts';
 import type { TerminalLender } from '../../host/terminal-job.ts';

@@ -2,7 +2,7 @@ import { compileFunction } from 'node:vm';
 import type { ParseError as BabelError, ParserPlugin } from '@babel/parser';
 import type { Node } from '@vscode/tree-sitter-wasm';
 import { type ParseError, printParseErrorCode, visit } from 'jsonc-parser';
-import { succeeds } from '../../host/files.ts';
+import { succeeds } from '../../core/errors.ts';
 import { runProcess } from '../../host/process.ts';
 import { extensionOf, readTree } from './parse.ts';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Facts } from '../../app/handle.ts';
 import { historyFile } from '../../config/places.ts';
-import { attempt } from '../../host/files.ts';
+import { attempt } from '../../core/errors.ts';
 import { appendPrivate } from '../../host/private-files.ts';
 
 const MAX_ENTRIES = 1000;

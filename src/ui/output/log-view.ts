@@ -1,5 +1,6 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { attempt, statOf } from '../../host/files.ts';
+import { attempt } from '../../core/errors.ts';
+import { statOf } from '../../host/files.ts';
 import { cut, outputLines } from '../terminal/cells.ts';
 
 /** The `index`th row of the line that starts at byte `start`. */

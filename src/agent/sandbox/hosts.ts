@@ -1,10 +1,10 @@
-import say from '../../prompts/sandbox.md';
-import { messageOf } from '../core/errors.ts';
-import type { Rules } from '../host/sandbox/backend.ts';
-import { listsAddress } from '../permissions/hosts.ts';
-import type { SandboxSettings } from '../permissions/sandbox-settings.ts';
-import type { Agent } from './agent.ts';
-import type { ConfinedCalls } from './sandbox-calls.ts';
+import say from '../../../prompts/sandbox.md';
+import { messageOf } from '../../core/errors.ts';
+import type { Rules } from '../../host/sandbox/backend.ts';
+import { listsAddress } from '../../permissions/hosts.ts';
+import type { SandboxSettings } from '../../permissions/sandbox-settings.ts';
+import type { Agent } from '../agent.ts';
+import type { ConfinedCalls } from './calls.ts';
 
 export type SaveHost = (host: string, scope: 'project' | 'user') => Promise<void>;
 

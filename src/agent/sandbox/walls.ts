@@ -1,12 +1,12 @@
 import { join } from 'node:path';
-import type { Confinement } from '../core/sandbox.ts';
-import { deniedForGit } from '../host/sandbox/denied.ts';
-import { type GitFolders, isOpen, repositoriesAt, withRepositories } from '../host/sandbox/repositories.ts';
-import { readOnlyConfinement } from '../host/sandbox/view.ts';
-import { listPaths } from '../host/sandbox/watch.ts';
-import type { Gap } from '../rewind/gaps.ts';
-import type { Agent } from './agent.ts';
-import { type Searches, withToolCaches } from './sandbox-search.ts';
+import type { Confinement } from '../../core/sandbox.ts';
+import { deniedForGit } from '../../host/sandbox/denied.ts';
+import { type GitFolders, isOpen, repositoriesAt, withRepositories } from '../../host/sandbox/repositories.ts';
+import { readOnlyConfinement } from '../../host/sandbox/view.ts';
+import { listPaths } from '../../host/sandbox/watch.ts';
+import type { Gap } from '../../rewind/gaps.ts';
+import type { Agent } from '../agent.ts';
+import { type Searches, withToolCaches } from './search.ts';
 
 /** What one command may see and change, as the files are now. */
 export interface Walls {

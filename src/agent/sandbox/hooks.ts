@@ -1,9 +1,9 @@
-import type { Launch } from '../core/sandbox.ts';
-import { realPath } from '../host/files.ts';
-import { hasProgram, IN_FOLDER, Shims, splitPath } from '../host/sandbox/shims.ts';
-import { PROJECT_TOOLS, readHook } from '../permissions/outside-scripts.ts';
-import type { Agent } from './agent.ts';
-import type { ConfinedCalls } from './sandbox-calls.ts';
+import type { Launch } from '../../core/sandbox.ts';
+import { realPath } from '../../host/files.ts';
+import { hasProgram, IN_FOLDER, Shims, splitPath } from '../../host/sandbox/shims.ts';
+import { PROJECT_TOOLS, readHook } from '../../permissions/outside-scripts.ts';
+import type { Agent } from '../agent.ts';
+import type { ConfinedCalls } from './calls.ts';
 
 interface Host {
   home: string;

@@ -1,10 +1,10 @@
 import { dirname } from 'node:path';
-import type { Confinement } from '../core/sandbox.ts';
-import { stampOf } from '../host/files.ts';
-import { bytesWritten, untilFileClockPasses } from '../host/sandbox/activity.ts';
-import type { Backend } from '../host/sandbox/backend.ts';
-import { type Findings, Watch } from '../host/sandbox/watch.ts';
-import type { Walls } from './sandbox-walls.ts';
+import type { Confinement } from '../../core/sandbox.ts';
+import { stampOf } from '../../host/files.ts';
+import { bytesWritten, untilFileClockPasses } from '../../host/sandbox/activity.ts';
+import type { Backend } from '../../host/sandbox/backend.ts';
+import { type Findings, Watch } from '../../host/sandbox/watch.ts';
+import type { Walls } from './walls.ts';
 
 interface Host extends Findings {
   backend(): Backend | undefined;

@@ -1,12 +1,13 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Confinement, Found, Patterns, Search } from '../core/sandbox.ts';
-import { attempt, isDirectory, isInside, realPath, statOf } from '../host/files.ts';
-import { findCovered, findLinkedOutside } from '../host/sandbox/find.ts';
-import { FolderTimes } from '../host/sandbox/folder-times.ts';
-import { replaceWithCopies } from '../host/sandbox/hard-links.ts';
-import { type GitFolders, guardedIn } from '../host/sandbox/repositories.ts';
-import { fewer } from '../permissions/confinement.ts';
+import { attempt } from '../../core/errors.ts';
+import type { Confinement, Found, Patterns, Search } from '../../core/sandbox.ts';
+import { isDirectory, isInside, realPath, statOf } from '../../host/files.ts';
+import { findCovered, findLinkedOutside } from '../../host/sandbox/find.ts';
+import { FolderTimes } from '../../host/sandbox/folder-times.ts';
+import { replaceWithCopies } from '../../host/sandbox/hard-links.ts';
+import { type GitFolders, guardedIn } from '../../host/sandbox/repositories.ts';
+import { fewer } from '../../permissions/confinement.ts';
 
 /** For one build folder. Past that, the folders that hold the files take their place. */
 const MAX_MOUNTS = { shared: 16, matched: 100 };

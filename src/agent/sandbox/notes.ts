@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import say from '../../prompts/sandbox.md';
-import { expandHome } from '../config/places.ts';
-import type { Confinement } from '../core/sandbox.ts';
-import { isInside, realPath } from '../host/files.ts';
-import { type Gap, whyUnsaved } from '../rewind/gaps.ts';
+import say from '../../../prompts/sandbox.md';
+import { expandHome } from '../../config/places.ts';
+import type { Confinement } from '../../core/sandbox.ts';
+import { isInside, realPath } from '../../host/files.ts';
+import { type Gap, whyUnsaved } from '../../rewind/gaps.ts';
 
 export interface Outcome {
   command: string;

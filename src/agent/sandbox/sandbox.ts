@@ -1,19 +1,19 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Places } from '../config/places.ts';
-import { messageOf } from '../core/errors.ts';
-import type { Confine, Launch } from '../core/sandbox.ts';
-import { isInside, realPath } from '../host/files.ts';
-import { type Backend, missingPrograms, openBackend } from '../host/sandbox/backend.ts';
-import { folderOf, viewFor } from '../host/sandbox/view.ts';
-import type { SandboxSettings } from '../permissions/sandbox-settings.ts';
-import type { Gap } from '../rewind/gaps.ts';
-import type { Agent } from './agent.ts';
-import type { Approved } from './approval.ts';
-import { ConfinedCalls } from './sandbox-calls.ts';
-import { runHook } from './sandbox-hooks.ts';
-import { Hosts, type SaveHost } from './sandbox-hosts.ts';
-import { readOnlyWalls } from './sandbox-walls.ts';
+import type { Places } from '../../config/places.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { Confine, Launch } from '../../core/sandbox.ts';
+import { isInside, realPath } from '../../host/files.ts';
+import { type Backend, missingPrograms, openBackend } from '../../host/sandbox/backend.ts';
+import { folderOf, viewFor } from '../../host/sandbox/view.ts';
+import type { SandboxSettings } from '../../permissions/sandbox-settings.ts';
+import type { Gap } from '../../rewind/gaps.ts';
+import type { Agent } from '../agent.ts';
+import type { Approved } from '../approval.ts';
+import { ConfinedCalls } from './calls.ts';
+import { runHook } from './hooks.ts';
+import { Hosts, type SaveHost } from './hosts.ts';
+import { readOnlyWalls } from './walls.ts';
 
 interface Host {
   /** They change with `/cd`. */

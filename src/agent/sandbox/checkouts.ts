@@ -1,20 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { dirname, join } from 'node:path';
-import say from '../../prompts/sandbox.md';
-import { messageOf } from '../core/errors.ts';
-import type { Confinement, Launch } from '../core/sandbox.ts';
-import { isInside, realPath, statOf } from '../host/files.ts';
-import { runProcess } from '../host/process.ts';
-import type { Backend } from '../host/sandbox/backend.ts';
-import type { View } from '../host/sandbox/bubblewrap.ts';
-import { type GitRun, takeTrace } from '../host/sandbox/git-trace.ts';
-import { bytesOf, type Stale, type StaleFiles } from '../host/sandbox/stale.ts';
-import { takeBack } from '../host/sandbox/take-back.ts';
-import type { Watch } from '../host/sandbox/watch.ts';
-import { listPaths } from '../rewind/describe.ts';
-import { patchFor } from '../rewind/patch.ts';
-import type { Agent } from './agent.ts';
-import type { Walls } from './sandbox-walls.ts';
+import say from '../../../prompts/sandbox.md';
+import { messageOf } from '../../core/errors.ts';
+import type { Confinement, Launch } from '../../core/sandbox.ts';
+import { isInside, realPath, statOf } from '../../host/files.ts';
+import { runProcess } from '../../host/process.ts';
+import type { Backend } from '../../host/sandbox/backend.ts';
+import type { View } from '../../host/sandbox/bubblewrap.ts';
+import { type GitRun, takeTrace } from '../../host/sandbox/git-trace.ts';
+import { bytesOf, type Stale, type StaleFiles } from '../../host/sandbox/stale.ts';
+import { takeBack } from '../../host/sandbox/take-back.ts';
+import type { Watch } from '../../host/sandbox/watch.ts';
+import { listPaths } from '../../rewind/describe.ts';
+import { patchFor } from '../../rewind/patch.ts';
+import type { Agent } from '../agent.ts';
+import type { Walls } from './walls.ts';
 
 // Git cannot write a protected file in the sandbox. A checkout then goes on without it, and a merge stops halfway.
 
