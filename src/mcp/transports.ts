@@ -56,7 +56,7 @@ export class StdioTransport implements Transport {
     child.stdin.on('error', () => {});
     this.#ended = once(child, 'exit').then(async ([code, signal]) => {
       // Its last words may still be in the pipes, which a child of its own can hold open.
-      await Promise.race([once(child, 'close'), sleep(100)]);
+      await Promise.race([once(child, 'close'), sleep(100, undefined, { ref: false })]);
       const words = stderr.trim();
       this.failure ??= `It exited with ${signal ?? `code ${code}`}.${words.includes('\n') ? '\n' : ' '}${words}`.trim();
     });
@@ -99,7 +99,7 @@ export class StdioTransport implements Transport {
   async #end(): Promise<void> {
     const { stdin, stdout, stderr, pid } = this.#child;
     stdin.end();
-    await Promise.race([this.#ended, sleep(GOODBYE_MS)]);
+    await Promise.race([this.#ended, sleep(GOODBYE_MS, undefined, { ref: false })]);
     this.onclose?.();
     if (pid) await endTree(pid);
     for (const stream of [stdin, stdout, stderr]) stream.destroy();
