@@ -1,4 +1,4 @@
-import iconv from 'iconv-lite';
+import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import say from '../../prompts/tools/web.md';
 import { textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
@@ -8,7 +8,6 @@ import type { ToolContext, ToolOutput } from '../core/tool.ts';
 import { VERSION } from '../core/version.ts';
 import { resultBytes } from '../core/window.ts';
 import type { Fetch } from '../host/fetch.ts';
-import { decodeText } from '../host/files.ts';
 import { kindOf } from './files/kind.ts';
 import { showMedia } from './files/media.ts';
 import { htmlToMarkdown } from './html.ts';
@@ -100,9 +99,7 @@ async function readable({ response, bytes }: Download, signal: AbortSignal): Pro
   const head = bytes.toString('latin1', 0, 2048);
   const isHtml = type ? /html/i.test(type) : /^\s*<(!doctype )?html/i.test(head);
   const charset = /charset=["']?([\w-]+)/i.exec(isHtml ? `${type} ${head}` : type)?.[1] ?? '';
-  // A BOM outranks what the server says.
-  const isNamed = iconv.encodingExists(charset) && !/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)/.test(head);
-  const text = isNamed ? iconv.decode(bytes, charset) : decodeText(bytes);
+  const text = legacyHookDecode(bytes, normalizeEncoding(charset) ?? 'utf-8');
   return isHtml ? htmlToMarkdown(text, signal) : text;
 }
 

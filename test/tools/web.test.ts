@@ -150,3 +150,15 @@ test('WebSearch works on a gateway when --tools names it, and goes on after a pa
   expect(api.requests[3].text).not.toContain('bulk');
   expect(failures(api.requests[5].results)).toEqual([expect.stringContaining('No search was made')]);
 });
+
+test.each([
+  ['shift_jis', '93fa967b', '日本'],
+  ['gbk', 'd6d0cec4', '中文'],
+  ['no-such-charset', 'c3a9', 'é'],
+])('a page in %s is decoded', async (charset, hex, words) => {
+  const { url } = await site({
+    '/': [200, { 'content-type': `text/plain; charset=${charset}` }, Buffer.from(hex, 'hex')],
+  });
+  const { use } = await project();
+  expect(texts(await use([fetch(url)]))).toEqual([words]);
+});
