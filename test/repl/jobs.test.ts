@@ -9,7 +9,7 @@ const WAIT = 'until [ -e go-on ]; do sleep 0.05; done';
 test('a `!` line in the background says how it ended, and shows nothing that is meant for the model', async () => {
   const { terminal, write } = await repl([]);
   await terminal.submit(`!echo $((6 * 7)); ${WAIT}; false`);
-  await terminal.waitFor('42');
+  await terminal.waitFor('└ 42');
   terminal.type(KEYS.ctrl('b'));
   await terminal.waitFor(/42\n.*running in the background as b/);
   write({ 'go-on': '' });

@@ -96,10 +96,10 @@ test('a port that is taken on the host is named, and nothing outlives the run', 
   const box = await confined({ 'server.js': `require('http').createServer((_, r) => r.end('inner')).listen(${port})` });
   const results = await box.auto([
     `setsid sh -c 'while :; do echo x >> beats; sleep 0.05; done' >/dev/null 2>&1 &`,
-    `node server.js & curl -s --retry 20 --retry-connrefused --retry-delay 1 localhost:${port}`,
+    `node server.js & until curl -s localhost:${port}; do sleep 0.01; done`,
   ]);
   expect(results[1]).toMatch(/^inner/);
-  expect(box.api.requests.at(-1).text).toContain(`Port ${port} is taken`);
+  expect(results[1]).toContain(`Port ${port} is taken`);
   await sleep(200);
   const beats = box.read('beats');
   await sleep(200);

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { promises } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
@@ -75,6 +76,8 @@ export class Ports {
         const server = createServer().on('error', () => this.onTaken(port));
         this.#serve(server.listen(port, '127.0.0.1'), () => this.namespaces.connect(port, host));
         this.#outward.set(port, server);
+        // A port that is taken must be known before the command's result is made.
+        await once(server, 'listening').catch(() => {});
       }
     });
   }
