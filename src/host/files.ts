@@ -23,6 +23,14 @@ export function readText(path: string): string {
   return decodeText(readFileSync(path)).replace(/\r\n?/g, '\n');
 }
 
+/** Undefined unless it is an ordinary file of at most `maxBytes` that can be read. A pipe in its place would block. */
+export function readIfOrdinary(path: string, maxBytes = Infinity): string | undefined {
+  return attempt(() => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats?.isFile() && stats.size <= maxBytes ? readText(path) : undefined;
+  });
+}
+
 export const GONE = 'gone';
 
 /** Changes whenever the file's content does. One `stat`, so it can be taken at every step. */

@@ -2,8 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { SimpleGitOptions } from 'simple-git';
 import { unlessAborted } from '../core/abort.ts';
-import { attempt } from '../core/errors.ts';
-import { readText } from './files.ts';
+import { readIfOrdinary, readText } from './files.ts';
 
 export interface Repository {
   /** Where git runs. */
@@ -62,7 +61,7 @@ export function withGitSettings(env: Repository['env'], settings: Record<string,
 /** A checkout's own git folder: its `.git`, or where that points if it is a file. It need not exist. */
 export function gitFolderOf(root: string): string {
   const entry = join(root, '.git');
-  const pointer = attempt(() => statSync(entry).isFile() && readText(entry));
+  const pointer = readIfOrdinary(entry);
   return pointer ? resolve(root, pointer.slice('gitdir:'.length).trim()) : entry;
 }
 
@@ -70,7 +69,7 @@ export function gitFolderOf(root: string): string {
 export function commonFolderOf(root: string): string {
   const own = gitFolderOf(root);
   const pointer = join(own, 'commondir');
-  return resolve(own, attempt(() => (statSync(pointer).isFile() ? readText(pointer).trim() : '')) ?? '');
+  return resolve(own, readIfOrdinary(pointer)?.trim() ?? '');
 }
 
 /** True when the repository surely defines no filter, which spares most runs a process. */

@@ -1,7 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
 import { expandHome } from '../config/places.ts';
-import { attempt } from '../core/errors.ts';
-import { isDirectory, readText, realPath, stampOf, statOf } from '../host/files.ts';
+import { isDirectory, readIfOrdinary, realPath, stampOf, statOf } from '../host/files.ts';
 import type { Tools } from '../host/sandbox/shims.ts';
 import type { GateConfig } from './configured.ts';
 
@@ -31,8 +30,7 @@ const texts = new Map<string, { stamp: string; text: string }>();
 function codeIn(path: string): string {
   const [stamp, known] = [stampOf(path), texts.get(path)];
   if (known?.stamp === stamp) return known.text;
-  const stats = statOf(realPath(path));
-  const whole = (stats?.isFile() && stats.size <= MAX_SCRIPT_BYTES && attempt(() => readText(path))) || '';
+  const whole = readIfOrdinary(path, MAX_SCRIPT_BYTES) ?? '';
   const text = (whole.includes('\0') ? '' : whole)
     .replace(/^[ \t]*(#|\/\/).*|["']/gm, '')
     .replace(/\$(\([^()\n]*\)|\{[^{}\n]*\})(?=\/)/g, '$DIR');

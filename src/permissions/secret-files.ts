@@ -1,7 +1,5 @@
-import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { attempt } from '../core/errors.ts';
-import { readText } from '../host/files.ts';
+import { readIfOrdinary } from '../host/files.ts';
 import { below } from './patterns.ts';
 
 const SECRET_NAME = new RegExp(
@@ -39,7 +37,7 @@ export function hasSecretName(path: string): boolean {
 /** The same for a file at an absolute path, which may also show it by its content. */
 export function holdsSecrets(path: string): boolean {
   if (!REGISTRY_SETTINGS.test(path)) return hasSecretName(path);
-  return attempt(() => statSync(path).isFile() && REGISTRY_LOGIN.test(readText(path))) ?? false;
+  return REGISTRY_LOGIN.test(readIfOrdinary(path) ?? '');
 }
 
 /** The files and folders where the user's programs keep credentials. They need not exist. */

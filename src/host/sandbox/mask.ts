@@ -1,9 +1,7 @@
-import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import querystring from 'node:querystring';
-import { attempt } from '../../core/errors.ts';
 import type { Confined } from '../../core/sandbox.ts';
-import { readText } from '../files.ts';
+import { readIfOrdinary } from '../files.ts';
 
 const MASK = '[masked]';
 const MAX_FILE_BYTES = 64 * 1024;
@@ -62,8 +60,7 @@ function secretsOfLine(line: string, path: string): string[] {
 
 /** Each text to look for, with what takes its place. */
 function secretsIn(path: string): [string, string][] {
-  const text =
-    attempt(() => (statSync(path).isFile() && statSync(path).size <= MAX_FILE_BYTES ? readText(path) : '')) ?? '';
+  const text = readIfOrdinary(path, MAX_FILE_BYTES) ?? '';
   const ofSeveralLines = [
     ...[...text.matchAll(ENTRY)].flatMap(([, name = '', quoted = '']) =>
       quoted.includes('\n') ? secretsOf(name, quoted.slice(1, -1)) : [],

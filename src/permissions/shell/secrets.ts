@@ -1,8 +1,7 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { attempt } from '../../core/errors.ts';
 import { oncePer } from '../../core/once-per.ts';
-import { readText } from '../../host/files.ts';
+import { readIfOrdinary } from '../../host/files.ts';
 import type { Policy } from '../paths.ts';
 import { commandPattern, restricts } from '../rules.ts';
 import { holdsSecrets, inCredentialStore } from '../secret-files.ts';
@@ -71,9 +70,6 @@ function foldersShown({ config }: Policy, part: Part, usage: Usage | undefined, 
 /** Most searches cannot match in the file, and need no question. */
 function mayPrint(usage: Usage | undefined, file: string): boolean {
   if (!usage?.known || !usage.printsOnly) return true;
-  const text = attempt(() => {
-    const stats = statSync(file);
-    return stats.isFile() && stats.size <= MAX_SEARCHED_BYTES ? readText(file).toLowerCase() : undefined;
-  });
+  const text = readIfOrdinary(file, MAX_SEARCHED_BYTES)?.toLowerCase();
   return usage.printsOnly.some((clue) => text?.includes(clue) ?? true);
 }
