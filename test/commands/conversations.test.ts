@@ -87,10 +87,9 @@ test.each(['while it works', 'after its end'])(
 );
 
 test('a job that ended in another conversation reports to its own once that is resumed', async () => {
-  const { terminal, api, write } = await repl([SERVER, 'Started.', 'Heard.'], { args: [ALLOW] });
+  const { terminal, api, write } = await repl([SERVER, 'Started.', 'Heard.'], { args: [ALLOW, '--name', 'first'] });
   await terminal.submit('start it');
   await terminal.waitFor('Started.');
-  await terminal.submit('/rename first');
   await terminal.submit('/clear');
   await terminal.waitFor('New conversation');
   write({ stop: '' });
