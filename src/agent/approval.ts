@@ -25,9 +25,8 @@ export interface Attempt {
   context: ToolContext;
 }
 
-export interface Approved extends Attempt {
+export interface Approved extends Attempt, Pick<Decision, 'confined' | 'files'> {
   readOnly: boolean;
-  confined?: boolean;
   /** Nobody was asked, in a mode that counts on rewind. */
   needsCheckpoint?: boolean;
 }
@@ -102,7 +101,7 @@ export async function approve(
   const decision = await decide(attempt, before.decision ?? approval);
   if (decision.behavior === 'allow') {
     const needsCheckpoint = /^(acceptEdits|auto)$/.test(agent.gate.mode);
-    return { ...attempt, readOnly: decision.readOnly ?? false, confined: decision.confined, needsCheckpoint };
+    return { ...approved(attempt, decision), needsCheckpoint };
   }
 
   const request = await runHook(agent, 'PermissionRequest', attempt, {
@@ -115,8 +114,11 @@ export async function approve(
   for (const update of answer.updatedPermissions ?? []) await changePermissions(agent, applyUpdate(agent.gate, update));
   const final = await replan(agent, attempt, answer.updatedInput);
   // An approval may change the input, but not into something that a rule denies.
-  const { readOnly = false, confined } = final === attempt ? decision : await decide(final);
-  return { ...final, readOnly, confined };
+  return approved(final, final === attempt ? decision : await decide(final));
+}
+
+function approved(attempt: Attempt, { readOnly = false, confined, files }: Decision): Approved {
+  return { ...attempt, readOnly, confined, files };
 }
 
 async function runHook(

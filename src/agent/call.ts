@@ -12,6 +12,7 @@ import type { Agent } from './agent.ts';
 import { type Approved, type Attempt, approve, hookFields, planCall, Refusal } from './approval.ts';
 import { type Finished, failure } from './results.ts';
 import { consult } from './send.ts';
+import { safeguardsFor } from './unconfined.ts';
 
 interface Caller {
   /** PreToolUse hooks and the gate judge the call, and a rewind takes it back. */
@@ -110,10 +111,12 @@ async function run(agent: Agent, approved: Approved, { shown, judged }: Caller):
 }
 
 async function runWithHooks(agent: Agent, approved: Approved, confine?: Confine): Promise<Finished> {
-  const { planned, context } = approved;
+  const { planned, context, readOnly, files } = approved;
   const { signal } = context;
   const startedAt = Date.now();
-  const output = await unlessAborted((async () => planned.run(confine))(), signal, WIND_DOWN_MS).catch(
+  // The gate knows all that a read-only command can print.
+  const safeguards = files && !confine && !readOnly ? await safeguardsFor(agent, files) : undefined;
+  const output = await unlessAborted((async () => planned.run(confine, safeguards))(), signal, WIND_DOWN_MS).catch(
     (error: unknown) => failure(signal.aborted ? say('interrupted') : messageOf(error)),
   );
   const text = textOf(output.content);

@@ -13,6 +13,14 @@ export interface Grant {
   directory?: string;
 }
 
+/** What the gate has learnt of a command's files. */
+export interface CommandFiles {
+  /** Secret files that a rule lets it print, or that the question was about. */
+  shown: string[];
+  /** Guarded files that git may replace with what it has yet to fetch. */
+  held: string[];
+}
+
 export interface Decision {
   behavior: 'allow' | 'ask' | 'deny';
   /** The rule, mode or hook behind it. */
@@ -21,6 +29,8 @@ export interface Decision {
   readOnly?: boolean;
   /** It was judged as a command in the sandbox, and must run nowhere else. */
   confined?: boolean;
+  /** Given for a command. */
+  files?: CommandFiles;
   grant?: Grant;
   /** The command-line flag that would spare the question, where one would. */
   flag?: string;

@@ -3,7 +3,7 @@ import type { JsonObject, MediaBlock, Piece, Reply, TextBlock, ToolDefinition, T
 import type { FileStamps, Log, Seen } from './entry.ts';
 import type { Gate } from './permission.ts';
 import type { Ask } from './question.ts';
-import type { Confine, Launch } from './sandbox.ts';
+import type { Confine, Confined, Launch } from './sandbox.ts';
 
 /** What a call would do. Permissions, plan mode, checkpoints and parallelism look at nothing else. */
 export type Effect =
@@ -54,6 +54,9 @@ export interface ToolOutput extends Pick<ToolView, 'summary' | 'hunks'> {
   endsTurn?: boolean;
 }
 
+/** What a command's output and end pass through. */
+export type Safeguards = Pick<Confined, 'mask' | 'finish'>;
+
 export interface PlannedCall {
   /** The file, pattern or command. */
   title: string;
@@ -62,8 +65,8 @@ export interface PlannedCall {
   preview?(): Preview | Promise<Preview>;
   /** Lets `run`'s process start, idle, during the checkpoint. Returns the way to end one that `run` has not used. */
   warmUp?(): () => void;
-  /** A command must be started through `confine`, where that is given. */
-  run(confine?: Confine): ToolOutput | Promise<ToolOutput>;
+  /** A command must be started through `confine`, where that is given. Without it, `safeguards` may be. */
+  run(confine?: Confine, safeguards?: Safeguards): ToolOutput | Promise<ToolOutput>;
 }
 
 export interface Workspace {

@@ -30,10 +30,14 @@ export async function decide(policy: Policy, call: GatedCall, unsupported: Unsup
   const rule = covering.find((candidate) => !restricts(candidate));
   const decision = conclude(verdicts, policy.mode, rule ? verdictOf(rule) : hook);
   const confined = judgements.some((judgement) => judgement.confined) || undefined;
+  const listed = (kind: 'shown' | 'held'): string[] => [
+    ...new Set(verdicts.flatMap(({ files }) => files?.[kind] ?? [])),
+  ];
   return {
     ...decision,
     readOnly,
     confined,
+    ...(runs && { files: { shown: listed('shown'), held: listed('held') } }),
     ...(decision.behavior === 'ask' && { flag: flagFor(call, decision, verdicts) }),
   };
 }

@@ -1,4 +1,4 @@
-import type { Grant } from '../core/permission.ts';
+import type { CommandFiles, Grant } from '../core/permission.ts';
 
 /**
  * Weakest first. Three kinds ask, and differ in what spares the question: for `unapproved`, a rule for the whole
@@ -14,6 +14,7 @@ export interface Verdict {
   grant?: Grant;
   /** The sandbox keeps the command from what this asks about. */
   isEnforced?: boolean;
+  files?: Partial<CommandFiles>;
 }
 
 export interface Judgement {

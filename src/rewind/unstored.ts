@@ -5,7 +5,7 @@ import type { Checkpoints } from './checkpoints.ts';
 import type { Gap } from './gaps.ts';
 import { NO_CHANGES } from './summary.ts';
 
-async function gitHolds(path: string, env: Record<string, string>): Promise<boolean> {
+export async function gitHolds(path: string, env: Record<string, string>): Promise<boolean> {
   const root = findRepositoryRoot(dirname(path));
   const id = root && (await readGit({ root, env }, ['hash-object', '--', path]));
   return Boolean(id && (await readGit({ root, env }, ['cat-file', '-t', id.trim()])));

@@ -9,7 +9,7 @@ import { attempt, messageOf } from '../core/errors.ts';
 import type { Confine } from '../core/sandbox.ts';
 import { countIn, isOn } from '../core/switches.ts';
 import { clip } from '../core/text.ts';
-import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
+import { defineTool, type Safeguards, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
 import { ABORTED, BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
@@ -49,9 +49,10 @@ export const bashTool = defineTool<BashInput>({
         if (!context.workspace.env.BASH_ENV) warm = attempt(() => startShell(input, cwd, context, {}));
         return () => warm?.command.stopping.abort();
       },
-      run(confine) {
+      run(confine, safeguards) {
         const shell = warm ?? startShell(input, cwd, context, { confine });
         warm = undefined;
+        shell.command.safeguards ??= safeguards;
         return runIn(shell, context);
       },
     };
@@ -99,7 +100,9 @@ interface Command extends BashInput {
   stopping: AbortController;
   startedAt: number;
   confine?: Confine;
-  /** What the sandbox has to say, once the command has ended. */
+  /** The sandbox's own, or those that a waiting shell gets with its command. */
+  safeguards?: Safeguards;
+  /** What they have to say, once the command has ended. */
   notes: string[];
 }
 
@@ -207,15 +210,17 @@ function keepInBackground(command: Command, running: Promise<ProcessExit>, conte
 }
 
 async function execute(
-  { id, command, cwd, output, stopping, user, confine, notes, run_in_background }: Command,
+  call: Command,
   released: Promise<void>,
   { workspace, background }: ToolContext,
 ): Promise<ProcessExit> {
+  const { id, command, cwd, output, stopping, user, confine, notes, run_in_background } = call;
   const lastStep = run_in_background ? 'wait' : REPORT_CWD;
   const { script, input, env } = launchOf((user?.definitions ?? '') + command, cwd, lastStep, workspace);
   const plain = { file: chosenBash(env) ?? 'bash', args: [...BASH_FLAGS, script], cwd, env };
   const confined = await confine?.(plain, command);
   const launch = confined ?? plain;
+  call.safeguards ??= confined;
   const exit = await runProcess(launch.file, launch.args, {
     cwd: launch.cwd,
     env: launch.env,
@@ -225,16 +230,16 @@ async function execute(
     terminal: user?.terminal,
     keepBytes: 8192,
     onOutput(chunk, stream) {
-      if (stream === 'stdout') output.add(confined?.mask(chunk) ?? chunk);
+      if (stream === 'stdout') output.add(call.safeguards?.mask(chunk) ?? chunk);
       if (output.size > MAX_OUTPUT_BYTES) stopping.abort();
     },
   }).finally(() => {
-    if (confined) output.add(confined.mask());
+    if (call.safeguards) output.add(call.safeguards.mask());
     output.close();
   });
   // Until the script has taken over its stderr, only the sandbox itself can have failed.
   if (confined && /^(bwrap|nsenter): /.test(exit.stderr)) notes.push(exit.stderr.trim());
-  notes.push(...((await confined?.finish(output.tail(PROGRESS_BYTES), exit.code !== 0)) ?? []));
+  notes.push(...((await call.safeguards?.finish(output.tail(PROGRESS_BYTES), exit.code !== 0)) ?? []));
   const free = background.find(id) ? `${id}-rest` : id;
   if (exit.leftover) background.add({ id: free, kind: 'command', title: command, ...exit.leftover });
   return exit;

@@ -101,3 +101,53 @@ test('`mini-agent trust` frees git in a repository whose settings name a program
   await run(['-p', 'go']);
   expect(api.requests[3].results[0].text).toContain('On branch main');
 });
+
+const SECRETS = {
+  '.env': 'API_KEY=dummy-of-the-root\n',
+  '.gitignore': 'private/\n',
+  'private/app.env': 'TOKEN=dummy-of-an-ignored-folder\n',
+  '~/.aws/credentials': 'aws_secret_access_key = dummy-of-a-store\n',
+};
+
+test.each([[[]], [['--no-session-persistence']]])(
+  'a rule for all commands shows no secret file, with %j',
+  async (flags) => {
+    const masked = [
+      'F=.env; cat $F',
+      'find . -name "*.env" | xargs cat',
+      'echo "$(. ./.e"$(echo nv)"; echo $API_KEY)"',
+    ];
+    const asking = ['F=~/.aws/credentials; cat $F', 'find ~/.aws -type f | xargs cat', 'cat ~/.aws/$(ls ~/.aws)'];
+    const { run, api } = await scenario([[...masked, ...asking].map(bash), 'Done.'], { files: SECRETS });
+    await run(['-p', 'go', '--allowedTools', 'Bash', ...flags]);
+    expect(api.requests[1].results.map(({ text }) => text)).toEqual([
+      'API_KEY=[masked]',
+      expect.stringContaining('TOKEN=[masked]'),
+      '[masked]',
+      ...asking.map(() => expect.stringContaining('usually holds secrets')),
+    ]);
+    expect(api.requests[1].text).not.toContain('dummy-');
+  },
+);
+
+test.each([
+  ['F=.env; cat $F', ['--allowedTools', 'Bash', 'Read(.env)']],
+  ['rev .env | rev', ['--allowedTools', 'Bash(rev .env)', 'Bash(rev)']],
+  ['F=.env; cat $F', ['--dangerously-skip-permissions']],
+])('%s shows the file with %j', async (command, flags) => {
+  const { run, api } = await scenario([bash(command), 'Done.'], { files: SECRETS });
+  await run(['-p', 'go', ...flags]);
+  expect(api.requests[1].results[0].text).toBe('API_KEY=dummy-of-the-root');
+});
+
+test('an approval shows the secret file that it was about, and no other', async () => {
+  const approval = { hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: { behavior: 'allow' } } };
+  const hooks = {
+    PermissionRequest: [{ hooks: [{ type: 'command', command: `echo '${JSON.stringify(approval)}'` }] }],
+  };
+  const { run, api } = await scenario([bash('cat .env private/$(ls private)'), 'Done.'], {
+    files: { ...SECRETS, [USER]: { hooks } },
+  });
+  await run(['-p', 'go']);
+  expect(api.requests[1].results[0].text).toBe('API_KEY=dummy-of-the-root\nTOKEN=[masked]');
+});

@@ -284,7 +284,7 @@ test('archivers and copiers ask unless they leave a denied file out', async () =
   for (const command of excluding) expect(String(project.run(command).stdout)).toMatch(/^(?!.*hunter2).*TODO/s);
   const sparing = lines`
     tar czf a.tgz -C src .
-    tar xzf a.tgz -C .
+    tar xzf a.tgz -C src
     zip -r a.zip . -x .env 'dist/*'
     zip -r a.zip . -x '*.env'
     zip a.zip .

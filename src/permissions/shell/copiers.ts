@@ -8,7 +8,8 @@ import { LATER_ARGUMENT, literal, textsOf, type Word } from './script.ts';
 // An exclusion that is not understood leaves nothing out.
 
 const TAR_SHORT = 'f:C:T:X:b:g:H:I:K:L:N:V:F:';
-const TAR_LONG = 'file= directory= files-from= exclude= exclude-from= transform= owner= group= mtime= format= sort=';
+const TAR_LONG = `file= directory= files-from= exclude= exclude-from= transform= owner= group= mtime= format= sort=
+  strip-components= strip=`;
 const REMOTE = /^[^/]+:/;
 
 /** `isLeftOut` gets an entry's path as the program would spell it, for each folder that it was given. */
@@ -33,6 +34,8 @@ function withDashes([first, ...rest]: Word[]): Word[] {
   ]);
   return [...flags, ...rest];
 }
+
+export const tarArguments = (args: Word[]): Arguments => readArguments(withDashes(args), TAR_SHORT, TAR_LONG);
 
 function tar(given: Word[]): Usage | undefined {
   const args = withDashes(given);

@@ -60,7 +60,7 @@ export function judgeTouched(policy: Policy, { access, onlyLists }: Touch, path:
 /** The arguments, less those that tell the program what to leave out. */
 function withoutExclusions(words: Word[]): Word[] {
   const program = programOf(words);
-  const ofZip = program === 'zip' ? zipExclusions(words) : [];
+  const ofZip = /^(un)?zip$/.test(program) ? zipExclusions(words) : [];
   const isCleaning = program === 'git' && words.some(({ text }) => text === 'clean');
   return words.filter((word, at) => {
     const [negation = '', flag = ''] = [words[at - 2]?.text, words[at - 1]?.text];

@@ -3,7 +3,7 @@ import { findRepositoryRoot } from '../../host/files.ts';
 import type { GateConfig } from '../configured.ts';
 import { type Access, followLinks } from '../paths.ts';
 import { expandGlob, filesBelow } from './files.ts';
-import { gitCallIn } from './git.ts';
+import { gitCallIn, subcommandIn } from './git.ts';
 import { type Arguments, hasFlag, readArguments, valuesOf } from './options.ts';
 import { listFiles } from './repository.ts';
 import { literal, type Part, pathOf, type Word } from './script.ts';
@@ -102,12 +102,9 @@ const SUBCOMMANDS = new Map(
 );
 
 export function gitSweepIn(part: Part): Sweep | undefined {
-  const git = gitCallIn(part);
-  if (!git || (git.subcommand !== '-' && !SUBCOMMANDS.has(git.subcommand.split(' ')[0] ?? ''))) return undefined;
-  const at = part.words.findIndex((word) => word !== git.folder && SUBCOMMANDS.has(word.text));
-  const subcommand = part.words[at]?.text ?? '';
+  const [subcommand = '', args = []] = subcommandIn(part, SUBCOMMANDS);
   const [short = '', read] = SUBCOMMANDS.get(subcommand) ?? [];
-  const found = readArguments(part.words.slice(at + 1), short, LONG_VALUE_FLAGS);
+  const found = readArguments(args, short, LONG_VALUE_FLAGS);
   const isDryRun = hasFlag(found, subcommand === 'commit' ? '--dry-run' : '-n --dry-run');
   return (!isDryRun && read?.(found)) || undefined;
 }

@@ -95,6 +95,16 @@ export function gitCallIn({ words }: Part): GitCall | undefined {
   return programOf(words) === 'git' ? readCall(words.slice(1)) : undefined;
 }
 
+/** Its subcommand and the words after that, if it is one of `names`. It may stand behind options that are not known. */
+export function subcommandIn(part: Part, names: { has(name: string): boolean }): [string, Word[]] | [] {
+  const git = gitCallIn(part);
+  if (!git || (git.subcommand !== '-' && !names.has(git.subcommand.split(' ')[0] ?? ''))) return [];
+  const [first, ...args] = part.words.slice(
+    part.words.findIndex((word) => word !== git.folder && names.has(word.text)),
+  );
+  return first && names.has(first.text) ? [first.text, args] : [];
+}
+
 export function gitUsage(words: Word[]): Usage | undefined {
   const git = readCall(words);
   const { folder, subcommand, found, onlyReads } = git;

@@ -1,5 +1,5 @@
 import { basename, dirname, resolve } from 'node:path';
-import { displayPath, isInside } from '../../host/files.ts';
+import { displayPath, isInside, statOf } from '../../host/files.ts';
 import type { GateConfig } from '../configured.ts';
 import { type Access, followLinks, type Policy, pathRules, restriction } from '../paths.ts';
 import { below } from '../patterns.ts';
@@ -8,13 +8,18 @@ import type { Verdict } from '../verdict.ts';
 import { filesBelow, filesNamedBy, judgeTouched, redirectTouches, touchesOf, usageTouches } from './files.ts';
 import { filesFound } from './find.ts';
 import { type GitCall, gitCallIn } from './git.ts';
+import { gitArrivals } from './git-arrivals.ts';
 import { filesSwept, gitSweepIn, sweepAfter } from './git-changes.ts';
 import { filesGitMayShow } from './git-files.ts';
 import { likelyUsage, showsContent, type Usage } from './programs.ts';
 import { knownValues, type Line, withValues } from './run-time-names.ts';
 import { LATER_ARGUMENT, type Part, pathOf, programOf, type Script } from './script.ts';
 import { secretsShown } from './secrets.ts';
+import { unpackedBy } from './unpackers.ts';
 
+const FETCH_FIRST = (): string => 'a fetch in an earlier call, and a merge that lacks it,';
+const SAVE_FIRST = (): string => 'an empty folder, or a tar, zip or patch file that is saved first and lacks it,';
+const HELD = { files: 1000, bytes: 16 * 2 ** 20 };
 /** With the variable empty, this is the root folder or all that it holds. */
 const VARIABLE_THEN_ROOT = /^\$(\w+|\{\w+\})\/+\*?$/;
 /** Their arguments name no files. */
@@ -35,8 +40,8 @@ export async function fileRestrictions(policy: Policy, all: Script, line: Line):
       ...byName(policy, part),
       restrictedAmong(policy, 'read', inGit),
       values && atRunTime(policy, part, values, gitCalls),
-      values && (await unnamed(policy, withValues(part, values), all.parts.slice(0, at))),
-      ...secretsShown(policy, part, line, inGit),
+      ...(values ? await notNamed(policy, withValues(part, values), all.parts.slice(0, at)) : []),
+      ...secretsShown(policy, part, line, inGit, unknownAccesses(config, part).includes('read')),
     );
   }
   return verdicts.filter((verdict) => verdict !== undefined);
@@ -62,11 +67,15 @@ function byName(policy: Policy, part: Part): Verdict[] {
     .filter(({ level }) => level !== 'allow' && level !== 'unapproved');
 }
 
+function notNamed(policy: Policy, part: Part, earlier: Part[]): Promise<(Verdict | undefined)[]> {
+  return Promise.all([picked(policy, part, earlier), ...part.cwds.map((cwd) => arrivals(policy, part, cwd, earlier))]);
+}
+
 /** For the files that it picks itself, to stage, remove or overwrite them. */
-async function unnamed(policy: Policy, part: Part, earlier: Part[]): Promise<Verdict | undefined> {
+async function picked(policy: Policy, part: Part, earlier: Part[]): Promise<Verdict | undefined> {
   const { config } = policy;
   if (programOf(part.words) === 'find' && part.words.some(({ text }) => text === '-delete'))
-    return inSandbox(policy, 'write', restrictedAmong(policy, 'write', filesFound(config, part.cwds, part.words)));
+    return overwriting(policy, filesFound(config, part.cwds, part.words));
   const sweep = gitSweepIn(part);
   if (!sweep || pathRules(policy, sweep.access).length === 0) return undefined;
   const { access, wayRound } = sweep;
@@ -74,6 +83,45 @@ async function unnamed(policy: Policy, part: Part, earlier: Part[]): Promise<Ver
   if (isElsewhere && access === 'write') return cannotTell(policy, access, 'its folder is known only when it runs');
   const files = await filesSwept(config, part, await sweepAfter(config, earlier, sweep));
   return inSandbox(policy, access, restrictedAmong(policy, access, files, wayRound));
+}
+
+/** For the files that an archive, a patch or another commit brings, if it runs in `cwd`. */
+async function arrivals(policy: Policy, part: Part, cwd: string, earlier: Part[]): Promise<Verdict | undefined> {
+  const { config } = policy;
+  const brought =
+    (await unpackedBy(part, cwd, config.home, earlier)) ?? (await gitArrivals(config, part, cwd, earlier));
+  if (!brought) return undefined;
+  const isElsewhere = 'folder' in brought && /[$`]/.test(brought.folder);
+  if (isElsewhere || part.mayRunElsewhere || gitCallIn(part)?.folder.dynamic)
+    return cannotTell(policy, 'write', 'its folder is known only when it runs');
+  if ('files' in brought) return overwriting(policy, brought.files);
+  if ('tracked' in brought) return overwriting(policy, brought.tracked, FETCH_FIRST) ?? held(policy, brought.untracked);
+  const files = brought.names
+    ?.map((name) => resolve(brought.folder, name))
+    .flatMap((path) => [path, followLinks(path)]);
+  return files
+    ? overwriting(policy, files)
+    : overwriting(
+        policy,
+        filesBelow([brought.folder], (name) => name !== '.git'),
+        SAVE_FIRST,
+      );
+}
+
+function overwriting(policy: Policy, files: string[] | undefined, wayRound?: Usage['wayRound']): Verdict | undefined {
+  return inSandbox(policy, 'write', restrictedAmong(policy, 'write', files, wayRound));
+}
+
+/** A pull seldom brings an ignored file such as `.env`, so these are put back afterwards, in place of a question. */
+function held(policy: Policy, untracked: string[] | undefined): Verdict | undefined {
+  const rules = pathRules(policy, 'write');
+  const guarded = untracked?.filter((path) => restriction(policy, rules, path));
+  const sizes = guarded?.map(statOf).map((stats) => (stats?.isFile() ? stats.size : Infinity)) ?? [Infinity];
+  if (sizes.length > HELD.files || sizes.reduce((sum, size) => sum + size, 0) > HELD.bytes)
+    return overwriting(policy, guarded, FETCH_FIRST);
+  return guarded?.length
+    ? { level: 'allow', reason: 'what it replaces is put back', files: { held: guarded } }
+    : undefined;
 }
 
 /** The sandbox holds deny rules, and cannot ask. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { oncePer } from '../../core/once-per.ts';
-import { readIfOrdinary } from '../../host/files.ts';
+import { isInside, readIfOrdinary } from '../../host/files.ts';
 import type { Policy } from '../paths.ts';
 import { commandPattern, restricts } from '../rules.ts';
 import { holdsSecrets, inCredentialStore } from '../secret-files.ts';
@@ -11,12 +11,21 @@ import { allows } from './allow.ts';
 import { filesBelow, filesNamedBy, redirectTouches, touchesOf } from './files.ts';
 import { likelyUsage, showsContent, type Usage } from './programs.ts';
 import type { Line } from './run-time-names.ts';
-import { type Part, programOf } from './script.ts';
+import { literal, type Part, programOf } from './script.ts';
 
 const MAX_SEARCHED_BYTES = 1_000_000;
 
-/** The questions about secret files whose content a command could print. `inGit` are the files that git would show. */
-export function secretsShown(policy: Policy, part: Part, line: Line, inGit: string[] | undefined): Verdict[] {
+/**
+ * The questions about secret files whose content a command could print. `inGit` are the files that git would show.
+ * With `namesLater`, it also reads files whose names it gets only when it runs.
+ */
+export function secretsShown(
+  policy: Policy,
+  part: Part,
+  line: Line,
+  inGit: string[] | undefined,
+  namesLater: boolean,
+): Verdict[] {
   if (policy.mode === 'bypassPermissions') return [];
   const usage = likelyUsage(part.words);
   const inFolders = filesBelow(foldersShown(policy, part, usage, line), (name, isFolder, inside) =>
@@ -31,10 +40,27 @@ export function secretsShown(policy: Policy, part: Part, line: Line, inGit: stri
     .map(commandPattern)
     .filter((pattern) => pattern === line.text || line.parts.some((one) => allows(pattern, one)))
     .flatMap((pattern) => pattern.split(/[\s/=<:"']/));
-  return [...filesNamed(policy, part, usage), ...met].flatMap((file) => {
-    const verdict = judgeSecret(policy, file);
-    return verdict && !named.includes(basename(file)) && mayPrint(usage, file) ? verdict : [];
+  const given = [...filesNamed(policy, part, usage), ...(namesLater ? filesHandedOn(policy, part, usage, line) : [])];
+  return [...given, ...met].flatMap((file): Verdict | Verdict[] => {
+    const [verdict, files] = [judgeSecret(policy, file), { shown: [file] }];
+    if (!verdict || !mayPrint(usage, file)) return [];
+    return named.includes(basename(file))
+      ? { level: 'allow', reason: 'a rule names it', files }
+      : { ...verdict, files };
   });
+}
+
+/** What a name that arrives at run time may stand for outside the working folders, where nothing is masked. */
+function filesHandedOn({ config, directories }: Policy, part: Part, usage: Usage | undefined, line: Line): string[] {
+  const offered = line.parts.flatMap((one) => {
+    const values = one.assignments.map(({ value }) => value);
+    if (one.words.length === 0) return filesNamedBy(config, { ...one, words: [literal(':'), ...values] });
+    return /^(:|echo|printf|ls|find)$/.test(programOf(one.words)) ? filesNamedBy(config, one) : [];
+  });
+  const inStores = touchesOf(config, part.cwds, 'read', usage?.reads).flatMap(({ path }) =>
+    path && inCredentialStore(config.home, resolve(path)) ? path : [],
+  );
+  return [...offered, ...inStores].filter((path) => !directories.some((folder) => isInside(folder, path)));
 }
 
 function filesNamed({ config }: Policy, part: Part, usage: Usage | undefined): string[] {

@@ -1,0 +1,51 @@
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import say from '../../prompts/loop.md';
+import { attempt } from '../core/errors.ts';
+import { oncePer } from '../core/once-per.ts';
+import type { CommandFiles } from '../core/permission.ts';
+import type { Safeguards } from '../core/tool.ts';
+import { childrenOf, displayPath, realPath, statOf } from '../host/files.ts';
+import { createMask } from '../host/sandbox/mask.ts';
+import { listPaths } from '../host/sandbox/watch.ts';
+import { holdsSecrets } from '../permissions/secret-files.ts';
+import { gitHolds } from '../rewind/unstored.ts';
+import type { Agent } from './agent.ts';
+
+// Outside the sandbox, these stand in for what the gate cannot know before a command runs.
+
+const foldersOf = ({ gate, workspace }: Agent): string[] => [...new Set([workspace.projectRoot, ...gate.directories])];
+
+/** Unlike a checkpoint, this enters ignored folders. */
+const firstSecrets = oncePer((agent: Agent) => listPaths(foldersOf(agent)).filter(holdsSecrets));
+
+/** Those that the model may not read as they are. */
+async function secretFiles(agent: Agent, shown: string[]): Promise<string[]> {
+  if (agent.gate.mode === 'bypassPermissions') return [];
+  const recent = (await agent.checkpoints.paths()) ?? foldersOf(agent).flatMap(childrenOf);
+  const [secrets, open] = [new Set([...firstSecrets(agent), ...recent.filter(holdsSecrets)]), shown.map(realPath)];
+  return [...secrets].filter((path) => !agent.gate.canRead(path) && !open.includes(realPath(path)));
+}
+
+/** Keeps the file in memory, since it may not be copied. Returns the way to put it back, should git replace it. */
+function hold({ workspace: { cwd, env } }: Agent, path: string): () => Promise<string[]> {
+  const contentNow = (): Buffer | undefined => (statOf(path)?.isFile() ? attempt(() => readFileSync(path)) : undefined);
+  const [bytes, mode] = [contentNow(), statOf(path)?.mode];
+  return async () => {
+    const now = contentNow();
+    // What git does not hold is the user's own save.
+    if (!bytes || (now && (now.equals(bytes) || !(await gitHolds(path, env))))) return [];
+    rmSync(path, { force: true });
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, bytes, { mode });
+    return [say('put-back', { path: displayPath(cwd, path) })];
+  };
+}
+
+export async function safeguardsFor(agent: Agent, { shown, held }: CommandFiles): Promise<Safeguards> {
+  const putBacks = held.map((path) => hold(agent, path));
+  return {
+    mask: createMask(await secretFiles(agent, shown)),
+    finish: async () => (await Promise.all(putBacks.map((putBack) => putBack()))).flat(),
+  };
+}
