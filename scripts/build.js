@@ -213,10 +213,13 @@ const asAscii = (text) =>
     unit ? `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}` : all,
   );
 
+const hashOf = (text) => createHash('sha256').update(text).digest('hex').slice(0, 10);
+
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
 const chunks = {};
-// Every file has a price at the start, so chunks that load together share one.
+let whole = '';
+// Every script has a price at the start, so chunks that load together share one.
 const together = ['src/cli/main.ts', 'src/model/client.ts', 'src/ui/repl.tsx'].map(loadedWith);
 for (const group of [...together, ...[...code.keys()].map((id) => [id])]) {
   const ids = group.filter((id) => !chunks[id]);
@@ -225,16 +228,18 @@ for (const group of [...together, ...[...code.keys()].map((id) => [id])]) {
     (id) => `${JSON.stringify(id)}:(function(module,exports,require,__filename){${code.get(id)}\n})`,
   );
   const text = asAscii(`({${wrappers.join(',\n')}})`);
-  const name = `${basename(ids[0]).replace(/-\w{8}\.cjs$/, '')}-${createHash('sha256').update(text).digest('hex').slice(0, 10)}.cjs`;
-  writeFileSync(join('dist', name), text);
-  for (const id of ids) chunks[id] = name;
+  const name = `${basename(ids[0]).replace(/-\w{8}\.cjs$/, '')}-${hashOf(text)}`;
+  for (const id of ids) chunks[id] = [name, whole.length, text.length];
+  whole += `${text};\n`;
 }
+const bundle = `bundle-${hashOf(whole)}.cjs`;
+writeFileSync(join('dist', bundle), whole);
 
 await build({
   ...common,
   entryPoints: ['src/cli/launch.ts'],
   outfile: 'dist/launch.cjs',
-  define: { CHUNKS: JSON.stringify(chunks) },
+  define: { BUNDLE: JSON.stringify(bundle), CHUNKS: JSON.stringify(chunks) },
   footer: { js: `module.exports.main = ${JSON.stringify(chunkFor('src/cli/main.ts'))};` },
 });
 const libraryExports = metafile.outputs[`dist/${basename(chunkFor('src/index.ts'))}`].exports;

@@ -1,4 +1,4 @@
-import { accessSync, constants, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, mkdirSync, openSync, readFileSync, readSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
@@ -8,11 +8,16 @@ import { crc32 } from 'node:zlib';
 type Module = { exports: unknown };
 type Wrapper = (module: Module, exports: unknown, load: (id: string) => unknown, filename: string) => void;
 
-/** Each chunk's file, by what `require` calls the chunk. */
-declare const CHUNKS: Record<string, string>;
+/** A script holds the wrappers of one or more chunks. Its name holds a hash of its text. */
+type ScriptPlace = [name: string, offset: number, length: number];
 
-/** Opened at once, since an upgrade may remove a chunk's name before the chunk is first needed. */
-const files = new Map([...new Set(Object.values(CHUNKS))].map((name) => [name, openSync(`${__dirname}/${name}`, 'r')]));
+/** The file that holds all scripts. With one each, Linux would stall the start to enlarge its table of open files. */
+declare const BUNDLE: string;
+/** By what `require` calls a chunk. */
+declare const CHUNKS: Record<string, ScriptPlace>;
+
+/** Opened at once, since an upgrade may remove it before a chunk is first needed. */
+const bundle = openSync(join(__dirname, BUNDLE), 'r');
 const wrappers: Record<string, Wrapper> = {};
 const modules = new Map<string, Module>();
 const compiled: { script: Script; cachePath: string; cachedBytes: number }[] = [];
@@ -39,31 +44,30 @@ function readCache(path: string): Buffer | undefined {
   }
 }
 
-/** A file holds the wrappers of one or more chunks. */
-function compile(name: string): Record<string, Wrapper> {
-  // The name holds a hash of the content, so a cache is never stale.
+function compile([name, offset, length]: ScriptPlace): Record<string, Wrapper> {
   const cachePath = join(cacheDir, `${name}.v8`);
   const cachedData = readCache(cachePath);
-  const source = readFileSync(files.get(name) as number, 'latin1');
-  const script = new Script(source, { filename: join(__dirname, name), cachedData });
+  const source = Buffer.allocUnsafeSlow(length);
+  readSync(bundle, source, 0, length, offset);
+  const script = new Script(source.toString('latin1'), { filename: join(__dirname, name), cachedData });
   compiled.push({ script, cachePath, cachedBytes: script.cachedDataRejected ? 0 : (cachedData?.length ?? 0) });
   return script.runInThisContext() as Record<string, Wrapper>;
 }
 
 export function load(id: string): unknown {
-  const name = CHUNKS[id];
-  if (name === undefined) return require(id);
+  const place = CHUNKS[id];
+  if (place === undefined) return require(id);
   const loaded = modules.get(id);
   if (loaded) return loaded.exports;
-  if (!wrappers[id]) Object.assign(wrappers, compile(name));
+  if (!wrappers[id]) Object.assign(wrappers, compile(place));
   const module = { exports: {} };
   modules.set(id, module);
-  (wrappers[id] as Wrapper)(module, module.exports, load, `${__dirname}/${name}`);
+  (wrappers[id] as Wrapper)(module, module.exports, load, join(__dirname, BUNDLE));
   return module.exports;
 }
 
 /**
- * A cache holds the functions that had run when it was saved. A file without one shows a new kind of run, such as
+ * A cache holds the functions that had run when it was saved. A script without one shows a new kind of run, such as
  * the first turn after only `--help`, so the others are brought up to date too.
  */
 export function saveCaches(): void {

@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 // What mini-agent stores is for its owner alone. Each write makes the folders on its way.
@@ -17,9 +17,10 @@ export function appendPrivate(path: string, content: string): void {
   appendFileSync(path, content, { mode: 0o600 });
 }
 
-/** By a rename, so that a kill leaves the old content or the new. For a folder that has one writer. */
-export function replacePrivate(path: string, content: string | Buffer): void {
-  const draft = join(dirname(path), 'draft');
+/** By a rename, so that a kill leaves the old content or the new. */
+export function replacePrivate(path: string, content: string | Buffer, modified?: Date): void {
+  const draft = join(dirname(path), `draft-${process.pid}`);
   writePrivate(draft, content);
+  if (modified) utimesSync(draft, modified, modified);
   renameSync(draft, path);
 }

@@ -1,5 +1,23 @@
 import { randomUUID } from 'node:crypto';
-import * as fs from 'node:fs';
+import {
+  close,
+  closeSync,
+  existsSync,
+  fchmodSync,
+  fchownSync,
+  fstatSync,
+  ftruncateSync,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readlinkSync,
+  renameSync,
+  type Stats,
+  unlinkSync,
+  writeFileSync,
+  writeSync,
+} from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { messageOf } from '../core/errors.ts';
 import { realPath } from './files.ts';
@@ -13,11 +31,11 @@ interface Copy {
 
 export function createFile(path: string, bytes: Buffer): void {
   // The permission check saw the link, and could not follow it to a file that is not there.
-  if (fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) {
-    throw new Error(`${path} is a link to ${fs.readlinkSync(path)}, which does not exist. Write to that path.`);
+  if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) {
+    throw new Error(`${path} is a link to ${readlinkSync(path)}, which does not exist. Write to that path.`);
   }
-  fs.mkdirSync(dirname(path), { recursive: true });
-  fs.closeSync(writeNew(path, bytes, 0o666).fd);
+  mkdirSync(dirname(path), { recursive: true });
+  closeSync(writeNew(path, bytes, 0o666).fd);
 }
 
 /**
@@ -29,10 +47,10 @@ export function replaceContent(given: string, before: Buffer, after: Buffer, spa
   const path = realPath(given);
   const name = `.${basename(path).slice(0, 50)}.${randomUUID().slice(0, 8)}`;
   const aside = join(dirname(path), `${name}.new`);
-  const fd = fs.openSync(path, 'r+');
+  const fd = openSync(path, 'r+');
   let copy: Copy | undefined;
   try {
-    const stats = fs.fstatSync(fd);
+    const stats = fstatSync(fd);
     copy = keepCopy(before, `${name}.old`, [dirname(path), spareDir]);
     const isAside = standIn(copy, path, stats, aside);
     const failure = overwrite(fd, after);
@@ -40,14 +58,14 @@ export function replaceContent(given: string, before: Buffer, after: Buffer, spa
       throw new Error(`The write failed halfway (${failure}). The old content is in ${isAside ? path : copy.path}.`);
     }
     // A write clears these bits, and only the owner can set them again.
-    if (stats.mode & SET_ID_BITS && stats.uid === process.geteuid?.()) fs.fchmodSync(fd, stats.mode);
-    if (isAside) fs.renameSync(aside, path);
-    else fs.unlinkSync(copy.path);
+    if (stats.mode & SET_ID_BITS && stats.uid === process.geteuid?.()) fchmodSync(fd, stats.mode);
+    if (isAside) renameSync(aside, path);
+    else unlinkSync(copy.path);
     if (failure) throw notWritten(failure);
   } finally {
-    fs.closeSync(fd);
+    closeSync(fd);
     // Freeing the copy can wait for the disk.
-    if (copy) fs.close(copy.fd, () => {});
+    if (copy) close(copy.fd, () => {});
   }
 }
 
@@ -56,13 +74,13 @@ function notWritten(cause: unknown): Error {
 }
 
 function writeNew(path: string, bytes: Buffer, mode: number): Copy {
-  const fd = fs.openSync(path, 'wx', mode);
+  const fd = openSync(path, 'wx', mode);
   try {
-    fs.writeFileSync(fd, bytes);
+    writeFileSync(fd, bytes);
     return { path, fd };
   } catch (error) {
-    fs.closeSync(fd);
-    fs.unlinkSync(path);
+    closeSync(fd);
+    unlinkSync(path);
     throw error;
   }
 }
@@ -71,7 +89,7 @@ function keepCopy(bytes: Buffer, name: string, folders: string[]): Copy {
   let failure: unknown;
   for (const folder of folders) {
     try {
-      fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
       return writeNew(join(folder, name), bytes, 0o600);
     } catch (error) {
       failure ??= error;
@@ -81,15 +99,15 @@ function keepCopy(bytes: Buffer, name: string, folders: string[]): Copy {
 }
 
 /** False where the copy cannot take the file's place: another user's file, a mounted one, a read-only folder. */
-function standIn(copy: Copy, path: string, { uid, gid, mode }: fs.Stats, aside: string): boolean {
+function standIn(copy: Copy, path: string, { uid, gid, mode }: Stats, aside: string): boolean {
   try {
-    fs.fchownSync(copy.fd, uid, gid);
-    fs.fchmodSync(copy.fd, mode);
-    fs.linkSync(path, aside);
-    fs.renameSync(copy.path, path);
+    fchownSync(copy.fd, uid, gid);
+    fchmodSync(copy.fd, mode);
+    linkSync(path, aside);
+    renameSync(copy.path, path);
     return true;
   } catch {
-    if (fs.existsSync(aside)) fs.unlinkSync(aside);
+    if (existsSync(aside)) unlinkSync(aside);
     return false;
   }
 }
@@ -97,8 +115,8 @@ function standIn(copy: Copy, path: string, { uid, gid, mode }: fs.Stats, aside: 
 /** Returns the reason when it fails. */
 function overwrite(fd: number, bytes: Buffer): string | undefined {
   try {
-    for (let done = 0; done < bytes.length; ) done += fs.writeSync(fd, bytes, done, bytes.length - done, done);
-    fs.ftruncateSync(fd, bytes.length);
+    for (let done = 0; done < bytes.length; ) done += writeSync(fd, bytes, done, bytes.length - done, done);
+    ftruncateSync(fd, bytes.length);
     return undefined;
   } catch (error) {
     return messageOf(error);

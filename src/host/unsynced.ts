@@ -10,10 +10,12 @@ const MAX_SEPARATE = 100;
 /** The other errors come from a file that is gone, or from a file system that cannot sync. */
 const NOT_WRITTEN = /^(EIO|ENOSPC|EDQUOT)$/;
 
+const syncFile = promisify(fsync);
+
 async function syncPath(path: string): Promise<void> {
   try {
     const file = openSync(path, 'r');
-    await promisify(fsync)(file).finally(() => closeSync(file));
+    await syncFile(file).finally(() => closeSync(file));
   } catch (error) {
     if (NOT_WRITTEN.test(codeOf(error) ?? '')) throw error;
   }

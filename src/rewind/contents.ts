@@ -11,7 +11,7 @@ import { noteStored, roomIn } from './budget.ts';
 // A small content is one file, named by its hash. A larger one is a list of compressed chunks. The bytes themselves
 // decide where a chunk ends, so two versions of a file share all but the chunks around their differences.
 
-const MIN_CHUNK_BYTES = 32 * 1024;
+export const MIN_CHUNK_BYTES = 32 * 1024;
 const MAX_CHUNK_BYTES = 256 * 1024;
 
 function* chunksOf(bytes: Buffer): Generator<Buffer> {

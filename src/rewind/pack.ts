@@ -45,6 +45,7 @@ export function readSpan(turnFolder: string, [offset, length]: [number, number])
 export class Pack {
   /** What the pack held when the turn began. */
   readonly cached: Snapshot;
+  readonly #path: string;
   readonly #name: string;
   readonly #file: number;
   #size: number;
@@ -57,16 +58,18 @@ export class Pack {
     isSecret: (path: string) => boolean,
     readonly unsynced: Unsynced,
   ) {
+    this.#path = join(turnFolder, 'pack');
     const index = this.#adoptCache(isSecret);
     this.cached = index?.snapshot ?? new Map();
     this.#cachedRoots = index?.roots;
     this.#name = index?.pack ?? `${randomUUID()}.pack`;
-    this.#file = openSync(join(turnFolder, 'pack'), 'a', 0o600);
+    this.#file = openSync(this.#path, 'a', 0o600);
     this.#size = fstatSync(this.#file).size;
     if (!index) this.#replaceCache();
   }
 
   readonly add = (bytes: Buffer): [number, number] => {
+    this.unsynced.add(this.#path, 'extended');
     // Another process may append at the same moment, which leaves the offset in doubt.
     for (;;) {
       const offset = this.#size;
@@ -82,7 +85,7 @@ export class Pack {
     const updates = isDeepStrictEqual(this.#cachedRoots, roots) ? updatesOf(this.cached, snapshot) : undefined;
     const bytes = updates?.reduce((sum, [, seen]) => sum + ENTRY_BYTES + (seen?.span?.[1] ?? 0), 0) ?? Infinity;
     this.#cachedRoots = undefined;
-    for (const path of [saved, join(this.turnFolder, 'pack')]) this.unsynced.add(path, 'made');
+    for (const path of [saved, this.#path]) this.unsynced.add(path, 'made');
     makePrivateFolder(this.cache);
     if (bytes <= snapshot.size * UPDATE_BYTES_PER_ENTRY) {
       renameSync(draft, saved);
@@ -115,7 +118,7 @@ export class Pack {
       }
       const { size } = statSync(join(this.cache, index.pack));
       if (size < liveBytes || size > 2 * liveBytes + SLACK_BYTES) return undefined;
-      linkSync(join(this.cache, index.pack), join(this.turnFolder, 'pack'));
+      linkSync(join(this.cache, index.pack), this.#path);
       return index;
     } catch {
       return undefined;
@@ -127,6 +130,6 @@ export class Pack {
     const unused = caches.filter((cache) => (statOf(cache)?.mtimeMs ?? 0) < Date.now() - CACHE_LIFE_MS);
     for (const path of [...unused, ...childrenOf(this.cache)]) rmSync(path, { recursive: true, force: true });
     makePrivateFolder(this.cache);
-    linkSync(join(this.turnFolder, 'pack'), join(this.cache, this.#name));
+    linkSync(this.#path, join(this.cache, this.#name));
   }
 }

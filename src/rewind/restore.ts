@@ -1,4 +1,20 @@
-import * as fs from 'node:fs';
+import {
+  chmodSync,
+  closeSync,
+  lchownSync,
+  linkSync,
+  lstatSync,
+  lutimesSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  symlinkSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { attempt, causeOf, codeOf, succeeds } from '../core/errors.ts';
 import { statOf } from '../host/files.ts';
@@ -105,9 +121,9 @@ function obstaclesIn(steps: Step[]): (step: Step) => boolean {
 /** A folder that still holds something stays. */
 function remove({ path, now, to }: Step): boolean | void {
   if (now.kind === 'absent') return;
-  if (hasContent(now)) return fs.unlinkSync(path);
+  if (hasContent(now)) return unlinkSync(path);
   try {
-    fs.rmdirSync(path);
+    rmdirSync(path);
   } catch (error) {
     if (codeOf(error) === 'ENOTEMPTY' && to.kind === 'absent') return false;
     throw error;
@@ -116,25 +132,25 @@ function remove({ path, now, to }: Step): boolean | void {
 
 function makeWayTo(path: string): void {
   if (!isDirect(path)) throw new Error('a folder on the way to it is now a link');
-  fs.mkdirSync(dirname(path), { recursive: true });
+  mkdirSync(dirname(path), { recursive: true });
 }
 
 function move({ from, to }: Move): void {
   makeWayTo(to);
   if (statOf(to)) throw new Error('it changed after the preview');
-  fs.renameSync(from, to);
+  renameSync(from, to);
 }
 
 /** `holders` says where each inode is now. */
 function put({ path, now, to }: Step, journal: Journal, holders: Map<string | undefined, string>): void {
   if (to.kind === 'absent') return;
   makeWayTo(path);
-  if (to.kind === 'folder') return void fs.mkdirSync(path, { recursive: true });
+  if (to.kind === 'folder') return void mkdirSync(path, { recursive: true });
   const bytes = journal.contents.read(to.hash);
   // In place, which keeps its hard links, owner and attributes.
   const isSameFile = to.kind === 'file' && now.kind === 'file' && (to.identity ?? now.identity) === now.identity;
-  if (isSameFile && succeeds(() => fs.closeSync(fs.openSync(path, 'r+')))) {
-    replaceContent(path, fs.readFileSync(path), bytes, journal.folder);
+  if (isSameFile && succeeds(() => closeSync(openSync(path, 'r+')))) {
+    replaceContent(path, readFileSync(path), bytes, journal.folder);
     return setAttributes(path, to);
   }
   replace(path, to, bytes, holders.get(to.identity ?? ''));
@@ -142,11 +158,11 @@ function put({ path, now, to }: Step, journal: Journal, holders: Map<string | un
 
 /** Only root can give a file away, and only its owner can set its mode. */
 function setAttributes(path: string, { mode, owner, mtimeMs }: Pick<Content, 'mode' | 'owner' | 'mtimeMs'>): void {
-  const { uid, gid } = fs.lstatSync(path);
-  if (owner && (owner[0] !== uid || owner[1] !== gid)) attempt(() => fs.lchownSync(path, ...owner));
-  const stats = fs.lstatSync(path);
-  if (!stats.isSymbolicLink() && (stats.mode & 0o7777) !== mode) fs.chmodSync(path, mode);
-  if (mtimeMs) attempt(() => fs.lutimesSync(path, new Date(), mtimeMs / 1000));
+  const { uid, gid } = lstatSync(path);
+  if (owner && (owner[0] !== uid || owner[1] !== gid)) attempt(() => lchownSync(path, ...owner));
+  const stats = lstatSync(path);
+  if (!stats.isSymbolicLink() && (stats.mode & 0o7777) !== mode) chmodSync(path, mode);
+  if (mtimeMs) attempt(() => lutimesSync(path, new Date(), mtimeMs / 1000));
 }
 
 /** A moved file that has other hard links is linked back, so that it keeps them. */
@@ -159,12 +175,12 @@ function isLinkable(holder: string, to: Content): boolean {
 function replace(path: string, to: Content, bytes: Buffer, holder: string | undefined): void {
   const draft = join(dirname(path), `.mini-agent-rewind-${process.pid}`);
   try {
-    if (to.kind === 'link') fs.symlinkSync(bytes, draft);
-    else if (holder && holder !== path && isLinkable(holder, to)) fs.linkSync(holder, draft);
-    else fs.writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600 });
+    if (to.kind === 'link') symlinkSync(bytes, draft);
+    else if (holder && holder !== path && isLinkable(holder, to)) linkSync(holder, draft);
+    else writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600 });
     setAttributes(draft, to);
-    fs.renameSync(draft, path);
+    renameSync(draft, path);
   } finally {
-    fs.rmSync(draft, { force: true });
+    rmSync(draft, { force: true });
   }
 }

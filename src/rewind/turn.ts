@@ -17,6 +17,7 @@ import {
   omissionsIn,
   updatesOf,
 } from './compare.ts';
+import { MIN_CHUNK_BYTES } from './contents.ts';
 import { Journal } from './journal.ts';
 import { NameWatcher } from './name-changes.ts';
 import { type Call, Notes, type Remains } from './notes.ts';
@@ -215,10 +216,12 @@ export class OpenTurn {
     if (added.length > 0) this.#pack ??= new Pack(this.site.cache, this.#folder, isSecret, this.#journal.unsynced);
     const pack = this.#pack;
     let failure: Error | undefined;
-    // A whole folder goes into the pack, which is quick. What changes later goes into the journal, which is small.
+    const room = copies ? roomIn(this.#folder) / 2 : 0;
+    // The pack is quick. A large file that changes later goes into the journal, where its versions share chunks.
     const keep: NonNullable<Scan['store']>['keep'] = (hash, bytes) => {
       if (pack && added.length > 0) return { span: pack.add(bytes) };
       try {
+        if (pack && bytes.length < Math.min(MIN_CHUNK_BYTES, room)) return { span: pack.add(bytes) };
         this.#journal.contents.keep(hash, bytes);
         return { saved: true };
       } catch (error) {
@@ -232,7 +235,7 @@ export class OpenTurn {
       ...this.#places,
       earlier: this.scanned,
       cached: pack?.cached,
-      store: copies ? { keep, room: roomIn(this.#folder) / 2 } : undefined,
+      store: copies ? { keep, room } : undefined,
     });
     this.#roots = roots;
     this.#lastScan = { from, to: Date.now(), copies, failure };

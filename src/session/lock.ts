@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UsageError } from '../core/errors.ts';
+import { attempt, UsageError } from '../core/errors.ts';
 import { writePrivate } from '../host/private-files.ts';
 import { isAlive, startTimeOf } from '../host/process-tree.ts';
 
@@ -23,27 +23,28 @@ const ATTEMPTS = 5;
 export function takeLock(folder: string): Lock {
   const own = `writer-${process.pid}-${startTimeOf(process.pid) ?? 0}-${randomUUID()}`;
   const path = join(folder, own);
+  const release = (): void => attempt(() => unlinkSync(path));
   writePrivate(path, '');
   for (const name of readdirSync(folder)) {
     const [, pid, startTime] = CLAIM.exec(name) ?? [];
     if (!pid || name === own) continue;
     if (isAlive(Number(pid), Number(startTime))) {
-      rmSync(path, { force: true });
+      release();
       throw new InUse(`it is open in another mini-agent (process ${pid})`);
     }
-    rmSync(join(folder, name), { force: true });
+    attempt(() => unlinkSync(join(folder, name)));
   }
-  return { held: () => existsSync(path), release: () => rmSync(path, { force: true }) };
+  return { held: () => existsSync(path), release };
 }
 
 /** Two that ask at the same instant both step back, so each tries again after a random pause. */
 export async function awaitLock(folder: string, remedy: string): Promise<Lock> {
-  for (let attempt = 1; ; attempt++) {
+  for (let tries = 1; ; tries++) {
     try {
       return takeLock(folder);
     } catch (error) {
       if (!(error instanceof InUse)) throw error;
-      if (attempt === ATTEMPTS) throw new UsageError(`Cannot use that conversation: ${error.message}. ${remedy}`);
+      if (tries === ATTEMPTS) throw new UsageError(`Cannot use that conversation: ${error.message}. ${remedy}`);
       await sleep(Math.random() * 40);
     }
   }

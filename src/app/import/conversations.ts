@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, renameSync, statSync, utimesSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { basename, isAbsolute, join } from 'node:path';
 import { type Places, shortPath } from '../../config/places.ts';
 import type { Entry } from '../../core/entry.ts';
@@ -6,7 +6,7 @@ import { attempt } from '../../core/errors.ts';
 import { counted, oneLine } from '../../core/text.ts';
 import { VERSION } from '../../core/version.ts';
 import { entriesOf, readText, realPath } from '../../host/files.ts';
-import { appendPrivate, makePrivateFolder, writePrivate } from '../../host/private-files.ts';
+import { appendPrivate, makePrivateFolder, replacePrivate } from '../../host/private-files.ts';
 import { FORMAT, type Header, linesIn, readContents, toLine } from '../../session/format.ts';
 import { takeLock } from '../../session/lock.ts';
 import { isPrompt } from '../../session/log.ts';
@@ -82,7 +82,7 @@ function importConversation(places: Places, source: string, known: Stored | unde
   const path = known?.path ?? join(projectFolder({ ...places, cwd }), `${id}.jsonl`);
   save(path, text, mtime, known);
   appendPrivate(recordOf(places), `${id}\n`);
-  if (name?.trim() && !known?.name) replaceFile(nameFileOf(path), `${oneLine(name)}\n`);
+  if (name?.trim() && !known?.name) replacePrivate(nameFileOf(path), `${oneLine(name)}\n`);
   return damagedLines > 0 ? `${damagedLines} of its lines could not be read, and the rest was brought` : undefined;
 }
 
@@ -107,16 +107,8 @@ function save(path: string, text: string, modified: Date, known: Stored | undefi
   const lock = known && takeLock(folderOf(path));
   try {
     if (known ? hasGoneOn(known) : existsSync(path)) throw new Error('it has gone on here');
-    replaceFile(path, text, modified);
+    replacePrivate(path, text, modified);
   } finally {
     lock?.release();
   }
-}
-
-/** An import that is cut off leaves no half of a file. */
-export function replaceFile(path: string, content: string | Buffer, modified = new Date()): void {
-  const draft = `${path}.${process.pid}.part`;
-  writePrivate(draft, content);
-  utimesSync(draft, modified, modified);
-  renameSync(draft, path);
 }

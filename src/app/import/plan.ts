@@ -7,7 +7,8 @@ import { findPlaces, historyFile, ownSettingsFile, type Places, shortPath } from
 import { isObject, type JsonObject } from '../../core/blocks.ts';
 import { attempt } from '../../core/errors.ts';
 import { entriesOf, foldersDownTo, readText } from '../../host/files.ts';
-import { conversationSteps, linesOf, replaceFile, transcriptsIn } from './conversations.ts';
+import { replacePrivate } from '../../host/private-files.ts';
+import { conversationSteps, linesOf, transcriptsIn } from './conversations.ts';
 import { readLines } from './transcript.ts';
 
 /** One thing to bring over. */
@@ -106,7 +107,7 @@ function memorySteps(folder: string, roots: string[], env: Env, note: Note): Ste
       return {
         kind: 'memory file',
         origin: from,
-        run: () => replaceFile(to, readFileSync(from), statSync(from).mtime),
+        run: () => replacePrivate(to, readFileSync(from), statSync(from).mtime),
       };
     if (!attempt(() => readFileSync(from).equals(readFileSync(to))))
       note(`${to} differs from Claude Code's, and stays as it is.`);
@@ -138,7 +139,7 @@ function promptSteps({ claudeDir }: Places, env: Env): Step[] {
       .slice(0, MAX_PROMPTS)
       .reverse()
       .filter((line) => !known.has(line));
-    const run = (): void => replaceFile(path, [...added, own()].join('\n'));
+    const run = (): void => replacePrivate(path, [...added, own()].join('\n'));
     return added.length > 0 ? { kind: 'prompt', origin: path, count: added.length, run } : [];
   });
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import querystring from 'node:querystring';
+import { unescape as decodePercents } from 'node:querystring';
 import type { JsonObject } from '../../core/blocks.ts';
 import type { Workspace } from '../../core/tool.ts';
 import { resolvePath } from '../../tools/parameters.ts';
@@ -53,7 +53,7 @@ export function findDroppedImages(text: string, workspace: Workspace): Mention[]
 }
 
 function fromUrl(url: string): string {
-  return querystring.unescape(url.replace(/^file:\/\/(localhost)?/, ''));
+  return decodePercents(url.replace(/^file:\/\/(localhost)?/, ''));
 }
 
 function unescaped(word: string): string {
