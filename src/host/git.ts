@@ -19,6 +19,10 @@ export interface Repository {
 
 const READ_TIMEOUT_MS = 10_000;
 const INERT = ['core.fsmonitor=', 'core.hooksPath=/dev/null', 'log.showSignature=false', 'submodule.recurse=false'];
+/** Without its filter, these would take a file that was only touched for a changed one. They check nothing out. */
+const COMPARES = /^(status|diff|diff-index|ls-files)$/;
+/** Other settings can make git-lfs start a program, or write elsewhere. */
+const LFS_INERT = /\.(repositoryformatversion|(push)?url|access|locksverify|fetch(in|ex)clude|concurrenttransfers)$/;
 /** A partial clone would fetch missing objects through the programs that its remotes name. */
 const OFFLINE = { GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: 'none' };
 /** Would point git at another repository, or name a program that no command here needs. */
@@ -31,8 +35,13 @@ const LEFT_OUT = /^(GIT_(?!CONFIG_|SSH|SSL_|LFS_)|(EDITOR|VISUAL|PAGER|PREFIX|SS
 export async function git(repository: Repository, args: string[]): Promise<string> {
   if (repository.trusted) return run(repository, args, []);
   // A log never looks at the working files, so no filter could run.
-  const needsNoLookup = args[0] === 'log' || hasPlainConfig(join(repository.root, '.git'));
-  return run(repository, args, needsNoLookup ? INERT : [...INERT, ...(await filtersOff(repository))]);
+  const filters = args[0] === 'log' ? [] : await filtersOf(repository);
+  const off = filters.filter(({ isUsers }) => !isUsers || !COMPARES.test(args[0] ?? ''));
+  return run(repository, args, [
+    ...INERT,
+    ...off.flatMap(({ name }) => ['clean', 'smudge', 'process'].map((key) => `filter.${name}.${key}=`)),
+    ...filters.map(({ name }) => `filter.${name}.required=false`),
+  ]);
 }
 
 /** For a command that only reads, in the repository's root. Undefined on any failure. */
@@ -83,11 +92,22 @@ function hasPlainConfig(gitDir: string): boolean {
   }
 }
 
-async function filtersOff(repository: Repository): Promise<string[]> {
-  const keys = await run({ ...repository, maxOutput: Infinity }, ['config', '--list', '--name-only', '-z'], INERT);
-  const filters = [...new Set(keys.split('\0').flatMap((key) => /^filter\..*\./s.exec(key)?.[0] ?? []))];
-  if (filters.some((filter) => !/^[\w .-]+$/.test(filter))) throw new Error('One of its filters cannot be turned off.');
-  return filters.flatMap((filter) => ['clean=', 'smudge=', 'process=', 'required=false'].map((key) => filter + key));
+/** None where only the user can have defined any. `isUsers`: the repository has no say in what the filter runs. */
+export async function filtersOf(repository: Repository): Promise<{ name: string; isUsers: boolean }[]> {
+  if (hasPlainConfig(join(repository.root, '.git'))) return [];
+  const listed = await run({ ...repository, maxOutput: Infinity }, ['config', '--list', '--show-scope', '-z'], INERT);
+  const settings = [...listed.matchAll(/(\w+)\0(([^\0\n]*)[^\0]*)\0/g)].map(([, scope, whole, key = '']) => ({
+    isLocal: scope !== 'system' && scope !== 'global' && scope !== 'command',
+    whole,
+    filter: /^filter\.(.*)\./s.exec(key)?.[1] ?? (key.startsWith('lfs.') && !LFS_INERT.test(key) ? 'lfs' : undefined),
+  }));
+  const users = new Set(settings.filter(({ isLocal }) => !isLocal).map(({ whole }) => whole));
+  const names = [...new Set(settings.flatMap(({ filter }) => filter ?? []))];
+  if (names.some((name) => !/^[\w .-]+$/.test(name))) throw new Error('One of its filters cannot be turned off.');
+  return names.map((name) => ({
+    name,
+    isUsers: settings.every(({ filter, whole }) => filter !== name || users.has(whole)),
+  }));
 }
 
 async function run(repository: Repository, args: string[], settings: string[]): Promise<string> {

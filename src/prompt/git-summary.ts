@@ -3,7 +3,7 @@ import say from '../../prompts/sections.md';
 import type { Item } from '../core/section.ts';
 import { clip, printable } from '../core/text.ts';
 import { stampOf } from '../host/files.ts';
-import { gitFolderOf, readGit } from '../host/git.ts';
+import { filtersOf, gitFolderOf, type Repository, readGit } from '../host/git.ts';
 
 export const GIT_IDS = ['git branch', 'git status', 'git commits'];
 
@@ -30,7 +30,9 @@ export function gitSummary(root: string, env: Record<string, string>): (newTurn:
     const startedAt = Date.now();
     [asking, status, commits] = [true, [], []];
     await Promise.allSettled([
-      readGit(repository, STATUS).then((output) => (status = output ? statusItems(output) : [])),
+      readGit(repository, STATUS).then(
+        async (output) => (status = output ? await statusItems(repository, output) : []),
+      ),
       readGit(repository, LOG).then((output) => (commits = output ? [commitsItem(output)] : [])),
     ]);
     patience = Date.now() - startedAt > PATIENCE_MS ? SHORT_PATIENCE_MS : PATIENCE_MS;
@@ -52,9 +54,24 @@ export function gitSummary(root: string, env: Record<string, string>): (newTurn:
 const linesOf = (output: string): string[] => output.split('\n').slice(0, -1);
 const plainLine = (line: string): string => clip(printable(line), 100);
 
-function statusItems(output: string): Item[] {
+const modifiedIn = (line: string): string | undefined => /^.M "?(.*?)"?$/.exec(line)?.[1];
+
+/** Those among the modified files that git could not compare, since their filter is the repository's program. */
+async function unsureAmong(repository: Repository, lines: string[]): Promise<string[]> {
+  const names = lines.flatMap((line) => modifiedIn(line) ?? []);
+  const skipped = names.length > 0 ? (await filtersOf(repository)).filter(({ isUsers }) => !isUsers) : [];
+  if (skipped.length === 0) return [];
+  const found = `\0${await readGit(repository, ['check-attr', '-z', 'filter', '--', ...names])}`;
+  return names.filter((path) => skipped.some(({ name }) => found.includes(`\0${path}\0filter\0${name}\0`)));
+}
+
+async function statusItems(repository: Repository, output: string): Promise<Item[]> {
   const [heading = '', ...changes] = linesOf(output);
-  const lines = changes.slice(0, MAX_CHANGES).map(plainLine);
+  const shown = changes.slice(0, MAX_CHANGES);
+  const unsure = await unsureAmong(repository, shown);
+  const lines = shown.map((line) =>
+    unsure.includes(modifiedIn(line) ?? '') ? say('git-unsure', { line: plainLine(line) }) : plainLine(line),
+  );
   const left = changes.length - lines.length;
   if (left > 0) lines.push(say('more', { count: output.length < MAX_OUTPUT ? left : `Over ${left}` }));
   const branch = plainLine(heading.slice('## '.length).replace('HEAD (no branch)', 'detached HEAD'));

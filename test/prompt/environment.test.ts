@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
@@ -66,6 +66,29 @@ test.each(['config', 'included'])(
     expect(readFileSync(path('.git/index'))).toEqual(index);
     // Plain git does run the program.
     git('log', '-1');
+    expect(exists('../ran')).toBe(true);
+  },
+);
+
+test.skipIf(spawnSync('git', ['lfs', 'version']).status !== 0)(
+  'a touched LFS file is not listed as modified',
+  async () => {
+    const { inspect, git, commit, write, path, exists } = await project({ 'a b.bin': 'a', 'c.bin': 'c', 'd.txt': 'd' });
+    git('init');
+    git('lfs', 'install');
+    git('lfs', 'track', '*.bin');
+    commit('first');
+    utimesSync(path('a b.bin'), 1e9, 1e9);
+    write({ 'c.bin': 'changed', 'd.txt': 'changed' });
+    expect((await inspect()).textOf('environment')).toContain('Git status:\n M c.bin\n M d.txt\n');
+
+    // The repository now has git-lfs start a program of its own.
+    write({ '../program': `#!/bin/sh\ntouch ${path('../ran')}; cat\n` });
+    chmodSync(path('../program'), 0o755);
+    for (const key of ['clean', 'smudge']) git('config', `lfs.extension.own.${key}`, path('../program'));
+    expect((await inspect()).textOf('environment')).toMatch(/M "a b.bin" \(or only touched.*\n.*\n M d.txt\n/);
+    expect(exists('../ran')).toBe(false);
+    git('status');
     expect(exists('../ran')).toBe(true);
   },
 );
