@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, rmSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { REPOSITORY } from '../support/sandbox.ts';
@@ -68,6 +68,17 @@ test('valid files of unusual form raise no alarm', async () => {
   const results = await resultsOf(Object.entries(files).map(([name, text]) => write(name, text)));
   expect(results.filter((result) => result.includes('syntax'))).toEqual([]);
   expect(results).toHaveLength(12);
+});
+
+test('recent syntax raises no alarm', async () => {
+  const languages = readFileSync(join(REPOSITORY, 'test/fixtures/recent-syntax.txt'), 'utf8').split(/^== /m).slice(1);
+  const samples = languages.flatMap((language) => {
+    const [extension, ...texts] = language.replace('\n', '--\n').split('--\n');
+    return texts.map((text, at) => write(`${at}.${extension}`, text));
+  });
+  const results = await resultsOf(samples);
+  expect(results).toHaveLength(samples.length);
+  expect(results.filter((result) => result.includes('syntax'))).toEqual([]);
 });
 
 test('an error that was there before is not blamed on the edit', async () => {

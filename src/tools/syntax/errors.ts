@@ -5,6 +5,7 @@ import { type ParseError, printParseErrorCode, visit } from 'jsonc-parser';
 import { succeeds } from '../../core/errors.ts';
 import { runProcess } from '../../host/process.ts';
 import { extensionOf, readTree } from './parse.ts';
+import { inKnownSyntax } from './respell.ts';
 
 export interface Fault {
   /** Lines, from 1. A parser may blame a long stretch. */
@@ -46,9 +47,15 @@ export async function syntaxFaults(path: string, text: string, env: Record<strin
   if (/^(ba)?sh$/.test(extension)) return /^#!(?!.*\b(ba|da)?sh\b)/.test(text) ? [] : shellFaults(text, env);
   if (/^[cm]?js$/.test(extension) && isPlainScript(text)) return [];
   if (/^[cm]?[jt]sx?$/.test(extension)) return scriptFaults(path, text);
+  const faults = await grammarFaults(path, text);
+  if (faults.length === 0) return [];
+  return grammarFaults(path, inKnownSyntax(extension, text));
+}
+
+async function grammarFaults(path: string, text: string): Promise<Fault[]> {
   const read = (root: Node): Fault[] => {
     if (root.hasError) return treeFaults(root);
-    return extension.startsWith('py') ? indentFaults(root, text.split('\n')) : [];
+    return extensionOf(path).startsWith('py') ? indentFaults(root, text.split('\n')) : [];
   };
   return (await readTree(path, text, read)) ?? [];
 }
