@@ -14,8 +14,6 @@ export interface Confinement {
   fixed: string[];
   /** Files that show another text than their own. */
   texts?: ReadonlyMap<string, string>;
-  /** Files that show another file. */
-  standIns?: ReadonlyMap<string, string>;
   /** Readable although a folder above is hidden. */
   visible: string[];
   /** Whether a command may not make this path, should it be missing. */

@@ -1,9 +1,12 @@
 import {
+  closeSync,
   type Dirent,
   existsSync,
   lstatSync,
+  openSync,
   readdirSync,
   readFileSync,
+  readSync,
   realpathSync,
   type Stats,
   statSync,
@@ -29,6 +32,16 @@ export function readIfOrdinary(path: string, maxBytes = Infinity): string | unde
     const stats = statSync(path, { throwIfNoEntry: false });
     return stats?.isFile() && stats.size <= maxBytes ? readText(path) : undefined;
   });
+}
+
+/** Fewer where the file ends first. */
+export function readBytes(path: string, offset: number, length: number): Buffer {
+  const [bytes, file] = [Buffer.allocUnsafe(length), openSync(path, 'r')];
+  try {
+    return bytes.subarray(0, readSync(file, bytes, 0, length, offset));
+  } finally {
+    closeSync(file);
+  }
 }
 
 export const GONE = 'gone';

@@ -31,7 +31,7 @@ async function branched() {
   const contents = (paths) =>
     Object.fromEntries(paths.map((path) => [path, box.exists(path) ? box.read(path) : undefined]));
   const isClean = () => {
-    expect(box.git('ls-files', '-v')).not.toMatch(/^h/m);
+    expect(box.git('ls-files', '-v')).not.toMatch(/^[^H]/m);
     expect(box.git('status', '--short', '--ignored')).toBe('');
   };
   return { ...box, contents, isClean };
@@ -146,10 +146,83 @@ test.for([
   expect(['b.txt', 'untracked.txt'].map(box.read)).toEqual(['mine\n', 'mine\n']);
 });
 
-test('a commit that the same command makes is pointed out', async () => {
+test.for([
+  ['changed', 'git checkout -q changed && echo 1 > b.txt && git commit -qam x'],
+  ['changed', 'git switch -qc x changed && echo 1 > b.txt && git commit -qm x .'],
+  ['changed', '/usr/bin/git -C . co changed; echo 1 > b.txt; /usr/bin/git commit -qam x'],
+  ['changed', 'git switch-and-commit'],
+  ['removed', 'git checkout -q removed && echo 1 > b.txt && git add -A && git commit -qm x'],
+  ['removed', 'git merge -q removed && echo 1 > b.txt && git add . && git commit -qm x'],
+  [
+    'removed',
+    "echo 1 > b.txt; git commit -qam x; git rebase -q removed --exec 'git add -A; git commit -q --amend -m x'",
+  ],
+  ['added', 'git checkout -q added && sleep 0.6 && echo 1 > b.txt && git commit -qam x'],
+  ['main', 'git merge changed; echo 1 > b.txt; git add -A; git commit -qm x'],
+])('a commit in the same command keeps what %s has: %s', async ([branch, command]) => {
   const box = await branched();
-  const [result] = await box.auto(['git checkout -q changed; git commit -qam x']);
+  box.git('config', 'alias.co', 'checkout');
+  box.git('config', 'alias.switch-and-commit', '!git switch changed && echo 1 > b.txt && git commit -am x');
+  const [base, before] = [box.git('rev-parse', branch).trim(), box.contents(Object.keys(BRANCHES[branch] ?? {}))];
+  const [result] = await box.auto([command]);
+  expect(box.git('diff', '--name-only', base, 'HEAD')).toBe('b.txt\n');
+  expect(result).toMatch(branch === 'main' ? 'git merge stopped' : '[Stale: ');
+  expect(result).not.toMatch(/old content|took away/);
+  expect([box.git('status', '--short'), box.contents(Object.keys(before))]).toEqual(['', before]);
+});
+
+test('neither does a commit beside a running command, nor one by hand that names the folder', async () => {
+  const box = await branched();
+  await box.auto([
+    bash('git checkout -q changed; touch /tmp/switched; sleep 60', { run_in_background: true }),
+    'until [ -e /tmp/switched ]; do sleep 0.05; done; echo 1 > b.txt; git commit -qam x',
+  ]);
+  box.write({ 'b.txt': '2' });
+  box.git('commit', '-qm', 'by hand', '.');
+  expect(box.git('diff', '--name-only', 'HEAD~2', 'HEAD')).toBe('b.txt\n');
+});
+
+test('a file that git has removed stays out of commits although .gitignore lets it in', async () => {
+  const box = await branched();
+  box.write({ '.gitignore': '.gitignore\n!.vscode/settings.json\n' });
+  const commit = (text) => `echo ${text} > b.txt && git add -A && git commit -qm x`;
+  await box.auto([`git checkout -q removed && ${commit(1)}`, commit(2)]);
+  expect(box.git('diff', '--name-only', 'HEAD~2', 'HEAD')).toBe('b.txt\n');
+});
+
+test('a commit by a git that cannot pause is pointed out', async () => {
+  const box = await branched();
+  const [result] = await box.auto(['GIT_TRACE2_PARENT_NAME=commit git checkout -q changed; git commit -qam x']);
   expect(result).toMatch(/kept git from changing .vscode\/settings.json.*old content/);
+});
+
+test('the way back from a stale file is open, and a commit there keeps that branch whole', async () => {
+  const box = await branched();
+  const back = 'git reset -q && git checkout -q main && echo 1 > b.txt && git commit -qam x && cat denied.txt';
+  const [, result] = await box.auto(['git checkout -q changed', back]);
+  expect([result, box.git('diff', '--name-only', 'main~', 'main')]).toEqual([
+    expect.stringMatching(/^old$/m),
+    'b.txt\n',
+  ]);
+  box.isClean();
+});
+
+test('a change that the command has committed does not follow it to another branch', async () => {
+  const box = await branched();
+  box.write({ '.mcp.json': '{ }' });
+  await box.auto(['git switch -qc x; git commit -qam x; git switch -q main; echo 1 > b.txt; git commit -qam y']);
+  expect(box.git('diff', '--name-only', 'main~', 'main')).toBe('b.txt\n');
+});
+
+test('git behaves as ever under its other names, and gets its input, variables and signals', async () => {
+  const box = await branched();
+  const results = await box.auto([
+    'git-upload-pack --advertise-refs . | grep -ac refs/heads/; git clone -q file://$PWD /tmp/clone; ls /tmp/clone/a.txt',
+    'echo new > a.txt; echo a.txt | git checkout -q --pathspec-from-file=-; cat a.txt; git switch none 2>&-; echo $?',
+    "name=1 word=2 git -c 'alias.say=!echo $name $word' say; env -i /usr/bin/git switch -q main; echo $?",
+    'sleep 5 | git cat-file --batch & sleep 0.5; cat /proc/$!/comm; kill $! %1',
+  ]);
+  expect(results).toEqual(['5\n/tmp/clone/a.txt', 'one\n128', '1 2\n0', expect.stringMatching(/^git\b/)]);
 });
 
 test('a link that git checks out shows commands no hidden file', async () => {

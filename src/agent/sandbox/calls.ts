@@ -15,6 +15,7 @@ import { mayOpenGitConfig } from '../../permissions/shell/git-config.ts';
 import type { Gap } from '../../rewind/gaps.ts';
 import type { Agent } from '../agent.ts';
 import { Checkouts } from './checkouts.ts';
+import { GitFollower } from './git-follower.ts';
 import { Monitor } from './monitor.ts';
 import { blockedNotes, type Outcome } from './notes.ts';
 import { isInstalled, Searches } from './search.ts';
@@ -169,14 +170,18 @@ export class ConfinedCalls {
       readOnly: [...walled.readOnly, ...uncopied],
       fixed: [...walled.fixed, ...uncopied],
       visible: [...walled.visible, ...scripts.filter((path) => walled.hidden.some((one) => isInside(one, path)))],
-      standIns: await this.checkouts.standIns(walled),
     };
-    const { view, caches, own } = viewFor(
+    const {
+      view: plain,
+      caches,
+      own,
+    } = viewFor(
       places,
       agent.workspace.outputDir,
       readOnly ? readOnlyConfinement(confinement) : confinement,
       launch.env,
     );
+    const view = await this.checkouts.withStandIns(plain, launch.env, readOnly);
     if (!readOnly) {
       if (!this.#lastCommand) this.#host.onFirstUse();
       this.#lastCommand = command;
@@ -188,21 +193,27 @@ export class ConfinedCalls {
     const env = { ...launch.env, ...caches };
     const newPrograms = watchPrograms(folderOf(places));
     const mayLeave = this.#host.settings().allowUnsandboxedCommands !== false;
-    const git = readOnly ? undefined : this.checkouts.follow({ agent, walls, backend, view, env, mayLeave });
-    const wrapped = await backend.wrap({ ...view, command }, { ...launch, env: git?.env ?? env }, !readOnly);
     const program = { hasStarted, opensGitConfig, swept: [] as string[] };
+    const sweep = (): string[] => {
+      monitor.watch.sweep();
+      // No checkpoint has listed the deeper files yet that git has made.
+      call.sweep?.(listPaths(confinement.folders));
+      return program.swept;
+    };
+    const followed = { agent, walls, backend, view, env, mayLeave, sweep };
+    const git = readOnly ? undefined : new GitFollower(this.checkouts, followed);
+    const wrapped = await backend.wrap({ ...view, command }, { ...launch, env: git?.env ?? env }, !readOnly);
+    await git?.start();
     monitor.unfinished.add(program);
     const finish: Confined['finish'] = async (whole, hasFailed) => {
-      const hasCheckedOut = await git?.undoStopped();
+      await git?.end();
       if (!readOnly) await monitor.settle(this.#calls.includes(call));
-      // No checkpoint has listed the deeper files yet that git has made.
-      if (hasCheckedOut) call.sweep?.(listPaths(confinement.folders));
       monitor.unfinished.delete(program);
       call.sweep?.(await monitor.watch.linked(walls.repositories));
-      const { notes: onGit = [], madeByGit = [] } = (await git?.settle(program.swept)) ?? {};
-      const planted = call.swept.splice(0).filter((path) => !madeByGit.includes(path));
+      const onGit = (await git?.settle()) ?? [];
+      const planted = call.swept.splice(0).filter((path) => !git?.madeByGit.has(path));
       this.#reportSwept(planted, call);
-      const output = hasCheckedOut ? withoutBlocked(whole) : whole;
+      const output = git?.hasCheckedOut ? withoutBlocked(whole) : whole;
       const ending = { command, output, hasFailed, gaps, installed: newPrograms() };
       // The words of a hook that ran outside show no block.
       const blocked = call.hasStarted ? [] : await this.#blocked(call, walls, launch, ending);

@@ -24,6 +24,8 @@ export interface View {
   command?: string;
   /** More folders of the sandbox's own, each after the place where commands see it. */
   laid?: [path: string, own: string][];
+  /** Files that show another file. */
+  standIns?: [path: string, file: string][];
 }
 
 type Mount = [path: string, ...args: string[]];
@@ -52,7 +54,7 @@ export function viewArguments(view: View, { file, args, cwd, env }: Launch): str
     ...writable.map(bind('--bind-try')),
     ...confinement.readOnly.map(bind('--ro-bind-try')),
     ...[...(confinement.texts ?? [])].map(([path, text]) => withText(view.covers, path, text)),
-    ...[...(confinement.standIns ?? [])].map(([path, file]): Mount => [path, '--ro-bind-try', file, path]),
+    ...(view.standIns ?? []).map(([path, file]): Mount => [path, '--ro-bind-try', file, path]),
     ...covered.map((path) => coverFor(view, path, '0755')),
     ...confinement.denied.map((path) =>
       coverFor(view, path, exposed.some((one) => isInside(path, one)) ? '0111' : '0000'),

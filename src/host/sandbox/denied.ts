@@ -4,10 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt } from '../../core/errors.ts';
 import type { Confinement, IndexEntry } from '../../core/sandbox.ts';
 import { isInside, readText, realPath, stampOf, statOf } from '../files.ts';
-import { readGit } from '../git.ts';
+import { gitIn, indexEntries, patternFor } from './git-index.ts';
 import type { GitFolders } from './repositories.ts';
-
-const ENTRY = /(\d{6}) \w+ \d\t([^\0]+)\0.*\n\s*mtime: (\d+).*\n.*\n.*\n\s*size: (\d+)/g;
 
 /** By index file, as last read. */
 const known = new Map<string, { key: string; entries: Map<string, IndexEntry> }>();
@@ -31,30 +29,20 @@ export async function deniedForGit(
   return { texts, tracked };
 }
 
-/** The ignore pattern that matches only this path. */
-export function patternFor(name: string): string {
-  return `/${name.replace(/[\\*?[ ]/g, '\\$&').replaceAll('\n', '?')}`;
-}
-
 async function inIndex(root: string, index: string, names: string[]): Promise<Map<string, IndexEntry>> {
   const keyOf = (): string => JSON.stringify([stampOf(index), names]);
   const last = known.get(index);
   if (last?.key === keyOf()) return last.entries;
-  const repository = { root, env: { PATH: process.env.PATH } };
   const list = async (): Promise<Map<string, IndexEntry>> => {
-    const args = ['ls-files', '--stage', '--debug', '-z', '--', ...names.map((name) => `:(literal)${name}`)];
-    const found = [...((await readGit(repository, args)) ?? '').matchAll(ENTRY)].map(
-      ([, mode, name = '', seconds, size]) =>
-        [name, { size: Number(size), seconds: Number(seconds), isExecutable: mode === '100755' }] as const,
-    );
-    return new Map(found.filter(([name]) => names.includes(name)));
+    const found = (await indexEntries(root, names)) ?? [];
+    return new Map(found.filter(({ name }) => names.includes(name)).map((entry) => [entry.name, entry]));
   };
   let entries = mayList(index, names) ? await list() : new Map<string, IndexEntry>();
   // Git opens a file that is as new as its index, whatever it looks like. So the index is written again, a second later.
   const newest = Math.max(...[...entries.values()].map(({ seconds }) => (seconds + 1) * 1000));
   if (newest > (statOf(index)?.mtimeMs ?? 0) && newest < Date.now() + 1000) {
     await sleep(Math.max(0, newest + 20 - Date.now()));
-    await readGit(repository, ['update-index', '-q', '--ignore-submodules', '--refresh', '--force-write-index']);
+    await gitIn(root, ['update-index', '-q', '--ignore-submodules', '--refresh', '--force-write-index']);
     entries = await list();
   }
   known.set(index, { key: keyOf(), entries });

@@ -1,15 +1,17 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt } from '../../core/errors.ts';
-import { readText, statOf } from '../files.ts';
+import { readBytes, statOf } from '../files.ts';
 
 /** One git process that may have changed a working tree. */
 export interface GitRun {
+  id: string;
   root: string;
   /** Such as `merge`. */
   name: string;
   from: number;
   to: number;
+  hasEnded: boolean;
   /** The files that it could not write or remove. */
   blocked: string[];
   /** It gave up with other files changed, and the index as it was. */
@@ -27,7 +29,8 @@ interface TraceEvent
   code?: number;
 }
 
-const CHECKS_OUT = /^(checkout(-index)?|switch|restore|merge|rebase|reset|stash|cherry-pick|revert|am|read-tree)$/;
+export const CHECKS_OUT =
+  'checkout checkout-index switch restore merge rebase reset stash cherry-pick revert am read-tree'.split(' ');
 /** These write the index although a file has failed. */
 const GOES_ON = /^(checkout(-index)?|switch|restore)$/;
 const DIED = 128;
@@ -43,33 +46,52 @@ export function withoutBlocked(output: string): string {
   );
 }
 
-/** Reads and removes the file that `GIT_TRACE2_EVENT` named. Unlike the output, a script does not silence it. */
-export function takeTrace(file: string): GitRun[] {
-  if (!statOf(file)?.isFile()) return [];
-  const processes = new Map<string | undefined, TraceEvent[]>();
-  for (const line of attempt(() => readText(file).match(WANTED_EVENT)) ?? []) {
-    const event = attempt(() => JSON.parse(line) as TraceEvent);
-    if (event && !processes.get(event.sid)?.push(event)) processes.set(event.sid, [event]);
+/** The file that `GIT_TRACE2_EVENT` names. Unlike the output, a script does not silence it. */
+export class GitTrace {
+  readonly #processes = new Map<string, TraceEvent[]>();
+  #offset = 0;
+
+  constructor(readonly file: string) {}
+
+  /** All so far. */
+  runs(): GitRun[] {
+    for (const line of attempt(() => this.#newLines().match(WANTED_EVENT)) ?? []) {
+      const event = attempt(() => JSON.parse(line) as TraceEvent);
+      if (event?.sid && !this.#processes.get(event.sid)?.push(event)) this.#processes.set(event.sid, [event]);
+    }
+    const all = [...this.#processes];
+    const lastRecord = all.findLastIndex(([, events]) =>
+      events.some(({ hierarchy }) => hierarchy === 'add' || hierarchy === 'commit'),
+    );
+    // Any command can write there.
+    return all.flatMap(([id, events], at) => attempt(() => runOf(id, events, at < lastRecord)) ?? []);
   }
-  attempt(() => rmSync(file));
-  const all = [...processes.values()];
-  const lastRecord = all.findLastIndex((events) =>
-    events.some(({ hierarchy }) => hierarchy === 'add' || hierarchy === 'commit'),
-  );
-  // Any command can write there.
-  return all.flatMap((events, at) => attempt(() => runOf(events, at < lastRecord)) ?? []);
+
+  remove(): void {
+    attempt(() => rmSync(this.file, { force: true }));
+  }
+
+  #newLines(): string {
+    const stats = statOf(this.file);
+    if (!stats?.isFile()) return '';
+    const bytes = readBytes(this.file, this.#offset, stats.size - this.#offset);
+    const end = bytes.lastIndexOf('\n') + 1;
+    this.#offset += end;
+    return bytes.toString('utf8', 0, end);
+  }
 }
 
-function runOf(events: TraceEvent[], isRecorded: boolean): GitRun | undefined {
+function runOf(id: string, events: TraceEvent[], isRecorded: boolean): GitRun | undefined {
   const first = (kind: string): TraceEvent => events.find(({ event }) => event === kind) ?? {};
   const [{ worktree: root }, { argv = [] }, exit] = [first('def_repo'), first('start'), first('exit')];
   const { name = '', hierarchy = '', time = '' } = first('cmd_name');
-  if (!root || !CHECKS_OUT.test(name)) return undefined;
+  if (!root || !CHECKS_OUT.includes(name)) return undefined;
   const errors = events.flatMap(({ msg = '' }) => {
     const [, what, path] = BLOCKED.exec(msg) ?? [];
     return path ? { path: join(root, path), isWarning: what === 'unable to unlink' } : [];
   });
   return {
+    id,
     root,
     name: hierarchy.endsWith('stash/reset') ? 'stash' : name,
     appliesStash: name === 'stash' && argv.some((word) => /^(apply|pop|branch)$/.test(word)),
@@ -77,6 +99,7 @@ function runOf(events: TraceEvent[], isRecorded: boolean): GitRun | undefined {
     isChild: hierarchy.includes('/'),
     from: Date.parse(time),
     to: Date.parse(exit.time ?? '') || Date.now(),
+    hasEnded: Boolean(exit.time),
     blocked: errors.flatMap(({ path }) => (path.includes('/.git/') ? [] : path)),
     hasStopped: errors.some(({ isWarning }) => !isWarning) && (exit.code === DIED || !GOES_ON.test(name)),
   };

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
 import { childrenOf, entriesOf, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
-import { readGit } from '../git.ts';
+import { gitIn } from './git-index.ts';
 
 export interface GitFolders {
   /** The `.git` in the checkout, which may be a file that points elsewhere. */
@@ -129,7 +129,7 @@ export async function stagedRepositories({ entry, own }: GitFolders): Promise<st
   // The mode 160000, as the index stores it. Most hold none, which spares a process.
   if (!attempt(() => readFileSync(join(own, 'index')).includes(Buffer.from([0, 0, 0xe0, 0])))) return [];
   const root = dirname(entry);
-  const listed = await readGit({ root, env: { PATH: process.env.PATH } }, ['ls-files', '--stage', '-z']);
+  const listed = await gitIn(root, ['ls-files', '--stage', '-z']);
   return (listed ?? '').split('\0').flatMap((line) => {
     const path = /^160000 .*?\t(.*)/s.exec(line)?.[1];
     return path ? join(root, path, '.git') : [];

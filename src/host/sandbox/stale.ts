@@ -1,12 +1,21 @@
-import { cpSync, readFileSync, readlinkSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  cpSync,
+  mkdtempSync,
+  readFileSync,
+  readlinkSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import { oneAtATime } from '../../core/one-at-a-time.ts';
-import { foldersDownTo, isInside, readText, realPath, stampOf, statOf } from '../files.ts';
-import { commonFolderOf, gitFolderOf, readGit } from '../git.ts';
+import { childrenOf, foldersDownTo, isInside, readText, realPath, stampOf, statOf } from '../files.ts';
+import { commonFolderOf, gitFolderOf } from '../git.ts';
 import { shortHash } from '../hash.ts';
 import { makePrivateFolder, replacePrivate } from '../private-files.ts';
-import { patternFor } from './denied.ts';
+import { gitIn, indexEntries, type NamedEntry, patternFor } from './git-index.ts';
 
 /** A file that git has changed in its index, but that the sandbox kept as it was. */
 export interface Stale {
@@ -20,28 +29,30 @@ export interface Stale {
   index: string;
 }
 
-/** What a command in which git ran has left behind. */
+/** What git has left behind. */
 interface Signs {
   /** The files that git could not change. */
   blocked: string[];
   /** What has been moved away. */
   swept: string[];
-  /** From before the command. */
+  /** From before git ran. */
   index?: Buffer;
 }
 
+type Entry = NamedEntry & { path: string };
+
 const NO_SIGNS: Signs = { blocked: [], swept: [] };
-const ENTRY = /(\d{6} \w+) 0\t([^\0]+)\0.*\n\s*mtime: (\d+)/g;
 
 const indexOf = (root: string): string => join(gitFolderOf(root), 'index');
-const git = (root: string, args: string[], workTree?: string): Promise<string | undefined> =>
-  readGit({ root, workTree, env: { PATH: process.env.PATH } }, args);
 
 /** A command can put any name in an index, and a link on the way to any file. */
 function isPlainlyIn(root: string, name: string): boolean {
   const folder = dirname(join(root, name));
   return !name.split('/').some((part) => /^(\.{0,2}|\.git)$/i.test(part)) && realPath(folder) === folder;
 }
+
+/** No link, and with none on its way. */
+export const isPlainFile = (path: string): boolean => Boolean(statOf(path)?.isFile()) && realPath(path) === path;
 
 /** A link's target, or a file's bytes. */
 export function bytesOf(path: string): Buffer | undefined {
@@ -82,16 +93,27 @@ export class StaleFiles {
     });
   }
 
-  /** A checkout's index and stale files, before a command. */
-  before(root: string): { index?: Buffer; stale: string[] } {
+  indexNow(root: string): Buffer | undefined {
     const [stamp, known] = [stampOf(indexOf(root)), this.#indexes.get(root)];
     const index = known?.stamp === stamp ? known.index : bytesOf(indexOf(root));
     this.#indexes.set(root, { stamp, index });
-    return { index, stale: this.#read().map(({ path }) => path) };
+    return index;
   }
 
-  /** Resolves to all that are stale in the checkout. */
-  add(root: string, signs: Signs): Promise<Stale[]> {
+  /** Those that git has removed, and that nobody has changed since. */
+  get removed(): Stale[] {
+    return this.#read().filter(({ path, wanted, stamp }) => !wanted && stampOf(path) === stamp);
+  }
+
+  /** A `!` line in a `.gitignore` beats their exclusion, so that `git add` may have taken them in. */
+  async unstageRemoved(): Promise<void> {
+    for (const { root, path, index } of this.removed)
+      if (stampOf(indexOf(root)) !== index && isPlainFile(indexOf(root)))
+        await gitIn(root, ['reset', '-q', '--', `:(literal)${relative(root, path)}`]);
+  }
+
+  /** After git has run in a checkout. */
+  add(root: string, signs: Signs): Promise<void> {
     return this.#inOrder(() => this.#review(root, signs));
   }
 
@@ -113,40 +135,40 @@ export class StaleFiles {
     return (statOf(this.#list) && attempt(() => JSON.parse(readText(this.#list)) as Stale[])) || [];
   }
 
-  async #review(root: string, { blocked, swept, index: before }: Signs): Promise<Stale[]> {
+  async #review(root: string, { blocked, swept, index: before }: Signs): Promise<void> {
     const known = this.#read().filter((one) => one.root === root);
     const unchanged = known.filter(({ path, stamp }) => stampOf(path) === stamp).map(({ path }) => path);
-    const isOurs = realPath(indexOf(root)) === indexOf(root) && statOf(indexOf(root));
+    const isOurs = isPlainFile(indexOf(root));
     const paths = [...known.map(({ path }) => path), ...blocked, ...swept].filter((path) => isInside(root, path));
-    const specs = paths.map((path) => `:(literal)${relative(root, path)}`);
-    const listed =
-      isOurs && paths.length > 0 ? await git(root, ['ls-files', '--stage', '--debug', '-z', '--', ...specs]) : '';
-    if (listed === undefined) return known;
-    const entries = [...listed.matchAll(ENTRY)]
-      .map(([, id = '', name = '', seconds]) => ({ id, name, path: join(root, name), isUnwritten: seconds === '0' }))
-      .filter(({ name }) => isPlainlyIn(root, name));
+    const listed = await indexEntries(root, isOurs ? paths.map((path) => relative(root, path)) : []);
+    if (!listed) return;
+    const entries = listed
+      .filter(({ name, isInConflict }) => !isInConflict && isPlainlyIn(root, name))
+      .map((entry) => ({ ...entry, path: join(root, entry.name) }));
     // Where the entry is not new, what differs are the user's own changes.
     const candidates = entries.filter(
-      ({ id, name, path, isUnwritten }) =>
+      ({ id, name, path, seconds }) =>
         unchanged.includes(path) ||
-        (blocked.includes(path) && isUnwritten && !hasEntry(before, id, name)) ||
+        (blocked.includes(path) && seconds === 0 && !hasEntry(before, id, name)) ||
         (swept.some((one) => isInside(one, path)) && !statOf(path)),
     );
-    const copies = await this.#checkOut(root, candidates);
-    const differing = candidates
-      .map(({ id, name, path }) => ({ path, wanted: { id, copy: join(copies, name) } }))
-      .filter(({ path, wanted }) => bytesOf(wanted.copy) && !isSameFile(path, wanted.copy));
+    const marked = entries.filter(({ path }) => known.some((one) => one.path === path));
+    await mark(root, '--no-skip-worktree', marked);
+    const differing = (await this.#checkOut(root, candidates, known)).filter(
+      ({ path, wanted }) => bytesOf(wanted.copy) && !isSameFile(path, wanted.copy),
+    );
     const removed = [...new Set([...unchanged, ...blocked])]
       .filter((path) => isOurs && isPlainlyIn(root, relative(root, path)) && bytesOf(path))
-      .filter((path) => !listed.includes(`\t${relative(root, path)}\0`));
+      .filter((path) => !listed.some(({ name }) => join(root, name) === path));
 
-    const isStale = (path: string): boolean => differing.some((one) => one.path === path);
-    const wasStale = (path: string): boolean => known.some((one) => one.path === path);
-    for (const [flag, marked] of [
-      ['--assume-unchanged', entries.filter(({ path }) => isStale(path))],
-      ['--no-assume-unchanged', entries.filter(({ path }) => wasStale(path) && !isStale(path))],
-    ] as const)
-      if (marked.length > 0) await git(root, ['update-index', flag, '--', ...marked.map(({ name }) => name)]);
+    const isStale = ({ path }: { path: string }): boolean => differing.some((one) => one.path === path);
+    // `git commit .` ignores the first mark, and a sparse checkout drops the second.
+    for (const flag of ['--assume-unchanged', '--skip-worktree']) await mark(root, flag, entries.filter(isStale));
+    await mark(
+      root,
+      '--no-assume-unchanged',
+      marked.filter((entry) => !isStale(entry)),
+    );
     exclude(
       root,
       known.flatMap(({ path, wanted }) => (wanted ? [] : path)),
@@ -158,18 +180,34 @@ export class StaleFiles {
     );
     if (known.length + stale.length > 0)
       replacePrivate(this.#list, JSON.stringify([...this.#read().filter((one) => one.root !== root), ...stale]));
-    return stale;
   }
 
   /** The index gets the copies' times and inodes. So git takes one for up to date where it is laid over the stale file. */
-  async #checkOut(root: string, entries: { name: string }[]): Promise<string> {
-    const copies = join(this.folder, shortHash(root));
-    rmSync(copies, { recursive: true, force: true });
-    if (entries.length === 0) return copies;
-    makePrivateFolder(copies);
-    await git(root, ['checkout-index', '--index', '--', ...entries.map(({ name }) => name)], copies);
-    return copies;
+  async #checkOut(root: string, entries: Entry[], known: Stale[]): Promise<Required<Pick<Stale, 'path' | 'wanted'>>[]> {
+    const holds = ({ path, wanted }: Stale, entry: Entry): boolean =>
+      entry.path === path && entry.id === wanted?.id && entry.seconds > 0 && Boolean(statOf(wanted.copy));
+    const kept = known.filter((one) => entries.some((entry) => holds(one, entry)));
+    // A running command goes on seeing an outdated copy, and could commit it.
+    for (const { path, wanted } of known.filter((one) => !kept.includes(one)))
+      if (wanted && [path, wanted.copy].every(isPlainFile)) attempt(() => copyFileSync(path, wanted.copy));
+    const folder = join(this.folder, shortHash(root));
+    for (const old of childrenOf(folder))
+      if (!kept.some(({ wanted }) => wanted && isInside(old, wanted.copy))) rmSync(old, { recursive: true });
+    if (entries.length === 0) return [];
+    makePrivateFolder(folder);
+    const copies = mkdtempSync(`${folder}/`);
+    const copyOf = ({ path }: Entry): string | undefined => kept.find((one) => one.path === path)?.wanted?.copy;
+    const names = entries.flatMap((entry) => (copyOf(entry) ? [] : entry.name));
+    if (names.length > 0) await gitIn(root, ['checkout-index', '--index', '--', ...names], copies);
+    return entries.map((entry) => ({
+      path: entry.path,
+      wanted: { id: entry.id, copy: copyOf(entry) ?? join(copies, entry.name) },
+    }));
   }
+}
+
+async function mark(root: string, flag: string, entries: Entry[]): Promise<void> {
+  if (entries.length > 0) await gitIn(root, ['update-index', flag, '--', ...entries.map(({ name }) => name)]);
 }
 
 function update({ path, root, wanted }: Stale): void {
