@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import say from '../../../prompts/sandbox.md';
 import type { Places } from '../../config/places.ts';
-import type { Confine, Confined, Launch } from '../../core/sandbox.ts';
-import { displayPath, isInside } from '../../host/files.ts';
+import type { Confine, Confined, Confinement, Launch } from '../../core/sandbox.ts';
+import { childrenOf, displayPath, isInside, realPath } from '../../host/files.ts';
 import type { Backend } from '../../host/sandbox/backend.ts';
 import { cacheIn, watchPrograms } from '../../host/sandbox/environment.ts';
 import { withoutBlocked } from '../../host/sandbox/git-trace.ts';
@@ -11,6 +11,7 @@ import { StaleFiles } from '../../host/sandbox/stale.ts';
 import { folderOf, readOnlyConfinement, viewFor } from '../../host/sandbox/view.ts';
 import { listPaths } from '../../host/sandbox/watch.ts';
 import type { SandboxSettings } from '../../permissions/sandbox-settings.ts';
+import { holdsSecrets } from '../../permissions/secret-files.ts';
 import { mayOpenGitConfig } from '../../permissions/shell/git-config.ts';
 import type { Gap } from '../../rewind/gaps.ts';
 import type { Agent } from '../agent.ts';
@@ -19,7 +20,7 @@ import { GitFollower } from './git-follower.ts';
 import { Monitor } from './monitor.ts';
 import { blockedNotes, type Outcome } from './notes.ts';
 import { isInstalled, Searches } from './search.ts';
-import { pathsFor, type Walls, wallsFor, withOpenGitConfig } from './walls.ts';
+import { pathsFor, type Walls, wallsFor, withExtras } from './walls.ts';
 
 interface Host {
   places(): Pick<Places, 'home' | 'stateDir' | 'projectStateDir'>;
@@ -44,6 +45,8 @@ interface Call {
   hasStarted?(): boolean;
   /** A hook's own, which it must see also in a hidden folder such as `~/.claude`. */
   scripts: string[];
+  /** The secret files that the gate expects it to print. */
+  secrets?: string[];
   sweep?(paths: readonly string[]): void;
   /** Moved away while its command runs. Nobody is told until it is known whether git made them. */
   swept: string[];
@@ -51,6 +54,13 @@ interface Call {
 
 /** These would stop halfway at a package that is read-only for its hard links. */
 const CHANGES_PACKAGES = /\b(pnpm|bun|yarn|uv|pip3?) (-\S+ )*(add|i|install|remove|rm|uninstall|up|update|sync)\b/;
+
+/** What is `expected` may lie outside the working folders. A mask for a hidden file would confirm a guess at it. */
+function maskFor({ secretFiles, folders, hidden, visible }: Confinement, expected: string[] = []): Confined['mask'] {
+  const isIn = (paths: string[], path: string): boolean => paths.some((one) => isInside(one, path));
+  const seen = expected.map(realPath).filter((path) => !isIn(hidden, path) || isIn([...visible, ...folders], path));
+  return createMask([...seen, ...secretFiles], () => folders.flatMap(childrenOf).filter(holdsSecrets));
+}
 
 /** Takes each command into the sandbox, and tells its model what happened there. */
 export class ConfinedCalls {
@@ -103,9 +113,9 @@ export class ConfinedCalls {
     return this.#calls.at(-1)?.agent ?? this.#host.agent();
   }
 
-  admit(agent: Agent, readOnly: boolean): { confine: Confine; leave(this: void): void } {
+  admit(agent: Agent, readOnly: boolean, secrets?: string[]): { confine: Confine; leave(this: void): void } {
     const gaps = readOnly ? Promise.resolve([]) : agent.checkpoints.protectTurn();
-    return this.#begin({ agent, readOnly, gaps, notes: new Set(), swept: [], scripts: [] });
+    return this.#begin({ agent, readOnly, gaps, notes: new Set(), swept: [], scripts: [], secrets });
   }
 
   /** For a program that is no call's, and so has no checkpoint or result of its own. */
@@ -163,33 +173,12 @@ export class ConfinedCalls {
     if (!readOnly && !backend.isBusy && CHANGES_PACKAGES.test(command)) this.searches.copyPackages();
     const walls = await wallsFor(agent, this.searches, { readOnly, gaps, nests: !this.#host.settings().runtimePath });
     const opensGitConfig = !readOnly && (await mayOpenGitConfig(command, launch.cwd, places.home));
-    const walled = opensGitConfig ? withOpenGitConfig(walls) : walls.confinement;
-    const uncopied = readOnly ? [] : monitor.watch.uncopied(walls.repositories);
-    const confinement = {
-      ...walled,
-      readOnly: [...walled.readOnly, ...uncopied],
-      fixed: [...walled.fixed, ...uncopied],
-      visible: [...walled.visible, ...scripts.filter((path) => walled.hidden.some((one) => isInside(one, path)))],
-    };
-    const {
-      view: plain,
-      caches,
-      own,
-    } = viewFor(
-      places,
-      agent.workspace.outputDir,
-      readOnly ? readOnlyConfinement(confinement) : confinement,
-      launch.env,
-    );
+    const kept = readOnly ? [] : monitor.watch.uncopied(walls.repositories);
+    const confinement = withExtras(walls, { opensGitConfig, kept, seen: scripts });
+    const seen = readOnly ? readOnlyConfinement(confinement) : confinement;
+    const { view: plain, caches, own } = viewFor(places, agent.workspace.outputDir, seen, launch.env);
     const view = await this.checkouts.withStandIns(plain, launch.env, readOnly);
-    if (!readOnly) {
-      if (!this.#lastCommand) this.#host.onFirstUse();
-      this.#lastCommand = command;
-      this.#gaps = gaps;
-      const linked = await monitor.watch.linked(walls.repositories);
-      call.sweep = monitor.watch.begin(walls.policy, [...walls.paths, ...linked], walls.repositories, own);
-      monitor.start(agent === this.#host.agent() ? walls : undefined);
-    }
+    if (!readOnly) await this.#watch(call, walls, own, command);
     const env = { ...launch.env, ...caches };
     const newPrograms = watchPrograms(folderOf(places));
     const mayLeave = this.#host.settings().allowUnsandboxedCommands !== false;
@@ -221,7 +210,18 @@ export class ConfinedCalls {
       call.notes.clear();
       return notes;
     };
-    return { ...wrapped, mask: createMask(confinement.secretFiles), finish };
+    return { ...wrapped, mask: maskFor(confinement, call.secrets), finish };
+  }
+
+  /** Before a command that may change files, and that can also write in `scratch`. */
+  async #watch(call: Call, walls: Walls, scratch: string[], command: string): Promise<void> {
+    const { monitor } = this;
+    if (!this.#lastCommand) this.#host.onFirstUse();
+    this.#lastCommand = command;
+    this.#gaps = await call.gaps;
+    const linked = await monitor.watch.linked(walls.repositories);
+    call.sweep = monitor.watch.begin(walls.policy, [...walls.paths, ...linked], walls.repositories, scratch);
+    monitor.start(call.agent === this.#host.agent() ? walls : undefined);
   }
 
   #blocked(

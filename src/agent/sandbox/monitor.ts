@@ -116,10 +116,10 @@ export class Monitor {
     const { folders, readOnly: known, hidden, denied } = confinement;
     const readOnly = [...new Set([...known.filter((path) => !unsaved.includes(path)), ...this.watch.accepted])];
     const holders = new Set([...folders, ...[...readOnly, ...hidden, ...denied].map((path) => dirname(path))]);
-    const state = JSON.stringify([readOnly, [...holders].map(stampOf)]);
+    const now = this.#host.confinement();
+    const state = JSON.stringify([readOnly, now.hidden, [...holders].map(stampOf)]);
     if (state === this.#covered) return;
     this.#covered = state;
-    const now = this.#host.confinement();
     const closed = [...new Set([...hidden, ...denied, ...now.hidden, ...now.denied])];
     const added = await this.#host.backend()?.addMounts?.({ readOnly, closed });
     if (added?.isSure === false) this.#covered = '';

@@ -73,10 +73,10 @@ export class Sandbox {
   /** Brackets a call, just outside its checkpoint. */
   enter(
     agent: Agent,
-    { planned: { effects }, confined, readOnly }: Approved,
+    { planned: { effects }, confined, readOnly, files }: Approved,
     isUsers: boolean,
   ): { confine?: Confine; leave(this: void): void } {
-    if (confined) return this.#calls.admit(agent, readOnly);
+    if (confined) return this.#calls.admit(agent, readOnly, files?.shown);
     const { monitor, searches } = this.#calls;
     for (const effect of effects) if (effect.kind === 'write') monitor.watch.approved.add(realPath(effect.path));
     const runs = (isUsers || !readOnly) && effects.some(({ kind }) => kind === 'run');

@@ -1,17 +1,19 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { attempt } from '../../core/errors.ts';
+import { oneAtATime } from '../../core/one-at-a-time.ts';
 import type { Confinement, Found, Patterns, Search } from '../../core/sandbox.ts';
 import { isDirectory, isInside, realPath, statOf } from '../../host/files.ts';
 import { findCovered, findLinkedOutside } from '../../host/sandbox/find.ts';
-import { FolderTimes } from '../../host/sandbox/folder-times.ts';
+import { FolderTimes, HOLDS_PACKAGES } from '../../host/sandbox/folder-times.ts';
 import { replaceWithCopies } from '../../host/sandbox/hard-links.ts';
 import { type GitFolders, guardedIn } from '../../host/sandbox/repositories.ts';
 import { fewer } from '../../permissions/confinement.ts';
+import { hasSecretName } from '../../permissions/secret-files.ts';
 
 /** For one build folder. Past that, the folders that hold the files take their place. */
 const MAX_MOUNTS = { shared: 16, matched: 100 };
-/** Nothing tells us of what the user's other programs change. */
+/** For what no look at the folders shows. */
 const MAX_AGE_MS = 30_000;
 /** Where build tools write in `node_modules`. */
 const TOOL_CACHES = ['.cache', '.tmp', '.vite', '.vite-temp'];
@@ -20,6 +22,20 @@ export const isInstalled = (path: string): boolean => /\/(node_modules|\.?venv)(
 
 const isToolCache = (path: string): boolean =>
   path.includes('/node_modules/.') && TOOL_CACHES.some((name) => path.endsWith(`/node_modules/${name}`));
+
+/** Anything may lie in it. */
+const isPackage = (path: string): boolean => HOLDS_PACKAGES.test(dirname(path)) && !isToolCache(path);
+
+function isLinked(path: string): boolean {
+  const stats = statOf(path);
+  return Boolean(stats?.isFile() && stats.nlink > 1);
+}
+
+interface Remembered<Result> {
+  result: Result;
+  /** Whether the search would have found this new entry. */
+  finds(this: void, path: string): boolean;
+}
 
 /** All that a listing of the working folders has, which leaves out what is in build folders and unsaved ones. */
 type Listed = () => Promise<readonly string[]>;
@@ -39,15 +55,17 @@ async function covering(found: string[], listed: Listed, limit: number): Promise
 
 /** Finds what the walls must cover where no listing looks, and remembers it. */
 export class Searches {
-  readonly #known = new Map<string, Promise<{ paths: string[]; inodes: string; at: number }>>();
-  /** Matches outside the working folders. A home folder is too large to search more than once a turn. */
-  readonly #elsewhere = new Map<string, string[]>();
+  readonly #known = new Map<string, Remembered<Promise<{ paths: string[]; inodes: string; at: number }>>>();
+  /** Matches outside the working folders. A home folder is too large to search without a cause. */
+  readonly #elsewhere = new Map<string, Remembered<string[]>>();
   #copiesPackages = false;
   #unconfined = 0;
-  readonly #folders = new FolderTimes();
+  readonly #folders = new FolderTimes((path) => hasSecretName(path) && !isInstalled(path));
+  /** By root. */
+  readonly #lookedAt = new Map<string, number>();
   /** When the first of the hooks started whose changes have not been looked for. */
   #uncheckedFrom = Infinity;
-  #checked = Promise.resolve();
+  readonly #inOrder = oneAtATime();
 
   constructor(
     /** Links into it stay within the walls. */
@@ -83,13 +101,30 @@ export class Searches {
     return true;
   }
 
+  /** Before a command, forgets the searches that new files outdate. Resolves to the secret files that it has met. */
+  refresh({ visible, unreadable, unwritable }: Search): Promise<string[]> {
+    return this.#inOrder(async () => {
+      const [hooksFrom, secrets] = [this.#uncheckedFrom, [] as string[][]];
+      this.#uncheckedFrom = Infinity;
+      for (const root of new Set([...visible, ...(unreadable?.outside ?? []), ...(unwritable?.outside ?? [])])) {
+        const isWorking = visible.includes(root);
+        const noted = await this.#look(root, isWorking ? hooksFrom : Infinity);
+        if (isWorking) secrets.push(noted);
+      }
+      return secrets.flat();
+    });
+  }
+
   /** What rules with a pattern cover. A folder that cannot be searched may hold a match. */
   async matches({ visible, unreadable, unwritable }: Search, listed: Listed): Promise<Omit<Found, 'shared'>> {
     const find = async (rules: Patterns | undefined): Promise<string[]> => {
       if (!rules) return [];
-      const outside = this.#elsewhere.get(rules.key) ?? (await findCovered(rules.outside, rules, false));
-      this.#elsewhere.set(rules.key, outside);
-      const inside = await this.#remembered(visible, rules.key, async () =>
+      const outside = this.#elsewhere.get(rules.key)?.result ?? (await findCovered(rules.outside, rules, false));
+      this.#elsewhere.set(rules.key, {
+        result: outside,
+        finds: (path) => rules.covers(path) && !visible.some((one) => isInside(one, path)),
+      });
+      const inside = await this.#remembered([visible, rules.key], rules.covers, async () =>
         covering(await findCovered(visible, rules, true), listed, MAX_MOUNTS.matched),
       );
       return [...inside, ...outside.filter((path) => !visible.some((folder) => isInside(folder, path)))];
@@ -101,7 +136,7 @@ export class Searches {
   shared({ folders }: Search, listed: Listed, gaps: string[], repositories: GitFolders[]): Promise<string[]> {
     const apart = repositories.flatMap(({ common }) => (folders.some((one) => isInside(one, common)) ? [] : common));
     const roots = [...folders, ...new Set(apart)];
-    return this.#remembered(roots, gaps, async () => {
+    return this.#remembered([roots, gaps], isLinked, async () => {
       const found = await findLinkedOutside(roots, [...repositories.flatMap(guardedIn), ...gaps], [this.caches()]);
       const isGits = (path: string): boolean => path.includes('/.git/') || apart.some((one) => isInside(one, path));
       let linked = found;
@@ -112,23 +147,31 @@ export class Searches {
     });
   }
 
-  async #forgetIfChanged(): Promise<void> {
-    const from = this.#uncheckedFrom;
-    this.#uncheckedFrom = Infinity;
-    if (from < Infinity && this.#known.size > 0 && (await this.#folders.mayHaveChangedSince(from))) this.#known.clear();
+  /** After a hook, the look is thorough. Resolves to the secret files. */
+  async #look(root: string, hooksFrom: number): Promise<string[]> {
+    const pace = hooksFrom < Infinity ? 'thorough' : 'quick';
+    const since = Math.min(hooksFrom, this.#lookedAt.get(root) ?? Infinity);
+    this.#lookedAt.set(root, Date.now());
+    const { news, noted, isWhole } = await this.#folders.look(root, since, pace);
+    if (news.some(isPackage) || (pace === 'thorough' && !isWhole)) this.#known.clear();
+    for (const searches of [this.#known, this.#elsewhere])
+      for (const [key, { finds }] of searches) if (news.some(finds)) searches.delete(key);
+    return noted;
   }
 
   /** A command can move a folder above what was found, so it holds only while each path leads to the same file. */
-  async #remembered(roots: string[], question: unknown, search: () => Promise<string[]>): Promise<string[]> {
-    for (const root of roots) this.#folders.add(root);
-    await (this.#checked = this.#checked.then(() => this.#forgetIfChanged()));
-    const key = JSON.stringify([roots, question]);
+  async #remembered(
+    question: unknown,
+    finds: (path: string) => boolean,
+    search: () => Promise<string[]>,
+  ): Promise<string[]> {
+    const key = JSON.stringify(question);
     const inodesOf = (paths: string[]): string => paths.map((path) => statOf(path)?.ino).join();
-    const known = await this.#known.get(key)?.catch(() => undefined);
+    const known = await this.#known.get(key)?.result.catch(() => undefined);
     const isFresh = known && this.#unconfined === 0 && Date.now() - known.at < MAX_AGE_MS;
     if (isFresh && known.inodes === inodesOf(known.paths)) return known.paths;
     const found = search().then((paths) => ({ paths, inodes: inodesOf(paths), at: Date.now() }));
-    this.#known.set(key, found);
+    this.#known.set(key, { result: found, finds });
     return (await found).paths;
   }
 }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Confinement } from '../../core/sandbox.ts';
+import { isInside } from '../../host/files.ts';
 import { deniedForGit } from '../../host/sandbox/denied.ts';
 import { type GitFolders, isOpen, repositoriesAt, withRepositories } from '../../host/sandbox/repositories.ts';
 import { readOnlyConfinement } from '../../host/sandbox/view.ts';
@@ -43,8 +44,10 @@ export async function wallsFor(agent: Agent, searches: Searches, { readOnly, gap
   const entries = gaps.flatMap(({ path }) => (path.endsWith('/.git') ? path : []));
   const unsaved = gaps.flatMap(({ path }) => (entries.includes(path) ? [] : path));
   const known = repositoriesAt([...search.tops.map((folder) => join(folder, '.git')), ...entries], search.folders);
+  // The gate knows each secret file that a read-only command can print.
+  const secrets = readOnly && !search.unreadable ? [] : await searches.refresh(search);
   const [matches, shared] = await Promise.all([
-    searches.matches(search, listed),
+    searches.matches(readOnly ? { ...search, unwritable: undefined } : search, listed),
     readOnly ? [] : searches.shared(search, listed, unsaved, known),
   ]);
   const found = { ...matches, shared };
@@ -53,18 +56,34 @@ export async function wallsFor(agent: Agent, searches: Searches, { readOnly, gap
   const confinement = {
     ...withRepositories(nests ? withToolCaches(policy, found, search) : policy, repositories),
     ...(await deniedForGit(policy.denied, repositories)),
+    secretFiles: [...policy.secretFiles, ...secrets],
   };
   return { policy, confinement, paths, repositories, unsaved, shared };
 }
 
 /** For a program that only reads, and runs apart from the commands. */
 export async function readOnlyWalls({ gate }: Agent, searches: Searches): Promise<Confinement> {
-  const paths = listPaths(gate.directories);
-  return readOnlyConfinement(gate.confinement(paths, [], await searches.matches(gate.search(), async () => paths)));
+  const [paths, search] = [listPaths(gate.directories), gate.search()];
+  await searches.refresh(search);
+  return readOnlyConfinement(gate.confinement(paths, [], await searches.matches(search, async () => paths)));
 }
 
-/** For a command that runs nothing but git, which keeps each branch's name and upstream there. */
-export function withOpenGitConfig({ confinement, repositories }: Walls): Confinement {
-  const configs = repositories.map(({ common }) => join(common, 'config'));
-  return { ...confinement, readOnly: confinement.readOnly.filter((path) => !configs.includes(path)) };
+interface Extras {
+  /** It runs nothing but git, which keeps each branch's name and upstream there. */
+  opensGitConfig: boolean;
+  /** More that must stay as it is. */
+  kept: string[];
+  /** More that it must see, also in a hidden folder. */
+  seen: string[];
+}
+
+export function withExtras({ confinement, repositories }: Walls, { opensGitConfig, kept, seen }: Extras): Confinement {
+  const { readOnly, fixed, visible, hidden } = confinement;
+  const configs = opensGitConfig ? repositories.map(({ common }) => join(common, 'config')) : [];
+  return {
+    ...confinement,
+    readOnly: [...readOnly.filter((path) => !configs.includes(path)), ...kept],
+    fixed: [...fixed, ...kept],
+    visible: [...visible, ...seen.filter((path) => hidden.some((one) => isInside(one, path)))],
+  };
 }

@@ -1,11 +1,13 @@
 import { basename } from 'node:path';
 import querystring from 'node:querystring';
 import type { Confined } from '../../core/sandbox.ts';
-import { readIfOrdinary } from '../files.ts';
+import { readIfOrdinary, stampOf } from '../files.ts';
 
 const MASK = '[masked]';
-const MAX_FILE_BYTES = 64 * 1024;
+export const MAX_MASKED_BYTES = 64 * 1024;
 const MAX_FILES = 50;
+/** A server may print what the user has saved since its start. */
+const REREAD_MS = 250;
 const ASSIGNMENT =
   /^[ \t#]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?)(?: +#.*)?),?[ \t]*$/;
 const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth|salt|dsn|private/i;
@@ -60,7 +62,7 @@ function secretsOfLine(line: string, path: string): string[] {
 
 /** Each text to look for, with what takes its place. */
 function secretsIn(path: string): [string, string][] {
-  const text = readIfOrdinary(path, MAX_FILE_BYTES) ?? '';
+  const text = readIfOrdinary(path, MAX_MASKED_BYTES) ?? '';
   const ofSeveralLines = [
     ...[...text.matchAll(ENTRY)].flatMap(([, name = '', quoted = '']) =>
       quoted.includes('\n') ? secretsOf(name, quoted.slice(1, -1)) : [],
@@ -99,20 +101,37 @@ export function withoutValues(text: string): string {
   });
 }
 
-/** Replaces the values of these files in a stream. It works on bytes, so that all else passes unchanged. */
-export function createMask(files: string[]): Confined['mask'] {
-  const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
-  const pairs = files.slice(0, MAX_FILES).flatMap(secretsIn);
-  const masks = new Map(pairs.map(([secret, mask]) => [asBytes(secret), asBytes(mask)]));
-  if (masks.size === 0) return (chunk) => chunk ?? Buffer.alloc(0);
-  const secrets = [...masks.keys()].sort((one, other) => other.length - one.length);
-  const pattern = new RegExp(secrets.map((secret) => secret.replace(/[^\w]/g, '\\$&')).join('|'), 'g');
-  let held = '';
+const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
+
+/**
+ * Replaces the values of these files in a stream, and of those that `later` lists as it goes on. It works on bytes, so
+ * that all else passes unchanged.
+ */
+export function createMask(files: string[], later = (): string[] => []): Confined['mask'] {
+  const [masks, stamps] = [new Map<string, string>(), new Map<string, string>()];
+  let pattern: RegExp | undefined;
+  let [held, readAt] = ['', 0];
+  const read = (paths: string[]): void => {
+    const [all, count] = [[...new Set(paths)], masks.size];
+    // A project may have many keys for its tests.
+    const first = new Set([...all.filter((path) => basename(path).includes('env')), ...all]);
+    for (const path of [...first].slice(0, MAX_FILES).filter((one) => stamps.get(one) !== stampOf(one))) {
+      stamps.set(path, stampOf(path));
+      for (const [secret, mask] of secretsIn(path)) masks.set(asBytes(secret), asBytes(mask));
+    }
+    readAt = Date.now();
+    if (masks.size === count) return;
+    const secrets = [...masks.keys()].sort((one, other) => other.length - one.length);
+    pattern = new RegExp(secrets.map((secret) => secret.replace(/[^\w]/g, '\\$&')).join('|'), 'g');
+  };
+  read(files);
   return (chunk) => {
+    if (Date.now() - readAt > REREAD_MS) read([...files, ...later()]);
+    if (!pattern) return chunk ?? Buffer.alloc(0);
     const text = held + (chunk?.toString('latin1') ?? '');
     // No secret spans lines, so only an unfinished line can hold the start of one.
     const lineStart = text.lastIndexOf('\n') + 1;
-    const end = chunk && text.length - lineStart < MAX_FILE_BYTES ? lineStart : text.length;
+    const end = chunk && text.length - lineStart < MAX_MASKED_BYTES ? lineStart : text.length;
     held = text.slice(end);
     return Buffer.from(
       text.slice(0, end).replace(pattern, (found) => masks.get(found) ?? MASK),
