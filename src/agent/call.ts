@@ -97,7 +97,7 @@ async function run(agent: Agent, approved: Approved, { shown, judged }: Caller):
   if (shown) agent.emit({ type: 'tool-start', callId, ...view });
   const { confine, leave } = agent.run.sandbox.enter(agent, approved, !judged);
   const dropUnused = confine || readOnly ? undefined : planned.warmUp?.();
-  const watch = agent.checkpoints.watch(readOnly ? [] : planned.effects);
+  const watch = agent.checkpoints.watch(readOnly ? [] : planned.effects, approved.files?.targets);
   try {
     const isSaved = await unlessAborted(watch.ready, signal).catch(() => false);
     const obstacle = signal.aborted ? 'not-started' : !isSaved && approved.needsCheckpoint && 'no-checkpoint';

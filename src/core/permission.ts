@@ -19,6 +19,8 @@ export interface CommandFiles {
   shown: string[];
   /** Guarded files that git may replace with what it has yet to fetch. */
   held: string[];
+  /** All that it can write, where every program in it is known. */
+  targets?: string[];
 }
 
 export interface Decision {

@@ -37,7 +37,7 @@ export async function decide(policy: Policy, call: GatedCall, unsupported: Unsup
     ...decision,
     readOnly,
     confined,
-    ...(runs && { files: { shown: listed('shown'), held: listed('held') } }),
+    ...(runs && { files: { shown: listed('shown'), held: listed('held'), targets: judgements[0]?.targets } }),
     ...(decision.behavior === 'ask' && { flag: flagFor(call, decision, verdicts) }),
   };
 }

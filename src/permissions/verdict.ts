@@ -23,6 +23,7 @@ export interface Judgement {
   changes: 'nothing' | 'memory' | 'unknown' | 'files';
   /** The verdicts hold only if the command runs in the sandbox. */
   confined?: boolean;
+  targets?: CommandFiles['targets'];
 }
 
 export function strongest(verdicts: readonly Verdict[]): Verdict | undefined {

@@ -20,12 +20,19 @@ export interface Period {
   folders: string[];
   /** Not told to other conversations. */
   command?: string;
+  /** All that the command can write, if that is known. */
+  targets?: string[];
 }
 
 const RECORD_LIFE_MS = 24 * 3600 * 1000;
 
 export function reaches({ files, folders }: Period, path: string): boolean {
   return files.includes(path) || folders.some((folder) => isInside(folder, path));
+}
+
+/** A command also makes the folders above what it writes. */
+export function couldWrite({ targets }: Period, path: string): boolean {
+  return targets?.some((target) => isInside(target, path) || isInside(path, target)) ?? true;
 }
 
 function activityFolder({ stateDir }: Site): string {

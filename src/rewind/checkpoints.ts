@@ -19,8 +19,9 @@ export interface Checkpoints {
   /**
    * Brackets a call, which must wait for `ready`. That is false if saving failed. What changes until `end` is the
    * turn's own doing. Without `effects` it brackets a hook, which is watched only where the turn's calls are.
+   * `targets` are all that a command can write, if that is known.
    */
-  watch(effects?: readonly Effect[]): { ready: Promise<boolean>; end(): void };
+  watch(effects?: readonly Effect[], targets?: string[]): { ready: Promise<boolean>; end(): void };
   /**
    * Saves what it can afford at or under `paths`, for the rest of the turn. Resolves to what is left: all that could
    * not be had back and no build makes again. A tool's file needs nothing more, since `watch` saves it.
@@ -77,7 +78,7 @@ class TurnWatcher implements Checkpoints {
 
   constructor(readonly host: Host) {}
 
-  watch(effects?: readonly Effect[]): ReturnType<Checkpoints['watch']> {
+  watch(effects?: readonly Effect[], targets?: string[]): ReturnType<Checkpoints['watch']> {
     const { host } = this;
     const writes = effects?.flatMap((effect) => (effect.kind === 'write' ? realPath(effect.path) : [])) ?? [];
     const isWide = effects?.some(mayChangeAnything);
@@ -90,6 +91,7 @@ class TurnWatcher implements Checkpoints {
       const commands = effects?.filter((effect) => effect.kind === 'run') ?? [];
       call.mentions = commands.flatMap(({ command, cwd }) => mentionsIn(command, cwd, host.site.home));
       call.command = commands.map(({ command }) => command).join('\n');
+      if (!host.hasLateHooks()) call.targets = targets;
       const isFirstScan = turn.scanned.size === 0;
       await turn.begin(call, this.#doubt());
       if (isFirstScan && [...turn.scanned.values()].some((seen) => seen.kind === 'omitted' && seen.why === 'limit'))

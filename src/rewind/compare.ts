@@ -1,8 +1,8 @@
 import type { Stats } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isInside, statOf } from '../host/files.ts';
-import { changedAt, type Period, reaches } from './authorship.ts';
+import { changedAt, couldWrite, type Period, reaches } from './authorship.ts';
 import { addTo, type Change, type Checkpoint } from './journal.ts';
 import type { NameChange } from './name-changes.ts';
 import { lookUp, type Root, type Snapshot } from './scan.ts';
@@ -48,6 +48,9 @@ export interface Interval {
 const LATE_MS = 50;
 const NOT_BY_CALLS = 'edited during the turn, but not by its calls';
 const PERHAPS_BY_HAND = 'saved while a long command ran, perhaps by you';
+const IN_EDITOR = 'open in an editor while a command ran';
+/** What Vim, nano, Kate, Emacs and LibreOffice keep beside a file while it is edited. */
+const EDITOR_FILE = /^(?:\.(.+)\.(?:sw[op]|kate-swp)|\.#(.+)|(?:\.~lock\.|#)(.+)#)$/;
 /** A command writes as it starts or ends, or many files at once. */
 const BY_HAND = { awayFromEndsMs: 1000, apartMs: 500, mostTogether: 10 };
 const NEVER_BY_HAND = /[.-]lock(\.\w+|b)?$|\.(log|sum)$/;
@@ -109,8 +112,13 @@ export function checkpointOf(all: Difference[], interval: Interval, time: number
         withIgnored(changeOf(path, versionOf(before), versionOf(after), made, interval), was, interval),
       );
   }
-  for (const change of loneSaves(checkpoint.changes, interval)) change.conflict ??= PERHAPS_BY_HAND;
+  doubtSaves(checkpoint.changes, made, interval);
   return checkpoint;
+}
+
+function doubtSaves(changes: Change[], made: Set<string>, interval: Interval): void {
+  for (const change of inEditor(changes, made, interval)) change.conflict ??= IN_EDITOR;
+  for (const change of loneSaves(changes, interval)) change.conflict ??= PERHAPS_BY_HAND;
 }
 
 /** Commands end with the process, so this is somebody else's. */
@@ -129,6 +137,22 @@ function withIgnored(change: Change, { stamp = '' }: PathState, { added }: Inter
   const root = added.find(({ path }) => isInside(path, change.path));
   if (root && change.before.kind === 'file') change.before.mtimeMs = Number(stamp.split(':')[2]) || undefined;
   return root?.isBuilt ? { ...change, isBuilt: true } : change;
+}
+
+/** The files whose editor was at work too, and the editor's own. */
+function inEditor(changes: Change[], made: Set<string>, { calls }: Interval): Change[] {
+  const isNamed = (name: string): boolean => calls.some(({ command }) => command?.includes(name));
+  return changes.flatMap((own) => {
+    const folder = dirname(own.path);
+    const name = EDITOR_FILE.exec(basename(own.path))?.slice(1).find(Boolean);
+    if (!name || !own.byCommand || made.has(folder) || isNamed(name)) return [];
+    // Vim adds no second dot.
+    const paths = [join(folder, name), join(folder, `.${name}`)];
+    const saved = changes.filter(
+      ({ path, after, byCommand }) => paths.includes(path) && byCommand && hasContent(after),
+    );
+    return own.after.kind === 'absent' && saved.length === 0 ? [] : [own, ...saved];
+  });
 }
 
 /** No system says who wrote a file, so these go by when it was written. */
@@ -201,6 +225,7 @@ function conflictAt(path: string, made: Set<string>, interval: Interval): string
   if (calls.length === 0) return interval.doubt;
   const [at, stats] = [changedAt(path, made, interval.beforeKill), statOf(path)];
   if (isAfter(calls, at)) return interval.beforeKill ? afterKill(stats, at) : NOT_BY_CALLS;
+  if (!calls.some((call) => couldWrite(call, path))) return interval.doubt ?? NOT_BY_CALLS;
   if (stats && at > interval.since && calls.every(({ from }) => at < from - clockGrainOf(stats))) return NOT_BY_CALLS;
   const wasAtWork = ({ from, to = Infinity, files }: Period): boolean =>
     files.includes(path) || !stats || (at > from - clockGrainOf(stats) && at <= to + 1);

@@ -392,6 +392,23 @@ test('what is saved amid a long command is a conflict, unless the command names 
   expect(treeOf(project)).toEqual({ ...before, mine: expect.stringContaining('my save') });
 });
 
+test.each([
+  ['that could not write it', 'mkdir -p new/deep; sed -i s/a/b/ own; cat go > new/out', {}, 'not by its calls'],
+  ["with an editor's swap file", 'sh format.sh', { '.mine.swp': 'saved' }, 'open in an editor'],
+])('a save in the last moment of a command, %s, is a conflict', async (_how, command, beside, reason) => {
+  const format = 'echo b > own; cat go';
+  const files = { own: 'a', '.own.swp': 'idle', mine: 'old', '.mine.swp': 'typing', 'format.sh': format };
+  const { run, write, read, path, exists } = await scenario([bash(command), 'done'], { files });
+  execSync('mkfifo go', { cwd: path('.') });
+  const running = run(TURN);
+  const pipe = await fs.promises.open(path('go'), 'w');
+  write({ mine: 'my save', ...beside });
+  await pipe.close();
+  await running;
+  expect((await run(['rewind', '--yes'])).stdout).toMatch(new RegExp(`conflict +mine \\(.*${reason}`));
+  expect([read('mine'), read('own'), exists('new')]).toEqual(['my save', 'a', false]);
+});
+
 test('acceptEdits asks before a file tool changes a file that is never copied', async () => {
   const { run, api, path, read } = await scenario([], { files: { '~/lib/.env': 'A=1' } });
   api.script(call('Edit', { file_path: path('~/lib/.env'), old_string: 'A=1', new_string: '' }), 'done');

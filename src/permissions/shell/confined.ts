@@ -45,6 +45,7 @@ function judgeInside({ sandbox, mode, config }: Policy, usual: Judgement): Judge
   if (!isVouchedFor || outsideBlock(config, 'read')) return { ...usual, confined: true };
   const isPlain = (strongest(usual.verdicts)?.level ?? 'allow') === 'allow';
   return {
+    ...usual,
     confined: true,
     changes: isPlain || usual.changes !== 'nothing' ? usual.changes : 'unknown',
     verdicts: [

@@ -24,6 +24,7 @@ interface Earlier {
   changes: Set<Judgement['changes']>;
   /** Where they copy or move things. */
   arrivals: string[];
+  written: Touch[];
 }
 
 /** Deny and ask rules see every command that might run. Then each part must be read-only, or allowed. */
@@ -36,10 +37,12 @@ export async function judgeCommand(policy: Policy, command: string, cwd: string)
 
   const doubt = all.hidden ?? script.doubt;
   const approvals = doubt ? [unapproved(`the command cannot be judged: ${doubt}`)] : [];
-  const earlier: Earlier = { changes: new Set(doubt ? ['unknown'] : []), arrivals: [] };
+  const earlier: Earlier = { changes: new Set(doubt ? ['unknown'] : []), arrivals: [], written: [] };
   for (const part of script.parts) approvals.push(...(await judgePart(policy, part, earlier)));
   const exact = commandRules(policy).find((rule) => !restricts(rule) && rule.pattern === command.trim());
+  const isKnown = !earlier.changes.has('unknown') && earlier.written.every(({ path }) => path);
   return {
+    targets: isKnown ? earlier.written.flatMap(({ path = '' }) => [resolve(path), followLinks(path)]) : undefined,
     verdicts: verdicts.concat(exact && !exact.pattern?.includes('*') ? verdictOf(exact) : approvals),
     changes: (['files', 'unknown', 'memory'] as const).find((kind) => earlier.changes.has(kind)) ?? 'nothing',
   };
@@ -90,6 +93,7 @@ async function judgePart(policy: Policy, part: Part, earlier: Earlier): Promise<
   if (!isUnderstood) earlier.changes.add('unknown');
   if (written.length === 0) return verdicts;
   earlier.changes.add(onlyMemory ? 'memory' : 'files');
+  earlier.written = earlier.written.concat(written);
   earlier.arrivals.push(...written.flatMap(({ path }) => (path && usage?.destination ? resolve(path) : [])));
   return verdicts;
 }
