@@ -62,6 +62,11 @@ export function statOf(path: string): Stats | undefined {
   return attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 }
 
+/** No link, and with none on its way. */
+export function isPlainFile(path: string): boolean {
+  return Boolean(statOf(path)?.isFile()) && realPath(path) === path;
+}
+
 /** True when two stamps differ at most by a change of mode, owner or links. */
 export function sameContent(one: string, other: string): boolean {
   const withoutCtime = (stamp: string): string => stamp.replace(/:[^:]*$/, '');
@@ -114,6 +119,10 @@ export function childrenOf(folder: string): string[] {
 export function isInside(folder: string, path: string): boolean {
   const route = relative(folder, path);
   return route !== '..' && !route.startsWith(`..${sep}`) && !isAbsolute(route);
+}
+
+export function isInsideAny(folders: readonly string[], path: string): boolean {
+  return folders.some((folder) => isInside(folder, path));
 }
 
 /** Relative where that is the shorter way to say it. */

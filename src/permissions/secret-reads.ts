@@ -2,13 +2,12 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { attempt } from '../core/errors.ts';
 import { displayPath, isInside, statOf } from '../host/files.ts';
+import { isTooLargeToMask } from '../host/sandbox/mask.ts';
 import { followLinks, type Policy } from './paths.ts';
 import { patternFor } from './patterns.ts';
 import { type Rule, restricts } from './rules.ts';
 import { hasSecretName, holdsSecrets, inCredentialStore, REGISTRY_SETTINGS } from './secret-files.ts';
 import { ruleGrant, type Verdict } from './verdict.ts';
-
-const MAX_MASKED_BYTES = 64 * 1024;
 
 /** The question before a file that usually holds secrets is shown to the model. `path` is absolute. */
 export function judgeSecret(
@@ -35,7 +34,7 @@ export function isMasked(policy: Policy, path: string): boolean {
   if (policy.mode !== 'auto') return false;
   const real = followLinks(path);
   const stats = /\.env([._-][^/]+)?$/i.test(real) ? statOf(real) : undefined;
-  if (!stats?.isFile() || stats.size > MAX_MASKED_BYTES || inCredentialStore(policy.config.home, real)) return false;
+  if (!stats?.isFile() || isTooLargeToMask(real) || inCredentialStore(policy.config.home, real)) return false;
   return policy.directories.some((folder) => isInside(folder, real)) && Boolean(judgeSecret(policy, path, real));
 }
 

@@ -4,7 +4,6 @@ import {
   fstatSync,
   linkSync,
   openSync,
-  readSync,
   renameSync,
   rmSync,
   statSync,
@@ -13,7 +12,7 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { childrenOf, statOf } from '../host/files.ts';
+import { childrenOf, readBytes, statOf } from '../host/files.ts';
 import { makePrivateFolder } from '../host/private-files.ts';
 import type { Unsynced } from '../host/unsynced.ts';
 import { type Update, updatesOf } from './compare.ts';
@@ -33,13 +32,7 @@ const SLACK_BYTES = 8 * MEGABYTE;
 const CACHE_LIFE_MS = 14 * 24 * 3600 * 1000;
 
 export function readSpan(turnFolder: string, [offset, length]: [number, number]): Buffer {
-  const file = openSync(join(turnFolder, 'pack'), 'r');
-  try {
-    const bytes = Buffer.allocUnsafe(length);
-    return bytes.subarray(0, readSync(file, bytes, 0, length, offset));
-  } finally {
-    closeSync(file);
-  }
+  return readBytes(join(turnFolder, 'pack'), offset, length);
 }
 
 export class Pack {

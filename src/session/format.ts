@@ -1,6 +1,7 @@
-import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import type { Entry } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
+import { readBytes } from '../host/files.ts';
 
 // The stored form of a conversation. docs/conversations.md promises it to other programs and to later versions.
 
@@ -54,16 +55,10 @@ function isWhole(entry: Entry): boolean {
 }
 
 export function readHeader(path: string): Header | undefined {
-  const start = Buffer.allocUnsafe(HEADER_BYTES);
-  const file = openSync(path, 'r');
-  try {
-    const bytes = start.subarray(0, readSync(file, start));
-    const end = bytes.indexOf(LINE_FEED);
-    const record = parseLine(bytes.toString('utf8', 0, end < 0 ? undefined : end));
-    return record?.type === 'header' ? record : undefined;
-  } finally {
-    closeSync(file);
-  }
+  const bytes = readBytes(path, 0, HEADER_BYTES);
+  const end = bytes.indexOf(LINE_FEED);
+  const record = parseLine(bytes.toString('utf8', 0, end < 0 ? undefined : end));
+  return record?.type === 'header' ? record : undefined;
 }
 
 export function refuseNewer(header: Header | undefined, path: string): void {

@@ -76,3 +76,21 @@ test('an .npmrc is secret only if it holds a token', async () => {
     await box.auto([reads[0]], {}, ['--permission-mode', 'default', '--allowedTools', 'Read(pkg/.npmrc)']),
   ).toEqual([expect.stringContaining('hushNpm')]);
 });
+
+test.for(['cat ~/other/.env', 'grep -rh TOKEN ~/other', 'source ~/other/.env; echo TOKEN=$TOKEN'])(
+  'a secret file outside the project is masked for %s',
+  async (command) => {
+    const box = await confined({ '~/other/.env': 'TOKEN=hushhush\n' });
+    expect(await box.auto([command])).toEqual(['TOKEN=[masked]']);
+  },
+);
+
+test('.env is masked beside many keys, and a secret file that is too large to mask asks', async () => {
+  const keys = Object.fromEntries(Array.from({ length: 60 }, (_, at) => [`a/${at}.key`, KEY]));
+  const large = `{"password": "hushState"${' '.repeat(70_000)}}`;
+  const box = await confined({ ...keys, 'z/z/.env': 'TOKEN=hushhush\n', show: 'cat z/z/.env', 'a.tfstate': large });
+  expect(await box.auto(['sh show', 'cat a.tfstate'])).toEqual([
+    'TOKEN=[masked]',
+    expect.stringContaining('usually holds secrets'),
+  ]);
+});

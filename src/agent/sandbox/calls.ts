@@ -1,14 +1,13 @@
 import { join } from 'node:path';
 import say from '../../../prompts/sandbox.md';
-import type { Places } from '../../config/places.ts';
 import type { Confine, Confined, Confinement, Launch } from '../../core/sandbox.ts';
-import { childrenOf, displayPath, isInside, realPath } from '../../host/files.ts';
+import { childrenOf, displayPath, isInsideAny, realPath } from '../../host/files.ts';
 import type { Backend } from '../../host/sandbox/backend.ts';
 import { cacheIn, watchPrograms } from '../../host/sandbox/environment.ts';
 import { withoutBlocked } from '../../host/sandbox/git-trace.ts';
 import { createMask } from '../../host/sandbox/mask.ts';
 import { StaleFiles } from '../../host/sandbox/stale.ts';
-import { folderOf, readOnlyConfinement, viewFor } from '../../host/sandbox/view.ts';
+import { folderOf, type Places, readOnlyConfinement, viewFor } from '../../host/sandbox/view.ts';
 import { listPaths } from '../../host/sandbox/watch.ts';
 import type { SandboxSettings } from '../../permissions/sandbox-settings.ts';
 import { holdsSecrets } from '../../permissions/secret-files.ts';
@@ -23,7 +22,7 @@ import { isInstalled, Searches } from './search.ts';
 import { pathsFor, type Walls, wallsFor, withExtras } from './walls.ts';
 
 interface Host {
-  places(): Pick<Places, 'home' | 'stateDir' | 'projectStateDir'>;
+  places(): Places;
   /** The main one. */
   agent(): Agent;
   settings(): SandboxSettings;
@@ -57,8 +56,9 @@ const CHANGES_PACKAGES = /\b(pnpm|bun|yarn|uv|pip3?) (-\S+ )*(add|i|install|remo
 
 /** What is `expected` may lie outside the working folders. A mask for a hidden file would confirm a guess at it. */
 function maskFor({ secretFiles, folders, hidden, visible }: Confinement, expected: string[] = []): Confined['mask'] {
-  const isIn = (paths: string[], path: string): boolean => paths.some((one) => isInside(one, path));
-  const seen = expected.map(realPath).filter((path) => !isIn(hidden, path) || isIn([...visible, ...folders], path));
+  const seen = expected
+    .map(realPath)
+    .filter((path) => !isInsideAny(hidden, path) || isInsideAny([...visible, ...folders], path));
   return createMask([...seen, ...secretFiles], () => folders.flatMap(childrenOf).filter(holdsSecrets));
 }
 
@@ -152,6 +152,11 @@ export class ConfinedCalls {
     this.#told.clear();
   }
 
+  /** What the model can do about a block. */
+  get #remedy(): string {
+    return say(this.#host.settings().allowUnsandboxedCommands === false ? 'stay' : 'leave');
+  }
+
   #begin(call: Call): { confine: Confine; leave(this: void): void } {
     this.#calls.push(call);
     return {
@@ -181,7 +186,6 @@ export class ConfinedCalls {
     if (!readOnly) await this.#watch(call, walls, own, command);
     const env = { ...launch.env, ...caches };
     const newPrograms = watchPrograms(folderOf(places));
-    const mayLeave = this.#host.settings().allowUnsandboxedCommands !== false;
     const program = { hasStarted, opensGitConfig, swept: [] as string[] };
     const sweep = (): string[] => {
       monitor.watch.sweep();
@@ -189,8 +193,9 @@ export class ConfinedCalls {
       call.sweep?.(listPaths(confinement.folders));
       return program.swept;
     };
-    const followed = { agent, walls, backend, view, env, mayLeave, sweep };
-    const git = readOnly ? undefined : new GitFollower(this.checkouts, followed);
+    const git = readOnly
+      ? undefined
+      : new GitFollower(this.checkouts, { agent, walls, backend, view, env, remedy: this.#remedy, sweep });
     const wrapped = await backend.wrap({ ...view, command }, { ...launch, env: git?.env ?? env }, !readOnly);
     await git?.start();
     monitor.unfinished.add(program);
@@ -231,18 +236,17 @@ export class ConfinedCalls {
     ending: Pick<Outcome, 'command' | 'output' | 'hasFailed' | 'gaps' | 'installed'>,
   ): Promise<string[]> {
     const { places, settings, backend, inTemp } = this.#host;
-    const { allowUnsandboxedCommands, ignoreViolations } = settings();
     return blockedNotes({
       ...ending,
       readOnly,
       confinement,
-      ignored: ignoreViolations ?? {},
+      ignored: settings().ignoreViolations ?? {},
       shared,
       shown: (path) => displayPath(agent.workspace.cwd, path),
       unlink: (path) => isInstalled(path) && !backend()?.isBusy && this.searches.copyPackages(),
       home: places().home,
       hiddenVariables: Object.keys(env).filter((name) => confinement.hidesVariable(name, env[name] ?? '')),
-      mayLeave: allowUnsandboxedCommands !== false,
+      remedy: this.#remedy,
       locate: (path) => inTemp(agent, path),
       portsOutOfReach: async () => backend()?.ports?.outOfReach() ?? [],
     });

@@ -1,10 +1,10 @@
 import say from '../../../prompts/sandbox.md';
 import { messageOf } from '../../core/errors.ts';
 import type { Launch } from '../../core/sandbox.ts';
-import { isInside } from '../../host/files.ts';
+import { isInside, isInsideAny, isPlainFile } from '../../host/files.ts';
 import type { View } from '../../host/sandbox/bubblewrap.ts';
 import { pausingGit } from '../../host/sandbox/git-pause.ts';
-import { bytesOf, isPlainFile, type Stale, type StaleFiles } from '../../host/sandbox/stale.ts';
+import { bytesOf, type Stale, type StaleFiles } from '../../host/sandbox/stale.ts';
 import type { Watch } from '../../host/sandbox/watch.ts';
 import { listPaths } from '../../rewind/describe.ts';
 import { patchFor } from '../../rewind/patch.ts';
@@ -28,7 +28,7 @@ export class Checkouts {
   /** Commands see git's version of a stale file, or git would refuse to leave the branch. */
   async withStandIns(view: View, env: Launch['env'], readOnly: boolean): Promise<View> {
     const { denied, hidden } = view.confinement;
-    const isSeen = (path: string): boolean => ![...denied, ...hidden].some((one) => isInside(one, path));
+    const isSeen = (path: string): boolean => !isInsideAny([...denied, ...hidden], path);
     const copies = (await this.stale.current())
       .map(({ path, wanted }): [string, string] => [path, wanted?.copy ?? ''])
       .filter(([path, copy]) => isSeen(path) && isPlainFile(path) && isPlainFile(copy));
@@ -51,7 +51,7 @@ export class Checkouts {
 
   /** Asks about the stale files at or under `paths`. Resolves to the notes for the model. */
   async offer(agent: Agent, paths: string[]): Promise<string[]> {
-    const files = (await this.stale.current()).filter(({ path }) => paths.some((one) => isInside(one, path)));
+    const files = (await this.stale.current()).filter(({ path }) => isInsideAny(paths, path));
     if (files.length === 0) return [];
     if (await isAllowed(agent, files))
       await this.#finish(files).catch((error: unknown) => agent.notify('warning', messageOf(error)));

@@ -22,7 +22,7 @@ interface Command {
   backend: Backend;
   view: View;
   env: Launch['env'];
-  mayLeave: boolean;
+  remedy: string;
   /** Moves away the protected files that git has made. Returns all that has gone since the command's start. */
   sweep(): string[];
 }
@@ -129,13 +129,12 @@ export class GitFollower {
 
   /** Resolves to the note for the model. Inside, git has the project's filters, and no link leads it out. */
   async #undo(run: GitRun): Promise<string> {
-    const { agent, walls, backend, view, env, mayLeave } = this.command;
+    const { agent, walls, backend, view, env, remedy } = this.command;
     const git = async (words: string[], input?: string): Promise<string> => {
       const { file, args, ...rest } = await backend.wrap(view, { file: 'git', args: words, cwd: run.root, env }, false);
       return (await runProcess(file, args, { ...rest, input, timeoutMs: GIT_TIMEOUT_MS })).stdout;
     };
     const state = say((await takeBack(run, this.#runs, git, new Set(walls.paths))) ? 'git-taken-back' : 'git-halfway');
-    const remedy = say(mayLeave ? 'leave' : 'stay');
     return say('git-stopped', { name: run.name, paths: shown(agent, run.blocked), state, remedy });
   }
 }

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import say from '../../../prompts/sandbox.md';
 import { expandHome } from '../../config/places.ts';
 import type { Confinement } from '../../core/sandbox.ts';
-import { isInside, realPath } from '../../host/files.ts';
+import { isInside, isInsideAny, realPath } from '../../host/files.ts';
 import { type Gap, whyUnsaved } from '../../rewind/gaps.ts';
 
 export interface Outcome {
@@ -26,7 +26,7 @@ export interface Outcome {
   ignored: Record<string, string[]>;
   home: string;
   hiddenVariables: string[];
-  mayLeave: boolean;
+  remedy: string;
   /** Where the host has what commands see at a path. */
   locate(path: string): string;
   portsOutOfReach(): Promise<number[]>;
@@ -47,16 +47,15 @@ const NO_LOGIN =
 /** What the sandbox has blocked, as far as the command and its output show it. */
 export async function blockedNotes(whole: Outcome): Promise<string[]> {
   const outcome = withoutIgnored(whole);
-  const { command, output, readOnly } = outcome;
+  const { command, output, readOnly, remedy } = outcome;
   const unstaged = /^error: unable to index file '(.+)'$/m.exec(output)?.[1];
   if (unstaged && outcome.confinement.denied.some((path) => path.endsWith(`/${unstaged}`)))
     return [say('unstaged', { path: unstaged })];
-  const remedy = say(outcome.mayLeave ? 'leave' : 'stay');
   const what = hiddenThing(outcome);
   const notes = what ? [say('hidden', { what, remedy })] : [];
   if (readOnly) return notes;
   const unmade = what ? undefined : unmadePath(outcome);
-  if (WRITE.test(output)) notes.push(writeNote(outcome, remedy));
+  if (WRITE.test(output)) notes.push(writeNote(outcome));
   else if (unmade) notes.push(say('unmade', { path: unmade, remedy }));
   if (outcome.installed.length > 0) notes.push(say('installed', { paths: outcome.installed.join(', ') }));
   if (NO_NETWORK.test(output)) notes.push(say('network', { remedy }));
@@ -79,7 +78,7 @@ function withoutIgnored(outcome: Outcome): Outcome {
   };
 }
 
-function writeNote({ output, shared, gaps, shown, unlink }: Outcome, remedy: string): string {
+function writeNote({ output, shared, gaps, shown, unlink, remedy }: Outcome): string {
   const errors = output.split('\n').filter((line) => WRITE.test(line));
   const linked = shared.find((path) => errors.some((line) => line.includes(shown(path))));
   if (linked) return unlink(linked) ? say('unlinked') : say('shared', { path: shown(linked), remedy });
@@ -99,27 +98,20 @@ function writeNote({ output, shared, gaps, shown, unlink }: Outcome, remedy: str
 /** A program that does not report its failed `mkdir` then misses the folder. */
 function unmadePath({ output, confinement, home }: Outcome): string | undefined {
   const errors = output.split('\n').filter((line) => MISSING.test(line) && MAKES.test(line.replace(PATHS, '')));
-  const isOpen = (path: string): boolean => confinement.writable.some((folder) => isInside(folder, realPath(path)));
+  const isOpen = (path: string): boolean => isInsideAny(confinement.writable, realPath(path));
   return errors
     .flatMap((line) => line.match(/(?<=^|[\s'"‘])\/[^\s'"`’:]+/g) ?? [])
     .find(
       (path) =>
         !existsSync(path) &&
         !isOpen(path) &&
-        !confinement.hidden.some((one) => isInside(one, path)) &&
+        !isInsideAny(confinement.hidden, path) &&
         (isInside(home, path) || !isInside('/tmp', path)),
     );
 }
 
-function hiddenThing({
-  command,
-  output,
-  hasFailed,
-  confinement,
-  home,
-  hiddenVariables,
-  locate,
-}: Outcome): string | undefined {
+function hiddenThing(outcome: Outcome): string | undefined {
+  const { command, output, hasFailed, confinement, home, hiddenVariables, locate } = outcome;
   const errors = output.split('\n').filter((line) => /No such file|ENOENT|Permission denied|EACCES/i.test(line));
   const text = [command.replace(/~(?=\/)|\$\{?HOME\}?/g, () => home), ...errors].join('\n');
   const paths: string[] = text.match(PATHS) ?? [];

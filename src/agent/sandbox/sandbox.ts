@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Places } from '../../config/places.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Confine, Launch } from '../../core/sandbox.ts';
-import { isInside, realPath } from '../../host/files.ts';
+import { isInside, isInsideAny, realPath } from '../../host/files.ts';
 import { type Backend, missingPrograms, openBackend } from '../../host/sandbox/backend.ts';
-import { folderOf, viewFor } from '../../host/sandbox/view.ts';
+import { folderOf, type Places, viewFor } from '../../host/sandbox/view.ts';
 import type { SandboxSettings } from '../../permissions/sandbox-settings.ts';
 import type { Gap } from '../../rewind/gaps.ts';
 import type { Agent } from '../agent.ts';
@@ -17,7 +16,7 @@ import { readOnlyWalls } from './walls.ts';
 
 interface Host {
   /** They change with `/cd`. */
-  places(): Pick<Places, 'home' | 'stateDir' | 'projectStateDir'>;
+  places(): Places;
   /** The main one. */
   agent(): Agent;
   settings(): SandboxSettings;
@@ -160,7 +159,7 @@ export class Sandbox {
   #inTemp({ gate, workspace }: Agent, path: string): string {
     const { home, stateDir } = this.#host.places();
     const kept = [...gate.directories, workspace.projectRoot, workspace.outputDir, home, stateDir];
-    if (!isInside('/tmp', path) || kept.some((folder) => isInside(folder, path))) return path;
+    if (!isInside('/tmp', path) || isInsideAny(kept, path)) return path;
     return join(workspace.outputDir, path);
   }
 }

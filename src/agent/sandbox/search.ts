@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import { oneAtATime } from '../../core/one-at-a-time.ts';
 import type { Confinement, Found, Patterns, Search } from '../../core/sandbox.ts';
-import { isDirectory, isInside, realPath, statOf } from '../../host/files.ts';
+import { isDirectory, isInside, isInsideAny, realPath, statOf } from '../../host/files.ts';
 import { findCovered, findLinkedOutside } from '../../host/sandbox/find.ts';
 import { FolderTimes, HOLDS_PACKAGES } from '../../host/sandbox/folder-times.ts';
 import { replaceWithCopies } from '../../host/sandbox/hard-links.ts';
@@ -122,23 +122,23 @@ export class Searches {
       const outside = this.#elsewhere.get(rules.key)?.result ?? (await findCovered(rules.outside, rules, false));
       this.#elsewhere.set(rules.key, {
         result: outside,
-        finds: (path) => rules.covers(path) && !visible.some((one) => isInside(one, path)),
+        finds: (path) => rules.covers(path) && !isInsideAny(visible, path),
       });
       const inside = await this.#remembered([visible, rules.key], rules.covers, async () =>
         covering(await findCovered(visible, rules, true), listed, MAX_MOUNTS.matched),
       );
-      return [...inside, ...outside.filter((path) => !visible.some((folder) => isInside(folder, path)))];
+      return [...inside, ...outside.filter((path) => !isInsideAny(visible, path))];
     };
     return { unreadable: await find(unreadable), unwritable: await find(unwritable) };
   }
 
   /** What has a hard link outside the working folders, or in `gaps`. Git must write its own files, so they become copies. */
   shared({ folders }: Search, listed: Listed, gaps: string[], repositories: GitFolders[]): Promise<string[]> {
-    const apart = repositories.flatMap(({ common }) => (folders.some((one) => isInside(one, common)) ? [] : common));
+    const apart = repositories.flatMap(({ common }) => (isInsideAny(folders, common) ? [] : common));
     const roots = [...folders, ...new Set(apart)];
     return this.#remembered([roots, gaps], isLinked, async () => {
       const found = await findLinkedOutside(roots, [...repositories.flatMap(guardedIn), ...gaps], [this.caches()]);
-      const isGits = (path: string): boolean => path.includes('/.git/') || apart.some((one) => isInside(one, path));
+      const isGits = (path: string): boolean => path.includes('/.git/') || isInsideAny(apart, path);
       let linked = found;
       for (const isCopied of [isGits, ...(this.#copiesPackages ? [isInstalled] : [])])
         if (!this.isBusy())

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Confinement } from '../../core/sandbox.ts';
-import { isInside } from '../../host/files.ts';
+import { isInsideAny } from '../../host/files.ts';
 import { deniedForGit } from '../../host/sandbox/denied.ts';
 import { type GitFolders, isOpen, repositoriesAt, withRepositories } from '../../host/sandbox/repositories.ts';
 import { readOnlyConfinement } from '../../host/sandbox/view.ts';
@@ -24,7 +24,7 @@ export interface Walls {
   shared: string[];
 }
 
-export interface Needs {
+interface Needs {
   readOnly: boolean;
   gaps: Gap[];
   /** A writable folder can lie in a read-only one. With srt, it would open the whole of that. */
@@ -84,6 +84,6 @@ export function withExtras({ confinement, repositories }: Walls, { opensGitConfi
     ...confinement,
     readOnly: [...readOnly.filter((path) => !configs.includes(path)), ...kept],
     fixed: [...fixed, ...kept],
-    visible: [...visible, ...seen.filter((path) => hidden.some((one) => isInside(one, path)))],
+    visible: [...visible, ...seen.filter((path) => isInsideAny(hidden, path))],
   };
 }

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, lstatSync, readFileSync, truncateSync, utimesSyn
 import { basename, dirname, join } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import type { Confinement, IndexEntry, Launch } from '../../core/sandbox.ts';
-import { foldersDownTo, isDirectory, isInside, readText, realPath } from '../files.ts';
+import { foldersDownTo, isDirectory, isInside, isInsideAny, readText, realPath } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { writePrivate } from '../private-files.ts';
 
@@ -90,7 +90,7 @@ function foldersAbove(paths: string[], writable: string[]): string[] {
 /** Version managers keep their programs under /run. */
 function programFolders(path: string | undefined, working: string[]): string[] {
   const folders = (path?.split(':') ?? []).filter(
-    (folder) => /^\/(tmp|run)\/./.test(folder) && !working.some((one) => isInside(one, folder)),
+    (folder) => /^\/(tmp|run)\/./.test(folder) && !isInsideAny(working, folder),
   );
   return folders.map((folder) => (/^\.?bin$/.test(basename(folder)) ? dirname(folder) : folder));
 }
@@ -142,8 +142,7 @@ function withoutTokens(npmrc: string): string {
 function hostSockets(env: Launch['env'], exposed: string[]): string[] {
   const listed = attempt(() => readFileSync('/proc/net/unix', 'utf8').match(/(?<= )\/.*/g)) ?? [];
   const named = [process.env, env].flatMap((one) => [one.SSH_AUTH_SOCK, one.DOCKER_HOST?.replace('unix://', '')]);
-  const isSeen = (path: string): boolean =>
-    !/^\/(tmp|run|dev)\//.test(path) || exposed.some((folder) => isInside(folder, path));
+  const isSeen = (path: string): boolean => !/^\/(tmp|run|dev)\//.test(path) || isInsideAny(exposed, path);
   return [...new Set([...listed, ...named])]
     .flatMap((path) => (path?.startsWith('/') ? realPath(path) : []))
     .filter((path) => isSeen(path) && attempt(() => lstatSync(path).isSocket()));

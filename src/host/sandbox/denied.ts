@@ -1,9 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt } from '../../core/errors.ts';
 import type { Confinement, IndexEntry } from '../../core/sandbox.ts';
-import { isInside, readText, realPath, stampOf, statOf } from '../files.ts';
+import { isInside, isPlainFile, readText, stampOf, statOf } from '../files.ts';
 import { gitIn, indexEntries, patternFor } from './git-index.ts';
 import type { GitFolders } from './repositories.ts';
 
@@ -23,7 +23,7 @@ export async function deniedForGit(
     for (const [name, stats] of await inIndex(root, join(own, 'index'), names)) tracked.set(join(root, name), stats);
     const file = join(common, 'info/exclude');
     // A command could have put a link there, to have a hidden file's text laid out for it.
-    if (!existsSync(file) || realPath(file) !== file) continue;
+    if (!isPlainFile(file)) continue;
     texts.set(file, [texts.get(file) ?? attempt(() => readText(file)), ...names.map(patternFor)].join('\n'));
   }
   return { texts, tracked };

@@ -1,7 +1,7 @@
 import { chmodSync, closeSync, existsSync, ftruncateSync, openSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { attempt } from '../../core/errors.ts';
-import { isInside, realPath, stampOf, statOf } from '../files.ts';
+import { isInsideAny, realPath, stampOf, statOf } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { writePrivate } from '../private-files.ts';
 import { systemProgram, type View } from './bubblewrap.ts';
@@ -42,7 +42,7 @@ export function pausingGit({ confinement, covers }: View, path = ''): [path: str
   const isProgram = (file: string): boolean =>
     basename(file) === 'git' &&
     (statOf(file)?.size ?? 0) > MIN_PROGRAM_BYTES &&
-    ![...writable, ...hidden, ...denied].some((folder) => isInside(folder, file));
+    !isInsideAny([...writable, ...hidden, ...denied], file);
   const programs = [first && join(first, 'git'), systemProgram('git')].flatMap((file) => (file ? realPath(file) : []));
   return [...new Set(programs)].filter(isProgram).flatMap((program, at): [string, string][] => {
     const moved = `/dev/git-${at}/git`;

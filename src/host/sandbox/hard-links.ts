@@ -1,6 +1,6 @@
 import { constants, promises } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { realPath, statOf } from '../files.ts';
+import { isPlainFile, statOf } from '../files.ts';
 
 const MAX_BYTES = 2 * 2 ** 30;
 
@@ -17,7 +17,7 @@ export async function replaceWithCopies(paths: string[]): Promise<string[]> {
 
 async function replaceWithCopy(path: string): Promise<boolean> {
   const stats = statOf(path);
-  if (!stats?.isFile() || realPath(path) !== path) return false;
+  if (!stats || !isPlainFile(path)) return false;
   const copy = join(dirname(path), `tmp_copy_${process.pid}`);
   try {
     await promises.copyFile(path, copy, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);

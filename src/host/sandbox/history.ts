@@ -41,6 +41,13 @@ function objectsIn(root: string, folder: string): string[] {
     .map(({ name }) => `${folder}/${name}`);
 }
 
+function bytesIn(root: string, name: string): Buffer {
+  const path = join(root, name);
+  return (statOf(path)?.isFile() && attempt(() => readFileSync(path))) || Buffer.alloc(0);
+}
+
+const textIn = (root: string, name: string): string => bytesIn(root, name).toString();
+
 function copy(from: string, to: string): void {
   mkdirSync(dirname(to), { recursive: true });
   rmSync(to, { recursive: true, force: true });
@@ -108,7 +115,7 @@ export class HistoryCopy {
     const isBroken = (name: string): boolean =>
       stampOf(join(this.#git, name)) !== this.#records.get(name) && this.#isBroken(name);
     // Git itself deletes other branches, their logs and much else, but none of these.
-    const branch = this.#read(this.#git, this.#head).replace('ref: ', '').trim();
+    const branch = textIn(this.#git, this.#head).replace('ref: ', '').trim();
     const vital = ['HEAD', 'packed-refs', 'reftable/tables.list', 'info/exclude', this.#head, branch];
     const isVital = (name: string): boolean => vital.includes(name) || OTHER_HISTORY.test(name);
     const names = [...this.#records.keys()];
@@ -123,7 +130,7 @@ export class HistoryCopy {
     this.#objects.clear();
     this.#records.clear();
     this.#packs = packs;
-    if (this.#read(this.folder, 'packs') !== packs) {
+    if (textIn(this.folder, 'packs') !== packs) {
       rmSync(this.folder, { recursive: true, force: true });
       makePrivateFolder(this.folder);
       writeFileSync(join(this.folder, 'packs'), packs);
@@ -181,29 +188,20 @@ export class HistoryCopy {
     copy(join(this.#git, name), join(this.folder, name));
     // By this list a commit can be found that no branch or reflog names any more.
     if (/^refs\/(?!remotes\/)/.test(name))
-      appendFileSync(join(this.folder, 'tips'), `${name} ${this.#read(this.#git, name)}`);
+      appendFileSync(join(this.folder, 'tips'), `${name} ${textIn(this.#git, name)}`);
   }
 
   /** Git touches an object that it would have written again, so a new stamp alone is no loss. */
   #isLost(name: string, stamp: string): boolean {
     if (stampOf(join(this.#git, name)) === stamp) return false;
-    return !this.#bytes(this.#git, name).equals(this.#bytes(this.folder, name));
+    return !bytesIn(this.#git, name).equals(bytesIn(this.folder, name));
   }
 
   #isBroken(name: string): boolean {
     if (!IS_REFERENCE.test(name)) return !existsSync(join(this.#git, name));
-    if (REFERENCE.test(this.#read(this.#git, name))) return false;
-    const packed = `${this.#read(this.folder, name).trim()} ${name}\n`;
-    return existsSync(join(this.#git, name)) || !this.#read(this.#git, 'packed-refs').includes(packed);
-  }
-
-  #read(root: string, name: string): string {
-    return this.#bytes(root, name).toString();
-  }
-
-  #bytes(root: string, name: string): Buffer {
-    const path = join(root, name);
-    return (statOf(path)?.isFile() && attempt(() => readFileSync(path))) || Buffer.alloc(0);
+    if (REFERENCE.test(textIn(this.#git, name))) return false;
+    const packed = `${textIn(this.folder, name).trim()} ${name}\n`;
+    return existsSync(join(this.#git, name)) || !textIn(this.#git, 'packed-refs').includes(packed);
   }
 
   /** A command may have left a link or a file where a folder was, to lead this write elsewhere. */

@@ -1,15 +1,17 @@
 import { basename } from 'node:path';
 import querystring from 'node:querystring';
 import type { Confined } from '../../core/sandbox.ts';
-import { readIfOrdinary, stampOf } from '../files.ts';
+import { readIfOrdinary, realPath, stampOf, statOf } from '../files.ts';
 
 const MASK = '[masked]';
-export const MAX_MASKED_BYTES = 64 * 1024;
+const MAX_MASKED_BYTES = 64 * 1024;
 const MAX_FILES = 50;
 /** A server may print what the user has saved since its start. */
 const REREAD_MS = 250;
 const ASSIGNMENT =
   /^[ \t#]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?)(?: +#.*)?),?[ \t]*$/;
+/** The same, where a quoted value may have several lines. */
+const ENTRY = /^([ \t]*(?:export[ \t]+)?[\w.-]+[ \t]*=[ \t]*)("(?:\\[^]|[^"\\])*"?|'[^']*'?|`[^`]*`?)?.*|^.+/gm;
 const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth|salt|dsn|private/i;
 /** By itself, a short or ordinary value such as `true` or `development` would be masked all over the output. */
 const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;
@@ -26,6 +28,8 @@ const LINE_BREAK = /\n|(?:\\+r)?\\+n/;
 
 /** These also hold ordinary lines, such as `kind: Secret`, that other files have too. In the rest, each line is secret. */
 const HOLDS_SETTINGS = /\.(json|ya?ml|toml|ini|cnf|tfstate(\.backup)?|pypirc|s3cfg|npmrc)$/i;
+
+export const isTooLargeToMask = (path: string): boolean => (statOf(realPath(path))?.size ?? 0) > MAX_MASKED_BYTES;
 
 /** The secrets within a value, each as it is written and as a program would decode or encode it. */
 function secretPartsOf(value: string): string[] {
@@ -86,8 +90,6 @@ function secretsIn(path: string): [string, string][] {
   });
   return [...ofSeveralLines.map((secret): [string, string] => [secret, MASK]), ...ofLines];
 }
-
-const ENTRY = /^([ \t]*(?:export[ \t]+)?[\w.-]+[ \t]*=[ \t]*)("(?:\\[^]|[^"\\])*"?|'[^']*'?|`[^`]*`?)?.*|^.+/gm;
 
 /** A `.env` text with its lines in place. Of what is neither a name nor a comment's short words, nothing is left. */
 export function withoutValues(text: string): string {

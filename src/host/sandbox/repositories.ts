@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
-import { childrenOf, entriesOf, isDirectory, isInside, readText, realPath, statOf } from '../files.ts';
+import { childrenOf, entriesOf, isDirectory, isInsideAny, readText, realPath, statOf } from '../files.ts';
 import { gitIn } from './git-index.ts';
 
 export interface GitFolders {
@@ -33,7 +33,7 @@ export function gitFoldersOf(entry: string): GitFolders | undefined {
 
 /** A command can write a `.git` that points anywhere, so a folder outside counts only if it points back. */
 function belongsTo({ entry, own, common }: GitFolders, folders: string[]): boolean {
-  if ([own, common].every((path) => folders.some((folder) => isInside(folder, path)))) return true;
+  if ([own, common].every((path) => isInsideAny(folders, path))) return true;
   if (own !== common) return dirname(dirname(own)) === common && pathIn(join(own, 'gitdir')) === entry;
   return pathIn(join(own, 'config'), /^\s*worktree\s*=(.+)$/m) === dirname(entry);
 }
@@ -82,8 +82,7 @@ const isPlain = (path: string): boolean => statOf(path)?.isSymbolicLink() === fa
 /** Whether commands can change the checkout that has this `.git`. */
 export function isOpen(entry: string, { folders, readOnly, denied, hidden }: Confinement): boolean {
   if (folders.some((folder) => join(folder, '.git') === entry)) return true;
-  const isIn = (paths: string[]): boolean => paths.some((path) => isInside(path, entry));
-  return isIn(folders) && !isIn([...readOnly, ...denied, ...hidden]);
+  return isInsideAny(folders, entry) && !isInsideAny([...readOnly, ...denied, ...hidden], entry);
 }
 
 /** A folder that is bound on itself cannot be moved away for another to take its place. */

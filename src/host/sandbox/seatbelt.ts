@@ -3,7 +3,7 @@ import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import type { Launch } from '../../core/sandbox.ts';
-import { isInside } from '../files.ts';
+import { isInside, isInsideAny } from '../files.ts';
 import { shortHash } from '../hash.ts';
 import { writePrivate } from '../private-files.ts';
 import type { Backend, Rules } from './backend.ts';
@@ -48,7 +48,7 @@ export class Seatbelt implements Backend {
       // There, unlike among mounts, the deeper path does not always win.
       filesystem: {
         denyRead,
-        allowRead: [...visible, ...writable].filter((path) => denyRead.some((folder) => isInside(folder, path))),
+        allowRead: [...visible, ...writable].filter((path) => isInsideAny(denyRead, path)),
         allowWrite: writable,
         denyWrite: [...readOnly, ...denied].filter((folder) => !writable.some((path) => isInside(folder, path))),
       },

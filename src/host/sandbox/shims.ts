@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Launch } from '../../core/sandbox.ts';
 import { shellQuoted } from '../../core/text.ts';
-import { isInside, realPath, statOf } from '../files.ts';
+import { isInsideAny, realPath, statOf } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 
 /** Takes a folder and a command line. A shim has it confined. */
@@ -18,8 +18,7 @@ export interface Tools {
 /** The folders of a program's PATH. Confined commands can write in the `open` ones. */
 export function splitPath({ cwd, env }: Launch, writable: string[]): { safe: string[]; open: string[] } {
   const folders = env.PATH?.split(':') ?? [];
-  const isOpen = (path: string): boolean =>
-    [path, realPath(path)].some((one) => writable.some((folder) => isInside(folder, one)));
+  const isOpen = (path: string): boolean => [path, realPath(path)].some((one) => isInsideAny(writable, one));
   const open = folders.filter((folder) => isOpen(resolve(cwd, folder)));
   const safe = folders.filter((one) => !open.includes(one));
   // In a working folder such as `/`, no stand-in could even start.

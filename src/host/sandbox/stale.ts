@@ -11,7 +11,17 @@ import {
 import { dirname, join, relative } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import { oneAtATime } from '../../core/one-at-a-time.ts';
-import { childrenOf, foldersDownTo, isInside, readText, realPath, stampOf, statOf } from '../files.ts';
+import {
+  childrenOf,
+  foldersDownTo,
+  isInside,
+  isInsideAny,
+  isPlainFile,
+  readText,
+  realPath,
+  stampOf,
+  statOf,
+} from '../files.ts';
 import { commonFolderOf, gitFolderOf } from '../git.ts';
 import { shortHash } from '../hash.ts';
 import { makePrivateFolder, replacePrivate } from '../private-files.ts';
@@ -50,9 +60,6 @@ function isPlainlyIn(root: string, name: string): boolean {
   const folder = dirname(join(root, name));
   return !name.split('/').some((part) => /^(\.{0,2}|\.git)$/i.test(part)) && realPath(folder) === folder;
 }
-
-/** No link, and with none on its way. */
-export const isPlainFile = (path: string): boolean => Boolean(statOf(path)?.isFile()) && realPath(path) === path;
 
 /** A link's target, or a file's bytes. */
 export function bytesOf(path: string): Buffer | undefined {
@@ -150,7 +157,7 @@ export class StaleFiles {
       ({ id, name, path, seconds }) =>
         unchanged.includes(path) ||
         (blocked.includes(path) && seconds === 0 && !hasEntry(before, id, name)) ||
-        (swept.some((one) => isInside(one, path)) && !statOf(path)),
+        (isInsideAny(swept, path) && !statOf(path)),
     );
     const marked = entries.filter(({ path }) => known.some((one) => one.path === path));
     await mark(root, '--no-skip-worktree', marked);

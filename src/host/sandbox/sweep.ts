@@ -2,7 +2,7 @@ import { cpSync, readlinkSync, rmdirSync, rmSync, type Stats, statSync, writeFil
 import { basename, dirname, join } from 'node:path';
 import { attempt, succeeds } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
-import { childrenOf, isInside, readText, realPath, statOf } from '../files.ts';
+import { childrenOf, isInside, isInsideAny, readText, realPath, statOf } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import { Activity, type Author } from './activity.ts';
 import type { Kept } from './kept.ts';
@@ -123,7 +123,7 @@ export class Sweeper {
   #moveAway(path: string, replacement?: string): void {
     // Through a link, the path may name a file that no command could have made.
     const real = join(realPath(dirname(path)), basename(path));
-    const isScratch = [...this.scratch].some((folder) => isInside(folder, real));
+    const isScratch = isInsideAny([...this.scratch], real);
     if (!this.#isWritable(real) && !isScratch && !real.includes('/.git/')) return;
     const copy = this.kept.placeFor(real);
     attempt(() => {

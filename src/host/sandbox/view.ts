@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import type { Confinement, Launch } from '../../core/sandbox.ts';
-import { isInside, realPath } from '../files.ts';
+import { isInsideAny, realPath } from '../files.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import type { View } from './bubblewrap.ts';
 import { openCaches } from './environment.ts';
 
-type Places = Record<'home' | 'stateDir' | 'projectStateDir', string>;
+export type Places = Record<'home' | 'stateDir' | 'projectStateDir', string>;
 
 /** Holds all that the sandbox keeps for a project. */
 export function folderOf({ projectStateDir }: Places): string {
@@ -15,7 +15,7 @@ export function folderOf({ projectStateDir }: Places): string {
 export function readOnlyConfinement(confinement: Confinement): Confinement {
   const { folders, visible, writable } = confinement;
   // Each mount slows the command down.
-  const apart = writable.filter((path) => path !== '/' && !folders.some((folder) => isInside(folder, path)));
+  const apart = writable.filter((path) => path !== '/' && !isInsideAny(folders, path));
   return { ...confinement, writable: [], readOnly: [], fixed: [], visible: [...visible, ...folders, ...apart] };
 }
 
@@ -31,9 +31,7 @@ export function viewFor(
   makePrivateFolder(temp);
   const caches = openCaches(folderOf(places), home, env);
   // The state folder may only now have been made.
-  const hidden = [...confinement.hidden, ...confinement.denied].some((folder) => isInside(folder, temp))
-    ? []
-    : [realPath(stateDir)];
+  const hidden = isInsideAny([...confinement.hidden, ...confinement.denied], temp) ? [] : [realPath(stateDir)];
   const own = [temp, ...caches.folders];
   const complete = {
     ...confinement,

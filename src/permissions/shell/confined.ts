@@ -1,8 +1,10 @@
 import { dirname } from 'node:path';
 import type { Effect } from '../../core/tool.ts';
 import { isInside } from '../../host/files.ts';
+import { isTooLargeToMask } from '../../host/sandbox/mask.ts';
 import { followLinks, outsideBlock, type Policy } from '../paths.ts';
 import { isRequired, type SandboxSettings } from '../sandbox-settings.ts';
+import { inCredentialStore } from '../secret-files.ts';
 import { type Judgement, strongest, type Verdict } from '../verdict.ts';
 import { allows } from './allow.ts';
 import { mayOpenGitConfig } from './git-config.ts';
@@ -44,13 +46,18 @@ function judgeInside({ sandbox, mode, config }: Policy, usual: Judgement): Judge
   // Programs need to read outside the working folders, so the sandbox cannot hold that guard.
   if (!isVouchedFor || outsideBlock(config, 'read')) return { ...usual, confined: true };
   const isPlain = (strongest(usual.verdicts)?.level ?? 'allow') === 'allow';
+  const stillHolds = ({ level, isEnforced, files }: Verdict): boolean =>
+    level === 'deny' ||
+    (level === 'confirm' && !isEnforced) ||
+    Boolean(files?.shown?.some((path) => isTooLargeToMask(path) && !inCredentialStore(config.home, path)));
+  const shown = usual.verdicts.flatMap(({ files }) => files?.shown ?? []);
   return {
     ...usual,
     confined: true,
     changes: isPlain || usual.changes !== 'nothing' ? usual.changes : 'unknown',
     verdicts: [
-      { level: 'allow', reason: 'it runs in the sandbox' },
-      ...usual.verdicts.filter(({ level, isEnforced }) => level === 'deny' || (level === 'confirm' && !isEnforced)),
+      { level: 'allow', reason: 'it runs in the sandbox', files: { shown } },
+      ...usual.verdicts.filter(stillHolds),
     ],
   };
 }

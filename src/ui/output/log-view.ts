@@ -1,6 +1,5 @@
-import { closeSync, openSync, readSync } from 'node:fs';
 import { attempt } from '../../core/errors.ts';
-import { statOf } from '../../host/files.ts';
+import { readBytes, statOf } from '../../host/files.ts';
 import { cut, outputLines } from '../terminal/cells.ts';
 
 /** The `index`th row of the line that starts at byte `start`. */
@@ -81,11 +80,6 @@ export class LogView {
   }
 
   #read(start: number, length: number): Buffer {
-    const file = attempt(() => openSync(this.path, 'r'));
-    if (file === undefined) return Buffer.alloc(0);
-    const bytes = Buffer.allocUnsafe(length);
-    const count = attempt(() => readSync(file, bytes, 0, length, start));
-    closeSync(file);
-    return bytes.subarray(0, count ?? 0);
+    return attempt(() => readBytes(this.path, start, length)) ?? Buffer.alloc(0);
   }
 }
