@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import say from '../../prompts/tools/bash-notes.md';
+import { within } from '../core/abort.ts';
 import type { Job } from '../core/background.ts';
 import { millisecondsIn } from '../core/switches.ts';
 import { clip } from '../core/text.ts';
@@ -25,8 +25,7 @@ export async function settle(runtime: Runtime, turns: Turns, asked = new Set<Job
   // What a command merely left running has no output, and no news of it was promised.
   const open = (): Job[] => background.running().filter((job) => job.tail && !asked.has(job));
   const hasNews = (): boolean => inbox.reminders.some(({ origin }) => origin.startsWith('Bash '));
-  if (!hasNews() && open().length > 0)
-    await Promise.race([...open().map(({ done }) => done), sleep(waitMs, undefined, { ref: false })]);
+  if (!hasNews() && open().length > 0) await within(waitMs, Promise.race(open().map(({ done }) => done)));
   const unended = hasNews() ? [] : open();
   if (!hasNews() && unended.length === 0) return;
   for (const piece of inbox.takeReminders()) inbox.wake(piece);

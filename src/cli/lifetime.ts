@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
-import { codeOf } from '../core/errors.ts';
+import { causeOf, codeOf } from '../core/errors.ts';
+import { writeError } from '../print/streams.ts';
 
 const CLEAN_UP_LIMIT_MS = 5000;
 
@@ -8,8 +9,11 @@ export class Lifetime {
   readonly #cleanUps: (() => unknown)[] = [];
   #signalled = false;
   #ending: Promise<never> | undefined;
+  #outputFailure: Error | undefined;
 
   constructor() {
+    // Node ends by itself when nothing is left to wait for, which must not pass for a success.
+    process.exitCode = 1;
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
       process.on(signal, () => {
         const code = 128 + constants.signals[signal];
@@ -19,8 +23,11 @@ export class Lifetime {
         void this.end(code);
       });
     }
-    // A reader that has seen enough, such as `head`, is no failure.
-    process.stdout.on('error', (error) => void this.end(codeOf(error) === 'EPIPE' ? 0 : 1));
+    process.stdout.on('error', (error) => {
+      // A reader that has seen enough, such as `head`, is no failure.
+      if (codeOf(error) !== 'EPIPE') this.#outputFailure ??= error;
+      void this.end(0);
+    });
   }
 
   /** The last one added runs first. */
@@ -34,10 +41,17 @@ export class Lifetime {
   }
 
   async #exit(code: number): Promise<never> {
+    process.exitCode = code;
     for (const cleanUp of this.#cleanUps) await Promise.allSettled([(async () => cleanUp())()]);
-    for (const stream of [process.stdout, process.stderr]) {
-      if (stream.writableLength > 0) await new Promise((drained) => stream.write('', drained));
-    }
-    process.exit(code);
+    await drain(process.stdout);
+    if (this.#outputFailure) writeError(`The output could not be written: ${causeOf(this.#outputFailure)}.`);
+    await drain(process.stderr);
+    process.exit(this.#outputFailure ? code || 1 : code);
   }
+}
+
+/** Also lets the failure of the last write arrive. */
+async function drain(stream: NodeJS.WriteStream): Promise<void> {
+  if (stream.writableLength > 0) await new Promise((drained) => stream.write('', drained));
+  await new Promise((next) => process.nextTick(next));
 }

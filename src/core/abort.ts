@@ -15,3 +15,14 @@ export function unlessAborted<Value>(work: Promise<Value>, signal?: AbortSignal,
     });
   });
 }
+
+/** What `work` gives, or undefined if it takes longer than `limitMs`. The process stays alive for the wait, and no longer. */
+export function within<Value>(limitMs: number, work: Promise<Value> | undefined): Promise<Value | undefined> {
+  return new Promise((resolve, reject) => {
+    // Timers run before waiting input is read, so a busy process needs one more round of its event loop.
+    const timer = setTimeout(() => setImmediate(resolve, undefined), limitMs);
+    void Promise.resolve(work)
+      .then(resolve, reject)
+      .then(() => clearTimeout(timer));
+  });
+}

@@ -3,6 +3,7 @@ import { closeSync, existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import type { Options, ResultPromise, Subprocess } from 'execa';
+import { within } from '../core/abort.ts';
 import { millisecondsIn } from '../core/switches.ts';
 import { loadExeca, UNMANAGED } from './execa.ts';
 import { openPipe } from './process-pipe.ts';
@@ -176,15 +177,4 @@ function collect(stream: Socket, name: 'stdout' | 'stderr', run: ProcessRun, sho
     return Buffer.concat(kept).toString();
   };
   return { closed: new Promise((resolve) => stream.on('close', resolve)), finish };
-}
-
-function within(limitMs: number, event: Promise<unknown>): Promise<boolean> {
-  return new Promise((resolve) => {
-    // Timers run before waiting output is read, so a busy process needs one more round of its event loop.
-    const timer = setTimeout(() => setImmediate(resolve, false), limitMs);
-    void event.then(() => {
-      clearTimeout(timer);
-      resolve(true);
-    });
-  });
 }

@@ -10,7 +10,7 @@ import type {
 } from '@modelcontextprotocol/client';
 import { type Definition, readDefinition } from '../config/mcp-definition.ts';
 import { type McpServerEntry, variablesFor } from '../config/mcp-servers.ts';
-import { unlessAborted } from '../core/abort.ts';
+import { unlessAborted, within } from '../core/abort.ts';
 import { isObject, type JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import type { InProcessServer } from '../core/options.ts';
@@ -127,7 +127,7 @@ export class Server {
       const request = connection.then((client) => send(client, { signal, timeout, resetTimeoutOnProgress: true }));
       const result = await unlessAborted(request, signal);
       // A call that changes the list should find it changed at the next step.
-      await Promise.race([this.#relisting, sleep(1000, undefined, { ref: false })]);
+      await within(1000, this.#relisting);
       return result;
     } catch (error) {
       // The server has forgotten the session, so it did not act on the request.
@@ -296,7 +296,7 @@ export class Server {
   async #disconnect(): Promise<void> {
     const transport: (Transport & { terminateSession?(): Promise<void> }) | undefined = this.#transport;
     this.#transport = this.#connection = undefined;
-    await Promise.race([transport?.terminateSession?.().catch(() => {}), sleep(500, undefined, { ref: false })]);
+    await within(500, transport?.terminateSession?.()).catch(() => {});
     await transport?.close().catch(() => {});
   }
 }

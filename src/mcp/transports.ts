@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import type { Subprocess } from 'execa';
 import type { RemoteDefinition, StdioDefinition } from '../config/mcp-definition.ts';
+import { within } from '../core/abort.ts';
 import { codeOf } from '../core/errors.ts';
 import { exactJson, lineMarker } from '../core/integers.ts';
 import type { InProcessServer } from '../core/options.ts';
@@ -54,9 +54,10 @@ export class StdioTransport implements Transport {
       stderr = (stderr + text).slice(-STDERR_TAIL);
     });
     child.stdin.on('error', () => {});
+    const closed = new Promise((resolve) => child.once('close', resolve));
     this.#ended = once(child, 'exit').then(async ([code, signal]) => {
       // Its last words may still be in the pipes, which a child of its own can hold open.
-      await Promise.race([once(child, 'close'), sleep(100, undefined, { ref: false })]);
+      await within(100, closed);
       const words = stderr.trim();
       this.failure ??= `It exited with ${signal ?? `code ${code}`}.${words.includes('\n') ? '\n' : ' '}${words}`.trim();
     });
@@ -99,7 +100,7 @@ export class StdioTransport implements Transport {
   async #end(): Promise<void> {
     const { stdin, stdout, stderr, pid } = this.#child;
     stdin.end();
-    await Promise.race([this.#ended, sleep(GOODBYE_MS, undefined, { ref: false })]);
+    await within(GOODBYE_MS, this.#ended);
     this.onclose?.();
     if (pid) await endTree(pid);
     for (const stream of [stdin, stdout, stderr]) stream.destroy();

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import say from '../../prompts/sections.md';
+import { within } from '../core/abort.ts';
 import type { Item } from '../core/section.ts';
 import { clip, printable } from '../core/text.ts';
 import { stampOf } from '../host/files.ts';
@@ -43,9 +44,7 @@ export function gitSummary(root: string, env: Record<string, string>): (newTurn:
     const stamp = stampOf(head);
     if (!asking && (newTurn || stamp !== headStamp)) {
       headStamp = stamp;
-      let timer: NodeJS.Timeout | undefined;
-      await Promise.race([ask(), new Promise((done) => (timer = setTimeout(done, patience)))]);
-      clearTimeout(timer);
+      await within(patience, ask());
     }
     return [...status, ...commits];
   };

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import description from '../../prompts/tools/bash.md';
 import say from '../../prompts/tools/bash-notes.md';
+import { within } from '../core/abort.ts';
 import type { JobEnd } from '../core/background.ts';
 import { attempt, messageOf } from '../core/errors.ts';
 import type { Confine } from '../core/sandbox.ts';
@@ -153,7 +153,7 @@ async function runIn({ command, running, release }: Shell, context: ToolContext)
   const early = await attend(running, () => output.tail(PROGRESS_BYTES), command.timeout, context);
   if (typeof early === 'object') return keepInBackground(command, running, context, early.note);
   if (early) stopping.abort();
-  const exit = await (early ? Promise.race([running, sleep(HAND_IN_MS, ABORTED, { ref: false })]) : running);
+  const exit = (await (early ? within(HAND_IN_MS, running) : running)) ?? ABORTED;
   const failure = early === 'timed out' ? say('killed') : failureOf(exit, output);
   const isError =
     Boolean(failure) && !(failure === 'Exit code 1' && exitOneIsAnswer(command.command, output.tail(1000)));

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { scripted, using } from '../mcp/servers.ts';
 import { COMMAND } from '../support/sandbox.ts';
 import { call, scenario } from '../support/scenario.ts';
 
@@ -26,6 +27,24 @@ test('a refusal counts for JSON too, but not for stream-json or when the work we
   expect((await run(['go', '--output-format', 'stream-json'])).code).toBe(0);
   expect((await run(['-p', 'go'])).code).toBe(0);
 });
+
+test('an MCP server that leaves at once does not change the exit code', async () => {
+  const refused = [bash('touch x'), 'No.'];
+  const { run } = await scenario([...refused, ...refused, ...refused, ...refused], { baselines: 4 });
+  const codes = [];
+  for (let count = 0; count < 4; count++) codes.push((await run(['-p', 'go', ...using({ quick: scripted({}) })])).code);
+  expect(codes).toEqual([3, 3, 3, 3]);
+});
+
+test.runIf(process.platform === 'linux').each(['-p go', 'go --output-format json', '--help'])(
+  '%s fails, and says why, when its output cannot be written',
+  async (flags) => {
+    const { run, api } = await scenario([]);
+    api.otherwise = 'Done.';
+    const { code, stderr } = await run(['-c', `"$0" ${flags} > /dev/full`, COMMAND], { command: 'bash' });
+    expect([code, stderr]).toEqual([1, expect.stringContaining('the disk is full')]);
+  },
+);
 
 test('-p exits 1 when a Stop hook never passes', async () => {
   const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'echo tests fail >&2; exit 2' }] }] };
