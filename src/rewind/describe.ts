@@ -136,5 +136,6 @@ export function describeOutcome(
     ...(halfway ? [`Back only as far as somebody else's edit: ${halfway}.`] : []),
     ...describeKept(cwd, kept),
     ...[...failed].map(([path, cause]) => `Could not restore ${shown(cwd, path)}: ${cause}.`),
+    ...(failed.size > 0 ? ['To try again, remove the cause, undo this rewind and repeat it.'] : []),
   ].join('\n');
 }

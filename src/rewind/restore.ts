@@ -86,6 +86,10 @@ export async function restore(journal: Journal, plan: Plan, force: boolean, time
   const insideOut = steps.toReversed();
   const isInTheWay = obstaclesIn(left(steps));
   const holders = new Map(left(steps).flatMap(({ path, now }) => (hasContent(now) ? [[now.identity, path]] : [])));
+  const opened = openFolders([
+    ...left(steps).map(({ path }) => path),
+    ...plan.moves.flatMap(({ from, to }) => [from, to]),
+  ]);
   forEach(insideOut.filter(isInTheWay), remove);
   forEach(plan.moves, move);
   forEach(steps, (step) => put(step, journal, holders));
@@ -100,10 +104,20 @@ export async function restore(journal: Journal, plan: Plan, force: boolean, time
     },
   );
   // Last, since a mode may shut a folder.
+  for (const [folder, mode] of opened) if (statOf(folder)?.isDirectory()) attempt(() => chmodSync(folder, mode));
   forEach(insideOut, ({ path, to }) => (to.kind === 'folder' ? setAttributes(path, to) : undefined));
   record();
   await journal.unsynced.sync().catch(() => {});
   return { ...outcome, done: left(steps), moved: left(plan.moves) };
+}
+
+/** Lets their owner change the read-only folders that hold these paths. Returns each with the mode that it had. */
+function openFolders(paths: string[]): [folder: string, mode: number][] {
+  return [...new Set(paths.map(dirname))].flatMap((folder): [string, number][] => {
+    const stats = statOf(folder);
+    if (!stats?.isDirectory() || stats.mode & 0o200 || !isDirect(folder)) return [];
+    return succeeds(() => chmodSync(folder, stats.mode | 0o200)) ? [[folder, stats.mode]] : [];
+  });
 }
 
 function requireAsPlanned(planned: Version, current: PathState): void {

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import {
+  chmodSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -120,6 +121,38 @@ test.each([1, 2, 3, 4, 5, 6])("after a power cut in call %i, a rewind brings bac
   cutPower(stateDir);
   await restore(journal, planFiles(journal, time), false, time + 1);
   expect(contents()).toEqual(before);
+});
+
+test('a rewind reaches into read-only folders, and leaves their modes as they were', async () => {
+  // No mode stops root.
+  if (process.geteuid() === 0) {
+    process.seteuid(65_534);
+    onTestFinished(() => process.seteuid(0));
+  }
+  const { cwd, stateDir, turn, write } = project({});
+  const inside = (name) => join(cwd, name);
+  for (const name of ['shut', 'stays']) [mkdirSync(inside(name)), write(`${name}/a`, 'mine')];
+  chmodSync(inside('stays'), 0o555);
+  await turn(() => {
+    chmodSync(inside('stays'), 0o755);
+    mkdirSync(inside('new'));
+    write('new/a', 'made');
+    for (const name of ['shut', 'stays']) rmSync(inside(`${name}/a`));
+    for (const name of ['shut', 'stays', 'new']) chmodSync(inside(name), 0o555);
+  });
+  const journal = new Journal(join(stateDir, 'id'));
+  const { failed } = await restore(journal, planFiles(journal, 0), false, journal.freeTime(Date.now() + 10));
+  const found = readdirSync(cwd).map((name) => [
+    name,
+    readFileSync(inside(`${name}/a`), 'utf8'),
+    Boolean(statSync(inside(name)).mode & 0o200),
+  ]);
+  chmodSync(inside('stays'), 0o755);
+  expect([...failed]).toEqual([]);
+  expect(found).toEqual([
+    ['shut', 'mine', true],
+    ['stays', 'mine', false],
+  ]);
 });
 
 test.each(['goes on', 'was killed'])(
