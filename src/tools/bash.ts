@@ -153,7 +153,7 @@ async function runIn({ command, running, release }: Shell, context: ToolContext)
   const early = await attend(running, () => output.tail(PROGRESS_BYTES), command.timeout, context);
   if (typeof early === 'object') return keepInBackground(command, running, context, early.note);
   if (early) stopping.abort();
-  const exit = (await (early ? within(HAND_IN_MS, running) : running)) ?? ABORTED;
+  const exit = await (early ? within(HAND_IN_MS, running).then((handedIn = ABORTED) => handedIn) : running);
   const failure = early === 'timed out' ? say('killed') : failureOf(exit, output);
   const isError =
     Boolean(failure) && !(failure === 'Exit code 1' && exitOneIsAnswer(command.command, output.tail(1000)));

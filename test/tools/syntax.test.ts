@@ -35,6 +35,8 @@ const SLIPS = {
   'a.php': ['<?php\n$a = f(1);\n', '(1)', '(1', 2],
   'a.sh': ['echo a\nif true; then echo b; fi\n', ' then', '', 2],
   'a.yml': ['a: 1\nb: 2\n', 'b: 2', 'b: c: 2', 2],
+  'list.yml': ['a: [1, 2]\nb: 3\n', '2]', '2', 2],
+  'quote.yml': ['a: "x"\nb: "y"\n', 'x"', 'x', 2],
   'package.json': ['\ufeff{\r\n  "a": 1\r\n}\r\n', '1', '1,', 3],
 };
 

@@ -18,6 +18,8 @@ const COMMENTED_JSON = /\.jsonc$|[\\/](\.vscode|\.devcontainer|\.zed)[\\/]|(\b[t
 /** Helm, Jinja and ERB make a file of any language a template. */
 const TEMPLATE = /(?<!\$)\{\{|\{%|<%/;
 
+const MAX_YAML_RETRIES = 20;
+
 const PROPOSALS: ParserPlugin[] = [
   'decorators',
   'decoratorAutoAccessors',
@@ -122,15 +124,18 @@ function jsonFaults(path: string, text: string): Fault[] {
   return /^\{.*\}\r?\n\{/.test(text) || (faults.length > 0 && TEMPLATE.test(text)) ? [] : faults.slice(0, 1);
 }
 
-function yamlFaults(text: string): Fault[] {
+function yamlFaults(text: string, retries = MAX_YAML_RETRIES): Fault[] {
   const yaml = require('js-yaml') as typeof import('js-yaml');
   try {
     yaml.parseEvents(text, {});
     return [];
   } catch (error) {
+    if (!(error instanceof yaml.YAMLException)) return [];
+    const row = error.mark?.line ?? 0;
+    if (error.reason !== 'deficient indentation') return [onLine(row + 1, error.reason)];
     // The specification wants more indentation inside brackets and quotes than the common parsers do.
-    const isFault = error instanceof yaml.YAMLException && error.reason !== 'deficient indentation';
-    return isFault ? [onLine((error.mark?.line ?? 0) + 1, error.reason)] : [];
+    const lines = text.split('\n');
+    return retries > 0 ? yamlFaults(lines.with(row, `${' '.repeat(80)}${lines[row]}`).join('\n'), retries - 1) : [];
   }
 }
 
