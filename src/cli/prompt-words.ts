@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { insteadOf } from '../app/missing.ts';
 import { UsageError } from '../core/errors.ts';
+import { isNear } from '../core/text.ts';
 
 const FLAG = /^(--?|-[a-z]\S*|--[a-z][\w-]*(=.*)?)$/is;
 /** A word alone, or with a second that only a command takes. "update the README" is a prompt. */
@@ -32,13 +33,4 @@ export function refuseCommand(prompt: string, subcommands: readonly { name: stri
   throw new UsageError(
     `"${word}" is not a command here. ${advice ?? 'See mini-agent --help.'} To send it to the model, put -p or -- before it.`,
   );
-}
-
-/** The same, once each has lost at most one letter. */
-function isNear(name: string, word: string): boolean {
-  const forms = (text: string): string[] => [
-    text,
-    ...Array.from(text, (_, at) => text.slice(0, at) + text.slice(at + 1)),
-  ];
-  return name === word || (word.length > 3 && forms(word).some((form) => forms(name).includes(form)));
 }

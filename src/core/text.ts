@@ -76,3 +76,12 @@ export function fenced(text: string, language = ''): string {
   const fence = '`'.repeat(longest + 1);
   return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
 }
+
+/** The same, once each has lost at most one letter. */
+export function isNear(name: string, word: string): boolean {
+  const forms = (text: string): string[] => [
+    text,
+    ...Array.from(text, (_, at) => text.slice(0, at) + text.slice(at + 1)),
+  ];
+  return name === word || (word.length > 3 && forms(word).some((form) => forms(name).includes(form)));
+}

@@ -1,6 +1,7 @@
 import type { Places } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
 import type { GatedCall, RuleEntry } from '../core/permission.ts';
+import { isNear } from '../core/text.ts';
 import type { Effect } from '../core/tool.ts';
 import { type Anchors, matchesCommand, matchesHost, matchesWildcards, PathPattern } from './patterns.ts';
 import type { Verdict } from './verdict.ts';
@@ -19,36 +20,50 @@ export interface Rule extends RuleEntry {
 }
 
 const KINDS: Record<string, Effect['kind']> = {
-  bash: 'run',
-  read: 'read',
-  grep: 'read',
-  glob: 'read',
-  edit: 'write',
-  write: 'write',
-  multiedit: 'write',
-  notebookedit: 'write',
-  webfetch: 'fetch',
-  agent: 'invoke',
-  skill: 'invoke',
+  Bash: 'run',
+  Read: 'read',
+  Grep: 'read',
+  Glob: 'read',
+  Edit: 'write',
+  Write: 'write',
+  MultiEdit: 'write',
+  NotebookEdit: 'write',
+  WebFetch: 'fetch',
+  Agent: 'invoke',
+  Skill: 'invoke',
 };
 
 /** Claude Code has or had these tools. No call here can match a rule for one, so it is no mistake. */
 const ABSENT_TOOL = /^\s*(PowerShell|Monitor|Cd|Workflow|LS|NotebookRead|SlashCommand|BashOutput|KillShell)\s*\(/i;
 
 export const BEHAVIORS = ['deny', 'ask', 'allow'] as const;
+const FILE_NAME = /^(?!mcp__).*\./;
 const PARAMETER = /^(\w+):(.*)$/s;
 
 export function parseRule(entry: RuleEntry, anchors: Anchors): Rule {
   const [, name = '', rest = ''] = /^([\w*.:-]*)(.*)$/s.exec(entry.text.trim()) ?? [];
   const tool = name === 'Task' ? 'Agent' : name;
-  const kind = KINDS[tool.toLowerCase()];
+  const kind = Object.entries(KINDS).find(([known]) => known.toLowerCase() === tool.toLowerCase())?.[1];
+  return (!kind && mistakenName(entry, tool)) || withRest({ ...entry, tool, kind }, rest, anchors);
+}
+
+function withRest(rule: Rule, rest: string, anchors: Anchors): Rule {
+  const { tool, kind } = rule;
   const given = /^\s*\((.*)\)$/s.exec(rest)?.[1]?.trim();
-  const rule = { ...entry, tool, kind };
   const isProse = rest && given === undefined && !kind && !rest.startsWith('(');
   if (!tool || isProse)
     return { ...rule, tool: '', flaw: 'write it as Tool or Tool(pattern), such as Bash(git push *)' };
   if (rest && !given) return { ...rule, flaw: 'it needs a pattern between two parentheses' };
   return withPattern(rule, given ?? '*', anchors);
+}
+
+/** The rule, with its flaw, if it starts with a file's name or a misspelt tool. */
+function mistakenName(entry: RuleEntry, name: string): Rule | undefined {
+  const { text } = entry;
+  if (FILE_NAME.test(name)) return { ...entry, tool: '', flaw: `write it as Read(${text}) or Edit(${text})` };
+  const tool = Object.keys(KINDS).find((known) => isNear(known.toLowerCase(), name.toLowerCase()));
+  if (tool && !name.includes('*')) return { ...entry, tool, flaw: `there is no tool ${name}, but there is ${tool}` };
+  return undefined;
 }
 
 function withPattern(rule: Rule, pattern: string, anchors: Anchors): Rule {

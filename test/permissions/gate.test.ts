@@ -192,6 +192,14 @@ test('a deny rule that is not understood is named and fails closed', async () =>
   expect(() => gateFor({ permissions: { deny: ['rm -rf *'] } })).toThrow(/rm -rf \* in .* is not understood/);
 });
 
+test('a deny rule with a misspelt tool, or a file alone, does not pass in silence', async () => {
+  const { notices, bash } = gateFor({ permissionMode: 'bypassPermissions', permissions: { deny: ['Bahs(rm *)'] } });
+  expect(notices).toEqual([expect.stringMatching(/no tool Bahs, but there is Bash.*every Bash call needs approval/)]);
+  expect((await bash('rm a.txt')).behavior).toBe('ask');
+  for (const file of ['.env', '*.pem', 'keys.d/**'])
+    expect(() => gateFor({ permissions: { deny: [file] } })).toThrow(`write it as Read(${file})`);
+});
+
 test('restrictions that are not implemented are named and fail closed', async () => {
   const withSettings = (settings) =>
     gateFor({ files: { [USER]: settings }, permissionMode: 'bypassPermissions', sandboxProblem: 'there is none' });

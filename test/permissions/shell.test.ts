@@ -302,6 +302,26 @@ test('a diff asks only when a denied file is in it', async () => {
   );
 });
 
+test('a wildcard for git does not stand for a setting that could name a program', async () => {
+  const { otherThan } = gateFor({ git: true, permissions: { allow: ['Bash(git *)'] } });
+  const plain = lines`
+    git config user.email a@b.test
+    git config set --local pull.rebase true
+    git config --get core.hooksPath
+    git config --unset core.hooksPath
+    git -c core.pager=cat -c color.ui=never fetch
+    git switch -c a=b`;
+  expect(await otherThan('allow', plain)).toEqual([]);
+  const risky = lines`
+    git config core.hooksPath hooks
+    git config --global alias.x '!echo hi'
+    git -C src config set core.fsmonitor ./watch
+    timeout 5 git -c core.sshCommand=./x fetch`;
+  expect(await otherThan('ask', risky)).toEqual([]);
+  const named = gateFor({ git: true, permissions: { allow: ['Bash(git config *)'] } });
+  expect((await named.bash('git config core.hooksPath hooks')).behavior).toBe('allow');
+});
+
 test('acceptEdits covers file commands inside the project only', async () => {
   const { otherThan } = gateFor({
     permissionMode: 'acceptEdits',

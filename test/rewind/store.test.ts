@@ -131,7 +131,10 @@ test('a rewind reaches into read-only folders, and leaves their modes as they we
   }
   const { cwd, stateDir, turn, write } = project({});
   const inside = (name) => join(cwd, name);
-  for (const name of ['shut', 'stays']) [mkdirSync(inside(name)), write(`${name}/a`, 'mine')];
+  for (const name of ['shut', 'stays']) {
+    mkdirSync(inside(name));
+    write(`${name}/a`, 'mine');
+  }
   chmodSync(inside('stays'), 0o555);
   await turn(() => {
     chmodSync(inside('stays'), 0o755);

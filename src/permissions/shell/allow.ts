@@ -1,4 +1,5 @@
 import { matchesCommand, matchesWildcards } from '../patterns.ts';
+import { riskySettingIn } from './git.ts';
 import { LATER_ARGUMENT, type Part, programOf, textsOf, type Word } from './script.ts';
 
 // Allow rules see through only what cannot change what a command does.
@@ -70,6 +71,8 @@ export function uncovered(pattern: string, part: Part): string | undefined {
   const program = programOf(words);
   if (RUNS_ANYTHING.test(program)) return `what ${program} runs`;
   if (program === 'find' && words.some(({ dynamic }) => dynamic)) return 'a word that is known only when it runs';
+  const setting = / (config|-c) /.test(command) ? undefined : riskySettingIn({ ...part, words });
+  if (setting) return `setting ${setting}`;
   const risky = textsOf(words).flatMap((text) => RISKY_FLAGS.get(program)?.exec(text)?.[0] ?? []);
   return risky.find((flag) => !command.includes(` ${flag}`));
 }

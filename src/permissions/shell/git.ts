@@ -29,6 +29,9 @@ const HISTORY: Flags = [HISTORY_SHORT, HISTORY_LONG];
 /** Other settings may hold a token. */
 const PUBLIC_SETTING = /^(user|core|init|branch|remote)\.\S+$/;
 
+const PLAIN_SETTING =
+  /^((user|branch|pull|push|fetch|rebase|commit|tag|color|advice|log|status)\.|(init\.defaultbranch|core\.(autocrlf|eol|filemode|ignorecase|quotepath))(=|$)|core\.(pager=cat|editor=true)$)/i;
+
 /** A subcommand's short flags, its long ones, and what else must hold for it to only read. */
 type Flags = [short: string, long: string, holds?: (found: Arguments) => boolean];
 
@@ -103,6 +106,16 @@ export function subcommandIn(part: Part, names: { has(name: string): boolean }):
     part.words.findIndex((word) => word !== git.folder && names.has(word.text)),
   );
   return first && names.has(first.text) ? [first.text, args] : [];
+}
+
+/** The first setting that it makes, with `config` or `-c`, which could name a program for git to start. */
+export function riskySettingIn(part: Part): string | undefined {
+  const texts = gitCallIn(part)?.subcommand === '-' ? textsOf(part.words) : [];
+  const passed = texts.filter((text, at) => /^(-c|--config-env)$/.test(texts[at - 1] ?? '') && text.includes('='));
+  const [, args = []] = subcommandIn(part, new Set(['config']));
+  const [key, value] = textsOf(args).filter((text) => !/^(-.*|set)$/.test(text));
+  const writes = value !== undefined && !args.some(({ text }) => /^(--get.*|get|unset|--unset.*)$/.test(text));
+  return [...passed, ...(writes && key ? [key] : [])].find((setting) => !PLAIN_SETTING.test(setting))?.split('=')[0];
 }
 
 export function gitUsage(words: Word[]): Usage | undefined {
