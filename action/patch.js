@@ -7,7 +7,7 @@ import { join, resolve } from 'node:path';
 
 const { MINI_AGENT_ACTION_KEY: _key, ...env } = process.env;
 
-function git(cwd, args, more, input) {
+export function git(cwd, args, more, input) {
   return execFileSync('git', args, {
     cwd,
     env: { ...env, ...more },

@@ -5,6 +5,7 @@ import { appendFileSync, mkdtempSync, readFileSync, statSync, writeFileSync } fr
 import { join } from 'node:path';
 import { text as readAll } from 'node:stream/consumers';
 import { checkoutRoot, snapshot, writePatch } from './patch.js';
+import { hideToken } from './token.js';
 
 // The action's last step: runs the prompt, and writes the outputs, also after a run that failed.
 
@@ -55,7 +56,8 @@ async function main() {
   if (!top) throw new Error(`${process.cwd()} is not a git checkout. Run actions/checkout first.`);
   requireSandbox();
   const before = snapshot(top, folder);
-  const { json, code } = await runAgent();
+  const restoreToken = hideToken(top);
+  const { json, code } = await runAgent().finally(restoreToken);
   const [resultFile, patch] = ['result.json', 'changes.patch'].map((name) => join(folder, name));
   writeFileSync(resultFile, json);
   const result = [JSON.parse(json || '{}')].flat().at(-1).result ?? '';

@@ -19,9 +19,6 @@ jobs:
             task: Bring README.md up to date with the command's --help
     steps:
       - uses: actions/checkout@v4
-        with:
-          # The agent can read the checkout, so keep the job's token out of it.
-          persist-credentials: false
       - run: npm ci
       - id: agent
         uses: OWNER/mini-agent@COMMIT

@@ -43,6 +43,23 @@ test("the patch holds commits and new, binary and deleted files, and no earlier 
   expect(['b', 'untracked', 'app/x.log'].filter(box.exists)).toEqual([]);
 });
 
+test('the agent does not see the token that actions/checkout leaves, and later steps do', async () => {
+  const box = await checkout([bash('git config --list; git -C lib config --list'), 'Done.'], { c: '', '~/lib/a': '' });
+  for (const args of [['init'], ['add', '.'], ['commit', '-m', 'Start']]) box.git('-C', box.path('~/lib'), ...args);
+  box.git('-c', 'protocol.file.allow=always', 'submodule', 'add', box.path('~/lib'));
+  const [key, header] = ['http.https://github.com/.extraheader', 'AUTHORIZATION: basic dummy-token'];
+  box.git('config', 'include.path', 'credentials');
+  for (const place of ['--file=.git/config', '--file=.git/credentials']) box.git('config', place, key, header);
+  box.git('-C', 'lib', 'config', key, header);
+  const settings = () => box.git('config', '--list') + box.git('-C', 'lib', 'config', '--list');
+  const before = settings();
+  const { code, log } = await runAction(box, { prompt: 'go' });
+  expect(code, log).toBe(0);
+  expect(box.api.requests[1].text).toContain('extraheader');
+  expect(box.api.requests[1].text).not.toContain('dummy-token');
+  expect(settings()).toBe(before);
+});
+
 test('the patch holds the files of a submodule and of a new repository', async () => {
   const work =
     'echo 2 > lib/a; git init -q tool; echo new > tool/b; echo x > tool/x.log; echo "*.log" > tool/.gitignore';
