@@ -11,7 +11,7 @@ import { type Part, pathOf, textsOf, type Word } from './script.ts';
 // A merge or a checkout writes the files that other commits hold, over ignored ones too.
 
 /** Commits that are not here yet could hold any of the repository's files. */
-export type Arrivals = { files: string[] } | Record<'tracked' | 'untracked', string[] | undefined>;
+export type Replaceable = Record<'tracked' | 'untracked', string[] | undefined>;
 
 interface Source {
   /** Absent when they cannot be named. */
@@ -90,7 +90,7 @@ export async function gitArrivals(
   part: Part,
   cwd: string,
   earlier: Part[],
-): Promise<Arrivals | undefined> {
+): Promise<{ files: string[] } | Replaceable | undefined> {
   const source = sourceOf(part, earlier);
   const folder = gitCallIn(part)?.folder;
   const root = source && findRepositoryRoot(followLinks(folder ? pathOf(folder, cwd, config.home) : cwd));

@@ -8,7 +8,7 @@ import type { Verdict } from '../verdict.ts';
 import { filesBelow, filesNamedBy, judgeTouched, redirectTouches, touchesOf, usageTouches } from './files.ts';
 import { filesFound } from './find.ts';
 import { type GitCall, gitCallIn } from './git.ts';
-import { gitArrivals } from './git-arrivals.ts';
+import { gitArrivals, type Replaceable } from './git-arrivals.ts';
 import { filesSwept, gitSweepIn, sweepAfter } from './git-changes.ts';
 import { filesGitMayShow } from './git-files.ts';
 import { likelyUsage, showsContent, type Usage } from './programs.ts';
@@ -95,7 +95,7 @@ async function arrivals(policy: Policy, part: Part, cwd: string, earlier: Part[]
   if (isElsewhere || part.mayRunElsewhere || gitCallIn(part)?.folder.dynamic)
     return cannotTell(policy, 'write', 'its folder is known only when it runs');
   if ('files' in brought) return overwriting(policy, brought.files);
-  if ('tracked' in brought) return overwriting(policy, brought.tracked, FETCH_FIRST) ?? held(policy, brought.untracked);
+  if ('tracked' in brought) return notYetFetched(policy, brought);
   const files = brought.names
     ?.map((name) => resolve(brought.folder, name))
     .flatMap((path) => [path, followLinks(path)]);
@@ -112,16 +112,15 @@ function overwriting(policy: Policy, files: string[] | undefined, wayRound?: Usa
   return inSandbox(policy, 'write', restrictedAmong(policy, 'write', files, wayRound));
 }
 
-/** A pull seldom brings an ignored file such as `.env`, so these are put back afterwards, in place of a question. */
-function held(policy: Policy, untracked: string[] | undefined): Verdict | undefined {
+/** A pull seldom brings an untracked file such as `.env`, so those are put back afterwards, in place of a question. */
+function notYetFetched(policy: Policy, { tracked, untracked }: Replaceable): Verdict | undefined {
   const rules = pathRules(policy, 'write');
-  const guarded = untracked?.filter((path) => restriction(policy, rules, path));
-  const sizes = guarded?.map(statOf).map((stats) => (stats?.isFile() ? stats.size : Infinity)) ?? [Infinity];
+  const held = untracked?.filter((path) => restriction(policy, rules, path));
+  const sizes = held?.map(statOf).map((stats) => (stats?.isFile() ? stats.size : Infinity)) ?? [Infinity];
   if (sizes.length > HELD.files || sizes.reduce((sum, size) => sum + size, 0) > HELD.bytes)
-    return overwriting(policy, guarded, FETCH_FIRST);
-  return guarded?.length
-    ? { level: 'allow', reason: 'what it replaces is put back', files: { held: guarded } }
-    : undefined;
+    return overwriting(policy, held, FETCH_FIRST);
+  const verdict = overwriting(policy, tracked, FETCH_FIRST) ?? { level: 'allow', reason: 'it keeps guarded files' };
+  return { ...verdict, files: { held } };
 }
 
 /** The sandbox holds deny rules, and cannot ask. */
