@@ -23,7 +23,7 @@ export async function openApp(config: Config): Promise<App> {
   const bus = new Bus();
   const emit: Emit = (event) => {
     bus.emit(event);
-    if (event.type === 'job-end') turns.wake();
+    if (event.type === 'job-end' || event.type === 'hook-wake') turns.wake();
   };
   const runtime = new Runtime(config, emit, bus.ask);
   const turns = new Turns(runtime);

@@ -48,6 +48,10 @@ export class Runtime implements Run {
     listed: () => this.#setup.hooks,
     inFrontmatter: (source) => this.#setup.hooksIn(source),
     callTool: (...call) => this.mcp.callTool(...call),
+    wake: (piece) => {
+      this.#agent.inbox.wake(piece);
+      this.#agent.emit({ type: 'hook-wake' });
+    },
   });
   readonly judge = judge;
   readonly ask: Ask | undefined;

@@ -9,7 +9,7 @@ import type { Turns } from './turns.ts';
 const USUAL_WAIT_MS = 15_000;
 
 /**
- * Lets a scripted run finish what it has going in the background. Subagents are waited for. A command may be a
+ * Lets a scripted run finish what it has going in the background. Subagents are waited for, and `asyncRewake` hooks for a while. A command may be a
  * server that never ends, so after a short wait the model is asked, once, whether to wait for it.
  */
 export async function settle(runtime: Runtime, turns: Turns, asked = new Set<Job>()): Promise<void> {
@@ -22,6 +22,8 @@ export async function settle(runtime: Runtime, turns: Turns, asked = new Set<Job
   }
   const waitMs = millisecondsIn(runtime.config.env.MINI_AGENT_BACKGROUND_WAIT_MS || USUAL_WAIT_MS);
   if (!turns.completed || !waitMs) return;
+  await within(waitMs, runtime.hooks.wakersEnded());
+  if (turns.busy) return settle(runtime, turns, asked);
   // What a command merely left running has no output, and no news of it was promised.
   const open = (): Job[] => background.running().filter((job) => job.tail && !asked.has(job));
   const hasNews = (): boolean => inbox.reminders.some(({ origin }) => origin.startsWith('Bash '));

@@ -24,9 +24,9 @@ export class Lifetime {
       });
     }
     process.stdout.on('error', (error) => {
-      // A reader that has seen enough, such as `head`, is no failure.
       if (codeOf(error) !== 'EPIPE') this.#outputFailure ??= error;
-      void this.end(0);
+      // A reader that has seen enough, such as `head`, is no failure of a run that has done its work and ends first.
+      setImmediate(() => void this.end(this.#outputFailure ? 1 : 128 + constants.signals.SIGPIPE));
     });
   }
 

@@ -59,6 +59,8 @@ type Happening =
       logPath?: string;
     }
   | { type: 'job-end'; job: JobInfo; failure?: string }
+  /** A hook has left word in the inbox that is worth a turn. */
+  | { type: 'hook-wake' }
   | { type: 'denied'; denial: Denial }
   | { type: 'retry'; attempt: number; maxAttempts: number; delayMs: number; status?: number; error: string }
   | { type: 'compact-start' }

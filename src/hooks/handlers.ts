@@ -48,6 +48,8 @@ async function post({ handler, input, scope, signal, variables }: Use): Promise<
   );
   const body = await response.text();
   if (!response.ok) throw new Error(`HTTP ${response.status} ${clip(body, 200)}`);
+  // Such as a proxy's sign-in page, which has judged nothing.
+  if (/^\s*<(!doctype )?html\b/i.test(body)) throw new Error('It answered with a web page.');
   return body;
 }
 

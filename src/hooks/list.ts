@@ -1,9 +1,11 @@
 import type { IdleGuards } from '../config/idle-guards.ts';
 import { urlMatches } from '../config/mcp-servers.ts';
+import { maskInText } from '../config/secrets.ts';
 import type { HookHandler, Layer, Settings } from '../config/settings.ts';
 import { attempt } from '../core/errors.ts';
-import type { FrontmatterHooks, HookCallback } from '../core/hook.ts';
+import { type FrontmatterHooks, GUARD_EVENTS, type HookCallback } from '../core/hook.ts';
 import type { Options } from '../core/options.ts';
+import { clip, isNear } from '../core/text.ts';
 import { isInside } from '../host/files.ts';
 import { EVENTS, isAboutCall } from './events.ts';
 import { HANDLERS } from './handlers.ts';
@@ -44,12 +46,18 @@ const ALIASES: Record<string, string> = { Agent: 'Task' };
 export function matcherCovers(matcher: string, subject: string): boolean {
   if (matcher === '' || matcher === '*') return true;
   const names = [subject, ALIASES[subject] ?? subject];
-  if (EXACT_NAMES.test(matcher)) return matcher.split(/[,|]/).some((name) => names.includes(name.trim()));
+  if (EXACT_NAMES.test(matcher))
+    return matcher.split(/[,|]/).some((name) => names.some((own) => own.toLowerCase() === name.trim().toLowerCase()));
   return !isPattern(matcher) || names.some((name) => new RegExp(matcher).test(name));
 }
 
 function isPattern(matcher: string): boolean {
   return matcher === '*' || attempt(() => new RegExp(matcher)) !== undefined;
+}
+
+/** How messages call it. */
+export function hookName({ event, label, origin }: Hook): string {
+  return `the ${event} hook \`${clip(maskInText(label), 80)}\` in ${origin}`;
 }
 
 /** Those that are off against the user's wish. */
@@ -109,7 +117,18 @@ function describe(
   const switchedOff = switchFor(config, layer);
   const flaw = switchedOff ? undefined : (layer.off ?? flawOf(event, matcher, handler) ?? urlBan(config, handler));
   const place = { origin: layer.origin, folder: folderFor(config, layer), variables: layer.variables };
-  return { ...place, event, matcher, label, off: switchedOff ?? flaw, broken: !!flaw, idle: !!layer.off, handler };
+  // A guard under a misspelt event is still a guard that does not run.
+  const meant = GUARD_EVENTS.find((name) => isNear(name.toLowerCase(), event.toLowerCase())) ?? event;
+  return {
+    ...place,
+    event: meant,
+    matcher,
+    label,
+    off: switchedOff ?? flaw,
+    broken: !!flaw,
+    idle: !!layer.off,
+    handler,
+  };
 }
 
 /** Only the managed settings can turn their own hooks off. */

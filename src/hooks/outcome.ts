@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import say from '../../prompts/hooks.md';
-import { maskInText } from '../config/secrets.ts';
 import { isObject, type JsonObject, type Piece } from '../core/blocks.ts';
 import { attempt } from '../core/errors.ts';
 import { GUARD_EVENTS, type HookEvent, type HookOutcome } from '../core/hook.ts';
@@ -10,6 +9,7 @@ import { clip } from '../core/text.ts';
 import { writePrivate } from '../host/private-files.ts';
 import { EVENTS } from './events.ts';
 import type { HookResult, HookRun } from './execute.ts';
+import { hookName } from './list.ts';
 
 const MAX_TEXT = 10_000;
 const BEHAVIORS = new Map<unknown, Decision['behavior']>([
@@ -52,7 +52,7 @@ export function interpret(result: HookResult, { event, scope }: HookRun): HookOu
     event,
     json,
     specific: objectOr(json?.hookSpecificOutput),
-    name: `the ${event} hook \`${clip(maskInText(hook.label), 80)}\` in ${hook.origin}`,
+    name: hookName(hook),
     fit: (text) => spill(text, scope.workspace.outputDir),
     // A hook that is off was reported at the start.
     warn: (text) => hook.off || tell('warning', `T${text.slice(1)}`),

@@ -1,11 +1,11 @@
-import { unlessAborted } from '../core/abort.ts';
+import { unlessAborted, within } from '../core/abort.ts';
 import type { JsonObject, Piece } from '../core/blocks.ts';
 import type { FrontmatterHooks, HookEvent, HookOutcome, HookScope, Hooks } from '../core/hook.ts';
 import type { Effect } from '../core/tool.ts';
 import { CLOSING_SECONDS, EVENTS, isAboutCall } from './events.ts';
 import { execute, type HookRun } from './execute.ts';
 import type { CallTool } from './handlers.ts';
-import { type Hook, hookNotices, matcherCovers } from './list.ts';
+import { type Hook, hookName, hookNotices, matcherCovers } from './list.ts';
 import { combine, interpret } from './outcome.ts';
 import { Surroundings } from './surroundings.ts';
 
@@ -13,19 +13,25 @@ interface Sources {
   listed(): readonly Hook[];
   inFrontmatter(source: FrontmatterHooks): readonly Hook[];
   callTool: CallTool;
+  /** Gives the model a turn to hear this. */
+  wake(piece: Piece): void;
 }
+
+/** Between two prompts, so that a hook that always objects does not keep the model at work for ever. */
+const MAX_WAKES = 8;
 
 export class HookRunner implements Hooks {
   readonly #surroundings = new Surroundings();
   readonly exported = this.#surroundings.exported;
   readonly #sources: Sources;
-  readonly #detached = new Map<Promise<void>, AbortController>();
+  readonly #detached = new Map<Promise<void>, { hook: Hook; controller: AbortController }>();
   /** By conversation. */
   readonly #late = new Map<string, Piece[]>();
   /** The notices that were given, and the `once` hooks that have run. */
   readonly #done = new Set<string>();
   #held: Promise<unknown> = Promise.resolve();
   #promptId: unknown;
+  #wakesLeft = MAX_WAKES;
 
   constructor(sources: Sources) {
     this.#sources = sources;
@@ -34,6 +40,11 @@ export class HookRunner implements Hooks {
   /** Does `work` after what is held already. The next prompt or call, and the end of the conversation, wait for it. */
   hold(work: () => Promise<unknown>): void {
     this.#held = this.#held.then(work).catch(() => {});
+  }
+
+  /** Waits for the running hooks that may give the model another turn. */
+  wakersEnded(): Promise<unknown> {
+    return Promise.all([...this.#detached].flatMap(([running, { hook }]) => (hook.handler.asyncRewake ? running : [])));
   }
 
   /** Runs the hooks side by side. */
@@ -45,6 +56,7 @@ export class HookRunner implements Hooks {
     effects?: Effect[],
   ): Promise<HookOutcome> {
     this.#promptId = given.prompt_id ?? this.#promptId;
+    if (event === 'UserPromptSubmit') this.#wakesLeft = MAX_WAKES;
     const { delivers, detached, exports } = EVENTS[event];
     if (delivers || event === 'SessionEnd') await this.#catchUp(scope, signal);
     const fields = { prompt_id: this.#promptId, ...given };
@@ -58,7 +70,7 @@ export class HookRunner implements Hooks {
     if (event === 'PreToolUse' && given.command_name) {
       outcomes.push(await this.run('PreSkillShellCommand', given, scope, signal, effects));
     }
-    if (event === 'SessionEnd') await this.#endDetached();
+    if (event === 'SessionEnd') await this.#endDetached(scope);
     if (delivers) {
       outcomes.unshift({ context: this.#late.get(scope.log.id) ?? [] });
       this.#late.delete(scope.log.id);
@@ -93,23 +105,30 @@ export class HookRunner implements Hooks {
     return hookRun.signal?.aborted ? { context: [] } : interpret(result, hookRun);
   }
 
-  /** An async hook decides nothing. What it has for the model waits for the next prompt or tool call. */
+  /** An async hook decides nothing. What it has for the model waits for the next prompt or tool call, unless it wakes it. */
   #detach(hook: Hook, hookRun: HookRun): void {
     const controller = new AbortController();
-    const { id } = hookRun.scope.log;
+    const { log, subagent, emit } = hookRun.scope;
     const running = this.#runOne(hook, { ...hookRun, signal: controller.signal }).then(({ context, block }) => {
       this.#detached.delete(running);
-      this.#late.set(id, [...(this.#late.get(id) ?? []), ...context, ...(block ? [block] : [])]);
+      const wakes = block && hook.handler.asyncRewake && !subagent && this.#wakesLeft-- > 0;
+      this.#late.set(log.id, [...(this.#late.get(log.id) ?? []), ...context, ...(block && !wakes ? [block] : [])]);
+      if (block) emit({ type: 'notice', level: 'warning', text: block.text });
+      if (wakes) this.#sources.wake(block);
     });
-    this.#detached.set(running, controller);
+    this.#detached.set(running, { hook, controller });
   }
 
-  async #endDetached(): Promise<void> {
-    const timer = setTimeout(() => {
-      for (const controller of this.#detached.values()) controller.abort();
-    }, CLOSING_SECONDS * 1000);
-    await Promise.all(this.#detached.keys());
-    clearTimeout(timer);
+  async #endDetached({ emit }: HookScope): Promise<void> {
+    this.#wakesLeft = 0;
+    const ended = Promise.all(this.#detached.keys());
+    await within(CLOSING_SECONDS * 1000, ended);
+    for (const { hook, controller } of this.#detached.values()) {
+      const text = `The conversation has ended, so ${hookName(hook)} was stopped. Without "async" it would be waited for.`;
+      if (hook.handler.async) emit({ type: 'notice', level: 'warning', text });
+      controller.abort();
+    }
+    await ended;
   }
 }
 

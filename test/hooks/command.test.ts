@@ -186,6 +186,29 @@ test('plugin hooks get their root, twins run once, and async hooks finish before
   expect([read('count'), read('marked')]).toEqual(['x\n', 'a b\n']);
 });
 
+test('an async hook that the exit cuts short is named', async () => {
+  const { run } = await withHooks(['Done.'], { Stop: [on('sleep 60', '', { async: true })] });
+  expect(await run(['-p', 'go'])).toMatchObject({ code: 0, stderr: expect.stringMatching(/`sleep 60`.* was stopped/) });
+});
+
+test('an asyncRewake hook that objects gives the model a turn, but not for ever', async () => {
+  const { run, api } = await withHooks([], { Stop: [on('echo TESTS FAIL >&2; exit 2', '', { asyncRewake: true })] });
+  api.otherwise = 'Done.';
+  const { stderr } = await run(['-p', 'go'], { env: { MINI_AGENT_BACKGROUND_WAIT_MS: '15000' } });
+  expect(api.requests.map(({ text }) => text.split('TESTS FAIL').length - 1)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8]);
+  expect(stderr).toContain('TESTS FAIL');
+});
+
+test.each([
+  ['its event', { PreTooluse: [on('exit 2')] }],
+  ['its matcher', { PreToolUse: [on('exit 2', 'bash')] }],
+  ['its "if"', { PreToolUse: [on('exit 2', '', { if: 'Bahs(touch *)' })] }],
+])('a guard with a slip in %s lets no call through', async (_slip, hooks) => {
+  const { run, exists } = await withHooks([bash('touch made'), 'Done.'], hooks);
+  await run(ALLOW_BASH);
+  expect(exists('made')).toBe(false);
+});
+
 test('a hook runs in the folder of its settings, which it can name between single quotes', async () => {
   const hooks = { Stop: [on(`pwd > '\${CLAUDE_PROJECT_DIR}/where'`)] };
   const files = { '.claude/settings.json': { hooks }, 'app/.claude/settings.local.json': { hooks } };
