@@ -12,6 +12,8 @@ export interface Repository {
   trusted?: boolean;
   /** A folder of our own that takes the place of the working tree. */
   workTree?: string;
+  /** Where its settings are, whatever a `commondir` file says. */
+  commonFolder?: string;
   /** Git is stopped once it has printed this many bytes. */
   maxOutput?: number;
   signal?: AbortSignal;
@@ -111,13 +113,14 @@ export async function filtersOf(repository: Repository): Promise<{ name: string;
 }
 
 async function run(repository: Repository, args: string[], settings: string[]): Promise<string> {
-  const { root, trusted, workTree, maxOutput = Infinity, signal } = repository;
+  const { root, trusted, workTree, commonFolder, maxOutput = Infinity, signal } = repository;
   const inherited = Object.entries(repository.env).filter(([name]) => !LEFT_OUT.test(name));
   const own = {
     GIT_OPTIONAL_LOCKS: '0',
     GIT_TERMINAL_PROMPT: '0',
     GIT_CEILING_DIRECTORIES: dirname(root),
     ...(workTree && { GIT_WORK_TREE: workTree }),
+    ...(commonFolder && { GIT_COMMON_DIR: commonFolder }),
     ...(!trusted && OFFLINE),
   };
   const env = { ...Object.fromEntries(inherited), ...own };

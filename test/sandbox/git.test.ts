@@ -1,5 +1,6 @@
 import { chmodSync, truncateSync } from 'node:fs';
 import { expect } from 'vitest';
+import { gitIn } from '../../src/host/sandbox/git-index.ts';
 import { bash } from '../tools/support.ts';
 import { AUTO, confined, SETTINGS, test } from './support.ts';
 
@@ -175,4 +176,13 @@ test('so do a bare repository, and a submodule that is not checked out yet', asy
       expect.not.stringContaining('fsmonitor'),
       false,
     ]);
+});
+
+test('the git that runs outside beside a command takes no settings from a planted commondir', async () => {
+  const box = await confined();
+  box.git('init', '-q', '--bare', 'other');
+  box.git('-C', 'other', 'config', 'planted.here', 'yes');
+  box.write({ '.git/commondir': '../other\n' });
+  expect(box.git('config', '--list')).toContain('planted');
+  expect(await gitIn(box.project, ['config', '--list'])).toMatch(/^(?![^]*planted)[^]*core.bare=false/);
 });

@@ -1,5 +1,9 @@
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { attempt } from '../../core/errors.ts';
 import type { IndexEntry } from '../../core/sandbox.ts';
 import { readGit } from '../git.ts';
+import { type GitFolders, gitFoldersOf } from './repositories.ts';
 
 export interface NamedEntry extends IndexEntry {
   name: string;
@@ -10,9 +14,12 @@ export interface NamedEntry extends IndexEntry {
 
 const ENTRY = /(\d{6} \w+) (\d)\t([^\0]+)\0.*\n\s*mtime: (\d+).*\n.*\n.*\n\s*size: (\d+)/g;
 
+/** A running command could plant a `commondir`, to lead git to settings of its own. This is not misled by one. */
+export const commonFolderIn = (root: string): string | undefined => gitFoldersOf(join(root, '.git'))?.common;
+
 /** Runs outside the sandbox, so with none of the repository's programs. Undefined on any failure. */
 export function gitIn(root: string, args: string[], workTree?: string): Promise<string | undefined> {
-  return readGit({ root, workTree, env: { PATH: process.env.PATH } }, args);
+  return readGit({ root, workTree, commonFolder: commonFolderIn(root), env: { PATH: process.env.PATH } }, args);
 }
 
 /** What the index has at or under these names. The time is 0 where git has not written the file. */
@@ -29,6 +36,18 @@ export async function indexEntries(root: string, names: string[]): Promise<Named
     seconds: Number(seconds),
     size: Number(size),
   }));
+}
+
+/** Git enters each repository that its index lists, also one in a folder that no snapshot looks into. */
+export async function stagedRepositories({ entry, own }: GitFolders): Promise<string[]> {
+  // The mode 160000, as the index stores it. Most hold none, which spares a process.
+  if (!attempt(() => readFileSync(join(own, 'index')).includes(Buffer.from([0, 0, 0xe0, 0])))) return [];
+  const root = dirname(entry);
+  const listed = await gitIn(root, ['ls-files', '--stage', '-z']);
+  return (listed ?? '').split('\0').flatMap((line) => {
+    const path = /^160000 .*?\t(.*)/s.exec(line)?.[1];
+    return path ? join(root, path, '.git') : [];
+  });
 }
 
 /** The ignore pattern that matches only this path. */

@@ -1,9 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
 import { childrenOf, entriesOf, isDirectory, isInsideAny, readText, realPath, statOf } from '../files.ts';
-import { gitIn } from './git-index.ts';
 
 export interface GitFolders {
   /** The `.git` in the checkout, which may be a file that points elsewhere. */
@@ -121,18 +120,6 @@ export function namedByGit(entry: string): string[] {
   return [...config.matchAll(/^\s*(hookspath|path|fsmonitor)\s*=\s*"?([^"\n]+)/gim)].map(([, key, path = '']) =>
     resolve(key === 'path' ? common : dirname(entry), path.trim()),
   );
-}
-
-/** Git enters each repository that its index lists, also one in a folder that no snapshot looks into. */
-export async function stagedRepositories({ entry, own }: GitFolders): Promise<string[]> {
-  // The mode 160000, as the index stores it. Most hold none, which spares a process.
-  if (!attempt(() => readFileSync(join(own, 'index')).includes(Buffer.from([0, 0, 0xe0, 0])))) return [];
-  const root = dirname(entry);
-  const listed = await gitIn(root, ['ls-files', '--stage', '-z']);
-  return (listed ?? '').split('\0').flatMap((line) => {
-    const path = /^160000 .*?\t(.*)/s.exec(line)?.[1];
-    return path ? join(root, path, '.git') : [];
-  });
 }
 
 const HARMLESS_SETTING =

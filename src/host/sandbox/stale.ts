@@ -22,10 +22,10 @@ import {
   stampOf,
   statOf,
 } from '../files.ts';
-import { commonFolderOf, gitFolderOf } from '../git.ts';
+import { gitFolderOf } from '../git.ts';
 import { shortHash } from '../hash.ts';
 import { makePrivateFolder, replacePrivate } from '../private-files.ts';
-import { gitIn, indexEntries, type NamedEntry, patternFor } from './git-index.ts';
+import { commonFolderIn, gitIn, indexEntries, type NamedEntry, patternFor } from './git-index.ts';
 
 /** A file that git has changed in its index, but that the sandbox kept as it was. */
 export interface Stale {
@@ -226,7 +226,7 @@ function update({ path, root, wanted }: Stale): void {
 
 /** Git has no entry to mark for a file that it has removed. */
 function exclude(root: string, before: string[], now: string[]): void {
-  const file = join(commonFolderOf(root), 'info/exclude');
+  const file = join(commonFolderIn(root) ?? gitFolderOf(root), 'info/exclude');
   if (before.join() === now.join() || realPath(file) !== file || statOf(file)?.isFile() === false) return;
   const linesFor = (paths: string[]): string[] => paths.map((path) => patternFor(relative(root, path)));
   const lines = attempt(() => readText(file).replace(/\n$/, '').split('\n')) ?? [];

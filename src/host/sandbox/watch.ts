@@ -2,9 +2,10 @@ import { basename, join } from 'node:path';
 import type { Confinement } from '../../core/sandbox.ts';
 import { entriesOf, foldersDownTo, stampOf } from '../files.ts';
 import { shortHash } from '../hash.ts';
+import { stagedRepositories } from './git-index.ts';
 import { HistoryCopy } from './history.ts';
 import { Kept } from './kept.ts';
-import { type GitFolders, stagedRepositories, worktreesOf } from './repositories.ts';
+import { type GitFolders, worktreesOf } from './repositories.ts';
 import { type Accepts, Sweeper } from './sweep.ts';
 
 const MAX_LISTED = 200_000;
