@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { ElicitationSchema, PermissionOption, ToolCallUpdate } from '@agentclientprotocol/sdk';
-import { isObject } from '../core/blocks.ts';
+import { asObject } from '../core/blocks.ts';
 import { integersAsText } from '../core/integers.ts';
 import type { Answer, ChoiceQuestion, PermissionQuestion, Question } from '../core/question.ts';
 import { codeBlock, diffsOf, kindOf, markdown, titleOf } from './calls.ts';
@@ -81,7 +81,7 @@ export function formFor({ title, body, options, multiple, freeText }: ChoiceQues
 
 /** Where there is one answer, typed words beat an option. */
 export function answerIn({ options, multiple, freeText }: ChoiceQuestion, content: unknown): string[] | undefined {
-  const { chosen, typed } = isObject(content) ? content : {};
+  const { chosen, typed } = asObject(content);
   const picked = options.map(({ value }) => value).filter((value) => [chosen].flat().includes(value));
   const all = freeText && typeof typed === 'string' && typed.trim() ? [...picked, typed] : picked;
   if (multiple) return all;

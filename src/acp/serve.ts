@@ -15,6 +15,7 @@ import {
 import type { App } from '../app/handle.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
+import { MB } from '../core/size.ts';
 import { VERSION } from '../core/version.ts';
 import { isDirectory } from '../host/files.ts';
 import type { Form } from './questions.ts';
@@ -30,7 +31,7 @@ interface Conversations {
 }
 
 const PAGE_SIZE = 100;
-const MAX_MESSAGE_BYTES = 256 * 2 ** 20;
+const MAX_MESSAGE_BYTES = 256 * MB;
 
 const ABOUT: InitializeResponse = {
   protocolVersion: PROTOCOL_VERSION,

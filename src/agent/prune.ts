@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import loop from '../../prompts/loop.md';
 import say from '../../prompts/prune.md';
 import { type Block, callsOf, isThinking, type ToolCall, type ToolResult, textOf } from '../core/blocks.ts';
-import { folded } from '../core/chain.ts';
+import { beginsHistory, folded } from '../core/chain.ts';
 import type { Chain, UserContent } from '../core/entry.ts';
 import { attempt } from '../core/errors.ts';
 import { exactJson } from '../core/integers.ts';
@@ -45,7 +45,7 @@ interface Result {
 const resultsOf = folded(
   () => ({ step: 0, calls: [] as ToolCall[], results: [] as Result[] }),
   (past, entry) => {
-    if (entry.type === 'baseline' && entry.reason !== 'change') past.results = [];
+    if (beginsHistory(entry)) past.results = [];
     if (entry.type === 'assistant') return { ...past, step: past.step + 1, calls: callsOf(entry.content) };
     if (entry.type === 'prune') {
       for (const result of past.results) result.isCleared ||= Object.hasOwn(entry.notes, result.call.id);

@@ -1,6 +1,5 @@
-import { resolve } from 'node:path';
 import type { Prompt } from '../agent/inbox.ts';
-import { expandHome } from '../config/places.ts';
+import { resolveTyped } from '../config/places.ts';
 import type { AgentEvent } from '../core/event.ts';
 import type { ChoiceQuestion } from '../core/question.ts';
 import type { CommandInfo, Completion } from './handle.ts';
@@ -41,5 +40,5 @@ export function unquoted(args: string): string {
 
 /** The absolute path that a command's argument names. Without one, the current folder. */
 export function pathNamed({ runtime: { config }, args }: Invocation): string {
-  return resolve(config.cwd, expandHome(config.home, unquoted(args)));
+  return resolveTyped(config.cwd, config.home, unquoted(args));
 }

@@ -1,6 +1,6 @@
 import type { ElicitResult } from '@modelcontextprotocol/client';
 import type { Agent } from '../agent/agent.ts';
-import { isObject, type JsonObject } from '../core/blocks.ts';
+import { asObject, type JsonObject } from '../core/blocks.ts';
 import type { HookOutcome } from '../core/hook.ts';
 import type { Options } from '../core/options.ts';
 import type { ChoiceQuestion } from '../core/question.ts';
@@ -61,7 +61,7 @@ function fromHook({ block, specific = {} }: HookOutcome): ElicitResult | undefin
 function resultIn({ action: given, content }: JsonObject): ElicitResult | undefined {
   const action = ACTIONS.find((known) => known === given);
   if (action !== 'accept') return action && { action };
-  return { action, content: (isObject(content) ? content : {}) as ElicitResult['content'] };
+  return { action, content: asObject(content) as ElicitResult['content'] };
 }
 
 async function askUser(agent: Agent, asked: Elicitation, signal: AbortSignal): Promise<ElicitResult | undefined> {

@@ -1,11 +1,11 @@
 import { findPlaces } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
+import { sizeText } from '../core/size.ts';
 import { writeError, writeOut } from '../print/streams.ts';
 import { ageOf, bytesOf, deleteConversation, labelOf, type Summary, search, summarize } from '../session/browse.ts';
 import { branchTo, readContents } from '../session/format.ts';
 import { saveExport, toMarkdown } from '../session/markdown.ts';
 import { findStored, type Stored, storedAnywhere, storedHere } from '../session/stored.ts';
-import { sizeText } from '../tools/size.ts';
 import { commandLine, plainOptions } from './flags.ts';
 
 interface ListFlags {

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
-import { isObject, type JsonObject } from '../core/blocks.ts';
+import { asObject, isObject, type JsonObject } from '../core/blocks.ts';
 import type { Options } from '../core/options.ts';
 import { isInside, realPath } from '../host/files.ts';
 import { type Document, documentOf } from './frontmatter.ts';
@@ -132,7 +132,7 @@ export function inlineCommands(root: Root, scan: Scan): Definition[] {
     .flatMap(Object.entries)
     .flatMap(([name, given]: [string, unknown]) => {
       const origin = join(root.folder, MANIFEST);
-      const { source, content, ...fields } = isObject(given) ? given : {};
+      const { source, content, ...fields } = asObject(given);
       const withFields = (one: Definition): Definition => ({ ...one, fields: one.fields.with(fields) });
       if (typeof content === 'string') {
         const document = documentOf({ real: origin, modified: 0, text: content.replaceAll('\r\n', '\n') });

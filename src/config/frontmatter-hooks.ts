@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../core/blocks.ts';
+import { asObject, isObject, type JsonObject } from '../core/blocks.ts';
 import type { FrontmatterHooks } from '../core/hook.ts';
 import { isOn } from '../core/switches.ts';
 import type { Fields } from './fields.ts';
@@ -37,7 +37,7 @@ export function hooksFrom(
 
 function groupsIn(given: unknown): Groups {
   return [given].flat().map((group) => {
-    const { matcher, hooks, type }: JsonObject = isObject(group) ? group : {};
+    const { matcher, hooks, type }: JsonObject = asObject(group);
     // People leave the inner list out.
     const handlers = [hooks ?? (type ? group : [])].flat().filter(isObject);
     const tools = Array.isArray(matcher) ? matcher.join('|') : matcher;

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { oncePer } from '../core/once-per.ts';
 import type { Skipped } from '../core/section.ts';
 import { displayPath, foldersDownTo, isInside, realPath } from '../host/files.ts';
 import { type Markdown, scanMarkdown } from './markdown.ts';
-import { expandHome, isUserFolder, type Places, sharedMemoryDir } from './places.ts';
+import { isUserFolder, type Places, resolveTyped, sharedMemoryDir } from './places.ts';
 import type { Source } from './settings.ts';
 import { BROKEN_LINK, isThere, NOT_A_FILE, type TextFile, type TextFiles } from './text-files.ts';
 import { NEEDS_TRUST, type Trust } from './trust.ts';
@@ -113,7 +113,7 @@ export function gather(candidates: readonly Candidate[], where: Where, refuse?: 
   function follow(names: string[], importer: string, file: TextFile, root: Candidate, hops: number): void {
     // The author of a linked file may think of either of its folders.
     const bases = [...new Set([dirname(file.real), dirname(importer)])];
-    const targets = names.flatMap((name) => bases.map((base) => resolve(base, expandHome(where.home, name))));
+    const targets = names.flatMap((name) => bases.map((base) => resolveTyped(base, where.home, name)));
     const target = targets.find((possible) => isFile(files.read(possible)));
     if (target) return load(target, root, hops, importer);
     const [name = '', path = ''] = [names[0], targets[0]];

@@ -40,7 +40,7 @@ export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>)
   // A repository of dotfiles does not make one project of the whole home folder.
   const projectRoot = repository && repository !== realHome ? repository : cwd;
   const mainRoot = findMainCheckout(projectRoot) ?? projectRoot;
-  const folderNamed = (path: string): string => resolve(cwd, expandHome(home, path));
+  const folderNamed = (path: string): string => resolveTyped(cwd, home, path);
   const stateDir = folderNamed(env.MINI_AGENT_HOME || '~/.mini-agent');
   const claudeDir = folderNamed(env.CLAUDE_CONFIG_DIR || '~/.claude');
   const projectStateDir = join(stateDir, 'projects', folderKey(mainRoot));
@@ -61,6 +61,11 @@ export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>)
 
 export function expandHome(home: string, path: string): string {
   return path.replace(/^~(?=\/|$)/, () => home);
+}
+
+/** A path as a person writes it: absolute, from `~`, or relative to `base`. */
+export function resolveTyped(base: string, home: string, path: string): string {
+  return resolve(base, expandHome(home, path));
 }
 
 function findMainCheckout(root: string): string | undefined {

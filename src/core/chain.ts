@@ -34,11 +34,16 @@ export function stateOf<Value>(chain: Chain, key: string): Value | undefined {
   return statesOf(chain).get(key) as Value | undefined;
 }
 
+/** The model sees nothing from before such an entry. A baseline for a change keeps the messages. */
+export function beginsHistory(entry: Entry): boolean {
+  return entry.type === 'baseline' && entry.reason !== 'change';
+}
+
 /** The files that the model has read or written since its history began, with their stamps at the time. */
 export const knownFilesOf: (chain: Chain) => ReadonlyMap<string, string> = folded(
   () => new Map<string, string>(),
   (files, entry) => {
-    if (entry.type === 'baseline' && entry.reason !== 'change') files.clear();
+    if (beginsHistory(entry)) files.clear();
     if (entry.type === 'user') for (const [path, stamp] of Object.entries(entry.files ?? {})) files.set(path, stamp);
     return files;
   },

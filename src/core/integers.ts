@@ -1,3 +1,5 @@
+import { MB } from './size.ts';
+
 // An integer that a JavaScript number would round, such as a 64-bit id, is held as a string behind a noncharacter.
 // That survives the log and every library, and becomes a number again where JSON leaves the program.
 
@@ -5,7 +7,7 @@ const MARK = '\ufdd0';
 const STRING_OR_NUMBER = /"(?:[^"\\]+|\\.?)*"?|-?\d[\d.eE+-]*/g;
 const MARKED = /(?<!\\)"\ufdd0(-?\d+)"/g;
 /** A longer line is passed on, for the reader to refuse. */
-const MAX_HELD = 64 * 2 ** 20;
+const MAX_HELD = 64 * MB;
 
 /** The value of an integer's digits: a number where that loses none. */
 function integerOf(digits: string): number | string {

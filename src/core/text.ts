@@ -85,3 +85,12 @@ export function isNear(name: string, word: string): boolean {
   ];
   return name === word || (word.length > 3 && forms(word).some((form) => forms(name).includes(form)));
 }
+
+/** One by one, since a whole file may be more than a string can hold. */
+export function* linesIn(bytes: Buffer): Generator<string> {
+  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
+    end = bytes.indexOf(0x0a, start);
+    if (end < 0) end = bytes.length;
+    yield bytes.toString('utf8', start, end);
+  }
+}

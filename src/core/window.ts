@@ -1,4 +1,6 @@
-/** About a fifth of the window, at three bytes a token. From 128,000 tokens on, the usual sizes hold. */
+/** Current tokenizers yield about one token for three bytes of code or prose. */
+export const BYTES_PER_TOKEN = 3;
+/** About a fifth of the window. From 128,000 tokens on, the usual sizes hold. */
 const BYTES_PER_WINDOW_TOKEN = 0.625;
 
 /** The size of one result: `usual`, or less where the model's context window is small. */

@@ -1,5 +1,5 @@
 import type { HookHandler } from '../config/settings.ts';
-import { isObject, type JsonObject, valueAt } from '../core/blocks.ts';
+import { asObject, type JsonObject, valueAt } from '../core/blocks.ts';
 import type { HookScope, Verdict } from '../core/hook.ts';
 import { exactJson } from '../core/integers.ts';
 import { clip } from '../core/text.ts';
@@ -32,7 +32,7 @@ async function post({ handler, input, scope, signal, variables }: Use): Promise<
   const env = { ...scope.workspace.env, ...variables };
   const allowed = [handler.allowedEnvVars].flat();
   const headers = new Headers({ 'content-type': 'application/json' });
-  for (const [name, value] of Object.entries(isObject(handler.headers) ? handler.headers : {})) {
+  for (const [name, value] of Object.entries(asObject(handler.headers))) {
     const filled = String(value).replace(/\$\{(\w+)\}|\$([A-Za-z_]\w*)/g, (_slot, braced?: string, bare?: string) => {
       const variable = braced ?? bare ?? '';
       return (allowed.includes(variable) && env[variable]) || '';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import say from '../../prompts/hooks.md';
-import { isObject, type JsonObject, type Piece } from '../core/blocks.ts';
+import { asObject, isObject, type JsonObject, type Piece } from '../core/blocks.ts';
 import { attempt } from '../core/errors.ts';
 import { GUARD_EVENTS, type HookEvent, type HookOutcome } from '../core/hook.ts';
 import type { Decision } from '../core/permission.ts';
@@ -22,7 +22,6 @@ const BEHAVIORS = new Map<unknown, Decision['behavior']>([
 ]);
 
 const textOr = (value: unknown, otherwise = ''): string => (typeof value === 'string' && value.trim()) || otherwise;
-const objectOr = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
 function jsonIn(stdout: string): JsonObject | undefined {
   return stdout.trimStart().startsWith('{') ? attempt(() => JSON.parse(stdout.trim()) as JsonObject) : undefined;
@@ -51,7 +50,7 @@ export function interpret(result: HookResult, { event, scope }: HookRun): HookOu
     stderr: result.stderr.trim(),
     event,
     json,
-    specific: objectOr(json?.hookSpecificOutput),
+    specific: asObject(json?.hookSpecificOutput),
     name: hookName(hook),
     fit: (text) => spill(text, scope.workspace.outputDir),
     // A hook that is off was reported at the start.
@@ -101,7 +100,7 @@ function guardOutcome(answer: Answer): Partial<HookOutcome> {
 
 /** The two events word their answers differently. */
 function guardFields({ event, json = {}, specific }: Answer): { fields: JsonObject; wanted: unknown; given: string } {
-  const fields = event === 'PermissionRequest' ? objectOr(specific.decision) : specific;
+  const fields = event === 'PermissionRequest' ? asObject(specific.decision) : specific;
   const wanted = event === 'PermissionRequest' ? fields.behavior : (fields.permissionDecision ?? json.decision);
   return { fields, wanted, given: textOr(fields.permissionDecisionReason ?? fields.message ?? json.reason) };
 }

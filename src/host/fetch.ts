@@ -177,3 +177,14 @@ async function* inBatches(body: IncomingMessage): AsyncGenerator<Buffer> {
 function urlOf(target: string | URL | Request): URL {
   return new URL(typeof target === 'object' && 'url' in target ? target.url : target);
 }
+
+/** Undefined as soon as it is longer. */
+export async function bodyUpTo({ body }: Response, maxBytes: number): Promise<Buffer | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    if ((size += chunk.length) > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,9 +1,11 @@
+import { MB } from '../core/size.ts';
+
 const MEDIA_TYPES = { png: 'image/png', jpg: 'image/jpeg', gif: 'image/gif', webp: 'image/webp' } as const;
 const SIGNATURE = /^(\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|II\*\0|MM\0\*|BM.{4}\0{4})/s;
 /** The API's limit once a conversation has more than 20 images. */
 const MAX_SIDE = 2000;
 /** Under 5 MB as base64, the lowest limit among the providers. */
-const MAX_BYTES = 3.5 * 2 ** 20;
+const MAX_BYTES = 3.5 * MB;
 const MAX_PIXELS = 100e6;
 
 type MediaType = (typeof MEDIA_TYPES)[keyof typeof MEDIA_TYPES];

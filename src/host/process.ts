@@ -4,6 +4,7 @@ import type { Socket } from 'node:net';
 import { constants } from 'node:os';
 import type { Options, ResultPromise, Subprocess } from 'execa';
 import { within } from '../core/abort.ts';
+import { MB } from '../core/size.ts';
 import { millisecondsIn } from '../core/switches.ts';
 import { loadExeca, UNMANAGED } from './execa.ts';
 import { openPipe } from './process-pipe.ts';
@@ -40,12 +41,12 @@ export interface ProcessExit {
 
 export const ABORTED: ProcessExit = { code: 130, stdout: '', stderr: '', timedOut: false, aborted: true };
 
-const KEEP_BYTES = 16 * 2 ** 20;
+const KEEP_BYTES = 16 * MB;
 
 /** How long output may still arrive after the exit, when something left running holds the pipes open. */
 const DRAIN_MS = 100;
 /** What is left running may print this much more, unread, before its pipe is closed. */
-const DISCARD_BYTES = 64 * 2 ** 20;
+const DISCARD_BYTES = 64 * MB;
 
 /** Bash would read `~/.bashrc` when given input, which it takes for a remote login. */
 export const BASH_FLAGS = ['--norc', '-c'];

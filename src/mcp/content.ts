@@ -5,13 +5,12 @@ import type { MediaBlock, TextBlock } from '../core/blocks.ts';
 import { countIn } from '../core/switches.ts';
 import { clip } from '../core/text.ts';
 import type { Workspace } from '../core/tool.ts';
-import { resultBytes } from '../core/window.ts';
+import { BYTES_PER_TOKEN, resultBytes } from '../core/window.ts';
 import { shortHash } from '../host/hash.ts';
 import { fitImage } from '../host/images.ts';
 import { writePrivate } from '../host/private-files.ts';
 
 const MAX_OUTPUT_TOKENS = 25_000;
-const CHARACTERS_PER_TOKEN = 3;
 const MAX_IMAGES = 10;
 
 /** What a server sent, as blocks that the API takes. What is too long, or is no text or image, goes to a file. */
@@ -41,8 +40,8 @@ export async function blocksFrom(
 }
 
 function capped(text: string, workspace: Workspace, contextWindow: number): string {
-  const usual = Math.floor(resultBytes(MAX_OUTPUT_TOKENS * CHARACTERS_PER_TOKEN, contextWindow) / CHARACTERS_PER_TOKEN);
-  const kept = (countIn(workspace.env.MAX_MCP_OUTPUT_TOKENS) ?? usual) * CHARACTERS_PER_TOKEN;
+  const usual = Math.floor(resultBytes(MAX_OUTPUT_TOKENS * BYTES_PER_TOKEN, contextWindow) / BYTES_PER_TOKEN);
+  const kept = (countIn(workspace.env.MAX_MCP_OUTPUT_TOKENS) ?? usual) * BYTES_PER_TOKEN;
   if (text.length <= kept) return text;
   return `${clip(text, kept)}\n${say('cut', { kept, total: text.length, path: save(workspace, readable(text), 'txt') })}`;
 }

@@ -8,6 +8,7 @@ import { within } from '../core/abort.ts';
 import { codeOf } from '../core/errors.ts';
 import { exactJson, lineMarker } from '../core/integers.ts';
 import type { InProcessServer } from '../core/options.ts';
+import { MB } from '../core/size.ts';
 import type { Fetch } from '../host/fetch.ts';
 import { startProcess } from '../host/process.ts';
 import { endTree } from '../host/process-tree.ts';
@@ -15,7 +16,7 @@ import { serverFetch } from './headers.ts';
 import type { McpHost } from './host.ts';
 import { OAuth } from './oauth.ts';
 
-const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
+const MAX_MESSAGE_BYTES = 64 * MB;
 const STDERR_TAIL = 1500;
 /** How long a server has to leave by itself once its input is closed. */
 const GOODBYE_MS = 200;

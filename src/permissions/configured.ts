@@ -1,6 +1,5 @@
-import { resolve } from 'node:path';
 import type { AgentType } from '../config/definitions.ts';
-import { expandHome, type Places } from '../config/places.ts';
+import { type Places, resolveTyped } from '../config/places.ts';
 import { type Layer, type Settings, type Source } from '../config/settings.ts';
 import type { Trust } from '../config/trust.ts';
 import type { Options } from '../core/options.ts';
@@ -128,5 +127,5 @@ export function counts({ managedOrigins }: Permissions, rule: Rule): boolean {
 }
 
 export function folderNamed({ cwd, home }: Places, name: string): string {
-  return realPath(resolve(cwd, expandHome(home, name)));
+  return realPath(resolveTyped(cwd, home, name));
 }

@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from 'node:path';
-import { expandHome } from '../config/places.ts';
+import { resolveTyped } from '../config/places.ts';
 import { isDirectory, readIfOrdinary, realPath, stampOf, statOf } from '../host/files.ts';
 import type { Tools } from '../host/sandbox/shims.ts';
 import type { GateConfig } from './configured.ts';
@@ -45,7 +45,7 @@ function loadedBy(script: string, { home, starts }: Folders): string[] {
   const [code, beside] = [codeIn(script), dirname(script)];
   const started = [...code.matchAll(STARTED)].flatMap(([, afterProgram, first]) => {
     const word = (afterProgram ?? first ?? '').replace(/^\$HOME\b/, '~').replace(/^\$\w+/, '.');
-    const places = [beside, ...starts].map((folder) => resolve(folder, expandHome(home, word)));
+    const places = [beside, ...starts].map((folder) => resolveTyped(folder, home, word));
     return places.some(isFile) || !SCRIPT_ENDING.test(word) ? places.filter(isFile) : places;
   });
   const imported = [...code.matchAll(JS_IMPORT)].flatMap(([, name = '']) => {
@@ -77,7 +77,7 @@ function scriptsOf(lines: string[], folders: Folders): string[] {
     .map((word) => (word.startsWith(`${root}/`) ? `.${word.slice(root.length)}` : word))
     .filter((word) => (SCRIPT_ENDING.test(word) || SCRIPT_PLACE.test(word)) && !/[*$]/.test(word));
   const scripts = new Set(
-    words.flatMap((word) => folders.starts.map((from) => resolve(from, expandHome(folders.home, word)))),
+    words.flatMap((word) => folders.starts.map((from) => resolveTyped(from, folders.home, word))),
   );
   for (const script of scripts)
     for (const path of INSTALLED.test(script) ? [] : loadedBy(script, folders))

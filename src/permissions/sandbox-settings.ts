@@ -1,5 +1,4 @@
-import { resolve } from 'node:path';
-import { expandHome } from '../config/places.ts';
+import { resolveTyped } from '../config/places.ts';
 import { filterSettings, type Layer, mergeLayers, type Settings, settingAt } from '../config/settings.ts';
 import { isObject } from '../core/blocks.ts';
 import { isInside, realPath } from '../host/files.ts';
@@ -29,7 +28,7 @@ export function readSandboxSettings(config: GateConfig): SandboxSettings {
   const counted = (managedOnly: boolean | undefined): readonly Layer[] =>
     layers.filter(({ scope }) => !managedOnly || scope === 'managed');
   const readable = counted(written.filesystem?.allowManagedReadPathsOnly).flatMap(({ settings, root }) =>
-    (settings.sandbox?.filesystem?.allowRead ?? []).map((path) => realPath(resolve(root, expandHome(home, path)))),
+    (settings.sandbox?.filesystem?.allowRead ?? []).map((path) => realPath(resolveTyped(root, home, path))),
   );
   const rules = layers.flatMap((layer) => rulesIn(config, layer));
   const open = [...readable, ...rules.flatMap(({ behavior, path }) => (behavior === 'allow' && path?.bases) || [])];
@@ -117,7 +116,7 @@ function rulesIn(config: GateConfig, { settings: { sandbox }, origin, root }: La
   const credentials = (sandbox?.credentials?.files ?? []).flatMap(({ path }) => path ?? []);
   const parse = (behavior: Rule['behavior'], tool: string, paths: string[]): Rule[] => {
     // Here, unlike in a rule, one slash starts an absolute path.
-    const texts = paths.map((path) => `${tool}(/${resolve(root, expandHome(config.home, path))})`);
+    const texts = paths.map((path) => `${tool}(/${resolveTyped(root, config.home, path)})`);
     return parseRules(texts, { behavior, origin: `${origin} (sandbox)` }, anchorsOf(config, root));
   };
   return [

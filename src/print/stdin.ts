@@ -2,11 +2,12 @@ import { fstatSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import type { Block } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
+import { MB } from '../core/size.ts';
 import { decodeText } from '../host/files.ts';
 import { writeError } from './streams.ts';
 
 const PATIENCE_MS = 3000;
-const MAX_BYTES = 10 * 1024 * 1024;
+const MAX_BYTES = 10 * MB;
 
 /** What is piped in, then the prompt; either may be missing. */
 export async function gatherInput(prompt: string): Promise<Block[]> {

@@ -1,7 +1,6 @@
 import type { Block, ToolDefinition } from '../core/blocks.ts';
+import { BYTES_PER_TOKEN } from '../core/window.ts';
 
-/** Current tokenizers yield about one token for three bytes of code or prose. */
-const BYTES_PER_TOKEN = 3;
 const IMAGE_TOKENS = 2500;
 /** A rough rate for a PDF's base64, whose pages each cost an image and their text. */
 const DOCUMENT_BYTES_PER_TOKEN = 30;

@@ -1,14 +1,14 @@
 import { rmSync, statfsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { MB } from '../core/size.ts';
 import { bytesUnder, childrenOf, statOf } from '../host/files.ts';
 import { writePrivate } from '../host/private-files.ts';
 import type { Site } from './site.ts';
-import { MEGABYTE } from './version.ts';
 
 /** For the saved contents and the cached snapshots of all conversations. */
-export const BUDGET_BYTES = 2048 * MEGABYTE;
-const RESERVE_BYTES = 256 * MEGABYTE;
-const CHECK_EVERY = { bytes: 32 * MEGABYTE, ms: 3600 * 1000 };
+export const BUDGET_BYTES = 2048 * MB;
+const RESERVE_BYTES = 256 * MB;
+const CHECK_EVERY = { bytes: 32 * MB, ms: 3600 * 1000 };
 
 let bytesSinceCheck = 0;
 

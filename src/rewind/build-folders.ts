@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { attempt } from '../core/errors.ts';
-import { namesIn, readText, statOf } from '../host/files.ts';
+import { namesIn, readIfOrdinary } from '../host/files.ts';
 
 /** Left out with or without a `.gitignore`. */
 export const ALWAYS_BUILT = /\/(node_modules|\.venv|__pycache__)$/;
@@ -67,5 +66,5 @@ export function isBuildFolder(folder: string): boolean {
 }
 
 function textOf(path: string): string {
-  return (statOf(path)?.isFile() && attempt(() => readText(path))) || '';
+  return readIfOrdinary(path) ?? '';
 }

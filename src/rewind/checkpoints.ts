@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { dirname } from 'node:path';
 import { causeOf } from '../core/errors.ts';
 import { oneAtATime } from '../core/one-at-a-time.ts';
+import { MB } from '../core/size.ts';
 import type { Effect } from '../core/tool.ts';
 import { realPath, statOf } from '../host/files.ts';
 import { BUDGET_BYTES, trimStoreIfDue } from './budget.ts';
@@ -12,7 +13,6 @@ import { mentionsIn } from './reach.ts';
 import type { Site } from './site.ts';
 import { type ChangeSummary, NO_CHANGES, summarize } from './summary.ts';
 import { OpenTurn } from './turn.ts';
-import { MEGABYTE } from './version.ts';
 
 /** Subagents share their parent's. No promise here rejects. */
 export interface Checkpoints {
@@ -191,7 +191,7 @@ class TurnWatcher implements Checkpoints {
     const dropped = trimStoreIfDue(this.host.site);
     if (dropped)
       this.host.warn(
-        `Checkpoints have reached their ${BUDGET_BYTES / 1024 / MEGABYTE} GB, so the files saved up to ${new Date(dropped).toLocaleString()} can no longer be restored. The conversations are kept.`,
+        `Checkpoints have reached their ${BUDGET_BYTES / 1024 / MB} GB, so the files saved up to ${new Date(dropped).toLocaleString()} can no longer be restored. The conversations are kept.`,
       );
   }
 

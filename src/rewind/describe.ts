@@ -1,4 +1,5 @@
 import { attempt } from '../core/errors.ts';
+import { MB } from '../core/size.ts';
 import { counted } from '../core/text.ts';
 import { displayPath } from '../host/files.ts';
 import { describeGit } from './history.ts';
@@ -7,7 +8,7 @@ import { patchFor } from './patch.ts';
 import type { Plan, Step } from './plan.ts';
 import type { Outcome } from './restore.ts';
 import { LIMITS } from './scan.ts';
-import { hasContent, MEGABYTE, type Omission } from './version.ts';
+import { hasContent, type Omission } from './version.ts';
 
 const MAX_LISTED = 12;
 
@@ -17,7 +18,7 @@ const OMISSIONS: [Omission, string][] = [
   ['ignored', 'ignored folders'],
   ['built', 'what a build makes'],
   ['secret', 'denied files and credentials, which are never copied'],
-  ['large', `files over ${LIMITS.fileBytes / MEGABYTE} MB`],
+  ['large', `files over ${LIMITS.fileBytes / MB} MB`],
   ['unreadable', 'unreadable paths'],
 ];
 

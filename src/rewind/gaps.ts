@@ -1,8 +1,9 @@
+import { MB } from '../core/size.ts';
 import { afford, childrenOf, foldersDownTo, isInside, statOf } from '../host/files.ts';
 import { hasCommonName } from './build-folders.ts';
 import { lookUp, nearestIn, type Root, type Snapshot } from './scan.ts';
 import { type OpenTurn } from './turn.ts';
-import { MEGABYTE, type Omission } from './version.ts';
+import { type Omission } from './version.ts';
 
 /** A file or a whole folder that a rewind could not restore, and no build makes again. */
 export interface Gap {
@@ -11,9 +12,9 @@ export interface Gap {
 }
 
 /** For all that one request saves beyond the snapshot. */
-const AFFORDABLE = { bytes: 128 * MEGABYTE, paths: 5000 };
+const AFFORDABLE = { bytes: 128 * MB, paths: 5000 };
 /** The same for build folders, where somebody may have put a file too. All that is saved slows each command down. */
-const AFFORDABLE_BUILT = { bytes: 32 * MEGABYTE, paths: 1000 };
+const AFFORDABLE_BUILT = { bytes: 32 * MB, paths: 1000 };
 const SAVABLE: Omission[] = ['ignored', 'large', 'limit'];
 /** Of one folder. Each becomes a mount, which slows every command down. */
 const MAX_LEFT_OUT = 16;
@@ -22,7 +23,7 @@ const MAX_SPLIT_FOLDERS = 20;
 
 export function whyUnsaved({ why }: Gap): string {
   if (SAVABLE.includes(why))
-    return `past the ${AFFORDABLE.bytes / MEGABYTE} MB and ${AFFORDABLE.paths} files of ignored or large data that a turn saves`;
+    return `past the ${AFFORDABLE.bytes / MB} MB and ${AFFORDABLE.paths} files of ignored or large data that a turn saves`;
   return why === 'unreadable' ? 'it could not be read' : 'it is never copied';
 }
 

@@ -12,6 +12,7 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { MB } from '../core/size.ts';
 import { childrenOf, readBytes, statOf } from '../host/files.ts';
 import { makePrivateFolder } from '../host/private-files.ts';
 import type { Unsynced } from '../host/unsynced.ts';
@@ -19,7 +20,6 @@ import { type Update, updatesOf } from './compare.ts';
 import { TURN_FORMAT } from './journal.ts';
 import type { Root, Snapshot } from './scan.ts';
 import { type Index, readIndex, writeIndex } from './snapshot-index.ts';
-import { MEGABYTE } from './version.ts';
 
 // A snapshot's contents lie end to end in one file, the pack, and an index says where. All conversations in a
 // folder share the latest pair as a cache, so a turn copies only what has changed. An open turn holds both by
@@ -28,7 +28,7 @@ import { MEGABYTE } from './version.ts';
 /** Updates beside the cached index, and their contents, may take this much for each of its entries: about 1%. */
 const UPDATE_BYTES_PER_ENTRY = 3;
 const ENTRY_BYTES = 300;
-const SLACK_BYTES = 8 * MEGABYTE;
+const SLACK_BYTES = 8 * MB;
 const CACHE_LIFE_MS = 14 * 24 * 3600 * 1000;
 
 export function readSpan(turnFolder: string, [offset, length]: [number, number]): Buffer {

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, type Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { attempt } from '../core/errors.ts';
+import { MB } from '../core/size.ts';
 import { entriesOf, isInside, stampFrom, statOf } from '../host/files.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
 import { ALWAYS_BUILT, isBuildFolder } from './build-folders.ts';
@@ -16,7 +17,6 @@ import {
   isDirect,
   isFileOrLink,
   MAX_FILE_BYTES,
-  MEGABYTE,
   type Omission,
   omitted,
   type PathState,
@@ -26,7 +26,7 @@ import {
 /** By absolute path. A folder is in it only with all its children. */
 export type Snapshot = Map<string, PathState>;
 
-export const LIMITS = { seconds: 5, paths: 200_000, totalBytes: 512 * MEGABYTE, fileBytes: 20 * MEGABYTE };
+export const LIMITS = { seconds: 5, paths: 200_000, totalBytes: 512 * MB, fileBytes: 20 * MB };
 
 /** A scan gives way to the screen this often. */
 const YIELD_EVERY = { paths: 250, ms: 10 };
@@ -72,7 +72,7 @@ export interface Scan {
 const WORKTREES = /\/\.(claude|mini-agent)\/worktrees$/;
 const SOURCE =
   /(\/[^./]+|\.([cm]?[jt]sx?|py|rb|go|rs|java|kts?|scala|swift|[ch](pp|c|h)?|cs|mm?|php|exs?|hs|lua|dart|zig|r|jl|sh|sql|vue|svelte|s?css|html|md|toml|ya?ml|tf|proto|env))$/i;
-const MAX_SOURCE_BYTES = MEGABYTE;
+const MAX_SOURCE_BYTES = MB;
 
 /** Undefined where the snapshot cannot tell, which differs from `absent`. */
 export function lookUp(snapshot: Snapshot, path: string): PathState | undefined {

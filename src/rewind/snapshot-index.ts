@@ -1,4 +1,5 @@
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { linesIn } from '../core/text.ts';
 import { TURN_FORMAT } from './journal.ts';
 import { PackedFile } from './packed-file.ts';
 import type { Root, Snapshot } from './scan.ts';
@@ -25,22 +26,14 @@ interface Head extends Pick<Index, 'format' | 'pack'> {
 
 const ENTRIES_PER_LINE = 200;
 
-function* valuesIn(bytes: Buffer): Generator {
-  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
-    end = bytes.indexOf('\n', start);
-    if (end < 0) end = bytes.length;
-    yield JSON.parse(bytes.toString('utf8', start, end));
-  }
-}
-
 export function readIndex(path: string): Index {
-  const lines = valuesIn(readFileSync(path));
-  const { format, pack, roots, paths = [], count = paths.length } = lines.next().value as Head;
+  const lines = linesIn(readFileSync(path));
+  const { format, pack, roots, paths = [], count = paths.length } = JSON.parse(String(lines.next().value)) as Head;
   const snapshot: Snapshot = new Map();
   const take = ([name, seen]: Entry): unknown =>
     snapshot.set(name, typeof seen === 'string' ? new PackedFile(seen) : seen);
   paths.forEach(take);
-  for (const entries of lines) (entries as Entry[]).forEach(take);
+  for (const line of lines) (JSON.parse(line) as Entry[]).forEach(take);
   // A file that it lacks would seem new, and a rewind would remove it.
   if (snapshot.size !== count) throw new Error(`${path} is cut short.`);
   return { format, pack, snapshot, roots: roots.map((root) => (typeof root === 'string' ? { path: root } : root)) };

@@ -1,6 +1,7 @@
 import { readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import { attempt } from '../core/errors.ts';
+import { MB } from '../core/size.ts';
 import { realPath, stampFrom, statOf } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
 
@@ -46,9 +47,8 @@ export type PathState = (Version | Omitted) & {
 };
 
 export const ABSENT: Version = { kind: 'absent' };
-export const MEGABYTE = 2 ** 20;
 /** For a file that is looked at by name. A scan has a lower limit. */
-export const MAX_FILE_BYTES = 512 * MEGABYTE;
+export const MAX_FILE_BYTES = 512 * MB;
 
 export function hasContent<Seen extends PathState>(seen: Seen | undefined): seen is Seen & Content {
   return seen?.kind === 'file' || seen?.kind === 'link';

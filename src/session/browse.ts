@@ -1,8 +1,8 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { attempt } from '../core/errors.ts';
-import { clip, oneLine } from '../core/text.ts';
+import { clip, linesIn, oneLine } from '../core/text.ts';
 import { bytesUnder } from '../host/files.ts';
-import { FORMAT, linesIn, parseLine, readHeader } from './format.ts';
+import { FORMAT, parseLine, readHeader } from './format.ts';
 import { awaitLock } from './lock.ts';
 import { folderOf, nameFileOf } from './log-file.ts';
 import { wordsOf } from './markdown.ts';

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Entry } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
+import { linesIn } from '../core/text.ts';
 import { readBytes } from '../host/files.ts';
 
 // The stored form of a conversation. docs/conversations.md promises it to other programs and to later versions.
@@ -66,15 +67,6 @@ export function refuseNewer(header: Header | undefined, path: string): void {
   throw new UsageError(
     `${path} is in format ${header.format}, and this mini-agent reads format ${FORMAT}. Upgrade mini-agent to open it. The file was left as it is.`,
   );
-}
-
-/** One by one, since a whole log may be more than a string can hold. */
-export function* linesIn(bytes: Buffer): Generator<string> {
-  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
-    end = bytes.indexOf(LINE_FEED, start);
-    if (end < 0) end = bytes.length;
-    yield bytes.toString('utf8', start, end);
-  }
 }
 
 export function readContents(path: string): Contents {

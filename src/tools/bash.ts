@@ -7,6 +7,7 @@ import { within } from '../core/abort.ts';
 import type { JobEnd } from '../core/background.ts';
 import { attempt, messageOf } from '../core/errors.ts';
 import type { Confine } from '../core/sandbox.ts';
+import { MB, sizeText } from '../core/size.ts';
 import { countIn, isOn } from '../core/switches.ts';
 import { clip } from '../core/text.ts';
 import { defineTool, type Safeguards, type ToolContext, type ToolOutput } from '../core/tool.ts';
@@ -19,7 +20,6 @@ import { Output, SHOWN_BYTES } from './shell/output.ts';
 import { LOG_BYTES, present } from './shell/present.ts';
 import { type UserShell, userShell } from './shell/user-shell.ts';
 import { attend, PROGRESS_BYTES, waitForTask } from './shell/wait.ts';
-import { MB, sizeText } from './size.ts';
 
 const parameters = { timeout: NUMBER, description: STRING, dangerouslyDisableSandbox: BOOLEAN };
 const schema = objectOf({ command: STRING }, { ...parameters, run_in_background: BOOLEAN });

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import say from '../../prompts/tools/file-notes.md';
-import { expandHome } from '../config/places.ts';
+import { resolveTyped } from '../config/places.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import type { Workspace } from '../core/tool.ts';
 import { entriesOf } from '../host/files.ts';
@@ -35,7 +35,7 @@ export function objectOf<Required extends JsonObject, Optional = unknown>(
 
 /** A relative path starts where the agent did. */
 export function resolvePath({ cwd, env, locate }: Workspace, given: string): string {
-  const path = resolve(cwd, expandHome(env.HOME || homedir(), given));
+  const path = resolveTyped(cwd, env.HOME || homedir(), given);
   return asStored(locate?.(path) ?? path);
 }
 

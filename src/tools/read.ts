@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import say from '../../prompts/tools/file-notes.md';
 import description from '../../prompts/tools/read.md';
 import { textOf } from '../core/blocks.ts';
+import { MB, refuseLarger, sizeText } from '../core/size.ts';
 import { countIn } from '../core/switches.ts';
 import { counted } from '../core/text.ts';
 import { defineTool, type ToolContext, type ToolOutput } from '../core/tool.ts';
-import { resultBytes } from '../core/window.ts';
+import { BYTES_PER_TOKEN, resultBytes } from '../core/window.ts';
 import { decodeText, displayPath, stampOf } from '../host/files.ts';
 import { kindOf, notFound, SNIFF_BYTES, statOrdinary, type TextKind } from './files/kind.ts';
 import { noteReading, type Reading } from './files/known.ts';
@@ -17,7 +18,6 @@ import { hasReminderTag } from './files/reminder-tags.ts';
 import { isRepeat } from './files/repeat.ts';
 import { showNotebook } from './files/show-notebook.ts';
 import { INTEGER, locatePath, objectOf, STRING, type TypeOf } from './parameters.ts';
-import { MB, refuseLarger, sizeText } from './size.ts';
 import { outlineOf } from './syntax/outline.ts';
 
 // `column` is the byte of the first line to start at. The note on a line that was cut explains it to the model.
@@ -40,7 +40,6 @@ export const readTool = defineTool<ReadInput>({
 const DEFAULT_LINES = 2000;
 const MAX_LINES = 10_000;
 const PAGE_BYTES = 80_000;
-const BYTES_PER_TOKEN = 3;
 /** Of a file that no page can hold, the start is rarely the part that is wanted. */
 const FIRST_PAGE = { lines: 50, bytes: 3000 };
 const MAX_OUTLINED_BYTES = 4 * MB;

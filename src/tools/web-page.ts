@@ -3,15 +3,15 @@ import say from '../../prompts/tools/web.md';
 import { textOf } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Decision } from '../core/permission.ts';
+import { MB, sizeText } from '../core/size.ts';
 import { clip } from '../core/text.ts';
 import type { ToolContext, ToolOutput } from '../core/tool.ts';
 import { VERSION } from '../core/version.ts';
 import { resultBytes } from '../core/window.ts';
-import type { Fetch } from '../host/fetch.ts';
+import { bodyUpTo, type Fetch } from '../host/fetch.ts';
 import { kindOf } from './files/kind.ts';
 import { showMedia } from './files/media.ts';
 import { htmlToMarkdown } from './html.ts';
-import { MB, sizeText } from './size.ts';
 import { webUrl } from './web.ts';
 import type { WebFetchInput } from './web-fetch.ts';
 
@@ -83,15 +83,10 @@ async function download(start: URL, fetch: Fetch, signal: AbortSignal, { gate }:
   throw new Error(`It redirects more than ${MAX_REDIRECTS} times.`);
 }
 
-async function readBody({ body }: Response): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
-    size += chunk.length;
-    if (size > MAX_BYTES) throw new Error(`It is larger than ${sizeText(MAX_BYTES)}. Download it with Bash.`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+async function readBody(response: Response): Promise<Buffer> {
+  const bytes = await bodyUpTo(response, MAX_BYTES);
+  if (!bytes) throw new Error(`It is larger than ${sizeText(MAX_BYTES)}. Download it with Bash.`);
+  return bytes;
 }
 
 async function readable({ response, bytes }: Download, signal: AbortSignal): Promise<string> {

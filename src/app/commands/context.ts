@@ -1,4 +1,5 @@
 import { type Places, shortPath } from '../../config/places.ts';
+import { beginsHistory } from '../../core/chain.ts';
 import { chart } from '../../prompt/chart.ts';
 import { type ReportStyle, report } from '../../prompt/report.ts';
 import type { Invocation } from '../command.ts';
@@ -9,7 +10,7 @@ const WIDTH = 76;
 export async function showContext({ runtime, print }: Invocation): Promise<void> {
   const inspection = await inspect(runtime);
   const { chain } = runtime.agent.log;
-  const sinceStart = chain.slice(chain.findLastIndex((it) => it.type === 'baseline' && it.reason !== 'change'));
+  const sinceStart = chain.slice(chain.findLastIndex(beginsHistory));
   const pruned = sinceStart.reduce((sum, entry) => sum + (entry.type === 'prune' ? entry.tokens : 0), 0);
   const usage = chain.findLast((entry) => entry.type === 'assistant')?.usage;
   const table = report(inspection, styleOf(runtime.config, 'folded'));

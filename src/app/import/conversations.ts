@@ -3,11 +3,12 @@ import { basename, isAbsolute, join } from 'node:path';
 import { type Places, shortPath } from '../../config/places.ts';
 import type { Entry } from '../../core/entry.ts';
 import { attempt } from '../../core/errors.ts';
-import { counted, oneLine } from '../../core/text.ts';
+import { MB } from '../../core/size.ts';
+import { counted, linesIn, oneLine } from '../../core/text.ts';
 import { VERSION } from '../../core/version.ts';
 import { entriesOf, readText, realPath } from '../../host/files.ts';
 import { appendPrivate, makePrivateFolder, replacePrivate } from '../../host/private-files.ts';
-import { FORMAT, type Header, linesIn, readContents, toLine } from '../../session/format.ts';
+import { FORMAT, type Header, readContents, toLine } from '../../session/format.ts';
 import { takeLock } from '../../session/lock.ts';
 import { isPrompt } from '../../session/log.ts';
 import { folderOf, nameFileOf } from '../../session/log-file.ts';
@@ -29,7 +30,7 @@ export function transcriptsIn(folder: string): string[] {
 }
 
 export function linesOf(path: string): Iterable<string> {
-  if (statSync(path).size > MAX_MEGABYTES * 2 ** 20) throw new Error(`it is over ${MAX_MEGABYTES} MB`);
+  if (statSync(path).size > MAX_MEGABYTES * MB) throw new Error(`it is over ${MAX_MEGABYTES} MB`);
   return linesIn(readFileSync(path));
 }
 

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { readJsonFile, updateJsonFile } from '../../config/json-file.ts';
 import { mcpFileFor, serverTableOf } from '../../config/mcp-servers.ts';
 import { findPlaces, historyFile, ownSettingsFile, type Places, shortPath } from '../../config/places.ts';
-import { isObject, type JsonObject } from '../../core/blocks.ts';
+import { asObject, isObject, type JsonObject } from '../../core/blocks.ts';
 import { attempt } from '../../core/errors.ts';
 import { entriesOf, foldersDownTo, readText } from '../../host/files.ts';
 import { replacePrivate } from '../../host/private-files.ts';
@@ -29,7 +29,6 @@ const MAX_PROMPTS = 1000;
 /** Claude Code cuts a longer name, and adds a hash. */
 const SLUG_LENGTH = 200;
 
-const tableOf = (value: unknown): JsonObject => (isObject(value) ? value : {});
 const slugOf = (folder: string): string => folder.replace(/[^a-zA-Z0-9]/g, '-').slice(0, SLUG_LENGTH);
 
 /** Finds what Claude Code has and mini-agent lacks. It changes nothing. `notes` say what stays behind. */
@@ -40,13 +39,13 @@ export function planImport(places: Places, env: Env): { steps: Step[]; notes: st
   // The parser's message could quote a secret.
   const state = existsSync(statePath) ? attempt((): unknown => JSON.parse(readText(statePath))) : {};
   if (!isObject(state)) note(`${shortPath(places, statePath)} cannot be read as JSON, so no MCP server is brought.`);
-  const { mcpServers, projects } = tableOf(state);
-  const roots = Object.keys(tableOf(projects)).filter(isAbsolute);
+  const { mcpServers, projects } = asObject(state);
+  const roots = Object.keys(asObject(projects)).filter(isAbsolute);
   const parent = join(places.claudeDir, 'projects');
   const folders = entriesOf(parent).map(({ name }) => join(parent, name));
   const steps = [
     ...serverSteps(mcpFileFor(places, 'user'), mcpServers, 'everywhere', note),
-    ...roots.flatMap((cwd) => projectServerSteps(findPlaces({ cwd, env }), tableOf(tableOf(projects)[cwd]), note)),
+    ...roots.flatMap((cwd) => projectServerSteps(findPlaces({ cwd, env }), asObject(asObject(projects)[cwd]), note)),
     ...folders.flatMap((folder) => memorySteps(folder, roots, env, note)),
     ...promptSteps(places, env),
     ...conversationSteps(places, folders, note),
@@ -55,7 +54,7 @@ export function planImport(places: Places, env: Env): { steps: Step[]; notes: st
 }
 
 function serverSteps(path: string, servers: unknown, where: string, note: Note): Step[] {
-  return Object.entries(tableOf(servers)).flatMap(([name, definition]) => {
+  return Object.entries(asObject(servers)).flatMap(([name, definition]) => {
     const { keys, servers: known } = serverTableOf(readJsonFile(path));
     const own = known[name];
     if (own && !isDeepStrictEqual(own, definition))
@@ -120,10 +119,10 @@ function promptSteps({ claudeDir }: Places, env: Env): Step[] {
   const fileFor = new Map<string, string>();
   const byFile = new Map<string, string[]>();
   for (const line of attempt(() => [...linesOf(join(claudeDir, 'history.jsonl'))]) ?? []) {
-    const { display, project, pastedContents } = tableOf(attempt((): unknown => JSON.parse(line.trim())));
+    const { display, project, pastedContents } = asObject(attempt((): unknown => JSON.parse(line.trim())));
     if (typeof display !== 'string' || typeof project !== 'string') continue;
     const text = display.replace(/\[Pasted text #(\d+)[^\]]*\]/g, (label, id: string) => {
-      const { content } = tableOf(tableOf(pastedContents)[id]);
+      const { content } = asObject(asObject(pastedContents)[id]);
       return typeof content === 'string' ? content : label;
     });
     const path = fileFor.get(project) ?? historyFile(findPlaces({ cwd: project, env }));

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Block, emptyUsage, isObject, type JsonObject, textOf } from '../../core/blocks.ts';
+import { asObject, type Block, emptyUsage, isObject, type JsonObject, textOf } from '../../core/blocks.ts';
 import type { Entry, EntryContent, UserContent } from '../../core/entry.ts';
 import { attempt } from '../../core/errors.ts';
 import { asPlainText, singleSpaced, wellFormed } from '../../core/text.ts';
@@ -144,7 +144,7 @@ function repliesIn(lines: Line[]): (first: Line) => EntryContent[] {
               type: 'tool_use',
               id: block.id as string,
               name: block.name as string,
-              input: isObject(block.input) ? block.input : {},
+              input: asObject(block.input),
             },
           ]
         : portable(block),
@@ -170,7 +170,7 @@ function resultEntry({ id, name, input }: JsonObject, result: JsonObject): UserC
     content,
     ...(isError && content.length > 0 && { is_error: true }),
   } as Block;
-  const title = Object.values(isObject(input) ? input : {}).find((value) => typeof value === 'string') ?? '';
+  const title = Object.values(asObject(input)).find((value) => typeof value === 'string') ?? '';
   return {
     type: 'user',
     kind: 'result',

@@ -1,6 +1,7 @@
 import { existsSync, promises } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
+import { MB } from '../../core/size.ts';
 import type { Workspace } from '../../core/tool.ts';
 import { runRipgrep } from '../../host/ripgrep.ts';
 import { resolvePath } from '../../tools/parameters.ts';
@@ -16,7 +17,7 @@ interface Index {
 
 const FRESH_MS = 5000;
 const LISTING_LIMIT_MS = 3000;
-const LISTING_LIMIT_BYTES = 32 * 2 ** 20;
+const LISTING_LIMIT_BYTES = 32 * MB;
 /** Paths between two chances for a keystroke to be handled. */
 const SLICE = 10_000;
 

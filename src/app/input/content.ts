@@ -1,4 +1,4 @@
-import { isObject, type MediaBlock, type TextBlock } from '../../core/blocks.ts';
+import { asObject, isObject, type MediaBlock, type TextBlock } from '../../core/blocks.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { fitImage } from '../../host/images.ts';
 
@@ -13,7 +13,7 @@ export async function checkedContent(content: unknown): Promise<string | (TextBl
 
 async function checkedBlock(given: unknown): Promise<TextBlock | MediaBlock> {
   // A request has only four cache breakpoints, and they are taken.
-  const { cache_control: _dropped, ...block } = isObject(given) ? given : {};
+  const { cache_control: _dropped, ...block } = asObject(given);
   const { type, text, source } = block;
   if (type === 'text' && typeof text === 'string') return { type, text };
   if ((type !== 'image' && type !== 'document') || !isObject(source)) throw new UsageError(FORM);

@@ -13,7 +13,8 @@ import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { readJsonFile } from '../../config/json-file.ts';
 import { maskInText } from '../../config/secrets.ts';
 import { messageOf } from '../../core/errors.ts';
-import { fullFetch, isLoopback } from '../../host/fetch.ts';
+import { MB } from '../../core/size.ts';
+import { bodyUpTo, fullFetch, isLoopback } from '../../host/fetch.ts';
 import { isDirectory, isInside, realPath } from '../../host/files.ts';
 import { git } from '../../host/git.ts';
 import { type ProcessExit, runProcess } from '../../host/process.ts';
@@ -78,13 +79,7 @@ export async function download(url: string, { env, signal }: Access): Promise<Bu
   );
   if (!isSafe(response.url)) refuse('it leads to a URL without https');
   if (!response.ok) refuse(`the server answered ${response.status}`);
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-    if ((size += chunk.length) > MAX_MEGABYTES * 2 ** 20) refuse(`it is over ${MAX_MEGABYTES} MB`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  return (await bodyUpTo(response, MAX_MEGABYTES * MB)) ?? refuse(`it is over ${MAX_MEGABYTES} MB`);
 }
 
 /** Resolves to the plugin's folder inside `folder`. */
@@ -134,7 +129,7 @@ function entryCheck(into: string): (name: string, size: number) => true {
   let total = 0;
   return (name, size) => {
     if (isAbsolute(name) || name.split(/[/\\]/).includes('..')) throw leadsOut(name);
-    if ((total += size) > MAX_MEGABYTES * 2 ** 20) throw new Error(`The archive holds over ${MAX_MEGABYTES} MB.`);
+    if ((total += size) > MAX_MEGABYTES * MB) throw new Error(`The archive holds over ${MAX_MEGABYTES} MB.`);
     return true;
   };
 }

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import type { Config } from '../../config/config.ts';
 import {
   CATALOG,
@@ -10,7 +10,7 @@ import {
   storesOf,
 } from '../../config/installed-plugins.ts';
 import { readJsonFile, type Shape, updateJsonFile } from '../../config/json-file.ts';
-import { expandHome } from '../../config/places.ts';
+import { resolveTyped } from '../../config/places.ts';
 import { maskInText } from '../../config/secrets.ts';
 import type { JsonObject } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
@@ -107,7 +107,7 @@ export function findMarketplace(config: Config, wanted: string): KnownMarketplac
 
 /** Reads what the user typed: a path, OWNER/REPO or a URL. A `#ref`, or `@ref` after a repository, picks a branch or tag. */
 export function parseSource(typed: string, { cwd, home }: Config): Source {
-  const path = resolve(cwd, expandHome(home, typed));
+  const path = resolveTyped(cwd, home, typed);
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats) return { source: stats.isFile() ? 'file' : 'directory', path: realPath(path) };
   const [repo = '', tag] = typed.split(/[@#]/);
@@ -179,7 +179,7 @@ export async function addMarketplace(
   return inStagingFolder(config, async (staging) => {
     const isLocal = source.source === 'directory' || source.source === 'file';
     const { root, file, commit } = isLocal
-      ? { root: resolve(config.mainRoot, expandHome(config.home, source.path ?? '')), file: '', commit: undefined }
+      ? { root: resolveTyped(config.mainRoot, config.home, source.path ?? ''), file: '', commit: undefined }
       : await fetchMarketplace(source, join(staging, 'fetched'), accessOf(context));
     const listed = readCatalog(join(root, file)).name;
     const name = checkedName(expected ?? listed, 'marketplace');

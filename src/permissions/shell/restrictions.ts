@@ -1,4 +1,5 @@
 import { basename, dirname, resolve } from 'node:path';
+import { MB } from '../../core/size.ts';
 import { displayPath, isInside, statOf } from '../../host/files.ts';
 import type { GateConfig } from '../configured.ts';
 import { type Access, followLinks, type Policy, pathRules, restriction } from '../paths.ts';
@@ -19,7 +20,7 @@ import { unpackedBy } from './unpackers.ts';
 
 const FETCH_FIRST = (): string => 'a fetch in an earlier call, and a merge that lacks it,';
 const SAVE_FIRST = (): string => 'an empty folder, or a tar, zip or patch file that is saved first and lacks it,';
-const HELD = { files: 1000, bytes: 16 * 2 ** 20 };
+const HELD = { files: 1000, bytes: 16 * MB };
 /** With the variable empty, this is the root folder or all that it holds. */
 const VARIABLE_THEN_ROOT = /^\$(\w+|\{\w+\})\/+\*?$/;
 /** Their arguments name no files. */

@@ -1,5 +1,6 @@
 import { basename, resolve } from 'node:path';
 import { attempt } from '../../core/errors.ts';
+import { MB } from '../../core/size.ts';
 import { findRepositoryRoot, readIfOrdinary, realPath, statOf } from '../../host/files.ts';
 import { runProcess } from '../../host/process.ts';
 import { tarArguments } from './copiers.ts';
@@ -24,7 +25,7 @@ interface Call {
   source(this: void, text: string | undefined): string | undefined;
 }
 
-const MAX_PATCH_BYTES = 64 * 2 ** 20;
+const MAX_PATCH_BYTES = 64 * MB;
 const PATCH_HEADER =
   /^(?:diff --git (\S+) (\S+)|(?:---|\+\+\+|\*\*\*|Index:|(?:rename|copy) (?:from|to)) ([^\t\n]+)(?:\t.*)?)$/gm;
 

@@ -1,8 +1,6 @@
-import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import say from '../../../prompts/sections.md';
 import { knownFilesOf } from '../../core/chain.ts';
-import { attempt } from '../../core/errors.ts';
 import type { Item, Section, SectionContext } from '../../core/section.ts';
 import { clip, printable } from '../../core/text.ts';
 import {
@@ -11,7 +9,7 @@ import {
   findRepositoryRoot,
   GONE,
   isDirectory,
-  readText,
+  readIfOrdinary,
   sameContent,
   stampOf,
 } from '../../host/files.ts';
@@ -94,10 +92,9 @@ function shellItem({ workspace: { cwd, shellCwd }, told }: SectionContext): Item
 
 /** As in a new worktree or clone. */
 function emptySubmodules(root: string | undefined): Item[] {
-  const list = root && join(root, '.gitmodules');
-  if (!list || !attempt(() => statSync(list, { throwIfNoEntry: false }))?.isFile()) return [];
-  const paths = (attempt(() => readText(list)) ?? '')
-    .match(/(?<=^[ \t]{0,8}path ?= ?)\S.*/gm)
+  if (!root) return [];
+  const paths = readIfOrdinary(join(root, '.gitmodules'))
+    ?.match(/(?<=^[ \t]{0,8}path ?= ?)\S.*/gm)
     ?.filter((path) => isDirectory(join(root, path)) && entriesOf(join(root, path)).length === 0);
   if (!paths?.length) return [];
   return [{ id: 'submodules', origin: 'git', text: say('empty-submodules', { paths: clip(paths.join(', '), 300) }) }];

@@ -1,9 +1,9 @@
 import say from '../../../prompts/tools/file-notes.md';
 import { messageOf } from '../../core/errors.ts';
+import { MB, refuseLarger } from '../../core/size.ts';
 import { counted } from '../../core/text.ts';
 import type { ToolOutput } from '../../core/tool.ts';
 import { fitImage } from '../../host/images.ts';
-import { MB, refuseLarger } from '../size.ts';
 import type { MediaKind } from './kind.ts';
 
 const MAX_PAGES = 20;

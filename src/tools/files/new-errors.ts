@@ -1,6 +1,6 @@
 import { unlessAborted } from '../../core/abort.ts';
+import { MB } from '../../core/size.ts';
 import type { TextChange, ToolContext } from '../../core/tool.ts';
-import { MB } from '../size.ts';
 import { newSyntaxErrors } from '../syntax/check.ts';
 
 /** What a saved change has newly broken, a line each. The change stands whatever happens here. */

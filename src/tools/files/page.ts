@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { fstatSync, readSync } from 'node:fs';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import { characterStart, MB } from '../size.ts';
+import { characterStart, MB } from '../../core/size.ts';
 import type { TextKind } from './kind.ts';
 
 const LINE_BYTES = 4000;

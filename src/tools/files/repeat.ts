@@ -1,5 +1,5 @@
 import { callsOf, textOf } from '../../core/blocks.ts';
-import { folded } from '../../core/chain.ts';
+import { beginsHistory, folded } from '../../core/chain.ts';
 import type { ToolContext } from '../../core/tool.ts';
 import type { Reading } from './known.ts';
 import { numbered } from './page.ts';
@@ -18,7 +18,7 @@ const MIN_LENGTH = 300;
 const shownOf = folded(
   () => new Map<string, Shown[]>(),
   (shown, entry) => {
-    if (entry.type === 'baseline' && entry.reason !== 'change') shown.clear();
+    if (beginsHistory(entry)) shown.clear();
     if (entry.type === 'prune') {
       // A pruned result still marks that another version was shown.
       for (const one of [...shown.values()].flat()) if (Object.hasOwn(entry.notes, one.callId ?? '')) one.text = '';

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import say from '../../../prompts/tools/file-notes.md';
+import { characterStart } from '../../core/size.ts';
 import { counted } from '../../core/text.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
 import { resultBytes } from '../../core/window.ts';
 import { displayPath, realPath, statOf } from '../../host/files.ts';
 import { globFiles } from '../../host/glob.ts';
 import type { GrepInput } from '../grep.ts';
-import { characterStart } from '../size.ts';
 import { notFound, statOrdinary } from './kind.ts';
 import { type Hit, MAX_HITS, STOPPED, scan, TIMEOUT_MS, withPlainParentheses } from './scan.ts';
 

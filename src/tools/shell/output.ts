@@ -1,8 +1,8 @@
 import { closeSync, existsSync, linkSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { attempt, messageOf } from '../../core/errors.ts';
+import { characterStart, MB, sizeText } from '../../core/size.ts';
 import { makePrivateFolder } from '../../host/private-files.ts';
-import { characterStart, MB, sizeText } from '../size.ts';
 
 const TAIL_BYTES = 20_000;
 export const SHOWN_BYTES = 30_000;

@@ -1,5 +1,5 @@
 import say from '../../../prompts/tools/bash-notes.md';
-import { characterStart, sizeText } from '../size.ts';
+import { characterStart, sizeText } from '../../core/size.ts';
 import { canCondense, condense } from './condense.ts';
 import { isLog, isView, passingShare, showsFiles } from './log-lines.ts';
 import type { Output } from './output.ts';
