@@ -5,6 +5,7 @@ import type { Options } from '../core/options.ts';
 import { displayPath, findRepositoryRoot, foldersDownTo, readText, realPath } from '../host/files.ts';
 import { gitFolderOf } from '../host/git.ts';
 import { shortHash } from '../host/hash.ts';
+import { findCredentialStores } from './credential-stores.ts';
 
 export interface Places {
   cwd: string;
@@ -18,6 +19,7 @@ export interface Places {
   stateDir: string;
   /** Where the user's own configuration really lies. */
   userFolders: string[];
+  credentialStores: string[];
   /** This project's place in the state folder. */
   projectStateDir: string;
   /** `MINI_AGENT_MANAGED_DIR` if it is set, then the system's folder, which nothing turns off. */
@@ -54,6 +56,7 @@ export function findPlaces({ cwd: givenCwd, env }: Pick<Options, 'cwd' | 'env'>)
     projectStateDir,
     claudeDir,
     userFolders: [join(realHome, '.claude'), realPath(claudeDir), realPath(stateDir)],
+    credentialStores: findCredentialStores([home, realHome], cwd, env),
     managedDirs: env.MINI_AGENT_MANAGED_DIR ? [folderNamed(env.MINI_AGENT_MANAGED_DIR), managedDir] : [managedDir],
     memoryDir: join(projectStateDir, 'memory'),
   };

@@ -5,7 +5,7 @@ import { childrenOf, realPath } from '../host/files.ts';
 import { hostPortsIn } from './hosts.ts';
 import { type Access, hasProtectedName, ownFolders, type Policy, pathRules, restriction, runOutside } from './paths.ts';
 import { below } from './patterns.ts';
-import { credentialStores, holdsSecrets } from './secret-files.ts';
+import { holdsSecrets } from './secret-files.ts';
 
 const CREDENTIAL_VARIABLE =
   /(^|_)(TOKENS?|SECRETS?|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|AUTH(TOKEN)?|COOKIE|PAT|DSN)(_|$)|(_|API)KEY(_ID)?$|PASSWORD$|_PWD$/i;
@@ -102,7 +102,7 @@ export function confinementOf(
   );
 
   const hidesStores = sandbox.credentials?.preset !== 'none';
-  const stores = existing([config.stateDir, config.claudeDir, ...(hidesStores ? credentialStores(config.home) : [])]);
+  const stores = existing([config.stateDir, config.claudeDir, ...(hidesStores ? config.credentialStores : [])]);
   const unreadable = existing(reading.length > 0 ? seen.filter((path) => restriction(policy, reading, path)) : []);
   const [open, covers] = [new Set([...writable, ...visible]), new Set<string>()];
   const isCovered = (path: string): boolean =>

@@ -7,7 +7,7 @@ import { hasSecretName, inCredentialStore } from './secret-files.ts';
 
 /** Tells, by real path, the files that may not be read, and the credentials that are not the project's. */
 export function neverCopied(
-  places: Pick<Places, 'home' | 'projectRoot'>,
+  places: Pick<Places, 'home' | 'projectRoot' | 'credentialStores'>,
   rules: readonly (RuleEntry & Partial<Rule>)[],
 ): (path: string) => boolean {
   const [home, project] = [realPath(places.home), realPath(places.projectRoot)];
@@ -16,5 +16,5 @@ export function neverCopied(
   const isProjects = (path: string): boolean => !holdsHome && below(project, path) !== undefined;
   return (path) =>
     denied.some((pattern) => pattern.matches(path)) ||
-    (!isProjects(path) && (hasSecretName(path) || inCredentialStore(home, path)));
+    (!isProjects(path) && (hasSecretName(path) || inCredentialStore(places, path)));
 }

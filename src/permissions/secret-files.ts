@@ -1,4 +1,5 @@
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
+import type { Places } from '../config/places.ts';
 import { readIfOrdinary } from '../host/files.ts';
 import { below } from './patterns.ts';
 
@@ -21,13 +22,6 @@ const NOT_SECRET =
 export const REGISTRY_SETTINGS = /(^|\/)\.(npmrc|yarnrc\.yml)$/;
 const REGISTRY_LOGIN = /(_auth(Token)?|_password|npmAuth(Token|Ident))["']? *[=:] *["']?[^\s"'$]/i;
 
-const STORES = `.ssh .gnupg .aws .azure .kube .docker/config.json .netrc .npmrc .yarnrc.yml .pypirc .pgpass .my.cnf
-  .git-credentials .vault-token .password-store .gem/credentials .cargo/credentials .cargo/credentials.toml
-  .m2/settings.xml .gradle/gradle.properties .terraform.d/credentials.tfrc.json .config/git/credentials .config/gh
-  .config/glab-cli .config/gcloud .config/op .config/rclone .config/sops .local/share/keyrings Library/Keychains
-  .cache/huggingface/token .claude.json .claude/.credentials.json .mini-agent/credentials.json
-  .codex/auth.json .gemini/oauth_creds.json`.split(/\s+/);
-
 /** Whether a file of this name usually holds secrets, wherever it lies. */
 export function hasSecretName(path: string): boolean {
   const name = basename(path).toLowerCase();
@@ -40,14 +34,7 @@ export function holdsSecrets(path: string): boolean {
   return REGISTRY_LOGIN.test(readIfOrdinary(path) ?? '');
 }
 
-/** The files and folders where the user's programs keep credentials. They need not exist. */
-export function credentialStores(home: string): string[] {
-  return STORES.map((name) => join(home, name));
-}
-
 /** `path` is absolute and normal. */
-export function inCredentialStore(home: string, path: string): boolean {
-  const rest = below(home, path);
-  // Most paths that are asked about lie in a project, and need no look at the list.
-  return rest !== undefined && /^(\.|Library\/)/.test(rest) && STORES.some((name) => below(name, rest) !== undefined);
+export function inCredentialStore({ credentialStores }: Pick<Places, 'credentialStores'>, path: string): boolean {
+  return credentialStores.some((store) => path.startsWith(store) && below(store, path) !== undefined);
 }

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Places } from '../config/places.ts';
 import { attempt } from '../core/errors.ts';
 import { displayPath, isInside, statOf } from '../host/files.ts';
 import { isTooLargeToMask } from '../host/sandbox/mask.ts';
@@ -17,11 +18,12 @@ export function judgeSecret(
 ): Verdict | undefined {
   const { home, cwd } = config;
   const names = [resolve(path), real];
-  const isStore = names.some((name) => inCredentialStore(home, name));
+  const isStore = names.some((name) => inCredentialStore(config, name));
   if (mode === 'bypassPermissions' || !(isStore || names.some(holdsSecrets))) return undefined;
   // A virtual environment is often called `.env`.
   if (!isStore && attempt(() => statSync(real).isDirectory())) return undefined;
-  if (rules.some((rule) => namesSecret(rule, home) && names.some((name) => rule.path?.matches(name)))) return undefined;
+  if (rules.some((rule) => namesSecret(rule, config) && names.some((name) => rule.path?.matches(name))))
+    return undefined;
   return {
     level: 'protected',
     reason: `${displayPath(cwd, resolve(path))} usually holds secrets`,
@@ -34,16 +36,16 @@ export function isMasked(policy: Policy, path: string): boolean {
   if (policy.mode !== 'auto') return false;
   const real = followLinks(path);
   const stats = /\.env([._-][^/]+)?$/i.test(real) ? statOf(real) : undefined;
-  if (!stats?.isFile() || isTooLargeToMask(real) || inCredentialStore(policy.config.home, real)) return false;
+  if (!stats?.isFile() || isTooLargeToMask(real) || inCredentialStore(policy.config, real)) return false;
   return policy.directories.some((folder) => isInside(folder, real)) && Boolean(judgeSecret(policy, path, real));
 }
 
 /** `Read(.env*)` and `Read(~/.aws/**)` do, but `Read(./**)` does not. */
-function namesSecret(rule: Rule, home: string): boolean {
+function namesSecret(rule: Rule, config: Places): boolean {
   if (restricts(rule) || !rule.path) return false;
   const samples = ['', 'x'].map((filler) => (rule.pattern ?? '').replaceAll('*', filler));
   return (
     samples.some((name) => hasSecretName(name) || REGISTRY_SETTINGS.test(name)) ||
-    rule.path.bases.some((base) => inCredentialStore(home, base))
+    rule.path.bases.some((base) => inCredentialStore(config, base))
   );
 }

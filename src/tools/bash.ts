@@ -13,6 +13,7 @@ import { clip } from '../core/text.ts';
 import { defineTool, type Safeguards, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
 import { ABORTED, BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
+import { MASK } from '../host/sandbox/mask.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
 import { exitOneIsAnswer } from './shell/answers.ts';
 import { chosenBash, launchOf } from './shell/launch.ts';
@@ -166,6 +167,7 @@ async function runIn({ command, running, release }: Shell, context: ToolContext)
   const notes = [
     wrapperComplaint(exit, context),
     failure,
+    maskNote(stdout),
     ...command.notes,
     exit.leftover && say('leftover', { id: command.id }),
     move,
@@ -249,6 +251,11 @@ function shown({ output, command }: Command, usual: number, context: ToolContext
   const chosen = countIn(context.workspace.env.BASH_MAX_OUTPUT_LENGTH) ?? SHOWN_BYTES;
   const limit = usual === SHOWN_BYTES ? chosen : Math.min(chosen, usual);
   return present(output, command, resultBytes(limit, context.contextWindow), hasFailed).replace(/(?<!\n)\n+$/, '');
+}
+
+/** Or the model might copy the mask into a file. After a `=` it explains itself. */
+function maskNote(shown: string): string | undefined {
+  return shown.replaceAll(`=${MASK}`, '').includes(MASK) ? say('masked') : undefined;
 }
 
 function failureOf({ code, aborted }: ProcessExit, output: Output): string | undefined {

@@ -123,7 +123,7 @@ test.each([[[]], [['--no-session-persistence']]])(
     expect(api.requests[1].results.map(({ text }) => text)).toEqual([
       'API_KEY=[masked]',
       expect.stringContaining('TOKEN=[masked]'),
-      '[masked]',
+      expect.stringMatching(/^\[masked\]\n.*real text/),
       ...asking.map(() => expect.stringContaining('usually holds secrets')),
     ]);
     expect(api.requests[1].text).not.toContain('dummy-');

@@ -88,7 +88,10 @@ test('credentials, our state and sockets are hidden, and .env is readable but ma
   expect(results[1]).toMatch(/fund=false[^]*=kept/);
   expect(results.join()).not.toMatch(/private-key|npm-token|state-text|deploy-token|db-password|abcdef/);
   expect(agent.seen).toEqual([]);
-  expect(results.slice(3)).toEqual(['API_KEY=[masked]\nMODE=[masked]', '13 [masked] development']);
+  expect(results.slice(3)).toEqual([
+    'API_KEY=[masked]\nMODE=[masked]',
+    expect.stringMatching(/^13 \[masked\] development\n/),
+  ]);
 });
 
 test('a path rule binds programs too', async () => {

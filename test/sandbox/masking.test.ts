@@ -32,6 +32,33 @@ test('the secret parts of a value are masked by themselves, and its other parts 
   expect(shown).toMatch(/'postgres:'[^]*password: '\[masked\]'[^]*'require'[^]*'reader'[^]*BEGIN PRIVATE KEY/);
 });
 
+test('a later line of a value is masked, ordinary words are not, and a mask in other text is explained', async () => {
+  const compose = 'image: postgres:16\nurl: http://localhost:3000\nsignIn: github\nby: Somebody';
+  const box = await confined({
+    '.env': `POSTGRES_PASSWORD=postgres\nAUTH_URL=http://localhost:3000\nAUTH_PROVIDER=github\nAUTHOR=Somebody
+      WORDS="hush one\nhush two"\nHOOK_URL=https://a.test/hook/hush0123456789abcdefgh\nDB_PASSWORD=hushword\n`,
+    'compose.yml': compose,
+  });
+  const [plain, file, used] = await box.auto(['cat compose.yml', 'cat .env', '. ./.env; echo $HOOK_URL $DB_PASSWORD']);
+  expect(plain).toBe(compose);
+  expect(file).not.toContain('hush');
+  expect(used).toMatch(/^https:\/\/a.test\/hook\/\[masked\] \[masked\]\n.*have the real text/);
+});
+
+test('credential stores are hidden also where a variable has moved them', async () => {
+  const stores = ['~/.boto', '~/.mozilla/logins.json', '~/xdg/gh/hosts.yml', '~/work/cluster', '~/docker/config.json'];
+  const box = await confined({ ...Object.fromEntries(stores.map((name) => [name, 'hush'])), '~/work/notes': 'open' });
+  const env = {
+    XDG_CONFIG_HOME: box.path('~/xdg'),
+    KUBECONFIG: `/dev/null:${box.path('~/work/cluster')}`,
+    DOCKER_CONFIG: box.path('~/docker'),
+    GNUPGHOME: box.path('~/'),
+  };
+  const [shown] = await box.auto([`sh -c 'cat ${stores.join(' ')} ~/work/notes'`], { env });
+  expect(shown).toContain('open');
+  expect(shown).not.toContain('hush');
+});
+
 test('Grep gives the matching lines of a masked file, and cannot probe its values', async () => {
   const box = await confined({ '.env': ENV });
   const grep = (pattern) => call('Grep', { pattern, path: '.env', output_mode: 'content' });

@@ -3,7 +3,7 @@ import querystring from 'node:querystring';
 import type { Confined } from '../../core/sandbox.ts';
 import { readIfOrdinary, realPath, stampOf, statOf } from '../files.ts';
 
-const MASK = '[masked]';
+export const MASK = '[masked]';
 const MAX_MASKED_BYTES = 64 * 1024;
 const MAX_FILES = 50;
 /** A server may print what the user has saved since its start. */
@@ -12,7 +12,13 @@ const ASSIGNMENT =
   /^[ \t#]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?)(?: +#.*)?),?[ \t]*$/;
 /** The same, where a quoted value may have several lines. */
 const ENTRY = /^([ \t]*(?:export[ \t]+)?[\w.-]+[ \t]*=[ \t]*)("(?:\\[^]|[^"\\])*"?|'[^']*'?|`[^`]*`?)?.*|^.+/gm;
-const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth|salt|dsn|private/i;
+const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth(?!or(?!iz))|salt|dsn|private|mnemonic/i;
+/** These tell of a secret and hold none, but for the parts of an address that are looked at by themselves. */
+const ABOUT_SECRET =
+  /_(ur[li]|host|domain|path|file|dir|provider|type|mode|method|(user)?name|user|ttl|expir\w+|timeout|length|algorithm|issuer|audience|region|enabled|prefix)$/i;
+/** What examples give as a password. The project's other files are full of these words. */
+const STAND_IN =
+  /^(postgres(ql)?|mariadb|mongodb|rabbitmq|elastic|keycloak|password|secret|example|default|development|localhost|testing|docker)$/i;
 /** By itself, a short or ordinary value such as `true` or `development` would be masked all over the output. */
 const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;
 const MIN_SECRET_LENGTH = 6;
@@ -35,14 +41,16 @@ export const isTooLargeToMask = (path: string): boolean => (statOf(realPath(path
 function secretPartsOf(value: string): string[] {
   const logins = [...value.matchAll(LOGIN)].flatMap(([, user = '', password = '']) => [
     LOOKS_RANDOM.test(user) ? user : '',
-    // In `postgres://postgres:postgres@db` it is a word that the output is full of.
-    password === user || value.startsWith(`${password}:`) || password === 'password' ? '' : password,
+    // In `shop://shop:shop@db` it is a word that the output is full of.
+    password === user || value.startsWith(`${password}:`) ? '' : password,
   ]);
   const parameters = [...value.matchAll(PARAMETER)].flatMap(([, name = '', ...forms]) =>
     SECRET_PARAMETER.test(name) ? (forms.find(Boolean) ?? []) : [],
   );
   const token = /^(?:Bearer|Basic|Token) (\S+)$/i.exec(value)?.[1] ?? '';
-  return [...logins, ...parameters, token].filter(Boolean).flatMap((part) => {
+  // As in the address of a webhook.
+  const steps = /^https?:/.test(value) ? value.split(/[/?#]/).filter((step) => LOOKS_RANDOM.test(step)) : [];
+  return [...logins, ...parameters, ...steps, token].filter(Boolean).flatMap((part) => {
     const decoded = querystring.unescape(part);
     const { password } = Object.assign(new URL('x://host'), { password: part });
     return [part, decoded, decoded.replaceAll('+', ' '), querystring.escape(decoded), password];
@@ -51,10 +59,11 @@ function secretPartsOf(value: string): string[] {
 
 /** The texts that are secret wherever they show. */
 function secretsOf(name: string, value: string): string[] {
-  const isSecret = SECRET_NAME.test(name) || LOOKS_RANDOM.test(value) || value.includes('PRIVATE KEY-----');
+  const isNamed = SECRET_NAME.test(name) && !ABOUT_SECRET.test(name);
+  const isSecret = isNamed || LOOKS_RANDOM.test(value) || value.includes('PRIVATE KEY-----');
   return [...(isSecret ? [value] : []), ...secretPartsOf(value)]
     .flatMap((secret) => [...secret.split('\n'), ...secret.split(LINE_BREAK)].map((line) => line.trim()))
-    .filter((line) => line.length >= MIN_SECRET_LENGTH && !/^-----[A-Z ]+-----$/.test(line));
+    .filter((line) => line.length >= MIN_SECRET_LENGTH && !STAND_IN.test(line) && !/^-----[A-Z ]+-----$/.test(line));
 }
 
 /** For a line that assigns nothing, as in `.netrc` or a key. In `.envrc` that is a command. */
@@ -69,7 +78,8 @@ function secretsIn(path: string): [string, string][] {
   const text = readIfOrdinary(path, MAX_MASKED_BYTES) ?? '';
   const ofSeveralLines = [
     ...[...text.matchAll(ENTRY)].flatMap(([, name = '', quoted = '']) =>
-      quoted.includes('\n') ? secretsOf(name, quoted.slice(1, -1)) : [],
+      // Its later lines have no name before them to be known by.
+      quoted.includes('\n') ? secretsOf(HOLDS_SETTINGS.test(path) ? name : 'secret', quoted.slice(1, -1)) : [],
     ),
     ...(text.match(/(?<=PRIVATE KEY-----\n)[^-]+/g) ?? []).flatMap((key) => secretsOf('key', key)),
   ];

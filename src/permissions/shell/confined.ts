@@ -49,7 +49,7 @@ function judgeInside({ sandbox, mode, config }: Policy, usual: Judgement): Judge
   const stillHolds = ({ level, isEnforced, files }: Verdict): boolean =>
     level === 'deny' ||
     (level === 'confirm' && !isEnforced) ||
-    Boolean(files?.shown?.some((path) => isTooLargeToMask(path) && !inCredentialStore(config.home, path)));
+    Boolean(files?.shown?.some((path) => isTooLargeToMask(path) && !inCredentialStore(config, path)));
   const shown = usual.verdicts.flatMap(({ files }) => files?.shown ?? []);
   return {
     ...usual,

@@ -33,8 +33,7 @@ export function secretsShown(
   );
   if (!inGit || !inFolders)
     return [{ level: 'protected', reason: 'the files that it reaches cannot be listed to check them for secrets' }];
-  const { home } = policy.config;
-  const met = [...inGit, ...inFolders].filter((path) => holdsSecrets(path) || inCredentialStore(home, path));
+  const met = [...inGit, ...inFolders].filter((path) => holdsSecrets(path) || inCredentialStore(policy.config, path));
   const named = policy.rules
     .filter((rule) => rule.kind === 'run' && !restricts(rule))
     .map(commandPattern)
@@ -58,7 +57,7 @@ function filesHandedOn({ config, directories }: Policy, part: Part, usage: Usage
     return /^(:|echo|printf|ls|find)$/.test(programOf(one.words)) ? filesNamedBy(config, one) : [];
   });
   const inStores = touchesOf(config, part.cwds, 'read', usage?.reads).flatMap(({ path }) =>
-    path && inCredentialStore(config.home, resolve(path)) ? path : [],
+    path && inCredentialStore(config, resolve(path)) ? path : [],
   );
   return [...offered, ...inStores].filter((path) => !directories.some((folder) => isInside(folder, path)));
 }
