@@ -190,11 +190,12 @@ export class Turns {
 }
 
 /** For a user who comes back to a turn that asked nothing. */
-function summaryLine({ files, added, removed, commits }: ChangeSummary, hosts: string[]): string | undefined {
-  if (files + commits === 0) return undefined;
+function summaryLine({ files, added, removed, commits, dropped }: ChangeSummary, hosts: string[]): string | undefined {
+  if (files + commits + dropped.length === 0) return undefined;
   const parts = [
     `${counted(files, 'file')} changed (+${added} -${removed})`,
     commits > 0 && counted(commits, 'commit'),
+    dropped.length > 0 && `dropped ${dropped.length > 2 ? `${dropped.length} git references` : dropped.join(' and ')}`,
     hosts.length > 0 && `reached ${hosts.length > 2 ? counted(hosts.length, 'host') : hosts.join(' and ')}`,
   ];
   return parts.filter(Boolean).join(', ');

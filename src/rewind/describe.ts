@@ -6,6 +6,7 @@ import { describeGit } from './history.ts';
 import type { Journal, Sample } from './journal.ts';
 import { patchFor } from './patch.ts';
 import type { Plan, Step } from './plan.ts';
+import { describeDropped } from './references.ts';
 import type { Outcome } from './restore.ts';
 import { LIMITS } from './scan.ts';
 import { hasContent, type Omission } from './version.ts';
@@ -98,6 +99,7 @@ export function describePlan(cwd: string, plan: Plan, maxSteps = Infinity): stri
     ...describeKept(cwd, plan.kept),
     ...describeLater(cwd, plan),
     ...describeGit(plan.checkpoints.flatMap(({ git }) => git ?? [])),
+    ...describeDropped(plan.checkpoints),
     ...describeGaps(cwd, plan),
   ].join('\n');
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt } from '../core/errors.ts';
-import { counted, shellQuoted } from '../core/text.ts';
+import { counted, shellWord } from '../core/text.ts';
 import { findRepositoryRoot, statOf } from '../host/files.ts';
 import { gitFolderOf } from '../host/git.ts';
 
@@ -70,7 +70,7 @@ function nameOf(head: string): string {
 
 /** The commands that put HEAD back and leave the files alone. */
 function wayBack([from, to]: [string, string], id: string | undefined): string {
-  const ref = /^[\w./-]+$/.test(from) ? from : shellQuoted(from);
+  const ref = shellWord(from);
   const point = from.startsWith('refs/') ? `git symbolic-ref HEAD ${ref}` : `git update-ref --no-deref HEAD ${ref}`;
   const reset = id && /^0+$/.test(id) ? 'git update-ref -d HEAD && git reset' : `git reset ${id?.slice(0, 10) ?? ''}`;
   return (from === to ? reset : `${point} && ${reset}`).trim();

@@ -6,6 +6,7 @@ import { replacePrivate } from '../host/private-files.ts';
 import { Unsynced } from '../host/unsynced.ts';
 import { Contents } from './contents.ts';
 import type { GitChange } from './history.ts';
+import type { ReferenceChanges } from './references.ts';
 import { type Omission, type Version } from './version.ts';
 
 const CHECKPOINT_FORMAT = 2;
@@ -59,6 +60,7 @@ export interface Checkpoint {
   /** The folders that became repositories. */
   repositories?: string[];
   git?: GitChange;
+  references?: ReferenceChanges;
   /** By repository, for the others in the working folders and for one that was only just made. */
   commits?: Record<string, number>;
   isRewind?: boolean;

@@ -278,6 +278,36 @@ test.each([
   expect([git('status', '-sb'), git('log', '--format=%s')]).toEqual(['## main\n', 'first\n']);
 });
 
+test.each(['loose', 'packed'])(
+  'the preview brings back the %s branches, tags and stashes that were dropped',
+  async (kind) => {
+    const commands = [
+      'git branch passing; git stash pop -q; git checkout -q .; git stash clear',
+      "git branch -D passing 'wip/$x'; git tag -d gone; git tag -f moved main",
+    ];
+    let before;
+    const listed = (git) => [
+      git('for-each-ref', 'refs/heads', 'refs/tags'),
+      git('stash', 'list', '--format=%H').split('\n').sort(),
+    ];
+    const { rewind, git, project, env } = await after(commands, { a: 'a' }, ({ git, write }) => {
+      const steps =
+        'init,add .,commit -m one,switch -c wip/$x,commit --allow-empty -m two,tag -am x gone,tag moved,switch main';
+      for (const step of steps.split(',')) git(...step.split(' '));
+      for (const a of ['first', 'second']) {
+        write({ a });
+        git('stash');
+      }
+      if (kind === 'packed') git('pack-refs', '--all');
+      before = listed(git);
+    });
+    expect(listed(git)).not.toEqual(before);
+    const { stdout } = await rewind();
+    for (const [, command] of stdout.matchAll(/bring it back: `(.*)`/g)) execSync(command, { cwd: project, env });
+    expect(listed(git)).toEqual(before);
+  },
+);
+
 test('source is covered before data', async () => {
   const { run, read, ...box } = await scenario([bash('echo 1 > src/a/b/c/main.go'), 'done'], {
     files: { 'src/a/b/c/main.go': 'main' },
