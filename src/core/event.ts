@@ -65,7 +65,7 @@ type Happening =
   | { type: 'retry'; attempt: number; maxAttempts: number; delayMs: number; status?: number; error: string }
   | { type: 'compact-start' }
   | { type: 'compact-end'; trigger: 'manual' | 'auto'; tokensBefore: number; tokensAfter: number; summary: string }
-  | { type: 'hook-start'; id: string; name: string; event: string }
+  | { type: 'hook-start'; id: string; name: string; event: string; isAwaited: boolean }
   | { type: 'hook-end'; id: string; name: string; event: string; stdout: string; stderr: string; exitCode?: number }
   | { type: 'notice'; level: 'info' | 'warning' | 'error'; text: string }
   /** What a slash command prints. Plain text is wrapped to the window; `verbatim` is not. A `diff` is a unified one. */

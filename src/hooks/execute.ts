@@ -10,7 +10,7 @@ import { makePrivateFolder } from '../host/private-files.ts';
 import { BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
 import { EVENTS } from './events.ts';
 import { type CallTool, HANDLERS } from './handlers.ts';
-import type { Hook } from './list.ts';
+import { type Hook, isAwaited } from './list.ts';
 import { transcriptPath } from './transcript.ts';
 
 /** One occurrence of an event. */
@@ -50,7 +50,7 @@ export async function execute(hook: Hook, hookRun: HookRun): Promise<HookResult>
   const { timeout = 0 } = handler;
   const type = HANDLERS[handler.type];
   const seconds = timeout > 0 ? timeout : (EVENTS[event].seconds ?? type?.seconds ?? DEFAULT_SECONDS);
-  scope.emit({ type: 'hook-start', ...about });
+  scope.emit({ type: 'hook-start', ...about, isAwaited: isAwaited(hook) });
   const answer = async (signal: AbortSignal): Promise<string | undefined> =>
     callback
       ? JSON.stringify((await callback.call(input, signal)) ?? {})

@@ -3,7 +3,7 @@ import { urlMatches } from '../config/mcp-servers.ts';
 import { maskInText } from '../config/secrets.ts';
 import type { HookHandler, Layer, Settings } from '../config/settings.ts';
 import { attempt } from '../core/errors.ts';
-import { type FrontmatterHooks, GUARD_EVENTS, type HookCallback } from '../core/hook.ts';
+import { type FrontmatterHooks, GUARD_EVENTS, type HookCallback, type HookEvent } from '../core/hook.ts';
 import type { Options } from '../core/options.ts';
 import { clip, isNear } from '../core/text.ts';
 import { isInside } from '../host/files.ts';
@@ -53,6 +53,10 @@ export function matcherCovers(matcher: string, subject: string): boolean {
 
 function isPattern(matcher: string): boolean {
   return matcher === '*' || attempt(() => new RegExp(matcher)) !== undefined;
+}
+
+export function isAwaited({ event, handler }: Hook): boolean {
+  return !handler.async && !handler.asyncRewake && !EVENTS[event as HookEvent].detached;
 }
 
 /** How messages call it. */

@@ -5,7 +5,7 @@ import type { Effect } from '../core/tool.ts';
 import { CLOSING_SECONDS, EVENTS, isAboutCall } from './events.ts';
 import { execute, type HookRun } from './execute.ts';
 import type { CallTool } from './handlers.ts';
-import { type Hook, hookName, hookNotices, matcherCovers } from './list.ts';
+import { type Hook, hookName, hookNotices, isAwaited, matcherCovers } from './list.ts';
 import { combine, interpret } from './outcome.ts';
 import { Surroundings } from './surroundings.ts';
 
@@ -57,12 +57,12 @@ export class HookRunner implements Hooks {
   ): Promise<HookOutcome> {
     this.#promptId = given.prompt_id ?? this.#promptId;
     if (event === 'UserPromptSubmit') this.#wakesLeft = MAX_WAKES;
-    const { delivers, detached, exports } = EVENTS[event];
+    const { delivers, exports } = EVENTS[event];
     if (delivers || event === 'SessionEnd') await this.#catchUp(scope, signal);
     const fields = { prompt_id: this.#promptId, ...given };
     const hookRun = { event, fields, scope, signal, callTool: this.#sources.callTool };
     const hooks = await choose(this.#inForce(scope), hookRun, effects);
-    const awaited = hooks.filter(({ handler }) => !handler.async && !handler.asyncRewake && !detached);
+    const awaited = hooks.filter(isAwaited);
     for (const hook of hooks) if (!awaited.includes(hook)) this.#detach(hook, hookRun);
     const start = (envFile?: string): Promise<HookOutcome[]> =>
       Promise.all(awaited.map((hook) => this.#runOne(hook, { ...hookRun, envFile })));

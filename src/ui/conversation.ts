@@ -11,7 +11,7 @@ import { AsidePanel } from './panels/aside.tsx';
 import { sourceLines } from './start-screen.ts';
 import { StatusCommand } from './status-command.ts';
 import type { Store } from './store.ts';
-import { oneLine } from './terminal/cells.ts';
+import { asRow } from './terminal/cells.ts';
 import { dotted, rule, style } from './terminal/style.ts';
 import { BACKGROUND_QUERY } from './terminal/tint.ts';
 import { type Work, workOf } from './work.ts';
@@ -104,7 +104,7 @@ export class Conversation {
     const { projectRoot, env } = app.facts();
     if (env.CLAUDE_CODE_DISABLE_TERMINAL_TITLE || /^(dumb|linux)$/.test(env.TERM ?? '')) return;
     const state = this.questions.length > 0 ? 'asking' : status.busy ? 'working' : 'idle';
-    terminal.setTitle(oneLine(dotted(state, basename(projectRoot), this.transcript.topic)));
+    terminal.setTitle(asRow(dotted(state, basename(projectRoot), this.transcript.topic)));
   }
 
   #handle(event: AgentEvent): void {
@@ -166,7 +166,7 @@ export class Conversation {
   #announceEnd({ kind, title }: JobInfo, failure: string | undefined): void {
     const waits = kind === 'agent' && !this.store.app.history().some((entry) => entry.type === 'user');
     const note = waits ? '. Its report goes with your first prompt.' : '';
-    const text = `Background ${kind} ended: ${oneLine(clip(title, 100))}${failure ? ` (${oneLine(failure)})` : ''}`;
+    const text = `Background ${kind} ended: ${asRow(clip(title, 100))}${failure ? ` (${asRow(failure)})` : ''}`;
     this.transcript.notice(failure && failure !== 'stopped' ? 'warning' : 'info', text + note);
   }
 
@@ -223,7 +223,7 @@ export class Conversation {
   #notify(text: string): void {
     const { app, terminal } = this.store;
     const channel = app.facts().display.preferredNotifChannel ?? '';
-    if (channel.startsWith('iterm2')) terminal.signal(`\x1b]9;mini-agent: ${oneLine(clip(text, 100))}\x1b\\`);
+    if (channel.startsWith('iterm2')) terminal.signal(`\x1b]9;mini-agent: ${asRow(clip(text, 100))}\x1b\\`);
     if (channel !== 'iterm2' && channel !== 'notifications_disabled') terminal.signal('\x07');
   }
 }

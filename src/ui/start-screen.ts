@@ -3,7 +3,7 @@ import { shortPath } from '../config/places.ts';
 import type { Trace } from '../core/blocks.ts';
 import { VERSION } from '../core/version.ts';
 import { isInside } from '../host/files.ts';
-import { boxed, hanging, oneLine } from './terminal/cells.ts';
+import { asRow, boxed, hanging } from './terminal/cells.ts';
 import { style } from './terminal/style.ts';
 
 const LABEL_WIDTH = 14;
@@ -14,7 +14,7 @@ function fact(label: string, values: string[], columns: number): string[] {
   const more = values.length > MAX_NAMED ? [`${values.length - MAX_NAMED} more`] : [];
   return boxed(
     style.dim(label.padEnd(LABEL_WIDTH)),
-    oneLine([...values.slice(0, MAX_NAMED), ...more].join(', ')),
+    asRow([...values.slice(0, MAX_NAMED), ...more].join(', ')),
     columns,
   );
 }

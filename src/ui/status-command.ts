@@ -4,7 +4,7 @@ import { messageOf } from '../core/errors.ts';
 import { VERSION } from '../core/version.ts';
 import { runShell } from '../host/process.ts';
 import { contextPercent } from './components/footer.tsx';
-import { oneLine, withColoursOnly } from './terminal/cells.ts';
+import { asRow, withColoursOnly } from './terminal/cells.ts';
 import { style } from './terminal/style.ts';
 
 const GATHER_MS = 300;
@@ -45,7 +45,7 @@ export class StatusCommand {
       if (exit.code !== 0 && !exit.stdout.trim()) throw new Error(exit.stderr.trim() || `exit code ${exit.code}`);
       lines = exit.stdout.trimEnd().split('\n').slice(0, MAX_ROWS).map(withColoursOnly);
     } catch (error) {
-      lines = [style.yellow(`statusLine failed: ${oneLine(messageOf(error))}`)];
+      lines = [style.yellow(`statusLine failed: ${asRow(messageOf(error))}`)];
     }
     this.rows = lines.map((line) => ' '.repeat(2 + Math.max(0, padding)) + line);
     this.changed();

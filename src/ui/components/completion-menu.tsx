@@ -2,7 +2,7 @@ import { type ReactNode, useRef, useState } from 'react';
 import type { App } from '../../app/handle.ts';
 import { type Suggestions, suggest } from '../input/completion.ts';
 import type { Editor } from '../input/editor.ts';
-import { oneLine, padded } from '../terminal/cells.ts';
+import { asRow, padded } from '../terminal/cells.ts';
 import type { Key } from '../terminal/keys.ts';
 import { style } from '../terminal/style.ts';
 import { Lines, useScreen } from './screen.tsx';
@@ -87,8 +87,8 @@ export function CompletionMenu({ menu: { items, selected = -1 } }: { menu: Menu 
   const widest = items.reduce((most, { label, description }) => Math.max(most, description ? label.length : 0), 0);
   const labelWidth = Math.min(widest + 2, 24, Math.floor(columns / 2));
   const shown = items.slice(first, first + height).map(({ label, description = '' }, index) => {
-    const name = description ? padded(`${oneLine(label)} `, labelWidth) : keepEnd(oneLine(label), columns - 2);
-    const rest = oneLine(description);
+    const name = description ? padded(`${asRow(label)} `, labelWidth) : keepEnd(asRow(label), columns - 2);
+    const rest = asRow(description);
     return first + index === selected ? style.cyan(`❯ ${name}${rest}`) : `  ${name}${style.dim(rest)}`;
   });
   return <Lines rows={shown} />;

@@ -4,7 +4,7 @@ import { promptTokens } from '../../core/blocks.ts';
 import type { Mode } from '../../core/permission.ts';
 import { counted } from '../../core/text.ts';
 import { type Store, useStore } from '../store.ts';
-import { oneLine, widthOf } from '../terminal/cells.ts';
+import { asRow, widthOf } from '../terminal/cells.ts';
 import { dotted, style } from '../terminal/style.ts';
 import { Lines, useScreen } from './screen.tsx';
 
@@ -40,7 +40,7 @@ function footerRows(status: Status, columns: number, custom: string[]): string[]
   if (custom.length > 0) return [...custom, `  ${[MODE_LABELS[mode], ...jobs].join(separator)}`];
   const sent = promptTokens(spend);
   const percent = contextPercent(status);
-  const setUp = [MODE_LABELS[mode], style.dim(oneLine(effort ? `${model} ${effort}` : model)), ...jobs].join(separator);
+  const setUp = [MODE_LABELS[mode], style.dim(asRow(effort ? `${model} ${effort}` : model)), ...jobs].join(separator);
   const usage = (percent >= NEARLY_FULL_PERCENT ? style.yellow : style.dim)(
     dotted(
       `${percent}% context`,

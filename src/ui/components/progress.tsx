@@ -1,11 +1,12 @@
 import type { ReactNode } from 'react';
 import type { Task } from '../../core/chain.ts';
 import { clip, counted } from '../../core/text.ts';
+import { BYTES_PER_TOKEN } from '../../core/window.ts';
 import type { Conversation } from '../conversation.ts';
 import { type Activity, type Running, taskRow } from '../output/activity.ts';
 import { beneath } from '../output/tool-call.ts';
 import { useStore } from '../store.ts';
-import { fit, hanging, oneLine, outputLines, widthOf } from '../terminal/cells.ts';
+import { asRow, fit, hanging, outputLines, widthOf } from '../terminal/cells.ts';
 import { dotted, duration, shortCount, style } from '../terminal/style.ts';
 import { Lines, Stack, useScreen } from './screen.tsx';
 
@@ -13,7 +14,6 @@ const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const TAIL_LINES = 5;
 const TAIL_LENGTH = 4000;
 const MAX_ROWS_OF_A_KIND = 6;
-const CHARACTERS_PER_TOKEN = 4;
 const BACKGROUND_HINT_MS = 3000;
 /** Unfinished prose must still fit when the window is narrowed to this, or its top would stay in the scrollback. */
 const NARROWED = 78;
@@ -26,7 +26,7 @@ export function Progress({ conversation: { transcript, activity } }: { conversat
   if (panel) return <Stack marginTop={1}>{status.busy && <Spinner activity={activity} />}</Stack>;
   const running = [...activity.running.values()];
   const tasks = showsTasks ? taskRows(status.tasks) : [];
-  const queued = limited(status.queued.map((text) => style.dim(`❯ ${oneLine(clip(text, 200))} (queued)`)));
+  const queued = limited(status.queued.map((text) => style.dim(`❯ ${asRow(clip(text, 200))} (queued)`)));
   return (
     <Stack flexShrink={1} overflowY="hidden" justifyContent="flex-end">
       <Lines rows={transcript.pending().slice(-Math.max(3, (rows - OTHER_ROWS) * Math.min(1, NARROWED / columns)))} />
@@ -75,14 +75,14 @@ function Spinner({ activity: { since, doing, hook, retry, streamed } }: { activi
     : hook
       ? `Running ${hook} hook`
       : (doing ?? task?.activeForm ?? 'Working');
-  const tokens = Math.round(streamed / CHARACTERS_PER_TOKEN);
+  const tokens = Math.round(streamed / BYTES_PER_TOKEN);
   const facts = dotted(
     !retry && duration(now - since),
     tokens && columns >= 60 && `~${shortCount(tokens)} tokens`,
     'esc interrupts',
   );
-  const reason = retry ? hanging('', oneLine(retry.error), columns - 4).slice(0, 3) : [];
-  const head = `${style.cyan(`${mark} ${oneLine(label)}…`)} ${style.dim(facts)}`;
+  const reason = retry ? hanging('', asRow(retry.error), columns - 4).slice(0, 3) : [];
+  const head = `${style.cyan(`${mark} ${asRow(label)}…`)} ${style.dim(facts)}`;
   return <Lines rows={[head, ...beneath(reason.map((row) => style.yellow(row)))]} />;
 }
 

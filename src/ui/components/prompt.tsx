@@ -10,7 +10,7 @@ import { Vim } from '../input/vim.ts';
 import { HistorySearch } from '../panels/history-search.tsx';
 import { JobsPanel } from '../panels/jobs.tsx';
 import { type Store, useStore } from '../store.ts';
-import { oneLine } from '../terminal/cells.ts';
+import { asRow } from '../terminal/cells.ts';
 import type { Key } from '../terminal/keys.ts';
 import { CompletionMenu, useCompletion } from './completion-menu.tsx';
 import { Footer } from './footer.tsx';
@@ -141,7 +141,7 @@ export function Prompt(): ReactNode {
   const notes = [usesVim && vim.mode.toUpperCase(), stash && 'draft put aside (ctrl+s)'];
   return (
     <Stack>
-      <InputBox draft={draft} hint={oneLine(hint || '')} notes={notes} />
+      <InputBox draft={draft} hint={asRow(hint || '')} notes={notes} />
       {completion.menu ? (
         <CompletionMenu menu={completion.menu} />
       ) : draft.text === '?' ? (
@@ -167,7 +167,7 @@ function pressOther(store: Store, key: Key): void {
 }
 
 function andStopJobs({ app }: Store): string {
-  const titles = app.status().jobs.map(({ title }) => oneLine(clip(title, 40)));
+  const titles = app.status().jobs.map(({ title }) => asRow(clip(title, 40)));
   return titles.length > 0 ? ` and stop ${titles.join(', ')}` : '';
 }
 

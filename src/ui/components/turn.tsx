@@ -5,7 +5,7 @@ import { ChoiceDialog, TabbedDialog } from '../dialogs/choice.tsx';
 import { Dialog } from '../dialogs/menu.tsx';
 import { PermissionDialog } from '../dialogs/permission.tsx';
 import { useStore } from '../store.ts';
-import { oneLine } from '../terminal/cells.ts';
+import { asRow } from '../terminal/cells.ts';
 import { style } from '../terminal/style.ts';
 import { Layer } from './keyboard.tsx';
 import { Progress } from './progress.tsx';
@@ -17,7 +17,7 @@ export function Turn(): ReactNode {
   if (!conversation) return null;
   const [open] = conversation.questions;
   if (!open) return <Progress conversation={conversation} />;
-  const kept = draft.text && oneLine(clip(draft.chips.spell(draft.text, 'label'), 60));
+  const kept = draft.text && asRow(clip(draft.chips.spell(draft.text, 'label'), 60));
   return (
     <Stack marginTop={1}>
       {panel ? (

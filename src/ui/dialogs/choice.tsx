@@ -2,7 +2,7 @@ import { type ReactNode, useMemo, useState } from 'react';
 import type { ChoiceQuestion } from '../../core/question.ts';
 import { renderPatch } from '../output/diff.ts';
 import { renderMarkdown } from '../output/markdown.ts';
-import { oneLine } from '../terminal/cells.ts';
+import { asRow } from '../terminal/cells.ts';
 import { style } from '../terminal/style.ts';
 import { Menu, type Option } from './menu.tsx';
 
@@ -72,7 +72,7 @@ export function TabbedDialog(props: { questions: ChoiceQuestion[]; onAnswer(all?
   const [at, setAt] = useState(0);
   const [answers, setAnswers] = useState(questions.map((): string[] => []));
   const names = questions.map(
-    ({ topic }, index) => `${answers[index]?.[0] ? '✓' : '□'} ${oneLine(topic ?? String(index + 1))}`,
+    ({ topic }, index) => `${answers[index]?.[0] ? '✓' : '□'} ${asRow(topic ?? String(index + 1))}`,
   );
   const review = useMemo(
     (): ChoiceQuestion => ({

@@ -9,7 +9,7 @@ import { Editor } from '../input/editor.ts';
 import type { Context } from '../input/keymap.ts';
 import type { TypingGuard } from '../input/typing-guard.ts';
 import { renderMarkdown } from '../output/markdown.ts';
-import { boxed, cut, oneLine } from '../terminal/cells.ts';
+import { asRow, boxed, cut } from '../terminal/cells.ts';
 import type { Key } from '../terminal/keys.ts';
 import { type dotted, style } from '../terminal/style.ts';
 import { optionRows } from './option-rows.ts';
@@ -84,13 +84,13 @@ export function Menu(props: MenuProps): ReactNode {
       title={
         <>
           {header && <Line>{header}</Line>}
-          <Text bold>{oneLine(title)}</Text>
+          <Text bold>{asRow(title)}</Text>
         </>
       }
       hints={isTyping ? ['enter sends', 'esc goes back'] : [...hintsFor(choice, listed.length, multiple), ...hints]}
     >
       <Rows rows={[...body, '']} />
-      {lead && <Text dimColor>{oneLine(lead)}</Text>}
+      {lead && <Text dimColor>{asRow(lead)}</Text>}
       {searchable && <Field mark={style.dim('Search: ')} view={field.view(columns - 8, 1)} />}
       {listed.map((index) => (
         <Stack key={index}>
@@ -147,10 +147,10 @@ function useHeights(
   const [printed, setPrinted] = useState(0);
   const lines = useMemo(() => body?.(columns) ?? [], [columns]);
   const whole = useMemo(() => lines.flatMap((line) => cut(line, columns)), [lines]);
-  const titleRows = boxed('', oneLine(title), columns);
+  const titleRows = boxed('', asRow(title), columns);
   // The rule, a gap, the hints, a field, and the two rows above the dialog.
   const frame = 6 + Math.ceil(70 / columns) + [header, searchable, footer].filter(Boolean).length;
-  const free = rows - frame - titleRows.length - (lead ? boxed('', oneLine(lead), columns).length : 0);
+  const free = rows - frame - titleRows.length - (lead ? boxed('', asRow(lead), columns).length : 0);
   const wanted = options.slice(0, MAX_LISTED).reduce((sum, _, index) => sum + heightOf(index), 0);
   const overflows = printed > 0 || (whole.length > 1 && whole.length + Math.min(wanted, MAX_LISTED) > free);
   useEffect(() => {

@@ -1,4 +1,4 @@
-import { boxed, fit, oneLine, padded, widthOf } from '../terminal/cells.ts';
+import { asRow, boxed, fit, padded, widthOf } from '../terminal/cells.ts';
 import { style } from '../terminal/style.ts';
 import type { Option } from './menu.tsx';
 
@@ -9,7 +9,7 @@ export function optionRows(
   { options, searchable, multiple }: { options: Option[]; searchable?: boolean; multiple?: boolean },
   columns: number,
 ): RowsOf {
-  const labelOf = ({ label, isCurrent }: Option): string => oneLine(label) + (isCurrent ? ' ✓' : '');
+  const labelOf = ({ label, isCurrent }: Option): string => asRow(label) + (isCurrent ? ' ✓' : '');
   const widest = (text: (option: Option) => string): number =>
     options.reduce((most, option) => Math.max(most, option.description ? widthOf(text(option)) : 0), 0);
   const [labels, descriptions] = [widest(labelOf), widest(({ description = '' }) => description)];
@@ -17,7 +17,7 @@ export function optionRows(
     const box = multiple && !option.takesText ? `[${ticked.includes(option.value) ? 'x' : ' '}] ` : '';
     const mark = `${isSelected ? '❯' : ' '} ${searchable ? '' : `${index + 1}. `}${box}`;
     const paint = (row: string): string => (isSelected ? style.cyan(row) : row);
-    const description = oneLine(option.description ?? '');
+    const description = asRow(option.description ?? '');
     const labelWidth = widthOf(mark) + labels + 2;
     if (searchable) {
       const width = Math.min(labelWidth, Math.max(Math.floor(columns / 2), columns - descriptions));

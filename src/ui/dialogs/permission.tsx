@@ -2,7 +2,7 @@ import { type ReactNode, useMemo } from 'react';
 import type { PermissionAnswer, PermissionQuestion } from '../../core/question.ts';
 import { clip } from '../../core/text.ts';
 import { renderHunks } from '../output/diff.ts';
-import { hanging, oneLine, revealed } from '../terminal/cells.ts';
+import { asRow, hanging, revealed } from '../terminal/cells.ts';
 import { style } from '../terminal/style.ts';
 import { Menu, type Option } from './menu.tsx';
 
@@ -31,7 +31,7 @@ export function PermissionDialog({ question, onAnswer }: Props): ReactNode {
     <Menu
       title={`Allow ${tool}${subject}?`}
       body={(columns) => previewLines(question, columns)}
-      lead={`${subagent ? `A subagent (${oneLine(subagent)}) is asking` : 'Asking'} because: ${revealed(clip(reason, 300))}`}
+      lead={`${subagent ? `A subagent (${asRow(subagent)}) is asking` : 'Asking'} because: ${revealed(clip(reason, 300))}`}
       options={options}
       hints={[changesMode && 'shift+tab accepts edits', 'esc refuses']}
       onKey={({ action }) => {
@@ -55,7 +55,7 @@ function previewLines({ preview, input, title }: PermissionQuestion, columns: nu
       .split('\n')
       .map((line) => `  ${line}`);
   if (preview?.kind === 'command') {
-    const purpose = preview.description ? hanging('  ', oneLine(clip(preview.description, 300)), columns) : [];
+    const purpose = preview.description ? hanging('  ', asRow(clip(preview.description, 300)), columns) : [];
     return [...purpose.map((row) => style.dim(row)), ...indented(preview.command)];
   }
   const wholeTitle = title.length > TITLE_LENGTH ? indented(title) : [];

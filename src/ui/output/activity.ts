@@ -3,7 +3,7 @@ import type { StreamEvent } from '../../core/blocks.ts';
 import type { Task } from '../../core/chain.ts';
 import type { Entry } from '../../core/entry.ts';
 import type { AgentEvent } from '../../core/event.ts';
-import { oneLine, outputLines } from '../terminal/cells.ts';
+import { asRow, outputLines } from '../terminal/cells.ts';
 import { style } from '../terminal/style.ts';
 import { callTitle } from './tool-call.ts';
 
@@ -91,7 +91,8 @@ export class Activity {
       case 'subagent-end':
         return void this.running.delete(event.callId);
       case 'hook-start':
-        return void this.#hooks.set(event.id, event.event);
+        if (event.isAwaited) this.#hooks.set(event.id, event.event);
+        return;
       case 'hook-end':
         return void this.#hooks.delete(event.id);
     }
@@ -150,6 +151,6 @@ export class Activity {
 }
 
 export function taskRow({ status, subject }: Task): string {
-  if (status === 'completed') return `  ${style.green('✓')} ${style.dim(oneLine(subject))}`;
-  return status === 'pending' ? `  □ ${oneLine(subject)}` : style.bold(`  ■ ${oneLine(subject)}`);
+  if (status === 'completed') return `  ${style.green('✓')} ${style.dim(asRow(subject))}`;
+  return status === 'pending' ? `  □ ${asRow(subject)}` : style.bold(`  ■ ${asRow(subject)}`);
 }

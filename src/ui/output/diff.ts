@@ -1,7 +1,7 @@
 import { diffWordsWithSpace } from 'diff';
 import { counted } from '../../core/text.ts';
 import type { DiffHunk } from '../../core/tool.ts';
-import { cut, fit, marked, oneLine, padded, revealed, widthOf } from '../terminal/cells.ts';
+import { asRow, cut, fit, marked, padded, revealed, widthOf } from '../terminal/cells.ts';
 import { style } from '../terminal/style.ts';
 import { tintFor } from '../terminal/tint.ts';
 import { createHighlighter, painted, type Span } from './highlight.ts';
@@ -128,21 +128,21 @@ export function renderPatch(patch: string, columns: number): string[] {
   const files = parsePatch(patch);
   const width = Math.min(
     columns - 16,
-    files.reduce((most, { path }) => Math.max(most, widthOf(oneLine(path))), 0),
+    files.reduce((most, { path }) => Math.max(most, widthOf(asRow(path))), 0),
   );
   const counts = ({ hunks, notes }: PatchedFile): string =>
     [
       hunks.length > 0 && `${style.green(`+${countLines(hunks, '+')}`)} ${style.red(`-${countLines(hunks, '-')}`)}`,
-      ...notes.map((note) => style.dim(oneLine(note))),
+      ...notes.map((note) => style.dim(asRow(note))),
     ]
       .filter(Boolean)
       .join(' ');
   const list = [
     style.bold(`${counted(files.length, 'file')} changed: ${describeHunks(files.flatMap(({ hunks }) => hunks))}`),
-    ...files.map((file) => `  ${padded(fit(oneLine(file.path), width), width)}  ${counts(file)}`),
+    ...files.map((file) => `  ${padded(fit(asRow(file.path), width), width)}  ${counts(file)}`),
   ];
   const diffs = files.flatMap((file) =>
-    file.hunks.length > 0 ? ['', style.bold(oneLine(file.path)), ...renderHunks(file, '  ', columns)] : [],
+    file.hunks.length > 0 ? ['', style.bold(asRow(file.path)), ...renderHunks(file, '  ', columns)] : [],
   );
   return [...list, ...diffs];
 }

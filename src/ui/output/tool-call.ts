@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { type ToolResult, textOf } from '../../core/blocks.ts';
 import { clip, counted } from '../../core/text.ts';
 import type { ToolView } from '../../core/tool.ts';
-import { boxed, fit, hanging, marked, oneLine, outputLines, widthOf } from '../terminal/cells.ts';
+import { asRow, boxed, fit, hanging, marked, outputLines, widthOf } from '../terminal/cells.ts';
 import { link, style } from '../terminal/style.ts';
 import { countLines, describeHunks, renderHunks } from './diff.ts';
 
@@ -29,7 +29,7 @@ const COUNTS = /\b\d+ (passed|failed|passing|failing|examples|tests)\b|^\W*(test
 const STACK_FRAME = /^\s+at \S.*(\d\)?|\))( \{)?$/;
 
 export function callTitle({ name, title }: Pick<ToolView, 'name' | 'title'>): string {
-  return style.bold(oneLine(name)) + (title ? `(${oneLine(clip(title, TITLE_LENGTH))})` : '');
+  return style.bold(asRow(name)) + (title ? `(${asRow(clip(title, TITLE_LENGTH))})` : '');
 }
 
 /** Hangs lines under a call's title. */
@@ -61,7 +61,7 @@ export function renderCall(call: FinishedCall, columns: number, diffShown: boole
   const head = headOf(call, columns);
   if (call.result.is_error) return [...head, ...beneath(excerpt(call, ERROR_LINES, width, style.red))];
   if (!hunks?.length) {
-    const lines = summary ? [fit(style.dim(oneLine(summary)), width)] : excerpt(call, OUTPUT_LINES, width, style.dim);
+    const lines = summary ? [fit(style.dim(asRow(summary)), width)] : excerpt(call, OUTPUT_LINES, width, style.dim);
     return [...head, ...beneath(lines)];
   }
   const total = countLines(hunks, '');
@@ -70,7 +70,7 @@ export function renderCall(call: FinishedCall, columns: number, diffShown: boole
   const rest = total > limit && !diffShown ? [INDENT + moreLines(total - limit)] : [];
   return [
     ...head,
-    ...beneath([style.dim(oneLine(summary ?? describeHunks(hunks)))]),
+    ...beneath([style.dim(asRow(summary ?? describeHunks(hunks)))]),
     ...diff,
     ...rest,
     ...newErrors(call, INDENT, columns, ERROR_LINES),
@@ -103,12 +103,12 @@ export function renderRun(calls: FinishedCall[], columns: number): string {
   const mark = style.green('● ');
   const [first] = calls;
   if (first && calls.length === 1) {
-    const summary = ` ${oneLine(first.view.summary ?? '')}`.trimEnd();
+    const summary = ` ${asRow(first.view.summary ?? '')}`.trimEnd();
     return fit(mark + callTitle(first.view), columns - widthOf(summary)) + style.dim(summary);
   }
   const isSearch = ({ view }: FinishedCall): boolean => SEARCH_TOOLS.includes(view.name);
-  const searches = calls.filter(isSearch).map(({ view }) => `"${oneLine(clip(view.title, 40))}"`);
-  const files = [...new Set(calls.filter((call) => !isSearch(call)).map(({ view }) => oneLine(view.title)))];
+  const searches = calls.filter(isSearch).map(({ view }) => `"${asRow(clip(view.title, 40))}"`);
+  const files = [...new Set(calls.filter((call) => !isSearch(call)).map(({ view }) => asRow(view.title)))];
   const counts = [
     files.length > 0 && `read ${counted(files.length, 'file')}`,
     searches.length > 0 && `ran ${counted(searches.length, 'search', 'searches')}`,

@@ -4,7 +4,7 @@ import { useKeys } from '../components/keyboard.tsx';
 import { LogPager, Pager, Panel } from '../components/panel.tsx';
 import { Line, Stack, useScreen } from '../components/screen.tsx';
 import { useStore } from '../store.ts';
-import { fit, oneLine, widthOf } from '../terminal/cells.ts';
+import { asRow, fit, widthOf } from '../terminal/cells.ts';
 import type { Key } from '../terminal/keys.ts';
 import { dotted, duration, style } from '../terminal/style.ts';
 import type { Work } from '../work.ts';
@@ -25,7 +25,7 @@ export function JobsPanel(): ReactNode {
   const { work, output } = followed;
   const isRunning = all.some(({ id }) => id === work.id);
   const shared = {
-    title: dotted(oneLine(work.title), isRunning ? factsOf(work) : 'ended'),
+    title: dotted(asRow(work.title), isRunning ? factsOf(work) : 'ended'),
     hints: [isRunning && work.canStop && 'x stops'],
     onKey: ({ text }: Key) => text === 'x' && isRunning && stop(work),
     onClose: () => setFollowed(undefined),
@@ -61,7 +61,7 @@ function JobList({ all, onFollow, onStop }: ListProps): ReactNode {
       {all.length === 0 && <Text dimColor> Nothing is running.</Text>}
       {all.slice(first, first + count).map((work) => {
         const facts = `  ${factsOf(work)}`;
-        const title = fit(`${work === selected ? '❯' : ' '} ${oneLine(work.title)}`, columns - widthOf(facts));
+        const title = fit(`${work === selected ? '❯' : ' '} ${asRow(work.title)}`, columns - widthOf(facts));
         return (
           <Stack key={work.id}>
             <Line>{(work === selected ? style.cyan(title) : title) + style.dim(facts)}</Line>

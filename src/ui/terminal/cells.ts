@@ -144,7 +144,8 @@ export function padded(text: string, columns: number): string {
   return text + ' '.repeat(Math.max(0, columns - widthOf(text)));
 }
 
-export function oneLine(text: string): string {
+/** Outside text for one row of the screen. */
+export function asRow(text: string): string {
   return printable(text.trim().replace(/\s*\n\s*/g, ' '));
 }
 
