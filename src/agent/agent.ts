@@ -182,16 +182,15 @@ export class Agent implements HookScope {
   }
 
   choose(change: Partial<ModelChoice>): void {
-    const choice = { ...this.#choice, ...change };
-    this.#choice = { ...choice, ...this.run.setup.models.pick(choice.model, choice) };
+    this.#choice = { ...this.#choice, ...change };
     if (this.log.chain.length > 0) this.logChoice();
     this.emit({ type: 'status' });
   }
 
   logChoice(): void {
-    const value = this.run.setup.models.toKeep(this.#choice);
-    const kept = stateOf<ModelChoice>(this.log.chain, CHOICE_KEY);
-    if ((['model', 'effort', 'profile', 'provider'] as const).some((key) => kept?.[key] !== value[key]))
+    const { models } = this.run.setup;
+    const value = models.toKeep(this.#choice);
+    if (models.isReachable(value) && JSON.stringify(value) !== JSON.stringify(stateOf(this.log.chain, CHOICE_KEY)))
       this.log.append({ type: 'state', key: CHOICE_KEY, value });
   }
 

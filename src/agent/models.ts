@@ -1,6 +1,6 @@
 import type { Connection, Connections } from '../config/connection.ts';
 import type { AgentType } from '../config/definitions.ts';
-import type { Settings } from '../config/settings.ts';
+import type { Layer, Settings } from '../config/settings.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
 import { splitList } from '../core/lists.ts';
 import { cloudId, DEFAULT_MODEL, EFFORTS, type Effort, findModel, MODELS, type ModelInfo } from '../core/models.ts';
@@ -16,9 +16,17 @@ export interface Target {
 
 /** What the user chose. A reply's own model may be a fallback's or a skill's. */
 export interface ModelChoice extends Target {
-  /** Only in the log, and only for another than Anthropic. */
-  provider?: string;
   effort?: Effort;
+}
+
+/** A choice in the log. Before it had an origin, it had a provider; in 0.1.0, neither. */
+export interface KeptChoice extends ModelChoice {
+  /** Only for another than Anthropic. */
+  provider?: string;
+  /** Not the whole address, whose password or path may be a secret. */
+  origin?: string;
+  /** The flag, variable or profile that gave the address. */
+  source?: string;
 }
 
 export type Refused = 'caching' | 'diagnostics' | 'clearing' | 'system role';
@@ -31,11 +39,15 @@ export interface Learned {
   asked: Set<string>;
 }
 
-type ModelFlags = Pick<Options, 'provider' | 'profile' | 'baseUrl' | 'model' | 'fallbackModel' | 'effort' | 'thinking'>;
+type ModelFlags = Pick<
+  Options,
+  'provider' | 'profile' | 'baseUrl' | 'model' | 'agent' | 'fallbackModel' | 'effort' | 'thinking'
+>;
 
 interface ModelSources {
   options: ModelFlags;
   settings: Settings;
+  layers: readonly Layer[];
   env: Record<string, string>;
   connections: Connections;
 }
@@ -45,6 +57,8 @@ export class Models {
   /** What a new conversation starts with. */
   readonly initial: ModelChoice;
   readonly fallbacks: string[];
+  /** The flags of this run say where it goes. */
+  readonly namesEndpoint: boolean;
   readonly #sources: ModelSources;
   /** Each step asks many times what a name stands for. */
   readonly #resolved = new Map<string, ModelInfo>();
@@ -56,7 +70,10 @@ export class Models {
   ) {
     this.#sources = sources;
     const { options, settings } = sources;
-    const target = this.#firstTarget(agentType);
+    const flagsEndpoint =
+      Boolean(options.profile || options.provider || options.baseUrl) || this.profiles.has(options.model ?? '');
+    this.namesEndpoint = flagsEndpoint || Boolean(options.agent && agentType?.profile);
+    const target = this.#firstTarget(agentType, flagsEndpoint);
     // A standing setting was made for Claude. Any other model gets an effort only when this run asks for one.
     const effort =
       options.effort || agentType?.effort || (this.describe(target).thinks ? settings.effortLevel : undefined);
@@ -98,6 +115,10 @@ export class Models {
     return this.learned.get(key) as Learned;
   }
 
+  get isNamedByVariable(): boolean {
+    return this.#sources.layers.findLast(({ settings }) => settings.model)?.origin === 'ANTHROPIC_MODEL';
+  }
+
   get profiles(): Connections['profiles'] {
     return this.#sources.connections.profiles;
   }
@@ -107,6 +128,36 @@ export class Models {
     if (this.profiles.has(name)) return this.#usualOn(name);
     if (/^(default)?$/i.test(name.trim())) return this.#usualOn(this.#sources.connections.initial.profile);
     return { model: this.checked(name), profile: from.profile || undefined };
+  }
+
+  /**
+   * Where a name leads that the user has just given. Claude's leaves a profile that is for another maker's model.
+   * That of a fallback, a skill or a subagent never does: it would take the conversation along unasked.
+   */
+  named(name: string, from: Target): Target {
+    const target = this.pick(name, from);
+    const { id } = this.#resolve(target.model, target.profile);
+    const isForClaude = (profile = '', model = DEFAULT_MODEL): boolean =>
+      this.isClaude({ model: this.profiles.get(profile)?.model ?? model, profile });
+    const isOwnName = MODELS.some((model) => model.id === id) && !/^(default)?$/i.test(name.trim());
+    if (!isOwnName || this.profiles.has(name) || isForClaude(from.profile, from.model)) return target;
+    const profile = [this.#sources.connections.initial.profile, ''].find(
+      (other) => isForClaude(other) && this.connectionOf({ profile: other }).provider !== 'openai',
+    );
+    if (profile !== undefined) return from.profile ? { ...target, profile: profile || undefined } : target;
+    if (target.model === id) return target;
+    throw new UsageError(
+      `This run's endpoint serves ${from.model}. For Claude, resume with --provider anthropic --model ${target.model}. To ask this endpoint for it, name it as ${id}.`,
+    );
+  }
+
+  isClaude({ model, profile }: Target): boolean {
+    return this.#resolve(model, profile).id.includes('claude');
+  }
+
+  /** False for a profile that the settings lack. */
+  isReachable({ profile }: Target): boolean {
+    return !profile || this.profiles.has(profile);
   }
 
   /** A profile's own model, or the one that the flags named along with the endpoint. */
@@ -129,15 +180,17 @@ export class Models {
   }
 
   /** What the log keeps of a choice: no alias, whose meaning moves, and no cloud's spelling. */
-  toKeep({ model, profile, effort }: ModelChoice): ModelChoice {
+  toKeep({ model, profile, effort }: ModelChoice): KeptChoice {
     const { id, longContext } = this.#resolve(model, profile);
-    const { provider } = this.connectionOf({ profile });
+    const { provider, baseUrl, source } = this.connectionOf({ profile });
     const name = longContext ? `${id}[1m]` : id;
     return {
       model: BY_MODE.test(model) ? model : name,
       effort,
       profile,
       provider: provider === 'anthropic' ? undefined : provider,
+      origin: baseUrl.origin,
+      source,
     };
   }
 
@@ -178,33 +231,16 @@ export class Models {
     return name && !isUnserved ? this.checked(name) : undefined;
   }
 
-  /** A resumed conversation keeps its model and effort, and so its cache, unless this run names others. */
-  resumed(kept: ModelChoice | undefined, current: ModelChoice): ModelChoice {
-    const { options, env } = this.#sources;
-    if (!kept) return current;
-    const profile = this.#namesEndpoint ? current.profile : (kept.profile ?? current.profile);
-    const isNamed = options.model || (env.ANTHROPIC_MODEL && !profile) || !this.isAvailable(kept.model);
-    if (isNamed) return { ...current, profile };
-    const place = this.toKeep({ ...current, profile });
-    // Its model means nothing at another endpoint.
-    if (profile !== kept.profile || (!profile && place.provider !== kept.provider)) return current;
-    // 0.1.0 kept no `[1m]`.
-    const isSame = profile === current.profile && [kept.model, `${kept.model}[1m]`].includes(place.model);
-    return {
-      model: isSame ? current.model : kept.model,
-      profile,
-      effort: options.effort ? current.effort : kept.effort,
-    };
-  }
-
   tuningFor({ effort, ...target }: ModelChoice, plans: boolean): Tuning {
-    const { options, settings, env } = this.#sources;
+    const { options, settings, layers, env } = this.#sources;
     const connection = this.connectionOf(target);
     const { refuses } = this.learnedAt(target);
     const chatOrigin = connection.provider === 'openai' ? connection.baseUrl.origin : undefined;
     const model = this.describe({ ...target, model: modelInMode(target.model, plans) });
     const family = /claude-([a-z]+)/.exec(model.id)?.[1]?.toUpperCase();
-    const wantsCaching = settings.promptCaching !== false && !isOn(env[`DISABLE_PROMPT_CACHING_${family}`]);
+    const isImposed = layers.some((layer) => ['flag', 'managed'].includes(layer.scope) && layer.settings.promptCaching);
+    const wantsCaching =
+      settings.promptCaching !== false && (isImposed || !isOn(env[`DISABLE_PROMPT_CACHING_${family}`]));
     return {
       model,
       chatOrigin,
@@ -221,23 +257,13 @@ export class Models {
     byModel.set(model.id, { ...byModel.get(model.id), ...facts });
   }
 
-  get #namesEndpoint(): boolean {
-    const { profile, provider, baseUrl, model = '' } = this.#sources.options;
-    return Boolean(profile || provider || baseUrl) || this.profiles.has(model);
-  }
-
-  /** A flag beats the agent type, and that beats the profile, the variable and the setting. */
-  #firstTarget(type: AgentType | undefined): Target {
-    const { options, settings, env, connections } = this.#sources;
-    const profile = (this.#namesEndpoint ? undefined : this.profileOf(type)?.profile) ?? connections.initial.profile;
-    const names = [
-      options.model,
-      aliasIn(type?.model),
-      this.profiles.get(profile)?.model,
-      env.ANTHROPIC_MODEL,
-      settings.model,
-    ];
-    const name = names.find(Boolean) ?? 'default';
+  /** A flag beats the agent type, and that beats the profile and the setting. */
+  #firstTarget(type: AgentType | undefined, flagsEndpoint: boolean): Target {
+    const { options, settings, connections } = this.#sources;
+    const profile = (flagsEndpoint ? undefined : this.profileOf(type)?.profile) ?? connections.initial.profile;
+    const name = options.model || aliasIn(type?.model) || this.profiles.get(profile)?.model || settings.model || '';
+    const from = { model: name, profile };
+    if (options.model && !flagsEndpoint) return this.named(name, from);
     return this.profiles.has(name) ? this.#usualOn(name) : { model: this.checked(name), profile: profile || undefined };
   }
 

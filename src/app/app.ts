@@ -87,7 +87,7 @@ export async function openApp(config: Config): Promise<App> {
       runtime.agent.gate.setMode(mode);
       emit({ type: 'status' });
     },
-    setModel: async (name) => switchModel(runtime.agent, runtime.setup.models.pick(name, runtime.agent.choice)),
+    setModel: async (name) => switchModel(runtime.agent, runtime.setup.models.named(name, runtime.agent.choice)),
     setEffort: (level) => runtime.agent.choose({ effort: effortNamed(level) }),
     choices: () => ({
       models: modelOptions(runtime.agent).map(({ value }) => value),

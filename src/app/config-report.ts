@@ -49,7 +49,6 @@ export function settingRows(config: Config): Row[] {
   for (const { settings, origin } of layers) {
     for (const [path, value] of listSettings({ ...settings, hooks: {} })) add(path, value, shortPath(config, origin));
   }
-  if (config.env.ANTHROPIC_MODEL) add('model', config.env.ANTHROPIC_MODEL, 'ANTHROPIC_MODEL');
   for (const [path, { option, whole }] of Object.entries<Setting>(SETTINGS)) {
     const given = option && options[option];
     const flag = `--${option?.replace(/[A-Z]/g, '-$&').toLowerCase()}`;

@@ -5,7 +5,8 @@ import type { Inbox } from '../agent/inbox.ts';
 import { createBackground, takeUpJobs } from '../agent/jobs.ts';
 import { judge } from '../agent/judge.ts';
 import { Meter } from '../agent/meter.ts';
-import type { Learned, ModelChoice } from '../agent/models.ts';
+import type { KeptChoice, Learned, ModelChoice } from '../agent/models.ts';
+import { resumedChoice } from '../agent/resumed-choice.ts';
 import { Sandbox } from '../agent/sandbox/sandbox.ts';
 import { type Config, loadConfig } from '../config/config.ts';
 import { findPlaces, optionsIn, shortPath } from '../config/places.ts';
@@ -39,6 +40,7 @@ interface Inherited {
   inbox?: Inbox;
   outputDir?: string;
   checkpoints?: Checkpoints;
+  choice?: ModelChoice;
 }
 
 /** Owns what outlasts a conversation: the settings as they are now, the servers, the gate, the jobs, the cost, and which agent is current. */
@@ -129,6 +131,8 @@ export class Runtime implements Run {
     this.#warn(notices);
     this.mcp.update(this.config, this.config.mcp.servers);
     this.#begin(log, source, { inbox: this.#agent.inbox });
+    // A refusal is on the first screen, or ends the run.
+    if (!this.#agent.connection.keyAdvice) this.#tellEndpoint();
     this.#probing = this.#probeSandbox();
     takeUpJobs(this.#agent);
     if (!this.config.options.inspectOnly)
@@ -151,6 +155,7 @@ export class Runtime implements Run {
     takeUpJobs(this.#agent);
     this.left.add(left);
     this.#emit(cause === 'fork' ? { type: 'status' } : { type: 'conversation', cause });
+    this.#tellEndpoint();
     if (left.log.path && subagentsOf(left).length > 0)
       left.notify(
         'info',
@@ -169,13 +174,16 @@ export class Runtime implements Run {
     await this.#leave('other');
     await this.languageServers.stop();
     this.mcp.update(this.config, []);
-    this.#apply(setup);
+    const inherited = { inbox, outputDir: workspace.outputDir, choice: this.#apply(setup) };
     const { id, name, entries } = asConversation(log);
-    if (entries.some(isPrompt)) return this.#begin(log, 'resume', { inbox, outputDir: workspace.outputDir });
+    if (entries.some(isPrompt)) {
+      this.#begin(log, 'resume', inherited);
+      return this.#tellEndpoint();
+    }
     // One that has not begun is stored with the folder in which it does.
     const fresh = newConversation(this.config, id);
     if (name) fresh.rename(name);
-    this.#begin(fresh, 'startup', { inbox, outputDir: workspace.outputDir });
+    this.#begin(fresh, 'startup', inherited);
   }
 
   async end(reason: string): Promise<void> {
@@ -221,10 +229,13 @@ export class Runtime implements Run {
 
   /** Names what has changed. When it throws, nothing has. */
   #reload(): string[] {
-    return this.#apply(this.#derive(loadConfig(this.config.options, this.config.watched)));
+    const { config } = this;
+    this.#agent.choose(this.#apply(this.#derive(loadConfig(config.options, config.watched))));
+    return changedSettings(config, this.config);
   }
 
-  #apply(setup: RunSetup): string[] {
+  /** Returns what becomes of the choice of model. */
+  #apply(setup: RunSetup): ModelChoice {
     const before = this.#setup;
     this.#setup = setup;
     const { config, models, notices } = this.#setup;
@@ -233,10 +244,13 @@ export class Runtime implements Run {
     void this.languageServers.stop(config.layers);
     const [{ model, profile, effort }, old] = [models.initial, before.models.initial];
     // A conversation that the user has moved to another profile stays there.
-    const follows = this.#agent.choice.profile === old.profile && (model !== old.model || profile !== old.profile);
-    const movesModel = follows || !models.isAvailable(this.#agent.choice.model);
-    this.#agent.choose({ ...(movesModel && { model, profile }), ...(effort !== old.effort && { effort }) });
-    return changedSettings(before.config, config);
+    const { choice } = this.#agent;
+    const follows = choice.profile === old.profile && (model !== old.model || profile !== old.profile);
+    return {
+      model: follows || !models.isAvailable(choice.model) ? model : choice.model,
+      profile: follows ? profile : choice.profile,
+      effort: effort === old.effort ? choice.effort : effort,
+    };
   }
 
   /** Where it is wanted and missing, one line says so. */
@@ -258,12 +272,21 @@ export class Runtime implements Run {
   }
 
   #begin(log: Log, source: string, inherited: Inherited): void {
-    const kept = this.config.options.agent ? undefined : stateOf<ModelChoice>(log.chain, CHOICE_KEY);
-    const agent = this.#newAgent(log, this.#setup.models.resumed(kept, this.#agent.choice), inherited);
+    const kept = stateOf<KeptChoice>(log.chain, CHOICE_KEY);
+    const choice = resumedChoice(this.#setup.models, this.config.options, kept, inherited.choice ?? this.#agent.choice);
+    const agent = this.#newAgent(log, choice, inherited);
     this.#toHooks = this.config.options.inspectOnly ? undefined : hookReporter(this);
     this.#starting = agent
       .hook('SessionStart', { source, model: agent.tuning.model.id })
       .then(({ context }) => agent.inbox.remind(...context));
+  }
+
+  /** Says when a conversation that has just been opened does not go on where it was held. */
+  #tellEndpoint(): void {
+    const { log, choice, connection } = this.#agent;
+    const [held, now] = [stateOf<KeptChoice>(log.chain, CHOICE_KEY)?.origin, connection.baseUrl.origin];
+    if (!this.#setup.models.isReachable(choice)) this.#warn([connection.keyAdvice ?? '']);
+    else if (held && held !== now) this.#warn([`This conversation was held at ${held}, and goes on at ${now}.`]);
   }
 
   #newAgent(log: Log, choice: ModelChoice, { inbox, outputDir, checkpoints }: Inherited = {}): Agent {

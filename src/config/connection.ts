@@ -56,6 +56,9 @@ interface Sources {
 const NO_KEY_ADVICE = `No API key is set. Run \`mini-agent login\` or export ANTHROPIC_API_KEY (make one at https://platform.claude.com),
 or use a local model, which needs none: mini-agent --base-url http://localhost:11434 --model <name>`;
 
+/** For a conversation whose endpoint this run lacks, the flags that lead there stand in for a profile's name. */
+export const HELD_ELSEWHERE = '--provider ';
+
 /** Inside another agent, the inherited endpoint is that agent's relay. */
 export function hostRelay(env: Variables): string | undefined {
   return (env.CLAUDECODE && env.ANTHROPIC_BASE_URL) || undefined;
@@ -82,13 +85,21 @@ export function resolveConnections(sources: Sources): Connections {
     get(profile) {
       if (!resolved.has(profile)) {
         const connection = resolve(sources, profile, profiles.get(profile), {});
-        // A conversation may outlast its profile, and must not go on somewhere else unasked.
-        const gone = `This conversation's profile "${profile}" is not in the settings. Choose with --profile, --provider or /model default.`;
-        resolved.set(profile, profile && !profiles.has(profile) ? { ...connection, keyAdvice: gone } : connection);
+        const isKnown = !profile || profiles.has(profile);
+        resolved.set(profile, isKnown ? connection : { ...connection, keyAdvice: refusalFor(profile, initial) });
       }
       return resolved.get(profile) as Connection;
     },
   };
+}
+
+/** A conversation may outlast its profile or its flags, and must not go on somewhere else unasked. */
+function refusalFor(name: string, { profile, provider, baseUrl }: Connection): string {
+  const why = name.startsWith(HELD_ELSEWHERE)
+    ? `This conversation was held elsewhere. To go on there, resume it with ${name} (and the address's path, if it had one).`
+    : `This conversation's profile "${name}" is not in the settings.`;
+  const flag = profile ? `--profile ${profile}` : `--provider ${provider}`;
+  return `${why}\nTo send it to ${baseUrl.host}, pass ${flag} or run /model default.`;
 }
 
 /** Flag, then profile, then settings, then environment. */

@@ -1,8 +1,8 @@
 import type { Options } from '../core/options.ts';
 import type { Shape } from './json-file.ts';
 
-/** What a variable holds. `disables` is a yes that makes the setting false; so does a `budget` of 0. */
-export type Spelling = 'name' | 'count' | 'disables' | 'budget';
+/** What a variable holds. The `name` auto is none. `disables` is a yes that makes the setting false; so does a `budget` of 0. */
+export type Spelling = 'text' | 'name' | 'count' | 'disables' | 'budget';
 
 export interface Setting {
   shape: Shape;
@@ -66,7 +66,13 @@ const BAN = { shape: 'string or boolean', effect: [true, 'disable'], holds: 'alw
 
 /** Every setting. Its type, its checks, merging, trust, `--show-config`, the docs and the JSON Schema follow from it. */
 export const SETTINGS = {
-  model: { ...MODEL, holds: 'endpoint', option: 'model', about: 'An alias or a model id' },
+  model: {
+    ...MODEL,
+    holds: 'endpoint',
+    option: 'model',
+    variables: { ANTHROPIC_MODEL: 'text' },
+    about: 'An alias or a model id',
+  },
   profile: { shape: 'string', holds: 'always', option: 'profile', about: 'The profile to start on' },
   profiles: { shape: { '*': PROFILE }, whole: 'by name', holds: 'always', about: 'Endpoints and models by name' },
   fallbackModel: { ...MODEL, shape: 'string or array', whole: true, option: 'fallbackModel', about: 'Other models' },

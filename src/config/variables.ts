@@ -4,6 +4,7 @@ import { SETTINGS, type Setting, type Spelling } from './settings-table.ts';
 
 /** Undefined where the variable says nothing. */
 const READERS: Record<Spelling, (text: string) => unknown> = {
+  text: (text) => text,
   name: (text) => (/^(auto|unset|inherit)$/i.test(text) ? undefined : text),
   count: countIn,
   disables: (text) => (isOn(text) ? false : undefined),

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
+import { SETTINGS } from '../../src/config/settings-table.ts';
 import { call, scenario } from '../support/scenario.ts';
 
 const UNATTENDED = ['-p', 'go', '--permission-mode', 'bypassPermissions'];
@@ -142,4 +143,43 @@ test('a variable that is not obeyed is named once, without its value', async () 
   expect(stderr.match(/(?<=the variable )\w+/g).sort()).toEqual(['ANTHROPIC_AWS_API_KEY', 'CLAUDE_CODE_GLOB_HIDDEN']);
   expect(stderr).not.toContain('hunter2');
   expect((await run(['-p', 'go'], { env })).stderr).toBe('');
+});
+
+test('managed settings beat every variable that stands for a setting', async () => {
+  const settings = Object.entries(SETTINGS).filter(([, { variables }]) => variables);
+  const imposed = { string: 'haiku', number: 54_321, boolean: true };
+  const managed = {
+    ...Object.fromEntries(settings.map(([key, { shape }]) => [key, imposed[shape]])),
+    effortLevel: 'max',
+  };
+  const spelt = { text: 'sonnet', name: 'low', count: '7', disables: '1', budget: '0' };
+  const variables = settings.flatMap(([, { variables }]) => Object.entries(variables));
+  const { run, api, path } = await scenario(['A', 'B'], { files: { '~/managed/managed-settings.json': managed } });
+  const env = {
+    ...Object.fromEntries(variables.map(([name, spelling]) => [name, spelt[spelling]])),
+    DISABLE_PROMPT_CACHING_HAIKU: '1',
+    MINI_AGENT_MANAGED_DIR: path('~/managed'),
+  };
+  const { stdout } = await run(['--show-config'], { env });
+  for (const [key] of settings) expect(stdout).toMatch(new RegExp(`${key} +${managed[key]} +.*managed-settings`));
+  await run(['-p', 'go'], { env });
+  await run(['-p', 'more', '-c'], { env });
+  for (const { body, text } of api.requests) {
+    expect(body).toMatchObject({
+      model: 'claude-haiku-5-5',
+      output_config: { effort: 'max' },
+      thinking: { type: 'adaptive' },
+    });
+    expect(text).toContain('cache_control');
+  }
+});
+
+test("ANTHROPIC_MODEL beats a settings file and a resumed conversation's model, whatever it is called", async () => {
+  const { run, api } = await scenario(['A', 'B'], {
+    baselines: 2,
+    files: { '~/.claude/settings.json': { model: 'haiku' } },
+  });
+  await run(['-p', 'go'], { env: { ANTHROPIC_MODEL: 'auto' } });
+  await run(['-p', 'more', '-c'], { env: { ANTHROPIC_MODEL: 'sonnet' } });
+  expect(api.requests.map(({ body }) => body.model)).toEqual(['auto', 'claude-sonnet-5-6']);
 });

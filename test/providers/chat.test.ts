@@ -108,7 +108,7 @@ test('reasoning, signatures and odd ids go back only to their maker, as a conver
     tool_calls: [{ id: 'functions.Bash:0', type: 'function', function: A, extra_content: extra }],
   });
 
-  expect((await box.run(['-p', 'three', '-c'])).stdout).toBe('Three.\n');
+  expect((await box.run(['-p', 'three', '-c', '--provider', 'anthropic'])).stdout).toBe('Three.\n');
   expect(box.api.requests[2].body.model).toMatch(/^claude/);
   expect(box.api.requests[2].text).toContain('Private.');
   expect((await box.run(['-p', 'four', '-c', ...other.flags])).stdout).toBe('Four.\n');

@@ -19,7 +19,7 @@ export async function chooseModel(invocation: Invocation): Promise<void> {
   const { agent } = invocation.runtime;
   const current = agent.tuning.model;
   const options = modelOptions(agent);
-  const inUse = current.profile || current.id;
+  const inUse = (agent.run.setup.models.isReachable(agent.choice) && current.profile) || current.id;
   if (!options.some(({ value }) => value === inUse)) options.unshift({ value: inUse, label: inUse });
   const { effort = 'default' } = agent.tuning;
   const scale = current.takesEffort ? { label: 'effort', values: [...EFFORT_CHOICES], current: effort } : undefined;
@@ -33,7 +33,7 @@ async function setModel({ runtime: { agent, setup }, signal, print }: Invocation
   const { models } = setup;
   if (/\s/.test(name) && !models.profiles.has(name))
     throw new UsageError('Give one model, by its alias or id, as in: /model sonnet');
-  const target = models.pick(name, agent.choice);
+  const target = models.named(name, agent.choice);
   await learnModel(agent, signal, models.describe(target));
   const [current, model] = [agent.tuning.model, models.describe(target)];
   // Not by the model in use, which may be a fallback, or opusplan's for this mode.
