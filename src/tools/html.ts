@@ -1,31 +1,27 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { runInNewContext } from 'node:vm';
-import { NodeHtmlMarkdown } from 'node-html-markdown';
+import { createConverter } from './html-rules.ts';
 
 const PIECE_CHARACTERS = 20_000;
 const PIECE_LIMIT_MS = 2000;
 const TOTAL_LIMIT_MS = 10_000;
 const UNSEEN = /<!--[^]*?(?:-->|$)|<(script|style)(?=[\s>])[^]*?(?:<\/\1\s*>|$)|<!doctype[^<>]*>/gi;
-const LANDMARKS = /<(\/?)(pre|table|svg|p|div|h[1-6]|li|dt|section)(?=[\s>])/gi;
+const LANDMARKS = /<(\/?)(pre|table|ol|svg|p|div|h[1-6]|li|dt|section)(?=[\s>])/gi;
 
 /**
- * The converter's time grows with the square of its input, so it gets the page in pieces. A piece that is
+ * The converter holds up everything else and is slow on deep trees, so it gets the page in pieces. A piece that is
  * still too slow, such as one of thousands of unclosed tags, only loses its tags.
  */
 export async function htmlToMarkdown(html: string, signal: AbortSignal): Promise<string> {
-  const converter = new NodeHtmlMarkdown({ ignore: ['svg'], maxConsecutiveNewlines: 2 });
+  const converter = createConverter();
   const deadline = Date.now() + TOTAL_LIMIT_MS;
   const converted: string[] = [];
   for (const piece of piecesOf(withoutLayoutTables(html.replace(UNSEEN, '')))) {
     await yieldToEventLoop(undefined, { signal });
-    const markdown = Date.now() < deadline ? withinLimit(() => converter.translate(piece)) : undefined;
+    const markdown = Date.now() < deadline ? withinLimit(() => converter.turndown(piece)) : undefined;
     converted.push(markdown ?? piece.replace(/<[^<>]*>/g, ' '));
   }
-  // The padding that lines up a table costs tokens and tells the model nothing.
-  return converted
-    .filter(Boolean)
-    .join('\n\n')
-    .replace(/^\| .* \|$/gm, (row) => row.replace(/ {2,}/g, ' ').replace(/-{4,}/g, '---'));
+  return converted.filter(Boolean).join('\n\n');
 }
 
 /** Tables within tables lay out a page, and as Markdown they would put all of it on one line. */
@@ -37,7 +33,7 @@ function withoutLayoutTables(html: string): string {
   return isNested ? html.replace(/<(\/?)t(?:able|head|body|r|h|d)(?=[\s>])/gi, '<$1div') : html;
 }
 
-/** Cuts before blocks, but never inside code, a table or a drawing. */
+/** Cuts before blocks, but never inside code, a table, a numbered list or a drawing. */
 function* piecesOf(html: string): Generator<string> {
   let start = 0;
   let depth = 0;
@@ -46,7 +42,7 @@ function* piecesOf(html: string): Generator<string> {
       yield html.slice(start, index);
       start = index;
     }
-    if (/^(pre|table|svg)$/i.test(name)) depth = Math.max(depth + (closes ? -1 : 1), 0);
+    if (/^(pre|table|ol|svg)$/i.test(name)) depth = Math.max(depth + (closes ? -1 : 1), 0);
   }
   yield html.slice(start);
 }

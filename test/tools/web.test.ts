@@ -108,6 +108,39 @@ test('tables of data stay tables, and tables of layout do not', async () => {
   expect(await htmlToMarkdown(table(table('<h1>Title</h1>')), signal)).toBe('Name\n\nName\n\n# Title');
 });
 
+const MEANINGS = [
+  ['2<sup>31</sup> bytes of H<sub>2</sub>O', '2^{31} bytes of H_{2}O'],
+  ['<del>10</del> <s>9</s> 8', '~~10~~ ~~9~~ 8'],
+  ['<b>one</b>\ntwo <a href="/a_b">three</a>\nfour<br>five', '**one** two [three](/a_b) four\nfive'],
+  ['<ol start="5"><li>five<li value="9">nine<ul><li>inner</ul><li>ten</ol>', '5. five\n9. nine\n   * inner\n10. ten'],
+  ['<a href="/c"><div>Card</div><div>text</div></a>', '[Card text](/c)'],
+  ['<ol reversed><li>two<li>one</ol>', '2. two\n1. one'],
+  ['<ol><li>one<li><li>three</ol>', '3. three'],
+  ['<details><summary>Sum</summary>Body</details>', 'Sum\n\nBody'],
+  ['<dl><dt>term<dd>meaning</dl>', 'term\n\n: meaning'],
+  ['<select><option>red<option>green</select>', 'red  green'],
+  ['<ul><li><input type="checkbox" checked>done<li><input type="checkbox">open</ul>', '* [x] done\n* [ ] open'],
+  ['snake_case a[0] C:\\dir <code>a &lt; b</code>', 'snake_case a[0] C:\\dir `a < b`'],
+  ['<pre><span>if a:</span><br>  <b>b</b>\n\n\n  c</pre>', '```\nif a:\n  b\n\n\n  c\n```'],
+  ['<pre><code class="language-md"><div>```</div><div>  x</div></code></pre>', '````md\n```\n  x\n````'],
+  ['<math alttext="x^2"><msup><mi>x</mi><mn>2</mn></msup></math>', 'x^2'],
+  ['see <img alt="a dot" src="data:image/png;base64,AAAA"> here<svg><text>drawn</text></svg>.', 'see a dot here.'],
+  [
+    '<table><caption>Sizes</caption><tr><th><th>B<th>C<tr><td rowspan="2">1<br>2<td colspan="2"><code>a | b | c</code>' +
+      '<tr><td><p>3<p>4<td>10<sup>6</sup></table>',
+    'Sizes\n|  | B | C |\n| --- | --- | --- |\n| 1<br>2 | `a \\| b \\| c` | ← |\n| ↑ | 3<br>4 | 10^{6} |',
+  ],
+  [`<ol>${'<li><p>some words</p>'.repeat(1200)}</ol>`, '1200. some words'],
+];
+
+test('a page keeps its numbers, its columns and the gaps between its words', async () => {
+  const pages = MEANINGS.map(([html], index) => [`/${index}`, [200, { 'content-type': 'text/html' }, html]]);
+  const { url } = await site(Object.fromEntries(pages));
+  const { use } = await project();
+  const results = texts(await use(pages.map((_, index) => fetch(`${url}/${index}`))));
+  for (const [index, [, markdown]] of MEANINGS.entries()) expect.soft(results[index]).toContain(markdown);
+});
+
 test('a silent server is given up on', async () => {
   const { url, visits } = await site({});
   const timers = vi.spyOn(globalThis, 'setTimeout');
