@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { SimpleGitOptions } from 'simple-git';
 import { unlessAborted } from '../core/abort.ts';
 import { readIfOrdinary, readText } from './files.ts';
+import { gitFoldersOf } from './sandbox/repositories.ts';
 
 export interface Repository {
   /** Where git runs. */
@@ -12,8 +13,6 @@ export interface Repository {
   trusted?: boolean;
   /** A folder of our own that takes the place of the working tree. */
   workTree?: string;
-  /** Where its settings are, whatever a `commondir` file says. */
-  commonFolder?: string;
   /** Git is stopped once it has printed this many bytes. */
   maxOutput?: number;
   signal?: AbortSignal;
@@ -113,7 +112,9 @@ export async function filtersOf(repository: Repository): Promise<{ name: string;
 }
 
 async function run(repository: Repository, args: string[], settings: string[]): Promise<string> {
-  const { root, trusted, workTree, commonFolder, maxOutput = Infinity, signal } = repository;
+  const { root, trusted, workTree, maxOutput = Infinity, signal } = repository;
+  // A confined command could plant a `commondir` at any moment, to lead git to settings of its own.
+  const commonFolder = !trusted && gitFoldersOf(join(root, '.git'))?.common;
   const inherited = Object.entries(repository.env).filter(([name]) => !LEFT_OUT.test(name));
   const own = {
     GIT_OPTIONAL_LOCKS: '0',
@@ -121,7 +122,8 @@ async function run(repository: Repository, args: string[], settings: string[]): 
     GIT_CEILING_DIRECTORIES: dirname(root),
     ...(workTree && { GIT_WORK_TREE: workTree }),
     ...(commonFolder && { GIT_COMMON_DIR: commonFolder }),
-    ...(!trusted && OFFLINE),
+    // The user's own filter, such as `python -m nbstripout`, must not import the project's files.
+    ...(!trusted && { ...OFFLINE, PYTHONSAFEPATH: '1' }),
   };
   const env = { ...Object.fromEntries(inherited), ...own };
   const full = new AbortController();

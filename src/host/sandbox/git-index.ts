@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import type { IndexEntry } from '../../core/sandbox.ts';
 import { readGit } from '../git.ts';
-import { type GitFolders, gitFoldersOf } from './repositories.ts';
+import { type GitFolders } from './repositories.ts';
 
 export interface NamedEntry extends IndexEntry {
   name: string;
@@ -14,12 +14,9 @@ export interface NamedEntry extends IndexEntry {
 
 const ENTRY = /(\d{6} \w+) (\d)\t([^\0]+)\0.*\n\s*mtime: (\d+).*\n.*\n.*\n\s*size: (\d+)/g;
 
-/** A running command could plant a `commondir`, to lead git to settings of its own. This is not misled by one. */
-export const commonFolderIn = (root: string): string | undefined => gitFoldersOf(join(root, '.git'))?.common;
-
 /** Runs outside the sandbox, so with none of the repository's programs. Undefined on any failure. */
 export function gitIn(root: string, args: string[], workTree?: string): Promise<string | undefined> {
-  return readGit({ root, workTree, commonFolder: commonFolderIn(root), env: { PATH: process.env.PATH } }, args);
+  return readGit({ root, workTree, env: { PATH: process.env.PATH } }, args);
 }
 
 /** What the index has at or under these names. The time is 0 where git has not written the file. */

@@ -25,7 +25,8 @@ import {
 import { gitFolderOf } from '../git.ts';
 import { shortHash } from '../hash.ts';
 import { makePrivateFolder, replacePrivate } from '../private-files.ts';
-import { commonFolderIn, gitIn, indexEntries, type NamedEntry, patternFor } from './git-index.ts';
+import { gitIn, indexEntries, type NamedEntry, patternFor } from './git-index.ts';
+import { gitFoldersOf } from './repositories.ts';
 
 /** A file that git has changed in its index, but that the sandbox kept as it was. */
 export interface Stale {
@@ -226,7 +227,7 @@ function update({ path, root, wanted }: Stale): void {
 
 /** Git has no entry to mark for a file that it has removed. */
 function exclude(root: string, before: string[], now: string[]): void {
-  const file = join(commonFolderIn(root) ?? gitFolderOf(root), 'info/exclude');
+  const file = join(gitFoldersOf(join(root, '.git'))?.common ?? gitFolderOf(root), 'info/exclude');
   if (before.join() === now.join() || realPath(file) !== file || statOf(file)?.isFile() === false) return;
   const linesFor = (paths: string[]): string[] => paths.map((path) => patternFor(relative(root, path)));
   const lines = attempt(() => readText(file).replace(/\n$/, '').split('\n')) ?? [];
