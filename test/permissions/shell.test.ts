@@ -316,6 +316,7 @@ test('a wildcard for git does not stand for a setting that could name a program'
     git config core.hooksPath hooks
     git config --global alias.x '!echo hi'
     git -C src config set core.fsmonitor ./watch
+    git config gc.recentObjectsHook ./x
     timeout 5 git -c core.sshCommand=./x fetch`;
   expect(await otherThan('ask', risky)).toEqual([]);
   const named = gateFor({ git: true, permissions: { allow: ['Bash(git config *)'] } });

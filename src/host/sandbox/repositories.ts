@@ -121,18 +121,3 @@ export function namedByGit(entry: string): string[] {
     resolve(key === 'path' ? common : dirname(entry), path.trim()),
   );
 }
-
-const HARMLESS_SETTING =
-  /^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|worktree|sparsecheckout\w*)|user\.(name|email)|(remote|submodule)\.(url|pushurl|fetch|push|tagopt|active|promisor|partialclonefilter|gh-resolved)|branch\.[\w-]+|extensions\.(objectformat|refstorage)|(pull|push|init|gc|color|advice)\.\w+|(commit|tag)\.gpgsign|lfs\.repositoryformatversion)$/i;
-
-/** A config file's lines. Those that may make git run a program have a `risk`, which names them. */
-export function configLines(text: string): { line: string; risk?: string }[] {
-  let section = '';
-  return text.split('\n').map((line) => {
-    const header = /^\s*\[([\w-]+)(?: "[^"\\]*")?\]\s*$/.exec(line)?.[1];
-    section = header ?? section;
-    const key = /^\s*([\w-]+)\s*(=[^\\\r]*)?$/.exec(line)?.[1];
-    const isHarmless = header ?? (/^\s*([#;].*)?$/.test(line) || HARMLESS_SETTING.test(`${section}.${key}`));
-    return isHarmless ? { line } : { line, risk: `${section} ${line.trim()}` };
-  });
-}

@@ -3,10 +3,11 @@ import { basename, dirname, join } from 'node:path';
 import { attempt, succeeds } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
 import { childrenOf, isInside, isInsideAny, readText, realPath, statOf } from '../files.ts';
+import { configLines, isHarmlessKey } from '../git-config.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import { Activity, type Author } from './activity.ts';
 import type { Kept } from './kept.ts';
-import { configLines, GIT_GUARDED, gitFoldersOf, isGitFolder, modulesIn } from './repositories.ts';
+import { GIT_GUARDED, gitFoldersOf, isGitFolder, modulesIn } from './repositories.ts';
 
 /** Which paths are taken for the user's: those that surely are, all that are not the sandbox's, or all. */
 export type Accepts = 'sure' | 'rest' | 'all';
@@ -111,9 +112,11 @@ export class Sweeper {
     const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
     if (!stats?.isFile()) return;
     const lines = configLines(attempt(() => readText(path)) ?? '');
-    const unknown = lines.filter(({ risk }) => risk && !this.#acceptedSettings.has(`${path} ${risk}`));
+    const unknown = lines.filter(
+      ({ key, value }) => key && !isHarmlessKey(key) && !this.#acceptedSettings.has(`${path} ${key}=${value}`),
+    );
     const author = this.#authorOf(stats);
-    if (author === 'user') for (const { risk } of unknown) this.#acceptedSettings.add(`${path} ${risk}`);
+    if (author === 'user') for (const { key, value } of unknown) this.#acceptedSettings.add(`${path} ${key}=${value}`);
     else if (author === 'sandbox' && unknown.length > 0) {
       const harmless = lines.filter((line) => !unknown.includes(line)).map(({ line }) => line);
       this.#moveAway(path, harmless.join('\n'));

@@ -1,3 +1,4 @@
+import { isHarmlessKey } from '../../host/git-config.ts';
 import { type Arguments, hasFlag, operandsMatch, readArguments } from './options.ts';
 import type { Usage } from './programs.ts';
 import { literal, type Part, programOf, textsOf, type Word } from './script.ts';
@@ -29,8 +30,8 @@ const HISTORY: Flags = [HISTORY_SHORT, HISTORY_LONG];
 /** Other settings may hold a token. */
 const PUBLIC_SETTING = /^(user|core|init|branch|remote)\.\S+$/;
 
-const PLAIN_SETTING =
-  /^((user|branch|pull|push|fetch|rebase|commit|tag|color|advice|log|status)\.|(init\.defaultbranch|core\.(autocrlf|eol|filemode|ignorecase|quotepath))(=|$)|core\.(pager=cat|editor=true)$)/i;
+/** How scripts keep git from waiting for a person. */
+const UNATTENDED = /^core\.(pager=cat|editor=true)$/i;
 
 /** A subcommand's short flags, its long ones, and what else must hold for it to only read. */
 type Flags = [short: string, long: string, holds?: (found: Arguments) => boolean];
@@ -115,7 +116,8 @@ export function riskySettingIn(part: Part): string | undefined {
   const [, args = []] = subcommandIn(part, new Set(['config']));
   const [key, value] = textsOf(args).filter((text) => !/^(-.*|set)$/.test(text));
   const writes = value !== undefined && !args.some(({ text }) => /^(--get.*|get|unset|--unset.*)$/.test(text));
-  return [...passed, ...(writes && key ? [key] : [])].find((setting) => !PLAIN_SETTING.test(setting))?.split('=')[0];
+  const keys = passed.flatMap((setting) => (UNATTENDED.test(setting) ? [] : setting.split('=', 1)));
+  return [...keys, ...(writes && key ? [key] : [])].find((one) => !isHarmlessKey(one));
 }
 
 export function gitUsage(words: Word[]): Usage | undefined {

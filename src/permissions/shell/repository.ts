@@ -4,6 +4,7 @@ import type { TrustItem } from '../../config/trust.ts';
 import { messageOf } from '../../core/errors.ts';
 import { displayPath, foldersDownTo, isDirectory, isInside } from '../../host/files.ts';
 import { commonFolderOf, gitFolderOf, readGit } from '../../host/git.ts';
+import { configLines } from '../../host/git-config.ts';
 import type { GateConfig } from '../configured.ts';
 import { followLinks, type Policy } from '../paths.ts';
 import { below, matchesWildcards } from '../patterns.ts';
@@ -80,7 +81,8 @@ function programsNamedIn(root: string, gitDir: string, commonDir: string, hooks:
   const items: TrustItem[] = [];
   const hookFolders = [join(commonDir, 'hooks')];
   for (const origin of [join(commonDir, 'config'), join(gitDir, 'config.worktree')]) {
-    for (const [key, value] of settingsIn(readIfThere(origin).toString())) {
+    for (const { key, value } of configLines(readIfThere(origin).toString())) {
+      if (!key) continue;
       if (key === 'core.hookspath' && /^[^~%"\\#;]+$/.test(value)) hookFolders.push(resolve(root, value));
       else if (!isInert(key, value) && !(key === 'core.worktree' && resolve(gitDir, value) === root)) {
         items.push({ kind: 'git setting', origin, description: `sets ${key}`, content: [key, value] });
@@ -99,18 +101,6 @@ function isInert(key: string, value: string): boolean {
 
 function readIfThere(...names: string[]): Buffer {
   return existsSync(join(...names)) ? readFileSync(join(...names)) : Buffer.alloc(0);
-}
-
-/** Keys lose their subsection. A line in any but the plainest form comes back whole, as an unknown key. */
-function* settingsIn(text: string): Generator<[string, string]> {
-  let section = '';
-  for (const line of text.split('\n').map((untrimmed) => untrimmed.trim())) {
-    const header = /^\[(\w+)( "[^"\\]*")?\]$/.exec(line);
-    const [, name, value = ''] = /^([\w-]+)\s*(?:=(.*))?$/.exec(line) ?? [];
-    if (header) section = header[1] as string;
-    else if (name && !line.endsWith('\\')) yield [`${section}.${name}`.toLowerCase(), value.trim()];
-    else if (!/^([#;]|$)/.test(line)) yield [`"${line}"`, ''];
-  }
 }
 
 /** The paths that a git command prints with `-z`, each the group of `record`. Undefined when git fails. */
