@@ -1,4 +1,4 @@
-import { jsonFlag } from '../config/json-file.ts';
+import { checkShape, jsonFlag } from '../config/json-file.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
 import { HOOK_EVENTS, type HookCallback } from '../core/hook.ts';
@@ -7,6 +7,7 @@ import type { Channel } from './channel.ts';
 
 /** The control request with which a host shapes the conversation. The Python SDK sends null for what is unset. */
 export interface Initialize extends JsonObject {
+  model?: string;
   hooks?: Record<string, { matcher?: string | null; hookCallbackIds: string[]; timeout?: number }[]> | null;
   systemPrompt?: string[] | string | null;
   appendSystemPrompt?: string;
@@ -24,13 +25,42 @@ export interface Initialize extends JsonObject {
   sdkMcpServerConfigs?: Record<string, JsonObject>;
 }
 
-/** Going on without one of these would run another agent than the host has asked for. */
-const REFUSED_FIELDS = ['appendSubagentSystemPrompt', 'managedSettings', 'planModeInstructions', 'toolAliases'];
+const SHAPE = {
+  model: 'string',
+  hooks: 'object',
+  systemPrompt: 'string or array',
+  appendSystemPrompt: 'string',
+  agents: 'object',
+  skills: 'string or array',
+  title: 'string',
+  jsonSchema: 'object',
+  forwardSubagentText: 'boolean',
+  settings: 'object',
+  disallowedTools: 'string or array',
+  additionalDirectories: 'string or array',
+  plugins: [{ path: 'string' }],
+  mcpServers: 'object',
+  sdkMcpServers: ['string'],
+  sdkMcpServerConfigs: { '*': 'object' },
+} as const;
+
+/**
+ * The SDK's other options, in any spelling. Going on without one would run another agent than the host has asked for.
+ * What is in neither list passes, since each release of the SDK adds fields about its own display.
+ */
+const REFUSED_FIELDS = `agent allowedTools appendSubagentSystemPrompt betas continue cwd effort env fallbackModel
+  forkSession managedSettings maxBudgetUsd maxThinkingTokens maxTurns outputFormat permissionMode persistSession
+  planModeInstructions profile provider baseUrl apiKey resume sandbox sessionId settingSources strictMcpConfig thinking
+  toolAliases tools workspaceTrust`;
 /** The SDK's mark for where a prompt stops being the same for everyone. */
 const CACHE_BOUNDARY = '__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__';
 
 function refuseUnsupported(request: Initialize, options: Options): void {
-  const refused = REFUSED_FIELDS.filter((field) => request[field] != null);
+  const given = Object.fromEntries(Object.entries(request).filter(([, value]) => value !== null));
+  checkShape(given, 'initialize', SHAPE);
+  const plain = (field: string): string => field.replace(/[-_]/g, '').toLowerCase();
+  const known = [...REFUSED_FIELDS.split(/\s+/), ...Object.keys(SHAPE)].map(plain);
+  const refused = Object.keys(given).filter((field) => !(field in SHAPE) && known.includes(plain(field)));
   if (Object.values(request.sdkMcpServerConfigs ?? {}).some(({ tools }) => tools)) refused.push('tool policies');
   if (request.plugins?.some((plugin) => plugin.skipMcpDiscovery)) refused.push('skipMcpDiscovery');
   if (request.settings && options.settings) refused.push('settings beside --settings');
@@ -44,6 +74,7 @@ export function withInitialize(options: Options, request: Initialize, channel: C
   const servers = new Set([...(request.sdkMcpServers ?? []), ...hostedServersInFlags(options)]);
   return {
     ...options,
+    model: request.model || options.model,
     systemPrompt: request.systemPrompt == null ? options.systemPrompt : promptParts.join('\n\n'),
     appendSystemPrompt: request.appendSystemPrompt ?? options.appendSystemPrompt,
     agents: request.agents ? { ...options.agents, ...request.agents } : options.agents,

@@ -148,6 +148,9 @@ test('a subagent is announced as a task, and a replayed prompt keeps its uuid', 
 test.each([
   [[control('initialize', { toolAliases: { Bash: 'mcp__box__run' } })], /does not support toolAliases/],
   [[control('initialize', { sdkMcpServerConfigs: { a: { tools: [{ name: 'b' }] } } })], /tool policies/],
+  [[control('initialize', { permissionMode: 'plan', tools: [], max_turns: 1 })], /permissionMode, tools, max_turns/],
+  [[control('initialize', { disallowed_tools: ['Bash'] })], /does not support disallowed_tools/],
+  [[control('initialize', { appendSystemPrompt: { text: 'Extra.' } })], /appendSystemPrompt/],
   [[control('mcp_status'), control('initialize', { systemPrompt: 'Late.' })], /first line/],
 ])('an initialize that cannot be honoured gets an error (%#)', async (lines, cause) => {
   const { run } = await scenario();
@@ -181,6 +184,12 @@ test("the Python SDK's forms work: nulls, empty values, and an in-process server
   expect(sandbox.api.requests[1].results[0].text).toBe('pong');
   expect(sandbox.api.requests[0].body.thinking?.type).not.toBe('adaptive');
   expect(requests.filter(({ callback_id }) => callback_id)).toHaveLength(1);
+});
+
+test('initialize chooses the model, and passes over what concerns only the host', async () => {
+  const sandbox = await scenario(['Done.']);
+  await host(sandbox, [control('initialize', { model: 'haiku', agentSdkVersion: '9', tools: null }), user('go')]);
+  expect(sandbox.api.requests[0].body.model).toBe('claude-haiku-5-5');
 });
 
 test('initialize can narrow the skills', async () => {
