@@ -1,8 +1,11 @@
+import { inspect, types } from 'node:util';
+
 /** Bad usage or configuration. The message names the cause and the remedy; the command exits with 2. */
 export class UsageError extends Error {}
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (error instanceof Error || types.isNativeError(error)) return error.message;
+  return typeof error === 'string' ? error : inspect(error, { depth: 4, breakLength: Infinity });
 }
 
 export function codeOf(error: unknown): string | undefined {

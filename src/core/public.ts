@@ -159,7 +159,8 @@ export interface CustomTool {
   description: string;
   schema: Json;
   readOnly: boolean;
-  run(input: Json, context: { signal: AbortSignal }): string | ContentBlock[] | Promise<string | ContentBlock[]>;
+  /** Gives a string, content blocks or any JSON value, or a promise of one. */
+  run(input: Json, context: { signal: AbortSignal }): unknown;
 }
 
 /** Defines a tool. Its input is checked against `schema` first, and what `run` throws goes to the model. */

@@ -1,5 +1,5 @@
 import { checkedContent } from '../app/input/content.ts';
-import type { JsonObject } from '../core/blocks.ts';
+import { asObject, isObject, type JsonObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import { exactJson, rounded } from '../core/integers.ts';
 import type * as Public from '../core/public.ts';
@@ -8,6 +8,10 @@ import type { Tool } from '../core/tool.ts';
 
 export const tool: typeof Public.tool = (name, description, given, run, { readOnly = false } = {}) => {
   const standard = given['~standard'] as Public.StandardSchema<unknown>['~standard'] | undefined;
+  if ((standard || '_def' in given) && !standard?.jsonSchema)
+    throw new UsageError(
+      `The schema of ${name} cannot give its JSON Schema, as in Zod 3 and zod/mini. Use a current Zod 4, or pass a JSON Schema.`,
+    );
   const { $schema: _dialect, ...schema } =
     standard?.jsonSchema.input({ target: 'draft-2020-12' }) ?? (given as JsonObject);
   if (!/^[\w-]{1,64}$/.test(name))
@@ -53,8 +57,16 @@ export function toAgentTool({ name, description, schema, readOnly, run }: Public
   };
 }
 
-/** An untyped caller may return any value, which the API would reject as it is. */
 function isContent(output: unknown): boolean {
-  const isBlock = (block?: { type?: string }): boolean => ['text', 'image', 'document'].includes(block?.type ?? '');
   return typeof output === 'string' || (Array.isArray(output) && output.length > 0 && output.every(isBlock));
+}
+
+/** A row of data may have a `type` too. With any field that a block lacks, it is one. */
+function isBlock(value: unknown): boolean {
+  const { type, cache_control: _mark, ...fields } = asObject(value);
+  const hasOnly = (...names: string[]): boolean => Object.keys(fields).every((name) => names.includes(name));
+  if (type === 'text') return typeof fields.text === 'string' && hasOnly('text');
+  const hasSource = isObject(fields.source) && typeof fields.source.type === 'string';
+  if (type === 'image') return hasSource && hasOnly('source');
+  return type === 'document' && hasSource && hasOnly('source', 'title', 'context', 'citations');
 }

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { z as z3 } from 'zod/v3';
 import { query, tool } from '../../dist/index.js';
 import { REPOSITORY } from '../support/sandbox.ts';
 import { call, scenario } from '../support/scenario.ts';
@@ -118,6 +119,27 @@ test("a Zod schema's defaults and refinements hold", async () => {
   const half = tool('Half', 'Halves', z.object({ n: even.default(8) }), ({ n }) => `${n / 2}`);
   await resultsOf(query({ prompt: 'go', options: inSandbox(sandbox, { tools: [half] }) }));
   expect(sandbox.api.requests[1].results.map(({ text }) => text)).toEqual(['4', 'Invalid input: It must be even']);
+});
+
+test('a Zod 3 schema is refused by name', () => {
+  expect(() => tool('Old', '', z3.object({ n: z3.number() }), () => '')).toThrow(/Zod 3.*pass a JSON Schema/);
+});
+
+test('rows that resemble content blocks arrive whole, and so does a thrown value', async () => {
+  const rows = [
+    [{ type: 'text', id: 7, text: 'row' }],
+    [{ type: 'image', name: 'a.png' }],
+    [{ type: 'text', text: 1 }],
+  ];
+  const outputs = [...rows, [{ type: 'text', text: 'block' }]];
+  const give = tool('Give', 'Gives', z.object({ n: z.number() }), ({ n }) => outputs[n] ?? Promise.reject({ code: 5 }));
+  const sandbox = await scenario([[0, 1, 2, 3, 4].map((n) => call('Give', { n })), 'ok']);
+  await resultsOf(query({ prompt: 'go', options: inSandbox(sandbox, { tools: [give] }) }));
+  expect(sandbox.api.requests[1].results.map(({ text }) => text)).toEqual([
+    ...rows.map((value) => JSON.stringify(value)),
+    'block',
+    '{ code: 5 }',
+  ]);
 });
 
 test('the callback answers a question and approves a plan', async () => {
