@@ -133,13 +133,20 @@ class RuleGate implements Gate {
     const { managedOrigins } = this.#shared.permissions();
     const decision = await this.#decideWithRewind(call);
     if (decision.behavior !== 'ask') return decision;
+    const flag = this.#usable(decision.flag);
     const whyNot = this.#whyNotAsk(decision);
-    if (whyNot) return { behavior: 'deny', reason: `${decision.reason}, and ${whyNot}`, flag: decision.flag };
+    if (whyNot) return { behavior: 'deny', reason: `${decision.reason}, and ${whyNot}`, flag };
     const { grant } = decision;
     // No offer of a rule that would not count, or of a mode that this subagent would not follow.
     const keepsOwnMode = this.#parent && this.#mode === 'default';
     const isFutile = (grant?.rules && managedOrigins) || (grant?.mode && keepsOwnMode);
-    return isFutile ? { ...decision, grant: undefined } : decision;
+    return { ...decision, flag, grant: isFutile ? undefined : grant };
+  }
+
+  /** No advice to pass a flag that the settings rule out. */
+  #usable(flag = ''): string | undefined {
+    if (flag.includes('--allowedTools') && this.#shared.permissions().managedOrigins) return undefined;
+    return flag.includes('bypassPermissions') && bypassBan(this.#config.layers) ? undefined : flag || undefined;
   }
 
   confinement(paths: readonly string[], gaps: readonly string[], found: Partial<Found> = {}): Confinement {

@@ -86,7 +86,7 @@ export class Script {
     if (this.#overruled) return { code: 1, text: 'The goal or a Stop hook never passed, so the work is not done.' };
     if (this.#refused.length === 0) return undefined;
     const flags = [...new Set(this.#refused.flatMap(({ flag }) => flag ?? []))].join(' ');
-    const remedy = flags ? `To allow that, pass ${flags}` : 'No allow rule changes that; the cause is named above.';
+    const remedy = flags ? `To allow that, pass ${flags}` : 'No flag allows that; the cause is named above.';
     return { code: 3, text: `The last step was refused, so the work may not be done. ${remedy}` };
   }
 

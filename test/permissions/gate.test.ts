@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderKey } from '../../src/config/places.ts';
+import { call, scenario } from '../support/scenario.ts';
 import { gateFor, questionsFor } from './gate-for.ts';
 
 const USER = '~/.claude/settings.json';
@@ -267,4 +268,15 @@ test("a subagent's worktree is judged like the project", async () => {
 test('with memory off, its folder is not free', async () => {
   const { config, read, change } = gateFor({ bare: true, permissionMode: 'acceptEdits' });
   expect([await read(`${config.memoryDir}/a.md`), await change(`${config.memoryDir}/a.md`)]).toEqual(['ask', 'ask']);
+});
+
+test.each([
+  [{ allowManagedPermissionRulesOnly: true }, 'touch a'],
+  [{ permissions: { disableBypassPermissionsMode: 'disable' } }, 'touch .git/config'],
+])('under the managed %j, a refusal advises no flag that would not count', async (managed, command) => {
+  const steps = [call('Bash', { command }), 'Done.'];
+  const { run, path } = await scenario([...steps, ...steps], { files: { [MANAGED]: managed }, baselines: 2 });
+  expect((await run(['-p', 'go'])).stderr).toContain('To allow that, pass --');
+  const { code, stderr } = await run(['-p', 'go'], { env: { MINI_AGENT_MANAGED_DIR: path('../managed') } });
+  expect([code, stderr]).toEqual([3, expect.stringContaining('No flag allows that')]);
 });
