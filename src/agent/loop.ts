@@ -170,7 +170,9 @@ function limitReached(agent: Agent, turn: Turn): Ending | undefined {
   if (turn.steps >= agent.maxTurns) {
     return { outcome: 'max-turns', error: `Stopped after ${counted(turn.steps, 'turn')}. Raise --max-turns to go on.` };
   }
-  const error = agent.run.meter.objection(agent.tuning.model);
+  const { models } = agent.run.setup;
+  const fallbacks = models.fallbacks.map((name) => models.describe(models.pick(name, agent.choice)));
+  const error = agent.run.meter.objection(agent.tuning.model, ...fallbacks);
   return error === undefined ? turn.progress.stalled(agent) : { outcome: 'max-budget', error };
 }
 

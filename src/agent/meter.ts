@@ -37,10 +37,10 @@ export class Meter {
     return plus(this.#unlogged, storedSpendOf(asConversation(log).entries));
   }
 
-  /** Why the budget allows no request to `next`, if it does not. */
-  objection(next: ModelInfo): string | undefined {
+  /** Why the budget allows no request that may go to any of `next`, if it does not. */
+  objection(...next: ModelInfo[]): string | undefined {
     if (this.budgetDollars === undefined) return undefined;
-    const unpriced = [next.id, ...this.byModel.keys()].find((id) => !findModel(id).price);
+    const unpriced = [...next.map(({ id }) => id), ...this.byModel.keys()].find((id) => !findModel(id).price);
     if (unpriced) {
       return `The price of ${unpriced} is unknown, so --max-budget-usd cannot be kept. Use --max-turns instead.`;
     }

@@ -110,3 +110,9 @@ test('availableModels picks the default and rules out the rest', async () => {
   }
   expect(api.requests.map(({ body }) => body.model)).toEqual(['claude-sonnet-5-6']);
 });
+
+test('a budget refuses a fallback with no price before anything is sent', async () => {
+  const { run, api } = await scenario();
+  const { code, stderr } = await run(['-p', 'go', '--fallback-model', 'haiku,foo', '--max-budget-usd', '5']);
+  expect([code, stderr, api.requests]).toEqual([1, expect.stringContaining('The price of foo is unknown'), []]);
+});
