@@ -1,4 +1,5 @@
 import { type Connection, requireKey } from '../config/connection.ts';
+import { unlessAborted } from '../core/abort.ts';
 import type { Reply, StreamEvent } from '../core/blocks.ts';
 import { splitList } from '../core/lists.ts';
 import type { Provider } from '../core/models.ts';
@@ -54,7 +55,7 @@ export async function createModelClient(connection: Connection, env: Record<stri
     collector: ReplyCollector,
     options: StreamOptions,
   ): Promise<Reply> {
-    const headers = await headersFor(connection, options.betas, env.ANTHROPIC_BETAS);
+    const headers = await unlessAborted(headersFor(connection, options.betas, env.ANTHROPIC_BETAS), signal);
     const giveUp = new AbortController();
     const { events, contentType } = await adapter.open(body, headers, AbortSignal.any([signal, giveUp.signal]));
     // Pings keep a stream alive, and must not do so for ever.
@@ -109,7 +110,8 @@ export async function createModelClient(connection: Connection, env: Record<stri
   const asker =
     (signal: AbortSignal): AskServer =>
     async (path, post) => {
-      const given = Object.entries({ 'content-type': 'application/json', ...(await headersFor(connection)) });
+      const headers = await unlessAborted(headersFor(connection), signal);
+      const given = Object.entries({ 'content-type': 'application/json', ...headers });
       const limit = AbortSignal.timeout(post?.isSlow ? timeoutMs : QUESTION_TIMEOUT_MS);
       const response = await fetch(new URL(baseUrl.origin + path), {
         ...(post && { method: 'POST', body: JSON.stringify(post.body) }),

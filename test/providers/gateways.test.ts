@@ -1,10 +1,10 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { frame, streamEvents } from '../support/api-stream.ts';
-import { REPOSITORY } from '../support/sandbox.ts';
+import { finished, REPOSITORY } from '../support/sandbox.ts';
 import { scenario } from '../support/scenario.ts';
 import { eventsOf, framesOf, json, PIXEL, serve, sse } from './support.ts';
 
@@ -129,4 +129,16 @@ test.each([
     expect(JSON.parse(stdout).modelUsage[id].contextWindow).toBe(1_000_000);
     expect(api.requests.at(-1).headers['anthropic-beta']).toBe('context-1m-2025-08-07');
   }
+});
+
+test.each(['sonnet', 'qwen3'])('a signal does not wait for apiKeyHelper, and ends it (%s)', async (model) => {
+  const hooks = { SessionEnd: [{ hooks: [{ type: 'command', command: 'touch ended' }] }] };
+  const settings = { apiKeyHelper: 'echo $$ > pid; exec sleep 50', hooks };
+  const box = await scenario([], { files: { '~/.claude/settings.json': settings } });
+  const child = box.start(['-p', 'go', '--model', model]);
+  await expect.poll(() => box.exists('pid') && box.read('pid')).toMatch(/\d/);
+  child.kill('SIGTERM');
+  // A run that is given up on, after its time to end, runs no such hook.
+  expect([(await finished(child)).code, box.exists('ended')]).toEqual([143, true]);
+  await expect.poll(() => existsSync(`/proc/${box.read('pid').trim()}/cwd`)).toBe(false);
 });
