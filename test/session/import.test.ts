@@ -194,3 +194,15 @@ test('servers are brought into a file with no wrapper, and hide none that it has
   await box.run(['import', '--yes']);
   expect(configIn(box).mcp.servers.map(({ name }) => name)).toEqual(['mine', 'theirs']);
 });
+
+test('a repeat brings a memory file up to date, unless it was changed here', async () => {
+  const box = await scenario();
+  const there = (text) =>
+    Object.fromEntries(['MEMORY', 'tabs'].map((name) => [`${folderIn(box)}/memory/${name}.md`, text]));
+  const here = (name) => `${configIn(box).memoryDir}/${name}.md`;
+  box.write({ '~/.claude.json': { projects: { [box.project]: {} } }, ...there('Old.') });
+  await box.run(['import', '-y']);
+  box.write({ ...there('New.'), [here('tabs')]: 'Mine.' });
+  expect((await box.run(['import', '-y'])).stdout).toMatch(/tabs.md differs.*Copied 1 memory file/s);
+  expect([box.read(here('MEMORY')), box.read(here('tabs'))]).toEqual(['New.', 'Mine.']);
+});

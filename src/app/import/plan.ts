@@ -7,6 +7,7 @@ import { findPlaces, historyFile, ownSettingsFile, type Places, shortPath } from
 import { asObject, isObject, type JsonObject } from '../../core/blocks.ts';
 import { attempt } from '../../core/errors.ts';
 import { entriesOf, foldersDownTo, readText } from '../../host/files.ts';
+import { shortHash } from '../../host/hash.ts';
 import { replacePrivate } from '../../host/private-files.ts';
 import { conversationSteps, linesOf, transcriptsIn } from './conversations.ts';
 import { readLines } from './transcript.ts';
@@ -99,18 +100,25 @@ function memorySteps(folder: string, roots: string[], env: Env, note: Note): Ste
     note(`${source} stays behind, since nothing tells which project it belongs to.`);
     return [];
   }
-  const { memoryDir } = findPlaces({ cwd, env });
+  const { memoryDir, projectStateDir } = findPlaces({ cwd, env });
+  // The hash of each file as it was copied, which tells whether it has been changed here since.
+  const record = join(projectStateDir, 'imported-memory.json');
+  const copied = attempt(() => readJsonFile(record)) ?? {};
+  const hashOf = (path: string): string | undefined => attempt(() => shortHash(readFileSync(path)));
   return names.flatMap((name) => {
     const [from, to] = [join(source, name), join(memoryDir, name)];
-    if (!existsSync(to))
-      return {
-        kind: 'memory file',
-        origin: from,
-        run: () => replacePrivate(to, readFileSync(from), statSync(from).mtime),
-      };
-    if (!attempt(() => readFileSync(from).equals(readFileSync(to))))
+    const own = hashOf(to);
+    if (own && own === hashOf(from)) return [];
+    if (existsSync(to) && (!own || own !== copied[name])) {
       note(`${to} differs from Claude Code's, and stays as it is.`);
-    return [];
+      return [];
+    }
+    const run = (): Promise<void> => {
+      if (hashOf(to) !== own) throw new Error(`${to} has just been changed here, and stays as it is.`);
+      replacePrivate(to, readFileSync(from), statSync(from).mtime);
+      return updateJsonFile(record, [name], () => hashOf(to));
+    };
+    return { kind: 'memory file', origin: from, run };
   });
 }
 
