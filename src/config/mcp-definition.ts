@@ -1,3 +1,4 @@
+import { dirname, resolve } from 'node:path';
 import type { JsonObject } from '../core/blocks.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
 import { checkShape } from './json-file.ts';
@@ -65,7 +66,7 @@ export function isHeader(name: string, value: string): boolean {
 
 /** Checks an entry and fills in its variables. An error quotes the entry as written, so it shows no secret. */
 export function readDefinition(
-  { definition, origin }: { definition: JsonObject; origin: string },
+  { definition, origin, scope }: { definition: JsonObject; origin: string; scope?: string },
   variables: Variables,
   onUnset?: (name: string) => void,
 ): Definition {
@@ -88,7 +89,8 @@ export function readDefinition(
       command: expand(command),
       args: args.map(expand),
       env: expandAll(expand, env),
-      cwd: cwd && expand(cwd),
+      // A project's file is written for its own folder, wherever the agent starts.
+      cwd: scope === 'project' ? resolve(dirname(origin), expand(cwd ?? '')) : cwd && expand(cwd),
       timeout,
     };
   }

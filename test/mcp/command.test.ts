@@ -42,3 +42,17 @@ test('bad usage names the cause', async () => {
     expect(await run(['mcp'].concat(words))).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
   }
 });
+
+test("a project's server starts in the folder of its file, wherever the agent does", async () => {
+  const server = (more) => ({ command: 'sh', args: ['./start.sh'], ...more });
+  const files = {
+    '.mcp.json': { mcpServers: { top: server(), inner: server({ cwd: 'tools' }) } },
+    'start.sh': 'touch started',
+    'tools/start.sh': 'touch started',
+    'sub/a.txt': '',
+  };
+  const { run, git, exists } = await scenario(['Done.'], { files });
+  git('init');
+  await run(['-p', 'go', '--trust-project'], { cwd: 'sub' });
+  expect(['started', 'tools/started'].map(exists)).toEqual([true, true]);
+});
