@@ -341,7 +341,33 @@ test('property: an edit leaves all other bytes alone', async () => {
     expect(after.subarray(0, head.length), `round ${round}`).toEqual(head);
     expect(after.subarray(after.length - tail.length), `round ${round}`).toEqual(tail);
     const middle = after.subarray(head.length, after.length - tail.length).toString('latin1');
-    const [crlf, newline] = ['\r\n', '\n'].map((ending) => encode(ending).toString('latin1'));
+    const hasLf = Buffer.concat([head, encode(old), tail]).includes('\n');
+    const [crlf, newline] = [hasLf ? '\r\n' : '\r', '\n'].map((ending) => encode(ending).toString('latin1'));
     expect(middle.replaceAll(crlf, newline), `round ${round}`).toBe(encode(wanted).toString('latin1'));
   }
+});
+
+test('lines that end in a lone CR match, and keep their ends', async () => {
+  const box = await project({ a: 'one\rtwo\rthree\r', b: 'one\rtwo\r', c: 'one\rtwo\r', bar: '1%\r2%\ndone\n' });
+  const results = await box.use([
+    edit('a', 'one\ntwo', 'one\nand\ntwo'),
+    edit('b', 'one\rtwo', '1\r2'),
+    read('c'),
+    write('c', '1\n2\n'),
+    edit('bar', '1%\r2%', '3%\r4%\nmore'),
+  ]);
+  expect(failures(results)).toEqual([]);
+  expect(['a', 'b', 'c', 'bar'].map(box.read)).toEqual([
+    'one\rand\rtwo\rthree\r',
+    '1\r2\r',
+    '1\r2\r',
+    '3%\r4%\nmore\ndone\n',
+  ]);
+});
+
+test('a read-only file is refused, also for root', async () => {
+  const box = await project({ a: 'one' });
+  fs.chmodSync(box.path('a'), 0o444);
+  expect(failures(await box.use([edit('a', 'one', 'two')]))).toEqual([expect.stringContaining('read-only')]);
+  expect(box.read('a')).toBe('one');
 });

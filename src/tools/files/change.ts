@@ -105,6 +105,8 @@ function load(path: string, { mayCreate, replacesAll = false, quotesFile }: Chan
   // A match or a near miss tells what the file holds, so a file that a rule keeps from Read must go through Read.
   const needsReading = replacesAll || (file.knowledge !== 'current' && !(quotesFile && context.gate.canRead(path)));
   if (file.knowledge && needsReading) requireKnown(path, replacesAll, context);
+  // The system lets root write any file, so the mode counts too.
+  if (!(stats.mode & 0o222)) throw new Error(say('read-only', { path }));
   try {
     accessSync(path, constants.W_OK);
   } catch {

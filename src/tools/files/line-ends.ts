@@ -20,6 +20,11 @@ export function withLf(text: string): string {
   return text.replaceAll('\r\n', '\n');
 }
 
+/** In a file with any LF, a lone CR is no line end. */
+export function endsLinesWithCr(file: string): boolean {
+  return !file.includes('\n') && file.includes('\r');
+}
+
 /** Splices must be in order. */
 export function applySplices(text: string, splices: Splice[], from = 0, to = text.length): string {
   const pieces = splices.map(
@@ -64,7 +69,7 @@ export function offsetsIn(text: string): (offset: number) => number {
  */
 export function splicerFor(file: string): (start: number, end: number, wanted: string) => Splice {
   // Remembered, so that many changes in one huge line do not each search for its end.
-  let line = { end: -1, ending: '\n' };
+  let line = endsLinesWithCr(file) ? { end: file.length, ending: '\r' } : { end: -1, ending: '\n' };
   return (start, end, wanted) => {
     if (!wanted.includes('\n')) return { start, end, text: wanted };
     const old = file.slice(start, end);

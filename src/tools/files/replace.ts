@@ -3,7 +3,7 @@ import { clip } from '../../core/text.ts';
 import type { EditInput } from '../edit.ts';
 import { type Change, type Changer, requireEncodable, type TextFile } from './change.ts';
 import { countNewlines } from './hunks.ts';
-import { countChanges, joinSplices, offsetsIn, type Splice, splicerFor, withLf } from './line-ends.ts';
+import { countChanges, endsLinesWithCr, joinSplices, offsetsIn, type Splice, splicerFor, withLf } from './line-ends.ts';
 import { describeMiss } from './nearest.ts';
 import { numbered } from './page.ts';
 import { restoreTags } from './reminder-tags.ts';
@@ -25,7 +25,10 @@ function writeText(file: TextFile, content: string): Change {
   const [, wanted] = restoreTags(file.text, '', file.bom ? content.replace(/^\ufeff/, '') : content);
   const end = file.text.length;
   const splice = wanted.includes('\r\n') ? { start: 0, end, text: wanted } : splicerFor(file.text)(0, end, wanted);
-  const replaced = splice.text === wanted ? 'Replaced' : 'Kept the CRLF line ends, and replaced';
+  const replaced =
+    splice.text === wanted
+      ? 'Replaced'
+      : `Kept the ${endsLinesWithCr(file.text) ? 'CR' : 'CRLF'} line ends, and replaced`;
   return {
     splices: [splice],
     report: file.bytes ? replaced : 'Created',
@@ -38,8 +41,9 @@ function editText(file: TextFile, input: EditInput): Change {
   if (oldString === newString) throw new Error('old_string and new_string are the same.');
   if (!oldString && file.text) throw new Error('old_string is empty, but the file is not.');
   requireEncodable(file, oldString);
-  const plain = withLf(file.text);
-  const [sought, wanted] = restoreTags(plain, withLf(oldString), newString);
+  const toLf = endsLinesWithCr(file.text) ? (text: string) => text.replace(/\r\n?/g, '\n') : withLf;
+  const plain = toLf(file.text);
+  const [sought, wanted] = restoreTags(plain, toLf(oldString), newString);
   const matches = sought ? findMatches(plain, sought, replaceAll) : [0];
   if (matches.length === 0) {
     throw new Error(describeMiss(file.encoding === 'unknown' ? withLf(String(file.bytes)) : plain, sought));
@@ -47,7 +51,7 @@ function editText(file: TextFile, input: EditInput): Change {
   const splitsCharacter = (at: number): boolean => at > 0 && MAYBE_ONE_CHARACTER.test(plain.slice(at - 1, at + 1));
 
   // Line ends are written as given only where they are what the call is about.
-  const isLiteral = sought === withLf(wanted) || (wanted.includes('\r\n') && !oldString.includes('\r\n'));
+  const isLiteral = sought === toLf(wanted) || (wanted.includes('\r\n') && !oldString.includes('\r\n'));
   const offset = offsetsIn(file.text);
   const splice = splicerFor(file.text);
   function* eachSplice(): Generator<Splice> {
@@ -58,7 +62,7 @@ function editText(file: TextFile, input: EditInput): Change {
     ) {
       if (file.encoding === 'unknown' && splitsCharacter(at)) throw new Error(say('half-character'));
       const [start, end] = [offset(at), offset(at + sought.length)];
-      yield isLiteral ? { start, end, text: wanted } : splice(start, end, withLf(wanted));
+      yield isLiteral ? { start, end, text: wanted } : splice(start, end, toLf(wanted));
     }
   }
   const splices = joinSplices(file.text, eachSplice());
