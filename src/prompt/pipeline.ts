@@ -43,6 +43,8 @@ export interface PipelineSources extends InstructionSources, MemorySources {
 
 export const LAYOUT_CHOICE = 'prompt layout';
 
+const NO_CORE: Item = { id: 'core', origin: '--omit-sections', text: '' };
+
 /** `type` gives the core prompt. A subagent's pipeline leaves out more sections. */
 export function createPipeline(
   config: PipelineSources,
@@ -50,18 +52,20 @@ export function createPipeline(
   type?: AgentType,
   isSubagent = false,
 ): Omit<Pipeline, 'firstParty'> {
-  const { systemPrompt, appendSystemPrompt, omitSections = [], promptLayout } = config.options;
+  const {
+    systemPrompt,
+    appendSystemPrompt,
+    omitSections = [],
+    promptLayout: layout = config.settings.promptLayout,
+  } = config.options;
   const agentType = type && { id: type.name, origin: type.origin, text: type.prompt };
-  const omit = [...omitSections, ...(isSubagent ? ['memory', type?.omitClaudeMd && 'instructions'] : [])];
+  const omit = [...omitSections, ...(isSubagent ? leftOutFor(type) : [])];
 
   for (const name of omitSections) oneOf(SECTION_NAMES, name, 'section');
-  const layout = promptLayout ?? config.settings.promptLayout;
-  const own =
-    systemPrompt === undefined || isSubagent
-      ? undefined
-      : { id: 'core', origin: '--system-prompt', text: systemPrompt };
+  const own = isSubagent ? undefined : ownPrompt(systemPrompt);
+  const given = coreSection(appendSystemPrompt, own ?? NO_CORE);
+  const core = coreSection(appendSystemPrompt, own ?? agentType, isSubagent ? undefined : config.outputStyle);
   const sections = [
-    coreSection(appendSystemPrompt, own ?? agentType, isSubagent ? undefined : config.outputStyle),
     toolsSection({ mcpInstructions, guides: !own, isAgentType: agentType !== undefined }),
     skillsSection(config.catalog, config.mcp.skipped),
     memorySection(config, !isSubagent),
@@ -70,11 +74,20 @@ export function createPipeline(
   ];
 
   return {
-    sections: sections.filter(({ name }) => !omit.includes(name)),
+    // What the flags give as text stays, also without the section that it belongs to.
+    sections: [omit.includes('core') ? given : core, ...sections.filter(({ name }) => !omit.includes(name))],
     choices: choicesIn(config, type?.name, layout),
     layout: layout === undefined ? undefined : oneOf(LAYOUT_NAMES, layout, LAYOUT_CHOICE),
     ownSystemPrompt: Boolean(own),
   };
+}
+
+function leftOutFor(subagent: AgentType | undefined): string[] {
+  return subagent?.omitClaudeMd ? ['memory', 'instructions'] : ['memory'];
+}
+
+function ownPrompt(text: string | undefined): Item | undefined {
+  return text === undefined ? undefined : { id: 'core', origin: '--system-prompt', text };
 }
 
 function choicesIn(

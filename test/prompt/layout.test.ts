@@ -34,6 +34,8 @@ test('--omit-sections leaves sections out, and refuses an unknown one', async ()
   const { inspect, run } = await project(FILES);
   const { blocks } = await inspect(['--omit-sections', 'core,tools,skills,memory,environment']);
   expect(outline(blocks)).toBe('system instructions, messages[0] conversation');
+  const appended = await inspect(['--omit-sections', 'core', '--append-system-prompt', 'APPENDED']);
+  expect(appended.request.system[0].text).toMatch(/^APPENDED/);
   expect(await run(['prompt', '--omit-sections', 'git'])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('core, tools'),
