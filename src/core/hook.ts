@@ -73,7 +73,7 @@ export interface HookScope {
   emit: Emit;
   /** A `checker` works for an `agent` hook. */
   subagent?: { id: string; type: string; mainLog: Log; checker: boolean };
-  readonly tuning: { model: { id: string; contextWindow: number }; effort: string | undefined };
+  readonly tuning: { model: { id: string; contextWindow: number; usualEffort?: string }; effort: string | undefined };
   readonly frontmatter: readonly FrontmatterHooks[];
   tools(): readonly { name: string; server?: string }[];
   judge(check: Check, signal: AbortSignal): Promise<Verdict>;

@@ -20,6 +20,8 @@ export interface ModelInfo {
   /** Takes adaptive thinking. */
   thinks: boolean;
   takesEffort: boolean;
+  /** The level that it works at when none is sent, where that is known. */
+  usualEffort?: Effort;
   systemMessages: boolean;
   /** False once the server has said so. */
   takesImages?: boolean;
@@ -35,26 +37,28 @@ export interface ModelInfo {
 }
 
 const current = { contextWindow: 1_000_000, maxOutput: 128_000, thinks: true, takesEffort: true, systemMessages: true };
+const medium = { ...current, usualEffort: 'medium' } as const;
+const high = { ...current, usualEffort: 'high' } as const;
 const older = { ...current, contextWindow: 200_000, maxOutput: 64_000, systemMessages: false };
 const cautious = { ...older, contextWindow: 128_000, maxOutput: 32_000, thinks: false };
 
 export const MODELS: readonly ModelInfo[] = [
-  { ...current, id: 'claude-opus-5-6', alias: 'opus', price: [4, 20, 0.2] },
-  { ...current, id: 'claude-sonnet-5-6', alias: 'sonnet', price: [2, 10, 0.1] },
-  { ...current, id: 'claude-fable-5-2', alias: 'fable', price: [8, 40, 0.2] },
+  { ...medium, id: 'claude-opus-5-6', alias: 'opus', price: [4, 20, 0.2] },
+  { ...medium, id: 'claude-sonnet-5-6', alias: 'sonnet', price: [2, 10, 0.1] },
+  { ...high, id: 'claude-fable-5-2', alias: 'fable', price: [8, 40, 0.2] },
   {
-    ...current,
+    ...medium,
     id: 'claude-haiku-5-5',
     alias: 'haiku',
     price: [0.1, 0.5, 0.01],
     longPrompt: { tokens: 100_000, factor: 5 },
   },
-  { ...current, id: 'claude-opus-5-5', price: [4, 20, 0.2] },
-  { ...current, id: 'claude-sonnet-5-5', price: [2, 10, 0.1] },
-  { ...current, id: 'claude-fable-5-1', price: [10, 50, 0.25] },
+  { ...medium, id: 'claude-opus-5-5', price: [4, 20, 0.2] },
+  { ...high, id: 'claude-sonnet-5-5', price: [2, 10, 0.1] },
+  { ...high, id: 'claude-fable-5-1', price: [10, 50, 0.25] },
   { ...current, id: 'claude-fable-5', price: [10, 50, 1] },
-  { ...current, id: 'claude-opus-5', price: [5, 25, 0.5] },
-  { ...current, id: 'claude-sonnet-5', price: [2, 10, 0.2], systemMessages: false },
+  { ...high, id: 'claude-opus-5', price: [5, 25, 0.5] },
+  { ...high, id: 'claude-sonnet-5', price: [2, 10, 0.2], systemMessages: false },
   { ...older, id: 'claude-opus-4-8', price: [5, 25, 0.5], systemMessages: true },
   { ...older, id: 'claude-opus-4-7', price: [5, 25, 0.5] },
   { ...older, id: 'claude-opus-4-6', price: [5, 25, 0.5] },

@@ -66,6 +66,7 @@ export async function execute(hook: Hook, hookRun: HookRun): Promise<HookResult>
 
 function inputFor({ event, fields, scope }: HookRun): JsonObject {
   const { log, workspace, subagent, tuning } = scope;
+  const level = tuning.effort ?? tuning.model.usualEffort;
   return {
     session_id: log.id,
     transcript_path: transcriptPath({ log: subagent?.mainLog ?? log, workspace }),
@@ -74,7 +75,7 @@ function inputFor({ event, fields, scope }: HookRun): JsonObject {
     permission_mode: scope.gate.mode,
     ...(EVENTS[event].namesModel && {
       model: tuning.model.id,
-      effort: tuning.effort && { level: tuning.effort },
+      effort: level && { level },
       context_window: { context_window_size: tuning.model.contextWindow },
     }),
     ...(subagent && { agent_id: subagent.id, agent_type: subagent.type }),

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { unlessAborted, within } from '../core/abort.ts';
 import type { JsonObject, Piece } from '../core/blocks.ts';
 import type { FrontmatterHooks, HookEvent, HookOutcome, HookScope, Hooks } from '../core/hook.ts';
@@ -30,7 +31,8 @@ export class HookRunner implements Hooks {
   /** The notices that were given, and the `once` hooks that have run. */
   readonly #done = new Set<string>();
   #held: Promise<unknown> = Promise.resolve();
-  #promptId: unknown;
+  /** What comes before the first prompt has an id of its own. */
+  #promptId: unknown = randomUUID();
   #wakesLeft = MAX_WAKES;
 
   constructor(sources: Sources) {

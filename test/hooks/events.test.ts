@@ -119,3 +119,11 @@ test('hooks make and remove a worktree without git, and one that holds work stay
   expect((await run(['-w', 'x', ...ALLOW_BASH])).stderr).toContain('is kept');
   expect(exists('../copy/work')).toBe(true);
 });
+
+test("a hook and a skill learn the model's own effort where none is set, and the first event has a prompt_id", async () => {
+  const { run, seen, write, api } = await withHooks(['Done.'], { SessionStart: sh(RECORD), Stop: sh(RECORD) });
+  write({ '.claude/commands/level.md': 'Work at ${CLAUDE_EFFORT}.' });
+  await run(['-p', '/level']);
+  expect(seen()).toMatchObject([{ prompt_id: expect.any(String) }, { effort: { level: 'medium' } }]);
+  expect(api.requests[0].text).toContain('Work at medium.');
+});

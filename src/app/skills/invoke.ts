@@ -46,7 +46,7 @@ export async function expandSkill(use: Use): Promise<Expansion> {
     CLAUDE_SKILL_DIR: folder,
     CLAUDE_PROJECT_DIR: agent.workspace.projectRoot,
     CLAUDE_SESSION_ID: agent.log.id,
-    CLAUDE_EFFORT: agent.tuning.effort ?? '',
+    CLAUDE_EFFORT: agent.tuning.effort ?? agent.tuning.model.usualEffort ?? '',
   };
   const values: Values = { args, names: skill.argumentNames, variables };
   const allow = skill.allowedTools.flatMap((rule) => fillRule(rule, variables));
