@@ -144,3 +144,11 @@ test('where flags leave no other endpoint, /model takes no alias of Claude for t
   const { ask, server } = await heldWithFlags();
   expect((await ask('/model sonnet', '-c', ...server.flags)).stderr).toContain('--provider anthropic');
 });
+
+test("an earlier log of another maker's model goes on at a gateway, but not at Anthropic", async () => {
+  const box = await scenario(['One.', 'Two.']);
+  await box.run(['-p', 'go', '--model', 'qwen3']);
+  writeFileSync(logOf(box), readFileSync(logOf(box), 'utf8').replace(/,"origin":"http[^"]*","source":"[^"]*"/, ''));
+  expect(await box.run(['-p', 'more', '-c'], { env: NO_ANTHROPIC })).toMatchObject(refused('held elsewhere'));
+  expect((await box.run(['-p', 'more', '-c'])).stdout).toBe('Two.\n');
+});
