@@ -3,7 +3,18 @@ import type { AgentType } from '../config/definitions.ts';
 import type { Layer, Settings } from '../config/settings.ts';
 import { oneOf, UsageError } from '../core/errors.ts';
 import { splitList } from '../core/lists.ts';
-import { cloudId, DEFAULT_MODEL, EFFORTS, type Effort, findModel, MODELS, type ModelInfo } from '../core/models.ts';
+import {
+  aliasIn,
+  BY_MODE,
+  cloudId,
+  DEFAULT_MODEL,
+  EFFORTS,
+  type Effort,
+  findModel,
+  MODELS,
+  type ModelInfo,
+  modelInMode,
+} from '../core/models.ts';
 import type { Options } from '../core/options.ts';
 import { isOn } from '../core/switches.ts';
 import type { Tuning } from '../prompt/request.ts';
@@ -295,17 +306,4 @@ export class Models {
     const name = alias.toUpperCase();
     return env[`ANTHROPIC_DEFAULT_${name}_MODEL`] || (name === 'HAIKU' && env.ANTHROPIC_SMALL_FAST_MODEL) || undefined;
   }
-}
-
-const BY_MODE = /^opusplan(?=$|\[)/i;
-
-function modelInMode(name: string, plans: boolean): string {
-  return name.replace(BY_MODE, plans ? 'opus' : 'sonnet');
-}
-
-/** The alias or id that an agent file means, which may hold a display name such as "Claude Sonnet 4.5". */
-function aliasIn(name = ''): string | undefined {
-  const words = name.toLowerCase().split(' ');
-  const alias = MODELS.find((model) => model.alias && words.includes(model.alias))?.alias;
-  return alias ?? (name && name !== 'inherit' && words.length === 1 ? name : undefined);
 }

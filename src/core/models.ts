@@ -106,3 +106,17 @@ export function priceOf({ price, longPrompt }: ModelInfo, usage: Usage): number 
   const factor = longPrompt && promptTokens(usage) > longPrompt.tokens ? longPrompt.factor : 1;
   return (perMillion * factor) / 1e6 + (usage.server_tool_use?.web_search_requests ?? 0) * WEB_SEARCH_DOLLARS;
 }
+
+/** It stands for one model in plan mode, and for another outside it. */
+export const BY_MODE = /^opusplan(?=$|\[)/i;
+
+export function modelInMode(name: string, plans: boolean): string {
+  return name.replace(BY_MODE, plans ? 'opus' : 'sonnet');
+}
+
+/** The alias or id that an agent file means, which may hold a display name such as "Claude Sonnet 4.5". */
+export function aliasIn(name = ''): string | undefined {
+  const words = name.toLowerCase().split(' ');
+  const alias = MODELS.find((model) => model.alias && words.includes(model.alias))?.alias;
+  return alias ?? (name && name !== 'inherit' && words.length === 1 ? name : undefined);
+}

@@ -1,4 +1,5 @@
 import Turndown, { type Element } from 'turndown';
+import { fenced } from '../core/text.ts';
 
 const MAX_COLUMN_SPAN = 100;
 /** What the converter takes for running text, and so would join to its neighbours. */
@@ -65,11 +66,8 @@ function block(content: string): string {
 function codeBlock(pre: Element): string {
   for (const line of Array.from(pre.querySelectorAll('br, div')).reverse())
     if (!line.textContent.endsWith('\n')) line.after('\n');
-  const code = pre.textContent.replace(/\n$/, '');
   const language = /language-(\S+)/.exec((pre.querySelector('code') ?? pre).getAttribute('class') ?? '')?.[1] ?? '';
-  let fence = '```';
-  while (code.includes(fence)) fence += '`';
-  return block(`${fence}${language}\n${code}\n${fence}`);
+  return block(fenced(pre.textContent, language));
 }
 
 /** An empty item counts too, although no rule sees it. */
