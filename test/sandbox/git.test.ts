@@ -109,6 +109,33 @@ test('the summary counts commits in new and inner repositories, but not those of
   expect((await box.run(['-p', 'go', ...AUTO])).stderr).toContain(', 2 commits');
 });
 
+test.for(['git checkout -q team/topic', 'git switch -qc team/topic origin/team/topic'])(
+  '%s sets the upstream also among other programs',
+  async (checkout) => {
+    const box = await confined({ 'build.sh': 'git config core.fsmonitor x' });
+    box.git('branch', 'team/topic');
+    box.git('clone', '-q', '--bare', '.', box.path('~/remote'));
+    box.git('branch', '-qD', 'team/topic');
+    box.git('remote', 'add', '-f', 'origin', box.path('~/remote'));
+    const [result] = await box.auto([`${checkout} && git pull; sh build.sh 2>/dev/null`]);
+    expect(result).toMatch(/Already up to date[^]*upstream of team\/topic is set/);
+    expect(result).not.toContain('blocked');
+    expect(box.git('rev-parse', '--abbrev-ref', '@{upstream}')).toBe('origin/team/topic\n');
+    expect(box.read('.git/config')).not.toContain('fsmonitor');
+  },
+);
+
+test("a file that its folder's mode keeps git from changing is not taken for protected", async () => {
+  const box = await confined({ 'shut/a': 'old' });
+  box.git('switch', '-qc', 'other');
+  box.write({ 'shut/a': 'new' });
+  box.git('commit', '-qam', 'new');
+  const [result] = await box.auto(['chmod 555 shut; git checkout -q main; chmod 755 shut']);
+  expect(result).toContain('Permission denied');
+  expect(result).not.toContain('Stale');
+  expect(box.git('status', '--short')).toBe(' M shut/a\n');
+});
+
 test('branches are renamed and tracked without a question, unless more than git could write its config', async () => {
   const box = await confined();
   const results = await box.auto([

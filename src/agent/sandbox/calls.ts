@@ -207,7 +207,7 @@ export class ConfinedCalls {
       const onGit = (await git?.settle()) ?? [];
       const planted = call.swept.splice(0).filter((path) => !git?.madeByGit.has(path));
       this.#reportSwept(planted, call);
-      const output = git?.hasCheckedOut ? withoutBlocked(whole) : whole;
+      const output = git?.hasCheckedOut ? withoutBlocked(whole, git.branches.length > 0) : whole;
       const ending = { command, output, hasFailed, gaps, installed: newPrograms() };
       // The words of a hook that ran outside show no block.
       const blocked = call.hasStarted ? [] : await this.#blocked(call, walls, launch, ending);

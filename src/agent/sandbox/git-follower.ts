@@ -3,13 +3,14 @@ import { dirname, join } from 'node:path';
 import say from '../../../prompts/sandbox.md';
 import { oneAtATime } from '../../core/one-at-a-time.ts';
 import type { Launch } from '../../core/sandbox.ts';
-import { isInside } from '../../host/files.ts';
+import { isInside, isInsideAny } from '../../host/files.ts';
 import { runProcess } from '../../host/process.ts';
 import type { Backend } from '../../host/sandbox/backend.ts';
 import type { View } from '../../host/sandbox/bubblewrap.ts';
 import { answerPauses } from '../../host/sandbox/git-pause.ts';
 import { type GitRun, GitTrace } from '../../host/sandbox/git-trace.ts';
 import { takeBack } from '../../host/sandbox/take-back.ts';
+import { recordUpstream } from '../../host/sandbox/upstream.ts';
 import type { Agent } from '../agent.ts';
 import { type Checkouts, shown } from './checkouts.ts';
 import type { Walls } from './walls.ts';
@@ -36,6 +37,8 @@ const wentOn = (runs: GitRun[]): GitRun[] => runs.filter(({ hasStopped }) => !ha
 export class GitFollower {
   /** Of what has been moved away. */
   readonly madeByGit = new Set<string>();
+  /** Those whose upstream was recorded for git. */
+  readonly branches: string[] = [];
   readonly #trace: GitTrace;
   readonly #roots: string[];
   readonly #handled = new Set<string>();
@@ -53,7 +56,11 @@ export class GitFollower {
     readonly checkouts: Checkouts,
     readonly command: Command,
   ) {
-    this.#trace = new GitTrace(join(command.view.temp, `.git-trace-${randomUUID()}`));
+    const { readOnly, denied, hidden, isGuarded } = command.view.confinement;
+    this.#trace = new GitTrace(
+      join(command.view.temp, `.git-trace-${randomUUID()}`),
+      (path) => isGuarded(path) || isInsideAny([...readOnly, ...denied, ...hidden], path),
+    );
     this.#roots = command.walls.repositories.map(({ entry }) => dirname(entry));
   }
 
@@ -104,7 +111,8 @@ export class GitFollower {
     const others = groups.flatMap(([note, paths]) =>
       paths.length > 0 ? say(note, { paths: shown(agent, paths) }) : [],
     );
-    return [...this.#notes, ...offered, ...others];
+    const upstreams = this.branches.map((branch) => say('git-upstream', { branch }));
+    return [...upstreams, ...this.#notes, ...offered, ...others];
   }
 
   /** Takes back what stopped halfway, and keeps what git could not change out of commits. */
@@ -115,6 +123,7 @@ export class GitFollower {
     for (const run of due.filter(({ hasEnded }) => hasEnded || isLast)) {
       this.#handled.add(run.id);
       if (run.hasStopped) this.#notes.push(await this.#undo(run));
+      if (run.lacksUpstream) this.branches.push(...[(await recordUpstream(run.root)) ?? []].flat());
     }
     if (due.length > 0) {
       const [blocked, swept] = [blockedIn(wentOn(due)), this.command.sweep()];

@@ -16,6 +16,8 @@ export interface GitRun {
   blocked: string[];
   /** It gave up with other files changed, and the index as it was. */
   hasStopped: boolean;
+  /** It has made a branch, and could not record its upstream. */
+  lacksUpstream: boolean;
   /** A later git has staged or committed files. */
   isRecorded: boolean;
   appliesStash: boolean;
@@ -37,12 +39,13 @@ const DIED = 128;
 /** Git translates none of these. The last is only a warning. */
 const BLOCKED =
   /^(unable to (?:unlink old|create file|create symlink)|cannot create directory at|unable to unlink) '?(.+?)'?: [^:]+$/s;
+const CONFIG_BLOCKED = /\bconfig: [^:]+$/;
 const WANTED_EVENT = /^\{"event":"(start|def_repo|cmd_name|error|exit)".*/gm;
 
 /** Git's own lines about those files get a note of their own. */
-export function withoutBlocked(output: string): string {
+export function withoutBlocked(output: string, hasUpstream: boolean): string {
   return output.replace(/^(?:error|warning|fatal): (.*)/gm, (line, message: string) =>
-    BLOCKED.test(message) ? '' : line,
+    BLOCKED.test(message) || (hasUpstream && CONFIG_BLOCKED.test(message)) ? '' : line,
   );
 }
 
@@ -51,7 +54,11 @@ export class GitTrace {
   readonly #processes = new Map<string, TraceEvent[]>();
   #offset = 0;
 
-  constructor(readonly file: string) {}
+  constructor(
+    readonly file: string,
+    /** Git also fails at a file for reasons of its own, such as a folder's mode. */
+    readonly isProtected: (path: string) => boolean,
+  ) {}
 
   /** All so far. */
   runs(): GitRun[] {
@@ -64,7 +71,7 @@ export class GitTrace {
       events.some(({ hierarchy }) => hierarchy === 'add' || hierarchy === 'commit'),
     );
     // Any command can write there.
-    return all.flatMap(([id, events], at) => attempt(() => runOf(id, events, at < lastRecord)) ?? []);
+    return all.flatMap(([id, events], at) => attempt(() => runOf(id, events, at < lastRecord, this.isProtected)) ?? []);
   }
 
   remove(): void {
@@ -81,14 +88,21 @@ export class GitTrace {
   }
 }
 
-function runOf(id: string, events: TraceEvent[], isRecorded: boolean): GitRun | undefined {
+function runOf(
+  id: string,
+  events: TraceEvent[],
+  isRecorded: boolean,
+  isProtected: (path: string) => boolean,
+): GitRun | undefined {
   const first = (kind: string): TraceEvent => events.find(({ event }) => event === kind) ?? {};
   const [{ worktree: root }, { argv = [] }, exit] = [first('def_repo'), first('start'), first('exit')];
   const { name = '', hierarchy = '', time = '' } = first('cmd_name');
   if (!root || !CHECKS_OUT.includes(name)) return undefined;
   const errors = events.flatMap(({ msg = '' }) => {
     const [, what, path] = BLOCKED.exec(msg) ?? [];
-    return path ? { path: join(root, path), isWarning: what === 'unable to unlink' } : [];
+    return path && isProtected(join(root, path))
+      ? { path: join(root, path), isWarning: what === 'unable to unlink' }
+      : [];
   });
   return {
     id,
@@ -96,6 +110,7 @@ function runOf(id: string, events: TraceEvent[], isRecorded: boolean): GitRun | 
     name: hierarchy.endsWith('stash/reset') ? 'stash' : name,
     appliesStash: name === 'stash' && argv.some((word) => /^(apply|pop|branch)$/.test(word)),
     isRecorded,
+    lacksUpstream: /^(checkout|switch)$/.test(name) && events.some(({ msg = '' }) => CONFIG_BLOCKED.test(msg)),
     isChild: hierarchy.includes('/'),
     from: Date.parse(time),
     to: Date.parse(exit.time ?? '') || Date.now(),

@@ -1,0 +1,36 @@
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isPlainFile, readIfOrdinary } from '../files.ts';
+import { gitIn } from './git-index.ts';
+import { gitFoldersOf } from './repositories.ts';
+
+/** A command can choose these names, and they go into the config as they are. */
+const PLAIN_NAME = /^[\p{L}\p{N}_./@+-]+$/u;
+
+/**
+ * Records the upstream of the branch that a checkout has just made, which git could not in its read-only config. Git
+ * itself would replace that file, and so take it from under its mount. Resolves to the branch, if it did.
+ */
+export async function recordUpstream(root: string): Promise<string | undefined> {
+  const git = gitFoldersOf(join(root, '.git'));
+  const branch = git && /^ref: refs\/heads\/(.+)/.exec(readIfOrdinary(join(git.own, 'HEAD')) ?? '')?.[1];
+  if (!git || !branch || !PLAIN_NAME.test(branch)) return undefined;
+  const [config, section] = [join(git.common, 'config'), `[branch "${branch}"]`];
+  const upstream = await startOf(root, branch);
+  if (!upstream?.every((name) => PLAIN_NAME.test(name))) return undefined;
+  if (!isPlainFile(config) || readIfOrdinary(config)?.includes(section)) return undefined;
+  appendFileSync(config, `\n${section}\n\tremote = ${upstream[0]}\n\tmerge = refs/heads/${upstream[1]}\n`);
+  return branch;
+}
+
+async function startOf(root: string, branch: string): Promise<[remote: string, branch: string] | undefined> {
+  const made = await gitIn(root, ['log', '--walk-reflogs', '-1', '--format=%gs', `refs/heads/${branch}`]);
+  const start = /^branch: (?:Created from|Reset to) ([^-].*)/.exec(made ?? '')?.[1];
+  const name = start && (await gitIn(root, ['rev-parse', '--symbolic-full-name', start]))?.trim();
+  if (!name || name === `refs/heads/${branch}`) return undefined;
+  if (name.startsWith('refs/heads/')) return ['.', name.slice('refs/heads/'.length)];
+  const remote = (await gitIn(root, ['remote']))
+    ?.split('\n')
+    .findLast((one) => name.startsWith(`refs/remotes/${one}/`));
+  return remote ? [remote, name.slice(`refs/remotes/${remote}/`.length)] : undefined;
+}
