@@ -88,6 +88,11 @@ export function describeGaps(cwd: string, { checkpoints, blocked, steps }: Plan)
   ];
 }
 
+/** What git did, which a rewind leaves to the user, with the commands for that. */
+export function describeHistory({ checkpoints }: Plan): string[] {
+  return [...describeGit(checkpoints.flatMap(({ git }) => git ?? [])), ...describeDropped(checkpoints)];
+}
+
 /** Conflicts come first, so that a shortened list still shows them. */
 export function describePlan(cwd: string, plan: Plan, maxSteps = Infinity): string {
   const steps = plan.steps.toSorted((a, b) => Number(!a.conflict) - Number(!b.conflict));
@@ -98,8 +103,7 @@ export function describePlan(cwd: string, plan: Plan, maxSteps = Infinity): stri
     ...(lines.length > 0 ? lines : ['No recorded change to a file needs undoing.']),
     ...describeKept(cwd, plan.kept),
     ...describeLater(cwd, plan),
-    ...describeGit(plan.checkpoints.flatMap(({ git }) => git ?? [])),
-    ...describeDropped(plan.checkpoints),
+    ...describeHistory(plan),
     ...describeGaps(cwd, plan),
   ].join('\n');
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt } from '../core/errors.ts';
 import { counted, shellWord } from '../core/text.ts';
@@ -12,6 +12,8 @@ export interface GitMark {
   root: string;
   head: string;
   logBytes: number;
+  /** The subcommand that has stopped halfway, as at a conflict. */
+  operation?: string;
 }
 
 export interface GitChange {
@@ -21,9 +23,26 @@ export interface GitChange {
   /** Before and after. Absent when HEAD has no reflog. */
   ids?: [string, string];
   commits: number;
+  /** Before and after; empty for none. */
+  operations?: [string, string];
 }
 
 const COMMIT = /(\d+) \S+\t(commit|cherry-pick|revert)\b/;
+
+/** By what git keeps in its folder meanwhile. A rebase may be amid a merge of its own, so it comes first. */
+const OPERATIONS = Object.entries({
+  'rebase-merge': 'rebase',
+  'rebase-apply/applying': 'am',
+  'rebase-apply': 'rebase',
+  MERGE_HEAD: 'merge',
+  CHERRY_PICK_HEAD: 'cherry-pick',
+  REVERT_HEAD: 'revert',
+});
+
+function operationIn(root: string): string | undefined {
+  const folder = gitFolderOf(root);
+  return OPERATIONS.find(([name]) => existsSync(`${folder}/${name}`))?.[1];
+}
 
 function reflogOf(root: string): string {
   return join(gitFolderOf(root), 'logs', 'HEAD');
@@ -42,7 +61,7 @@ export function markGit(cwd: string): GitMark | undefined {
         .trim()
         .replace('ref: ', ''),
     );
-  return head ? { root, head, logBytes: logBytesOf(root) } : undefined;
+  return head ? { root, head, logBytes: logBytesOf(root), operation: operationIn(root) } : undefined;
 }
 
 function logSince(root: string, logBytes: number): string[] {
@@ -55,13 +74,19 @@ export function commitsSince(root: string, logBytes: number, time: number): numb
   return logSince(root, logBytes).filter((line) => Number(COMMIT.exec(line)?.[1]) >= Math.floor(time / 1000)).length;
 }
 
-export function gitChangeSince({ root, head, logBytes }: GitMark, latest?: GitMark): GitChange | undefined {
+export function gitChangeSince({ root, head, logBytes, operation }: GitMark, latest?: GitMark): GitChange | undefined {
   const now = latest?.root === root ? latest : markGit(root);
-  if (!now || (now.head === head && now.logBytes <= logBytes)) return undefined;
+  if (!now || (now.head === head && now.logBytes <= logBytes && now.operation === operation)) return undefined;
   const lines = logSince(root, logBytes);
   const [from, to] = [lines[0]?.split(' ')[0], lines.at(-1)?.split(' ')[1]];
   const commits = lines.filter((line) => COMMIT.test(line)).length;
-  return { root, heads: [head, now.head], ids: from && to ? [from, to] : undefined, commits };
+  return {
+    root,
+    heads: [head, now.head],
+    ids: from && to ? [from, to] : undefined,
+    commits,
+    operations: [operation ?? '', now.operation ?? ''],
+  };
 }
 
 function nameOf(head: string): string {
@@ -79,7 +104,21 @@ function wayBack([from, to]: [string, string], id: string | undefined): string {
 /** `changes` are oldest first. */
 export function describeGit(changes: GitChange[]): string[] {
   const [first, last] = [changes[0], changes.at(-1)];
-  if (!first || !last) return [];
+  return first && last ? [...describeOperation(first, last), ...describeHead(changes, first, last)] : [];
+}
+
+/** With the files taken back, the next commit would record a merge that brings nothing. */
+function describeOperation(first: GitChange, { root, operations }: GitChange): string[] {
+  const [before, after] = [first.operations?.[0], operations?.[1]];
+  if (before === after) return [];
+  if (!after) return [`Git ended the ${before} that was under way. A rewind does not begin it again.`];
+  if (operationIn(root) !== after) return [];
+  return [
+    `Git is still in the ${after} that it began. Before you commit, end that: \`git ${after} --quit && git reset\``,
+  ];
+}
+
+function describeHead(changes: GitChange[], first: GitChange, last: GitChange): string[] {
   const heads: [string, string] = [first.heads[0], last.heads[1]];
   const [from, to] = [changes.find(({ ids }) => ids)?.ids?.[0], changes.findLast(({ ids }) => ids)?.ids?.[1]];
   if (heads[0] === heads[1] && from === to) return [];

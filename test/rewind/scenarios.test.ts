@@ -278,6 +278,27 @@ test.each([
   expect([git('status', '-sb'), git('log', '--format=%s')]).toEqual(['## main\n', 'first\n']);
 });
 
+test.each(['merge', 'rebase', 'cherry-pick'])(
+  'the preview says how to end a %s that stopped at a conflict',
+  async (name) => {
+    const command = `git -c user.name=Test -c user.email=test@example.com ${name} other`;
+    const { rewind, git, project, env } = await after(command, { a: 'a' }, ({ git, write }) => {
+      for (const step of ['init', 'add .', 'commit -m first', 'switch -c other']) git(...step.split(' '));
+      write({ a: 'theirs', b: 'new' });
+      for (const step of ['add .', 'commit -m theirs', 'switch main']) git(...step.split(' '));
+      write({ a: 'ours' });
+      git('commit', '-am', 'ours');
+    });
+    const { stdout } = await rewind();
+    expect(stdout).toContain(`still in the ${name}`);
+    for (const [, way] of stdout.matchAll(/: `(git .*)`/g)) execSync(way, { cwd: project, env });
+    expect([git('status'), git('log', '--format=%s')]).toEqual([
+      'On branch main\nnothing to commit, working tree clean\n',
+      'ours\nfirst\n',
+    ]);
+  },
+);
+
 test.each(['loose', 'packed'])(
   'the preview brings back the %s branches, tags and stashes that were dropped',
   async (kind) => {

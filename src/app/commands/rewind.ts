@@ -1,7 +1,7 @@
 import type { Agent } from '../../agent/agent.ts';
 import { UsageError } from '../../core/errors.ts';
 import { fenced, oneLine } from '../../core/text.ts';
-import { describeOutcome, describePlan, diffOfPlan } from '../../rewind/describe.ts';
+import { describeHistory, describeOutcome, describePlan, diffOfPlan } from '../../rewind/describe.ts';
 import type { Plan } from '../../rewind/plan.ts';
 import { ageOf } from '../../session/browse.ts';
 import { asConversation, isPrompt } from '../../session/log.ts';
@@ -93,5 +93,8 @@ async function offerRewind({ runtime: { config, agent, ask }, choose, print }: I
   const outcome = await rewind(config, log, point, plan, choice);
   if (choice.conversation) agent.emit({ type: 'conversation', cause: 'rewind' });
   print(describeOutcome(config.cwd, outcome, choice.conversation));
+  // The preview has gone with its dialog.
+  const history = choice.files || choices.length === 1 ? describeHistory(plan) : [];
+  if (history.length > 0) print(history.join('\n'), 'verbatim');
   if (choice.conversation && point.prompt) agent.emit({ type: 'draft', text: point.prompt });
 }
