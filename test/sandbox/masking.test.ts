@@ -45,6 +45,23 @@ test('a later line of a value is masked, ordinary words are not, and a mask in o
   expect(used).toMatch(/^https:\/\/a.test\/hook\/\[masked\] \[masked\]\n.*have the real text/);
 });
 
+test('a value is masked however its line ends, unless a public file beside it has it', async () => {
+  const box = await confined({
+    '.env': `A_KEY="hushone" # the "prod" one\nB_KEY='hushtwo'\t# x\nC_KEY="hush\\$three"; export C_KEY\nD_KEY=hushfour;
+      E_KEY=dev-only\nF_KEY=changeme\n`,
+    '.env.example': 'E_KEY: dev-only',
+  });
+  const [shown, written] = await box.auto([
+    '. ./.env; echo $A_KEY $B_KEY $C_KEY $D_KEY $E_KEY $F_KEY',
+    "cat > .env <<'END'\nA_KEY=[masked]\nEND",
+  ]);
+  expect(shown).toMatch(/^(\[masked\] ){4}dev-only changeme\n/);
+  expect([written, box.read('.env')]).toEqual([
+    expect.stringContaining('stands for a secret'),
+    expect.stringContaining('hushone'),
+  ]);
+});
+
 test('credential stores are hidden also where a variable has moved them', async () => {
   const stores = ['~/.boto', '~/.mozilla/logins.json', '~/xdg/gh/hosts.yml', '~/work/cluster', '~/docker/config.json'];
   const box = await confined({ ...Object.fromEntries(stores.map((name) => [name, 'hush'])), '~/work/notes': 'open' });

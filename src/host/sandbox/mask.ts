@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import querystring from 'node:querystring';
 import type { Confined } from '../../core/sandbox.ts';
 import { readIfOrdinary, realPath, stampOf, statOf } from '../files.ts';
@@ -18,7 +18,9 @@ const ABOUT_SECRET =
   /_(ur[li]|host|domain|path|file|dir|provider|type|mode|method|(user)?name|user|ttl|expir\w+|timeout|length|algorithm|issuer|audience|region|enabled|prefix)$/i;
 /** What examples give as a password. The project's other files are full of these words. */
 const STAND_IN =
-  /^(postgres(ql)?|mariadb|mongodb|rabbitmq|elastic|keycloak|password|secret|example|default|development|localhost|testing|docker)$/i;
+  /^(postgres(ql)?|mariadb|mongodb|rabbitmq|elastic|keycloak|password|secret|example|default|development|localhost|testing|docker|minioadmin|change[-_]?(me|this|it)|your[-_][a-z_-]+)$/i;
+/** Anybody may read these, so what they hold is no secret. */
+const PUBLIC_NEIGHBOURS = ['.env.example', '.env.sample', '.env.template', 'docker-compose.yml', 'compose.yaml'];
 /** By itself, a short or ordinary value such as `true` or `development` would be masked all over the output. */
 const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;
 const MIN_SECRET_LENGTH = 6;
@@ -73,9 +75,16 @@ function secretsOfLine(line: string, path: string): string[] {
   return isOrdinary ? secretsOf('', line) : [line, password].flatMap((secret) => secretsOf('secret', secret));
 }
 
+/** A shell and each library end a value at another place, where a quote or a comment follows. */
+function readingsOf(line: string, value: string): string[] {
+  const quoted = /^[^=:]*[=:][ \t]*(["'`])((?:\\.|(?!\1).)*)\1/.exec(line)?.[2];
+  return [value, ...(quoted ? [quoted, quoted.replace(/\\(\W)/g, '$1')] : value.split(/\t|[#;]/, 1))];
+}
+
 /** Each text to look for, with what takes its place. */
 function secretsIn(path: string): [string, string][] {
   const text = readIfOrdinary(path, MAX_MASKED_BYTES) ?? '';
+  const known = PUBLIC_NEIGHBOURS.map((name) => readIfOrdinary(join(dirname(path), name), MAX_MASKED_BYTES)).join('\n');
   const ofSeveralLines = [
     ...[...text.matchAll(ENTRY)].flatMap(([, name = '', quoted = '']) =>
       // Its later lines have no name before them to be known by.
@@ -94,7 +103,10 @@ function secretsIn(path: string): [string, string][] {
     const at = line.lastIndexOf(value);
     return [
       ...(HOLDS_SETTINGS.test(path) ? [] : [[line.slice(0, at + value.length), line.slice(0, at) + MASK]]),
-      ...secretsOf(name, value).map((secret) => [secret, MASK]),
+      ...readingsOf(line, value)
+        .flatMap((reading) => secretsOf(name, reading))
+        .filter((secret) => !known.includes(secret))
+        .map((secret) => [secret, MASK]),
       ...(password ? [[password, `:${MASK}@`]] : []),
     ] as [string, string][];
   });

@@ -15,7 +15,7 @@ import { filesGitMayShow } from './git-files.ts';
 import { likelyUsage, showsContent, type Usage } from './programs.ts';
 import { knownValues, type Line, withValues } from './run-time-names.ts';
 import { LATER_ARGUMENT, type Part, pathOf, programOf, type Script } from './script.ts';
-import { secretsShown } from './secrets.ts';
+import { secretsShown, writesMask } from './secrets.ts';
 import { unpackedBy } from './unpackers.ts';
 
 const FETCH_FIRST = (): string => 'a fetch in an earlier call, and a merge that lacks it,';
@@ -45,7 +45,7 @@ export async function fileRestrictions(policy: Policy, all: Script, line: Line):
       ...secretsShown(policy, part, line, inGit, unknownAccesses(config, part).includes('read')),
     );
   }
-  return verdicts.filter((verdict) => verdict !== undefined);
+  return [...verdicts.filter((verdict) => verdict !== undefined), ...writesMask(policy, line)];
 }
 
 /** For the files and folders that its words name. */

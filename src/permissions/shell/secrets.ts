@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { oncePer } from '../../core/once-per.ts';
 import { isInside, readIfOrdinary } from '../../host/files.ts';
+import { MASK } from '../../host/sandbox/mask.ts';
 import type { Policy } from '../paths.ts';
 import { commandPattern, restricts } from '../rules.ts';
 import { holdsSecrets, inCredentialStore } from '../secret-files.ts';
@@ -97,4 +98,13 @@ function mayPrint(usage: Usage | undefined, file: string): boolean {
   if (!usage?.known || !usage.printsOnly) return true;
   const text = readIfOrdinary(file, MAX_SEARCHED_BYTES)?.toLowerCase();
   return usage.printsOnly.some((clue) => text?.includes(clue) ?? true);
+}
+
+/** The model has seen the mask in place of a secret, and may take it for the file's text. */
+export function writesMask({ mode }: Policy, { text, parts }: Line): Verdict[] {
+  const writes = ({ words, redirects }: Part): boolean =>
+    programOf(words) === 'tee' ||
+    redirects.some(({ access, target }) => access === 'write' && !target.text.startsWith('/dev/'));
+  if (mode === 'bypassPermissions' || !text.includes(MASK) || !parts.some(writes)) return [];
+  return [{ level: 'confirm', reason: `it would write ${MASK}, which only stands for a secret, into a file` }];
 }
