@@ -3,6 +3,7 @@ import { contextTokensOf } from '../agent/context-size.ts';
 import type { Config } from '../config/config.ts';
 import type { Connection } from '../config/connection.ts';
 import { watchKeybindings } from '../config/keybindings.ts';
+import { maskInText } from '../config/secrets.ts';
 import { infoOf } from '../core/background.ts';
 import { tasksOf } from '../core/chain.ts';
 import type { Emit } from '../core/event.ts';
@@ -132,6 +133,10 @@ function factsOf(
     stateDir,
     stores: options.sessionPersistence !== false,
     endpointHost: connection.firstParty ? undefined : connection.baseUrl.host,
+    endpointFlags: [
+      ...(options.provider ? ['--provider', options.provider] : []),
+      ...(options.baseUrl ? ['--base-url', maskInText(options.baseUrl)] : []),
+    ],
     credentialSource: connection.credential?.source,
     keyAdvice: connection.keyAdvice,
     env: childEnv,

@@ -61,6 +61,8 @@ type Happening =
   | { type: 'job-end'; job: JobInfo; failure?: string }
   /** A hook has left word in the inbox that is worth a turn. */
   | { type: 'hook-wake' }
+  /** It still objects, and has had all its turns. */
+  | { type: 'hook-overruled' }
   | { type: 'denied'; denial: Denial }
   | { type: 'retry'; attempt: number; maxAttempts: number; delayMs: number; status?: number; error: string }
   | { type: 'compact-start' }

@@ -72,7 +72,7 @@ export function shellQuoted(text: string): string {
 
 /** The same for a person to read: without quotes where none are needed. */
 export function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : shellQuoted(text);
+  return /^[\w./:-]+$/.test(text) ? text : shellQuoted(text);
 }
 
 /** With a fence that nothing inside can close. */

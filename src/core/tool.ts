@@ -4,6 +4,7 @@ import type { FileStamps, Log, Seen } from './entry.ts';
 import type { Gate } from './permission.ts';
 import type { Ask } from './question.ts';
 import type { Confine, Confined, Launch } from './sandbox.ts';
+import { isNear } from './text.ts';
 
 /** What a call would do. Permissions, plan mode, checkpoints and parallelism look at nothing else. */
 export type Effect =
@@ -148,4 +149,11 @@ export interface Tool<Input = JsonObject> {
 /** Ties a tool's input type to its schema, which the executor enforces. */
 export function defineTool<Input>(tool: Tool<Input>): Tool {
   return tool as Tool;
+}
+
+const GUARDED_TOOLS = 'Bash Read Grep Glob Edit Write MultiEdit NotebookEdit WebFetch Agent Skill'.split(' ');
+
+/** The tool that a guard means by a name with a slip in it. */
+export function toolMeantBy(name: string): string | undefined {
+  return GUARDED_TOOLS.find((known) => isNear(known.toLowerCase(), name.toLowerCase()));
 }

@@ -6,6 +6,7 @@ import { attempt } from '../core/errors.ts';
 import { type FrontmatterHooks, GUARD_EVENTS, type HookCallback, type HookEvent } from '../core/hook.ts';
 import type { Options } from '../core/options.ts';
 import { clip, isNear } from '../core/text.ts';
+import { toolMeantBy } from '../core/tool.ts';
 import { isInside } from '../host/files.ts';
 import { EVENTS, isAboutCall } from './events.ts';
 import { HANDLERS } from './handlers.ts';
@@ -46,8 +47,9 @@ const ALIASES: Record<string, string> = { Agent: 'Task' };
 export function matcherCovers(matcher: string, subject: string): boolean {
   if (matcher === '' || matcher === '*') return true;
   const names = [subject, ALIASES[subject] ?? subject];
-  if (EXACT_NAMES.test(matcher))
-    return matcher.split(/[,|]/).some((name) => names.some((own) => own.toLowerCase() === name.trim().toLowerCase()));
+  const isNamed = (name: string): boolean =>
+    toolMeantBy(name) === subject || names.some((own) => own.toLowerCase() === name.toLowerCase());
+  if (EXACT_NAMES.test(matcher)) return matcher.split(/[,|]/).some((name) => isNamed(name.trim()));
   return !isPattern(matcher) || names.some((name) => new RegExp(matcher).test(name));
 }
 

@@ -113,10 +113,12 @@ export class HookRunner implements Hooks {
     const { log, subagent, emit } = hookRun.scope;
     const running = this.#runOne(hook, { ...hookRun, signal: controller.signal }).then(({ context, block }) => {
       this.#detached.delete(running);
-      const wakes = block && hook.handler.asyncRewake && !subagent && this.#wakesLeft-- > 0;
+      const wantsTurn = block && hook.handler.asyncRewake && !subagent;
+      const wakes = wantsTurn && this.#wakesLeft-- > 0;
       this.#late.set(log.id, [...(this.#late.get(log.id) ?? []), ...context, ...(block && !wakes ? [block] : [])]);
       if (block) emit({ type: 'notice', level: 'warning', text: block.text });
       if (wakes) this.#sources.wake(block);
+      else if (wantsTurn) emit({ type: 'hook-overruled' });
     });
     this.#detached.set(running, { hook, controller });
   }

@@ -1,8 +1,7 @@
 import type { Places } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
 import type { GatedCall, RuleEntry } from '../core/permission.ts';
-import { isNear } from '../core/text.ts';
-import type { Effect } from '../core/tool.ts';
+import { type Effect, toolMeantBy } from '../core/tool.ts';
 import { type Anchors, matchesCommand, matchesHost, matchesWildcards, PathPattern } from './patterns.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -20,17 +19,17 @@ export interface Rule extends RuleEntry {
 }
 
 const KINDS: Record<string, Effect['kind']> = {
-  Bash: 'run',
-  Read: 'read',
-  Grep: 'read',
-  Glob: 'read',
-  Edit: 'write',
-  Write: 'write',
-  MultiEdit: 'write',
-  NotebookEdit: 'write',
-  WebFetch: 'fetch',
-  Agent: 'invoke',
-  Skill: 'invoke',
+  bash: 'run',
+  read: 'read',
+  grep: 'read',
+  glob: 'read',
+  edit: 'write',
+  write: 'write',
+  multiedit: 'write',
+  notebookedit: 'write',
+  webfetch: 'fetch',
+  agent: 'invoke',
+  skill: 'invoke',
 };
 
 /** Claude Code has or had these tools. No call here can match a rule for one, so it is no mistake. */
@@ -43,7 +42,7 @@ const PARAMETER = /^(\w+):(.*)$/s;
 export function parseRule(entry: RuleEntry, anchors: Anchors): Rule {
   const [, name = '', rest = ''] = /^([\w*.:-]*)(.*)$/s.exec(entry.text.trim()) ?? [];
   const tool = name === 'Task' ? 'Agent' : name;
-  const kind = Object.entries(KINDS).find(([known]) => known.toLowerCase() === tool.toLowerCase())?.[1];
+  const kind = KINDS[tool.toLowerCase()];
   return (!kind && mistakenName(entry, tool)) || withRest({ ...entry, tool, kind }, rest, anchors);
 }
 
@@ -61,7 +60,7 @@ function withRest(rule: Rule, rest: string, anchors: Anchors): Rule {
 function mistakenName(entry: RuleEntry, name: string): Rule | undefined {
   const { text } = entry;
   if (FILE_NAME.test(name)) return { ...entry, tool: '', flaw: `write it as Read(${text}) or Edit(${text})` };
-  const tool = Object.keys(KINDS).find((known) => isNear(known.toLowerCase(), name.toLowerCase()));
+  const tool = toolMeantBy(name);
   if (tool && !name.includes('*')) return { ...entry, tool, flaw: `there is no tool ${name}, but there is ${tool}` };
   return undefined;
 }

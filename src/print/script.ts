@@ -75,7 +75,8 @@ export class Script {
   }
 
   #noteShortfall(event: AgentEvent): void {
-    if (event.type === 'turn-end') this.#overruled = event.result.overruled === true;
+    if (event.type === 'turn-start' || event.type === 'hook-overruled') this.#overruled = event.type !== 'turn-start';
+    if (event.type === 'turn-end') this.#overruled ||= event.result.overruled === true;
     if (event.type === 'denied') for (const list of [this.#denials, this.#refused]) list.push(event.denial);
     if (event.type !== 'entry' || event.entry.type !== 'assistant') return;
     if (callsOf(event.entry.content).some(({ name }) => !ONLY_REPORTS.test(name))) this.#refused = [];

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ComponentType, ReactNode } from 'react';
 import type { App } from '../app/handle.ts';
 import type { ChoiceQuestion } from '../core/question.ts';
+import { shellWord } from '../core/text.ts';
 import { Keyboard, Layer } from './components/keyboard.tsx';
 import { Prompt } from './components/prompt.tsx';
 import { Keymap } from './input/keymap.ts';
@@ -60,9 +61,10 @@ export class Repl {
     const { sessionId, logPath } = app.status();
     const transcript = conversation?.transcript;
     const resumable = logPath && app.history().some((entry) => entry.type === 'user');
+    const command = ['mini-agent', '--resume', sessionId, ...app.facts().endpointFlags].map(shellWord).join(' ');
     terminal.close([
       ...(transcript ? [...transcript.take(), ...transcript.pending()] : []),
-      ...(resumable ? ['', style.dim('Resume this conversation with:'), `mini-agent --resume ${sessionId}`] : []),
+      ...(resumable ? ['', style.dim('Resume this conversation with:'), command] : []),
     ]);
   }
 

@@ -194,14 +194,15 @@ test('an async hook that the exit cuts short is named', async () => {
 test('an asyncRewake hook that objects gives the model a turn, but not for ever', async () => {
   const { run, api } = await withHooks([], { Stop: [on('echo TESTS FAIL >&2; exit 2', '', { asyncRewake: true })] });
   api.otherwise = 'Done.';
-  const { stderr } = await run(['-p', 'go'], { env: { MINI_AGENT_BACKGROUND_WAIT_MS: '15000' } });
+  const { code, stderr } = await run(['-p', 'go'], { env: { MINI_AGENT_BACKGROUND_WAIT_MS: '15000' } });
   expect(api.requests.map(({ text }) => text.split('TESTS FAIL').length - 1)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8]);
-  expect(stderr).toContain('TESTS FAIL');
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/TESTS FAIL[^]*never passed/)]);
 });
 
 test.each([
   ['its event', { PreTooluse: [on('exit 2')] }],
   ['its matcher', { PreToolUse: [on('exit 2', 'bash')] }],
+  ["its matcher's letters", { PreToolUse: [on('exit 2', 'Edit|Bahs')] }],
   ['its "if"', { PreToolUse: [on('exit 2', '', { if: 'Bahs(touch *)' })] }],
 ])('a guard with a slip in %s lets no call through', async (_slip, hooks) => {
   const { run, exists } = await withHooks([bash('touch made'), 'Done.'], hooks);
