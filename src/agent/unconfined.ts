@@ -8,7 +8,7 @@ import type { Safeguards } from '../core/tool.ts';
 import { childrenOf, displayPath, realPath, statOf } from '../host/files.ts';
 import { createMask } from '../host/sandbox/mask.ts';
 import { listPaths } from '../host/sandbox/watch.ts';
-import { holdsSecrets } from '../permissions/secret-files.ts';
+import { holdsSecrets, mayHoldSecrets } from '../permissions/secret-files.ts';
 import { gitHolds } from '../rewind/unstored.ts';
 import type { Agent } from './agent.ts';
 
@@ -17,7 +17,7 @@ import type { Agent } from './agent.ts';
 const foldersOf = ({ gate, workspace }: Agent): string[] => [...new Set([workspace.projectRoot, ...gate.directories])];
 
 /** Unlike a checkpoint, this enters ignored folders. */
-const firstSecrets = oncePer((agent: Agent) => listPaths(foldersOf(agent)).filter(holdsSecrets));
+const firstSecrets = oncePer((agent: Agent) => listPaths(foldersOf(agent), mayHoldSecrets).filter(holdsSecrets));
 
 /** Those that the model may not read as they are. */
 async function secretFiles(agent: Agent, shown: string[]): Promise<string[]> {

@@ -28,7 +28,12 @@ export function hasSecretName(path: string): boolean {
   return SECRET_NAME.test(name) && !NOT_SECRET.test(name);
 }
 
-/** The same for a file at an absolute path, which may also show it by its content. */
+/** By its name alone. */
+export function mayHoldSecrets(name: string): boolean {
+  return REGISTRY_SETTINGS.test(name) || hasSecretName(name);
+}
+
+/** For a file at an absolute path, whose content may decide. */
 export function holdsSecrets(path: string): boolean {
   if (!REGISTRY_SETTINGS.test(path)) return hasSecretName(path);
   return REGISTRY_LOGIN.test(readIfOrdinary(path) ?? '');
