@@ -147,6 +147,22 @@ test.for([
 });
 
 test.for([
+  'git rebase --autostash ahead',
+  'git -c rebase.backend=apply rebase --autostash ahead',
+  'git merge --autostash ahead',
+  'git stash store $(git stash create) && git checkout -- b.txt && git reset --hard',
+])('uncommitted work beside a changed protected file outlasts %s', async (command) => {
+  const box = await branched();
+  box.git('branch', 'ahead', box.git('commit-tree', '-p', 'HEAD', '-m', 'x', 'HEAD^{tree}').trim());
+  box.write({ 'b.txt': 'staged\n', 'added.txt': 'staged\n' });
+  box.git('add', '.');
+  box.write({ 'b.txt': 'staged\nunstaged\n', 'a.txt': 'mine\n', '.vscode/settings.json': 'mine\n' });
+  const before = [box.git('status'), box.git('diff')];
+  expect(await box.auto([command])).toEqual([expect.stringMatching(/stopped, since.*put back/)]);
+  expect([box.git('status'), box.git('diff')]).toEqual(before);
+});
+
+test.for([
   ['changed', 'git checkout -q changed && echo 1 > b.txt && git commit -qam x'],
   ['changed', 'git switch -qc x changed && echo 1 > b.txt && git commit -qm x .'],
   ['changed', '/usr/bin/git -C . co changed; echo 1 > b.txt; /usr/bin/git commit -qam x'],

@@ -118,10 +118,12 @@ test.for(['git checkout -q team/topic', 'git switch -qc team/topic origin/team/t
     box.git('branch', '-qD', 'team/topic');
     box.git('remote', 'add', '-f', 'origin', box.path('~/remote'));
     const [result] = await box.auto([`${checkout} && git pull; sh build.sh 2>/dev/null`]);
-    expect(result).toMatch(/Already up to date[^]*upstream of team\/topic is set/);
+    expect(result).toMatch(/Already up to date[^]*config of team\/topic was updated/);
     expect(result).not.toContain('blocked');
     expect(box.git('rev-parse', '--abbrev-ref', '@{upstream}')).toBe('origin/team/topic\n');
-    expect(box.read('.git/config')).not.toContain('fsmonitor');
+    const [deleted] = await box.auto(['git switch -q main; git branch -D team/topic && sh build.sh 2>/dev/null']);
+    expect(deleted).not.toContain('blocked');
+    expect(box.read('.git/config')).not.toMatch(/fsmonitor|topic/);
   },
 );
 

@@ -4,7 +4,6 @@ import type { Confine, Confined, Confinement, Launch } from '../../core/sandbox.
 import { childrenOf, displayPath, isInsideAny, realPath } from '../../host/files.ts';
 import type { Backend } from '../../host/sandbox/backend.ts';
 import { cacheIn, watchPrograms } from '../../host/sandbox/environment.ts';
-import { withoutBlocked } from '../../host/sandbox/git-trace.ts';
 import { createMask } from '../../host/sandbox/mask.ts';
 import { StaleFiles } from '../../host/sandbox/stale.ts';
 import { folderOf, type Places, readOnlyConfinement, viewFor } from '../../host/sandbox/view.ts';
@@ -207,7 +206,7 @@ export class ConfinedCalls {
       const onGit = (await git?.settle()) ?? [];
       const planted = call.swept.splice(0).filter((path) => !git?.madeByGit.has(path));
       this.#reportSwept(planted, call);
-      const output = git?.hasCheckedOut ? withoutBlocked(whole, git.branches.length > 0) : whole;
+      const output = git?.withoutHandled(whole) ?? whole;
       const ending = { command, output, hasFailed, gaps, installed: newPrograms() };
       // The words of a hook that ran outside show no block.
       const blocked = call.hasStarted ? [] : await this.#blocked(call, walls, launch, ending);

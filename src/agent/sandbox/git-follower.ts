@@ -8,9 +8,9 @@ import { runProcess } from '../../host/process.ts';
 import type { Backend } from '../../host/sandbox/backend.ts';
 import type { View } from '../../host/sandbox/bubblewrap.ts';
 import { answerPauses } from '../../host/sandbox/git-pause.ts';
-import { type GitRun, GitTrace } from '../../host/sandbox/git-trace.ts';
+import { type GitRun, GitTrace, withoutBlocked } from '../../host/sandbox/git-trace.ts';
 import { takeBack } from '../../host/sandbox/take-back.ts';
-import { recordUpstream } from '../../host/sandbox/upstream.ts';
+import { forgetDeleted, recordUpstream } from '../../host/sandbox/upstream.ts';
 import type { Agent } from '../agent.ts';
 import { type Checkouts, shown } from './checkouts.ts';
 import type { Walls } from './walls.ts';
@@ -37,7 +37,7 @@ const wentOn = (runs: GitRun[]): GitRun[] => runs.filter(({ hasStopped }) => !ha
 export class GitFollower {
   /** Of what has been moved away. */
   readonly madeByGit = new Set<string>();
-  /** Those whose upstream was recorded for git. */
+  /** Those whose settings were changed for git. */
   readonly branches: string[] = [];
   readonly #trace: GitTrace;
   readonly #roots: string[];
@@ -74,6 +74,11 @@ export class GitFollower {
     return this.#runs.length > 0;
   }
 
+  /** Git's lines about what has been dealt with here are no sign of a block. */
+  withoutHandled(output: string): string {
+    return this.hasCheckedOut || this.branches.length > 0 ? withoutBlocked(output, this.branches.length > 0) : output;
+  }
+
   async start(): Promise<void> {
     this.#wereStale = await this.checkouts.stalePaths();
     await this.#catchUp(false);
@@ -88,11 +93,14 @@ export class GitFollower {
     this.#stopAnswering();
     await this.#inOrder(() => this.#catchUp(true));
     this.#trace.remove();
+    for (const { root, words } of this.#trace.branchEdits())
+      if (this.#roots.includes(root)) this.branches.push(...(await forgetDeleted(root, words)));
   }
 
   /** After the end. Asks the user about what git could not change, and resolves to the notes for the model. */
   async settle(): Promise<string[]> {
-    if (!this.hasCheckedOut) return [];
+    const upstreams = this.branches.map((branch) => say('git-upstream', { branch }));
+    if (!this.hasCheckedOut) return upstreams;
     const { agent } = this.command;
     const [blocked, stale] = [blockedIn(wentOn(this.#runs)), await this.checkouts.stalePaths()];
     const offered = await this.checkouts.offer(agent, [...blocked, ...this.madeByGit]);
@@ -111,7 +119,6 @@ export class GitFollower {
     const others = groups.flatMap(([note, paths]) =>
       paths.length > 0 ? say(note, { paths: shown(agent, paths) }) : [],
     );
-    const upstreams = this.branches.map((branch) => say('git-upstream', { branch }));
     return [...upstreams, ...this.#notes, ...offered, ...others];
   }
 

@@ -21,6 +21,8 @@ export interface GitRun {
   /** A later git has staged or committed files. */
   isRecorded: boolean;
   appliesStash: boolean;
+  /** It has put the uncommitted changes in a commit, as an autostash or a hook does before it resets the files. */
+  createsStash: boolean;
   /** Another git has started it. */
   isChild: boolean;
 }
@@ -42,10 +44,12 @@ const BLOCKED =
 const CONFIG_BLOCKED = /\bconfig: [^:]+$/;
 const WANTED_EVENT = /^\{"event":"(start|def_repo|cmd_name|error|exit)".*/gm;
 
+const lacksConfig = (events: TraceEvent[]): boolean => events.some(({ msg = '' }) => CONFIG_BLOCKED.test(msg));
+
 /** Git's own lines about those files get a note of their own. */
-export function withoutBlocked(output: string, hasUpstream: boolean): string {
+export function withoutBlocked(output: string, isConfigMended: boolean): string {
   return output.replace(/^(?:error|warning|fatal): (.*)/gm, (line, message: string) =>
-    BLOCKED.test(message) || (hasUpstream && CONFIG_BLOCKED.test(message)) ? '' : line,
+    BLOCKED.test(message) || (isConfigMended && CONFIG_BLOCKED.test(message)) ? '' : line,
   );
 }
 
@@ -72,6 +76,15 @@ export class GitTrace {
     );
     // Any command can write there.
     return all.flatMap(([id, events], at) => attempt(() => runOf(id, events, at < lastRecord, this.isProtected)) ?? []);
+  }
+
+  /** The words of each `git branch` that could not change the config, such as to forget a branch that it deleted. */
+  branchEdits(): { root: string; words: string[] }[] {
+    return [...this.#processes.values()].flatMap((events) => {
+      const root = events.find(({ worktree }) => worktree)?.worktree;
+      const words = events.find(({ argv }) => Array.isArray(argv))?.argv?.map(String) ?? [];
+      return root && events.some(({ name }) => name === 'branch') && lacksConfig(events) ? { root, words } : [];
+    });
   }
 
   remove(): void {
@@ -109,8 +122,9 @@ function runOf(
     root,
     name: hierarchy.endsWith('stash/reset') ? 'stash' : name,
     appliesStash: name === 'stash' && argv.some((word) => /^(apply|pop|branch)$/.test(word)),
+    createsStash: name === 'stash' && argv.includes('create'),
     isRecorded,
-    lacksUpstream: /^(checkout|switch)$/.test(name) && events.some(({ msg = '' }) => CONFIG_BLOCKED.test(msg)),
+    lacksUpstream: /^(checkout|switch)$/.test(name) && lacksConfig(events),
     isChild: hierarchy.includes('/'),
     from: Date.parse(time),
     to: Date.parse(exit.time ?? '') || Date.now(),

@@ -1,11 +1,13 @@
 import { join } from 'node:path';
-import { statOf } from '../files.ts';
+import { readIfOrdinary, statOf } from '../files.ts';
+import { gitFolderOf } from '../git.ts';
 import { CLOCK_SLACK_MS } from './activity.ts';
 import type { GitRun } from './git-trace.ts';
 
 /** Runs git in the sandbox, and resolves to its output. */
 type ConfinedGit = (args: string[], input?: string) => Promise<string>;
 
+const AUTOSTASHES = ['MERGE_AUTOSTASH', 'rebase-merge/autostash', 'rebase-apply/autostash'];
 const NAMES_AT_ONCE = 500;
 /** A stash's commit is made this long at most before the files are reset. */
 const STASHING_MS = 10_000;
@@ -33,6 +35,15 @@ export async function takeBack(
       await git(['--literal-pathspecs', ...args, '--', ...names.slice(at, at + NAMES_AT_ONCE)]);
   };
 
+  const pending = await pendingStash(run, runs, git);
+  if (pending) {
+    const names = await list('diff', '--name-only', '--no-renames', pending.id);
+    const written = await writtenBy({ ...run, from: Math.min(run.from, pending.from) }, names, git);
+    await inBatches(['restore', `--source=${pending.id}`], [...written, ...names.filter(isMissing)]);
+    // Nothing of it has begun, and its autostash joins the list of stashes.
+    if (run.name === 'rebase' || run.name === 'merge') await git([run.name, '--quit']);
+    return true;
+  }
   if (run.name === 'stash' && !run.appliesStash) {
     const madeAt = Number(await git(['log', '-1', '--format=%ct', 'refs/stash'])) * 1000;
     if (!(madeAt > run.from - STASHING_MS && madeAt <= run.to)) return false;
@@ -53,6 +64,26 @@ export async function takeBack(
   if (applied.length > 0) return false;
   await inBatches(['checkout-index', '--force', '--index'], await changedIn(await list('ls-files', '--modified')));
   return true;
+}
+
+/** The commit that holds the uncommitted changes, where the run stopped while it cleared them from the files. */
+async function pendingStash(
+  run: GitRun,
+  runs: GitRun[],
+  git: ConfinedGit,
+): Promise<{ id: string; from: number } | undefined> {
+  const last = runs.findLast(
+    (one) => one.root === run.root && one.from <= run.to && (one.createsStash || one.appliesStash),
+  );
+  if (!last?.createsStash || runs.some((one) => one.appliesStash && one.from > last.from)) return undefined;
+  const folder = gitFolderOf(run.root);
+  if (['rebase-merge', 'rebase-apply'].some((name) => statOf(join(folder, name, 'head-name')))) return undefined;
+  const autostashes = AUTOSTASHES.flatMap((name) => readIfOrdinary(join(folder, name))?.match(/^[\da-f]+/) ?? []);
+  const head = (await git(['rev-parse', 'HEAD'])).trim();
+  const [id, seconds, parent] = (await git(['log', '-1', '--format=%H %ct %P', autostashes[0] ?? 'refs/stash'])).split(
+    ' ',
+  );
+  return id && parent === head && Number(seconds) >= Math.floor(last.from / 1000) ? { id, from: last.from } : undefined;
 }
 
 /** Those that were written while it ran, with a content that git holds. */

@@ -23,6 +23,17 @@ export async function recordUpstream(root: string): Promise<string | undefined> 
   return branch;
 }
 
+/** Once the command has ended. A later branch of the same name would inherit the settings. Resolves to the branches. */
+export async function forgetDeleted(root: string, names: string[]): Promise<string[]> {
+  const forgotten: string[] = [];
+  const config = readIfOrdinary(join(gitFoldersOf(join(root, '.git'))?.common ?? root, 'config')) ?? '';
+  for (const name of names.filter((one) => config.includes(`[branch "${one}"]`))) {
+    if ((await gitIn(root, ['for-each-ref', `refs/heads/${name}`])) !== '') continue;
+    if ((await gitIn(root, ['config', '--remove-section', `branch.${name}`])) !== undefined) forgotten.push(name);
+  }
+  return forgotten;
+}
+
 async function startOf(root: string, branch: string): Promise<[remote: string, branch: string] | undefined> {
   const made = await gitIn(root, ['log', '--walk-reflogs', '-1', '--format=%gs', `refs/heads/${branch}`]);
   const start = /^branch: (?:Created from|Reset to) ([^-].*)/.exec(made ?? '')?.[1];
