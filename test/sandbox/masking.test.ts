@@ -62,6 +62,16 @@ test('a value is masked however its line ends, unless a public file beside it ha
   ]);
 });
 
+test('what follows a value on its line is masked too, and a template stays as it is', async () => {
+  const box = await confined({
+    '.env': 'A_KEY=hushone # old: hush\nB_KEY="hush #hushtwo" # x\n# was sk-hush0123456789abcdefgh once\nPORT=3000\n',
+    '.env.example': 'A_KEY=\nPORT=3000',
+  });
+  const [secret, template] = await box.auto(['cat .env', 'cat .env.example']);
+  expect(secret).not.toContain('hush');
+  expect(template).toBe('A_KEY=\nPORT=3000');
+});
+
 test('credential stores are hidden also where a variable has moved them', async () => {
   const stores = ['~/.boto', '~/.mozilla/logins.json', '~/xdg/gh/hosts.yml', '~/work/cluster', '~/docker/config.json'];
   const box = await confined({ ...Object.fromEntries(stores.map((name) => [name, 'hush'])), '~/work/notes': 'open' });

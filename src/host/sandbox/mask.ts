@@ -100,9 +100,12 @@ function secretsIn(path: string): [string, string][] {
     // The padding of a key's last line is no value.
     if (/^=*$/.test(value)) return [];
     const password = /:\/\/[^/:@]*(:[^/@]+@)/.exec(value)?.[1];
-    const at = line.lastIndexOf(value);
+    const at = line.indexOf(value, line.search(/[=:]/));
+    const assignment = line.slice(0, at + value.length);
+    // What follows a value may be more of it, or a comment with an older one.
+    const starts = HOLDS_SETTINGS.test(path) ? [] : [assignment, ...(line.includes('#', at) ? [line.trimEnd()] : [])];
     return [
-      ...(HOLDS_SETTINGS.test(path) ? [] : [[line.slice(0, at + value.length), line.slice(0, at) + MASK]]),
+      ...starts.filter((start) => !known.includes(start)).map((start) => [start, line.slice(0, at) + MASK]),
       ...readingsOf(line, value)
         .flatMap((reading) => secretsOf(name, reading))
         .filter((secret) => !known.includes(secret))
@@ -110,7 +113,10 @@ function secretsIn(path: string): [string, string][] {
       ...(password ? [[password, `:${MASK}@`]] : []),
     ] as [string, string][];
   });
-  return [...ofSeveralLines.map((secret): [string, string] => [secret, MASK]), ...ofLines];
+  const inComments = (text.match(/(?<!\S)#.*/g) ?? [])
+    .flatMap((comment) => comment.split(/[\s"',;()]+/))
+    .filter((word) => LOOKS_RANDOM.test(word));
+  return [...[...ofSeveralLines, ...inComments].map((secret): [string, string] => [secret, MASK]), ...ofLines];
 }
 
 /** A `.env` text with its lines in place. Of what is neither a name nor a comment's short words, nothing is left. */
