@@ -133,7 +133,8 @@ function factsOf(
     stateDir,
     stores: options.sessionPersistence !== false,
     endpointHost: connection.firstParty ? undefined : connection.baseUrl.host,
-    endpointFlags: [
+    resumeFlags: [
+      ...(typeof options.worktree === 'string' ? ['--worktree', options.worktree] : []),
       ...(options.provider ? ['--provider', options.provider] : []),
       ...(options.baseUrl ? ['--base-url', maskInText(options.baseUrl)] : []),
     ],

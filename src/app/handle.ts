@@ -38,8 +38,8 @@ export interface Facts extends Pick<Places, 'cwd' | 'projectRoot' | 'home' | 'st
   stores: boolean;
   /** Absent for Anthropic's own endpoint. */
   endpointHost: string | undefined;
-  /** The flags that chose the endpoint, which a resume must repeat. */
-  endpointFlags: string[];
+  /** The flags that chose the endpoint and the worktree, which a resume must repeat. */
+  resumeFlags: string[];
   credentialSource: string | undefined;
   /** How to get a key, where one is needed and there is none. */
   keyAdvice: string | undefined;

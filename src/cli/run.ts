@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { isatty } from 'node:tty';
 import { worktreeFromHook } from '../agent/worktree-hooks.ts';
 import { openApp } from '../app/app.ts';
@@ -71,7 +72,7 @@ async function inWorktree(options: Options, lifetime: Lifetime): Promise<Options
     const kept = await worktree.release();
     if (kept) writeError(kept);
   });
-  return optionsIn(options, worktree.path);
+  return { ...optionsIn(options, worktree.path), worktree: given ?? basename(worktree.root) };
 }
 
 async function runInteractive(options: Options, firstInput: string, lifetime: Lifetime): Promise<number> {

@@ -62,7 +62,7 @@ export async function openWorktree(cwd: string, given: string | undefined, acces
       try {
         rmSync(join(gitFolderOf(root), user), { force: true });
         // Only the run that made it knows what in it is not work.
-        if (!copies) return kept;
+        if (!copies) return `${kept} An earlier run made it, so remove it with \`git worktree remove\`.`;
         return await exclusively(repository, async () => {
           if (namesIn(gitFolderOf(root)).some(isLivingUser)) return `${kept} Another run is using it.`;
           const work = await findWork(repository, root, branch, copies);

@@ -35,6 +35,7 @@ const OPERATIONS = Object.entries({
   'rebase-apply/applying': 'am',
   'rebase-apply': 'rebase',
   MERGE_HEAD: 'merge',
+  SQUASH_MSG: 'merge',
   CHERRY_PICK_HEAD: 'cherry-pick',
   REVERT_HEAD: 'revert',
 });

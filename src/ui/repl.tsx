@@ -61,7 +61,7 @@ export class Repl {
     const { sessionId, logPath } = app.status();
     const transcript = conversation?.transcript;
     const resumable = logPath && app.history().some((entry) => entry.type === 'user');
-    const command = ['mini-agent', '--resume', sessionId, ...app.facts().endpointFlags].map(shellWord).join(' ');
+    const command = ['mini-agent', '--resume', sessionId, ...app.facts().resumeFlags].map(shellWord).join(' ');
     terminal.close([
       ...(transcript ? [...transcript.take(), ...transcript.pending()] : []),
       ...(resumable ? ['', style.dim('Resume this conversation with:'), command] : []),

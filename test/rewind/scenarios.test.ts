@@ -278,7 +278,7 @@ test.each([
   expect([git('status', '-sb'), git('log', '--format=%s')]).toEqual(['## main\n', 'first\n']);
 });
 
-test.each(['merge', 'rebase', 'cherry-pick'])(
+test.each(['merge', 'merge --squash', 'rebase', 'cherry-pick'])(
   'the preview says how to end a %s that stopped at a conflict',
   async (name) => {
     const command = `git -c user.name=Test -c user.email=test@example.com ${name} other`;
@@ -290,7 +290,7 @@ test.each(['merge', 'rebase', 'cherry-pick'])(
       git('commit', '-am', 'ours');
     });
     const { stdout } = await rewind();
-    expect(stdout).toContain(`still in the ${name}`);
+    expect(stdout).toContain(`still in the ${name.split(' ')[0]}`);
     for (const [, way] of stdout.matchAll(/: `(git .*)`/g)) execSync(way, { cwd: project, env });
     expect([git('status'), git('log', '--format=%s')]).toEqual([
       'On branch main\nnothing to commit, working tree clean\n',

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { call, scenario } from '../support/scenario.ts';
+import { openTerminal } from '../support/terminal.ts';
 
 const COMMIT = 'git -c user.name=Test -c user.email=test@example.com commit -qam work';
 const isolated = (prompt) => call('Agent', { description: 'a task', prompt, isolation: 'worktree' });
@@ -12,6 +13,22 @@ async function repository(steps, baselines = 1) {
   sandbox.git('commit', '-m', 'First');
   return sandbox;
 }
+
+test('the command that the REPL prints at its end resumes in the same worktree, at the same address', async () => {
+  const write = (file_path) => call('Write', { file_path, content: 'new' });
+  const box = await repository([write('one.txt'), 'First.', write('two.txt'), 'Second.']);
+  const edits = ['--permission-mode', 'acceptEdits'];
+  const terminal = openTerminal(box, [...edits, '--base-url', box.env.ANTHROPIC_BASE_URL, '-w'], { columns: 160 });
+  await terminal.ready();
+  await terminal.submit('go');
+  await terminal.waitFor('First.');
+  await terminal.submit('/exit');
+  await terminal.exited;
+  await terminal.waitFor('Kept the worktree');
+  const [, flags, name] = /\nmini-agent (--resume \S+ --worktree (\S+) --base-url \S+)/.exec(terminal.text());
+  await box.run(['-p', 'more', ...edits, ...flags.split(' ')]);
+  expect([box.exists(`.claude/worktrees/${name}/two.txt`), box.exists('two.txt')]).toEqual([true, false]);
+});
 
 test('isolated subagents leave the main checkout clean, and only the worktree with work stays', async () => {
   const { run, api, git, read, exists } = await repository([['write', 'a', 'b', 'c', 'd'].map(isolated)], 6);
