@@ -162,6 +162,17 @@ test.for([
   expect([box.git('status'), box.git('diff')]).toEqual(before);
 });
 
+test.for(['', 'git commit -q --allow-empty -m x; '])(
+  'a merge that stops after its autostash leaves the files as they were: %j',
+  async (before) => {
+    const box = await branched();
+    box.write({ 'b.txt': 'mine\n' });
+    const [result] = await box.auto([`${before}git merge --autostash changed`]);
+    expect([result, box.read('b.txt')]).toEqual([expect.stringMatching(/stopped, since.*put back/), 'mine\n']);
+    expect(box.git('status', '--short')).toBe(' M b.txt\n');
+  },
+);
+
 test.for([
   ['changed', 'git checkout -q changed && echo 1 > b.txt && git commit -qam x'],
   ['changed', 'git switch -qc x changed && echo 1 > b.txt && git commit -qm x .'],

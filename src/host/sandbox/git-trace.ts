@@ -21,6 +21,8 @@ export interface GitRun {
   /** A later git has staged or committed files. */
   isRecorded: boolean;
   appliesStash: boolean;
+  /** The commit that it names in full, as git does to apply an autostash. */
+  commit?: string;
   /** It has put the uncommitted changes in a commit, as an autostash or a hook does before it resets the files. */
   createsStash: boolean;
   /** Another git has started it. */
@@ -123,6 +125,7 @@ function runOf(
     name: hierarchy.endsWith('stash/reset') ? 'stash' : name,
     appliesStash: name === 'stash' && argv.some((word) => /^(apply|pop|branch)$/.test(word)),
     createsStash: name === 'stash' && argv.includes('create'),
+    commit: argv.find((word) => /^[\da-f]{40,64}$/.test(word)),
     isRecorded,
     lacksUpstream: /^(checkout|switch)$/.test(name) && lacksConfig(events),
     isChild: hierarchy.includes('/'),

@@ -34,12 +34,15 @@ export async function takeBack(
     for (let at = 0; at < names.length; at += NAMES_AT_ONCE)
       await git(['--literal-pathspecs', ...args, '--', ...names.slice(at, at + NAMES_AT_ONCE)]);
   };
+  const removeNew = async (): Promise<void> =>
+    inBatches(['clean', '-qf'], await writtenBy(run, await list('ls-files', '--others', '--exclude-standard'), git));
 
-  const pending = await pendingStash(run, runs, git);
-  if (pending) {
-    const names = await list('diff', '--name-only', '--no-renames', pending.id);
-    const written = await writtenBy({ ...run, from: Math.min(run.from, pending.from) }, names, git);
-    await inBatches(['restore', `--source=${pending.id}`], [...written, ...names.filter(isMissing)]);
+  const stash = await stashBefore(run, runs, git);
+  if (stash) {
+    await removeNew();
+    const names = await list('diff', '--name-only', '--no-renames', stash.id);
+    const written = await writtenBy({ ...run, from: Math.min(run.from, stash.from) }, names, git);
+    await inBatches(['restore', `--source=${stash.id}`], [...written, ...names.filter(isMissing)]);
     // Nothing of it has begun, and its autostash joins the list of stashes.
     if (run.name === 'rebase' || run.name === 'merge') await git([run.name, '--quit']);
     return true;
@@ -56,34 +59,32 @@ export async function takeBack(
   // File times are too coarse to tell what a stash has brought back from what this run wrote.
   const applied = runs.filter((one) => one.appliesStash && one !== run && one.root === run.root);
   // The stash that a merge or rebase makes for itself holds no untracked file.
-  if (applied.every(({ isChild }) => isChild))
-    await inBatches(
-      ['clean', '-qf'],
-      await writtenBy(run, await list('ls-files', '--others', '--exclude-standard'), git),
-    );
+  if (applied.every(({ isChild }) => isChild)) await removeNew();
   if (applied.length > 0) return false;
   await inBatches(['checkout-index', '--force', '--index'], await changedIn(await list('ls-files', '--modified')));
-  return true;
+  return !runs.some(({ createsStash, root }) => createsStash && root === run.root);
 }
 
-/** The commit that holds the uncommitted changes, where the run stopped while it cleared them from the files. */
-async function pendingStash(
+/** The commit that has the files as they were, where they were stashed for this run and HEAD has not moved since. */
+async function stashBefore(
   run: GitRun,
   runs: GitRun[],
   git: ConfinedGit,
 ): Promise<{ id: string; from: number } | undefined> {
-  const last = runs.findLast(
-    (one) => one.root === run.root && one.from <= run.to && (one.createsStash || one.appliesStash),
-  );
-  if (!last?.createsStash || runs.some((one) => one.appliesStash && one.from > last.from)) return undefined;
+  const own = runs.filter(({ root }) => root === run.root);
+  const made = own.findLast(({ createsStash, from }) => createsStash && from <= run.to);
+  const applied = own.filter(({ appliesStash, from }) => appliesStash && made && from >= made.from);
+  // Only the run's own autostash may have been applied already.
+  if (!made || applied.some(({ id }) => !id.startsWith(`${run.id}/`))) return undefined;
   const folder = gitFolderOf(run.root);
   if (['rebase-merge', 'rebase-apply'].some((name) => statOf(join(folder, name, 'head-name')))) return undefined;
-  const autostashes = AUTOSTASHES.flatMap((name) => readIfOrdinary(join(folder, name))?.match(/^[\da-f]+/) ?? []);
-  const head = (await git(['rev-parse', 'HEAD'])).trim();
-  const [id, seconds, parent] = (await git(['log', '-1', '--format=%H %ct %P', autostashes[0] ?? 'refs/stash'])).split(
-    ' ',
-  );
-  return id && parent === head && Number(seconds) >= Math.floor(last.from / 1000) ? { id, from: last.from } : undefined;
+  const [pending] = AUTOSTASHES.flatMap((name) => readIfOrdinary(join(folder, name))?.match(/^[\da-f]+/) ?? []);
+  const facts = await git(['log', '-1', '--format=%H %ct %P', pending ?? applied[0]?.commit ?? 'refs/stash']);
+  const [id, seconds, parent] = facts.split(' ');
+  const isCurrent = parent === (await git(['rev-parse', 'HEAD'])).trim();
+  // A commit's time comes from the coarser clock too.
+  const isNew = Number(seconds) >= Math.floor((made.from - CLOCK_SLACK_MS) / 1000);
+  return id && isCurrent && isNew ? { id, from: made.from } : undefined;
 }
 
 /** Those that were written while it ran, with a content that git holds. */
