@@ -94,7 +94,9 @@ test.for([
 ])('what %s leaves halfway is taken back', async (command) => {
   const box = await branched();
   const [result] = await box.auto([`echo mine > mine.txt; ${command}`]);
-  expect(result).toMatch(/stopped, since the sandbox protects .vscode\/settings.json.*dangerouslyDisableSandbox/);
+  expect(result).toMatch(
+    /stopped, since the sandbox protects .vscode\/settings.json.*put back.*dangerouslyDisableSandbox/,
+  );
   expect([box.git('status', '--short'), box.read('.vscode/settings.json')]).toEqual(['?? mine.txt\n', 'old\n']);
 });
 
@@ -143,6 +145,16 @@ test.for([
   box.git('commit', '-q', '--allow-empty', '-m', 'x');
   box.write({ 'b.txt': 'mine\n', 'untracked.txt': 'mine\n' });
   expect(await box.auto([command])).toEqual([expect.stringContaining('stopped, since')]);
+  expect(['b.txt', 'untracked.txt'].map(box.read)).toEqual(['mine\n', 'mine\n']);
+});
+
+test('a stopped merge leaves the untracked files that a stash has brought back, however recently', async () => {
+  const box = await branched();
+  box.git('commit', '-q', '--allow-empty', '-m', 'x');
+  box.write({ 'b.txt': 'mine\n', 'untracked.txt': 'mine\n' });
+  // The hook gives the file a time within the merge, as a coarse clock can.
+  const hook = "echo 'touch -c untracked.txt' > /tmp/reference-transaction; chmod +x /tmp/reference-transaction";
+  await box.auto([`${hook}; git stash -u; git stash pop; git -c core.hooksPath=/tmp merge changed`]);
   expect(['b.txt', 'untracked.txt'].map(box.read)).toEqual(['mine\n', 'mine\n']);
 });
 

@@ -34,8 +34,14 @@ export async function takeBack(
     for (let at = 0; at < names.length; at += NAMES_AT_ONCE)
       await git(['--literal-pathspecs', ...args, '--', ...names.slice(at, at + NAMES_AT_ONCE)]);
   };
-  const removeNew = async (): Promise<void> =>
-    inBatches(['clean', '-qf'], await writtenBy(run, await list('ls-files', '--others', '--exclude-standard'), git));
+  // File times are too coarse to tell what a stash has brought back from what this run wrote.
+  const applied = runs.filter((one) => one.appliesStash && one !== run && one.root === run.root);
+  // The stash that a merge or rebase makes for itself holds no untracked file.
+  const knowsNew = applied.every(({ isChild }) => isChild);
+  const removeNew = async (): Promise<void> => {
+    const untracked = knowsNew ? await list('ls-files', '--others', '--exclude-standard') : [];
+    await inBatches(['clean', '-qf'], await writtenBy(run, untracked, git));
+  };
 
   const stash = await stashBefore(run, runs, git);
   if (stash) {
@@ -45,7 +51,7 @@ export async function takeBack(
     await inBatches(['restore', `--source=${stash.id}`], [...written, ...names.filter(isMissing)]);
     // Nothing of it has begun, and its autostash joins the list of stashes.
     if (run.name === 'rebase' || run.name === 'merge') await git([run.name, '--quit']);
-    return true;
+    return knowsNew;
   }
   if (run.name === 'stash' && !run.appliesStash) {
     const madeAt = Number(await git(['log', '-1', '--format=%ct', 'refs/stash'])) * 1000;
@@ -56,13 +62,14 @@ export async function takeBack(
     await inBatches(['restore', '--source=refs/stash^3'], untracked.filter(isMissing));
     return true;
   }
-  // File times are too coarse to tell what a stash has brought back from what this run wrote.
-  const applied = runs.filter((one) => one.appliesStash && one !== run && one.root === run.root);
-  // The stash that a merge or rebase makes for itself holds no untracked file.
-  if (applied.every(({ isChild }) => isChild)) await removeNew();
+  await removeNew();
   if (applied.length > 0) return false;
   await inBatches(['checkout-index', '--force', '--index'], await changedIn(await list('ls-files', '--modified')));
-  return !runs.some(({ createsStash, root }) => createsStash && root === run.root);
+  return pendingAutostash(run.root) === undefined;
+}
+
+function pendingAutostash(root: string): string | undefined {
+  return AUTOSTASHES.flatMap((name) => readIfOrdinary(join(gitFolderOf(root), name))?.match(/^[\da-f]+/) ?? [])[0];
 }
 
 /** The commit that has the files as they were, where they were stashed for this run and HEAD has not moved since. */
@@ -78,8 +85,8 @@ async function stashBefore(
   if (!made || applied.some(({ id }) => !id.startsWith(`${run.id}/`))) return undefined;
   const folder = gitFolderOf(run.root);
   if (['rebase-merge', 'rebase-apply'].some((name) => statOf(join(folder, name, 'head-name')))) return undefined;
-  const [pending] = AUTOSTASHES.flatMap((name) => readIfOrdinary(join(folder, name))?.match(/^[\da-f]+/) ?? []);
-  const facts = await git(['log', '-1', '--format=%H %ct %P', pending ?? applied[0]?.commit ?? 'refs/stash']);
+  const named = pendingAutostash(run.root) ?? applied[0]?.commit ?? 'refs/stash';
+  const facts = await git(['log', '-1', '--format=%H %ct %P', named]);
   const [id, seconds, parent] = facts.split(' ');
   const isCurrent = parent === (await git(['rev-parse', 'HEAD'])).trim();
   // A commit's time comes from the coarser clock too.
