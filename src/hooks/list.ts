@@ -48,7 +48,7 @@ export function matcherCovers(matcher: string, subject: string): boolean {
   if (matcher === '' || matcher === '*') return true;
   const names = [subject, ALIASES[subject] ?? subject];
   const isNamed = (name: string): boolean =>
-    toolMeantBy(name) === subject || names.some((own) => own.toLowerCase() === name.toLowerCase());
+    names.some((own) => own.toLowerCase() === name.toLowerCase()) || toolMeantBy(name) === subject;
   if (EXACT_NAMES.test(matcher)) return matcher.split(/[,|]/).some((name) => isNamed(name.trim()));
   return !isPattern(matcher) || names.some((name) => new RegExp(matcher).test(name));
 }

@@ -19,7 +19,7 @@ const NOT_SECRET =
   /(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)|\.([cm]?[jt]s|py|md)$|(^|[._-])(ca|cacert|certs?|certificate|chain|fullchain|bundle|pub|public)\.(pem|key)$/;
 
 /** These are mostly plain settings, so their content decides. A `${VARIABLE}` is no secret. */
-export const REGISTRY_SETTINGS = /(^|\/)\.(npmrc|yarnrc\.yml)$/;
+const REGISTRY_SETTINGS = /(^|\/)\.(npmrc|yarnrc\.yml)$/;
 const REGISTRY_LOGIN = /(_auth(Token)?|_password|npmAuth(Token|Ident))["']? *[=:] *["']?[^\s"'$]/i;
 
 /** Whether a file of this name usually holds secrets, wherever it lies. */

@@ -7,7 +7,7 @@ import { isTooLargeToMask } from '../host/sandbox/mask.ts';
 import { followLinks, type Policy } from './paths.ts';
 import { patternFor } from './patterns.ts';
 import { type Rule, restricts } from './rules.ts';
-import { hasSecretName, holdsSecrets, inCredentialStore, REGISTRY_SETTINGS } from './secret-files.ts';
+import { holdsSecrets, inCredentialStore, mayHoldSecrets } from './secret-files.ts';
 import { ruleGrant, type Verdict } from './verdict.ts';
 
 /** The question before a file that usually holds secrets is shown to the model. `path` is absolute. */
@@ -44,8 +44,5 @@ export function isMasked(policy: Policy, path: string): boolean {
 function namesSecret(rule: Rule, config: Places): boolean {
   if (restricts(rule) || !rule.path) return false;
   const samples = ['', 'x'].map((filler) => (rule.pattern ?? '').replaceAll('*', filler));
-  return (
-    samples.some((name) => hasSecretName(name) || REGISTRY_SETTINGS.test(name)) ||
-    rule.path.bases.some((base) => inCredentialStore(config, base))
-  );
+  return samples.some(mayHoldSecrets) || rule.path.bases.some((base) => inCredentialStore(config, base));
 }

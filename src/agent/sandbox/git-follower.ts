@@ -38,7 +38,7 @@ export class GitFollower {
   /** Of what has been moved away. */
   readonly madeByGit = new Set<string>();
   /** Those whose settings were changed for git. */
-  readonly branches: string[] = [];
+  readonly #branches: string[] = [];
   readonly #trace: GitTrace;
   readonly #roots: string[];
   readonly #handled = new Set<string>();
@@ -70,13 +70,15 @@ export class GitFollower {
   }
 
   /** Whether git may have changed a working tree. */
-  get hasCheckedOut(): boolean {
+  get #hasCheckedOut(): boolean {
     return this.#runs.length > 0;
   }
 
   /** Git's lines about what has been dealt with here are no sign of a block. */
   withoutHandled(output: string): string {
-    return this.hasCheckedOut || this.branches.length > 0 ? withoutBlocked(output, this.branches.length > 0) : output;
+    return this.#hasCheckedOut || this.#branches.length > 0
+      ? withoutBlocked(output, this.#branches.length > 0)
+      : output;
   }
 
   async start(): Promise<void> {
@@ -94,13 +96,13 @@ export class GitFollower {
     await this.#inOrder(() => this.#catchUp(true));
     this.#trace.remove();
     for (const { root, words } of this.#trace.branchEdits())
-      if (this.#roots.includes(root)) this.branches.push(...(await forgetDeleted(root, words)));
+      if (this.#roots.includes(root)) this.#branches.push(...(await forgetDeleted(root, words)));
   }
 
   /** After the end. Asks the user about what git could not change, and resolves to the notes for the model. */
   async settle(): Promise<string[]> {
-    const upstreams = this.branches.map((branch) => say('git-upstream', { branch }));
-    if (!this.hasCheckedOut) return upstreams;
+    const upstreams = this.#branches.map((branch) => say('git-upstream', { branch }));
+    if (!this.#hasCheckedOut) return upstreams;
     const { agent } = this.command;
     const [blocked, stale] = [blockedIn(wentOn(this.#runs)), await this.checkouts.stalePaths()];
     const offered = await this.checkouts.offer(agent, [...blocked, ...this.madeByGit]);
@@ -130,7 +132,8 @@ export class GitFollower {
     for (const run of due.filter(({ hasEnded }) => hasEnded || isLast)) {
       this.#handled.add(run.id);
       if (run.hasStopped) this.#notes.push(await this.#undo(run));
-      if (run.lacksUpstream) this.branches.push(...[(await recordUpstream(run.root)) ?? []].flat());
+      const branch = run.lacksUpstream && (await recordUpstream(run.root));
+      if (branch) this.#branches.push(branch);
     }
     if (due.length > 0) {
       const [blocked, swept] = [blockedIn(wentOn(due)), this.command.sweep()];

@@ -7,6 +7,8 @@ import { gitFoldersOf } from './repositories.ts';
 /** A command can choose these names, and they go into the config as they are. */
 const PLAIN_NAME = /^[\p{L}\p{N}_./@+-]+$/u;
 
+const sectionOf = (branch: string): string => `[branch "${branch}"]`;
+
 /**
  * Records the upstream of the branch that a checkout has just made, which git could not in its read-only config. Git
  * itself would replace that file, and so take it from under its mount. Resolves to the branch, if it did.
@@ -15,7 +17,7 @@ export async function recordUpstream(root: string): Promise<string | undefined> 
   const git = gitFoldersOf(join(root, '.git'));
   const branch = git && /^ref: refs\/heads\/(.+)/.exec(readIfOrdinary(join(git.own, 'HEAD')) ?? '')?.[1];
   if (!git || !branch || !PLAIN_NAME.test(branch)) return undefined;
-  const [config, section] = [join(git.common, 'config'), `[branch "${branch}"]`];
+  const [config, section] = [join(git.common, 'config'), sectionOf(branch)];
   const upstream = await startOf(root, branch);
   if (!upstream?.every((name) => PLAIN_NAME.test(name))) return undefined;
   if (!isPlainFile(config) || readIfOrdinary(config)?.includes(section)) return undefined;
@@ -27,7 +29,7 @@ export async function recordUpstream(root: string): Promise<string | undefined> 
 export async function forgetDeleted(root: string, names: string[]): Promise<string[]> {
   const forgotten: string[] = [];
   const config = readIfOrdinary(join(gitFoldersOf(join(root, '.git'))?.common ?? root, 'config')) ?? '';
-  for (const name of names.filter((one) => config.includes(`[branch "${one}"]`))) {
+  for (const name of names.filter((one) => config.includes(sectionOf(one)))) {
     if ((await gitIn(root, ['for-each-ref', `refs/heads/${name}`])) !== '') continue;
     if ((await gitIn(root, ['config', '--remove-section', `branch.${name}`])) !== undefined) forgotten.push(name);
   }
