@@ -14,6 +14,7 @@ import { type Gate, MODES } from '../core/permission.ts';
 import type { Ask } from '../core/question.ts';
 import type { Skipped } from '../core/section.ts';
 import type { Effect, LanguageServers, Tool, Workspace } from '../core/tool.ts';
+import type { Secrets } from '../host/mask.ts';
 import { type GitAccess, type Worktree, worktreeEnv } from '../host/worktree.ts';
 import type { ModelClient } from '../model/client.ts';
 import type { AgentView } from '../prompt/look.ts';
@@ -59,6 +60,7 @@ export interface Run {
   readonly hooks: Hooks;
   readonly languageServers: LanguageServers;
   readonly sandbox: Sandbox;
+  readonly secrets: Secrets;
   /** Absent when there is nobody to ask. */
   readonly ask: Ask | undefined;
   readonly setup: Setup;

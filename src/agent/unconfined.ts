@@ -6,7 +6,6 @@ import { oncePer } from '../core/once-per.ts';
 import type { CommandFiles } from '../core/permission.ts';
 import type { Safeguards } from '../core/tool.ts';
 import { childrenOf, displayPath, realPath, statOf } from '../host/files.ts';
-import { createMask } from '../host/sandbox/mask.ts';
 import { listPaths } from '../host/sandbox/watch.ts';
 import { holdsSecrets, mayHoldSecrets } from '../permissions/secret-files.ts';
 import { gitHolds } from '../rewind/unstored.ts';
@@ -19,12 +18,16 @@ const foldersOf = ({ gate, workspace }: Agent): string[] => [...new Set([workspa
 /** Unlike a checkpoint, this enters ignored folders. */
 const firstSecrets = oncePer((agent: Agent) => listPaths(foldersOf(agent), mayHoldSecrets).filter(holdsSecrets));
 
-/** Those that the model may not read as they are. */
-async function secretFiles(agent: Agent, shown: string[]): Promise<string[]> {
-  if (agent.gate.mode === 'bypassPermissions') return [];
-  const recent = (await agent.checkpoints.paths()) ?? foldersOf(agent).flatMap(childrenOf);
-  const [secrets, open] = [new Set([...firstSecrets(agent), ...recent.filter(holdsSecrets)]), shown.map(realPath)];
-  return [...secrets].filter((path) => !agent.gate.canRead(path) && !open.includes(realPath(path)));
+/** For the secret files that the model may not read as they are. */
+async function maskFor(agent: Agent, shown: string[]): Promise<Safeguards['mask']> {
+  const { gate, checkpoints, run, workspace } = agent;
+  if (gate.mode === 'bypassPermissions') return (chunk) => chunk ?? Buffer.alloc(0);
+  const recent = (await checkpoints.paths()) ?? foldersOf(agent).flatMap(childrenOf);
+  const open = shown.map(realPath);
+  const isMasked = (path: string): boolean =>
+    mayHoldSecrets(path) && !gate.canRead(path) && !open.includes(realPath(path));
+  const files = [...new Set([...firstSecrets(agent), ...recent.filter(holdsSecrets)])].filter(isMasked);
+  return run.secrets.mask({ files, isMasked, root: workspace.projectRoot });
 }
 
 /** Keeps the file in memory, since it may not be copied. Returns the way to put it back, should git replace it. */
@@ -45,7 +48,7 @@ function hold({ workspace: { cwd, env } }: Agent, path: string): () => Promise<s
 export async function safeguardsFor(agent: Agent, { shown, held }: CommandFiles): Promise<Safeguards> {
   const putBacks = held.map((path) => hold(agent, path));
   return {
-    mask: createMask(await secretFiles(agent, shown)),
+    mask: await maskFor(agent, shown),
     finish: async () => (await Promise.all(putBacks.map((putBack) => putBack()))).flat(),
   };
 }

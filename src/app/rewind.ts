@@ -6,6 +6,7 @@ import type { Emit } from '../core/event.ts';
 import type { Gate } from '../core/permission.ts';
 import { reminderPart } from '../core/text.ts';
 import type { Hook } from '../hooks/list.ts';
+import { staleFilesOf } from '../host/sandbox/stale.ts';
 import { neverCopied } from '../permissions/never-copied.ts';
 import { type Checkpoints, createCheckpoints } from '../rewind/checkpoints.ts';
 import { listPaths } from '../rewind/describe.ts';
@@ -128,7 +129,7 @@ export async function planRewind(places: Places, log: Conversation, since: numbe
   // A fork gets its checkpoints when it is stored.
   if (log.chain.some(isPrompt)) log.store();
   await new OpenTurn(siteOf(places, log.path), () => neverCopied(places, [])).recover();
-  return planFiles(journalOf(log.path), since);
+  return { ...planFiles(journalOf(log.path), since), stale: await staleFilesOf(places).marked() };
 }
 
 export async function rewind(

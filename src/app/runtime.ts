@@ -19,6 +19,7 @@ import type { Gate } from '../core/permission.ts';
 import type { Ask } from '../core/question.ts';
 import { clip } from '../core/text.ts';
 import { HookRunner } from '../hooks/runner.ts';
+import { Secrets } from '../host/mask.ts';
 import { LspHub } from '../lsp/hub.ts';
 import { createMcpHub, type McpHub } from '../mcp/hub.ts';
 import { createGate } from '../permissions/gate.ts';
@@ -59,6 +60,7 @@ export class Runtime implements Run {
   readonly ask: Ask | undefined;
   readonly mcp: McpHub;
   readonly sandbox: Sandbox;
+  readonly secrets = new Secrets();
   readonly languageServers = new LspHub(
     () => this.config,
     (text) => this.#warn([text]),

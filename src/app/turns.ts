@@ -190,12 +190,17 @@ export class Turns {
 }
 
 /** For a user who comes back to a turn that asked nothing. */
-function summaryLine({ files, added, removed, commits, dropped }: ChangeSummary, hosts: string[]): string | undefined {
-  if (files + commits + dropped.length === 0) return undefined;
+function summaryLine(
+  { files, added, removed, commits, references }: ChangeSummary,
+  hosts: string[],
+): string | undefined {
+  if (files + commits + references.length === 0) return undefined;
   const parts = [
     `${counted(files, 'file')} changed (+${added} -${removed})`,
     commits > 0 && counted(commits, 'commit'),
-    dropped.length > 0 && `dropped ${dropped.length > 2 ? `${dropped.length} git references` : dropped.join(' and ')}`,
+    ...(references.length > 2
+      ? [`dropped or moved ${references.length} git references`]
+      : references.map(({ deed, label }) => `${deed} ${label}`)),
     hosts.length > 0 && `reached ${hosts.length > 2 ? counted(hosts.length, 'host') : hosts.join(' and ')}`,
   ];
   return parts.filter(Boolean).join(', ');

@@ -82,6 +82,16 @@ export function commonFolderOf(root: string): string {
   return resolve(own, readIfOrdinary(pointer)?.trim() ?? '');
 }
 
+/** Where a merge or rebase names the uncommitted work that it has put aside. */
+export function autostashFilesOf(root: string): string[] {
+  const folder = gitFolderOf(root);
+  return ['MERGE_AUTOSTASH', 'rebase-merge/autostash', 'rebase-apply/autostash'].map((name) => join(folder, name));
+}
+
+export function pendingAutostash(root: string): string | undefined {
+  return autostashFilesOf(root).flatMap((file) => readIfOrdinary(file)?.match(/^[\da-f]+/) ?? [])[0];
+}
+
 /** True when the repository surely defines no filter, which spares most runs a process. */
 function hasPlainConfig(gitDir: string): boolean {
   try {

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { Places } from '../config/places.ts';
 import { attempt } from '../core/errors.ts';
 import { displayPath, isInside, statOf } from '../host/files.ts';
-import { isTooLargeToMask } from '../host/sandbox/mask.ts';
+import { isTooLargeToMask } from '../host/secret-values.ts';
 import { followLinks, type Policy } from './paths.ts';
 import { patternFor } from './patterns.ts';
 import { type Rule, restricts } from './rules.ts';

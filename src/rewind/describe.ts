@@ -6,7 +6,7 @@ import { describeGit } from './history.ts';
 import type { Journal, Sample } from './journal.ts';
 import { patchFor } from './patch.ts';
 import type { Plan, Step } from './plan.ts';
-import { describeDropped } from './references.ts';
+import { describeReferences } from './references.ts';
 import type { Outcome } from './restore.ts';
 import { LIMITS } from './scan.ts';
 import { hasContent, type Omission } from './version.ts';
@@ -89,8 +89,14 @@ export function describeGaps(cwd: string, { checkpoints, blocked, steps }: Plan)
 }
 
 /** What git did, which a rewind leaves to the user, with the commands for that. */
-export function describeHistory({ checkpoints }: Plan): string[] {
-  return [...describeGit(checkpoints.flatMap(({ git }) => git ?? [])), ...describeDropped(checkpoints)];
+export function describeHistory({ checkpoints, stale = [] }: Plan): string[] {
+  return [
+    ...describeGit(
+      checkpoints.flatMap(({ git }) => git ?? []),
+      stale,
+    ),
+    ...describeReferences(checkpoints),
+  ];
 }
 
 /** Conflicts come first, so that a shortened list still shows them. */

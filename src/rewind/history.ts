@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { attempt } from '../core/errors.ts';
 import { counted, shellWord } from '../core/text.ts';
 import { findRepositoryRoot, statOf } from '../host/files.ts';
@@ -102,10 +102,17 @@ function wayBack([from, to]: [string, string], id: string | undefined): string {
   return (from === to ? reset : `${point} && ${reset}`).trim();
 }
 
+/** A reset keeps these marks, and git would then miss the user's next edit of such a file. */
+function unmarking(root: string, stale: string[]): string[] {
+  const names = stale.filter((path) => findRepositoryRoot(dirname(path)) === root).map(shellWord);
+  if (names.length === 0) return [];
+  return ['skip-worktree', 'assume-unchanged'].map((mark) => `git update-index --no-${mark} ${names.join(' ')}`);
+}
+
 /** `changes` are oldest first. */
-export function describeGit(changes: GitChange[]): string[] {
+export function describeGit(changes: GitChange[], stale: string[]): string[] {
   const [first, last] = [changes[0], changes.at(-1)];
-  return first && last ? [...describeOperation(first, last), ...describeHead(changes, first, last)] : [];
+  return first && last ? [...describeOperation(first, last), ...describeHead(changes, first, last, stale)] : [];
 }
 
 /** With the files taken back, the next commit would record a merge that brings nothing. */
@@ -119,7 +126,7 @@ function describeOperation(first: GitChange, { root, operations }: GitChange): s
   ];
 }
 
-function describeHead(changes: GitChange[], first: GitChange, last: GitChange): string[] {
+function describeHead(changes: GitChange[], first: GitChange, last: GitChange, stale: string[]): string[] {
   const heads: [string, string] = [first.heads[0], last.heads[1]];
   const [from, to] = [changes.find(({ ids }) => ids)?.ids?.[0], changes.findLast(({ ids }) => ids)?.ids?.[1]];
   if (heads[0] === heads[1] && from === to) return [];
@@ -131,7 +138,8 @@ function describeHead(changes: GitChange[], first: GitChange, last: GitChange): 
   const did = `Git ${deeds.join(' and ') || `moved ${nameOf(heads[1])}`}. A rewind leaves branches and commits as they are.`;
   // The commands would also drop what was committed since.
   if (hasMovedOn(last.root, heads[1], to)) return [`${did} It has moved on since; \`git reflog\` shows each step.`];
-  return [`${did} To take that back too, run this afterwards: \`${wayBack(heads, from)}\``];
+  const commands = [...unmarking(last.root, stale), wayBack(heads, from)];
+  return [`${did} To take that back too, run this afterwards: \`${commands.join(' && ')}\``];
 }
 
 function hasMovedOn(root: string, head: string, id: string | undefined): boolean {

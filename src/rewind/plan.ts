@@ -26,6 +26,8 @@ export interface Plan {
   /** Changed by those turns, with no way back. */
   blocked: string[];
   checkpoints: Checkpoint[];
+  /** The files whose changes the sandbox has told git to overlook. */
+  stale?: string[];
 }
 
 /** Changes to one path with nobody else's between them. */

@@ -2,7 +2,7 @@ import { attempt } from '../core/errors.ts';
 import type { Journal } from './journal.ts';
 import { patchFor } from './patch.ts';
 import { planFiles } from './plan.ts';
-import { droppedIn } from './references.ts';
+import { changedIn } from './references.ts';
 import { hasContent } from './version.ts';
 
 export interface ChangeSummary {
@@ -12,10 +12,10 @@ export interface ChangeSummary {
   removed: number;
   commits: number;
   /** Branches, tags and stashes. */
-  dropped: string[];
+  references: { deed: string; label: string }[];
 }
 
-export const NO_CHANGES: ChangeSummary = { files: 0, added: 0, removed: 0, commits: 0, dropped: [] };
+export const NO_CHANGES: ChangeSummary = { files: 0, added: 0, removed: 0, commits: 0, references: [] };
 
 const MAX_COUNTING_MS = 500;
 
@@ -27,8 +27,13 @@ export function summarize(journal: Journal, since: number): ChangeSummary {
   const commits = checkpoints
     .flatMap(({ git, commits: others = {} }) => [git?.commits ?? 0, ...Object.values(others)])
     .reduce((sum, count) => sum + count, 0);
-  const dropped = droppedIn(checkpoints).map(({ label }) => label);
-  const summary = { files: files.length + moves.length, added: 0, removed: 0, commits, dropped };
+  const summary = {
+    files: files.length + moves.length,
+    added: 0,
+    removed: 0,
+    commits,
+    references: changedIn(checkpoints),
+  };
   const deadline = Date.now() + MAX_COUNTING_MS;
   // Where somebody else has edited a file too, only the lines that a rewind takes back are surely the turn's.
   for (const { path, to: first, conflict, partly } of files) {

@@ -13,7 +13,7 @@ import { clip } from '../core/text.ts';
 import { defineTool, type Safeguards, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
 import { ABORTED, BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
-import { MASK } from '../host/sandbox/mask.ts';
+import { MASK } from '../host/secret-values.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
 import { exitOneIsAnswer } from './shell/answers.ts';
 import { chosenBash, launchOf } from './shell/launch.ts';

@@ -329,6 +329,28 @@ test.each(['loose', 'packed'])(
   },
 );
 
+test('the preview brings back another branch that was moved, and an autostash that was applied', async () => {
+  let [other, autostash] = [];
+  const { rewind, git, project, env } = await after(
+    ['git merge --abort', 'git branch -f other main'],
+    { a: 'a', b: 'b' },
+    ({ git, write, read }) => {
+      for (const step of 'init,add .,commit -m one,branch other'.split(',')) git(...step.split(' '));
+      for (const a of ['other', 'main']) {
+        git('switch', a);
+        write({ a });
+        git('commit', '-am', a);
+      }
+      write({ b: 'mine' });
+      expect(() => git('merge', '--autostash', 'other')).toThrow();
+      [other, autostash] = [git('rev-parse', 'other'), read('.git/MERGE_AUTOSTASH')];
+    },
+  );
+  const { stdout } = await rewind();
+  for (const [, command] of stdout.matchAll(/bring it back: `(.*)`/g)) execSync(command, { cwd: project, env });
+  expect([git('rev-parse', 'other'), git('rev-parse', 'stash')]).toEqual([other, autostash]);
+});
+
 test('source is covered before data', async () => {
   const { run, read, ...box } = await scenario([bash('echo 1 > src/a/b/c/main.go'), 'done'], {
     files: { 'src/a/b/c/main.go': 'main' },

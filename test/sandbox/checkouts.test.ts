@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import { rmSync, symlinkSync } from 'node:fs';
 import { expect } from 'vitest';
 import { openTerminal } from '../support/terminal.ts';
@@ -272,4 +273,30 @@ test('a link that git checks out shows commands no hidden file', async () => {
   box.git('commit', '-qam', 'link');
   box.git('checkout', '-q', 'main');
   expect(await box.auto(['git checkout -q link', 'cat .mcp.json'])).toEqual([expect.stringContaining('Stale'), '{}']);
+});
+
+test('an abort that stops keeps the autostash, and does not claim that all was put back', async () => {
+  const box = await branched();
+  box.write({ 'a.txt': 'three\n' });
+  box.git('commit', '-qam', 'x');
+  box.write({ 'b.txt': 'mine\n' });
+  expect(() => box.git('merge', '--autostash', 'changed')).toThrow();
+  expect(await box.auto(['git merge --abort'])).toEqual([expect.stringMatching(/stopped, since.*halfway/)]);
+  expect(box.read('a.txt')).toContain('<<<<<<<');
+  box.git('merge', '--abort');
+  expect(box.read('b.txt')).toBe('mine\n');
+});
+
+test('a reset that stops tells of the changes that it has discarded', async () => {
+  const box = await branched();
+  box.write({ 'b.txt': 'mine\n', '.vscode/settings.json': 'mine\n' });
+  expect(await box.auto(['git reset --hard'])).toEqual([expect.stringMatching(/stopped, since.*changes are gone/)]);
+});
+
+test("after a rewind's way back, git sees the user's edits to a file that was stale", async () => {
+  const box = await branched();
+  await box.auto(['git checkout -q changed']);
+  const { stdout } = await box.run(['rewind', '--yes']);
+  execSync(/afterwards: `(.*)`/.exec(stdout)[1], { cwd: box.project, env: box.env });
+  box.isClean();
 });

@@ -148,3 +148,28 @@ test('.env is masked beside many keys, and a secret file that is too large to ma
     expect.stringContaining('usually holds secrets'),
   ]);
 });
+
+test('a secret stays masked when its file has been moved, and a setting does not', async () => {
+  const box = await confined({ '.env': 'PORT=3000\nAPI_TOKEN=hushone\n' });
+  const [, moved] = await box.auto(['mv .env old.txt', 'cat old.txt']);
+  expect(moved).toBe('PORT=3000\nAPI_TOKEN=[masked]');
+});
+
+test.for([
+  'git stash show -p -u',
+  'git -c color.ui=always -c diff.noprefix=true stash show -p -u',
+  'git stash show -p -u | while IFS= read -r line; do printf %.4s "$line"; sleep 0.01; echo "${line:4}"; done',
+  'git log -p --all --oneline -m -U0',
+])('values that only a stash or a commit has are masked in the output of %s', async (command) => {
+  const box = await confined({ '.env': 'A_TOKEN=hushone\n\n\n\n\n\nB_TOKEN=hushtwo\n' });
+  box.write({
+    '.env': 'A_TOKEN=hushone\n\n\n\n\n\nB_TOKEN=hushthree\n',
+    'über all/id_rsa': 'hush/key+line\r\n',
+    'z.txt': 'C_TOKEN=in the open\n',
+  });
+  box.git('stash', '-u');
+  box.git('rm', '-q', '.env');
+  const [shown] = await box.auto([command]);
+  expect(shown).not.toContain('hush');
+  expect(shown).toMatch(/B_TOKEN=\[masked\][^]*C_TOKEN=in the open/);
+});

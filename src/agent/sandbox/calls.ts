@@ -1,15 +1,13 @@
-import { join } from 'node:path';
 import say from '../../../prompts/sandbox.md';
 import type { Confine, Confined, Confinement, Launch } from '../../core/sandbox.ts';
 import { childrenOf, displayPath, isInsideAny, realPath } from '../../host/files.ts';
 import type { Backend } from '../../host/sandbox/backend.ts';
 import { cacheIn, watchPrograms } from '../../host/sandbox/environment.ts';
-import { createMask } from '../../host/sandbox/mask.ts';
-import { StaleFiles } from '../../host/sandbox/stale.ts';
+import { staleFilesOf } from '../../host/sandbox/stale.ts';
 import { folderOf, type Places, readOnlyConfinement, viewFor } from '../../host/sandbox/view.ts';
 import { listPaths } from '../../host/sandbox/watch.ts';
 import type { SandboxSettings } from '../../permissions/sandbox-settings.ts';
-import { holdsSecrets } from '../../permissions/secret-files.ts';
+import { holdsSecrets, mayHoldSecrets } from '../../permissions/secret-files.ts';
 import { mayOpenGitConfig } from '../../permissions/shell/git-config.ts';
 import type { Gap } from '../../rewind/gaps.ts';
 import type { Agent } from '../agent.ts';
@@ -54,11 +52,17 @@ interface Call {
 const CHANGES_PACKAGES = /\b(pnpm|bun|yarn|uv|pip3?) (-\S+ )*(add|i|install|remove|rm|uninstall|up|update|sync)\b/;
 
 /** What is `expected` may lie outside the working folders. A mask for a hidden file would confirm a guess at it. */
-function maskFor({ secretFiles, folders, hidden, visible }: Confinement, expected: string[] = []): Confined['mask'] {
+function maskFor({ agent, secrets: expected = [] }: Call, confinement: Confinement): Confined['mask'] {
+  const { secretFiles, folders, hidden, visible } = confinement;
   const seen = expected
     .map(realPath)
     .filter((path) => !isInsideAny(hidden, path) || isInsideAny([...visible, ...folders], path));
-  return createMask([...seen, ...secretFiles], () => folders.flatMap(childrenOf).filter(holdsSecrets));
+  return agent.run.secrets.mask({
+    files: [...seen, ...secretFiles],
+    later: () => folders.flatMap(childrenOf).filter(holdsSecrets),
+    isMasked: mayHoldSecrets,
+    root: agent.workspace.projectRoot,
+  });
 }
 
 /** Takes each command into the sandbox, and tells its model what happened there. */
@@ -94,7 +98,7 @@ export class ConfinedCalls {
         host.close();
       },
     });
-    this.checkouts = new Checkouts(new StaleFiles(join(folderOf(host.places()), 'stale')), this.monitor.watch);
+    this.checkouts = new Checkouts(staleFilesOf(host.places()), this.monitor.watch);
   }
 
   /** The latest that may change a file. */
@@ -214,7 +218,7 @@ export class ConfinedCalls {
       call.notes.clear();
       return notes;
     };
-    return { ...wrapped, mask: maskFor(confinement, call.secrets), finish };
+    return { ...wrapped, mask: maskFor(call, confinement), finish };
   }
 
   /** Before a command that may change files, and that can also write in `scratch`. */

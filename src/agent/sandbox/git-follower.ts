@@ -4,6 +4,7 @@ import say from '../../../prompts/sandbox.md';
 import { oneAtATime } from '../../core/one-at-a-time.ts';
 import type { Launch } from '../../core/sandbox.ts';
 import { isInside, isInsideAny } from '../../host/files.ts';
+import { pendingAutostash } from '../../host/git.ts';
 import { runProcess } from '../../host/process.ts';
 import type { Backend } from '../../host/sandbox/backend.ts';
 import type { View } from '../../host/sandbox/bubblewrap.ts';
@@ -47,6 +48,7 @@ export class GitFollower {
   #runs: GitRun[] = [];
   /** Each root's, from before the runs that are not handled yet. */
   #indexes: (Buffer | undefined)[] = [];
+  #autostashes = new Map<string, string | undefined>();
   #wereStale: string[] = [];
   /** Git has staged or committed these before they were marked, as it can where it does not pause. */
   #recorded: string[] = [];
@@ -143,7 +145,10 @@ export class GitFollower {
       for (const one of swept) if (paths.some((path) => isInside(one, path))) this.madeByGit.add(one);
     } else await stale.unstageRemoved();
     if (isLast) this.#recorded = blockedIn(due.filter(({ isRecorded }) => isRecorded));
-    else this.#indexes = this.#roots.map((root) => stale.indexNow(root));
+    else {
+      this.#indexes = this.#roots.map((root) => stale.indexNow(root));
+      this.#autostashes = new Map(this.#roots.map((root) => [root, pendingAutostash(root)]));
+    }
   }
 
   /** Resolves to the note for the model. Inside, git has the project's filters, and no link leads it out. */
@@ -153,7 +158,8 @@ export class GitFollower {
       const { file, args, ...rest } = await backend.wrap(view, { file: 'git', args: words, cwd: run.root, env }, false);
       return (await runProcess(file, args, { ...rest, input, timeoutMs: GIT_TIMEOUT_MS })).stdout;
     };
-    const state = say((await takeBack(run, this.#runs, git, new Set(walls.paths))) ? 'git-taken-back' : 'git-halfway');
+    const earlier = { paths: new Set(walls.paths), autostash: this.#autostashes.get(run.root) };
+    const state = say(`git-${await takeBack(run, this.#runs, git, earlier)}`);
     return say('git-stopped', { name: run.name, paths: shown(agent, run.blocked), state, remedy });
   }
 }

@@ -20,6 +20,8 @@ export interface GitRun {
   lacksUpstream: boolean;
   /** A later git has staged or committed files. */
   isRecorded: boolean;
+  /** It overwrites uncommitted changes, which the index then cannot bring back. */
+  discards: boolean;
   appliesStash: boolean;
   /** The commit that it names in full, as git does to apply an autostash. */
   commit?: string;
@@ -39,6 +41,7 @@ export const CHECKS_OUT =
   'checkout checkout-index switch restore merge rebase reset stash cherry-pick revert am read-tree'.split(' ');
 /** These write the index although a file has failed. */
 const GOES_ON = /^(checkout(-index)?|switch|restore)$/;
+const DISCARDING = /^(reset|--(abort|skip|force|reset|discard-changes)|-[a-z]*f[a-z]*)$/;
 const DIED = 128;
 /** Git translates none of these. The last is only a warning. */
 const BLOCKED =
@@ -123,6 +126,7 @@ function runOf(
     id,
     root,
     name: hierarchy.endsWith('stash/reset') ? 'stash' : name,
+    discards: [name, ...argv].some((word) => DISCARDING.test(word)),
     appliesStash: name === 'stash' && argv.some((word) => /^(apply|pop|branch)$/.test(word)),
     createsStash: name === 'stash' && argv.includes('create'),
     commit: argv.find((word) => /^[\da-f]{40,64}$/.test(word)),

@@ -27,6 +27,7 @@ import { shortHash } from '../hash.ts';
 import { makePrivateFolder, replacePrivate } from '../private-files.ts';
 import { gitIn, indexEntries, type NamedEntry, patternFor } from './git-index.ts';
 import { gitFoldersOf } from './repositories.ts';
+import { folderOf, type Places } from './view.ts';
 
 /** A file that git has changed in its index, but that the sandbox kept as it was. */
 export interface Stale {
@@ -99,6 +100,11 @@ export class StaleFiles {
       for (const root of new Set(moved.map((one) => one.root))) await this.#review(root, NO_SIGNS);
       return this.#read();
     });
+  }
+
+  /** Those that carry a mark in the index. */
+  async marked(): Promise<string[]> {
+    return (await this.current()).flatMap(({ path, wanted }) => (wanted ? path : []));
   }
 
   indexNow(root: string): Buffer | undefined {
@@ -212,6 +218,10 @@ export class StaleFiles {
       wanted: { id: entry.id, copy: copyOf(entry) ?? join(copies, entry.name) },
     }));
   }
+}
+
+export function staleFilesOf(places: Places): StaleFiles {
+  return new StaleFiles(join(folderOf(places), 'stale'));
 }
 
 async function mark(root: string, flag: string, entries: Entry[]): Promise<void> {

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { Effect } from '../../core/tool.ts';
 import { isInside } from '../../host/files.ts';
-import { isTooLargeToMask } from '../../host/sandbox/mask.ts';
+import { isTooLargeToMask } from '../../host/secret-values.ts';
 import { followLinks, outsideBlock, type Policy } from '../paths.ts';
 import { isRequired, type SandboxSettings } from '../sandbox-settings.ts';
 import { inCredentialStore } from '../secret-files.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { oncePer } from '../../core/once-per.ts';
 import { isInside, readIfOrdinary } from '../../host/files.ts';
-import { MASK } from '../../host/sandbox/mask.ts';
+import { MASK } from '../../host/secret-values.ts';
 import type { Policy } from '../paths.ts';
 import { commandPattern, restricts } from '../rules.ts';
 import { holdsSecrets, inCredentialStore } from '../secret-files.ts';

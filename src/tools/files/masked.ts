@@ -5,7 +5,7 @@ import { counted } from '../../core/text.ts';
 import type { PlannedCall, ToolContext, ToolOutput } from '../../core/tool.ts';
 import { readText, stampOf } from '../../host/files.ts';
 import { makePrivateFolder, writePrivate } from '../../host/private-files.ts';
-import { withoutValues } from '../../host/sandbox/mask.ts';
+import { withoutValues } from '../../host/secret-values.ts';
 import { noteUnseen } from './known.ts';
 import { numbered } from './page.ts';
 

@@ -1,13 +1,12 @@
 import { basename, dirname, join } from 'node:path';
 import querystring from 'node:querystring';
-import type { Confined } from '../../core/sandbox.ts';
-import { readIfOrdinary, realPath, stampOf, statOf } from '../files.ts';
+import { readIfOrdinary, realPath, statOf } from './files.ts';
+
+/** A text to look for, and what takes its place. */
+export type Replacement = [secret: string, shown: string];
 
 export const MASK = '[masked]';
-const MAX_MASKED_BYTES = 64 * 1024;
-const MAX_FILES = 50;
-/** A server may print what the user has saved since its start. */
-const REREAD_MS = 250;
+export const MAX_MASKED_BYTES = 64 * 1024;
 const ASSIGNMENT =
   /^[ \t#]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?)(?: +#.*)?),?[ \t]*$/;
 /** The same, where a quoted value may have several lines. */
@@ -81,42 +80,46 @@ function readingsOf(line: string, value: string): string[] {
   return [value, ...(quoted ? [quoted, quoted.replace(/\\(\W)/g, '$1')] : value.split(/\t|[#;]/, 1))];
 }
 
-/** Each text to look for, with what takes its place. */
-function secretsIn(path: string): [string, string][] {
-  const text = readIfOrdinary(path, MAX_MASKED_BYTES) ?? '';
-  const known = PUBLIC_NEIGHBOURS.map((name) => readIfOrdinary(join(dirname(path), name), MAX_MASKED_BYTES)).join('\n');
-  const ofSeveralLines = [
-    ...[...text.matchAll(ENTRY)].flatMap(([, name = '', quoted = '']) =>
-      // Its later lines have no name before them to be known by.
-      quoted.includes('\n') ? secretsOf(HOLDS_SETTINGS.test(path) ? name : 'secret', quoted.slice(1, -1)) : [],
-    ),
-    ...(text.match(/(?<=PRIVATE KEY-----\n)[^-]+/g) ?? []).flatMap((key) => secretsOf('key', key)),
+const masked = (secret: string): Replacement => [secret, MASK];
+
+/** `known` is what anybody may read. */
+function replacementsInLine(line: string, path: string, known: string): Replacement[] {
+  const [, name = '', ...forms] = ASSIGNMENT.exec(line) ?? [];
+  const value = forms.find(Boolean) ?? '';
+  if (LOOKS_RANDOM.test(line) && value.length < 2) return [masked(line)];
+  if (!name) return secretsOfLine(line, path).map(masked);
+  // The padding of a key's last line is no value.
+  if (/^=*$/.test(value)) return [];
+  const password = /:\/\/[^/:@]*(:[^/@]+@)/.exec(value)?.[1];
+  const at = line.indexOf(value, line.search(/[=:]/));
+  const assignment = line.slice(0, at + value.length);
+  // What follows a value may be more of it, or a comment with an older one.
+  const starts = HOLDS_SETTINGS.test(path) ? [] : [assignment, ...(line.includes('#', at) ? [line.trimEnd()] : [])];
+  return [
+    ...starts.filter((start) => !known.includes(start)).map((start): Replacement => [start, line.slice(0, at) + MASK]),
+    ...readingsOf(line, value)
+      .flatMap((reading) => secretsOf(name, reading))
+      .filter((secret) => !known.includes(secret))
+      .map(masked),
+    ...(password ? [[password, `:${MASK}@`] satisfies Replacement] : []),
   ];
-  const ofLines = text.split('\n').flatMap((line): [string, string][] => {
-    const [, name = '', ...forms] = ASSIGNMENT.exec(line) ?? [];
-    const value = forms.find(Boolean) ?? '';
-    if (LOOKS_RANDOM.test(line) && value.length < 2) return [[line, MASK]];
-    if (!name) return secretsOfLine(line, path).map((secret) => [secret, MASK]);
-    // The padding of a key's last line is no value.
-    if (/^=*$/.test(value)) return [];
-    const password = /:\/\/[^/:@]*(:[^/@]+@)/.exec(value)?.[1];
-    const at = line.indexOf(value, line.search(/[=:]/));
-    const assignment = line.slice(0, at + value.length);
-    // What follows a value may be more of it, or a comment with an older one.
-    const starts = HOLDS_SETTINGS.test(path) ? [] : [assignment, ...(line.includes('#', at) ? [line.trimEnd()] : [])];
-    return [
-      ...starts.filter((start) => !known.includes(start)).map((start) => [start, line.slice(0, at) + MASK]),
-      ...readingsOf(line, value)
-        .flatMap((reading) => secretsOf(name, reading))
-        .filter((secret) => !known.includes(secret))
-        .map((secret) => [secret, MASK]),
-      ...(password ? [[password, `:${MASK}@`]] : []),
-    ] as [string, string][];
-  });
+}
+
+/** For a text that the secret file at `path` has, or once had. */
+export function replacementsIn(text: string, path: string): Replacement[] {
+  const known = PUBLIC_NEIGHBOURS.map((name) => readIfOrdinary(join(dirname(path), name), MAX_MASKED_BYTES)).join('\n');
+  const ofSeveralLines = [...text.matchAll(ENTRY)].flatMap(([, name = '', quoted = '']) =>
+    // Its later lines have no name before them to be known by.
+    quoted.includes('\n') ? secretsOf(HOLDS_SETTINGS.test(path) ? name : 'secret', quoted.slice(1, -1)) : [],
+  );
+  const keys = (text.match(/(?<=PRIVATE KEY-----\n)[^-]+/g) ?? []).flatMap((key) => secretsOf('key', key));
   const inComments = (text.match(/(?<!\S)#.*/g) ?? [])
     .flatMap((comment) => comment.split(/[\s"',;()]+/))
     .filter((word) => LOOKS_RANDOM.test(word));
-  return [...[...ofSeveralLines, ...inComments].map((secret): [string, string] => [secret, MASK]), ...ofLines];
+  return [
+    ...[...ofSeveralLines, ...keys, ...inComments].map(masked),
+    ...text.split('\n').flatMap((line) => replacementsInLine(line, path, known)),
+  ];
 }
 
 /** A `.env` text with its lines in place. Of what is neither a name nor a comment's short words, nothing is left. */
@@ -129,43 +132,4 @@ export function withoutValues(text: string): string {
     if (/^=*$/.test(value) && /[a-z]/.test(start.replace('export', ''))) return MASK;
     return start + value.replace(/.+/g, MASK);
   });
-}
-
-const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
-
-/**
- * Replaces the values of these files in a stream, and of those that `later` lists as it goes on. It works on bytes, so
- * that all else passes unchanged.
- */
-export function createMask(files: string[], later = (): string[] => []): Confined['mask'] {
-  const [masks, stamps] = [new Map<string, string>(), new Map<string, string>()];
-  let pattern: RegExp | undefined;
-  let [held, readAt] = ['', 0];
-  const read = (paths: string[]): void => {
-    const [all, count] = [[...new Set(paths)], masks.size];
-    // A project may have many keys for its tests.
-    const first = new Set([...all.filter((path) => basename(path).includes('env')), ...all]);
-    for (const path of [...first].slice(0, MAX_FILES).filter((one) => stamps.get(one) !== stampOf(one))) {
-      stamps.set(path, stampOf(path));
-      for (const [secret, mask] of secretsIn(path)) masks.set(asBytes(secret), asBytes(mask));
-    }
-    readAt = Date.now();
-    if (masks.size === count) return;
-    const secrets = [...masks.keys()].sort((one, other) => other.length - one.length);
-    pattern = new RegExp(secrets.map((secret) => secret.replace(/[^\w]/g, '\\$&')).join('|'), 'g');
-  };
-  read(files);
-  return (chunk) => {
-    if (Date.now() - readAt > REREAD_MS) read([...files, ...later()]);
-    if (!pattern) return chunk ?? Buffer.alloc(0);
-    const text = held + (chunk?.toString('latin1') ?? '');
-    // No secret spans lines, so only an unfinished line can hold the start of one.
-    const lineStart = text.lastIndexOf('\n') + 1;
-    const end = chunk && text.length - lineStart < MAX_MASKED_BYTES ? lineStart : text.length;
-    held = text.slice(end);
-    return Buffer.from(
-      text.slice(0, end).replace(pattern, (found) => masks.get(found) ?? MASK),
-      'latin1',
-    );
-  };
 }
