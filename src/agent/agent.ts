@@ -218,6 +218,11 @@ export class Agent implements HookScope {
     return this.run.hooks.run(event, fields, this, signal, effects);
   }
 
+  /** Tells the hooks that a question waits for the user. */
+  announceQuestion(message: string): void {
+    void this.hook('Notification', { message, notification_type: 'permission_prompt' });
+  }
+
   judge(check: Check, signal: AbortSignal): Promise<Verdict> {
     return this.run.judge(this, check, signal);
   }

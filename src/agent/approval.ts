@@ -148,8 +148,7 @@ async function askUser(agent: Agent, attempt: Attempt, { reason, grant, flag }: 
   const { ask } = agent.run;
   if (!ask) throw deny(agent, attempt, { reason, flag }, say('nobody-to-ask', { reason }));
   const preview = await planned.preview?.();
-  const message = `mini-agent needs your permission to use ${tool.name}`;
-  void agent.hook('Notification', { message, notification_type: 'permission_prompt' });
+  agent.announceQuestion(`mini-agent needs your permission to use ${tool.name}`);
   const call = { callId: context.callId, tool: tool.name, title: planned.title, input };
   const answer = await ask(
     { kind: 'permission', ...call, reason, preview, grant, subagent: agent.subagent?.type },

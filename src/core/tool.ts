@@ -151,9 +151,26 @@ export function defineTool<Input>(tool: Tool<Input>): Tool {
   return tool as Tool;
 }
 
-const GUARDED_TOOLS = 'Bash Read Grep Glob Edit Write MultiEdit NotebookEdit WebFetch Agent Skill'.split(' ');
+/** The tools by whose names a guard speaks of a kind of effect. */
+const GUARDED_TOOLS = Object.entries<Effect['kind']>({
+  Bash: 'run',
+  Read: 'read',
+  Grep: 'read',
+  Glob: 'read',
+  Edit: 'write',
+  Write: 'write',
+  MultiEdit: 'write',
+  NotebookEdit: 'write',
+  WebFetch: 'fetch',
+  Agent: 'invoke',
+  Skill: 'invoke',
+});
+
+export function effectNamedBy(tool: string): Effect['kind'] | undefined {
+  return GUARDED_TOOLS.find(([known]) => known.toLowerCase() === tool.toLowerCase())?.[1];
+}
 
 /** The tool that a guard means by a name with a slip in it. */
 export function toolMeantBy(name: string): string | undefined {
-  return GUARDED_TOOLS.find((known) => isNear(known.toLowerCase(), name.toLowerCase()));
+  return GUARDED_TOOLS.find(([known]) => isNear(known.toLowerCase(), name.toLowerCase()))?.[0];
 }

@@ -1,8 +1,9 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { SimpleGitOptions } from 'simple-git';
 import { unlessAborted } from '../core/abort.ts';
-import { readIfOrdinary, readText } from './files.ts';
+import { attempt } from '../core/errors.ts';
+import { namesIn, readIfOrdinary, readText } from './files.ts';
 import { gitFoldersOf } from './sandbox/repositories.ts';
 
 export interface Repository {
@@ -18,6 +19,8 @@ export interface Repository {
   signal?: AbortSignal;
 }
 
+/** The mode 160000, as the index stores it. */
+const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
 const READ_TIMEOUT_MS = 10_000;
 const INERT = ['core.fsmonitor=', 'core.hooksPath=/dev/null', 'log.showSignature=false', 'submodule.recurse=false'];
 /** Without its filter, these would take a file that was only touched for a changed one. They check nothing out. */
@@ -80,6 +83,18 @@ export function commonFolderOf(root: string): string {
   const own = gitFolderOf(root);
   const pointer = join(own, 'commondir');
   return resolve(own, readIfOrdinary(pointer)?.trim() ?? '');
+}
+
+/** The folders of the nested repositories that the index in `gitFolder` lists. Undefined when git fails. */
+export async function gitlinksIn(repository: Repository, gitFolder: string): Promise<string[] | undefined> {
+  const isSplit = namesIn(gitFolder).some((name) => name.startsWith('sharedindex.'));
+  const index = join(gitFolder, 'index');
+  // Most hold none, which spares a process.
+  const mayList = attempt(() => readFileSync(index).includes(GITLINK_MODE)) ?? existsSync(index);
+  if (!isSplit && !mayList) return [];
+  const lines = (await readGit(repository, ['ls-files', '-z', '--stage']))?.split('\0');
+  const names = lines?.flatMap((line) => /^160000 .*?\t(.*)/s.exec(line)?.[1] ?? []);
+  return names && [...new Set(names)].map((name) => join(repository.root, name));
 }
 
 /** Where a merge or rebase names the uncommitted work that it has put aside. */

@@ -1,7 +1,7 @@
 import type { Places } from '../config/places.ts';
 import { UsageError } from '../core/errors.ts';
 import type { GatedCall, RuleEntry } from '../core/permission.ts';
-import { type Effect, toolMeantBy } from '../core/tool.ts';
+import { type Effect, effectNamedBy, toolMeantBy } from '../core/tool.ts';
 import { type Anchors, matchesCommand, matchesHost, matchesWildcards, PathPattern } from './patterns.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -18,20 +18,6 @@ export interface Rule extends RuleEntry {
   flaw?: string;
 }
 
-const KINDS: Record<string, Effect['kind']> = {
-  bash: 'run',
-  read: 'read',
-  grep: 'read',
-  glob: 'read',
-  edit: 'write',
-  write: 'write',
-  multiedit: 'write',
-  notebookedit: 'write',
-  webfetch: 'fetch',
-  agent: 'invoke',
-  skill: 'invoke',
-};
-
 /** Claude Code has or had these tools. No call here can match a rule for one, so it is no mistake. */
 const ABSENT_TOOL = /^\s*(PowerShell|Monitor|Cd|Workflow|LS|NotebookRead|SlashCommand|BashOutput|KillShell)\s*\(/i;
 
@@ -42,7 +28,7 @@ const PARAMETER = /^(\w+):(.*)$/s;
 export function parseRule(entry: RuleEntry, anchors: Anchors): Rule {
   const [, name = '', rest = ''] = /^([\w*.:-]*)(.*)$/s.exec(entry.text.trim()) ?? [];
   const tool = name === 'Task' ? 'Agent' : name;
-  const kind = KINDS[tool.toLowerCase()];
+  const kind = effectNamedBy(tool);
   return (!kind && mistakenName(entry, tool)) || withRest({ ...entry, tool, kind }, rest, anchors);
 }
 

@@ -70,7 +70,7 @@ export class Checkouts {
 async function isAllowed(agent: Agent, files: Stale[]): Promise<boolean> {
   if (!agent.run.ask || !agent.gate.mayAsk) return false;
   const title = `Let git change ${shown(agent, pathsOf(files))}?`;
-  void agent.hook('Notification', { message: title, notification_type: 'permission_prompt' });
+  agent.announceQuestion(title);
   const body = 'Git has checked this out, but the sandbox protects it, since a command can put anything in a commit.';
   const patch = files
     .map(({ path, wanted }) => patchFor(shown(agent, [path]), path, wanted && bytesOf(wanted.copy), 'back'))

@@ -89,7 +89,7 @@ export class Hosts implements Rules {
 
   async #ask(agent: Agent, command: string, host: string): Promise<string | undefined> {
     const title = `Let commands reach ${host}?`;
-    void agent.hook('Notification', { message: title, notification_type: 'permission_prompt' });
+    agent.announceQuestion(title);
     const body = `They could send it whatever they can read. This one waits:\n\n${command.replace(/^/gm, '    ')}`;
     const [answer] = (await agent.run.ask?.({ kind: 'choice', title, body, options: OPTIONS })) ?? [];
     if (answer !== 'run' && answer !== 'project' && answer !== 'user') return 'the user did not allow it';

@@ -1,8 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { attempt } from '../../core/errors.ts';
 import type { IndexEntry } from '../../core/sandbox.ts';
-import { readGit } from '../git.ts';
+import { gitlinksIn, readGit } from '../git.ts';
 import { type GitFolders } from './repositories.ts';
 
 export interface NamedEntry extends IndexEntry {
@@ -37,14 +35,8 @@ export async function indexEntries(root: string, names: string[]): Promise<Named
 
 /** Git enters each repository that its index lists, also one in a folder that no snapshot looks into. */
 export async function stagedRepositories({ entry, own }: GitFolders): Promise<string[]> {
-  // The mode 160000, as the index stores it. Most hold none, which spares a process.
-  if (!attempt(() => readFileSync(join(own, 'index')).includes(Buffer.from([0, 0, 0xe0, 0])))) return [];
   const root = dirname(entry);
-  const listed = await gitIn(root, ['ls-files', '--stage', '-z']);
-  return (listed ?? '').split('\0').flatMap((line) => {
-    const path = /^160000 .*?\t(.*)/s.exec(line)?.[1];
-    return path ? join(root, path, '.git') : [];
-  });
+  return ((await gitlinksIn({ root, env: { PATH: process.env.PATH } }, own)) ?? []).map((path) => join(path, '.git'));
 }
 
 /** The ignore pattern that matches only this path. */

@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { TrustItem } from '../../config/trust.ts';
 import { messageOf } from '../../core/errors.ts';
 import { displayPath, foldersDownTo, isDirectory, isInside } from '../../host/files.ts';
-import { commonFolderOf, gitFolderOf, readGit } from '../../host/git.ts';
+import { commonFolderOf, gitFolderOf, gitlinksIn, readGit } from '../../host/git.ts';
 import { configLines } from '../../host/git-config.ts';
 import type { GateConfig } from '../configured.ts';
 import { followLinks, type Policy } from '../paths.ts';
@@ -24,8 +24,6 @@ const INERT_SETTINGS = `core.repositoryformatversion core.filemode core.bare cor
 /** The only hook that a reading command fires. */
 const READING_HOOKS = ['post-index-change'];
 const WORKTREE_HOOKS = [...READING_HOOKS, 'post-checkout', 'reference-transaction'];
-/** How the index marks a nested repository, whose own configuration `git status` would use. */
-const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
 
 /** Why a reading git command in this folder needs approval, if it does. */
 export async function gitHazard({ config, directories, worktree }: Policy, cwd: string): Promise<string | undefined> {
@@ -67,9 +65,8 @@ async function programsIn(config: GateConfig, root: string, hooks: string[]): Pr
     throw new Error('it has no usable .git');
   }
   const items = programsNamedIn(root, gitDir, commonDir, hooks);
-  const isSplit = readdirSync(gitDir).some((name) => name.startsWith('sharedindex.'));
-  if (!isSplit && !readIfThere(gitDir, 'index').includes(GITLINK_MODE)) return items;
-  const entries = await listFiles(config, root, ['ls-files', '-z', '--stage'], /^160000 .*?\t(.*)$/s);
+  // `git status` would use their own configuration.
+  const entries = await gitlinksIn({ root, env: config.childEnv }, gitDir);
   if (!entries) throw new Error('git cannot list its files');
   for (const path of entries.filter((entry) => existsSync(join(entry, '.git')))) {
     if (below(root, followLinks(path))) items.push(...(await programsIn(config, path, hooks)));
@@ -103,14 +100,9 @@ function readIfThere(...names: string[]): Buffer {
   return existsSync(join(...names)) ? readFileSync(join(...names)) : Buffer.alloc(0);
 }
 
-/** The paths that a git command prints with `-z`, each the group of `record`. Undefined when git fails. */
-export async function listFiles(
-  config: GateConfig,
-  root: string,
-  args: string[],
-  record = /(.+)/s,
-): Promise<string[] | undefined> {
+/** The paths that a git command prints with `-z`. Undefined when git fails. */
+export async function listFiles(config: GateConfig, root: string, args: string[]): Promise<string[] | undefined> {
   const listing = await readGit({ root, env: config.childEnv, maxOutput: 2 ** 28 }, args);
-  const names = listing?.split('\0').flatMap((line) => record.exec(line)?.[1] ?? []);
+  const names = listing?.split('\0').filter(Boolean);
   return names && [...new Set(names)].map((name) => join(root, name));
 }
