@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Options } from '../core/options.ts';
 import { displayPath, findRepositoryRoot, foldersDownTo, readText, realPath } from '../host/files.ts';
-import { gitFolderOf } from '../host/git.ts';
+import { gitFolderOf } from '../host/git-folders.ts';
 import { shortHash } from '../host/hash.ts';
 import { findCredentialStores } from './credential-stores.ts';
 

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { SimpleGitOptions } from 'simple-git';
 import { unlessAborted } from '../core/abort.ts';
 import { attempt } from '../core/errors.ts';
-import { namesIn, readIfOrdinary, readText } from './files.ts';
-import { gitFoldersOf } from './sandbox/repositories.ts';
+import { namesIn, readText } from './files.ts';
+import { gitFoldersOf } from './git-folders.ts';
 
 export interface Repository {
   /** Where git runs. */
@@ -71,20 +71,6 @@ export function withGitSettings(env: Repository['env'], settings: Record<string,
   return { ...variables, GIT_CONFIG_COUNT: String(count) };
 }
 
-/** A checkout's own git folder: its `.git`, or where that points if it is a file. It need not exist. */
-export function gitFolderOf(root: string): string {
-  const entry = join(root, '.git');
-  const pointer = readIfOrdinary(entry);
-  return pointer ? resolve(root, pointer.slice('gitdir:'.length).trim()) : entry;
-}
-
-/** The git folder that a worktree shares with its main checkout. Any other checkout has only its own. */
-export function commonFolderOf(root: string): string {
-  const own = gitFolderOf(root);
-  const pointer = join(own, 'commondir');
-  return resolve(own, readIfOrdinary(pointer)?.trim() ?? '');
-}
-
 /** The folders of the nested repositories that the index in `gitFolder` lists. Undefined when git fails. */
 export async function gitlinksIn(repository: Repository, gitFolder: string): Promise<string[] | undefined> {
   const isSplit = namesIn(gitFolder).some((name) => name.startsWith('sharedindex.'));
@@ -95,16 +81,6 @@ export async function gitlinksIn(repository: Repository, gitFolder: string): Pro
   const lines = (await readGit(repository, ['ls-files', '-z', '--stage']))?.split('\0');
   const names = lines?.flatMap((line) => /^160000 .*?\t(.*)/s.exec(line)?.[1] ?? []);
   return names && [...new Set(names)].map((name) => join(repository.root, name));
-}
-
-/** Where a merge or rebase names the uncommitted work that it has put aside. */
-export function autostashFilesOf(root: string): string[] {
-  const folder = gitFolderOf(root);
-  return ['MERGE_AUTOSTASH', 'rebase-merge/autostash', 'rebase-apply/autostash'].map((name) => join(folder, name));
-}
-
-export function pendingAutostash(root: string): string | undefined {
-  return autostashFilesOf(root).flatMap((file) => readIfOrdinary(file)?.match(/^[\da-f]+/) ?? [])[0];
 }
 
 /** True when the repository surely defines no filter, which spares most runs a process. */

@@ -3,7 +3,7 @@ import { join, relative, resolve } from 'node:path';
 import ignore from 'ignore';
 import { attempt } from '../core/errors.ts';
 import { findRepositoryRoot, foldersDownTo, isInside, readText } from './files.ts';
-import { commonFolderOf } from './git.ts';
+import { commonFolderOf } from './git-folders.ts';
 
 /** Whether one file's rules ignore a path below its folder. Undefined where they say nothing of it. */
 type Judge = (route: string) => boolean | undefined;

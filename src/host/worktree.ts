@@ -3,7 +3,8 @@ import { appendFileSync, existsSync, mkdirSync, rmdirSync, rmSync, writeFileSync
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { attempt, messageOf, UsageError } from '../core/errors.ts';
 import { findRepositoryRoot, isInside, lock, namesIn, readText, realPath } from './files.ts';
-import { git, gitFolderOf, type Repository } from './git.ts';
+import { git, type Repository } from './git.ts';
+import { gitFolderOf } from './git-folders.ts';
 import { signalAll } from './process-tree.ts';
 import { type Copies, copyIncluded, type Git, ignoresOnlyCopies } from './worktree-include.ts';
 

@@ -4,7 +4,8 @@ import { within } from '../core/abort.ts';
 import type { Item } from '../core/section.ts';
 import { clip, printable } from '../core/text.ts';
 import { stampOf } from '../host/files.ts';
-import { filtersOf, gitFolderOf, type Repository, readGit } from '../host/git.ts';
+import { filtersOf, type Repository, readGit } from '../host/git.ts';
+import { gitFolderOf } from '../host/git-folders.ts';
 
 export const GIT_IDS = ['git branch', 'git status', 'git commits'];
 

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { attempt } from '../core/errors.ts';
 import { counted, shellWord } from '../core/text.ts';
 import { findRepositoryRoot, statOf } from '../host/files.ts';
-import { gitFolderOf } from '../host/git.ts';
+import { gitFolderOf } from '../host/git-folders.ts';
 
 // Rewind leaves git's own data alone, but says what a turn did there. HEAD and its reflog tell that without a process.
 

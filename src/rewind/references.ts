@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { shellWord } from '../core/text.ts';
 import { childrenOf, entriesOf, readIfOrdinary, stampOf } from '../host/files.ts';
-import { autostashFilesOf, commonFolderOf, gitFolderOf, pendingAutostash } from '../host/git.ts';
+import { autostashFilesOf, commonFolderOf, gitFolderOf, pendingAutostash } from '../host/git-folders.ts';
 import type { GitChange } from './history.ts';
 
 // Git keeps no log of a deleted branch, tag or stash, and nobody looks in another branch's. So the checkpoints keep one.

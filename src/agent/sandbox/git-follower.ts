@@ -4,7 +4,7 @@ import say from '../../../prompts/sandbox.md';
 import { oneAtATime } from '../../core/one-at-a-time.ts';
 import type { Launch } from '../../core/sandbox.ts';
 import { isInside, isInsideAny } from '../../host/files.ts';
-import { pendingAutostash } from '../../host/git.ts';
+import { pendingAutostash } from '../../host/git-folders.ts';
 import { runProcess } from '../../host/process.ts';
 import type { Backend } from '../../host/sandbox/backend.ts';
 import type { View } from '../../host/sandbox/bubblewrap.ts';

@@ -4,10 +4,11 @@ import { attempt } from '../../core/errors.ts';
 import { oneAtATime } from '../../core/one-at-a-time.ts';
 import type { Confinement, Found, Patterns, Search } from '../../core/sandbox.ts';
 import { isDirectory, isInside, isInsideAny, realPath, statOf } from '../../host/files.ts';
+import { type GitFolders } from '../../host/git-folders.ts';
 import { findCovered, findLinkedOutside } from '../../host/sandbox/find.ts';
 import { FolderTimes, HOLDS_PACKAGES } from '../../host/sandbox/folder-times.ts';
 import { replaceWithCopies } from '../../host/sandbox/hard-links.ts';
-import { type GitFolders, guardedIn } from '../../host/sandbox/repositories.ts';
+import { guardedIn } from '../../host/sandbox/repositories.ts';
 import { fewer } from '../../permissions/confinement.ts';
 import { hasSecretName } from '../../permissions/secret-files.ts';
 

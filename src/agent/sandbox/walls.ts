@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import type { Confinement } from '../../core/sandbox.ts';
 import { isInsideAny } from '../../host/files.ts';
+import { type GitFolders } from '../../host/git-folders.ts';
 import { deniedForGit } from '../../host/sandbox/denied.ts';
-import { type GitFolders, isOpen, repositoriesAt, withRepositories } from '../../host/sandbox/repositories.ts';
+import { isOpen, repositoriesAt, withRepositories } from '../../host/sandbox/repositories.ts';
 import { readOnlyConfinement } from '../../host/sandbox/view.ts';
 import { listPaths } from '../../host/sandbox/watch.ts';
 import type { Gap } from '../../rewind/gaps.ts';

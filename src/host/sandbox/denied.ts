@@ -4,8 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt } from '../../core/errors.ts';
 import type { Confinement, IndexEntry } from '../../core/sandbox.ts';
 import { isInside, isPlainFile, readText, stampOf, statOf } from '../files.ts';
+import { type GitFolders } from '../git-folders.ts';
 import { gitIn, indexEntries, patternFor } from './git-index.ts';
-import type { GitFolders } from './repositories.ts';
 
 /** By index file, as last read. */
 const known = new Map<string, { key: string; entries: Map<string, IndexEntry> }>();

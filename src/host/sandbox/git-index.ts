@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import type { IndexEntry } from '../../core/sandbox.ts';
 import { gitlinksIn, readGit } from '../git.ts';
-import { type GitFolders } from './repositories.ts';
+import { type GitFolders } from '../git-folders.ts';
 
 export interface NamedEntry extends IndexEntry {
   name: string;

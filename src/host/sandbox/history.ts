@@ -11,8 +11,9 @@ import {
 import { dirname, join, relative } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import { afford, entriesOf, isInside, namesIn, realPath, stampFrom, stampOf, statOf } from '../files.ts';
+import { type GitFolders } from '../git-folders.ts';
 import { makePrivateFolder } from '../private-files.ts';
-import { GIT_GUARDED, type GitFolders, modulesIn } from './repositories.ts';
+import { GIT_GUARDED, modulesIn } from './repositories.ts';
 
 const REFERENCE = /^([\da-f]{40,64}|ref: \S+)\n?$/;
 const IS_REFERENCE = /^(refs\/|(worktrees\/[^/]+\/)?HEAD$)/;

@@ -2,33 +2,14 @@ import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
-import { childrenOf, entriesOf, isDirectory, isInsideAny, readText, realPath, statOf } from '../files.ts';
-
-export interface GitFolders {
-  /** The `.git` in the checkout, which may be a file that points elsewhere. */
-  entry: string;
-  own: string;
-  /** Holds the history. It differs from `own` in a worktree. */
-  common: string;
-}
+import { childrenOf, entriesOf, isInsideAny, readText, realPath, statOf } from '../files.ts';
+import { type GitFolders, gitFoldersOf, pathIn } from '../git-folders.ts';
 
 /** Through these, a later git command would run a program. */
 export const GIT_GUARDED = ['config', 'config.worktree', 'commondir', 'hooks'];
 
 /** Each is a mount. Past that, one covers them all, and no worktree can be added. */
 const MAX_WORKTREES = 30;
-
-function pathIn(file: string, pattern = /^(.+)$/m): string | undefined {
-  const named = attempt(() => pattern.exec(readText(file))?.[1]);
-  return named && realPath(resolve(dirname(file), named.trim()));
-}
-
-export function gitFoldersOf(entry: string): GitFolders | undefined {
-  const own = isDirectory(entry) ? realPath(entry) : pathIn(entry, /^gitdir:(.+)$/m);
-  if (!own || !isDirectory(own)) return undefined;
-  const isWorktree = /\/worktrees\/[^/]+$/.test(own) && !isDirectory(entry);
-  return { entry, own, common: (isWorktree && pathIn(join(own, 'commondir'))) || own };
-}
 
 /** A command can write a `.git` that points anywhere, so a folder outside counts only if it points back. */
 function belongsTo({ entry, own, common }: GitFolders, folders: string[]): boolean {

@@ -22,11 +22,10 @@ import {
   stampOf,
   statOf,
 } from '../files.ts';
-import { gitFolderOf } from '../git.ts';
+import { gitFolderOf, gitFoldersOf } from '../git-folders.ts';
 import { shortHash } from '../hash.ts';
 import { makePrivateFolder, replacePrivate } from '../private-files.ts';
 import { gitIn, indexEntries, type NamedEntry, patternFor } from './git-index.ts';
-import { gitFoldersOf } from './repositories.ts';
 import { folderOf, type Places } from './view.ts';
 
 /** A file that git has changed in its index, but that the sandbox kept as it was. */

@@ -4,10 +4,11 @@ import { attempt, succeeds } from '../../core/errors.ts';
 import type { Confinement } from '../../core/sandbox.ts';
 import { childrenOf, isInside, isInsideAny, readText, realPath, statOf } from '../files.ts';
 import { configLines, isHarmlessKey } from '../git-config.ts';
+import { gitFoldersOf } from '../git-folders.ts';
 import { makePrivateFolder } from '../private-files.ts';
 import { Activity, type Author } from './activity.ts';
 import type { Kept } from './kept.ts';
-import { GIT_GUARDED, gitFoldersOf, isGitFolder, modulesIn } from './repositories.ts';
+import { GIT_GUARDED, isGitFolder, modulesIn } from './repositories.ts';
 
 /** Which paths are taken for the user's: those that surely are, all that are not the sandbox's, or all. */
 export type Accepts = 'sure' | 'rest' | 'all';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { statOf } from '../files.ts';
-import { gitFolderOf, pendingAutostash } from '../git.ts';
+import { gitFolderOf, pendingAutostash } from '../git-folders.ts';
 import { CLOCK_SLACK_MS } from './activity.ts';
 import type { GitRun } from './git-trace.ts';
 

@@ -1,8 +1,8 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isPlainFile, readIfOrdinary } from '../files.ts';
+import { gitFoldersOf } from '../git-folders.ts';
 import { gitIn } from './git-index.ts';
-import { gitFoldersOf } from './repositories.ts';
 
 /** A command can choose these names, and they go into the config as they are. */
 const PLAIN_NAME = /^[\p{L}\p{N}_./@+-]+$/u;

@@ -1,11 +1,12 @@
 import { basename, join } from 'node:path';
 import type { Confinement } from '../../core/sandbox.ts';
 import { entriesOf, foldersDownTo, stampOf } from '../files.ts';
+import { type GitFolders } from '../git-folders.ts';
 import { shortHash } from '../hash.ts';
 import { stagedRepositories } from './git-index.ts';
 import { HistoryCopy } from './history.ts';
 import { Kept } from './kept.ts';
-import { type GitFolders, worktreesOf } from './repositories.ts';
+import { worktreesOf } from './repositories.ts';
 import { type Accepts, Sweeper } from './sweep.ts';
 
 const MAX_LISTED = 200_000;
