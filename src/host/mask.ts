@@ -49,7 +49,7 @@ class DiffMask {
   apply(text: string): string {
     if (!this.#file && !text.includes(DIFF_START)) return text;
     const parts: { file?: string; lines: string[] }[] = [];
-    for (const line of text.split(/(?<=\n)/)) {
+    for (const line of text.match(/[^\n]+\n?|\n/g) ?? []) {
       const file = this.#fileOf(stripVTControlCharacters(line));
       const last = parts.at(-1);
       if (last && last.file === file) last.lines.push(line);
@@ -66,7 +66,7 @@ class DiffMask {
       this.#file = names.map((name) => join(root, name.replace(/^"?(\w\/)?|"$/g, ''))).find(isMasked);
       this.#isInHunks = false;
     } else if (line.startsWith('@@')) this.#isInHunks = true;
-    else if (this.#isInHunks && !/^[ +\\-]/.test(line)) this.#file = undefined;
+    else if (this.#isInHunks && !/^[ +\\\n-]/.test(line)) this.#file = undefined;
     return this.#isInHunks ? this.#file : undefined;
   }
 }

@@ -82,7 +82,7 @@ test('forty turns that each add a line to a 5 MB file store under 40 MB', async 
 test("a turn's summary counts files and lines", async () => {
   const { checkpoints, turn, write } = project({ a: '1\n2\n3\n' });
   await turn(() => [write('a', '1\n--\n3\n'), write('b', 'new\nnew\n')]);
-  expect(await checkpoints.summarize(0)).toEqual({ files: 2, added: 3, removed: 1, commits: 0, dropped: [] });
+  expect(await checkpoints.summarize(0)).toEqual({ files: 2, added: 3, removed: 1, commits: 0, references: [] });
 });
 
 /** Leaves of each stored file only what was synced. */
