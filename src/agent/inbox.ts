@@ -26,6 +26,8 @@ interface Reminder {
   piece: Piece;
   /** It is worth a turn of its own, as a background subagent's report is. */
   wakes?: boolean;
+  /** It is worth logging at an exit, since a resume could not make it again. */
+  lasts?: boolean;
 }
 
 /** The one queue of what waits for the model, in the order it came. */
@@ -51,6 +53,10 @@ export class Inbox {
     return this.#items.some((item) => 'piece' in item && item.wakes);
   }
 
+  get hasLasting(): boolean {
+    return this.#items.some((item) => 'piece' in item && item.lasts);
+  }
+
   add(input: Input): void {
     this.#items.push(input);
   }
@@ -64,8 +70,12 @@ export class Inbox {
     this.#items.push(...pieces.map((piece) => ({ piece })));
   }
 
+  keep(piece: Piece): void {
+    this.#items.push({ piece, lasts: true });
+  }
+
   wake(piece: Piece): void {
-    this.#items.push({ piece, wakes: true });
+    this.#items.push({ piece, wakes: true, lasts: true });
   }
 
   /** False when it had already left. */

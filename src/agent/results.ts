@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import say from '../../prompts/loop.md';
-import { callsOf, type Piece, type Reply, type ToolCall, type ToolResult } from '../core/blocks.ts';
+import { callsOf, type Piece, type Reply, roughTitleOf, type ToolCall, type ToolResult } from '../core/blocks.ts';
 import { folded } from '../core/chain.ts';
 import type { Ending } from '../core/event.ts';
 import { asPlainBlocks, asPlainText } from '../core/text.ts';
@@ -44,7 +44,8 @@ export function recordResult(agent: Agent, call: ToolCall, finished: Finished): 
 
 /** Gives a result to each call of the last reply that has none. */
 export function closeOpenCalls(agent: Agent, why: 'lost' | 'cut-call' | 'not-started'): void {
-  for (const call of openCalls(historyOf(agent.log.chain))) recordResult(agent, call, failure(say(why)));
+  for (const call of openCalls(historyOf(agent.log.chain)))
+    recordResult(agent, call, { ...failure(say(why)), title: roughTitleOf(call) });
 }
 
 /** A text from `prompts/loop.md`, as a reminder. */

@@ -24,9 +24,7 @@ export async function stage(agent: Agent, newTurn: boolean, signal: AbortSignal)
   for (let isFirst = newTurn; ; isFirst = false) {
     const next = await inbox.peek(signal);
     adoptJobs(agent);
-    const reminders = inbox.takeReminders();
-    if (reminders.length > 0) agent.record({ type: 'user', kind: 'reminder', parts: reminders.map(reminderPart) });
-    logRunningJobs(agent.log, agent.background.running());
+    logReminders(agent);
     if (!next) break;
     agent.record({ type: 'user', kind: isFirst ? 'prompt' : 'steer', ...next.prompt });
     inbox.remove(next.input);
@@ -34,6 +32,19 @@ export async function stage(agent: Agent, newTurn: boolean, signal: AbortSignal)
   }
   setAsideUnseenMedia(agent);
   return skipped;
+}
+
+function logReminders(agent: Agent): void {
+  const reminders = agent.inbox.takeReminders();
+  if (reminders.length > 0) agent.record({ type: 'user', kind: 'reminder', parts: reminders.map(reminderPart) });
+  logRunningJobs(agent.log, agent.background.running());
+}
+
+/** At an exit, so that the model hears after a resume what was waiting for it. */
+export function logUnheard(agent: Agent): void {
+  if (!agent.inbox.hasLasting || historyOf(agent.log.chain).length === 0) return;
+  closeOpenCalls(agent, 'lost');
+  logReminders(agent);
 }
 
 /** Other endpoints leave thinking unsigned and want it back. Anthropic's rejects it. */

@@ -15,9 +15,10 @@ const FLAGS: Advice = {
   '--brief --prompt-suggestions': 'Leave it out.',
   '--chrome': "Add a browser's MCP server with `mini-agent mcp add`.",
   '--cloud --environment --teleport --desktop --file --allow-account-switch': NO_SERVICE,
-  '-d --debug --debug-file': '`mini-agent prompt` shows the request, and --show-config the settings.',
+  '-d --debug --debug-file --mcp-debug': '`mini-agent prompt` shows the request, and --show-config the settings.',
   '--from-pr': '`mini-agent sessions search` finds a conversation by its text.',
   '--ide': IN_EDITOR,
+  '--init --init-only --maintenance': 'Run the set-up script yourself, or from a SessionStart hook.',
   '--managed-settings': 'Use --settings.',
   '--plugin-url': 'Unpack it, and name the folder with --plugin-dir.',
   '--remote-control --remote-control-session-name-prefix': NO_SERVICE,
@@ -36,6 +37,12 @@ const SUBCOMMANDS: Advice = {
   'install uninstall update upgrade': 'Use npm for that.',
   purge: '`mini-agent sessions delete` removes conversations.',
   ultrareview: 'Type /review in a conversation.',
+};
+
+const MCP_SUBCOMMANDS: Advice = {
+  'add-from-claude-desktop': '`mini-agent mcp add-json` takes each entry of its configuration file.',
+  'reset-project-choices': '`mini-agent trust --revoke` takes back what the project may run.',
+  serve: IN_EDITOR,
 };
 
 const SLASH_COMMANDS: Advice = {
@@ -70,7 +77,12 @@ const SLASH_COMMANDS: Advice = {
   vim: 'Use /config editorMode=vim.',
 };
 
-const MISSING = { flag: FLAGS, subcommand: SUBCOMMANDS, 'slash command': SLASH_COMMANDS };
+const MISSING = {
+  flag: FLAGS,
+  subcommand: SUBCOMMANDS,
+  'mcp subcommand': MCP_SUBCOMMANDS,
+  'slash command': SLASH_COMMANDS,
+};
 
 export function insteadOf(kind: keyof typeof MISSING, name: string): string | undefined {
   return Object.entries(MISSING[kind]).find(([names]) => names.split(' ').includes(name))?.[1];

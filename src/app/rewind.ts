@@ -2,9 +2,10 @@ import say from '../../prompts/rewind.md';
 import type { Places } from '../config/places.ts';
 import type { JobInfo } from '../core/background.ts';
 import type { Chain, Entry, Log } from '../core/entry.ts';
+import { attempt } from '../core/errors.ts';
 import type { Emit } from '../core/event.ts';
 import type { Gate } from '../core/permission.ts';
-import { reminderPart } from '../core/text.ts';
+import { oneLine, reminderPart } from '../core/text.ts';
 import type { Hook } from '../hooks/list.ts';
 import { staleFilesOf } from '../host/sandbox/stale.ts';
 import { neverCopied } from '../permissions/never-copied.ts';
@@ -16,6 +17,7 @@ import { type Outcome, restore } from '../rewind/restore.ts';
 import type { Site } from '../rewind/site.ts';
 import { OpenTurn } from '../rewind/turn.ts';
 import { withoutCheckpoints } from '../rewind/unstored.ts';
+import { readHeader } from '../session/format.ts';
 import { type Conversation, isPrompt } from '../session/log.ts';
 import { folderOf } from '../session/log-file.ts';
 import { cacheFolder } from '../session/stored.ts';
@@ -29,6 +31,8 @@ interface Marker {
   /** Of its checkpoint. */
   time: number;
   undo?: boolean;
+  /** Of an undo: it also took back later turns or somebody's edits, so it can be undone in turn. */
+  tookMore?: boolean;
   /** The time of the point that it went back to, if it left conflicts. */
   unfinishedSince?: number;
 }
@@ -112,7 +116,8 @@ export function pointsIn(chain: Chain): Point[] {
     const time = Date.parse(entry.time);
     const marker = markerOf(entry);
     const isListed = points.some(({ prompt, time }) => prompt === undefined && time === marker?.time);
-    if (marker && !marker.undo && !isListed) points.push({ uuid, head: marker.from, time: marker.time });
+    if (marker && (!marker.undo || marker.tookMore) && !isListed)
+      points.push({ uuid, head: marker.from, time: marker.time });
     if (isPrompt(entry)) {
       const prompt = entry.typed ?? '';
       // A skill runs its shell lines, or its own subagent, before its prompt is logged.
@@ -123,13 +128,39 @@ export function pointsIn(chain: Chain): Point[] {
   return points.reverse();
 }
 
+/** A line for each turn that going back to `point` takes with it, but its own. */
+export function laterTurns(chain: Chain, point: Point): string[] {
+  const points = pointsIn(chain);
+  const later = points.slice(
+    0,
+    Math.max(
+      0,
+      points.findIndex(({ uuid }) => uuid === point.uuid),
+    ),
+  );
+  return later.flatMap(({ prompt }) => (prompt === undefined ? [] : `This also takes back "${oneLine(prompt, 70)}"`));
+}
+
 /** The caller holds the conversation's lock, and no turn is open. */
 export async function planRewind(places: Places, log: Conversation, since: number): Promise<Plan> {
-  if (!log.path) return emptyPlan();
+  const { path } = log;
+  if (!path) return emptyPlan();
   // A fork gets its checkpoints when it is stored.
   if (log.chain.some(isPrompt)) log.store();
-  await new OpenTurn(siteOf(places, log.path), () => neverCopied(places, [])).recover();
-  return { ...planFiles(journalOf(log.path), since), stale: await staleFilesOf(places).marked() };
+  await new OpenTurn(siteOf(places, path), () => neverCopied(places, [])).recover();
+  const plan = planFiles(journalOf(path), since, attempt(() => readHeader(path))?.cwd);
+  return { ...plan, stale: await staleFilesOf(places).marked() };
+}
+
+function markerFor(chain: Chain, point: Point, plan: Plan, { files, force }: Choice, time: number): Marker {
+  const hasConflicts = files && plan.steps.some(({ conflict }) => conflict);
+  // One undo takes back a rewind together with its rest.
+  const marker: Marker = {
+    ...(point.finishes ?? { from: chain.at(-1)?.uuid ?? null, time, undo: point.prompt === undefined || undefined }),
+    unfinishedSince: hasConflicts && !force ? point.time : undefined,
+  };
+  if (marker.undo && ((hasConflicts && force) || laterTurns(chain, point).length > 0)) marker.tookMore = true;
+  return marker;
 }
 
 export async function rewind(
@@ -138,15 +169,11 @@ export async function rewind(
   point: Point,
   plan: Plan,
   choice: Choice,
-): Promise<Outcome> {
+): Promise<Outcome & { canBeUndone: boolean }> {
   const { conversation, files, force = false } = choice;
   const journal = journalOf(log.path ?? '');
   const [from, time] = [log.chain.at(-1)?.uuid ?? null, journal.freeTime(Date.now())];
-  // One undo takes back a rewind together with its rest.
-  const marker: Marker = {
-    ...(point.finishes ?? { from, time, undo: point.prompt === undefined || undefined }),
-    unfinishedSince: files && !force && plan.steps.some(({ conflict }) => conflict) ? point.time : undefined,
-  };
+  const marker = markerFor(log.chain, point, plan, choice, time);
   // First, so that a rewind which is killed halfway can be undone.
   log.branch(conversation ? point.head : from, { type: 'state', key: REWIND_KEY, value: marker });
   const outcome = await restore(journal, files ? plan : emptyPlan(), force, time);
@@ -163,5 +190,5 @@ export async function rewind(
     const part = reminderPart({ section: 'conversation', origin: 'prompts/rewind.md', text });
     log.append({ type: 'user', kind: 'reminder', parts: [part] });
   }
-  return outcome;
+  return { ...outcome, canBeUndone: !marker.undo || Boolean(marker.tookMore) };
 }

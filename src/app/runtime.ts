@@ -8,12 +8,13 @@ import { Meter } from '../agent/meter.ts';
 import type { KeptChoice, Learned, ModelChoice } from '../agent/models.ts';
 import { resumedChoice } from '../agent/resumed-choice.ts';
 import { Sandbox } from '../agent/sandbox/sandbox.ts';
+import { logUnheard } from '../agent/stage.ts';
 import { type Config, loadConfig } from '../config/config.ts';
 import { findPlaces, optionsIn, shortPath } from '../config/places.ts';
 import { saveHost } from '../config/save-rules.ts';
 import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
-import { messageOf } from '../core/errors.ts';
+import { attempt, messageOf } from '../core/errors.ts';
 import type { Emit } from '../core/event.ts';
 import type { Gate } from '../core/permission.ts';
 import type { Ask } from '../core/question.ts';
@@ -189,6 +190,7 @@ export class Runtime implements Run {
   }
 
   async end(reason: string): Promise<void> {
+    attempt(() => logUnheard(this.#agent));
     await Promise.all([this.#background.stopAll(), this.#probing]);
     this.sandbox.close();
     await this.#leave(reason);

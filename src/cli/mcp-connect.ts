@@ -1,6 +1,7 @@
 import { type Config } from '../config/config.ts';
 import type { McpServerEntry } from '../config/mcp-servers.ts';
 import { describeProgram } from '../config/secrets.ts';
+import { isObject } from '../core/blocks.ts';
 import { UsageError } from '../core/errors.ts';
 import { printable } from '../core/text.ts';
 import { openInBrowser } from '../host/browser.ts';
@@ -56,7 +57,10 @@ export async function get(name: string, lifetime: Lifetime): Promise<number> {
   const hub = await connect(config, [entry], lifetime);
   const code = report(config, hub);
   const tools = hub.status().flatMap((server) => server.tools.map((tool) => tool.name));
-  const lines = [`scope: ${entry.scope}`, `entry: ${describeProgram(entry.definition)}`, ...tools];
+  // Any variable may hold a secret, whatever its name.
+  const { env, ...rest } = entry.definition;
+  const shown = isObject(env) ? { ...rest, env: Object.keys(env) } : rest;
+  const lines = [`scope: ${entry.scope}`, `entry: ${describeProgram(shown)}`, ...tools];
   writeOut(printable(lines.map((line) => `  ${line}\n`).join('')));
   return code;
 }

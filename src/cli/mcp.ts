@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { insteadOf } from '../app/missing.ts';
 import { jsonFlag, readJsonFile, updateJsonFile } from '../config/json-file.ts';
 import { readDefinition } from '../config/mcp-definition.ts';
 import { mcpFileFor, serverTableOf } from '../config/mcp-servers.ts';
@@ -28,6 +29,8 @@ Examples:
   mini-agent mcp add docs https://example.com/mcp -H 'Authorization: Bearer \${DOCS_TOKEN}'`;
 
 export async function runMcp(args: string[], lifetime: Lifetime): Promise<number> {
+  const advice = insteadOf('mcp subcommand', args[0] ?? '');
+  if (advice) throw new UsageError(`Claude Code's \`mcp ${args[0]}\` is not supported. ${advice}`);
   const scope = (text: string): Option => new Option('-s, --scope <scope>', text).choices(SCOPES);
   const command = commandLine('mini-agent mcp', 'Add, list, sign in to and remove MCP servers.');
   const addedScope = (): Option =>

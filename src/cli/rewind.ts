@@ -1,11 +1,11 @@
 import { Option } from 'commander';
-import { type Choice, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../app/rewind.ts';
+import { type Choice, laterTurns, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../app/rewind.ts';
 import { findPlaces } from '../config/places.ts';
 import type { Chain } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import { writeError, writeOut } from '../print/streams.ts';
-import { describeOutcome, describePlan } from '../rewind/describe.ts';
+import { describeGone, describeOutcome, describePlan } from '../rewind/describe.ts';
 import type { Plan } from '../rewind/plan.ts';
 import { resume } from '../session/open.ts';
 import { findStored, latestHere } from '../session/stored.ts';
@@ -36,19 +36,21 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   lifetime.atEnd(() => log.close());
   for (const notice of notices) writeError(notice);
 
-  const points = pointsIn(log.chain);
   const point =
-    restToFinish(log.chain, command.opts()) ?? points.find(({ prompt }) => (prompt === undefined) === Boolean(undo));
+    restToFinish(log.chain, command.opts()) ??
+    pointsIn(log.chain).find(({ prompt }) => (prompt === undefined) === Boolean(undo));
   if (!point) throw new UsageError(`The conversation ${log.id} has no ${undo ? 'rewind' : 'turn'} to take back.`);
   const plan = await planRewind(places, log, point.time);
   const choice = { conversation: only !== 'files' && !point.finishes, files: only !== 'conversation', force };
-  writeOut(`${preview(places.cwd, points.slice(0, points.indexOf(point) + 1), point, plan, choice)}\n`);
+  if (choice.files && plan.goneFolder)
+    throw new UsageError(`${describeGone(plan.goneFolder)} \`--only conversation\` does without them.`);
+  writeOut(`${preview(places.cwd, laterTurns(log.chain, point), point, plan, choice)}\n`);
 
   if (!yes && !(await mayGoAhead('Nothing was changed.'))) return 1;
   const outcome = await rewind(places, log, point, plan, choice);
   // The preview has named what is kept.
   writeOut(`${describeOutcome(places.cwd, { ...outcome, kept: new Map() }, choice.conversation)}\n`);
-  if (!undo) writeOut(`\`mini-agent rewind ${wanted ? `${log.id} ` : ''}--undo\` undoes this.\n`);
+  if (outcome.canBeUndone) writeOut(`\`mini-agent rewind ${wanted ? `${log.id} ` : ''}--undo\` undoes this.\n`);
   return outcome.failed.size > 0 || outcome.conflicts.length > 0 ? 1 : 0;
 }
 
@@ -59,7 +61,7 @@ function restToFinish(chain: Chain, { force, only, undo }: Flags): Point | undef
 
 function preview(
   cwd: string,
-  upTo: Point[],
+  later: string[],
   { prompt, finishes }: Point,
   plan: Plan,
   { files, force }: Choice,
@@ -70,9 +72,7 @@ function preview(
     : 'Files in conflict stay as they are; --force restores them too.';
   return [
     finishes ? 'The rest of the last rewind' : `Back to before ${target}`,
-    ...upTo
-      .slice(0, -1)
-      .flatMap((point) => (point.prompt === undefined ? [] : `This also takes back "${oneLine(point.prompt, 70)}"`)),
+    ...later,
     ...(files ? [describePlan(cwd, plan)] : []),
     ...(files && plan.steps.some((step) => step.conflict) ? [conflicts] : []),
   ].join('\n');

@@ -115,7 +115,8 @@ function objectionTo(entry: McpServerEntry, config: Context): string | undefined
   const { name, scope, origin, definition } = entry;
   const matchesEntry = (pattern: ServerPattern): boolean => matches(pattern, entry, config);
   if (definition.disabled === true || definition.enabled === false) return 'it is turned off in its file';
-  if (settings.deniedMcpServers?.some(matchesEntry)) return 'deniedMcpServers names it';
+  const denier = layers.find((layer) => layer.settings.deniedMcpServers?.some(matchesEntry));
+  if (denier) return `deniedMcpServers in ${denier.origin} names it`;
   if (settings.allowedMcpServers?.some(matchesEntry) === false) return 'allowedMcpServers does not name it';
   const managed = mergeLayers(layers.filter((layer) => layer.scope === 'managed'));
   if (managed.allowManagedMcpServersOnly && scope !== 'managed' && !managed.allowedMcpServers) {

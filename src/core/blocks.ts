@@ -93,3 +93,9 @@ export function valueAt(json: unknown, path: string): unknown {
     outer && typeof outer === 'object' ? (outer as JsonObject)[key] : undefined;
   return path.split('.').reduce(inside, json);
 }
+
+/** A title for a call that has no plan to take one from. */
+export function roughTitleOf({ input }: ToolCall): string {
+  const { command, file_path, ...rest } = isObject(input) ? input : {};
+  return [command, file_path, ...Object.values(rest)].find((value) => typeof value === 'string') ?? '';
+}

@@ -15,6 +15,7 @@ import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import type { LockOptions } from 'proper-lockfile';
 import { attempt, codeOf } from '../core/errors.ts';
+import { onDisk, spelledOut } from './raw-names.ts';
 
 /** UTF-8, or UTF-16 where a BOM says so. The BOM is dropped. */
 export function decodeText(bytes: Uint8Array): string {
@@ -59,7 +60,7 @@ export function stampFrom({ ino, size, mtimeMs, ctimeMs }: Stats): string {
 
 /** Of a link itself, and not of its target. Undefined when nothing can be seen there. */
 export function statOf(path: string): Stats | undefined {
-  return attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+  return attempt(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
 }
 
 /** No link, and with none on its way. */
@@ -127,7 +128,7 @@ export function isInsideAny(folders: readonly string[], path: string): boolean {
 
 /** Relative where that is the shorter way to say it. */
 export function displayPath(cwd: string, path: string): string {
-  return isInside(cwd, path) ? relative(cwd, path) || '.' : path;
+  return spelledOut(isInside(cwd, path) ? relative(cwd, path) || '.' : path);
 }
 
 /** From the file system's root down to `folder`. */

@@ -4,6 +4,7 @@ import { attempt } from '../core/errors.ts';
 import { isInside, namesIn, statOf } from '../host/files.ts';
 import { appendPrivate } from '../host/private-files.ts';
 import { signalAll } from '../host/process-tree.ts';
+import { isGarbled } from '../host/raw-names.ts';
 import type { NameChange } from './name-changes.ts';
 import type { Site } from './site.ts';
 import { identityOf } from './version.ts';
@@ -32,7 +33,7 @@ export function reaches({ files, folders }: Period, path: string): boolean {
 
 /** A command also makes the folders above what it writes. */
 export function couldWrite({ targets }: Period, path: string): boolean {
-  return targets?.some((target) => isInside(target, path) || isInside(path, target)) ?? true;
+  return targets?.some((target) => isInside(target, path) || isInside(path, target) || isGarbled(target)) ?? true;
 }
 
 function activityFolder({ stateDir }: Site): string {

@@ -5,6 +5,7 @@ import { oneAtATime } from '../core/one-at-a-time.ts';
 import { MB } from '../core/size.ts';
 import type { Effect } from '../core/tool.ts';
 import { realPath, statOf } from '../host/files.ts';
+import { isGarbled } from '../host/raw-names.ts';
 import { BUDGET_BYTES, trimStoreIfDue } from './budget.ts';
 import { type Gap, saveOrList } from './gaps.ts';
 import { Journal } from './journal.ts';
@@ -55,6 +56,8 @@ const UNWATCHED = { ready: Promise.resolve(true), end: () => {} };
 function mayChangeAnything(effect: Effect): boolean {
   return effect.kind === 'run' || (effect.kind === 'external' && !effect.readOnly);
 }
+
+const unknownAt = (path: string): Gap => ({ path, why: 'unreadable' });
 
 /** With the folders that a write would make on its way. */
 function withMissingFolders(path: string): string[] {
@@ -111,16 +114,15 @@ class TurnWatcher implements Checkpoints {
   async protect(paths: readonly string[], by?: 'tool'): Promise<Gap[]> {
     if (by === 'tool') return [];
     const real = paths.map(realPath).filter(statOf);
-    const unknown = real.map((path): Gap => ({ path, why: 'unreadable' }));
-    return this.#inOrder(unknown, async () =>
+    const gaps = await this.#inOrder(real.map(unknownAt), async () =>
       real.length > 0 ? saveOrList(await this.#open(), this.#folders(), real, this.#doubt()) : [],
     );
+    return [...gaps, ...paths.filter(isGarbled).map(unknownAt)];
   }
 
   protectTurn(): Promise<Gap[]> {
     const folders = this.#folders();
-    const unknown = folders.map((path): Gap => ({ path, why: 'unreadable' }));
-    return this.#inOrder(unknown, async () => {
+    return this.#inOrder(folders.map(unknownAt), async () => {
       const turn = await this.#open();
       if (this.#protected?.turn !== turn || this.#protected.folders !== folders.join()) {
         const gaps = await saveOrList(turn, folders, folders, this.#doubt());

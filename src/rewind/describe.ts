@@ -1,7 +1,9 @@
+import { join } from 'node:path';
 import { attempt } from '../core/errors.ts';
 import { MB } from '../core/size.ts';
 import { counted } from '../core/text.ts';
 import { displayPath } from '../host/files.ts';
+import { exactNamesIn } from '../host/raw-names.ts';
 import { describeGit } from './history.ts';
 import type { Journal, Sample } from './journal.ts';
 import { patchFor } from './patch.ts';
@@ -62,8 +64,12 @@ function describeLater(cwd: string, { checkpoints, steps }: Plan): string[] {
   return paths ? [`Kept: ${paths} (made after the turn was killed).`] : [];
 }
 
+export function describeGone(folder: string): string {
+  return `The files were in ${folder}, which is gone. If you moved it, move it back to rewind them.`;
+}
+
 /** What a rewind cannot put back, as far as the checkpoints know. */
-export function describeGaps(cwd: string, { checkpoints, blocked, steps }: Plan): string[] {
+export function describeGaps(cwd: string, { checkpoints, blocked, steps, goneFolder }: Plan): string[] {
   const missed = listSamples(cwd, [
     ...checkpoints.map(({ missed }) => missed),
     { paths: blocked, count: blocked.length },
@@ -75,6 +81,7 @@ export function describeGaps(cwd: string, { checkpoints, blocked, steps }: Plan)
   ]);
   const failures = new Set(checkpoints.flatMap(({ failures }) => failures ?? []));
   return [
+    ...(goneFolder ? [describeGone(goneFolder)] : []),
     ...[...failures].map((cause) => `A snapshot failed (${cause}), so some changes are not covered.`),
     ...(missed ? [`Not covered, and may have changed: ${missed}.`] : []),
     ...OMISSIONS.flatMap(([why, what]) => {
@@ -99,9 +106,22 @@ export function describeHistory({ checkpoints, stale = [] }: Plan): string[] {
   ];
 }
 
+/** Leaves out the removal of a folder that will still hold something. */
+function stepsThatHappen({ steps, moves }: Plan): Step[] {
+  const leaving = new Set(moves.map(({ from }) => from));
+  const isEmptied = (folder: string): boolean =>
+    (attempt(() => exactNamesIn(folder)) ?? []).every((name) => leaving.has(join(folder, name)));
+  const happens = ({ path, now, to, conflict }: Step): boolean => {
+    if (to.kind !== 'absent' || conflict) return true;
+    if (now.kind !== 'folder' || isEmptied(path)) leaving.add(path);
+    return leaving.has(path);
+  };
+  return steps.toReversed().filter(happens).reverse();
+}
+
 /** Conflicts come first, so that a shortened list still shows them. */
 export function describePlan(cwd: string, plan: Plan, maxSteps = Infinity): string {
-  const steps = plan.steps.toSorted((a, b) => Number(!a.conflict) - Number(!b.conflict));
+  const steps = stepsThatHappen(plan).sort((a, b) => Number(!a.conflict) - Number(!b.conflict));
   const lines = steps.slice(0, maxSteps).map((step) => describeStep(cwd, step));
   if (steps.length > maxSteps) lines.push(`  and ${steps.length - maxSteps} more`);
   lines.push(...plan.moves.map(({ from, to }) => `  move      ${shown(cwd, from)} to ${shown(cwd, to)}`));

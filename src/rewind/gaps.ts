@@ -1,5 +1,7 @@
+import { dirname } from 'node:path';
 import { MB } from '../core/size.ts';
 import { afford, childrenOf, foldersDownTo, isInside, statOf } from '../host/files.ts';
+import { isRaw } from '../host/raw-names.ts';
 import { hasCommonName } from './build-folders.ts';
 import { lookUp, nearestIn, type Root, type Snapshot } from './scan.ts';
 import { type OpenTurn } from './turn.ts';
@@ -58,6 +60,11 @@ function leftOutOf(path: string, left: typeof AFFORDABLE, split: Set<string>): s
   return rest;
 }
 
+/** A program's arguments are UTF-8, so the sandbox can guard any other name only by a folder above it. */
+function nameable(path: string): string {
+  return isRaw(path) ? nameable(dirname(path)) : path;
+}
+
 export async function saveOrList(
   turn: OpenTurn,
   folders: string[],
@@ -82,5 +89,7 @@ export async function saveOrList(
     if (except[0] !== path) roots.push({ path, whole: true, except });
   }
   if (roots.length > 0) await turn.look({ roots, scans: true, copies: true });
-  return omittedAt(turn.scanned, paths).filter((gap): gap is Gap => gap.why !== 'built' && gap.why !== 'special');
+  return omittedAt(turn.scanned, paths)
+    .filter((gap): gap is Gap => gap.why !== 'built' && gap.why !== 'special')
+    .map(({ path, why }) => ({ path: nameable(path), why }));
 }

@@ -47,6 +47,8 @@ export interface Remains {
 }
 
 const HEARTBEAT_MS = 50;
+/** Format 1 had a slower beat. */
+const FORMAT_1_SILENCE_MS = 400;
 
 /** An open turn's notes, a line each. With the index and the pack, they let another process take its last look. */
 export class Notes {
@@ -92,7 +94,7 @@ export class Notes {
       wholeTurnFrom: format === 1 ? start : undefined,
       lastLook: notes[lastLook]?.time,
       nameChanges: new Map(notes.slice(lastLook + 1).flatMap(({ names }) => names ?? [])),
-      lastAlive: lastBeat + HEARTBEAT_MS,
+      lastAlive: lastBeat + (format === 1 ? FORMAT_1_SILENCE_MS : HEARTBEAT_MS),
       scanned: notes.slice(lastIndex + 1).flatMap(({ scanned }) => scanned ?? []),
       named: notes.flatMap(({ named, written }) => named ?? (written ? [written] : [])),
       calls: notes.findLast(({ calls }) => calls)?.calls ?? [],

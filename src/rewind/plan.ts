@@ -28,6 +28,8 @@ export interface Plan {
   checkpoints: Checkpoint[];
   /** The files whose changes the sandbox has told git to overlook. */
   stale?: string[];
+  /** The conversation's folder, if changes were made in it and it is no longer there. */
+  goneFolder?: string;
 }
 
 /** Changes to one path with nobody else's between them. */
@@ -87,16 +89,22 @@ export function emptyPlan(): Plan {
   return { steps: [], moves: [], kept: new Map(), blocked: [], checkpoints: [] };
 }
 
-/** What it takes to undo the changes to files from `since` on. It changes nothing. */
-export function planFiles(journal: Journal, since: number): Plan {
+/** What it takes to undo the changes to files from `since` on. It changes nothing. `folder` is where they began. */
+export function planFiles(journal: Journal, since: number, folder?: string): Plan {
   const checkpoints = journal.since(since);
   const plan: Plan = { ...emptyPlan(), checkpoints };
   const { runs, losses } = runsIn(checkpoints);
   const latest = new Map<string, Run>();
+  // Unless a turn removed it, which a rewind takes back.
+  const isGone = folder && !statOf(folder) && !runs.has(folder);
   for (const [path, all] of [...runs].sort(([a], [b]) => (a < b ? -1 : 1))) {
     const real = all.filter(({ before, after }) => !isSame(before, after));
     const [first, last] = [real[0], real.at(-1)];
     if (!first || !last) continue;
+    if (isGone && isInside(folder, path)) {
+      plan.goneFolder = folder;
+      continue;
+    }
     latest.set(path, last);
     const now = lookAt(path);
     const step = now.kind === 'omitted' ? undefined : stepFor(path, versionOf(now), first, last);

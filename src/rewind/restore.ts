@@ -18,6 +18,7 @@ import {
 import { dirname, join } from 'node:path';
 import { attempt, causeOf, codeOf, succeeds } from '../core/errors.ts';
 import { statOf } from '../host/files.ts';
+import { isRaw, onDisk } from '../host/raw-names.ts';
 import { replaceContent } from '../host/save.ts';
 import type { Journal, Move } from './journal.ts';
 import type { Plan, Step } from './plan.ts';
@@ -104,7 +105,8 @@ export async function restore(journal: Journal, plan: Plan, force: boolean, time
     },
   );
   // Last, since a mode may shut a folder.
-  for (const [folder, mode] of opened) if (statOf(folder)?.isDirectory()) attempt(() => chmodSync(folder, mode));
+  for (const [folder, mode] of opened)
+    if (statOf(folder)?.isDirectory()) attempt(() => chmodSync(onDisk(folder), mode));
   forEach(insideOut, ({ path, to }) => (to.kind === 'folder' ? setAttributes(path, to) : undefined));
   record();
   await journal.unsynced.sync().catch(() => {});
@@ -116,7 +118,7 @@ function openFolders(paths: string[]): [folder: string, mode: number][] {
   return [...new Set(paths.map(dirname))].flatMap((folder): [string, number][] => {
     const stats = statOf(folder);
     if (!stats?.isDirectory() || stats.mode & 0o200 || !isDirect(folder)) return [];
-    return succeeds(() => chmodSync(folder, stats.mode | 0o200)) ? [[folder, stats.mode]] : [];
+    return succeeds(() => chmodSync(onDisk(folder), stats.mode | 0o200)) ? [[folder, stats.mode]] : [];
   });
 }
 
@@ -135,9 +137,9 @@ function obstaclesIn(steps: Step[]): (step: Step) => boolean {
 /** A folder that still holds something stays. */
 function remove({ path, now, to }: Step): boolean | void {
   if (now.kind === 'absent') return;
-  if (hasContent(now)) return unlinkSync(path);
+  if (hasContent(now)) return unlinkSync(onDisk(path));
   try {
-    rmdirSync(path);
+    rmdirSync(onDisk(path));
   } catch (error) {
     if (codeOf(error) === 'ENOTEMPTY' && to.kind === 'absent') return false;
     throw error;
@@ -146,24 +148,24 @@ function remove({ path, now, to }: Step): boolean | void {
 
 function makeWayTo(path: string): void {
   if (!isDirect(path)) throw new Error('a folder on the way to it is now a link');
-  mkdirSync(dirname(path), { recursive: true });
+  mkdirSync(onDisk(dirname(path)), { recursive: true });
 }
 
 function move({ from, to }: Move): void {
   makeWayTo(to);
   if (statOf(to)) throw new Error('it changed after the preview');
-  renameSync(from, to);
+  renameSync(onDisk(from), onDisk(to));
 }
 
 /** `holders` says where each inode is now. */
 function put({ path, now, to }: Step, journal: Journal, holders: Map<string | undefined, string>): void {
   if (to.kind === 'absent') return;
   makeWayTo(path);
-  if (to.kind === 'folder') return void mkdirSync(path, { recursive: true });
+  if (to.kind === 'folder') return void mkdirSync(onDisk(path), { recursive: true });
   const bytes = journal.contents.read(to.hash);
   // In place, which keeps its hard links, owner and attributes.
   const isSameFile = to.kind === 'file' && now.kind === 'file' && (to.identity ?? now.identity) === now.identity;
-  if (isSameFile && succeeds(() => closeSync(openSync(path, 'r+')))) {
+  if (isSameFile && !isRaw(path) && succeeds(() => closeSync(openSync(path, 'r+')))) {
     replaceContent(path, readFileSync(path), bytes, journal.folder);
     return setAttributes(path, to);
   }
@@ -171,7 +173,8 @@ function put({ path, now, to }: Step, journal: Journal, holders: Map<string | un
 }
 
 /** Only root can give a file away, and only its owner can set its mode. */
-function setAttributes(path: string, { mode, owner, mtimeMs }: Pick<Content, 'mode' | 'owner' | 'mtimeMs'>): void {
+function setAttributes(name: string, { mode, owner, mtimeMs }: Pick<Content, 'mode' | 'owner' | 'mtimeMs'>): void {
+  const path = onDisk(name);
   const { uid, gid } = lstatSync(path);
   if (owner && (owner[0] !== uid || owner[1] !== gid)) attempt(() => lchownSync(path, ...owner));
   const stats = lstatSync(path);
@@ -189,12 +192,12 @@ function isLinkable(holder: string, to: Content): boolean {
 function replace(path: string, to: Content, bytes: Buffer, holder: string | undefined): void {
   const draft = join(dirname(path), `.mini-agent-rewind-${process.pid}`);
   try {
-    if (to.kind === 'link') symlinkSync(bytes, draft);
-    else if (holder && holder !== path && isLinkable(holder, to)) linkSync(holder, draft);
-    else writeFileSync(draft, bytes, { flag: 'wx', mode: 0o600 });
+    if (to.kind === 'link') symlinkSync(bytes, onDisk(draft));
+    else if (holder && holder !== path && isLinkable(holder, to)) linkSync(onDisk(holder), onDisk(draft));
+    else writeFileSync(onDisk(draft), bytes, { flag: 'wx', mode: 0o600 });
     setAttributes(draft, to);
-    renameSync(draft, path);
+    renameSync(onDisk(draft), onDisk(path));
   } finally {
-    rmSync(draft, { force: true });
+    rmSync(onDisk(draft), { force: true });
   }
 }

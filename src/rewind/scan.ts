@@ -1,10 +1,11 @@
-import { existsSync, readdirSync, type Stats } from 'node:fs';
+import { existsSync, type Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { attempt } from '../core/errors.ts';
 import { MB } from '../core/size.ts';
 import { entriesOf, isInside, stampFrom, statOf } from '../host/files.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
+import { exactNamesIn } from '../host/raw-names.ts';
 import { ALWAYS_BUILT, isBuildFolder } from './build-folders.ts';
 import { PackedFile } from './packed-file.ts';
 import {
@@ -92,7 +93,7 @@ export async function scan(given: Scan): Promise<Snapshot> {
 
 /** `stats` are from `since` or later. File systems with coarse times often keep none for a folder. */
 function listingOf(folder: string, stats: Stats, since: number): Listing | undefined {
-  const names = attempt(() => readdirSync(folder));
+  const names = attempt(() => exactNamesIn(folder));
   const isSettled = stats.ctimeMs % 1000 !== 0 && stats.ctimeMs < since - clockGrainOf(stats);
   const prefix = folder === '/' ? '' : folder;
   if (!names) return undefined;

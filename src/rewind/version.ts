@@ -2,8 +2,9 @@ import { readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
 import { attempt } from '../core/errors.ts';
 import { MB } from '../core/size.ts';
-import { realPath, stampFrom, statOf } from '../host/files.ts';
+import { foldersDownTo, realPath, stampFrom, statOf } from '../host/files.ts';
 import { shortHash } from '../host/hash.ts';
+import { isRaw, onDisk } from '../host/raw-names.ts';
 
 /** Why a path is outside a snapshot. `built` is what a build makes again. */
 export type Omission =
@@ -92,7 +93,7 @@ export function isFileOrLink(stats: Stats): boolean {
 export function readContent(path: string, stats: Stats): { content: Content & PathState; bytes: Buffer } | undefined {
   const isLink = stats.isSymbolicLink();
   const recent = stats.ctimeMs > Date.now() - clockGrainOf(stats) || undefined;
-  const bytes = attempt(() => (isLink ? readlinkSync(path, 'buffer') : readFileSync(path)));
+  const bytes = attempt(() => (isLink ? readlinkSync(onDisk(path), 'buffer') : readFileSync(onDisk(path))));
   if (!bytes) return undefined;
   const [kind, mode] = isLink ? (['link', 0] as const) : (['file', stats.mode & 0o7777] as const);
   const [identity, stamp] = [identityOf(stats), stampFrom(stats)];
@@ -114,7 +115,10 @@ export function isCurrent(
 
 /** False where a folder on the way has become a link, behind which lie other files than the recorded ones. */
 export function isDirect(path: string): boolean {
-  return realPath(dirname(path)) === dirname(path);
+  const folder = dirname(path);
+  return isRaw(folder)
+    ? !foldersDownTo(folder).some((one) => statOf(one)?.isSymbolicLink())
+    : realPath(folder) === folder;
 }
 
 /** What is at one path now. `keep` is given its content. */

@@ -94,9 +94,19 @@ test('bad input to the subcommands names its cause', async () => {
     [['add-json', 'x', '{"url": '], 'not valid JSON'],
     [['add-json', 'x', '{}'], 'needs a "command" or a "url"'],
     [['get', 'missing'], 'no server "missing"'],
+    [['serve'], 'mini-agent acp'],
     [['login', 'local'], 'nothing to sign in to'],
     [['add', 'x', 'http://localhost/mcp', '--client-id', 'a', '--client-secret'], 'MCP_CLIENT_SECRET'],
   ];
   for (const [args, cause] of cases)
     expect(await run(['mcp'].concat(args))).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+});
+
+test('`mcp get` names the variables without their values, and `mcp list` the file that denies a server', async () => {
+  const { run, write } = await scenario();
+  await run(['mcp', 'add', 'local', '-e', 'GH_PAT=made-up-value', '--', 'true']);
+  const { stdout } = await run(['mcp', 'get', 'local']);
+  expect([stdout.includes('GH_PAT'), stdout.includes('made-up-value')]).toEqual([true, false]);
+  write({ '~/.claude/settings.json': { deniedMcpServers: [{ serverName: 'local' }] } });
+  expect((await run(['mcp', 'list'])).stdout).toMatch(/deniedMcpServers in \S*\.claude\/settings\.json/);
 });

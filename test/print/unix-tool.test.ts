@@ -69,6 +69,7 @@ test.each([
   [['-p', 'go', '--no-such-flag'], /unknown option '--no-such-flag'/],
   [['-p', 'go', '--betas=context-1m'], /Claude Code's --betas is not supported.*contextWindow/],
   [['-p', 'go', '-d'], /-d is not supported.*mini-agent prompt/],
+  [['-p', 'go', '--init'], /--init is not supported.*SessionStart/],
   [['--ide'], /mini-agent acp/],
   [['doctor'], /\/doctor/],
   [['--model', 'opus', 'mcp', 'list'], /Did you mean `mini-agent mcp`/],

@@ -1,7 +1,8 @@
+import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { call } from '../support/scenario.ts';
-import { KEYS } from '../support/terminal.ts';
-import { repl } from './support.ts';
+import { call, scenario } from '../support/scenario.ts';
+import { KEYS, openTerminal } from '../support/terminal.ts';
+import { AT_REST, repl } from './support.ts';
 
 const args = ['--dangerously-skip-permissions'];
 const WAIT = 'until [ -e go-on ]; do sleep 0.05; done';
@@ -38,4 +39,30 @@ test("a subagent's question and its edit say whose they are", async () => {
   await terminal.submit('go');
   await terminal.answer('A subagent (general-purpose) is asking because', KEYS.enter);
   await terminal.waitFor(/Write\(new\.txt\) by a subagent[^]*Done\./);
+});
+
+test('the output of a `!` line outlasts an exit', async () => {
+  const { terminal, api, run } = await repl(['Hello.', 'Seen.', 'Again.']);
+  await terminal.submit('hi');
+  await terminal.waitFor('Hello.');
+  await terminal.submit('!echo $((6 * 7))nd');
+  await terminal.waitFor('42nd');
+  await terminal.waitFor(AT_REST);
+  await terminal.submit('/exit');
+  await terminal.exited;
+  for (const _ of [1, 2]) await run(['-p', '-c', 'and now']);
+  expect(api.requests.map(({ text }) => text.split('42nd').length - 1)).toEqual([0, 1, 1]);
+});
+
+test('after a kill, the screen names the call that was running', async () => {
+  const box = await scenario([call('Bash', { command: 'touch begun; sleep 9' }), 'Went on.']);
+  const child = box.start(['-p', 'go', ...args]);
+  await expect.poll(() => box.exists('begun'), { timeout: 20_000 }).toBe(true);
+  child.kill('SIGKILL');
+  await once(child, 'exit');
+  const terminal = openTerminal(box, ['-c'], {});
+  await terminal.waitFor(/may have run in part: Bash\(touch begun; sleep 9\)/);
+  await terminal.ready();
+  await terminal.submit('go on');
+  await terminal.waitFor(/✗ Bash\(touch begun; sleep 9\)[^]*Went on/);
 });

@@ -130,7 +130,7 @@ test('what is removed or edited after a kill is a conflict, and so is what may b
   expect([exists('a'), exists('all.tar'), read('b'), read('new')]).toEqual([false, true, 'mine', 'mine']);
 });
 
-test('a turn that was killed in format 2 is taken back', async () => {
+test.each([1, 2])('a turn that was killed in format %i is taken back', async (format) => {
   const { run, path, read, exists } = await killedInCall('echo 1 > a; touch new', { a: 'a', b: 'b' });
   const state = path('~/.mini-agent');
   const turn = join(
@@ -138,9 +138,19 @@ test('a turn that was killed in format 2 is taken back', async () => {
     Object.keys(treeOf(state)).find((name) => name.endsWith('/turn')),
   );
   const { pack, roots, snapshot } = readIndex(join(turn, 'index.json'));
-  fs.writeFileSync(join(turn, 'index.json'), JSON.stringify({ format: 2, pack, roots, paths: [...snapshot] }));
+  fs.writeFileSync(
+    join(turn, 'index.json'),
+    JSON.stringify({ format, pack, roots: format === 1 ? roots.map(({ path }) => path) : roots, paths: [...snapshot] }),
+  );
   const notes = fs.readFileSync(join(turn, 'notes'), 'utf8');
   fs.writeFileSync(join(turn, 'notes'), notes.replace('{"format":3}', '{"format":2}'));
+  if (format === 1) {
+    // Its last beat came up to 200 ms before the last change.
+    const beat = fs.statSync(path('a')).ctimeMs - 190;
+    const { time } = JSON.parse(notes.split('\n')[1]);
+    fs.writeFileSync(join(turn, 'notes'), JSON.stringify({ format, time: time - 1 }));
+    fs.utimesSync(join(turn, 'notes'), beat / 1000, beat / 1000);
+  }
   await run(['rewind', '--yes']);
   expect([read('a'), read('b'), exists('new')]).toEqual(['a', 'b', false]);
 });
@@ -584,4 +594,53 @@ test('replace_all with millions of matches fits in a small heap', async () => {
   await run(TURN, { env: { NODE_OPTIONS: '--max-old-space-size=160' } });
   expect(api.requests.at(-1).results[0].text).toContain('Made 3000000 replacements');
   expect(read('big') === 'a = cc;\n'.repeat(3_000_000)).toBe(true);
+});
+
+test('an undo that takes later work with it can be undone', async () => {
+  const steps = [bash('echo 1 > a'), 'did-one', bash('echo 2 > b'), 'did-two', 'ok'];
+  const { run, read, api } = await scenario(steps, { files: { a: 'a', b: 'b' }, baselines: 2 });
+  await run(TURN);
+  await run(['rewind', '--yes']);
+  await run(['-p', 'the later work', '-c', ...ALLOW]);
+  const { stdout } = await run(['rewind', '--yes', '--undo']);
+  expect(stdout).toMatch(/also takes back "the later work"[^]*--undo` undoes this/);
+  expect(['a', 'b'].map(read)).toEqual(['1\n', 'b']);
+  await run(['rewind', '--yes', '--undo']);
+  expect(['a', 'b'].map(read)).toEqual(['a', '2\n']);
+  await run(['-p', '-c', 'next']);
+  expect(api.requests.at(-1).text).toContain('did-two');
+});
+
+test.each([[[['--force']]], [[[], ['--force']]]])(
+  'an edit that a forced undo overwrote comes back: %j',
+  async (undos) => {
+    const { rewind, write, read } = await after('echo 1 > a; echo 1 > b', { a: 'a', b: 'b' });
+    await rewind();
+    write({ a: 'mine' });
+    for (const flags of undos) await rewind('--undo', ...flags);
+    expect(['a', 'b'].map(read)).toEqual(['1\n', '1\n']);
+    await rewind('--undo');
+    expect(['a', 'b'].map(read)).toEqual(['mine', 'b']);
+  },
+);
+
+test('nothing is put back where a moved project used to be', async () => {
+  const { run, path, exists, read } = await scenario([bash('rm a; touch new'), 'done'], { files: { 'old/a': 'a' } });
+  await run([...TURN, '--name', 'work'], { cwd: 'old' });
+  fs.renameSync(path('old'), path('renamed'));
+  expect(await run(['rewind', 'work', '--yes'], { cwd: 'renamed' })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('move it back'),
+  });
+  expect(exists('old')).toBe(false);
+  fs.renameSync(path('renamed'), path('old'));
+  await run(['rewind', '--yes'], { cwd: 'old' });
+  expect([read('old/a'), exists('old/new')]).toEqual(['a', false]);
+});
+
+test('the preview deletes no folder that will stay', async () => {
+  const { rewind, write } = await after('mkdir -p mine/deep edited gone; touch mine/deep/a edited/a gone/a', {});
+  write({ 'mine/deep/notes': 'mine', 'edited/a': 'mine' });
+  const deleted = [...(await rewind()).stdout.matchAll(/delete +(.*)/g)].map(([, name]) => name);
+  expect(deleted).toEqual(['gone/', 'gone/a', 'mine/deep/a']);
 });

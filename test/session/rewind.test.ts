@@ -107,7 +107,8 @@ test('Write is covered in ignored folders and outside the project; commands ther
   api.script(
     call('Read', { file_path: path('build/out.js') }),
     [bash('rm build/old.js; echo 1 > made'), write(path('build/out.js')), write(join(root, 'far/away/x'))],
-    [call('Read', { file_path: path('made') }), write(path('made'))],
+    call('Read', { file_path: path('made') }),
+    write(path('made')),
     'done',
   );
   await turn(run);

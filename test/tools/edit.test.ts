@@ -2,8 +2,8 @@ import * as fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { stampOf } from '../../src/host/files.ts';
 import { editTool } from '../../src/tools/edit.ts';
-import { call } from '../support/fake-api.ts';
 import { COMMAND, finished } from '../support/sandbox.ts';
+import { call, scenario } from '../support/scenario.ts';
 import { bash, edit, failures, project, read, runTool, texts, UNATTENDED, write } from './support.ts';
 
 const latin1 = (text) => Buffer.from(text, 'latin1');
@@ -187,7 +187,7 @@ test.each(['linkSync', 'renameSync', 'writeSync', 'ftruncateSync'])(
         return result;
       };`;
     const box = await project({ 'd/a': 'long old content', 'killer.cjs': killer });
-    box.api.script([read('d/a'), write('d/a', 'new')]);
+    box.api.script(read('d/a'), write('d/a', 'new'));
     const agent = box.start(UNATTENDED, { env: { NODE_OPTIONS: '--require ./killer.cjs' } });
     await finished(agent);
     expect([agent.signalCode, box.read('d/a')]).toEqual(['SIGKILL', 'long old content']);
@@ -370,4 +370,16 @@ test('a read-only file is refused, also for root', async () => {
   fs.chmodSync(box.path('a'), 0o444);
   expect(failures(await box.use([edit('a', 'one', 'two')]))).toEqual([expect.stringContaining('read-only')]);
   expect(box.read('a')).toBe('one');
+});
+
+test('a Read in the same reply does not let Write replace what the model had not seen', async () => {
+  const steps = [[read('a'), write('a', 'blind')], [read('a'), write('a', 'informed'), write('a', 'twice')], 'Done.'];
+  const { run, api, read: content } = await scenario(steps, { files: { a: 'precious' } });
+  await run(UNATTENDED);
+  expect(api.requests.map(({ results }) => failures(results))).toEqual([
+    [],
+    [expect.stringContaining('before you saw what a holds')],
+    [],
+  ]);
+  expect(content('a')).toBe('twice');
 });

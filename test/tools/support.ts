@@ -10,17 +10,29 @@ export const bash = (command, more = {}) => call('Bash', { command, ...more });
 
 export const UNATTENDED = ['-p', 'go', '--permission-mode', 'bypassPermissions'];
 
-/** A scratch project. `use` has the built command make one reply's calls, and resolves to their results. */
+/** One reply, but that a Write waits to see the Read of its file. */
+function repliesOf(calls) {
+  const replies = [[]];
+  for (const one of [calls].flat()) {
+    const isItsRead = ({ name, input }) => name === 'Read' && input.file_path === one.input.file_path;
+    if (one.name === 'Write' && replies.at(-1).some(isItsRead)) replies.push([]);
+    replies.at(-1).push(one);
+  }
+  return replies;
+}
+
+/** A scratch project. `use` has the built command make these calls, and resolves to their results. */
 export async function project(files = {}) {
   const box = await scenario([], { files, baselines: Number.POSITIVE_INFINITY });
   return {
     ...box,
     bytes: (name) => readFileSync(box.path(name)),
     async use(calls, args = [], options = {}) {
-      box.api.script(calls, 'Done.');
+      const replies = repliesOf(calls);
+      box.api.script(...replies, 'Done.');
       const { code, stderr } = await box.run([...(options.before ?? []), ...UNATTENDED, ...args], options);
       expect(code, stderr).toBe(stderr.includes('The last step was refused') ? 3 : 0);
-      return box.api.requests.at(-1).results;
+      return box.api.requests.slice(-replies.length).flatMap(({ results }) => results);
     },
   };
 }

@@ -4,9 +4,18 @@ import { fenced, oneLine } from '../../core/text.ts';
 import { describeHistory, describeOutcome, describePlan, diffOfPlan } from '../../rewind/describe.ts';
 import type { Plan } from '../../rewind/plan.ts';
 import { ageOf } from '../../session/browse.ts';
-import { asConversation, isPrompt } from '../../session/log.ts';
+import { asConversation, type Conversation, isPrompt } from '../../session/log.ts';
 import type { Invocation } from '../command.ts';
-import { type Choice, journalOf, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../rewind.ts';
+import {
+  type Choice,
+  journalOf,
+  laterTurns,
+  type Point,
+  planRewind,
+  pointsIn,
+  rewind,
+  unfinishedIn,
+} from '../rewind.ts';
 
 const MAX_PREVIEW_LINES = 40;
 const MAX_DIFF_LINES = 200;
@@ -30,6 +39,14 @@ function asMarkdown(preview: string): string {
   const files = lines.filter((line) => line.startsWith(' '));
   const sentences = lines.slice(files.length).map((line) => line.replace(/[\\`*_~[<&]/g, '\\$&'));
   return [...(files.length > 0 ? [fenced(files.join('\n'))] : []), ...sentences].join('\n\n');
+}
+
+function previewOf(cwd: string, log: Conversation, point: Point, plan: Plan): string {
+  const ofFiles = log.path
+    ? describePlan(cwd, plan, MAX_PREVIEW_LINES)
+    : 'This conversation is not stored, so it has no checkpoints of files.';
+  // Going back to a prompt plainly drops the later ones, but "undo" does not sound so.
+  return asMarkdown([ofFiles, ...(point.prompt === undefined ? laterTurns(log.chain, point) : [])].join('\n'));
 }
 
 function choicesFor(
@@ -79,9 +96,7 @@ async function offerRewind({ runtime: { config, agent, ask }, choose, print }: I
   if (!point) return;
 
   const plan = await planRewind(config, log, point.time);
-  const body = log.path
-    ? asMarkdown(describePlan(config.cwd, plan, MAX_PREVIEW_LINES))
-    : 'This conversation is not stored, so it has no checkpoints of files.';
+  const body = previewOf(config.cwd, log, point, plan);
   const patch = log.path && diffOfPlan(config.cwd, journalOf(log.path), plan, MAX_DIFF_LINES);
   const title = `Take what back to before ${point.prompt === undefined ? 'the rewind' : `"${labelOf(point)}"`}?`;
   const choices = choicesFor(point, plan);

@@ -115,7 +115,7 @@ async function runShellLine(agent: Agent, command: string, signal: AbortSignal):
     result,
     data,
   });
-  agent.inbox.remind({
+  agent.inbox.keep({
     section: 'conversation',
     origin: `! ${clip(command, 60)}`,
     text: say('shell', { command, output }),

@@ -1,6 +1,6 @@
 import say from '../../../prompts/tools/file-notes.md';
 import { knownFilesOf, stateOf } from '../../core/chain.ts';
-import type { Log } from '../../core/entry.ts';
+import type { Entry, Log } from '../../core/entry.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
 import { displayPath, realPath, sameContent, stampOf } from '../../host/files.ts';
 
@@ -24,10 +24,21 @@ interface Part {
 
 const partKey = (path: string): string => `read in part: ${realPath(path)}`;
 
+/** By reply, the files that only its own calls have shown. The model wrote its other calls without them. */
+const newlyShown = new WeakMap<Entry, Set<string>>();
+
+function shownToLastReply({ chain }: Log): Set<string> {
+  const reply = chain.findLast(({ type }) => type === 'assistant');
+  const paths = (reply && newlyShown.get(reply)) ?? new Set<string>();
+  if (reply) newlyShown.set(reply, paths);
+  return paths;
+}
+
 /** Gives the result of a Read that began when the file had `stamp`. */
 export function noteReading(path: string, stamp: string, { shown, ...output }: Reading, log: Log): ToolOutput {
   const key = partKey(path);
   const part = stateOf<Part | null>(log.chain, key);
+  if (part || knowledgeOf(path, true, log) !== 'current') shownToLastReply(log).add(realPath(path));
   const before = part?.stamp === stamp ? part.last : 0;
   const last = shown.first <= before + 1 ? Math.max(before, shown.last) : before;
   const isWhole = last === shown.total || (!part && knownFilesOf(log.chain).get(path) === stamp);
@@ -66,7 +77,9 @@ export function requireKnown(path: string, replacesAll: boolean, { log, workspac
   const name = displayPath(workspace.cwd, path);
   const knowledge = knowledgeOf(path, replacesAll, log);
   if (knowledge !== 'current') throw new Error(say(knowledge, { path: name }));
-  const part = replacesAll && stateOf<Part | null>(log.chain, partKey(path));
+  if (!replacesAll) return;
+  const part = stateOf<Part | null>(log.chain, partKey(path));
+  if (!part && shownToLastReply(log).has(realPath(path))) throw new Error(say('read-alongside', { path: name }));
   if (!part) return;
   if (part.pruned) throw new Error(say('read-pruned', { path: name }));
   throw new Error(say('read-in-part', { path: name, next: part.stamp === stampOf(path) ? part.last + 1 : 1 }));

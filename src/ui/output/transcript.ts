@@ -1,7 +1,8 @@
-import type { Block, StreamEvent } from '../../core/blocks.ts';
+import { type Block, roughTitleOf, type StreamEvent } from '../../core/blocks.ts';
 import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import type { AgentEvent, TurnResult } from '../../core/event.ts';
-import { clip, counted } from '../../core/text.ts';
+import { clip, counted, oneLine } from '../../core/text.ts';
+import { historyOf, openCalls } from '../../prompt/history.ts';
 import { cut } from '../terminal/cells.ts';
 import { shortCount, style } from '../terminal/style.ts';
 import { type Looks, MarkdownStream, renderMarkdown } from './markdown.ts';
@@ -188,6 +189,11 @@ export class Transcript {
     const prompts = hidden.filter((entry) => entry.type === 'user' && entry.kind === 'prompt').length;
     if (prompts > 0) this.notice('info', `Ctrl+O also shows ${counted(prompts, 'earlier prompt')}.`);
     this.showLogged(chain.slice(hidden.length));
+    for (const call of openCalls(historyOf(chain)))
+      this.notice(
+        'warning',
+        `Stopped without a result, and may have run in part: ${call.name}(${oneLine(roughTitleOf(call), 300)})`,
+      );
   }
 
   showLogged(entries: Chain): void {
