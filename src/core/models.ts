@@ -120,3 +120,14 @@ export function aliasIn(name = ''): string | undefined {
   const alias = MODELS.find((model) => model.alias && words.includes(model.alias))?.alias;
   return alias ?? (name && name !== 'inherit' && words.length === 1 ? name : undefined);
 }
+
+/** What the model works at, also where no effort is sent. */
+export function effortInForce({
+  model,
+  effort,
+}: {
+  model: { usualEffort?: string };
+  effort?: string;
+}): string | undefined {
+  return effort ?? model.usualEffort;
+}

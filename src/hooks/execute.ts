@@ -4,6 +4,7 @@ import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
 import type { HookEvent, HookScope } from '../core/hook.ts';
 import { exactJson } from '../core/integers.ts';
+import { effortInForce } from '../core/models.ts';
 import type { Launch } from '../core/sandbox.ts';
 import { millisecondsIn } from '../core/switches.ts';
 import { makePrivateFolder } from '../host/private-files.ts';
@@ -66,7 +67,7 @@ export async function execute(hook: Hook, hookRun: HookRun): Promise<HookResult>
 
 function inputFor({ event, fields, scope }: HookRun): JsonObject {
   const { log, workspace, subagent, tuning } = scope;
-  const level = tuning.effort ?? tuning.model.usualEffort;
+  const level = effortInForce(tuning);
   return {
     session_id: log.id,
     transcript_path: transcriptPath({ log: subagent?.mainLog ?? log, workspace }),

@@ -9,6 +9,7 @@ import { runSubagent } from '../../agent/subagent.ts';
 import { findAgentType } from '../../config/catalog.ts';
 import { type Skill, splitShellLines } from '../../config/definitions.ts';
 import { textOf } from '../../core/blocks.ts';
+import { effortInForce } from '../../core/models.ts';
 import type { ToolOutput } from '../../core/tool.ts';
 import { offers } from '../../prompt/listing.ts';
 import { attachMentions } from '../input/attach.ts';
@@ -46,7 +47,7 @@ export async function expandSkill(use: Use): Promise<Expansion> {
     CLAUDE_SKILL_DIR: folder,
     CLAUDE_PROJECT_DIR: agent.workspace.projectRoot,
     CLAUDE_SESSION_ID: agent.log.id,
-    CLAUDE_EFFORT: agent.tuning.effort ?? agent.tuning.model.usualEffort ?? '',
+    CLAUDE_EFFORT: effortInForce(agent.tuning) ?? '',
   };
   const values: Values = { args, names: skill.argumentNames, variables };
   const allow = skill.allowedTools.flatMap((rule) => fillRule(rule, variables));
