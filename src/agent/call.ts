@@ -10,9 +10,10 @@ import type { Effect, Tool, ToolContext } from '../core/tool.ts';
 import { buildSideRequest } from '../prompt/request.ts';
 import type { Agent } from './agent.ts';
 import { type Approved, type Attempt, approve, hookFields, planCall, Refusal } from './approval.ts';
+import { logMoves, masked, maskFor, maskForCall } from './masking.ts';
 import { type Finished, failure } from './results.ts';
 import { consult } from './send.ts';
-import { safeguardsFor } from './unconfined.ts';
+import { holdFiles } from './unconfined.ts';
 
 interface Caller {
   /** PreToolUse hooks and the gate judge the call, and a rewind takes it back. */
@@ -84,7 +85,9 @@ export async function startCall(
     return { finished: run(agent, approved, caller) };
   } catch (error) {
     const refusal = error instanceof Refusal ? error : undefined;
-    const output = failure(signal.aborted ? say('not-started') : messageOf(error));
+    // A preview that fails can quote its file.
+    const mask = attempt && !refusal ? maskFor(agent, []) : undefined;
+    const output = masked(failure(signal.aborted ? say('not-started') : messageOf(error)), mask);
     const view = attempt && { name: attempt.tool.name, title: attempt.planned.title };
     return { finished: Promise.resolve({ ...output, ...view, refusal: refusal?.reason }), ends: refusal?.ends };
   }
@@ -101,7 +104,7 @@ async function run(agent: Agent, approved: Approved, { shown, judged }: Caller):
   try {
     const isSaved = await unlessAborted(watch.ready, signal).catch(() => false);
     const obstacle = signal.aborted ? 'not-started' : !isSaved && approved.needsCheckpoint && 'no-checkpoint';
-    const output = obstacle ? failure(say(obstacle)) : await runWithHooks(agent, approved, confine);
+    const output = obstacle ? failure(say(obstacle)) : await runWithHooks(agent, approved, judged, confine);
     return { ...output, ...view, acted: planned.effects.some(({ kind }) => kind !== 'read') };
   } finally {
     dropUnused?.();
@@ -110,15 +113,18 @@ async function run(agent: Agent, approved: Approved, { shown, judged }: Caller):
   }
 }
 
-async function runWithHooks(agent: Agent, approved: Approved, confine?: Confine): Promise<Finished> {
+async function runWithHooks(agent: Agent, approved: Approved, judged?: true, confine?: Confine): Promise<Finished> {
   const { planned, context, readOnly, files } = approved;
   const { signal } = context;
   const startedAt = Date.now();
-  // The gate knows all that a read-only command can print.
-  const safeguards = files && !confine && !readOnly ? await safeguardsFor(agent, files) : undefined;
-  const output = await unlessAborted((async () => planned.run(confine, safeguards))(), signal, WIND_DOWN_MS).catch(
-    (error: unknown) => failure(signal.aborted ? say('interrupted') : messageOf(error)),
-  );
+  const mask = judged && (await maskForCall(agent, approved));
+  const finish = files && !confine && !readOnly ? holdFiles(agent, files.held) : undefined;
+  const output = await unlessAborted(
+    (async () => planned.run(confine, { mask, finish }))(),
+    signal,
+    WIND_DOWN_MS,
+  ).catch((error: unknown) => failure(signal.aborted ? say('interrupted') : messageOf(error)));
+  logMoves(agent, planned.effects);
   const text = textOf(output.content);
   const fields = { ...hookFields(approved), duration_ms: Date.now() - startedAt };
   const outcome = output.isError
@@ -131,11 +137,12 @@ async function runWithHooks(agent: Agent, approved: Approved, confine?: Confine)
     planned.effects,
   );
   agent.inbox.remind(...feedbackOf(hook));
-  return {
+  const finished: Finished = {
     ...output,
     ...(hook.updatedOutput !== undefined && { content: hook.updatedOutput, rewritten: true, seen: undefined }),
     ends: hook.stop === undefined ? undefined : { outcome: 'hook-stopped', error: hook.stop },
   };
+  return masked(finished, mask);
 }
 
 function contextFor(agent: Agent, { id: callId, caller }: Call, signal: AbortSignal): ToolContext {
@@ -152,6 +159,7 @@ function contextFor(agent: Agent, { id: callId, caller }: Call, signal: AbortSig
     languageServers: agent.run.languageServers,
     ask: agent.run.ask,
     tools: () => agent.tools(),
+    secretsIn: (text, path) => maskFor(agent, [path])?.secretsIn(text) ?? [],
     progress(text) {
       if (!signal.aborted) agent.emit({ type: 'tool-progress', callId, text });
     },

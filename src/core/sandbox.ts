@@ -78,10 +78,8 @@ export interface Launch {
 
 /** One command on its way into the sandbox. */
 export interface Confined extends Launch {
-  /** Takes the output piece by piece, and then nothing for what it has held back. */
-  mask(chunk?: Buffer): Buffer;
   /** Called once it has ended, with the end of its output. Returns what the model must be told. */
-  finish(output: string, hasFailed: boolean): Promise<string[]>;
+  finish(this: void, output: string, hasFailed: boolean): Promise<string[]>;
 }
 
 export type Confine = (launch: Launch, command: string) => Promise<Confined>;

@@ -55,8 +55,22 @@ export interface ToolOutput extends Pick<ToolView, 'summary' | 'hunks'> {
   endsTurn?: boolean;
 }
 
+/** Hides the values of secret files from one call's result. */
+export interface Mask {
+  text(this: void, text: string): string;
+  /** Takes a command's output piece by piece, and then nothing for what it has held back. */
+  stream(chunk?: Buffer): Buffer;
+  secretsIn(text: string): string[];
+  /** Whether it has hidden anything. */
+  isUsed(): boolean;
+}
+
 /** What a command's output and end pass through. */
-export type Safeguards = Pick<Confined, 'mask' | 'finish'>;
+export interface Safeguards {
+  mask?: Mask;
+  /** For a command outside the sandbox. */
+  finish?: Confined['finish'];
+}
 
 export interface PlannedCall {
   /** The file, pattern or command. */
@@ -66,7 +80,7 @@ export interface PlannedCall {
   preview?(): Preview | Promise<Preview>;
   /** Lets `run`'s process start, idle, during the checkpoint. Returns the way to end one that `run` has not used. */
   warmUp?(): () => void;
-  /** A command must be started through `confine`, where that is given. Without it, `safeguards` may be. */
+  /** A command must be started through `confine`, where that is given. */
   run(confine?: Confine, safeguards?: Safeguards): ToolOutput | Promise<ToolOutput>;
 }
 
@@ -117,6 +131,8 @@ export interface ToolContext {
   /** Absent when there is nobody to ask. */
   ask: Ask | undefined;
   tools(): readonly Tool[];
+  /** The values that the model is not shown in this text of the file at `path`. */
+  secretsIn(text: string, path: string): string[];
   /** Shows the user the tail of a running call's output. */
   progress(text: string): void;
   /** Tells the model something at its next step. */

@@ -1,120 +1,162 @@
-import { basename, join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
-import type { Confined } from '../core/sandbox.ts';
-import { readIfOrdinary, stampOf } from './files.ts';
-import { MASK, MAX_MASKED_BYTES, type Replacement, replacementsIn } from './secret-values.ts';
+import { basename } from 'node:path';
+import type { Mask } from '../core/tool.ts';
+import { readIfOrdinary, stampOf, statOf } from './files.ts';
+import { MAX_MASKED_BYTES, type Replacement, replacementsIn } from './secret-values.ts';
 
 // Output is handled as one character a byte, so that all but the secrets passes unchanged.
 
 interface Scope {
-  /** The secret files that are there now. */
-  files: string[];
-  /** Those that may appear while the command runs. */
+  /** Whether the model may see this secret file's values. */
+  isOpen(path: string): boolean;
+  /** The secret files that the call is expected to print. Their ordinary settings are masked too. */
+  isPrinted?(this: void, path: string): boolean;
+  /** The secret files that may appear while it runs. */
   later?(): string[];
-  /** For a file that has gone, or that a diff names. */
-  isMasked(this: void, path: string): boolean;
-  /** Where a diff's names start. */
-  root: string;
+}
+
+/** A secret file, or a copy of the one at `origin`. */
+interface Source {
+  origin: string;
+  stamp?: string;
+  size?: number;
+  text?: string;
 }
 
 const MAX_FILES = 50;
 /** A server may print what the user has saved since its start. */
 const REREAD_MS = 250;
-const DIFF_START = 'diff --';
-/** After a hunk's line numbers, git repeats an earlier line of the file. */
-const HUNK_MARKS = /^(@@+ .*? @@+ ?|[ +-])/;
+/** What a line number or a diff puts before a file's line. */
+const MARKS = /[\d\s:+-]{0,12}$/;
 
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
+const asText = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
 
-function replacerFor(masks: ReadonlyMap<string, string>): (text: string) => string {
-  if (masks.size === 0) return (text) => text;
-  const secrets = [...masks.keys()].sort((one, other) => other.length - one.length);
-  const pattern = new RegExp(secrets.map((secret) => secret.replace(/[^\w]/g, '\\$&')).join('|'), 'g');
-  return (text) => text.replace(pattern, (found) => masks.get(found) ?? MASK);
+/** A project may have many keys for its tests, which must not crowd out its `.env`. */
+export function envFirst<Item>(items: Item[], pathOf: (item: Item) => string): Item[] {
+  return [...new Set([...items.filter((item) => basename(pathOf(item)).includes('env')), ...items])];
 }
 
-/** Masks what a diff shows of a secret file, since a stash or a commit has values that no file has now. */
-class DiffMask {
-  /** The secret file whose diff is passing. */
-  #file: string | undefined;
-  #isInHunks = false;
+/** Finds and replaces a fixed set of secrets. */
+class Matcher {
+  readonly #secrets: string[];
+  readonly #pattern: RegExp;
 
-  constructor(readonly scope: Scope) {}
-
-  /** Whether a line that starts so must be seen whole. */
-  awaits(start: string): boolean {
-    return this.#file !== undefined || DIFF_START.startsWith(start.slice(0, DIFF_START.length));
+  /** `file` is given for an ordinary setting, which is masked only as a line of the file of that name. */
+  constructor(readonly masks: ReadonlyMap<string, { shown: string; file?: string }>) {
+    this.#secrets = [...masks.keys()].sort((one, other) => other.length - one.length);
+    this.#pattern = new RegExp(this.#secrets.map((secret) => secret.replace(/\W/g, '\\$&')).join('|'), 'g');
   }
 
-  apply(text: string): string {
-    if (!this.#file && !text.includes(DIFF_START)) return text;
-    const parts: { file?: string; lines: string[] }[] = [];
-    for (const line of text.match(/[^\n]+\n?|\n/g) ?? []) {
-      const file = this.#fileOf(stripVTControlCharacters(line));
-      const last = parts.at(-1);
-      if (last && last.file === file) last.lines.push(line);
-      else parts.push({ file, lines: [line] });
-    }
-    return parts.map(({ file, lines }) => (file ? maskHunks(lines, file) : lines.join(''))).join('');
+  replace(text: string): string {
+    if (this.masks.size === 0) return text;
+    return text.replace(this.#pattern, (found, at: number) => {
+      const { shown = '', file } = this.masks.get(found) ?? {};
+      if (!file) return shown;
+      const before = text.slice(text.lastIndexOf('\n', at) + 1, at).replace(MARKS, '');
+      // The setting may hold a secret, as an address holds a password.
+      return !before || before.endsWith(file) ? shown : found[0] + this.replace(found.slice(1));
+    });
   }
 
-  /** The secret file that the next line is from, if any. */
-  #fileOf(line: string): string | undefined {
-    const { root, isMasked } = this.scope;
-    if (line.startsWith(DIFF_START)) {
-      const names = line.trimEnd().split(' ').slice(2);
-      this.#file = names.map((name) => join(root, name.replace(/^"?(\w\/)?|"$/g, ''))).find(isMasked);
-      this.#isInHunks = false;
-    } else if (line.startsWith('@@')) this.#isInHunks = true;
-    else if (this.#isInHunks && !/^[ +\\\n-]/.test(line)) this.#file = undefined;
-    return this.#isInHunks ? this.#file : undefined;
+  /** Where the end of the text starts that more output could make a secret of. */
+  undecidedFrom(text: string): number {
+    // No secret spans lines.
+    const line = text.lastIndexOf('\n') + 1;
+    const begins = (end: string): boolean => this.#secrets.some((one) => one !== end && one.startsWith(end));
+    let at = Math.max(line, text.length - (this.#secrets[0]?.length ?? 0));
+    while (at < text.length && !begins(text.slice(at))) at++;
+    // A whole secret may end with the start of another.
+    for (const { 0: found, index } of at < text.length ? text.slice(line).matchAll(this.#pattern) : [])
+      if (line + index < at) at = Math.max(at, line + index + found.length);
+    return at;
   }
-}
-
-function maskHunks(lines: string[], file: string): string {
-  const content = lines.map((line) => stripVTControlCharacters(line).replace(HUNK_MARKS, '').trimEnd()).join('\n');
-  return replacerFor(new Map(replacementsIn(content, file)))(lines.join(''));
 }
 
 /** The secrets that a run has seen. They stay masked when their file is stashed, moved or changed. */
 export class Secrets {
-  readonly #byFile = new Map<string, Map<string, string>>();
+  /** The ids of git's objects that have been learnt. */
+  readonly objects = new Set<string>();
+  readonly #byFile = new Map<string, Map<string, Replacement>>();
+  #sources = new Map<string, Source>();
+  /** As they were before they changed or went, until the next look for where their texts are now. */
+  readonly #lost: Source[] = [];
+  #version = 0;
 
-  /** For one command's output. */
-  mask(scope: Scope): Confined['mask'] {
-    const masks = new Map([...this.#byFile].flatMap(([path, file]) => (scope.isMasked(path) ? [...file] : [])));
-    const [diffs, stamps] = [new DiffMask(scope), new Map<string, string>()];
-    let replace = replacerFor(masks);
-    let [held, readAt] = ['', 0];
-    const read = (paths: string[]): void => {
-      const count = masks.size;
-      // A project may have many keys for its tests.
-      const ranked = new Set([...paths.filter((path) => basename(path).includes('env')), ...paths]);
-      for (const path of [...ranked].slice(0, MAX_FILES).filter((one) => stamps.get(one) !== stampOf(one))) {
-        stamps.set(path, stampOf(path));
-        for (const [secret, shown] of this.#learn(path)) masks.set(secret, shown);
-      }
-      readAt = Date.now();
-      if (masks.size > count) replace = replacerFor(masks);
+  /** Reads these secret files, and the known ones that have changed. `copies` gives an origin for each path. */
+  add(paths: string[], copies: Record<string, string> = {}): void {
+    const added = [...Object.keys(copies), ...paths].map((path) => [path, { origin: copies[path] ?? path }] as const);
+    this.#sources = new Map<string, Source>([...added, ...this.#sources]);
+    for (const [path, source] of envFirst([...this.#sources], ([, { origin }]) => origin).slice(0, MAX_FILES)) {
+      const stamp = stampOf(path);
+      if (stamp === source.stamp) continue;
+      const text = readIfOrdinary(path, MAX_MASKED_BYTES);
+      if (source.text && source.text !== text) this.#lost.push(source);
+      if (text === undefined) this.#sources.delete(path);
+      else this.#sources.set(path, { origin: source.origin, stamp, size: statOf(path)?.size, text });
+      if (text) this.learn(source.origin, text);
+    }
+  }
+
+  /** Takes a text that the secret file at `path` has, or once had. */
+  learn(path: string, text: string): void {
+    const found = replacementsIn(text, path).map((one) => [asBytes(one[0]), one] as const);
+    this.#byFile.set(path, new Map([...(this.#byFile.get(path) ?? []), ...found]));
+    this.#version++;
+  }
+
+  /** The files that now have a text which a secret file has lost, each with that file's path. */
+  findMoved(candidates: () => string[]): Record<string, string> {
+    this.add([]);
+    const lost = this.#lost.splice(0);
+    const copies = (lost.length > 0 ? candidates() : []).flatMap((path) => {
+      const size = statOf(path)?.size;
+      const source = lost.find((one) => one.size === size && one.text === readIfOrdinary(path));
+      return source ? [[path, source.origin] as const] : [];
+    });
+    return Object.fromEntries(copies);
+  }
+
+  /** For one call. */
+  mask(scope: Scope): Mask {
+    let [matcher, version, held, readAt, isUsed] = [new Matcher(new Map()), 0, '', Date.now(), false];
+    const current = (): Matcher => {
+      if (version !== this.#version) [matcher, version] = [this.#matcherFor(scope), this.#version];
+      return matcher;
     };
-    read(scope.files);
-    return (chunk) => {
-      if (Date.now() - readAt > REREAD_MS) read([...scope.files, ...(scope.later?.() ?? [])]);
-      const text = held + (chunk?.toString('latin1') ?? '');
-      // No secret spans lines, so only an unfinished line can hold the start of one.
-      const rest = text.slice(text.lastIndexOf('\n') + 1);
-      held = chunk && rest.length < MAX_MASKED_BYTES && (masks.size > 0 || diffs.awaits(rest)) ? rest : '';
-      return Buffer.from(replace(diffs.apply(text.slice(0, text.length - held.length))), 'latin1');
+    const replace = (bytes: string): string => {
+      const shown = current().replace(bytes);
+      isUsed ||= shown !== bytes;
+      return shown;
+    };
+    return {
+      isUsed: () => isUsed,
+      secretsIn: (text) => [...current().masks.keys()].map(asText).filter((secret) => text.includes(secret)),
+      text: (text) => (current().masks.size > 0 ? asText(replace(asBytes(text))) : text),
+      stream: (chunk) => {
+        if (Date.now() - readAt > REREAD_MS) {
+          this.add(scope.later?.() ?? []);
+          readAt = Date.now();
+        }
+        const text = held + (chunk?.toString('latin1') ?? '');
+        const end = chunk ? current().undecidedFrom(text) : text.length;
+        held = text.slice(end);
+        return Buffer.from(replace(text.slice(0, end)), 'latin1');
+      },
     };
   }
 
-  #learn(path: string): Replacement[] {
-    const found = replacementsIn(readIfOrdinary(path, MAX_MASKED_BYTES) ?? '', path).map(
-      ([secret, shown]): Replacement => [asBytes(secret), asBytes(shown)],
-    );
-    // A line such as `PORT=3000` is masked only for standing in that file.
-    const lasting = found.filter(([, shown]) => shown === MASK || shown === `:${MASK}@`);
-    this.#byFile.set(path, new Map([...(this.#byFile.get(path) ?? []), ...lasting]));
-    return found;
+  #matcherFor(scope: Scope): Matcher {
+    const masks = new Map<string, { shown: string; file?: string }>();
+    const open: string[] = [];
+    for (const [path, replacements] of this.#byFile) {
+      if (scope.isOpen(path)) open.push(...replacements.keys());
+      const file = scope.isPrinted?.(path) && asBytes(basename(path));
+      for (const [secret, [, shown, isSetting]] of replacements)
+        if (!isSetting) masks.set(secret, { shown: asBytes(shown) });
+        else if (file) masks.set(secret, { shown: asBytes(shown), file });
+    }
+    // An open file shows whole, also where another file has the same value.
+    for (const secret of open) masks.delete(secret);
+    return new Matcher(masks);
   }
 }

@@ -2,8 +2,8 @@ import { basename, dirname, join } from 'node:path';
 import querystring from 'node:querystring';
 import { readIfOrdinary, realPath, statOf } from './files.ts';
 
-/** A text to look for, and what takes its place. */
-export type Replacement = [secret: string, shown: string];
+/** A text to look for, and what takes its place. A setting, such as `PORT=3000`, is no secret in other files. */
+export type Replacement = [secret: string, shown: string, isSetting?: boolean];
 
 export const MASK = '[masked]';
 export const MAX_MASKED_BYTES = 64 * 1024;
@@ -12,16 +12,21 @@ const ASSIGNMENT =
 /** The same, where a quoted value may have several lines. */
 const ENTRY = /^([ \t]*(?:export[ \t]+)?[\w.-]+[ \t]*=[ \t]*)("(?:\\[^]|[^"\\])*"?|'[^']*'?|`[^`]*`?)?.*|^.+/gm;
 const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth(?!or(?!iz))|salt|dsn|private|mnemonic/i;
+/** For a value of plain words, which `KEYCLOAK_REALM`, `AUTH_STRATEGY` and `MAX_TOKENS` have too. */
+const SURELY_SECRET_NAME =
+  /(key|token|secret|(?<!by)pass(word|wd|phrase)?|pwd|credentials?|salt|mnemonic)(?![a-z])|auth(orization)?$/i;
 /** These tell of a secret and hold none, but for the parts of an address that are looked at by themselves. */
 const ABOUT_SECRET =
   /_(ur[li]|host|domain|path|file|dir|provider|type|mode|method|(user)?name|user|ttl|expir\w+|timeout|length|algorithm|issuer|audience|region|enabled|prefix)$/i;
 /** What examples give as a password. The project's other files are full of these words. */
 const STAND_IN =
-  /^(postgres(ql)?|mariadb|mongodb|rabbitmq|elastic|keycloak|password|secret|example|default|development|localhost|testing|docker|minioadmin|change[-_]?(me|this|it)|your[-_][a-z_-]+)$/i;
+  /^(postgres(ql)?|mariadb|mongodb|rabbitmq|elastic|keycloak|password|secret|example|default|development|localhost|testing|docker|minioadmin|change[-_]?(me|this|it)|your[-_][a-z_-]+|true|false)$/i;
 /** Anybody may read these, so what they hold is no secret. */
 const PUBLIC_NEIGHBOURS = ['.env.example', '.env.sample', '.env.template', 'docker-compose.yml', 'compose.yaml'];
 /** By itself, a short or ordinary value such as `true` or `development` would be masked all over the output. */
-const LOOKS_RANDOM = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;
+const LONG_AND_MIXED = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;
+/** A part of a name, a model's id, a date or an address. */
+const WORD = /^([a-z]{1,14}\d{0,2}|\d{1,8}|[a-z\d]{0,5})$/i;
 const MIN_SECRET_LENGTH = 6;
 /** As in a URL, or in `user:password@tcp(host)/name`. The password may hold an `@` or a `/`. */
 const LOGIN = /(?:^|:\/\/)([^\s/:@]*)(?::(?!\/\/)(\S*))?@/g;
@@ -38,10 +43,17 @@ const HOLDS_SETTINGS = /\.(json|ya?ml|toml|ini|cnf|tfstate(\.backup)?|pypirc|s3c
 
 export const isTooLargeToMask = (path: string): boolean => (statOf(realPath(path))?.size ?? 0) > MAX_MASKED_BYTES;
 
+const isWords = (value: string): boolean => value.split(/[\s_.,:/@=?&*-]/).every((part) => WORD.test(part));
+const looksRandom = (value: string): boolean => LONG_AND_MIXED.test(value) && !isWords(value);
+
+function namesSecret(name: string, value: string): boolean {
+  return (isWords(value) ? SURELY_SECRET_NAME : SECRET_NAME).test(name) && !ABOUT_SECRET.test(name);
+}
+
 /** The secrets within a value, each as it is written and as a program would decode or encode it. */
 function secretPartsOf(value: string): string[] {
   const logins = [...value.matchAll(LOGIN)].flatMap(([, user = '', password = '']) => [
-    LOOKS_RANDOM.test(user) ? user : '',
+    looksRandom(user) ? user : '',
     // In `shop://shop:shop@db` it is a word that the output is full of.
     password === user || value.startsWith(`${password}:`) ? '' : password,
   ]);
@@ -50,7 +62,7 @@ function secretPartsOf(value: string): string[] {
   );
   const token = /^(?:Bearer|Basic|Token) (\S+)$/i.exec(value)?.[1] ?? '';
   // As in the address of a webhook.
-  const steps = /^https?:/.test(value) ? value.split(/[/?#]/).filter((step) => LOOKS_RANDOM.test(step)) : [];
+  const steps = /^https?:/.test(value) ? value.split(/[/?#]/).filter(looksRandom) : [];
   return [...logins, ...parameters, ...steps, token].filter(Boolean).flatMap((part) => {
     const decoded = querystring.unescape(part);
     const { password } = Object.assign(new URL('x://host'), { password: part });
@@ -60,8 +72,7 @@ function secretPartsOf(value: string): string[] {
 
 /** The texts that are secret wherever they show. */
 function secretsOf(name: string, value: string): string[] {
-  const isNamed = SECRET_NAME.test(name) && !ABOUT_SECRET.test(name);
-  const isSecret = isNamed || LOOKS_RANDOM.test(value) || value.includes('PRIVATE KEY-----');
+  const isSecret = namesSecret(name, value) || looksRandom(value) || value.includes('PRIVATE KEY-----');
   return [...(isSecret ? [value] : []), ...secretPartsOf(value)]
     .flatMap((secret) => [...secret.split('\n'), ...secret.split(LINE_BREAK)].map((line) => line.trim()))
     .filter((line) => line.length >= MIN_SECRET_LENGTH && !STAND_IN.test(line) && !/^-----[A-Z ]+-----$/.test(line));
@@ -82,26 +93,34 @@ function readingsOf(line: string, value: string): string[] {
 
 const masked = (secret: string): Replacement => [secret, MASK];
 
+/** Between its marks, even a short password is safe to mask. */
+function loginIn(value: string): Replacement[] {
+  const [, user, password] = /:\/\/([^/:@]*):([^/@]+)@/.exec(value) ?? [];
+  return password && password !== user && !STAND_IN.test(password) ? [[`:${password}@`, `:${MASK}@`]] : [];
+}
+
 /** `known` is what anybody may read. */
 function replacementsInLine(line: string, path: string, known: string): Replacement[] {
   const [, name = '', ...forms] = ASSIGNMENT.exec(line) ?? [];
   const value = forms.find(Boolean) ?? '';
-  if (LOOKS_RANDOM.test(line) && value.length < 2) return [masked(line)];
+  if (looksRandom(line) && value.length < 2) return [masked(line)];
   if (!name) return secretsOfLine(line, path).map(masked);
   // The padding of a key's last line is no value.
   if (/^=*$/.test(value)) return [];
-  const password = /:\/\/[^/:@]*(:[^/@]+@)/.exec(value)?.[1];
+  const isSetting = STAND_IN.test(value) || (isWords(value) && !namesSecret(name, value));
   const at = line.indexOf(value, line.search(/[=:]/));
   const assignment = line.slice(0, at + value.length);
   // What follows a value may be more of it, or a comment with an older one.
   const starts = HOLDS_SETTINGS.test(path) ? [] : [assignment, ...(line.includes('#', at) ? [line.trimEnd()] : [])];
   return [
-    ...starts.filter((start) => !known.includes(start)).map((start): Replacement => [start, line.slice(0, at) + MASK]),
+    ...starts
+      .filter((start) => !known.includes(start))
+      .map((start): Replacement => [start, line.slice(0, at) + MASK, isSetting]),
     ...readingsOf(line, value)
       .flatMap((reading) => secretsOf(name, reading))
       .filter((secret) => !known.includes(secret))
       .map(masked),
-    ...(password ? [[password, `:${MASK}@`] satisfies Replacement] : []),
+    ...loginIn(value),
   ];
 }
 
@@ -115,7 +134,7 @@ export function replacementsIn(text: string, path: string): Replacement[] {
   const keys = (text.match(/(?<=PRIVATE KEY-----\n)[^-]+/g) ?? []).flatMap((key) => secretsOf('key', key));
   const inComments = (text.match(/(?<!\S)#.*/g) ?? [])
     .flatMap((comment) => comment.split(/[\s"',;()]+/))
-    .filter((word) => LOOKS_RANDOM.test(word));
+    .filter(looksRandom);
   return [
     ...[...ofSeveralLines, ...keys, ...inComments].map(masked),
     ...text.split('\n').flatMap((line) => replacementsInLine(line, path, known)),

@@ -13,7 +13,6 @@ import { clip } from '../core/text.ts';
 import { defineTool, type Safeguards, type ToolContext, type ToolOutput } from '../core/tool.ts';
 import { resultBytes } from '../core/window.ts';
 import { ABORTED, BASH_FLAGS, type ProcessExit, runProcess } from '../host/process.ts';
-import { MASK } from '../host/secret-values.ts';
 import { BOOLEAN, NUMBER, objectOf, STRING, type TypeOf } from './parameters.ts';
 import { exitOneIsAnswer } from './shell/answers.ts';
 import { chosenBash, launchOf } from './shell/launch.ts';
@@ -53,7 +52,7 @@ export const bashTool = defineTool<BashInput>({
       run(confine, safeguards) {
         const shell = warm ?? startShell(input, cwd, context, { confine });
         warm = undefined;
-        shell.command.safeguards ??= safeguards;
+        shell.command.safeguards = safeguards;
         return runIn(shell, context);
       },
     };
@@ -101,9 +100,9 @@ interface Command extends BashInput {
   stopping: AbortController;
   startedAt: number;
   confine?: Confine;
-  /** The sandbox's own, or those that a waiting shell gets with its command. */
+  /** A waiting shell gets them with its command. */
   safeguards?: Safeguards;
-  /** What they have to say, once the command has ended. */
+  /** What they and the sandbox have to say, once the command has ended. */
   notes: string[];
 }
 
@@ -167,7 +166,6 @@ async function runIn({ command, running, release }: Shell, context: ToolContext)
   const notes = [
     wrapperComplaint(exit, context),
     failure,
-    maskNote(stdout),
     ...command.notes,
     exit.leftover && say('leftover', { id: command.id }),
     move,
@@ -222,7 +220,6 @@ async function execute(
   const plain = { file: chosenBash(env) ?? 'bash', args: [...BASH_FLAGS, script], cwd, env };
   const confined = await confine?.(plain, command);
   const launch = confined ?? plain;
-  call.safeguards ??= confined;
   const exit = await runProcess(launch.file, launch.args, {
     cwd: launch.cwd,
     env: launch.env,
@@ -232,16 +229,17 @@ async function execute(
     terminal: user?.terminal,
     keepBytes: 8192,
     onOutput(chunk, stream) {
-      if (stream === 'stdout') output.add(call.safeguards?.mask(chunk) ?? chunk);
+      if (stream === 'stdout') output.add(call.safeguards?.mask?.stream(chunk) ?? chunk);
       if (output.size > MAX_OUTPUT_BYTES) stopping.abort();
     },
   }).finally(() => {
-    if (call.safeguards) output.add(call.safeguards.mask());
+    if (call.safeguards?.mask) output.add(call.safeguards.mask.stream());
     output.close();
   });
   // Until the script has taken over its stderr, only the sandbox itself can have failed.
   if (confined && /^(bwrap|nsenter): /.test(exit.stderr)) notes.push(exit.stderr.trim());
-  notes.push(...((await call.safeguards?.finish(output.tail(PROGRESS_BYTES), exit.code !== 0)) ?? []));
+  const { finish } = { ...call.safeguards, ...confined };
+  notes.push(...((await finish?.(output.tail(PROGRESS_BYTES), exit.code !== 0)) ?? []));
   const free = background.find(id) ? `${id}-rest` : id;
   if (exit.leftover) background.add({ id: free, kind: 'command', title: command, ...exit.leftover });
   return exit;
@@ -251,11 +249,6 @@ function shown({ output, command }: Command, usual: number, context: ToolContext
   const chosen = countIn(context.workspace.env.BASH_MAX_OUTPUT_LENGTH) ?? SHOWN_BYTES;
   const limit = usual === SHOWN_BYTES ? chosen : Math.min(chosen, usual);
   return present(output, command, resultBytes(limit, context.contextWindow), hasFailed).replace(/(?<!\n)\n+$/, '');
-}
-
-/** Or the model might copy the mask into a file. After a `=` it explains itself. */
-function maskNote(shown: string): string | undefined {
-  return shown.replaceAll(`=${MASK}`, '').includes(MASK) ? say('masked') : undefined;
 }
 
 function failureOf({ code, aborted }: ProcessExit, output: Output): string | undefined {

@@ -1,6 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { call, scenario } from '../support/scenario.ts';
+import { withMaskNote } from '../tools/support.ts';
 
 const USER = '~/.claude/settings.json';
 const bash = (command) => call('Bash', { command });
@@ -121,7 +122,7 @@ test.each([[[]], [['--no-session-persistence']]])(
     const { run, api } = await scenario([[...masked, ...asking].map(bash), 'Done.'], { files: SECRETS });
     await run(['-p', 'go', '--allowedTools', 'Bash', ...flags]);
     expect(api.requests[1].results.map(({ text }) => text)).toEqual([
-      'API_KEY=[masked]',
+      withMaskNote('API_KEY=[masked]'),
       expect.stringContaining('TOKEN=[masked]'),
       expect.stringMatching(/^\[masked\]\n.*real text/),
       ...asking.map(() => expect.stringContaining('usually holds secrets')),
@@ -149,5 +150,5 @@ test('an approval shows the secret file that it was about, and no other', async 
     files: { ...SECRETS, [USER]: { hooks } },
   });
   await run(['-p', 'go']);
-  expect(api.requests[1].results[0].text).toBe('API_KEY=dummy-of-the-root\nTOKEN=[masked]');
+  expect(api.requests[1].results[0].text).toBe(withMaskNote('API_KEY=dummy-of-the-root\nTOKEN=[masked]'));
 });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { REPOSITORY } from '../support/sandbox.ts';
 import { call } from '../support/scenario.ts';
-import { bash, read, write } from '../tools/support.ts';
+import { bash, read, withMaskNote, write } from '../tools/support.ts';
 import { AUTO, BWRAP, confined, SETTINGS, serve, test } from './support.ts';
 
 test('a whole feature runs without a question, is summed up, and leaves nothing else behind', async () => {
@@ -89,7 +89,7 @@ test('credentials, our state and sockets are hidden, and .env is readable but ma
   expect(results.join()).not.toMatch(/private-key|npm-token|state-text|deploy-token|db-password|abcdef/);
   expect(agent.seen).toEqual([]);
   expect(results.slice(3)).toEqual([
-    'API_KEY=[masked]\nMODE=[masked]',
+    withMaskNote('API_KEY=[masked]\nMODE=[masked]'),
     expect.stringMatching(/^13 \[masked\] development\n/),
   ]);
 });

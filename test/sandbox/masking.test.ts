@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { call } from '../support/fake-api.ts';
+import { withMaskNote } from '../tools/support.ts';
 import { confined, test } from './support.ts';
 
 const ENV = `DATABASE_URL=postgres://app:hushpw987@localhost/shop
@@ -135,7 +136,7 @@ test.for(['cat ~/other/.env', 'grep -rh TOKEN ~/other', 'source ~/other/.env; ec
   'a secret file outside the project is masked for %s',
   async (command) => {
     const box = await confined({ '~/other/.env': 'TOKEN=hushhush\n' });
-    expect(await box.auto([command])).toEqual(['TOKEN=[masked]']);
+    expect(await box.auto([command])).toEqual([withMaskNote('TOKEN=[masked]')]);
   },
 );
 
@@ -144,7 +145,7 @@ test('.env is masked beside many keys, and a secret file that is too large to ma
   const large = `{"password": "hushState"${' '.repeat(70_000)}}`;
   const box = await confined({ ...keys, 'z/z/.env': 'TOKEN=hushhush\n', show: 'cat z/z/.env', 'a.tfstate': large });
   expect(await box.auto(['sh show', 'cat a.tfstate'])).toEqual([
-    'TOKEN=[masked]',
+    withMaskNote('TOKEN=[masked]'),
     expect.stringContaining('usually holds secrets'),
   ]);
 });
@@ -152,7 +153,7 @@ test('.env is masked beside many keys, and a secret file that is too large to ma
 test('a secret stays masked when its file has been moved, and a setting does not', async () => {
   const box = await confined({ '.env': 'PORT=3000\nAPI_TOKEN=hushone\n' });
   const [, moved] = await box.auto(['mv .env old.txt', 'cat old.txt']);
-  expect(moved).toBe('PORT=3000\nAPI_TOKEN=[masked]');
+  expect(moved).toBe(withMaskNote('PORT=3000\nAPI_TOKEN=[masked]'));
 });
 
 test.for([

@@ -1,7 +1,7 @@
 import { linkSync, mkdirSync, renameSync, truncateSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { bash } from '../tools/support.ts';
+import { bash, withMaskNote } from '../tools/support.ts';
 import { AUTO, confined, SETTINGS, test } from './support.ts';
 
 const FILES = { '.gitignore': 'node_modules\n.next\nhuge\nlocal\n', 'src/a/x': '', '.next/a/x': '', '~/work/a/x': '' };
@@ -30,7 +30,7 @@ test.for(['grep -rh TOKEN .', 'sh show'])('new secret files are masked for the n
   const paths = ['.env', 'src/a/.env', '.next/a/.env', '.next/new/.env.local', 'huge/.env', 'local/.env'];
   const save = () => box.write(Object.fromEntries(paths.map((path) => [path, `TOKEN=hush-${path}\n`])));
   const result = await after(box, save, command.replace('TOKEN .', 'TOKEN= . --exclude-dir=.git --exclude=blob'));
-  expect(result).toBe(paths.map(() => 'TOKEN=[masked]').join('\n'));
+  expect(result).toBe(withMaskNote(paths.map(() => 'TOKEN=[masked]').join('\n')));
 });
 
 test.for(

@@ -125,6 +125,7 @@ test('Write leaves alone a file that changed since it was read, and Edit looks a
     workspace: { cwd, shellCwd: cwd, outputDir: cwd, env: {} },
     log,
     gate: { canRead: () => true },
+    secretsIn: () => [],
   });
   expect((await planned.preview()).hunks).toEqual([{ oldStart: 1, newStart: 1, lines: [' 1', '-two', '+2'] }]);
   save({ a: 'two, two\n' });

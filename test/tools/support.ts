@@ -43,5 +43,9 @@ export const failures = (results) => texts(results.filter(({ is_error }) => is_e
 /** Runs a tool in this process, with only the parts of a context that the test gives. */
 export async function runTool(tool, input, context) {
   const usual = { callId: 'call', signal: new AbortController().signal, languageServers: { async check() {} } };
-  return (await tool.plan(input, { ...usual, ...context })).run();
+  return (await tool.plan(input, { ...usual, secretsIn: () => [], ...context })).run();
 }
+
+/** A result in which something was masked. */
+export const withMaskNote = (text) =>
+  `${text}\n[Each [masked] hides a value from a secret file. Programs and files have the real text.]`;

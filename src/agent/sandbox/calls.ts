@@ -1,13 +1,12 @@
 import say from '../../../prompts/sandbox.md';
 import type { Confine, Confined, Confinement, Launch } from '../../core/sandbox.ts';
-import { childrenOf, displayPath, isInsideAny, realPath } from '../../host/files.ts';
+import { displayPath, isInsideAny, realPath } from '../../host/files.ts';
 import type { Backend } from '../../host/sandbox/backend.ts';
 import { cacheIn, watchPrograms } from '../../host/sandbox/environment.ts';
 import { staleFilesOf } from '../../host/sandbox/stale.ts';
 import { folderOf, type Places, readOnlyConfinement, viewFor } from '../../host/sandbox/view.ts';
 import { listPaths } from '../../host/sandbox/watch.ts';
 import type { SandboxSettings } from '../../permissions/sandbox-settings.ts';
-import { holdsSecrets, mayHoldSecrets } from '../../permissions/secret-files.ts';
 import { mayOpenGitConfig } from '../../permissions/shell/git-config.ts';
 import type { Gap } from '../../rewind/gaps.ts';
 import type { Agent } from '../agent.ts';
@@ -52,17 +51,12 @@ interface Call {
 const CHANGES_PACKAGES = /\b(pnpm|bun|yarn|uv|pip3?) (-\S+ )*(add|i|install|remove|rm|uninstall|up|update|sync)\b/;
 
 /** What is `expected` may lie outside the working folders. A mask for a hidden file would confirm a guess at it. */
-function maskFor({ agent, secrets: expected = [] }: Call, confinement: Confinement): Confined['mask'] {
+function addSecrets({ agent, secrets: expected = [] }: Call, confinement: Confinement): void {
   const { secretFiles, folders, hidden, visible } = confinement;
   const seen = expected
     .map(realPath)
     .filter((path) => !isInsideAny(hidden, path) || isInsideAny([...visible, ...folders], path));
-  return agent.run.secrets.mask({
-    files: [...seen, ...secretFiles],
-    later: () => folders.flatMap(childrenOf).filter(holdsSecrets),
-    isMasked: mayHoldSecrets,
-    root: agent.workspace.projectRoot,
-  });
+  agent.run.secrets.add([...seen, ...secretFiles]);
 }
 
 /** Takes each command into the sandbox, and tells its model what happened there. */
@@ -218,7 +212,8 @@ export class ConfinedCalls {
       call.notes.clear();
       return notes;
     };
-    return { ...wrapped, mask: maskFor(call, confinement), finish };
+    addSecrets(call, confinement);
+    return { ...wrapped, finish };
   }
 
   /** Before a command that may change files, and that can also write in `scratch`. */

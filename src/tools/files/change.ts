@@ -11,6 +11,7 @@ import { hunksOf } from './hunks.ts';
 import { kindOf, notFound, statOrdinary } from './kind.ts';
 import { type Knowledge, knowledgeOf, noteUnseen, noteWriting, requireKnown } from './known.ts';
 import { applySplices, type Splice } from './line-ends.ts';
+import { requireSecretsKept } from './masked.ts';
 import { newErrors } from './new-errors.ts';
 
 const MAX_BYTES = 100 * MB;
@@ -55,6 +56,7 @@ function prepareChange(path: string, changer: Changer, context: ToolContext): Pr
   const file = load(path, changer, context);
   const change = changer.change(file);
   for (const { text } of change.splices) requireEncodable(file, text);
+  requireSecretsKept(path, file.text, change.splices, context);
   return { ...change, file, hunks: hunksOf(file.text, change.splices) };
 }
 

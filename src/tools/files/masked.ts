@@ -1,12 +1,14 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import say from '../../../prompts/tools/file-notes.md';
+import type { Entry } from '../../core/entry.ts';
 import { counted } from '../../core/text.ts';
 import type { PlannedCall, ToolContext, ToolOutput } from '../../core/tool.ts';
-import { readText, stampOf } from '../../host/files.ts';
+import { displayPath, readText, stampOf } from '../../host/files.ts';
 import { makePrivateFolder, writePrivate } from '../../host/private-files.ts';
-import { withoutValues } from '../../host/secret-values.ts';
+import { MASK, withoutValues } from '../../host/secret-values.ts';
 import { noteUnseen } from './known.ts';
+import { applySplices, type Splice } from './line-ends.ts';
 import { numbered } from './page.ts';
 
 type Run = PlannedCall['run'];
@@ -50,4 +52,23 @@ function showMasked(path: string, { log }: ToolContext): ToolOutput {
     summary: `${counted(lines.length, 'line')}, masked`,
     files: { [path]: stamp },
   };
+}
+
+function showsMask(entry: Entry): boolean {
+  const parts = entry.type === 'user' ? JSON.stringify(entry.parts) : '';
+  return parts.includes(say('has-masks')) || parts.includes(say('masked'));
+}
+
+/** Throws for a change that would write the mask for a secret, or drop a secret that the model has not seen. */
+export function requireSecretsKept(path: string, before: string, splices: Splice[], context: ToolContext): void {
+  const hidden = context.secretsIn(before, path);
+  const addsMask = splices.some(
+    ({ start, end, text }) => text.split(MASK).length > before.slice(start, end).split(MASK).length,
+  );
+  if (addsMask && (hidden.length > 0 || context.log.chain.some(showsMask))) throw new Error(say('mask-written'));
+  // An edit quotes what it removes.
+  if (hidden.length === 0 || !splices.some(({ start, end }) => end - start === before.length)) return;
+  const after = applySplices(before, splices);
+  if (hidden.some((secret) => !after.includes(secret)))
+    throw new Error(say('mask-dropped', { path: displayPath(context.workspace.cwd, path) }));
 }

@@ -1,5 +1,6 @@
 import say from '../../../prompts/tools/file-notes.md';
 import { clip } from '../../core/text.ts';
+import { MASK } from '../../host/secret-values.ts';
 import { numbered } from './page.ts';
 
 const MAX_SHOWN_LINES = 30;
@@ -13,6 +14,7 @@ const wordsOf = (line: string): Set<string> => new Set(line.toLowerCase().match(
 
 /** Shows the lines that the model probably meant, so that its next try can copy them. */
 export function describeMiss(text: string, sought: string): string {
+  if (sought.includes(MASK) && !text.includes(MASK)) return say('mask-quoted');
   const wanted = sought.replace(/^\d+→/gm, '').replace(/\n$/, '').split('\n');
   const lines = text.slice(0, MAX_SEARCHED).split('\n');
   const start = bestStart(lines, wanted);

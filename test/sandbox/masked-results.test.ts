@@ -1,0 +1,163 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { call } from '../support/fake-api.ts';
+import { bash, edit, read, write } from '../tools/support.ts';
+import { AUTO, confined, test } from './support.ts';
+
+const EDITS = ['--permission-mode', 'acceptEdits'];
+const CONFIG = 'const port = 1;\nconst key = "hush-of-the-api";\n';
+const FILES = { 'api/.env': 'API_KEY=hush-of-the-api\nDB_PASS=hush\n', 'config.js': CONFIG, copy: 'DB_PASS=hush\n' };
+const LOOKS = [read('config.js'), call('Grep', { pattern: 'key', output_mode: 'content' }), 'cat config.js'];
+
+function logsOf(box, ending = '.jsonl') {
+  const home = box.path('~/.mini-agent');
+  const names = readdirSync(home, { recursive: true }).filter((name) => name.endsWith(ending));
+  return names.map((name) => readFileSync(join(home, name), 'utf8')).join('\n');
+}
+
+test.for(['default', 'plan', 'auto'])('a secret in an ordinary file is masked for each tool in %s', async (mode) => {
+  const box = await confined(FILES);
+  const results = await box.auto([...LOOKS, read('copy')], {}, ['--permission-mode', mode]);
+  for (const result of results) expect(result).toMatch(/(key = "|DB_PASS=)\[masked\][^]*have the real text/);
+  expect(logsOf(box)).not.toContain('hush');
+});
+
+test.for(['acceptEdits --allowedTools Read(api/.env)', 'auto --allowedTools Read(api/.env)', 'bypassPermissions'])(
+  'a secret shows with %j',
+  async (mode) => {
+    const flags = ['--permission-mode', ...mode.split(' ')];
+    const box = await confined({ ...FILES, '.env.local': 'API_KEY=hush-of-the-api\n' });
+    for (const result of await box.auto([...LOOKS, read('api/.env')], {}, flags))
+      expect(result).toContain('hush-of-the-api');
+  },
+);
+
+test('a change cannot lose a masked value or write the mask, and an edit beside it works', async () => {
+  const box = await confined(FILES);
+  const seen = CONFIG.replace('hush-of-the-api', '[masked]');
+  const [, ...results] = await box.auto(
+    [
+      read('config.js'),
+      write('config.js', seen),
+      write('new.js', seen),
+      write('config.js', 'const port = 2;\n'),
+      edit('config.js', 'key = "[masked]"', 'token = "[masked]"'),
+      edit('config.js', 'let key =', 'var key ='),
+      edit('config.js', 'port = 1', 'port = 2'),
+    ],
+    {},
+    EDITS,
+  );
+  const expected = [
+    /^Nothing was/,
+    /^Nothing was/,
+    /would lose it/,
+    /before or after it/,
+    /nearest lines:\n.*masked/,
+    /^Edited config.js.$/,
+  ];
+  expect(results).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
+  expect([box.read('config.js'), box.exists('new.js')]).toEqual([CONFIG.replace('1', '2'), false]);
+  expect(logsOf(box)).not.toContain('hush');
+});
+
+test('an edit that fails before the question shows no secret', async () => {
+  const box = await confined(FILES);
+  box.api.script([edit('config.js', 'let key =', 'var key =')], 'Done.');
+  const asking = '-p --input-format=stream-json --output-format=stream-json --verbose --permission-prompt-tool=stdio';
+  const child = box.start(asking.split(' '), { stdin: 'pipe' });
+  child.stdin.write(`${JSON.stringify({ type: 'user', message: { role: 'user', content: 'go' } })}\n`);
+  await expect.poll(() => box.api.requests.length).toBe(2);
+  child.stdin.end();
+  expect(box.api.requests[1].results[0].text).toMatch(/^(?![^]*hush)[^]*const key = "\[masked\]"/);
+});
+
+test('the word [masked] can be written where it has stood for no secret', async () => {
+  const box = await confined(FILES);
+  await box.auto([write('redact.js', 'export default "[masked]";\n')], {}, EDITS);
+  expect(box.read('redact.js')).toContain('[masked]');
+});
+
+test.for([
+  'git show HEAD~1:.env',
+  'git log -p | grep KEY',
+  'git grep KEY HEAD~1',
+  'git diff | tail -n 3',
+  'git diff --cached | tail -n 3',
+  'git diff --word-diff HEAD~1',
+  'git cat-file -p $(git rev-parse HEAD~1:.env)',
+  'sh -c "git show HEAD~1:.env"',
+  'git -C inner show HEAD:.env',
+  'git show BLOB',
+  'git cat-file -p BLOB',
+  'git blame HEAD~1 .env',
+])('values that only git has are masked in the output of %s', async (command) => {
+  const box = await confined({ '.env': 'API_KEY=hush-first\n', '.gitignore': 'inner' });
+  const save = (name, value) => box.write({ [name]: `API_KEY=hush-${value}\n` });
+  save('.env', 'second');
+  box.git('commit', '-qam', 'second');
+  save('.env', 'staged');
+  box.git('add', '.env');
+  save('.env', 'now');
+  save('inner/.env', 'inner');
+  for (const args of [
+    ['init', '-q'],
+    ['add', '.env'],
+    ['commit', '-qm', 'inner'],
+    ['rm', '-q', '.env'],
+  ])
+    box.git('-C', 'inner', ...args);
+  const [shown] = await box.auto([command.replace('BLOB', box.git('rev-parse', 'HEAD~1:.env').trim())]);
+  expect(shown).toMatch(/^(?![^]*hush)[^]*API_KEY=\[masked\]/);
+});
+
+test('ordinary settings show in other files, and are masked in the secret file', async () => {
+  const settings = [
+    'NODE_ENV=production',
+    'PORT=3000',
+    'MODEL=claude-sonnet-4-5-20250929',
+    'MAX_TOKENS=100000',
+    'KEYCLOAK_REALM=master',
+    'POSTGRES_PASSWORD=postgres',
+    'DATABASE_URL=postgres://shop:shop@localhost:5432/shop',
+  ];
+  const text = settings.join('\n');
+  const box = await confined({ '.env': `${text}\nAPI_KEY=hushhush\n`, 'README.md': text, Dockerfile: 'ENV PORT=3000' });
+  const [printed, scripted, page, found, own] = await box.auto([
+    'cat README.md',
+    'touch a.txt; cat README.md',
+    read('README.md'),
+    'grep -rn PORT . --exclude-dir=.git | sort',
+    'cat .env',
+  ]);
+  expect([printed, scripted, page.replace(/^\d→/gm, '')]).toEqual([text, text, text]);
+  expect(found.split('\n')).toEqual(
+    expect.arrayContaining(['./.env:2:PORT=[masked]', './Dockerfile:1:ENV PORT=3000', './README.md:2:PORT=3000']),
+  );
+  expect(own).toMatch(/^(\w+=\[masked\]\n){8}.*real text/);
+});
+
+test.for([
+  ['mv .env settings.bak', 'settings.bak'],
+  ['cp .env one, rm .env, sh move', 'deep/two'],
+  ['mv .env /tmp/kept', '/tmp/kept'],
+])('a secret file stays masked in the next run after %s', async ([commands, path]) => {
+  const box = await confined({ '.env': 'API_KEY=hushhush\r\n', move: 'mkdir deep; mv one deep/two' });
+  await box.auto(commands.split(', '));
+  const results = await box.auto([`cat ${path}`, read(path)], {}, [...AUTO, '-c']);
+  for (const result of results) expect(result).toContain('API_KEY=[masked]');
+  expect(logsOf(box)).not.toContain('hush');
+});
+
+test('of an unfinished line, only what could start a secret is held back', async () => {
+  const waitFor = (name) => `until [ -e ${name} ]; do sleep 0.05; done`;
+  const server = `printf 'Listening... hush'; ${waitFor('go')}; printf 'hush, up'; ${waitFor('end')}`;
+  const box = await confined({ '.env': 'API_KEY=hushhush\n', server });
+  const running = box.auto([bash('sh server', { run_in_background: true }), waitFor('end')]);
+  await expect.poll(() => logsOf(box, '.log')).toBe('Listening... ');
+  box.write({ go: '' });
+  await expect.poll(() => logsOf(box, '.log')).toBe('Listening... [masked], up');
+  box.write({ end: '' });
+  await running;
+});
