@@ -15,9 +15,35 @@ const MIN_PROGRAM_BYTES = 100_000;
 /** From its own folder, those in which git looks for itself when it runs an alias or a rebase's commands. */
 const EXEC_PATHS = ['.', '../lib/git-core', '../libexec/git-core'];
 
+/**
+ * These would delete or clone first, and then fail at a read-only part. The last words of the error bring the model the
+ * note on a blocked write.
+ */
+const refusalFor = (
+  git: string,
+): string => `refuse() { echo "fatal: git $1 changed nothing, since it would stop halfway at $2: Read-only file system" >&2; exit 128; }
+check() {
+  # Past git's own options, and then without any flag.
+  while :; do case $1 in -C) cd "\${2:-.}" && shift 2 || return 0 ;; -c) shift 2 ;; -?*) shift ;; *) break ;; esac; done 2>/dev/null
+  for word; do shift; case $word in -*) ;; *) set -- "$@" "$word" ;; esac; done
+  action="$1 $2" target=$3
+  case $action in
+    'worktree remove') ${git} worktree list --porcelain | while read -r key tree; do
+      [ "$key" = worktree ] && [ -f "$tree/.git" ] && [ ! -w "$tree/.git" ] || continue
+      [ "$tree" -ef "$target" ] || [ "\${tree%/"$target"}" != "$tree" ] && refuse "$action" "$tree/.git"
+    done; [ $? != 128 ] ;;
+    'submodule add' | 'submodule deinit' | 'submodule absorbgitdirs') config=$(${git} rev-parse --git-path config 2>/dev/null)
+      [ ! -e "$config" ] || [ -w "$config" ] || refuse "$action" "$config" ;;
+    'submodule update') shut=$(${git} submodule -q foreach '[ ! -f .git ] || [ -w .git ] || echo "$displaypath"' 2>/dev/null)
+      [ -z "$shut" ] || refuse "$action" "the settings of $(echo $shut)" ;;
+  esac
+}
+case " $* " in *' worktree '* | *' submodule '*) (check "$@") || exit 128 ;; esac`;
+
 /** A git that a git command has started must not wait, since its parent is not done with the index. */
 const scriptFor = (git: string): string => `#!/bin/sh
 case \${0##*/} in git-*) set -- "\${0##*/git-}" "$@" ;; esac
+${refusalFor(git)}
 pause() {
   [ -n "$GIT_TRACE2_EVENT" ] && [ -e "$GIT_TRACE2_EVENT.open" ] && echo >> "$GIT_TRACE2_EVENT.paused" || return
   while [ -e "$GIT_TRACE2_EVENT.open" ] && [ -e "$GIT_TRACE2_EVENT.paused" ]; do ${systemProgram('sleep')} 0.005; done
