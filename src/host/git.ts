@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import type { SimpleGitOptions } from 'simple-git';
 import { unlessAborted } from '../core/abort.ts';
 import { attempt } from '../core/errors.ts';
+import { loadExeca } from './execa.ts';
 import { namesIn, readText } from './files.ts';
 import { gitFoldersOf } from './git-folders.ts';
 
@@ -60,6 +61,18 @@ export function readGit({ env, signal, ...repository }: Repository, args: string
     .finally(() => clearTimeout(timer));
 }
 
+/** Blocks. Only for a command that reads no working file, since it turns off no filter. Undefined on any failure. */
+export function readGitSync(
+  root: string,
+  args: string[],
+  { input, index }: { input?: string; index?: string },
+): Buffer | undefined {
+  const env = { ...environmentOf({ root, env: { PATH: process.env.PATH } }), GIT_INDEX_FILE: index };
+  const words = [...INERT.flatMap((setting) => ['-c', setting]), ...args];
+  const options = { cwd: root, env, extendEnv: false, input, timeout: READ_TIMEOUT_MS, stripFinalNewline: false };
+  return attempt(() => Buffer.from(loadExeca().execaSync('git', words, { ...options, encoding: 'buffer' }).stdout));
+}
+
 /** The variables that add settings to those that `env` gives git already. */
 export function withGitSettings(env: Repository['env'], settings: Record<string, string>): Record<string, string> {
   const variables: Record<string, string> = {};
@@ -112,11 +125,10 @@ export async function filtersOf(repository: Repository): Promise<{ name: string;
   }));
 }
 
-async function run(repository: Repository, args: string[], settings: string[]): Promise<string> {
-  const { root, trusted, workTree, maxOutput = Infinity, signal } = repository;
+function environmentOf({ root, env, trusted, workTree }: Repository): Repository['env'] {
   // A confined command could plant a `commondir` at any moment, to lead git to settings of its own.
   const commonFolder = !trusted && gitFoldersOf(join(root, '.git'))?.common;
-  const inherited = Object.entries(repository.env).filter(([name]) => !LEFT_OUT.test(name));
+  const inherited = Object.entries(env).filter(([name]) => !LEFT_OUT.test(name));
   const own = {
     GIT_OPTIONAL_LOCKS: '0',
     GIT_TERMINAL_PROMPT: '0',
@@ -126,7 +138,12 @@ async function run(repository: Repository, args: string[], settings: string[]): 
     // The user's own filter, such as `python -m nbstripout`, must not import the project's files.
     ...(!trusted && { ...OFFLINE, PYTHONSAFEPATH: '1' }),
   };
-  const env = { ...Object.fromEntries(inherited), ...own };
+  return { ...Object.fromEntries(inherited), ...own };
+}
+
+async function run(repository: Repository, args: string[], settings: string[]): Promise<string> {
+  const { root, maxOutput = Infinity, signal } = repository;
+  const env = environmentOf(repository);
   const full = new AbortController();
   const options: Partial<SimpleGitOptions> = {
     config: ['core.quotePath=false', ...settings],

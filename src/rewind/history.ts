@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { attempt } from '../core/errors.ts';
 import { counted, shellWord } from '../core/text.ts';
 import { findRepositoryRoot, statOf } from '../host/files.ts';
-import { gitFolderOf } from '../host/git-folders.ts';
+import { commonFolderOf, gitFolderOf } from '../host/git-folders.ts';
 
 // Rewind leaves git's own data alone, but says what a turn did there. HEAD and its reflog tell that without a process.
 
@@ -25,9 +25,13 @@ export interface GitChange {
   commits: number;
   /** Before and after; empty for none. */
   operations?: [string, string];
+  /** Of the branch that HEAD was on at the time. */
+  renames?: [from: string, to: string][];
 }
 
 const COMMIT = /(\d+) \S+\t(commit|cherry-pick|revert)\b/;
+const RENAME = /\tBranch: renamed (\S+) to (\S+)$/;
+const NO_COMMIT = /^0+$/;
 
 /** By what git keeps in its folder meanwhile. A rebase may be amid a merge of its own, so it comes first. */
 const OPERATIONS = Object.entries({
@@ -49,10 +53,6 @@ function reflogOf(root: string): string {
   return join(gitFolderOf(root), 'logs', 'HEAD');
 }
 
-export function logBytesOf(root: string): number {
-  return statOf(reflogOf(root))?.size ?? 0;
-}
-
 export function markGit(cwd: string): GitMark | undefined {
   const root = findRepositoryRoot(cwd);
   const head =
@@ -62,7 +62,7 @@ export function markGit(cwd: string): GitMark | undefined {
         .trim()
         .replace('ref: ', ''),
     );
-  return head ? { root, head, logBytes: logBytesOf(root), operation: operationIn(root) } : undefined;
+  return head ? { root, head, logBytes: statOf(reflogOf(root))?.size ?? 0, operation: operationIn(root) } : undefined;
 }
 
 function logSince(root: string, logBytes: number): string[] {
@@ -70,16 +70,16 @@ function logSince(root: string, logBytes: number): string[] {
 }
 
 /** A repository that was copied or moved brings its log along, so the commit's time counts too. */
-export function commitsSince(root: string, logBytes: number, time: number): number {
-  if (logBytesOf(root) <= logBytes) return 0;
-  return logSince(root, logBytes).filter((line) => Number(COMMIT.exec(line)?.[1]) >= Math.floor(time / 1000)).length;
+export function commitsSince(root: string, time: number): number {
+  return logSince(root, 0).filter((line) => Number(COMMIT.exec(line)?.[1]) >= Math.floor(time / 1000)).length;
 }
 
-export function gitChangeSince({ root, head, logBytes, operation }: GitMark, latest?: GitMark): GitChange | undefined {
-  const now = latest?.root === root ? latest : markGit(root);
+export function gitChangeSince({ root, head, logBytes, operation }: GitMark, now?: GitMark): GitChange | undefined {
   if (!now || (now.head === head && now.logBytes <= logBytes && now.operation === operation)) return undefined;
   const lines = logSince(root, logBytes);
-  const [from, to] = [lines[0]?.split(' ')[0], lines.at(-1)?.split(' ')[1]];
+  // Git logs a rename as a way through no commit.
+  const ids = lines.flatMap((line) => line.split(' ', 2).filter((id) => !(RENAME.test(line) && NO_COMMIT.test(id))));
+  const [from, to] = [ids[0], ids.at(-1)];
   const commits = lines.filter((line) => COMMIT.test(line)).length;
   return {
     root,
@@ -87,6 +87,10 @@ export function gitChangeSince({ root, head, logBytes, operation }: GitMark, lat
     ids: from && to ? [from, to] : undefined,
     commits,
     operations: [operation ?? '', now.operation ?? ''],
+    renames: lines.flatMap((line) => {
+      const [, old, name] = RENAME.exec(line) ?? [];
+      return old && name ? [[old, name]] : [];
+    }),
   };
 }
 
@@ -94,55 +98,91 @@ function nameOf(head: string): string {
   return head.startsWith('refs/') ? head.replace('refs/heads/', '') : head.slice(0, 10);
 }
 
-/** The commands that put HEAD back and leave the files alone. */
-function wayBack([from, to]: [string, string], id: string | undefined): string {
-  const ref = shellWord(from);
-  const point = from.startsWith('refs/') ? `git symbolic-ref HEAD ${ref}` : `git update-ref --no-deref HEAD ${ref}`;
-  const reset = id && /^0+$/.test(id) ? 'git update-ref -d HEAD && git reset' : `git reset ${id?.slice(0, 10) ?? ''}`;
-  return (from === to ? reset : `${point} && ${reset}`).trim();
+/** What several changes to HEAD come to. */
+interface HeadChange {
+  deeds: string[];
+  /** Git's arguments for each step that puts HEAD back and leaves the files alone. None once it has moved on. */
+  wayBack: string[];
+  hasMovedOn: boolean;
+  /** The name that the first branch has now, if that is another. */
+  renamed?: string;
+}
+
+/** `changes` are oldest first. */
+export function headChangeIn(changes: GitChange[]): HeadChange {
+  const [first, last] = [changes[0], changes.at(-1)];
+  if (!first || !last) return { deeds: [], wayBack: [], hasMovedOn: false };
+  const [start, renamed] = [first.heads[0], newNameOf(first, changes)];
+  const end = last.heads[1] === renamed ? start : last.heads[1];
+  const ids = changes.flatMap((change) => change.ids ?? []);
+  const [from, to] = [ids[0], ids.at(-1)];
+  const commits = changes.reduce((sum, change) => sum + change.commits, 0);
+  const deeds = [
+    renamed && `renamed ${nameOf(start)} to ${nameOf(renamed)}`,
+    start !== end && `went from ${nameOf(renamed ?? start)} to ${nameOf(end)}`,
+    commits > 0 ? `made ${counted(commits, 'commit')}` : start === end && from !== to && `moved ${nameOf(end)}`,
+  ].flatMap((deed) => deed || []);
+  const steps = [
+    ...(renamed ? [`branch -m ${shellWord(nameOf(renamed))} ${shellWord(nameOf(start))}`] : []),
+    ...resetTo([start, end], from, to),
+  ];
+  // The steps would also drop what was committed since.
+  const hasMovedOn = steps.length > 0 && !isStillAt(last, to);
+  return { deeds, wayBack: hasMovedOn ? [] : steps, hasMovedOn, renamed };
+}
+
+/** Only where the branch can be given its old name again. */
+function newNameOf({ root, heads: [start] }: GitChange, changes: GitChange[]): string | undefined {
+  const name = changes
+    .flatMap(({ renames = [] }) => renames)
+    .reduce((now, [from, to]) => (now === from ? to : now), start);
+  const exists = (branch: string): boolean => statOf(join(commonFolderOf(root), 'logs', branch))?.isFile() ?? false;
+  return exists(name) && !exists(start) ? name : undefined;
+}
+
+function resetTo([start, end]: [string, string], id = '', latest = ''): string[] {
+  if (start === end && id === latest) return [];
+  const point = `${start.startsWith('refs/') ? 'symbolic-ref' : 'update-ref --no-deref'} HEAD ${shellWord(start)}`;
+  const reset = NO_COMMIT.test(id) ? ['update-ref -d HEAD', 'reset'] : [`reset ${id.slice(0, 10)}`.trim()];
+  return start === end ? reset : [point, ...reset];
+}
+
+function isStillAt({ root, heads }: GitChange, id: string | undefined): boolean {
+  const latest = gitChangeSince({ root, head: '', logBytes: 0 }, markGit(root));
+  return latest?.heads[1] === heads[1] && (id === undefined || latest.ids?.[1] === id);
 }
 
 /** A reset keeps these marks, and git would then miss the user's next edit of such a file. */
 function unmarking(root: string, stale: string[]): string[] {
   const names = stale.filter((path) => findRepositoryRoot(dirname(path)) === root).map(shellWord);
   if (names.length === 0) return [];
-  return ['skip-worktree', 'assume-unchanged'].map((mark) => `git update-index --no-${mark} ${names.join(' ')}`);
+  return ['skip-worktree', 'assume-unchanged'].map((mark) => `update-index --no-${mark} ${names.join(' ')}`);
 }
 
-/** `changes` are oldest first. */
-export function describeGit(changes: GitChange[], stale: string[]): string[] {
+/** To be shown. Without `root`, it is for the repository that the user is in. */
+export function gitCommand(steps: string[], root?: string): string {
+  return `\`${steps.map((step) => `git ${root ? `-C ${shellWord(root)} ` : ''}${step}`).join(' && ')}\``;
+}
+
+/** `changes` are oldest first. `root` is as in `gitCommand`. */
+export function describeGit(changes: GitChange[], stale: string[], root?: string): string[] {
   const [first, last] = [changes[0], changes.at(-1)];
-  return first && last ? [...describeOperation(first, last), ...describeHead(changes, first, last, stale)] : [];
+  if (!first || !last) return [];
+  const [lines, { deeds, wayBack, hasMovedOn }] = [describeOperation(first, last, root), headChangeIn(changes)];
+  if (deeds.length === 0) return lines;
+  const did = `Git ${deeds.join(' and ')}. A rewind leaves branches and commits as they are.`;
+  if (hasMovedOn) return [...lines, `${did} It has moved on since; ${gitCommand(['reflog'], root)} shows each step.`];
+  if (wayBack.length === 0) return [...lines, did];
+  const command = gitCommand([...unmarking(last.root, stale), ...wayBack], root);
+  return [...lines, `${did} To take that back too, run this afterwards: ${command}`];
 }
 
 /** With the files taken back, the next commit would record a merge that brings nothing. */
-function describeOperation(first: GitChange, { root, operations }: GitChange): string[] {
-  const [before, after] = [first.operations?.[0], operations?.[1]];
+function describeOperation(first: GitChange, last: GitChange, root?: string): string[] {
+  const [before, after] = [first.operations?.[0], last.operations?.[1]];
   if (before === after) return [];
   if (!after) return [`Git ended the ${before} that was under way. A rewind does not begin it again.`];
-  if (operationIn(root) !== after) return [];
-  return [
-    `Git is still in the ${after} that it began. Before you commit, end that: \`git ${after} --quit && git reset\``,
-  ];
-}
-
-function describeHead(changes: GitChange[], first: GitChange, last: GitChange, stale: string[]): string[] {
-  const heads: [string, string] = [first.heads[0], last.heads[1]];
-  const [from, to] = [changes.find(({ ids }) => ids)?.ids?.[0], changes.findLast(({ ids }) => ids)?.ids?.[1]];
-  if (heads[0] === heads[1] && from === to) return [];
-  const commits = changes.reduce((sum, change) => sum + change.commits, 0);
-  const deeds = [
-    ...(heads[0] === heads[1] ? [] : [`went from ${nameOf(heads[0])} to ${nameOf(heads[1])}`]),
-    ...(commits > 0 ? [`made ${counted(commits, 'commit')}`] : []),
-  ];
-  const did = `Git ${deeds.join(' and ') || `moved ${nameOf(heads[1])}`}. A rewind leaves branches and commits as they are.`;
-  // The commands would also drop what was committed since.
-  if (hasMovedOn(last.root, heads[1], to)) return [`${did} It has moved on since; \`git reflog\` shows each step.`];
-  const commands = [...unmarking(last.root, stale), wayBack(heads, from)];
-  return [`${did} To take that back too, run this afterwards: \`${commands.join(' && ')}\``];
-}
-
-function hasMovedOn(root: string, head: string, id: string | undefined): boolean {
-  const latest = gitChangeSince({ root, head: '', logBytes: 0 });
-  return latest?.heads[1] !== head || (id !== undefined && latest.ids?.[1] !== id);
+  if (operationIn(last.root) !== after) return [];
+  const command = gitCommand([`${after} --quit`, 'reset'], root);
+  return [`Git is still in the ${after} that it began. Before you commit, end that: ${command}`];
 }

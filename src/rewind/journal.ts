@@ -7,6 +7,7 @@ import { Unsynced } from '../host/unsynced.ts';
 import { Contents } from './contents.ts';
 import type { GitChange } from './history.ts';
 import type { ReferenceChanges } from './references.ts';
+import type { StagedChanges } from './staged.ts';
 import { type Omission, type Version } from './version.ts';
 
 const CHECKPOINT_FORMAT = 2;
@@ -61,7 +62,11 @@ export interface Checkpoint {
   repositories?: string[];
   git?: GitChange;
   references?: ReferenceChanges;
-  /** By repository, for the others in the working folders and for one that was only just made. */
+  /** The same two by root, for the other repositories in the working folders. */
+  others?: Record<string, Pick<Checkpoint, 'git' | 'references'>>;
+  /** By root. */
+  staged?: Record<string, StagedChanges>;
+  /** By root, for a repository that the look before did not know. */
   commits?: Record<string, number>;
   isRewind?: boolean;
   /** Seen to change, with no way back. */

@@ -11,7 +11,7 @@ export interface ChangeSummary {
   added: number;
   removed: number;
   commits: number;
-  /** Branches, tags and stashes. */
+  /** Branches, tags, stashes and staged versions. */
   references: { deed: string; label: string }[];
 }
 
@@ -25,7 +25,10 @@ export function summarize(journal: Journal, since: number): ChangeSummary {
   const own = new Set(changes.flatMap(({ path, conflict, isBuilt }) => (conflict || isBuilt ? [] : path)));
   const files = steps.filter(({ path, now, to }) => own.has(path) && (hasContent(now) || hasContent(to)));
   const commits = checkpoints
-    .flatMap(({ git, commits: others = {} }) => [git?.commits ?? 0, ...Object.values(others)])
+    .flatMap(({ git, others = {}, commits = {} }) => [
+      ...[{ git }, ...Object.values(others)].map((one) => one.git?.commits ?? 0),
+      ...Object.values(commits),
+    ])
     .reduce((sum, count) => sum + count, 0);
   const summary = {
     files: files.length + moves.length,
