@@ -199,7 +199,7 @@ function summaryLine(
     `${counted(files, 'file')} changed (+${added} -${removed})`,
     commits > 0 && counted(commits, 'commit'),
     ...(references.length > 2
-      ? [`dropped or moved ${references.length} git references`]
+      ? [`${references.length} changes to git's branches, tags, stashes or index`]
       : references.map(({ deed, label }) => `${deed} ${label}`)),
     hosts.length > 0 && `reached ${hosts.length > 2 ? counted(hosts.length, 'host') : hosts.join(' and ')}`,
   ];

@@ -23,6 +23,8 @@ const STAND_IN =
   /^(postgres(ql)?|mariadb|mongodb|rabbitmq|elastic|keycloak|password|secret|example|default|development|localhost|testing|docker|minioadmin|change[-_]?(me|this|it)|your[-_][a-z_-]+|true|false)$/i;
 /** Anybody may read these, so what they hold is no secret. */
 const PUBLIC_NEIGHBOURS = ['.env.example', '.env.sample', '.env.template', 'docker-compose.yml', 'compose.yaml'];
+/** With its folder's name, these tell what a project calls itself and what it is built on. */
+const MANIFESTS = ['package.json', 'composer.json', 'pyproject.toml', 'Cargo.toml', 'go.mod', 'Gemfile'];
 /** By itself, a short or ordinary value such as `true` or `development` would be masked all over the output. */
 const LONG_AND_MIXED = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;
 /** A part of a name, a model's id, a date or an address. */
@@ -126,7 +128,15 @@ function replacementsInLine(line: string, path: string, known: string): Replacem
 
 /** For a text that the secret file at `path` has, or once had. */
 export function replacementsIn(text: string, path: string): Replacement[] {
-  const known = PUBLIC_NEIGHBOURS.map((name) => readIfOrdinary(join(dirname(path), name), MAX_MASKED_BYTES)).join('\n');
+  const beside = (names: string[]): string =>
+    names.map((name) => readIfOrdinary(join(dirname(path), name), MAX_MASKED_BYTES)).join('\n');
+  const [known, ownWords] = [
+    beside(PUBLIC_NEIGHBOURS),
+    `${basename(dirname(path))} ${beside(MANIFESTS)}`.toLowerCase(),
+  ];
+  // As a password, such a word is masked in its assignment, and not all over the source.
+  const isOwnWord = ([secret]: Replacement): boolean =>
+    /^[a-z_-]+$/i.test(secret) && ownWords.includes(secret.toLowerCase());
   const ofSeveralLines = [...text.matchAll(ENTRY)].flatMap(([, name = '', quoted = '']) =>
     // Its later lines have no name before them to be known by.
     quoted.includes('\n') ? secretsOf(HOLDS_SETTINGS.test(path) ? name : 'secret', quoted.slice(1, -1)) : [],
@@ -137,7 +147,10 @@ export function replacementsIn(text: string, path: string): Replacement[] {
     .filter(looksRandom);
   return [
     ...[...ofSeveralLines, ...keys, ...inComments].map(masked),
-    ...text.split('\n').flatMap((line) => replacementsInLine(line, path, known)),
+    ...text
+      .split('\n')
+      .flatMap((line) => replacementsInLine(line, path, known))
+      .filter((one) => !isOwnWord(one)),
   ];
 }
 

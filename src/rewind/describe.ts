@@ -102,7 +102,7 @@ export function describeHistory({ checkpoints, stale = [] }: Plan): string[] {
       checkpoints.flatMap(({ git }) => git ?? []),
       stale,
     ),
-    ...describeReferences(checkpoints),
+    ...describeReferences(checkpoints, stale),
   ];
 }
 

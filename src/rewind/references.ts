@@ -150,7 +150,7 @@ function describeLosses(losses: Loss[], root?: string): string[] {
 }
 
 /** All that git did but for the main repository's HEAD. The commands are to be run in this order, after that one's. */
-export function describeReferences(checkpoints: Checkpoint[]): string[] {
+export function describeReferences(checkpoints: Checkpoint[], stale: string[]): string[] {
   const repositories = byRepository(checkpoints);
   const reset = repositories.flatMap(({ moves }) =>
     headChangeIn(moves).wayBack.some((step) => step.startsWith('reset')) ? (moves[0]?.root ?? []) : [],
@@ -161,7 +161,9 @@ export function describeReferences(checkpoints: Checkpoint[]): string[] {
       .map(([root, count]) => `In ${nameOf(root)}: Git made ${counted(count, 'commit')}.`),
     ...repositories.flatMap(({ root, records, moves }) => {
       const losses = describeLosses(lossesIn(records, moves), root);
-      return root ? [...describeGit(moves, [], root), ...losses].map((line) => `In ${nameOf(root)}: ${line}`) : losses;
+      return root
+        ? [...describeGit(moves, stale, root), ...losses].map((line) => `In ${nameOf(root)}: ${line}`)
+        : losses;
     }),
     ...onlyStagedIn(checkpoints, reset).map(
       ({ root, label, step }) => `Only git's index held ${label}. To bring it back: ${gitCommand([step], root)}`,

@@ -161,3 +161,10 @@ test('of an unfinished line, only what could start a secret is held back', async
   box.write({ end: '' });
   await running;
 });
+
+test("a password that is the name of the project's framework is masked only where it is assigned", async () => {
+  const files = { 'composer.json': '{"require": {"laravel/framework": "^11"}}', 'app.php': '// built on laravel\n' };
+  const box = await confined({ ...files, '.env': 'DB_PASSWORD=laravel\n', copy: 'DB_PASSWORD=laravel\n' });
+  const [source, copy] = await box.auto([read('app.php'), read('copy')]);
+  expect([source, copy]).toEqual(['1→// built on laravel', expect.stringContaining('DB_PASSWORD=[masked]')]);
+});

@@ -178,7 +178,7 @@ function readHeader(files: PatchedFile[], line: string, inHeader: boolean): bool
   const file = files.at(-1) as PatchedFile;
   const note = /^(new file|deleted file|rename from .*|new mode .*|Binary)/.exec(line)?.[0];
   const isUnknown = !named && !note && !/^(index|old mode|similarity|rename to|={3}|-{3}|\+{3})/.test(line);
-  if (named) file.path = named;
+  if (named) file.path = line.includes('"') ? named.replace(/\\([\\"])/g, '$1') : named;
   else if (note) file.notes.push(note === 'Binary' ? 'binary' : note);
   else if (isUnknown) file.notes.push(line);
   return !isUnknown && note !== 'Binary';
