@@ -1,5 +1,6 @@
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import say from '../../prompts/tools/file-notes.md';
+import type { Piece } from '../core/blocks.ts';
 import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
 import { oncePer } from '../core/once-per.ts';
@@ -115,6 +116,11 @@ export function masked<Output extends ToolOutput>(output: Output, mask: Mask | u
     block.type === 'text' ? { ...block, text: mask.text(block.text) } : block,
   );
   return { ...output, hunks, content: [...blocks, ...note().map((text) => ({ type: 'text', text }))] };
+}
+
+/** They quote hooks, `!` lines and background commands. */
+export function maskedReminders(agent: Agent, pieces: Piece[]): Piece[] {
+  return pieces.map((piece) => ({ ...piece, text: masked({ content: piece.text }, maskFor(agent, [])).content }));
 }
 
 /** A later run finds a renamed secret file by its path in the log. */

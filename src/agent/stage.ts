@@ -6,6 +6,7 @@ import { blocksOf, historyOf } from '../prompt/history.ts';
 import { lookAtSources } from '../prompt/look.ts';
 import type { Agent } from './agent.ts';
 import { adoptJobs, logRunningJobs } from './jobs.ts';
+import { maskedReminders } from './masking.ts';
 import { setAsideUnseenMedia } from './recover.ts';
 import { closeOpenCalls } from './results.ts';
 import { learnModel } from './window.ts';
@@ -35,7 +36,7 @@ export async function stage(agent: Agent, newTurn: boolean, signal: AbortSignal)
 }
 
 function logReminders(agent: Agent): void {
-  const reminders = agent.inbox.takeReminders();
+  const reminders = maskedReminders(agent, agent.inbox.takeReminders());
   if (reminders.length > 0) agent.record({ type: 'user', kind: 'reminder', parts: reminders.map(reminderPart) });
   logRunningJobs(agent.log, agent.background.running());
 }

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { Mask } from '../core/tool.ts';
 import { readIfOrdinary, stampOf, statOf } from './files.ts';
-import { MAX_MASKED_BYTES, type Replacement, replacementsIn } from './secret-values.ts';
+import { MASK, MAX_MASKED_BYTES, type Replacement, replacementsIn } from './secret-values.ts';
 
 // Output is handled as one character a byte, so that all but the secrets passes unchanged.
 
@@ -27,6 +27,10 @@ const MAX_FILES = 50;
 const REREAD_MS = 250;
 /** What a line number or a diff puts before a file's line. */
 const MARKS = /[\d\s:+-]{0,12}$/;
+
+/** Where a tool has cut a line. */
+const CUT = /(…)/;
+const MIN_PART_LENGTH = 6;
 
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
 const asText = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
@@ -56,6 +60,21 @@ class Matcher {
       // The setting may hold a secret, as an address holds a password.
       return !before || before.endsWith(file) ? shown : found[0] + this.replace(found.slice(1));
     });
+  }
+
+  /** For what a cut has left of a secret. */
+  replaceAtCuts(text: string): string {
+    const parts = text.split(CUT);
+    const values =
+      parts.length > 1 ? this.#secrets.filter((one) => this.masks.get(one)?.shown === MASK).map(asText) : [];
+    const without = (part: string, index: number, value: string): string => {
+      const start = value.slice(0, value.lastIndexOf(part.slice(-MIN_PART_LENGTH)) + MIN_PART_LENGTH);
+      if (index < parts.length - 1 && start.length >= MIN_PART_LENGTH && part.endsWith(start))
+        return part.slice(0, -start.length) + MASK;
+      const end = value.slice(value.indexOf(part.slice(0, MIN_PART_LENGTH)));
+      return index > 0 && end.length >= MIN_PART_LENGTH && part.startsWith(end) ? MASK + part.slice(end.length) : part;
+    };
+    return parts.map((part, index) => values.reduce((rest, value) => without(rest, index, value), part)).join('');
   }
 
   /** Where the end of the text starts that more output could make a secret of. */
@@ -131,7 +150,12 @@ export class Secrets {
     return {
       isUsed: () => isUsed,
       secretsIn: (text) => [...current().masks.keys()].map(asText).filter((secret) => text.includes(secret)),
-      text: (text) => (current().masks.size > 0 ? asText(replace(asBytes(text))) : text),
+      text: (text) => {
+        if (current().masks.size === 0) return text;
+        const shown = matcher.replaceAtCuts(asText(matcher.replace(asBytes(text))));
+        isUsed ||= shown !== text;
+        return shown;
+      },
       stream: (chunk) => {
         if (Date.now() - readAt > REREAD_MS) {
           this.add(scope.later?.() ?? []);

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import querystring from 'node:querystring';
-import { readIfOrdinary, realPath, statOf } from './files.ts';
+import { entriesOf, readIfOrdinary, realPath, statOf } from './files.ts';
 
 /** A text to look for, and what takes its place. A setting, such as `PORT=3000`, is no secret in other files. */
 export type Replacement = [secret: string, shown: string, isSetting?: boolean];
@@ -11,19 +11,21 @@ const ASSIGNMENT =
   /^[ \t#]*(?:export[ \t]+)?["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*)"|'(.*)'|(.*?)(?: +#.*)?),?[ \t]*$/;
 /** The same, where a quoted value may have several lines. */
 const ENTRY = /^([ \t]*(?:export[ \t]+)?[\w.-]+[ \t]*=[ \t]*)("(?:\\[^]|[^"\\])*"?|'[^']*'?|`[^`]*`?)?.*|^.+/gm;
-const SECRET_NAME = /key|token|secret|pass|pwd|credential|auth(?!or(?!iz))|salt|dsn|private|mnemonic/i;
+const SECRET_NAME = /key|token|secret|pass|pwd|_pw$|credential|auth(?!or(?!iz))|salt|dsn|private|mnemonic/i;
 /** For a value of plain words, which `KEYCLOAK_REALM`, `AUTH_STRATEGY` and `MAX_TOKENS` have too. */
 const SURELY_SECRET_NAME =
-  /(key|token|secret|(?<!by)pass(word|wd|phrase)?|pwd|credentials?|salt|mnemonic)(?![a-z])|auth(orization)?$/i;
+  /(key|token|secret|(?<!by)pass(word|wd|phrase)?|pwd|credentials?|salt|mnemonic)(?![a-z])|(auth(orization)?|_pw)$/i;
 /** These tell of a secret and hold none, but for the parts of an address that are looked at by themselves. */
 const ABOUT_SECRET =
-  /_(ur[li]|host|domain|path|file|dir|provider|type|mode|method|(user)?name|user|ttl|expir\w+|timeout|length|algorithm|issuer|audience|region|enabled|prefix)$/i;
+  /_(ur[li]|host|domain|path|file|dir|provider|type|mode|method|(user)?name|user|ttl|expir\w+|timeout|length|algorithm|issuer|audience|region|enabled|prefix|header|table|field|param|storage_key)$/i;
 /** What examples give as a password. The project's other files are full of these words. */
 const STAND_IN =
-  /^(postgres(ql)?|mariadb|mongodb|rabbitmq|elastic|keycloak|password|secret|example|default|development|localhost|testing|docker|minioadmin|change[-_]?(me|this|it)|your[-_][a-z_-]+|true|false)$/i;
+  /^(postgres(ql)?|mariadb|mongodb|rabbitmq|elastic(search)?|1234(5|56|567|5678|56789)?|keycloak|password|secret|example|default|development|localhost|testing|docker|minioadmin|change[-_]?(me|this|it)|your[-_][a-z_-]+|true|false)$/i;
 /** Anybody may read these, so what they hold is no secret. */
 const PUBLIC_NEIGHBOURS = ['.env.example', '.env.sample', '.env.template', 'docker-compose.yml', 'compose.yaml'];
-/** With its folder's name, these tell what a project calls itself and what it is built on. */
+/** A name that code uses for a secret, such as `accessToken` or `x-api-key`. */
+const NAME_OF_SECRET = /^(x-)?(access|refresh|auth|id|api|session|csrf|jwt|secret)[-_]?(token|key)$/i;
+/** With the names of its folder and of those in it, these tell what a project calls itself and what it is built on. */
 const MANIFESTS = ['package.json', 'composer.json', 'pyproject.toml', 'Cargo.toml', 'go.mod', 'Gemfile'];
 /** By itself, a short or ordinary value such as `true` or `development` would be masked all over the output. */
 const LONG_AND_MIXED = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{20,}$/i;
@@ -77,7 +79,8 @@ function secretsOf(name: string, value: string): string[] {
   const isSecret = namesSecret(name, value) || looksRandom(value) || value.includes('PRIVATE KEY-----');
   return [...(isSecret ? [value] : []), ...secretPartsOf(value)]
     .flatMap((secret) => [...secret.split('\n'), ...secret.split(LINE_BREAK)].map((line) => line.trim()))
-    .filter((line) => line.length >= MIN_SECRET_LENGTH && !STAND_IN.test(line) && !/^-----[A-Z ]+-----$/.test(line));
+    .filter((line) => line.length >= MIN_SECRET_LENGTH && !/^-----[A-Z ]+-----$/.test(line))
+    .filter((line) => !STAND_IN.test(line) && !NAME_OF_SECRET.test(line));
 }
 
 /** For a line that assigns nothing, as in `.netrc` or a key. In `.envrc` that is a command. */
@@ -101,7 +104,7 @@ function loginIn(value: string): Replacement[] {
   return password && password !== user && !STAND_IN.test(password) ? [[`:${password}@`, `:${MASK}@`]] : [];
 }
 
-/** `known` is what anybody may read. */
+/** `known` is what anybody may read. A value there that looks real has been copied by mistake. */
 function replacementsInLine(line: string, path: string, known: string): Replacement[] {
   const [, name = '', ...forms] = ASSIGNMENT.exec(line) ?? [];
   const value = forms.find(Boolean) ?? '';
@@ -110,17 +113,18 @@ function replacementsInLine(line: string, path: string, known: string): Replacem
   // The padding of a key's last line is no value.
   if (/^=*$/.test(value)) return [];
   const isSetting = STAND_IN.test(value) || (isWords(value) && !namesSecret(name, value));
+  const isKnown = (text: string, secret = text): boolean => isWords(secret) && known.includes(text);
   const at = line.indexOf(value, line.search(/[=:]/));
   const assignment = line.slice(0, at + value.length);
   // What follows a value may be more of it, or a comment with an older one.
   const starts = HOLDS_SETTINGS.test(path) ? [] : [assignment, ...(line.includes('#', at) ? [line.trimEnd()] : [])];
   return [
     ...starts
-      .filter((start) => !known.includes(start))
+      .filter((start) => !isKnown(start, value))
       .map((start): Replacement => [start, line.slice(0, at) + MASK, isSetting]),
     ...readingsOf(line, value)
       .flatMap((reading) => secretsOf(name, reading))
-      .filter((secret) => !known.includes(secret))
+      .filter((secret) => !isKnown(secret))
       .map(masked),
     ...loginIn(value),
   ];
@@ -128,12 +132,13 @@ function replacementsInLine(line: string, path: string, known: string): Replacem
 
 /** For a text that the secret file at `path` has, or once had. */
 export function replacementsIn(text: string, path: string): Replacement[] {
-  const beside = (names: string[]): string =>
-    names.map((name) => readIfOrdinary(join(dirname(path), name), MAX_MASKED_BYTES)).join('\n');
-  const [known, ownWords] = [
-    beside(PUBLIC_NEIGHBOURS),
-    `${basename(dirname(path))} ${beside(MANIFESTS)}`.toLowerCase(),
-  ];
+  const folder = dirname(path);
+  const beside = (names: string[]): string[] =>
+    names.flatMap((name) => readIfOrdinary(join(folder, name), MAX_MASKED_BYTES) ?? []);
+  const known = beside(PUBLIC_NEIGHBOURS).join('\n');
+  const settings = text.match(/(?<=(_DB|_DATABASE|_NAME|_USER|USERNAME)=).*/g) ?? [];
+  const names = [basename(folder), ...entriesOf(folder).map(({ name }) => name)];
+  const ownWords = [...names, ...settings, ...beside(MANIFESTS)].join(' ').toLowerCase();
   // As a password, such a word is masked in its assignment, and not all over the source.
   const isOwnWord = ([secret]: Replacement): boolean =>
     /^[a-z_-]+$/i.test(secret) && ownWords.includes(secret.toLowerCase());

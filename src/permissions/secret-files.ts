@@ -14,6 +14,8 @@ const SECRET_NAME = new RegExp(
     .map(({ source }) => source)
     .join('|'),
 );
+/** Where Docker Compose set-ups keep them. */
+const IN_SECRET_FOLDER = /\/(\.envs\/([^/]+\/)?\.(?!git)\w+|\.?secrets\/(?!readme)[\w-]+\.txt)$/i;
 /** Templates, source code such as `.env.d.ts`, and the public half of a key. */
 const NOT_SECRET =
   /(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)([._-]|$)|\.([cm]?[jt]s|py|md)$|(^|[._-])(ca|cacert|certs?|certificate|chain|fullchain|bundle|pub|public)\.(pem|key)$/;
@@ -25,7 +27,7 @@ const REGISTRY_LOGIN = /(_auth(Token)?|_password|npmAuth(Token|Ident))["']? *[=:
 /** Whether a file of this name usually holds secrets, wherever it lies. */
 export function hasSecretName(path: string): boolean {
   const name = basename(path).toLowerCase();
-  return SECRET_NAME.test(name) && !NOT_SECRET.test(name);
+  return (SECRET_NAME.test(name) || IN_SECRET_FOLDER.test(path)) && !NOT_SECRET.test(name);
 }
 
 /** By its name alone. */

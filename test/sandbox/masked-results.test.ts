@@ -52,7 +52,7 @@ test('a change cannot lose a masked value or write the mask, and an edit beside 
   const expected = [
     /^Nothing was/,
     /^Nothing was/,
-    /would lose it/,
+    /would change or lose it/,
     /before or after it/,
     /nearest lines:\n.*masked/,
     /^Edited config.js.$/,
@@ -167,4 +167,50 @@ test("a password that is the name of the project's framework is masked only wher
   const box = await confined({ ...files, '.env': 'DB_PASSWORD=laravel\n', copy: 'DB_PASSWORD=laravel\n' });
   const [source, copy] = await box.auto([read('app.php'), read('copy')]);
   expect([source, copy]).toEqual(['1→// built on laravel', expect.stringContaining('DB_PASSWORD=[masked]')]);
+});
+
+const KEY = 'sk_test_51MadeUpZyXwVu9876543210';
+const WITH_KEY = { '.env': `STRIPE_KEY=${KEY}\nDB_PW=Gh7Kd1Lm9Xq4Zt\n`, 'app.log': `key ${KEY} Gh7Kd1Lm9Xq4Zt\n` };
+
+test('a real value stays masked when it is copied into .env.example', async () => {
+  const box = await confined({ ...WITH_KEY, '.env.example': WITH_KEY['.env'] });
+  expect((await box.auto(['cat .env', read('app.log'), read('.env.example')])).join()).not.toMatch(/MadeUp|Gh7K/);
+});
+
+test('replace_all changes nothing inside a masked value', async () => {
+  const text = `const test = "${KEY}"; use(test);\n`;
+  const box = await confined({ ...WITH_KEY, 'a.js': text });
+  const [result] = await box.auto([edit('a.js', 'test', 'key', { replace_all: true })]);
+  expect([result, box.read('a.js')]).toEqual([expect.stringContaining('would change or lose it'), text]);
+});
+
+test("a hook's words are masked", async () => {
+  const hooks = { PostToolUse: [{ hooks: [{ type: 'command', command: 'cat app.log >&2; exit 2' }] }] };
+  const box = await confined({ ...WITH_KEY, '~/.claude/settings.json': { hooks } });
+  await box.auto([read('a.txt')]);
+  expect(box.api.requests.at(-1).text).toContain('key [masked] [masked]');
+});
+
+test('what the cut of a long line leaves of a secret is masked', async () => {
+  const lines = {
+    read: `${'z'.repeat(3980)}${KEY}${'y'.repeat(99)}`,
+    grep: `${'z'.repeat(480)}${KEY}${'y'.repeat(99)}`,
+  };
+  const box = await confined({ ...WITH_KEY, ...lines });
+  const grep = call('Grep', { pattern: 'zzz', path: 'grep', output_mode: 'content' });
+  for (const result of await box.auto([read('read'), grep])) expect(result).toContain('z[masked]…');
+});
+
+test('names that code uses are no secrets', async () => {
+  const env = `POSTGRES_DB=library\nPOSTGRES_PASSWORD=library\nADMIN_PASSWORD=bookstore\nSEED_PASSWORD=12345678
+AUTH_TOKEN_KEY=accessToken\nAPI_KEY_HEADER=x-client\nRESET_TOKEN_TABLE=password_resets\n`;
+  const line = 'library bookstore 0123456789 accessToken x-client password_resets';
+  const box = await confined({ '.env': env, 'bookstore/models.py': line });
+  expect(await box.auto([read('bookstore/models.py')])).toEqual([`1→${line}`]);
+});
+
+test.for(['secrets/db_password.txt', '.envs/.production/.postgres'])('%s is a secret file', async (name) => {
+  const box = await confined({ [name]: name.endsWith('.txt') ? KEY : `DB_PASSWORD=${KEY}`, 'app.log': KEY });
+  const results = await box.auto([read(name), read('app.log')], {}, ['--permission-mode', 'default']);
+  expect(results).toEqual([expect.not.stringContaining(KEY), expect.stringContaining('[masked]')]);
 });

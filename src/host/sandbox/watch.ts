@@ -13,14 +13,15 @@ const MAX_LISTED = 200_000;
 const NOT_ENTERED = /^(\.git|node_modules|\.venv|__pycache__|target)$/;
 
 /** For the folders that no checkpoint looks at, and for the times when none does. */
-export function listPaths(folders: readonly string[], isWanted = (_name: string): boolean => true): string[] {
+export function listPaths(folders: readonly string[], isWanted = (_path: string): boolean => true): string[] {
   const [queue, paths] = [[...folders], [] as string[]];
   let count = 0;
   for (const folder of queue) {
     for (const entry of count < MAX_LISTED ? entriesOf(folder) : []) {
       count++;
-      if (isWanted(entry.name)) paths.push(join(folder, entry.name));
-      if (entry.isDirectory() && !NOT_ENTERED.test(entry.name)) queue.push(join(folder, entry.name));
+      const path = join(folder, entry.name);
+      if (isWanted(path)) paths.push(path);
+      if (entry.isDirectory() && !NOT_ENTERED.test(entry.name)) queue.push(path);
     }
   }
   return paths;

@@ -66,9 +66,13 @@ export function requireSecretsKept(path: string, before: string, splices: Splice
     ({ start, end, text }) => text.split(MASK).length > before.slice(start, end).split(MASK).length,
   );
   if (addsMask && (hidden.length > 0 || context.log.chain.some(showsMask))) throw new Error(say('mask-written'));
-  // An edit quotes what it removes.
-  if (hidden.length === 0 || !splices.some(({ start, end }) => end - start === before.length)) return;
+  if (hidden.length === 0) return;
   const after = applySplices(before, splices);
-  if (hidden.some((secret) => !after.includes(secret)))
+  const isInner = (secret: string): boolean => !hidden.some((other) => other !== secret && secret.includes(other));
+  // An edit quotes what it removes, so it may remove a secret that it names whole.
+  const isQuoted = (secret: string): boolean =>
+    splices.some(({ start, end }) => end - start < before.length && before.slice(start, end).includes(secret));
+  const isLost = (secret: string): boolean => after.split(secret).length < before.split(secret).length;
+  if (hidden.some((secret) => isInner(secret) && isLost(secret) && !isQuoted(secret)))
     throw new Error(say('mask-dropped', { path: displayPath(context.workspace.cwd, path) }));
 }
