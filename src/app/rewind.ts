@@ -7,7 +7,10 @@ import type { Emit } from '../core/event.ts';
 import type { Gate } from '../core/permission.ts';
 import { oneLine, reminderPart } from '../core/text.ts';
 import type { Hook } from '../hooks/list.ts';
+import { displayPath } from '../host/files.ts';
 import { staleFilesOf } from '../host/sandbox/stale.ts';
+import { repairUnchecked } from '../host/sandbox/unchecked.ts';
+import { folderOf as sandboxFolderOf } from '../host/sandbox/view.ts';
 import { neverCopied } from '../permissions/never-copied.ts';
 import { type Checkpoints, createCheckpoints } from '../rewind/checkpoints.ts';
 import { listPaths } from '../rewind/describe.ts';
@@ -60,6 +63,13 @@ export interface Choice {
 
 function siteOf({ cwd, home, stateDir }: Places, logPath: string): Site {
   return { cwd, home, stateDir, folder: folderOf(logPath), cache: cacheFolder({ cwd, stateDir }) };
+}
+
+/** Puts back what a killed run's command has destroyed of git's data, and says so. */
+export function repairAfterKill(places: Places): string[] {
+  return repairUnchecked(sandboxFolderOf(places)).map(
+    (folder) => `A command of a killed run destroyed part of ${displayPath(places.cwd, folder)}. It has been put back.`,
+  );
 }
 
 export function journalOf(logPath: string): Journal {

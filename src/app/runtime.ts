@@ -34,7 +34,7 @@ import { elicit } from './elicitation.ts';
 import { hookReporter, vetChange } from './hook-events.ts';
 import { LeftConversations, subagentsOf } from './left-conversations.ts';
 import { firstNotices, skipReporter } from './notices.ts';
-import { checkpointsFor } from './rewind.ts';
+import { checkpointsFor, repairAfterKill } from './rewind.ts';
 import { deriveSetup, type RunSetup } from './setup.ts';
 
 /** What an agent takes over from an earlier one. */
@@ -131,7 +131,7 @@ export class Runtime implements Run {
   /** Opens the conversation that the options ask for, and starts the servers and the SessionStart hooks. */
   async start(): Promise<void> {
     const { log, source, notices } = await openConversation(this.config);
-    this.#warn(notices);
+    this.#warn([...notices, ...(this.config.options.inspectOnly ? [] : repairAfterKill(this.config))]);
     this.mcp.update(this.config, this.config.mcp.servers);
     this.#begin(log, source, { inbox: this.#agent.inbox });
     // A refusal is on the first screen, or ends the run.

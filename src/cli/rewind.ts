@@ -1,5 +1,14 @@
 import { Option } from 'commander';
-import { type Choice, laterTurns, type Point, planRewind, pointsIn, rewind, unfinishedIn } from '../app/rewind.ts';
+import {
+  type Choice,
+  laterTurns,
+  type Point,
+  planRewind,
+  pointsIn,
+  repairAfterKill,
+  rewind,
+  unfinishedIn,
+} from '../app/rewind.ts';
 import { findPlaces } from '../config/places.ts';
 import type { Chain } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
@@ -34,7 +43,7 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   const stored = wanted ? findStored(places, wanted) : latestHere(places);
   const { log, notices } = await resume({ ...places, options: {} }, stored, 'Use /rewind there, or close it first.');
   lifetime.atEnd(() => log.close());
-  for (const notice of notices) writeError(notice);
+  for (const notice of [...notices, ...repairAfterKill(places)]) writeError(notice);
 
   const point =
     restToFinish(log.chain, command.opts()) ??

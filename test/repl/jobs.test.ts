@@ -42,7 +42,8 @@ test("a subagent's question and its edit say whose they are", async () => {
 });
 
 test('the output of a `!` line outlasts an exit', async () => {
-  const { terminal, api, run } = await repl(['Hello.', 'Seen.', 'Again.']);
+  const box = await repl(['Hello.', 'Seen.', 'Again.']);
+  const { terminal, api, run } = box;
   await terminal.submit('hi');
   await terminal.waitFor('Hello.');
   await terminal.submit('!echo $((6 * 7))nd');
@@ -52,6 +53,7 @@ test('the output of a `!` line outlasts an exit', async () => {
   await terminal.exited;
   for (const _ of [1, 2]) await run(['-p', '-c', 'and now']);
   expect(api.requests.map(({ text }) => text.split('42nd').length - 1)).toEqual([0, 1, 1]);
+  await openTerminal(box, ['-c'], {}).waitFor(/❯ !echo .*nd[^]*Again/);
 });
 
 test('after a kill, the screen names the call that was running', async () => {

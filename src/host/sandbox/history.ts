@@ -126,6 +126,16 @@ export class HistoryCopy {
     return true;
   }
 
+  /** The same, from the copy that an earlier run has left. */
+  repairAfterKill(): boolean {
+    const unstamped = (names: string[]): Map<string, string> => new Map(names.map((name) => [name, '']));
+    this.#packs = textIn(this.folder, 'packs');
+    this.#records = unstamped(this.#copied());
+    const loose = filesUnder(this.folder, 'objects').filter((name) => !this.#records.has(name));
+    this.#objects.set('objects', { stamp: '', files: unstamped(loose) });
+    return this.repair(true);
+  }
+
   /** Only the user's git can pack, after which the loose objects are rightly gone. */
   #start(packs: string): void {
     this.#objects.clear();
@@ -135,10 +145,6 @@ export class HistoryCopy {
       rmSync(this.folder, { recursive: true, force: true });
       makePrivateFolder(this.folder);
       writeFileSync(join(this.folder, 'packs'), packs);
-    } else if (!existsSync(join(this.#git, 'HEAD'))) {
-      // An earlier run was killed before it could repair this.
-      for (const name of [...this.#copied(), ...filesUnder(this.folder, 'objects')])
-        if (!existsSync(join(this.#git, name))) this.#restore(name);
     }
   }
 

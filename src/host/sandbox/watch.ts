@@ -1,13 +1,14 @@
-import { basename, join } from 'node:path';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Confinement } from '../../core/sandbox.ts';
 import { entriesOf, foldersDownTo, stampOf } from '../files.ts';
 import { type GitFolders } from '../git-folders.ts';
-import { shortHash } from '../hash.ts';
 import { stagedRepositories } from './git-index.ts';
-import { HistoryCopy } from './history.ts';
+import type { HistoryCopy } from './history.ts';
 import { Kept } from './kept.ts';
 import { worktreesOf } from './repositories.ts';
 import { type Accepts, Sweeper } from './sweep.ts';
+import { historyIn, noteUnchecked, repairUnchecked } from './unchecked.ts';
 
 const MAX_LISTED = 200_000;
 const NOT_ENTERED = /^(\.git|node_modules|\.venv|__pycache__|target)$/;
@@ -39,6 +40,8 @@ export class Watch {
   readonly kept: Kept;
   readonly #sweepers = new Map<string, Sweeper>();
   readonly #histories = new Map<string, HistoryCopy>();
+  /** The paths of the notes on these. */
+  readonly #unchecked: string[] = [];
   readonly #staged = new Map<string, { stamp: string; entries: Promise<string[]> }>();
   /** Those whose programs may still be running. */
   readonly #live = new Set<Sweeper>();
@@ -136,13 +139,19 @@ export class Watch {
   /** Between turns the user may rightly remove what was copied, so the next turn starts afresh. */
   endTurn(): void {
     this.#repair(true);
-    if (!this.isLive) this.#histories.clear();
+    if (this.isLive) return;
+    this.#histories.clear();
+    for (const note of this.#unchecked.splice(0)) rmSync(note, { force: true });
   }
 
   #historyOf(git: GitFolders, all: GitFolders[]): HistoryCopy {
-    const folder = join(this.folder, 'git', `${basename(git.own)}-${shortHash(git.own)}`);
-    const history = this.#histories.get(git.own) ?? new HistoryCopy(git, all, folder);
+    const known = this.#histories.get(git.own);
+    if (known) return known;
+    // Before the copy follows the damage.
+    if (this.#histories.size === 0) for (const folder of repairUnchecked(this.folder)) this.findings.onRepaired(folder);
+    const history = historyIn(this.folder, git, all);
     this.#histories.set(git.own, history);
+    this.#unchecked.push(noteUnchecked(this.folder, git));
     return history;
   }
 

@@ -209,6 +209,7 @@ export class Transcript {
     if (view && block?.type === 'tool_result') this.#showCall({ view, result: block });
     else if (kind === 'summary') this.notice('info', 'The conversation was compacted here.');
     else if (typed) this.#showPrompt(typed);
+    else for (const { origin } of parts) if (origin.startsWith('! ')) this.#showPrompt(`!${origin.slice(2)}`);
   }
 
   #logged(entry: Entry): void {
