@@ -7,7 +7,7 @@ import type { Emit } from '../core/event.ts';
 import type { Gate } from '../core/permission.ts';
 import { oneLine, reminderPart } from '../core/text.ts';
 import type { Hook } from '../hooks/list.ts';
-import { displayPath } from '../host/files.ts';
+import { displayPath, statOf } from '../host/files.ts';
 import { staleFilesOf } from '../host/sandbox/stale.ts';
 import { repairUnchecked } from '../host/sandbox/unchecked.ts';
 import { folderOf as sandboxFolderOf } from '../host/sandbox/view.ts';
@@ -151,6 +151,13 @@ export function laterTurns(chain: Chain, point: Point): string[] {
   return later.flatMap(({ prompt }) => (prompt === undefined ? [] : `This also takes back "${oneLine(prompt, 70)}"`));
 }
 
+/** The folder in which a conversation began, if nothing or a newer one has its name now. */
+function goneFolderOf(logPath: string, cwd: string): string | undefined {
+  const header = attempt(() => readHeader(logPath));
+  if (!header?.cwd || header.cwd === cwd) return undefined;
+  return (statOf(header.cwd)?.birthtimeMs ?? Infinity) > Date.parse(header.time) ? header.cwd : undefined;
+}
+
 /** The caller holds the conversation's lock, and no turn is open. */
 export async function planRewind(places: Places, log: Conversation, since: number): Promise<Plan> {
   const { path } = log;
@@ -158,7 +165,7 @@ export async function planRewind(places: Places, log: Conversation, since: numbe
   // A fork gets its checkpoints when it is stored.
   if (log.chain.some(isPrompt)) log.store();
   await new OpenTurn(siteOf(places, path), () => neverCopied(places, [])).recover();
-  const plan = planFiles(journalOf(path), since, attempt(() => readHeader(path))?.cwd);
+  const plan = planFiles(journalOf(path), since, goneFolderOf(path, places.cwd));
   return { ...plan, stale: await staleFilesOf(places).marked() };
 }
 

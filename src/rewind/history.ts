@@ -4,6 +4,7 @@ import { attempt } from '../core/errors.ts';
 import { counted, shellWord } from '../core/text.ts';
 import { findRepositoryRoot, statOf } from '../host/files.ts';
 import { commonFolderOf, gitFolderOf } from '../host/git-folders.ts';
+import { isGarbled } from '../host/raw-names.ts';
 
 // Rewind leaves git's own data alone, but says what a turn did there. HEAD and its reflog tell that without a process.
 
@@ -124,6 +125,7 @@ export function headChangeIn(changes: GitChange[]): HeadChange {
   ].flatMap((deed) => deed || []);
   const steps = [
     ...(renamed ? [`branch -m ${shellWord(nameOf(renamed))} ${shellWord(nameOf(start))}`] : []),
+    ...(renamed ? [] : remaking(first.root, start, from)),
     ...resetTo([start, end], from, to),
   ];
   // The steps would also drop what was committed since.
@@ -136,8 +138,17 @@ function newNameOf({ root, heads: [start] }: GitChange, changes: GitChange[]): s
   const name = changes
     .flatMap(({ renames = [] }) => renames)
     .reduce((now, [from, to]) => (now === from ? to : now), start);
-  const exists = (branch: string): boolean => statOf(join(commonFolderOf(root), 'logs', branch))?.isFile() ?? false;
-  return exists(name) && !exists(start) ? name : undefined;
+  return hasLog(root, name) && !hasLog(root, start) ? name : undefined;
+}
+
+function hasLog(root: string, branch: string): boolean {
+  return statOf(join(commonFolderOf(root), 'logs', branch))?.isFile() ?? false;
+}
+
+/** A dropped branch is made before HEAD goes there, since another branch may be in its way. */
+function remaking(root: string, head: string, id: string | undefined): string[] {
+  const isDropped = id && head.startsWith('refs/') && !NO_COMMIT.test(id) && !hasLog(root, head);
+  return isDropped ? [`update-ref ${shellWord(head)} ${id.slice(0, 10)}`] : [];
 }
 
 function resetTo([start, end]: [string, string], id = '', latest = ''): string[] {
@@ -161,7 +172,8 @@ function unmarking(root: string, stale: string[]): string[] {
 
 /** To be shown. Without `root`, it is for the repository that the user is in. */
 export function gitCommand(steps: string[], root?: string): string {
-  return `\`${steps.map((step) => `git ${root ? `-C ${shellWord(root)} ` : ''}${step}`).join(' && ')}\``;
+  const command = `\`${steps.map((step) => `git ${root ? `-C ${shellWord(root)} ` : ''}${step}`).join(' && ')}\``;
+  return isGarbled(command) ? `${command} (first put the real bytes for each \ufffd: that name is not UTF-8)` : command;
 }
 
 /** `changes` are oldest first. `root` is as in `gitCommand`. */

@@ -89,20 +89,19 @@ export function emptyPlan(): Plan {
   return { steps: [], moves: [], kept: new Map(), blocked: [], checkpoints: [] };
 }
 
-/** What it takes to undo the changes to files from `since` on. It changes nothing. `folder` is where they began. */
-export function planFiles(journal: Journal, since: number, folder?: string): Plan {
+/** What it takes to undo the changes to files from `since` on. It changes nothing. `gone` is a folder that was moved away. */
+export function planFiles(journal: Journal, since: number, gone?: string): Plan {
   const checkpoints = journal.since(since);
   const plan: Plan = { ...emptyPlan(), checkpoints };
   const { runs, losses } = runsIn(checkpoints);
   const latest = new Map<string, Run>();
-  // Unless a turn removed it, which a rewind takes back.
-  const isGone = folder && !statOf(folder) && !runs.has(folder);
   for (const [path, all] of [...runs].sort(([a], [b]) => (a < b ? -1 : 1))) {
     const real = all.filter(({ before, after }) => !isSame(before, after));
     const [first, last] = [real[0], real.at(-1)];
     if (!first || !last) continue;
-    if (isGone && isInside(folder, path)) {
-      plan.goneFolder = folder;
+    // Unless a turn removed it, which a rewind takes back.
+    if (gone && isInside(gone, path) && !runs.has(gone)) {
+      plan.goneFolder = gone;
       continue;
     }
     latest.set(path, last);

@@ -18,6 +18,11 @@ export type StagedChanges = Record<string, 'added' | 'kept' | 'replaced'>;
 const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 const COMPARE = 'diff-index --cached -z --diff-filter=AMT --ita-invisible-in-index --ignore-submodules=all'.split(' ');
 
+function stagedIn(root: string, base: string, index?: string): string[] {
+  const listed = readGitSync(root, [...COMPARE, base, '--'], { index })?.toString() ?? '';
+  return [...listed.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g)].map((match) => match.slice(1).join(','));
+}
+
 /** One checkout's index, as it was at the last look. */
 export class Index {
   #stamp = '';
@@ -47,9 +52,9 @@ export class Index {
     if (!folder) return [];
     const index = join(folder, 'index');
     attempt(() => writeFileSync(index, bytes));
-    const listed = readGitSync(this.root, [...COMPARE, base || EMPTY_TREE, '--'], { index })?.toString() ?? '';
+    const versions = stagedIn(this.root, base || EMPTY_TREE, index);
     rmSync(folder, { recursive: true });
-    return [...listed.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g)].map((match) => match.slice(1).join(','));
+    return versions;
   }
 }
 
@@ -77,11 +82,12 @@ export function onlyStagedIn(
   checkpoints: Checkpoint[],
   reset: string[],
 ): { root: string; label: string; step: string }[] {
-  const roots = new Set(checkpoints.flatMap(({ staged = {} }) => Object.keys(staged)));
+  const roots = new Set([...checkpoints.flatMap(({ staged = {} }) => Object.keys(staged)), ...reset]);
   return [...roots].flatMap((root) => {
     const changes = checkpoints.flatMap(({ staged }) => Object.entries(staged?.[root] ?? {}));
     const [first, last] = [new Map(changes.toReversed()), new Map(changes)];
-    const gone = [...last.keys()].filter(
+    const stagedSince = reset.includes(root) ? stagedIn(root, 'HEAD') : [];
+    const gone = [...new Set([...last.keys(), ...stagedSince])].filter(
       (version) => first.get(version) !== 'added' && (last.get(version) === 'replaced' || reset.includes(root)),
     );
     const files = checkpoints.flatMap((checkpoint) => checkpoint.changes).toReversed();

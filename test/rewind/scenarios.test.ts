@@ -633,6 +633,8 @@ test('nothing is put back where a moved project used to be', async () => {
     stderr: expect.stringContaining('move it back'),
   });
   expect(exists('old')).toBe(false);
+  fs.mkdirSync(path('old'));
+  expect((await run(['rewind', 'work', '--yes'], { cwd: 'renamed' })).code).toBe(2);
   fs.renameSync(path('renamed'), path('old'));
   await run(['rewind', '--yes'], { cwd: 'old' });
   expect([read('old/a'), exists('old/new')]).toEqual(['a', false]);

@@ -158,3 +158,18 @@ test('the same commands run where nothing is in their way', async () => {
   ]);
   expect(results).toEqual(['done', 'a.txt\ndir']);
 });
+
+test('what the user has staged since the turn outlasts the way back', async () => {
+  const box = await prepared('true');
+  await box.turn(['echo 2 > a.txt; git commit -qam two']);
+  box.sh('echo staged > dir/b.txt; git add -A; echo later > dir/b.txt');
+  await box.rewind();
+  expect(box.sh('git show :dir/b.txt; git log --format=%s')).toBe('staged\nfirst\n');
+});
+
+test('a way back that another branch blocks changes nothing', async () => {
+  const box = await prepared('git checkout -qb feat/x');
+  await box.turn(['git checkout -q main; git branch -D feat/x; git checkout -qb feat']);
+  await expect(box.rewind()).rejects.toThrow("'refs/heads/feat' exists");
+  expect(box.sh('git branch --show-current')).toBe('feat\n');
+});
