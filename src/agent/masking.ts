@@ -17,7 +17,7 @@ import type { Approved } from './approval.ts';
 
 /** For each file that a secret file was renamed to, the path that it had. */
 const MOVED_KEY = 'moved secret files';
-const MAX_NEAR_FOLDERS = 200;
+const NEAR = { folders: 200, names: 3000 };
 const LIST_OBJECTS = 'rev-list --objects --all --reflog --indexed-objects --full-history --max-count=1000'.split(' ');
 const MAX_VERSIONS = 100;
 const MAY_SHOW_HISTORY = /\bgit\b(?! (add|commit|status|push|init)\b)/;
@@ -35,10 +35,10 @@ const allSecrets = oncePer((agent: Agent) => listPaths(foldersOf(agent), mayHold
 const nearSecrets = oncePer((agent: Agent) => {
   const [queue, found] = [foldersOf(agent), [] as string[]];
   for (const folder of queue)
-    for (const entry of entriesOf(folder)) {
+    for (const entry of found.length < NEAR.names ? entriesOf(folder) : []) {
       const path = join(folder, entry.name);
       if (!entry.isDirectory()) found.push(path);
-      else if (queue.length < MAX_NEAR_FOLDERS && !/^(\.git|node_modules|\.?venv)$/.test(entry.name)) queue.push(path);
+      else if (queue.length < NEAR.folders && !/^(\.git|node_modules|\.?venv)$/.test(entry.name)) queue.push(path);
     }
   return found.filter(holdsSecrets);
 });

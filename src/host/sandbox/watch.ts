@@ -20,7 +20,8 @@ export function listPaths(folders: readonly string[], isWanted = (_path: string)
   for (const folder of queue) {
     for (const entry of count < MAX_LISTED ? entriesOf(folder) : []) {
       count++;
-      const path = join(folder, entry.name);
+      // Normalising each would take longer than the listing.
+      const path = [folder === '/' ? '' : folder, entry.name].join('/');
       if (isWanted(path)) paths.push(path);
       if (entry.isDirectory() && !NOT_ENTERED.test(entry.name)) queue.push(path);
     }
