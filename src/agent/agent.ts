@@ -7,7 +7,16 @@ import type { JsonObject } from '../core/blocks.ts';
 import { stateOf } from '../core/chain.ts';
 import type { EntryContent, Log } from '../core/entry.ts';
 import type { Emit } from '../core/event.ts';
-import type { Check, FrontmatterHooks, HookEvent, HookOutcome, HookScope, Hooks, Verdict } from '../core/hook.ts';
+import {
+  type Check,
+  type FrontmatterHooks,
+  type HookEvent,
+  type HookOutcome,
+  type HookScope,
+  type Hooks,
+  mainLogOf,
+  type Verdict,
+} from '../core/hook.ts';
 import { EFFORTS } from '../core/models.ts';
 import type { Options } from '../core/options.ts';
 import { type Gate, MODES } from '../core/permission.ts';
@@ -120,7 +129,7 @@ export class Agent implements HookScope {
     this.workspace = workspaceOf(parts, this);
     if (!parts.subagent) return;
     const { id, type, parent, verdictTool } = parts.subagent;
-    this.subagent = { id, type: type.name, mainLog: parent.subagent?.mainLog ?? parent.log, checker: !!verdictTool };
+    this.subagent = { id, type: type.name, mainLog: mainLogOf(parent), checker: !!verdictTool };
   }
 
   get choice(): Readonly<ModelChoice> {

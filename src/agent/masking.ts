@@ -3,6 +3,7 @@ import say from '../../prompts/tools/file-notes.md';
 import type { Piece } from '../core/blocks.ts';
 import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
+import { mainLogOf } from '../core/hook.ts';
 import { oncePer } from '../core/once-per.ts';
 import { MB } from '../core/size.ts';
 import type { Effect, Mask, ToolOutput } from '../core/tool.ts';
@@ -23,7 +24,6 @@ const MAX_VERSIONS = 100;
 const MAY_SHOW_HISTORY = /\bgit\b(?! (add|commit|status|push|init)\b)/;
 
 const foldersOf = ({ gate, workspace }: Agent): string[] => [...new Set([workspace.projectRoot, ...gate.directories])];
-const mainLogOf = ({ subagent, log }: Agent): Log => subagent?.mainLog ?? log;
 const movedIn = (log: Log): Record<string, string> => stateOf(log.chain, MOVED_KEY) ?? {};
 const commandOf = (effects: Effect[]): string => effects.find((effect) => effect.kind === 'run')?.command ?? '';
 const topSecrets = (agent: Agent): string[] => foldersOf(agent).flatMap(childrenOf).filter(holdsSecrets);

@@ -141,13 +141,9 @@ export function pointsIn(chain: Chain): Point[] {
 /** A line for each turn that going back to `point` takes with it, but its own. */
 export function laterTurns(chain: Chain, point: Point): string[] {
   const points = pointsIn(chain);
-  const later = points.slice(
-    0,
-    Math.max(
-      0,
-      points.findIndex(({ uuid }) => uuid === point.uuid),
-    ),
-  );
+  const index = points.findIndex(({ uuid }) => uuid === point.uuid);
+  // The rest of a rewind is not among them.
+  const later = index < 0 ? [] : points.slice(0, index);
   return later.flatMap(({ prompt }) => (prompt === undefined ? [] : `This also takes back "${oneLine(prompt, 70)}"`));
 }
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { oncePer } from '../core/once-per.ts';
 import type { Skipped } from '../core/section.ts';
-import { displayPath, foldersDownTo, isInside, realPath } from '../host/files.ts';
+import { childPath, displayPath, foldersDownTo, isInside, realPath } from '../host/files.ts';
 import { type Markdown, scanMarkdown } from './markdown.ts';
 import { isUserFolder, type Places, resolveTyped, sharedMemoryDir } from './places.ts';
 import type { Source } from './settings.ts';
@@ -71,8 +71,7 @@ export function candidatesIn(folder: string, where: Where): Candidate[] {
   if (!sources.has('project') && !sources.has('local')) return [];
   if (userFolders.includes(folder) || (!sources.has('user') && folder !== projectRoot && folder === realPath(home)))
     return [];
-  const prefix = folder === '/' ? '' : folder;
-  const existing = (...names: string[]): string[] => names.map((name) => `${prefix}/${name}`).filter(isThere);
+  const existing = (...names: string[]): string[] => names.map((name) => childPath(folder, name)).filter(isThere);
   const bound = folder.length < projectRoot.length ? folder : projectRoot;
   const found = (scope: Source, paths: string[], more?: Partial<Candidate>): Candidate[] =>
     sources.has(scope) ? paths.map((path) => ({ path, scope, folder, bound, ...more })) : [];

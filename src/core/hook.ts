@@ -127,3 +127,8 @@ export interface Hooks {
     effects?: Effect[],
   ): Promise<HookOutcome>;
 }
+
+/** The conversation's log, also for a subagent of any depth. */
+export function mainLogOf({ subagent, log }: Pick<HookScope, 'subagent' | 'log'>): Log {
+  return subagent?.mainLog ?? log;
+}

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { unlessAborted } from '../core/abort.ts';
 import type { JsonObject } from '../core/blocks.ts';
 import { messageOf } from '../core/errors.ts';
-import type { HookEvent, HookScope } from '../core/hook.ts';
+import { type HookEvent, type HookScope, mainLogOf } from '../core/hook.ts';
 import { exactJson } from '../core/integers.ts';
 import { effortInForce } from '../core/models.ts';
 import type { Launch } from '../core/sandbox.ts';
@@ -70,7 +70,7 @@ function inputFor({ event, fields, scope }: HookRun): JsonObject {
   const level = effortInForce(tuning);
   return {
     session_id: log.id,
-    transcript_path: transcriptPath({ log: subagent?.mainLog ?? log, workspace }),
+    transcript_path: transcriptPath({ log: mainLogOf(scope), workspace }),
     cwd: workspace.shellCwd,
     hook_event_name: event,
     permission_mode: scope.gate.mode,

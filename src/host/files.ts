@@ -113,6 +113,11 @@ export function entriesOf(folder: string): Dirent[] {
   return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
+/** For the many names of a listing, which need no normalising. A template would keep its pieces in memory. */
+export function childPath(folder: string, name: string): string {
+  return [folder === '/' ? '' : folder, name].join('/');
+}
+
 export function childrenOf(folder: string): string[] {
   return entriesOf(folder).map(({ name }) => join(folder, name));
 }

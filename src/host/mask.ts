@@ -29,7 +29,7 @@ const REREAD_MS = 250;
 const MARKS = /[\d\s:+-]{0,12}$/;
 
 /** Where a tool has cut a line. */
-const CUT = /(…)/;
+const CUT = '…';
 const MIN_PART_LENGTH = 6;
 
 const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
@@ -74,7 +74,7 @@ class Matcher {
       const end = value.slice(value.indexOf(part.slice(0, MIN_PART_LENGTH)));
       return index > 0 && end.length >= MIN_PART_LENGTH && part.startsWith(end) ? MASK + part.slice(end.length) : part;
     };
-    return parts.map((part, index) => values.reduce((rest, value) => without(rest, index, value), part)).join('');
+    return parts.map((part, index) => values.reduce((rest, value) => without(rest, index, value), part)).join(CUT);
   }
 
   /** Where the end of the text starts that more output could make a secret of. */
@@ -142,9 +142,8 @@ export class Secrets {
       if (version !== this.#version) [matcher, version] = [this.#matcherFor(scope), this.#version];
       return matcher;
     };
-    const replace = (bytes: string): string => {
-      const shown = current().replace(bytes);
-      isUsed ||= shown !== bytes;
+    const noteUse = (given: string, shown: string): string => {
+      isUsed ||= shown !== given;
       return shown;
     };
     return {
@@ -152,9 +151,7 @@ export class Secrets {
       secretsIn: (text) => [...current().masks.keys()].map(asText).filter((secret) => text.includes(secret)),
       text: (text) => {
         if (current().masks.size === 0) return text;
-        const shown = matcher.replaceAtCuts(asText(matcher.replace(asBytes(text))));
-        isUsed ||= shown !== text;
-        return shown;
+        return noteUse(text, matcher.replaceAtCuts(asText(matcher.replace(asBytes(text)))));
       },
       stream: (chunk) => {
         if (Date.now() - readAt > REREAD_MS) {
@@ -164,7 +161,8 @@ export class Secrets {
         const text = held + (chunk?.toString('latin1') ?? '');
         const end = chunk ? current().undecidedFrom(text) : text.length;
         held = text.slice(end);
-        return Buffer.from(replace(text.slice(0, end)), 'latin1');
+        const decided = text.slice(0, end);
+        return Buffer.from(noteUse(decided, current().replace(decided)), 'latin1');
       },
     };
   }

@@ -5,6 +5,7 @@ import { readdirSync } from 'node:fs';
 // which no other name holds and which JSON keeps.
 
 const RAW_BYTE = /([\udc80-\udcff])/u;
+const RAW_BYTES = new RegExp(RAW_BYTE, 'gu');
 const FIRST_SURROGATE = 0xdc00;
 
 export const isRaw = (path: string): boolean => RAW_BYTE.test(path);
@@ -32,5 +33,5 @@ export function exactNamesIn(folder: string): string[] {
 
 /** For people and for the model, whose endpoint refuses a lone surrogate. */
 export function spelledOut(path: string): string {
-  return path.replace(new RegExp(RAW_BYTE, 'gu'), (character) => `\\x${byteOf(character).toString(16)}`);
+  return path.replace(RAW_BYTES, (character) => `\\x${byteOf(character).toString(16)}`);
 }

@@ -124,8 +124,9 @@ export function headChangeIn(changes: GitChange[]): HeadChange {
     commits > 0 ? `made ${counted(commits, 'commit')}` : start === end && from !== to && `moved ${nameOf(end)}`,
   ].flatMap((deed) => deed || []);
   const steps = [
-    ...(renamed ? [`branch -m ${shellWord(nameOf(renamed))} ${shellWord(nameOf(start))}`] : []),
-    ...(renamed ? [] : remaking(first.root, start, from)),
+    ...(renamed
+      ? [`branch -m ${shellWord(nameOf(renamed))} ${shellWord(nameOf(start))}`]
+      : remaking(first.root, start, from)),
     ...resetTo([start, end], from, to),
   ];
   // The steps would also drop what was committed since.

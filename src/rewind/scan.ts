@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { attempt } from '../core/errors.ts';
 import { MB } from '../core/size.ts';
-import { entriesOf, isInside, stampFrom, statOf } from '../host/files.ts';
+import { childPath, entriesOf, isInside, stampFrom, statOf } from '../host/files.ts';
 import { isIgnored, isRepositoryData, type Rules, rulesAbove, rulesIn } from '../host/ignore-files.ts';
 import { exactNamesIn } from '../host/raw-names.ts';
 import { ALWAYS_BUILT, isBuildFolder } from './build-folders.ts';
@@ -95,12 +95,11 @@ export async function scan(given: Scan): Promise<Snapshot> {
 function listingOf(folder: string, stats: Stats, since: number): Listing | undefined {
   const names = attempt(() => exactNamesIn(folder));
   const isSettled = stats.ctimeMs % 1000 !== 0 && stats.ctimeMs < since - clockGrainOf(stats);
-  const prefix = folder === '/' ? '' : folder;
   if (!names) return undefined;
   return {
     stamp: isSettled ? stampFrom(stats) : undefined,
     names: names.filter((name) => name[0] === '.'),
-    paths: names.map((name) => [prefix, name].join('/')),
+    paths: names.map((name) => childPath(folder, name)),
   };
 }
 

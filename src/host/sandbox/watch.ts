@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Confinement } from '../../core/sandbox.ts';
-import { entriesOf, foldersDownTo, stampOf } from '../files.ts';
+import { childPath, entriesOf, foldersDownTo, stampOf } from '../files.ts';
 import { type GitFolders } from '../git-folders.ts';
 import { stagedRepositories } from './git-index.ts';
 import type { HistoryCopy } from './history.ts';
@@ -20,8 +20,7 @@ export function listPaths(folders: readonly string[], isWanted = (_path: string)
   for (const folder of queue) {
     for (const entry of count < MAX_LISTED ? entriesOf(folder) : []) {
       count++;
-      // Normalising each would take longer than the listing.
-      const path = [folder === '/' ? '' : folder, entry.name].join('/');
+      const path = childPath(folder, entry.name);
       if (isWanted(path)) paths.push(path);
       if (entry.isDirectory() && !NOT_ENTERED.test(entry.name)) queue.push(path);
     }

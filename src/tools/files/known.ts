@@ -1,6 +1,7 @@
 import say from '../../../prompts/tools/file-notes.md';
 import { knownFilesOf, stateOf } from '../../core/chain.ts';
 import type { Entry, Log } from '../../core/entry.ts';
+import { oncePer } from '../../core/once-per.ts';
 import type { ToolContext, ToolOutput } from '../../core/tool.ts';
 import { displayPath, realPath, sameContent, stampOf } from '../../host/files.ts';
 
@@ -25,13 +26,11 @@ interface Part {
 const partKey = (path: string): string => `read in part: ${realPath(path)}`;
 
 /** By reply, the files that only its own calls have shown. The model wrote its other calls without them. */
-const newlyShown = new WeakMap<Entry, Set<string>>();
+const newlyShown = oncePer((_reply: Entry) => new Set<string>());
 
 function shownToLastReply({ chain }: Log): Set<string> {
   const reply = chain.findLast(({ type }) => type === 'assistant');
-  const paths = (reply && newlyShown.get(reply)) ?? new Set<string>();
-  if (reply) newlyShown.set(reply, paths);
-  return paths;
+  return reply ? newlyShown(reply) : new Set();
 }
 
 /** Gives the result of a Read that began when the file had `stamp`. */
