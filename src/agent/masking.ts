@@ -7,7 +7,7 @@ import { mainLogOf } from '../core/hook.ts';
 import { oncePer } from '../core/once-per.ts';
 import { MB } from '../core/size.ts';
 import type { Effect, Mask, ToolOutput } from '../core/tool.ts';
-import { childrenOf, entriesOf, findRepositoryRoot, isInside, realPath } from '../host/files.ts';
+import { childrenOf, findRepositoryRoot, isInside, realPath } from '../host/files.ts';
 import { readGit } from '../host/git.ts';
 import { envFirst } from '../host/mask.ts';
 import { listPaths } from '../host/sandbox/watch.ts';
@@ -18,7 +18,7 @@ import type { Approved } from './approval.ts';
 
 /** For each file that a secret file was renamed to, the path that it had. */
 const MOVED_KEY = 'moved secret files';
-const NEAR = { folders: 200, names: 3000 };
+const NEAR_NAMES = 3000;
 const LIST_OBJECTS = 'rev-list --objects --all --reflog --indexed-objects --full-history --max-count=1000'.split(' ');
 const MAX_VERSIONS = 100;
 const MAY_SHOW_HISTORY = /\bgit\b(?! (add|commit|status|push|init)\b)/;
@@ -29,19 +29,13 @@ const commandOf = (effects: Effect[]): string => effects.find((effect) => effect
 const topSecrets = (agent: Agent): string[] => foldersOf(agent).flatMap(childrenOf).filter(holdsSecrets);
 
 /** Unlike a checkpoint, this enters ignored folders. */
-const allSecrets = oncePer((agent: Agent) => listPaths(foldersOf(agent), mayHoldSecrets).filter(holdsSecrets));
+const secretsAmong = (agent: Agent, names?: number): string[] =>
+  listPaths(foldersOf(agent), mayHoldSecrets, names).filter(holdsSecrets);
+
+const allSecrets = oncePer((agent: Agent) => secretsAmong(agent));
 
 /** A call that only reads must not wait for a listing of a large project. */
-const nearSecrets = oncePer((agent: Agent) => {
-  const [queue, found] = [foldersOf(agent), [] as string[]];
-  for (const folder of queue)
-    for (const entry of found.length < NEAR.names ? entriesOf(folder) : []) {
-      const path = join(folder, entry.name);
-      if (!entry.isDirectory()) found.push(path);
-      else if (queue.length < NEAR.folders && !/^(\.git|node_modules|\.?venv)$/.test(entry.name)) queue.push(path);
-    }
-  return found.filter(holdsSecrets);
-});
+const nearSecrets = oncePer((agent: Agent) => secretsAmong(agent, NEAR_NAMES));
 
 /** `open` are the files that the call was allowed to show. */
 export function maskFor(agent: Agent, open: string[], isPrinted?: (path: string) => boolean): Mask | undefined {

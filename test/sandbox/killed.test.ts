@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { readdirSync, rmSync } from 'node:fs';
 import { expect } from 'vitest';
 import { bash } from '../tools/support.ts';
 import { AUTO, confined, test } from './support.ts';
@@ -39,4 +40,13 @@ test('a branch that the user deletes after a kill stays deleted', async () => {
   git('branch', '-D', 'feat');
   expect((await run(['rewind', '--yes'])).stderr).toBe('');
   expect(git('branch')).not.toContain('feat');
+});
+
+test('a git folder without HEAD is put back even where the killed run left no note', async () => {
+  const { auto, path, history, before } = await killedAfter('rm -rf .git');
+  const notes = readdirSync(path('~/.mini-agent'), { recursive: true }).filter((name) => name.endsWith('unchecked'));
+  expect(notes).toHaveLength(1);
+  rmSync(path(`~/.mini-agent/${notes[0]}`), { recursive: true });
+  await auto(['touch b.txt']);
+  expect(history()).toBe(before);
 });

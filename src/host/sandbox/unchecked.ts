@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { attempt } from '../../core/errors.ts';
 import { childrenOf } from '../files.ts';
@@ -28,6 +28,13 @@ export function noteUnchecked(folder: string, git: GitFolders): string {
   const note: Note = { pid: process.pid, startTime: startTimeOf(process.pid) ?? 0, git };
   writePrivate(path, JSON.stringify(note));
   return path;
+}
+
+/** Git never removes HEAD, so this needs no note, which a power cut may have lost. */
+export function repairWithoutHead(folder: string, git: GitFolders): boolean {
+  if (existsSync(join(git.common, 'HEAD'))) return false;
+  const history = historyIn(folder, git, []);
+  return existsSync(join(history.folder, 'HEAD')) && history.repairAfterKill();
 }
 
 /** Returns the git folders in which something was put back. */

@@ -8,17 +8,21 @@ import type { HistoryCopy } from './history.ts';
 import { Kept } from './kept.ts';
 import { worktreesOf } from './repositories.ts';
 import { type Accepts, Sweeper } from './sweep.ts';
-import { historyIn, noteUnchecked, repairUnchecked } from './unchecked.ts';
+import { historyIn, noteUnchecked, repairUnchecked, repairWithoutHead } from './unchecked.ts';
 
 const MAX_LISTED = 200_000;
 const NOT_ENTERED = /^(\.git|node_modules|\.venv|__pycache__|target)$/;
 
 /** For the folders that no checkpoint looks at, and for the times when none does. */
-export function listPaths(folders: readonly string[], isWanted = (_path: string): boolean => true): string[] {
+export function listPaths(
+  folders: readonly string[],
+  isWanted = (_path: string): boolean => true,
+  limit = MAX_LISTED,
+): string[] {
   const [queue, paths] = [[...folders], [] as string[]];
   let count = 0;
   for (const folder of queue) {
-    for (const entry of count < MAX_LISTED ? entriesOf(folder) : []) {
+    for (const entry of count < limit ? entriesOf(folder) : []) {
       count++;
       const path = childPath(folder, entry.name);
       if (isWanted(path)) paths.push(path);
@@ -149,6 +153,7 @@ export class Watch {
     if (known) return known;
     // Before the copy follows the damage.
     if (this.#histories.size === 0) for (const folder of repairUnchecked(this.folder)) this.findings.onRepaired(folder);
+    if (repairWithoutHead(this.folder, git)) this.findings.onRepaired(git.own);
     const history = historyIn(this.folder, git, all);
     this.#histories.set(git.own, history);
     this.#unchecked.push(noteUnchecked(this.folder, git));
