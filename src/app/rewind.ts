@@ -182,11 +182,12 @@ export async function rewind(
   point: Point,
   plan: Plan,
   choice: Choice,
-): Promise<Outcome & { canBeUndone: boolean }> {
+): Promise<Outcome & { tookConversation: boolean; canBeUndone: boolean }> {
   const { conversation, files, force = false } = choice;
   const journal = journalOf(log.path ?? '');
   const [from, time] = [log.chain.at(-1)?.uuid ?? null, journal.freeTime(Date.now())];
   const marker = markerFor(log.chain, point, plan, choice, time);
+  const lastPrompt = log.chain.findLast(isPrompt)?.uuid;
   // First, so that a rewind which is killed halfway can be undone.
   log.branch(conversation ? point.head : from, { type: 'state', key: REWIND_KEY, value: marker });
   const outcome = await restore(journal, files ? plan : emptyPlan(), force, time);
@@ -203,5 +204,7 @@ export async function rewind(
     const part = reminderPart({ section: 'conversation', origin: 'prompts/rewind.md', text });
     log.append({ type: 'user', kind: 'reminder', parts: [part] });
   }
-  return { ...outcome, canBeUndone: !marker.undo || Boolean(marker.tookMore) };
+  // The undo of a rewind of files alone returns to the same turn.
+  const tookConversation = log.chain.findLast(isPrompt)?.uuid !== lastPrompt;
+  return { ...outcome, tookConversation, canBeUndone: !marker.undo || Boolean(marker.tookMore) };
 }

@@ -58,7 +58,7 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   if (!yes && !(await mayGoAhead('Nothing was changed.'))) return 1;
   const outcome = await rewind(places, log, point, plan, choice);
   // The preview has named what is kept.
-  writeOut(`${describeOutcome(places.cwd, { ...outcome, kept: new Map() }, choice.conversation)}\n`);
+  writeOut(`${describeOutcome(places.cwd, { ...outcome, kept: new Map() }, outcome.tookConversation)}\n`);
   if (outcome.canBeUndone) writeOut(`\`mini-agent rewind ${wanted ? `${log.id} ` : ''}--undo\` undoes this.\n`);
   return outcome.failed.size > 0 || outcome.conflicts.length > 0 ? 1 : 0;
 }

@@ -99,6 +99,16 @@ test('a file edited since is a conflict, is kept unless forced, and comes back w
   expect(read('a')).toBe('mine');
 });
 
+test.for([
+  ['files', 'Took back 1 file.'],
+  ['conversation', 'Took back the conversation.'],
+])('the undo of a rewind of only the %s names only that', async ([part, said]) => {
+  const { run } = await scenario([bash('echo 1 > a'), 'done'], { files: { a: 'a' } });
+  await turn(run);
+  expect((await run(['rewind', '--yes', '--only', part])).stdout).toContain(said);
+  expect((await run(['rewind', '--yes', '--undo'])).stdout).toContain(said);
+});
+
 test('Write is covered in ignored folders and outside the project; commands there are reported', async () => {
   const { run, api, path, root, read, exists } = await scenario([], {
     files: { '.gitignore': 'build/\n', 'setup.py': '', 'build/out.js': 'out', 'build/old.js': 'old' },

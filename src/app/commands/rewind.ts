@@ -107,7 +107,7 @@ async function offerRewind({ runtime: { config, agent, ask }, choose, print }: I
 
   const outcome = await rewind(config, log, point, plan, choice);
   if (choice.conversation) agent.emit({ type: 'conversation', cause: 'rewind' });
-  print(describeOutcome(config.cwd, outcome, choice.conversation));
+  print(describeOutcome(config.cwd, outcome, outcome.tookConversation));
   // The preview has gone with its dialog.
   const history = choice.files || choices.length === 1 ? describeHistory(plan) : [];
   if (history.length > 0) print(history.join('\n'), 'verbatim');
