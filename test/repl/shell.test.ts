@@ -77,3 +77,13 @@ test("a ! line has the user's aliases and functions. The model's shell has neith
   await terminal.waitFor('Done.');
   expect(api.requests[1].results[0].text).toMatch(/one: command not found\ngpg=\/dev\/tty/);
 });
+
+test("a ! line's output shows the user a secret, and the model its mask", async () => {
+  const { terminal, api } = await repl(['Seen.'], { files: { '.env': 'API_KEY=hush-of-the-api\n' } });
+  await terminal.submit('!cat .env');
+  await terminal.waitFor('API_KEY=hush-of-the-api');
+  await terminal.waitFor(AT_REST);
+  await terminal.submit('and now');
+  await terminal.waitFor('Seen.');
+  expect(api.requests[0].text).toMatch(/^(?![^]*hush)[^]*API_KEY=\[masked\]/);
+});

@@ -4,7 +4,7 @@ import say from '../../../prompts/input.md';
 import type { Agent } from '../../agent/agent.ts';
 import { runCall } from '../../agent/call.ts';
 import type { Prompt } from '../../agent/inbox.ts';
-import { type Block, type JsonObject, type Piece, textOf } from '../../core/blocks.ts';
+import { type Block, type JsonObject, type Piece, SHELL_LINE_ORIGIN, textOf } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
 import { objectionOf } from '../../core/hook.ts';
 import { asPlainBlocks, clip, reminderPart } from '../../core/text.ts';
@@ -117,7 +117,7 @@ async function runShellLine(agent: Agent, command: string, signal: AbortSignal):
   });
   agent.inbox.keep({
     section: 'conversation',
-    origin: `! ${clip(command, 60)}`,
+    origin: SHELL_LINE_ORIGIN + clip(command, 60),
     text: say('shell', { command, output }),
   });
   return undefined;

@@ -1,4 +1,4 @@
-import { type Block, roughTitleOf, type StreamEvent } from '../../core/blocks.ts';
+import { type Block, roughTitleOf, SHELL_LINE_ORIGIN, type StreamEvent } from '../../core/blocks.ts';
 import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import type { AgentEvent, TurnResult } from '../../core/event.ts';
 import { clip, counted, oneLine } from '../../core/text.ts';
@@ -209,7 +209,9 @@ export class Transcript {
     if (view && block?.type === 'tool_result') this.#showCall({ view, result: block });
     else if (kind === 'summary') this.notice('info', 'The conversation was compacted here.');
     else if (typed) this.#showPrompt(typed);
-    else for (const { origin } of parts) if (origin.startsWith('! ')) this.#showPrompt(`!${origin.slice(2)}`);
+    else
+      for (const { origin } of parts)
+        if (origin.startsWith(SHELL_LINE_ORIGIN)) this.#showPrompt(origin.replace(SHELL_LINE_ORIGIN, '!'));
   }
 
   #logged(entry: Entry): void {
