@@ -44,7 +44,9 @@ test('a branch that the user deletes after a kill stays deleted', async () => {
 
 test('a git folder without HEAD is put back even where the killed run left no note', async () => {
   const { auto, path, history, before } = await killedAfter('rm -rf .git');
-  const notes = readdirSync(path('~/.mini-agent'), { recursive: true }).filter((name) => name.endsWith('unchecked'));
+  const notes = readdirSync(path('~/.mini-agent'), { recursive: true, encoding: 'utf8' }).filter((name) =>
+    name.endsWith('unchecked'),
+  );
   expect(notes).toHaveLength(1);
   rmSync(path(`~/.mini-agent/${notes[0]}`), { recursive: true });
   await auto(['touch b.txt']);
