@@ -151,7 +151,7 @@ export class Secrets {
       secretsIn: (text) => [...current().masks.keys()].map(asText).filter((secret) => text.includes(secret)),
       text: (text) => {
         if (current().masks.size === 0) return text;
-        return noteUse(text, matcher.replaceAtCuts(asText(matcher.replace(asBytes(text)))));
+        return noteUse(text, asText(matcher.replace(asBytes(matcher.replaceAtCuts(text)))));
       },
       stream: (chunk) => {
         if (Date.now() - readAt > REREAD_MS) {

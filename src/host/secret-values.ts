@@ -20,7 +20,7 @@ const ABOUT_SECRET =
   /_(ur[li]|host|domain|path|file|dir|provider|type|mode|method|(user)?name|user|ttl|expir\w+|timeout|length|algorithm|issuer|audience|region|enabled|prefix|header|table|field|param|storage_key)$/i;
 /** What examples give as a password. The project's other files are full of these words. */
 const STAND_IN =
-  /^(postgres(ql)?|mariadb|mongodb|rabbitmq|elastic(search)?|1234(5|56|567|5678|56789)?|keycloak|password|secret|example|default|development|localhost|testing|docker|minioadmin|change[-_]?(me|this|it)|your[-_][a-z_-]+|true|false)$/i;
+  /^(postgres(ql)?|mariadb|mongodb|rabbitmq|elastic(search)?|1234(5|56|567|5678|56789)?|keycloak|(my)?(super)?(secret)?[-_]?(password|secret)(123)?|(admin|test)123|keyboard cat|example|default|development|localhost|testing|docker|minioadmin|change[-_]?(me|this|it)|your[-_][a-z_-]+|true|false)$/i;
 /** Anybody may read these, so what they hold is no secret. */
 const PUBLIC_NEIGHBOURS = ['.env.example', '.env.sample', '.env.template', 'docker-compose.yml', 'compose.yaml'];
 /** A name that code uses for a secret, such as `accessToken` or `x-api-key`. */
@@ -96,6 +96,13 @@ function readingsOf(line: string, value: string): string[] {
   return [value, ...(quoted ? [quoted, quoted.replace(/\\(\W)/g, '$1')] : value.split(/\t|[#;]/, 1))];
 }
 
+/** A script often prints the start or the end of a key, to show that it is set. */
+function withHalves(secret: string): string[] {
+  const middle = Math.ceil(secret.length / 2);
+  const halves = looksRandom(secret) ? [secret.slice(0, middle), secret.slice(-middle)] : [];
+  return [secret, ...halves.filter((half) => !isWords(half) && !/(.)\1{3}/.test(half))];
+}
+
 const masked = (secret: string): Replacement => [secret, MASK];
 
 /** Between its marks, even a short password is safe to mask. */
@@ -125,6 +132,7 @@ function replacementsInLine(line: string, path: string, known: string): Replacem
     ...readingsOf(line, value)
       .flatMap((reading) => secretsOf(name, reading))
       .filter((secret) => !isKnown(secret))
+      .flatMap(withHalves)
       .map(masked),
     ...loginIn(value),
   ];

@@ -214,3 +214,16 @@ test.for(['secrets/db_password.txt', '.envs/.production/.postgres'])('%s is a se
   const results = await box.auto([read(name), read('app.log')], {}, ['--permission-mode', 'default']);
   expect(results).toEqual([expect.not.stringContaining(KEY), expect.stringContaining('[masked]')]);
 });
+
+test('no more than half of a key shows when a script prints its start or its end', async () => {
+  const box = await confined(WITH_KEY);
+  const [shown] = await box.auto(['. ./.env; echo ${STRIPE_KEY:0:20}... ${STRIPE_KEY: -20}; cut -c1-32 .env']);
+  expect(shown).toMatch(/^\[masked\]ZyXw\.\.\. deUp\[masked\]\nSTRIPE_KEY=\[masked\]ZyXwV\n/);
+});
+
+test("an example's password shows in the source", async () => {
+  const source = "login('password123', 'mysecretpassword', 'keyboard cat');";
+  const env = 'DB_PASSWORD=password123\nPG_PASSWORD=mysecretpassword\nSESSION_SECRET="keyboard cat"\n';
+  const box = await confined({ '.env': env, 'a.js': source });
+  expect(await box.auto([read('a.js')])).toEqual([`1→${source}`]);
+});
