@@ -20,6 +20,7 @@ import { type Outcome, restore } from '../rewind/restore.ts';
 import type { Site } from '../rewind/site.ts';
 import { OpenTurn } from '../rewind/turn.ts';
 import { withoutCheckpoints } from '../rewind/unstored.ts';
+import { followedFrom } from '../rewind/way-back.ts';
 import { readHeader } from '../session/format.ts';
 import { type Conversation, isPrompt } from '../session/log.ts';
 import { folderOf } from '../session/log-file.ts';
@@ -33,6 +34,8 @@ interface Marker {
   from: string | null;
   /** Of its checkpoint. */
   time: number;
+  /** The time of the point that it went back to. */
+  since?: number;
   undo?: boolean;
   /** Of an undo: it also took back later turns or somebody's edits, so it can be undone in turn. */
   tookMore?: boolean;
@@ -50,6 +53,8 @@ export interface Point {
   head: string | null;
   /** The checkpoints from this time on are taken back. */
   time: number;
+  /** Of a rewind: it took back the checkpoints from this time on. */
+  since?: number;
   /** The rewind whose conflicts this takes back. */
   finishes?: Marker;
 }
@@ -127,7 +132,7 @@ export function pointsIn(chain: Chain): Point[] {
     const marker = markerOf(entry);
     const isListed = points.some(({ prompt, time }) => prompt === undefined && time === marker?.time);
     if (marker && (!marker.undo || marker.tookMore) && !isListed)
-      points.push({ uuid, head: marker.from, time: marker.time });
+      points.push({ uuid, head: marker.from, time: marker.time, since: marker.since });
     if (isPrompt(entry)) {
       const prompt = entry.typed ?? '';
       // A skill runs its shell lines, or its own subagent, before its prompt is logged.
@@ -155,21 +160,33 @@ function goneFolderOf(logPath: string, cwd: string): string | undefined {
 }
 
 /** The caller holds the conversation's lock, and no turn is open. */
-export async function planRewind(places: Places, log: Conversation, since: number): Promise<Plan> {
+export async function planRewind(
+  places: Places,
+  log: Conversation,
+  { time, since }: Pick<Point, 'time' | 'since'>,
+): Promise<Plan> {
   const { path } = log;
   if (!path) return emptyPlan();
   // A fork gets its checkpoints when it is stored.
   if (log.chain.some(isPrompt)) log.store();
   await new OpenTurn(siteOf(places, path), () => neverCopied(places, [])).recover();
-  const plan = planFiles(journalOf(path), since, goneFolderOf(path, places.cwd));
-  return { ...plan, stale: await staleFilesOf(places).marked() };
+  const plan = planFiles(journalOf(path), time, goneFolderOf(path, places.cwd));
+  const rewound = journalOf(path)
+    .since(since ?? Infinity)
+    .filter((checkpoint) => checkpoint.time < time);
+  return { ...plan, followed: followedFrom(places.cwd, rewound), stale: await staleFilesOf(places).marked() };
 }
 
 function markerFor(chain: Chain, point: Point, plan: Plan, { files, force }: Choice, time: number): Marker {
   const hasConflicts = files && plan.steps.some(({ conflict }) => conflict);
   // One undo takes back a rewind together with its rest.
   const marker: Marker = {
-    ...(point.finishes ?? { from: chain.at(-1)?.uuid ?? null, time, undo: point.prompt === undefined || undefined }),
+    ...(point.finishes ?? {
+      from: chain.at(-1)?.uuid ?? null,
+      time,
+      since: point.time,
+      undo: point.prompt === undefined || undefined,
+    }),
     unfinishedSince: hasConflicts && !force ? point.time : undefined,
   };
   if (marker.undo && ((hasConflicts && force) || laterTurns(chain, point).length > 0)) marker.tookMore = true;

@@ -10,7 +10,7 @@ import {
   unfinishedIn,
 } from '../app/rewind.ts';
 import { findPlaces } from '../config/places.ts';
-import type { Chain } from '../core/entry.ts';
+import type { Chain, Log } from '../core/entry.ts';
 import { UsageError } from '../core/errors.ts';
 import { oneLine } from '../core/text.ts';
 import { writeError, writeOut } from '../print/streams.ts';
@@ -45,22 +45,27 @@ export async function runRewind(args: string[], lifetime: Lifetime): Promise<num
   lifetime.atEnd(() => log.close());
   for (const notice of [...notices, ...repairAfterKill(places)]) writeError(notice);
 
-  const point =
-    restToFinish(log.chain, command.opts()) ??
-    pointsIn(log.chain).find(({ prompt }) => (prompt === undefined) === Boolean(undo));
-  if (!point) throw new UsageError(`The conversation ${log.id} has no ${undo ? 'rewind' : 'turn'} to take back.`);
-  const plan = await planRewind(places, log, point.time);
+  const point = restToFinish(log.chain, command.opts()) ?? lastPoint(log, undo);
+  const plan = await planRewind(places, log, point);
   const choice = { conversation: only !== 'files' && !point.finishes, files: only !== 'conversation', force };
   if (choice.files && plan.goneFolder)
     throw new UsageError(`${describeGone(plan.goneFolder)} \`--only conversation\` does without them.`);
   writeOut(`${preview(places.cwd, laterTurns(log.chain, point), point, plan, choice)}\n`);
 
+  // It would be the rewind that the next undo takes back.
+  if (only === 'files' && plan.steps.length + plan.moves.length === 0) return 0;
   if (!yes && !(await mayGoAhead('Nothing was changed.'))) return 1;
   const outcome = await rewind(places, log, point, plan, choice);
   // The preview has named what is kept.
   writeOut(`${describeOutcome(places.cwd, { ...outcome, kept: new Map() }, outcome.tookConversation)}\n`);
   if (outcome.canBeUndone) writeOut(`\`mini-agent rewind ${wanted ? `${log.id} ` : ''}--undo\` undoes this.\n`);
   return outcome.failed.size > 0 || outcome.conflicts.length > 0 ? 1 : 0;
+}
+
+function lastPoint({ id, chain }: Log, undo = false): Point {
+  const point = pointsIn(chain).find(({ prompt }) => (prompt === undefined) === undo);
+  if (!point) throw new UsageError(`The conversation ${id} has no ${undo ? 'rewind' : 'turn'} to take back.`);
+  return point;
 }
 
 function restToFinish(chain: Chain, { force, only, undo }: Flags): Point | undefined {
@@ -78,7 +83,7 @@ function preview(
   const target = prompt === undefined ? 'the last rewind' : `"${oneLine(prompt, 70)}"`;
   const conflicts = force
     ? 'Files in conflict are restored too.'
-    : 'Files in conflict stay as they are; --force restores them too.';
+    : 'Files in conflict keep the other edits; --force restores them too.';
   return [
     finishes ? 'The rest of the last rewind' : `Back to before ${target}`,
     ...later,

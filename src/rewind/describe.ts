@@ -8,10 +8,10 @@ import { describeGit } from './history.ts';
 import type { Journal, Sample } from './journal.ts';
 import { patchFor } from './patch.ts';
 import type { Plan, Step } from './plan.ts';
-import { describeReferences } from './references.ts';
 import type { Outcome } from './restore.ts';
 import { LIMITS } from './scan.ts';
 import { hasContent, type Omission } from './version.ts';
+import { describeReferences } from './way-back.ts';
 
 const MAX_LISTED = 12;
 
@@ -96,14 +96,17 @@ export function describeGaps(cwd: string, { checkpoints, blocked, steps, goneFol
 }
 
 /** What git did, which a rewind leaves to the user, with the commands for that. */
-export function describeHistory({ checkpoints, stale = [] }: Plan): string[] {
-  return [
+export function describeHistory(cwd: string, { checkpoints: own, followed, stale = [] }: Plan): string[] {
+  const checkpoints = followed ? [followed, ...own] : own;
+  const lines = [
     ...describeGit(
       checkpoints.flatMap(({ git }) => git ?? []),
       stale,
     ),
-    ...describeReferences(checkpoints, stale),
+    ...describeReferences(cwd, checkpoints, stale),
   ];
+  const isInDoubt = lines.length > 0 && own.some(({ gitAfterKill }) => gitAfterKill);
+  return isInDoubt ? [...lines, 'The turn was killed, so that may include what you did in git afterwards.'] : lines;
 }
 
 /** Leaves out the removal of a folder that will still hold something. */
@@ -129,7 +132,7 @@ export function describePlan(cwd: string, plan: Plan, maxSteps = Infinity): stri
     ...(lines.length > 0 ? lines : ['No recorded change to a file needs undoing.']),
     ...describeKept(cwd, plan.kept),
     ...describeLater(cwd, plan),
-    ...describeHistory(plan),
+    ...describeHistory(cwd, plan),
     ...describeGaps(cwd, plan),
   ].join('\n');
 }
@@ -137,7 +140,8 @@ export function describePlan(cwd: string, plan: Plan, maxSteps = Infinity): stri
 /** What the steps would do to the files' text, for as many as fit in `maxLines`. */
 export function diffOfPlan(cwd: string, journal: Journal, { steps }: Plan, maxLines: number): string {
   const lines: string[] = [];
-  for (const { path, now, to } of steps.filter(({ now, to }) => hasContent(now) || hasContent(to))) {
+  const unforced = steps.map((step) => ({ ...step, to: step.partly ?? step.to }));
+  for (const { path, now, to } of unforced.filter(({ now, to }) => hasContent(now) || hasContent(to))) {
     if (lines.length > maxLines) break;
     if (hasContent(now) && hasContent(to) && now.hash === to.hash) continue;
     const earlier = (): Buffer | undefined => (hasContent(to) ? journal.contents.read(to.hash) : undefined);

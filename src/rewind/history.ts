@@ -109,8 +109,48 @@ interface HeadChange {
   renamed?: string;
 }
 
-/** `changes` are oldest first. */
-export function headChangeIn(changes: GitChange[]): HeadChange {
+interface Position {
+  head: string;
+  id?: string;
+}
+
+const startOf = ({ heads, ids }: GitChange): Position => ({ head: heads[0], id: ids?.[0] });
+const endOf = ({ heads, ids }: GitChange): Position => ({ head: heads[1], id: ids?.[1] });
+const isSame = (one: Position, other: Position): boolean => one.head === other.head && one.id === other.id;
+
+function positionOf(root: string): Position {
+  const all = gitChangeSince({ root, head: '', logBytes: 0 }, markGit(root));
+  return all ? endOf(all) : { head: '' };
+}
+
+/** Without those that the user has taken back, as after an earlier rewind. */
+function stillStanding(changes: GitChange[]): GitChange[] {
+  const kept: GitChange[] = [];
+  const arriveAt = (position: Position): void => {
+    const last = kept.at(-1);
+    if (!last?.ids || !position.id || isSame(endOf(last), position)) return;
+    const at = kept.findLastIndex((change) => isSame(startOf(change), position));
+    if (at >= 0) kept.length = at;
+  };
+  for (const change of changes) {
+    arriveAt(startOf(change));
+    kept.push(change);
+  }
+  if (changes[0]) arriveAt(positionOf(changes[0].root));
+  return kept;
+}
+
+/** The way from the end of these changes to their start, if HEAD has gone that way since. */
+export function reversalOf(changes: GitChange[]): GitChange | undefined {
+  const moves = changes.filter(({ ids }) => ids);
+  const [first, last] = [moves[0], moves.at(-1)];
+  if (!first?.ids || !last?.ids || !isSame(startOf(first), positionOf(first.root))) return undefined;
+  return { root: first.root, heads: [last.heads[1], first.heads[0]], ids: [last.ids[1], first.ids[0]], commits: 0 };
+}
+
+/** `all` are oldest first. */
+export function headChangeIn(all: GitChange[]): HeadChange {
+  const changes = stillStanding(all);
   const [first, last] = [changes[0], changes.at(-1)];
   if (!first || !last) return { deeds: [], wayBack: [], hasMovedOn: false };
   const [start, renamed] = [first.heads[0], newNameOf(first, changes)];
@@ -160,8 +200,8 @@ function resetTo([start, end]: [string, string], id = '', latest = ''): string[]
 }
 
 function isStillAt({ root, heads }: GitChange, id: string | undefined): boolean {
-  const latest = gitChangeSince({ root, head: '', logBytes: 0 }, markGit(root));
-  return latest?.heads[1] === heads[1] && (id === undefined || latest.ids?.[1] === id);
+  const now = positionOf(root);
+  return now.head === heads[1] && (id === undefined || now.id === id);
 }
 
 /** A reset keeps these marks, and git would then miss the user's next edit of such a file. */

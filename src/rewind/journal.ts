@@ -68,6 +68,8 @@ export interface Checkpoint {
   staged?: Record<string, StagedChanges>;
   /** By root, for a repository that the look before did not know. */
   commits?: Record<string, number>;
+  /** Git's changes were found only after a kill. */
+  gitAfterKill?: boolean;
   isRewind?: boolean;
   /** Seen to change, with no way back. */
   missed?: Sample;

@@ -26,6 +26,8 @@ export interface Plan {
   /** Changed by those turns, with no way back. */
   blocked: string[];
   checkpoints: Checkpoint[];
+  /** For an undo: what the user has done in git by following the rewind's advice. */
+  followed?: Checkpoint;
   /** The files whose changes the sandbox has told git to overlook. */
   stale?: string[];
   /** The conversation's folder, if changes were made in it and it is no longer there. */

@@ -1,18 +1,16 @@
-import { basename, join } from 'node:path';
-import { counted, oneLine, shellWord } from '../core/text.ts';
+import { join } from 'node:path';
 import { childrenOf, entriesOf, readIfOrdinary, stampOf } from '../host/files.ts';
 import { autostashFilesOf, commonFolderOf, gitFolderOf, pendingAutostash } from '../host/git-folders.ts';
-import { describeGit, type GitChange, gitCommand, headChangeIn } from './history.ts';
-import type { Checkpoint } from './journal.ts';
-import { onlyStagedIn } from './staged.ts';
 
 // Git keeps no log of a deleted branch, tag or stash, and nobody looks in another branch's. So the checkpoints keep one.
 
 /** By full name, the ids before and after; empty where there is none. A stash is named `stash/<id>`, and has a message. */
 export type ReferenceChanges = Record<string, [before: string, after: string, message?: string]>;
 
+/** What one look found. */
+export type ReferenceList = [name: string, id: string, message?: string][];
+
 const LISTS = ['packed-refs', 'logs/refs/stash'];
-const MAX_SHOWN = 20;
 
 /** The branches, tags and stashes of one repository. */
 export class References {
@@ -23,20 +21,37 @@ export class References {
   /** Of the stashes, also those that are gone. */
   readonly #messages = new Map<string, string>();
 
-  constructor(readonly root: string) {
+  /** `earlier` stands for the last look, where another process took it. */
+  constructor(
+    readonly root: string,
+    earlier?: ReferenceList,
+  ) {
     this.#git = commonFolderOf(root);
-    this.#read();
+    if (!earlier) this.#read();
+    for (const [name, id, message] of earlier ?? []) {
+      this.#ids.set(name, id);
+      if (message) this.#messages.set(name, message);
+    }
+  }
+
+  get list(): ReferenceList {
+    return [...this.#ids].map(([name, id]) => [name, id, this.#messages.get(name) ?? '']);
+  }
+
+  /** As of the last look. Empty where there is none. */
+  idOf(name: string): string {
+    return this.#ids.get(name) ?? '';
   }
 
   /** As of the last look. Empty before the first commit, and undefined where git keeps its references in a table. */
   commitAt(head: string): string | undefined {
     if (/^[\da-f]+$/.test(head)) return head;
-    return head === 'refs/heads/.invalid' ? undefined : (this.#ids.get(head) ?? '');
+    return head === 'refs/heads/.invalid' ? undefined : this.idOf(head);
   }
 
   /** Since the last look. A rename may have replaced a branch with the same commit, so its `newNames` always count. */
   look(newNames: string[]): ReferenceChanges {
-    if ([...this.#stamps].every(([path, stamp]) => stampOf(path) === stamp)) return {};
+    if (this.#stamps.size > 0 && [...this.#stamps].every(([path, stamp]) => stampOf(path) === stamp)) return {};
     const earlier = this.#ids;
     this.#read();
     const changes: ReferenceChanges = {};
@@ -85,88 +100,4 @@ export class References {
       else if (id && /^[\da-f]+$/.test(id)) this.#ids.set(name, id);
     }
   }
-}
-
-/** What the checkpoints hold on one repository. */
-type Records = Pick<Checkpoint, 'git' | 'references'>[];
-
-/** The main one comes first, without a root. */
-function byRepository(checkpoints: Checkpoint[]): { root?: string; records: Records; moves: GitChange[] }[] {
-  const roots = new Set(checkpoints.flatMap(({ others = {} }) => Object.keys(others)));
-  return [undefined, ...roots].map((root) => {
-    const records = root ? checkpoints.flatMap(({ others }) => others?.[root] ?? []) : checkpoints;
-    return { root, records, moves: records.flatMap(({ git }) => git ?? []) };
-  });
-}
-
-interface Loss {
-  deed: 'dropped' | 'moved' | 'renamed';
-  label: string;
-  /** Git's arguments that bring it back, after HEAD's way back. Absent where that has done it. */
-  step?: string;
-}
-
-/** The references that were there at first and are gone or elsewhere at last. */
-function lossesIn(records: Records, moves: GitChange[]): Loss[] {
-  const overall = new Map<string, ReferenceChanges[string]>();
-  for (const [name, [before, after, message]] of records.flatMap(({ references = {} }) => Object.entries(references)))
-    overall.set(name, [overall.get(name)?.[0] ?? before, after, message]);
-  const { wayBack, renamed } = headChangeIn(moves);
-  const isTakenBack = wayBack.length > 0 && moves.some(({ ids }) => ids);
-  return [...overall].flatMap(([name, [before, after, message]]): Loss | [] => {
-    const isFirstBranch = name === moves[0]?.heads[0];
-    // Renaming it back leaves nothing under its new name.
-    const found = isTakenBack && name === renamed ? '' : after;
-    if (!before || before === found || (after && isFirstBranch)) return [];
-    const id = before.slice(0, 12);
-    if (name.startsWith('stash/'))
-      return { deed: 'dropped', label: `stash ${id}`, step: `stash store ${messageFlag(message)}${id}` };
-    const label = name.replace('refs/heads/', 'branch ').replace('refs/tags/', 'tag ');
-    if (isFirstBranch && isTakenBack) return { deed: renamed ? 'renamed' : 'dropped', label };
-    // With what it should find there, so that it overwrites nothing newer.
-    const step = `update-ref ${shellWord(name)} ${id} ${found.slice(0, 12) || "''"}`;
-    return { deed: found ? 'moved' : 'dropped', label, step };
-  });
-}
-
-const messageFlag = (message?: string): string => (message ? `-m ${shellWord(message.replace(/\p{Cc}/gu, ' '))} ` : '');
-const nameOf = (root: string): string => oneLine(basename(root), 80);
-
-/** For a turn's summary. */
-export function changedIn(checkpoints: Checkpoint[]): { deed: string; label: string }[] {
-  const references = byRepository(checkpoints).flatMap(({ root, records, moves }) =>
-    lossesIn(records, moves).map(({ deed, label }) => ({ deed, label: root ? `${label} in ${nameOf(root)}` : label })),
-  );
-  return [...references, ...onlyStagedIn(checkpoints, []).map(({ label }) => ({ deed: 'replaced', label }))];
-}
-
-function describeLosses(losses: Loss[], root?: string): string[] {
-  const lines = losses.flatMap(({ deed, label, step }) => {
-    const way = step ? `To bring it back: ${gitCommand([step], root)}` : 'The command above brings it back.';
-    return deed === 'renamed' ? [] : `Git ${deed} ${label}. ${way}`;
-  });
-  const more = `It changed ${lines.length - MAX_SHOWN} more, which the conversation's checkpoints list.`;
-  return lines.length > MAX_SHOWN ? [...lines.slice(0, MAX_SHOWN), more] : lines;
-}
-
-/** All that git did but for the main repository's HEAD. The commands are to be run in this order, after that one's. */
-export function describeReferences(checkpoints: Checkpoint[], stale: string[]): string[] {
-  const repositories = byRepository(checkpoints);
-  const reset = repositories.flatMap(({ moves }) =>
-    headChangeIn(moves).wayBack.some((step) => step.startsWith('reset')) ? (moves[0]?.root ?? []) : [],
-  );
-  return [
-    ...checkpoints
-      .flatMap(({ commits = {} }) => Object.entries(commits))
-      .map(([root, count]) => `In ${nameOf(root)}: Git made ${counted(count, 'commit')}.`),
-    ...repositories.flatMap(({ root, records, moves }) => {
-      const losses = describeLosses(lossesIn(records, moves), root);
-      return root
-        ? [...describeGit(moves, stale, root), ...losses].map((line) => `In ${nameOf(root)}: ${line}`)
-        : losses;
-    }),
-    ...onlyStagedIn(checkpoints, reset).map(
-      ({ root, label, step }) => `Only git's index held ${label}. To bring it back: ${gitCommand([step], root)}`,
-    ),
-  ];
 }

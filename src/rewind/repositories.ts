@@ -1,11 +1,22 @@
-import { dirname } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { attempt } from '../core/errors.ts';
+import { childrenOf } from '../host/files.ts';
 import { commonFolderOf } from '../host/git-folders.ts';
+import { shortHash } from '../host/hash.ts';
+import { replacePrivate } from '../host/private-files.ts';
 import type { Period } from './authorship.ts';
 import { commitsSince, type GitChange, type GitMark, gitChangeSince, markGit } from './history.ts';
 import type { Checkpoint } from './journal.ts';
-import { type ReferenceChanges, References } from './references.ts';
+import { type ReferenceChanges, type ReferenceList, References } from './references.ts';
 import type { Snapshot } from './scan.ts';
-import { Index } from './staged.ts';
+import { Index, type StagedChanges } from './staged.ts';
+
+interface Known {
+  mark: GitMark;
+  references: References;
+  index: Index;
+}
 
 const hasAny = (record: object): boolean => Object.keys(record).length > 0;
 const newNamesIn = (git?: GitChange): string[] => git?.renames?.map(([, name]) => name) ?? [];
@@ -23,9 +34,28 @@ function unreported(root: string, changes: ReferenceChanges, reported: Set<strin
 export class Repositories {
   /** Of the one that holds `cwd`. */
   mark: GitMark | undefined;
-  #known = new Map<string, { mark: GitMark; references: References; index: Index }>();
+  #known = new Map<string, Known>();
+  #isTakenOver = false;
 
-  constructor(readonly cwd: string) {}
+  /** `folder` holds the last look, for the process that follows a kill. */
+  constructor(
+    readonly cwd: string,
+    readonly folder: string,
+  ) {}
+
+  takeOver(mark: GitMark | undefined): void {
+    this.mark = mark;
+    this.#isTakenOver = true;
+    for (const path of childrenOf(this.folder).filter((one) => one.endsWith('.json')))
+      attempt(() => {
+        const stored = JSON.parse(readFileSync(path, 'utf8')) as { mark: GitMark; list: ReferenceList };
+        const { root, head } = stored.mark;
+        const references = new References(root, stored.list);
+        const bytes = attempt(() => readFileSync(this.#pathFor(root, 'index')));
+        const index = new Index(root, bytes && { bytes, head: references.commitAt(head) });
+        this.#known.set(root, { mark: stored.mark, references, index });
+      });
+  }
 
   /** What the calls have done in them since. */
   look(snapshot: Snapshot, calls: readonly Period[]): Partial<Checkpoint> {
@@ -37,19 +67,43 @@ export class Repositories {
     this.#known = new Map();
     for (const mark of this.#marksIn(snapshot)) {
       const { root } = mark;
-      const known = earlier.get(root) ?? { references: new References(root), index: new Index(root), mark: undefined };
-      this.#known.set(root, { ...known, mark });
-      const was = root === main?.root ? main : known.mark;
+      const was = [main, earlier.get(root)?.mark].find((one) => one?.root === root);
       const git = was && gitChangeSince(was, mark);
-      const references = unreported(root, known.references.look(newNamesIn(git)), reported);
-      const staged = known.index.look(known.references.commitAt(mark.head), isByCalls);
+      const { changes, staged } = this.#lookInto(mark, earlier.get(root), git, isByCalls);
+      const references = unreported(root, changes, reported);
       const commits = isByCalls && !was ? commitsSince(root, Math.min(...calls.map(({ from }) => from))) : 0;
       if (git || hasAny(references)) found.others[root] = { git, references };
       if (hasAny(staged)) found.staged[root] = staged;
       if (commits > 0) found.commits[root] = commits;
     }
     const { [main?.root ?? '']: own, ...others } = found.others;
-    return isByCalls ? { ...found, ...own, others } : {};
+    const gitAfterKill = this.#isTakenOver && [found.others, found.staged].some(hasAny);
+    return isByCalls ? { ...found, ...own, others, gitAfterKill } : {};
+  }
+
+  #lookInto(
+    mark: GitMark,
+    earlier: Known | undefined,
+    git: GitChange | undefined,
+    isByCalls: boolean,
+  ): { changes: ReferenceChanges; staged: StagedChanges } {
+    const { root, head } = mark;
+    const { references, index } = earlier ?? { references: new References(root), index: new Index(root) };
+    this.#known.set(root, { mark, references, index });
+    const [changes, bytes] = [references.look(newNamesIn(git)), index.bytes];
+    const staged = index.look(references.commitAt(head), isByCalls);
+    if (!earlier || git || hasAny(changes)) this.#store(root, 'json', JSON.stringify({ mark, list: references.list }));
+    if (index.bytes && index.bytes !== bytes) this.#store(root, 'index', index.bytes);
+    return { changes, staged };
+  }
+
+  #pathFor(root: string, kind: 'json' | 'index'): string {
+    return join(this.folder, `${shortHash(root)}.${kind}`);
+  }
+
+  /** It only serves advice, so a full disk must not stop the call here. */
+  #store(root: string, kind: 'json' | 'index', content: string | Buffer): void {
+    attempt(() => replacePrivate(this.#pathFor(root, kind), content));
   }
 
   #marksIn(snapshot: Snapshot): GitMark[] {

@@ -16,11 +16,15 @@ import { hasContent, lookAt } from './version.ts';
 export type StagedChanges = Record<string, 'added' | 'kept' | 'replaced'>;
 
 const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
-const COMPARE = 'diff-index --cached -z --diff-filter=AMT --ita-invisible-in-index --ignore-submodules=all'.split(' ');
+const COMPARE = 'diff-index --cached -z --diff-filter=ADMT --ita-invisible-in-index --ignore-submodules=all'.split(' ');
 
 function stagedIn(root: string, base: string, index?: string): string[] {
   const listed = readGitSync(root, [...COMPARE, base, '--'], { index })?.toString() ?? '';
   return [...listed.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g)].map((match) => match.slice(1).join(','));
+}
+
+function stagedNow(root: string): string[] {
+  return stagedIn(root, readGitSync(root, ['rev-parse', '--verify', '-q', 'HEAD'], {})?.length ? 'HEAD' : EMPTY_TREE);
 }
 
 /** One checkout's index, as it was at the last look. */
@@ -29,7 +33,17 @@ export class Index {
   #bytes: Buffer | undefined;
   #head: string | undefined;
 
-  constructor(readonly root: string) {}
+  /** `earlier` stands for the last look, where another process took it. */
+  constructor(
+    readonly root: string,
+    earlier?: { bytes?: Buffer; head?: string },
+  ) {
+    [this.#bytes, this.#head] = [earlier?.bytes, earlier?.head];
+  }
+
+  get bytes(): Buffer | undefined {
+    return this.#bytes;
+  }
 
   /** `head` is the commit that is checked out now. Git is asked only if it `compares`, and either has changed. */
   look(head: string | undefined, compares: boolean): StagedChanges {
@@ -74,33 +88,73 @@ function hashesOf(root: string, versions: string[]): (string | undefined)[] {
   });
 }
 
-/**
- * By repository, the versions that were staged at first, have been replaced and do not come back with the files. Where
- * the user is told to `reset`, all count as replaced. `step` holds git's arguments that stage them again.
- */
-export function onlyStagedIn(
-  checkpoints: Checkpoint[],
-  reset: string[],
-): { root: string; label: string; step: string }[] {
-  const roots = new Set([...checkpoints.flatMap(({ staged = {} }) => Object.keys(staged)), ...reset]);
+/** Versions that were staged at first and are no longer. */
+interface Unstaged {
+  root: string;
+  label: string;
+  /** They do not come back with the files. */
+  isOnlyCopy: boolean;
+  /** Git's arguments that stage them again. */
+  step: string;
+}
+
+const isRemoval = (version: string): boolean => version.startsWith('000000,');
+const asArgument = (version: string): string => shellWord(nameIn(version).replace(/^-/, './-'));
+
+const rootsIn = (checkpoints: Checkpoint[]): string[] => [
+  ...new Set(checkpoints.flatMap(({ staged = {} }) => Object.keys(staged))),
+];
+const changesIn = (checkpoints: Checkpoint[], root: string): [string, StagedChanges[string]][] =>
+  checkpoints.flatMap(({ staged }) => Object.entries(staged?.[root] ?? {}));
+
+function labelOf(versions: string[]): string {
+  const [one = '', ...more] = versions.map(nameIn);
+  return `the staged ${oneLine(one, 200)}${more.length > 0 ? ` and ${counted(more.length, 'other file')}` : ''}`;
+}
+
+/** By repository, what the turns have staged and git's index still holds. The next commit would record it. */
+export function leftStagedIn(checkpoints: Checkpoint[], reset: string[]): Omit<Unstaged, 'isOnlyCopy'>[] {
+  return rootsIn(checkpoints).flatMap((root) => {
+    const first = new Map(changesIn(checkpoints, root).toReversed());
+    const staged = reset.includes(root) ? [] : stagedNow(root);
+    const left = staged.filter((version) => first.get(version) === 'added');
+    const step = `--literal-pathspecs reset -q -- ${left.map(asArgument).join(' ')}`;
+    return left.length > 0 ? { root, label: labelOf(left), step } : [];
+  });
+}
+
+/** By repository. Where the user is told to `reset`, all staged versions count as replaced. */
+export function unstagedIn(checkpoints: Checkpoint[], reset: string[]): Unstaged[] {
+  const roots = new Set([...rootsIn(checkpoints), ...reset]);
+  const files = checkpoints.flatMap((checkpoint) => checkpoint.changes).toReversed();
+  const restored = new Map(files.map(({ path, before }) => [path, before]));
   return [...roots].flatMap((root) => {
-    const changes = checkpoints.flatMap(({ staged }) => Object.entries(staged?.[root] ?? {}));
+    const changes = changesIn(checkpoints, root);
     const [first, last] = [new Map(changes.toReversed()), new Map(changes)];
-    const stagedSince = reset.includes(root) ? stagedIn(root, 'HEAD') : [];
+    const stagedSince = reset.includes(root) ? stagedNow(root) : [];
     const gone = [...new Set([...last.keys(), ...stagedSince])].filter(
       (version) => first.get(version) !== 'added' && (last.get(version) === 'replaced' || reset.includes(root)),
     );
-    const files = checkpoints.flatMap((checkpoint) => checkpoint.changes).toReversed();
-    const [restored, hashes] = [new Map(files.map(({ path, before }) => [path, before])), hashesOf(root, gone)];
-    const versions = gone.filter((version, at) => {
+    const [only, inFiles, removals] = [[] as string[], [] as string[], gone.filter(isRemoval)];
+    const hashes = hashesOf(root, gone);
+    for (const [at, version] of gone.entries()) {
+      if (isRemoval(version) || hashes[at] === undefined) continue;
       const path = join(root, nameIn(version));
       const file = restored.get(path) ?? lookAt(path);
-      return hashes[at] !== undefined && !(hasContent(file) && file.hash === hashes[at]);
-    });
-    const [one, ...more] = versions.map(nameIn);
-    if (!one) return [];
-    const label = `the staged ${oneLine(one, 200)}${more.length > 0 ? ` and ${counted(more.length, 'other file')}` : ''}`;
-    const flags = versions.map((version) => `--cacheinfo ${shellWord(version)}`);
-    return { root, label, step: `update-index --add --replace ${flags.join(' ')}` };
+      (hasContent(file) && file.hash === hashes[at] ? inFiles : only).push(version);
+    }
+    const group = (versions: string[], isOnlyCopy: boolean, words: string[]): Unstaged | [] =>
+      versions.length > 0
+        ? { root, label: labelOf(versions), isOnlyCopy, step: `update-index --add --replace ${words.join(' ')}` }
+        : [];
+    const removing = removals.length > 0 ? ['--force-remove', ...removals.map(asArgument)] : [];
+    return [
+      group([...inFiles, ...removals], false, [...inFiles.map(asArgument), ...removing]),
+      group(
+        only,
+        true,
+        only.map((version) => `--cacheinfo ${shellWord(version)}`),
+      ),
+    ].flat();
   });
 }

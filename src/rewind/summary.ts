@@ -2,8 +2,8 @@ import { attempt } from '../core/errors.ts';
 import type { Journal } from './journal.ts';
 import { patchFor } from './patch.ts';
 import { planFiles } from './plan.ts';
-import { changedIn } from './references.ts';
 import { hasContent } from './version.ts';
+import { changedIn } from './way-back.ts';
 
 export interface ChangeSummary {
   files: number;

@@ -73,7 +73,7 @@ export class OpenTurn {
   ) {
     this.#journal = new Journal(site.folder);
     this.#folder = join(site.folder, 'turn');
-    this.#repositories = new Repositories(site.cwd);
+    this.#repositories = new Repositories(site.cwd, join(this.#folder, 'git'));
     this.#notes = new Notes(this.#folder);
     this.#places = { home: realPath(site.home), stateDir: realPath(site.stateDir) };
   }
@@ -199,7 +199,7 @@ export class OpenTurn {
     }
     for (const [path, seen] of named) this.#named.set(path, { saved: true, ...seen });
     this.#calls = calls;
-    this.#repositories.mark = git;
+    this.#repositories.takeOver(git);
   }
 
   /** Any scan misses what is saved behind it, so one that has only just ended is as good as a new one. */

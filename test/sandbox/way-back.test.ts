@@ -1,4 +1,5 @@
 import { execSync } from 'node:child_process';
+import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { expect } from 'vitest';
 import { call } from '../support/scenario.ts';
@@ -11,12 +12,12 @@ async function prepared(setUp) {
   const sh = (command, cwd = '.') => execSync(command, { cwd: box.path(cwd), env: box.env, stdio: 'pipe' }).toString();
   box.git('config', '--global', 'protocol.file.allow', 'always');
   sh(setUp);
-  const turn = async (calls, cwd) => {
+  const turn = async (calls, cwd, ...flags) => {
     box.api.script(...calls.map((one) => (typeof one === 'string' ? bash(one) : one)), 'Done.');
-    return (await box.run(['-p', 'go', ...AUTO], { cwd })).stderr;
+    return (await box.run(['-p', 'go', ...AUTO, ...flags], { cwd })).stderr;
   };
-  const rewind = async (cwd) => {
-    const { stdout } = await box.run(['rewind', '--yes'], { cwd });
+  const rewind = async (cwd, ...flags) => {
+    const { stdout } = await box.run(['rewind', '--yes', ...flags], { cwd });
     for (const [, command] of stdout.matchAll(/: `(git .*)`$/gm)) sh(command, cwd);
     return stdout;
   };
@@ -58,7 +59,7 @@ test.for([
   expect(box.state(root)).toBe(before);
 });
 
-test('nothing is said of a staged version that comes back with its file, or that the turn made', async () => {
+test('the summary names no staged version that comes back with its file, or that the turn made', async () => {
   const box = await prepared('echo staged > a.txt; git add -A');
   const summary = await box.turn([
     call('Read', { file_path: box.path('a.txt') }),
@@ -67,8 +68,9 @@ test('nothing is said of a staged version that comes back with its file, or that
     'git commit -qam all',
   ]);
   expect(summary).toMatch(/2 files.*1 commit/);
-  expect(summary + (await box.rewind())).not.toContain('staged');
-  expect(box.read('a.txt')).toBe('staged\n');
+  expect(summary).not.toContain('staged');
+  expect(await box.rewind()).not.toMatch(/Only git|staged dir/);
+  expect([box.read('a.txt'), box.sh('git status -s')]).toEqual(['staged\n', 'M  a.txt\n']);
 });
 
 test.for([
@@ -172,4 +174,92 @@ test('a way back that another branch blocks changes nothing', async () => {
   await box.turn(['git checkout -q main; git branch -D feat/x; git checkout -qb feat']);
   await expect(box.rewind()).rejects.toThrow("'refs/heads/feat' exists");
   expect(box.sh('git branch --show-current')).toBe('feat\n');
+});
+
+test.for(['echo 1 > c.txt; git add c.txt; git commit -qm c', 'git reset -q --hard', 'git stash -q; git stash drop -q'])(
+  'staged edits, renames and new files are staged again after %s',
+  async (command) => {
+    const box = await prepared('git mv dir/b.txt ./-b.txt; echo 2 > a.txt; echo new > "new one"; git add -A');
+    const before = box.state();
+    await box.turn([command]);
+    await box.rewind();
+    expect(box.state()).toBe(before);
+  },
+);
+
+test.for(['true', 'git checkout -q --orphan fresh', 'echo mine > a.txt; git add a.txt'])(
+  'what the turn staged is unstaged, after %s',
+  async (setUp) => {
+    const box = await prepared(setUp);
+    const before = box.state();
+    await box.turn(['echo bad > a.txt; touch "n*"; rm dir/b.txt; git add -A']);
+    expect(await box.rewind()).toContain('Before you commit, unstage that');
+    expect(box.state()).toBe(before);
+  },
+);
+
+test.for(['true', 'git switch -qc two', 'git stash drop -q'])(
+  'each of two rewinds in a row gives its own way back, also after %s',
+  async (second) => {
+    const box = await prepared('echo 0 > a.txt; git stash -q');
+    const state = () => box.state().replace(/^.*refs\/heads\/two\n/m, '');
+    const states = [state()];
+    await box.turn(['echo 1 > a.txt; git commit -qam one']);
+    states.push(state());
+    await box.turn([`${second}; echo 2 > a.txt; git commit -qam two`], undefined, '-c');
+    await box.rewind();
+    expect(state()).toBe(states[1]);
+    expect(await box.rewind()).toMatch(/^(?![^]*stash)[^]*^Git made 1 commit/m);
+    expect(state()).toBe(states[0]);
+  },
+);
+
+test.for([
+  'echo 1 > a.txt; git commit -qam one',
+  'git switch -q other; echo 1 > a.txt; git commit -qam one',
+  'git switch -q other; echo 1 > a.txt; git commit -qam one; git switch -q main; echo 2 > a.txt',
+])('an undo gives the way forward from the way back of %s', async (command) => {
+  const box = await prepared('git branch other');
+  await box.turn([command]);
+  const after = box.state();
+  await box.rewind();
+  expect(box.state()).not.toBe(after);
+  await box.rewind(undefined, '--undo');
+  expect(box.state()).toBe(after);
+});
+
+test('an undo says nothing of git where the way back was not taken', async () => {
+  const box = await prepared('true');
+  await box.turn(['echo 1 > a.txt; git commit -qam one']);
+  await box.run(['rewind', '--yes']);
+  expect(await box.rewind(undefined, '--undo')).not.toMatch(/git/i);
+});
+
+test.for(['git stash pop -q', 'git branch -D other; git reset -q --hard'])(
+  'the way back from %s is given after a kill too',
+  async (command) => {
+    const staged = 'echo staged > a.txt; git add a.txt; echo later > a.txt';
+    const box = await prepared(`git branch other; echo kept > dir/b.txt; git stash -q; ${staged}`);
+    const before = box.state();
+    box.api.script(bash(`${command}; sleep 0.3; touch .git/ready; sleep 9`));
+    const child = box.start(['-p', 'go', ...AUTO]);
+    await expect.poll(() => box.exists('.git/ready'), { timeout: 20_000 }).toBe(true);
+    child.kill('SIGKILL');
+    await once(child, 'exit');
+    expect(await box.rewind()).toContain('The turn was killed, so that may include');
+    expect(box.state()).toBe(before);
+  },
+);
+
+test('deleting a merged branch in the same command is no block', async () => {
+  const box = await prepared('git switch -qc feat; echo 2 > a.txt; git commit -qam two; git switch -q main');
+  const [result] = await box.auto(['git merge feat --no-edit && git branch -d feat']);
+  expect(result).toMatch(/^(?![^]*dangerouslyDisableSandbox)[^]*Deleted branch feat/);
+});
+
+test('a stash that stops at an untracked protected file leaves the other files in place', async () => {
+  const box = await prepared('mkdir .vscode; echo {} > .vscode/settings.json; echo 2 > a.txt; echo new > new.txt');
+  const before = box.sh('git status -s');
+  expect(await box.auto(['git stash -u'])).toEqual([expect.stringMatching(/git stash stopped.*put back/)]);
+  expect(box.sh('git status -s')).toBe(before);
 });

@@ -109,6 +109,14 @@ test.for([
   expect((await run(['rewind', '--yes', '--undo'])).stdout).toContain(said);
 });
 
+test('a rewind of files that finds none does not use up the undo', async () => {
+  const { run, read } = await scenario([bash('echo 1 > a'), 'done'], { files: { a: 'a' } });
+  await turn(run);
+  for (const _ of [1, 2]) await run(['rewind', '--yes', '--only', 'files']);
+  await run(['rewind', '--yes', '--undo']);
+  expect(read('a')).toBe('1\n');
+});
+
 test('Write is covered in ignored folders and outside the project; commands there are reported', async () => {
   const { run, api, path, root, read, exists } = await scenario([], {
     files: { '.gitignore': 'build/\n', 'setup.py': '', 'build/out.js': 'out', 'build/old.js': 'old' },

@@ -119,7 +119,7 @@ async function committedTurn(invocation: Invocation): Promise<Changes | undefine
 async function changesSince({ runtime: { config, agent } }: Invocation, time: number): Promise<Changes> {
   if (!agent.log.path) throw new Error('Outside git, /diff needs checkpoints, and this conversation is not stored.');
   await closeCheckpoints(agent);
-  const plan = await planRewind(config, asConversation(agent.log), time);
+  const plan = await planRewind(config, asConversation(agent.log), { time });
   if (plan.checkpoints.length > 0) await agent.checkpoints.endTurn(true);
   const journal = journalOf(agent.log.path);
   const files = plan.steps.flatMap(({ path, now, to }) => {

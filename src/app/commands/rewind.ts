@@ -58,7 +58,7 @@ function choicesFor(
   if (steps.length + moves.length === 0) return [conversation];
   const choices = prompt === undefined ? [both] : [both, conversation, files];
   if (!steps.some((step) => step.conflict)) return choices;
-  const description = 'files in conflict stay as they are';
+  const description = 'files in conflict keep the other edits';
   return [...choices.map((choice) => (choice.files ? { ...choice, description } : choice)), force];
 }
 
@@ -95,7 +95,7 @@ async function offerRewind({ runtime: { config, agent, ask }, choose, print }: I
   const point = points.find(({ uuid }) => uuid === picked);
   if (!point) return;
 
-  const plan = await planRewind(config, log, point.time);
+  const plan = await planRewind(config, log, point);
   const body = previewOf(config.cwd, log, point, plan);
   const patch = log.path && diffOfPlan(config.cwd, journalOf(log.path), plan, MAX_DIFF_LINES);
   const title = `Take what back to before ${point.prompt === undefined ? 'the rewind' : `"${labelOf(point)}"`}?`;
@@ -109,7 +109,7 @@ async function offerRewind({ runtime: { config, agent, ask }, choose, print }: I
   if (choice.conversation) agent.emit({ type: 'conversation', cause: 'rewind' });
   print(describeOutcome(config.cwd, outcome, outcome.tookConversation));
   // The preview has gone with its dialog.
-  const history = choice.files || choices.length === 1 ? describeHistory(plan) : [];
+  const history = choice.files || choices.length === 1 ? describeHistory(config.cwd, plan) : [];
   if (history.length > 0) print(history.join('\n'), 'verbatim');
   if (choice.conversation && point.prompt) agent.emit({ type: 'draft', text: point.prompt });
 }

@@ -43,9 +43,9 @@ export const CHECKS_OUT =
 const GOES_ON = /^(checkout(-index)?|switch|restore)$/;
 const DISCARDING = /^(reset|--(abort|skip|force|reset|discard-changes)|-[a-z]*f[a-z]*)$/;
 const DIED = 128;
-/** Git translates none of these. The last is only a warning. */
+/** Git translates only the first of these. The last is only a warning. */
 const BLOCKED =
-  /^(unable to (?:unlink old|create file|create symlink)|cannot create directory at|unable to unlink) '?(.+?)'?: [^:]+$/s;
+  /^(failed to remove|unable to (?:unlink old|create file|create symlink)|cannot create directory at|unable to unlink) '?(.+?)'?: [^:]+$/s;
 const CONFIG_BLOCKED = /\bconfig: [^:]+$/;
 const WANTED_EVENT = /^\{"event":"(start|def_repo|cmd_name|error|exit)".*/gm;
 
@@ -115,7 +115,8 @@ function runOf(
   const first = (kind: string): TraceEvent => events.find(({ event }) => event === kind) ?? {};
   const [{ worktree: root }, { argv = [] }, exit] = [first('def_repo'), first('start'), first('exit')];
   const { name = '', hierarchy = '', time = '' } = first('cmd_name');
-  if (!root || !CHECKS_OUT.includes(name)) return undefined;
+  const shownName = /stash\/(reset|clean)$/.test(hierarchy) ? 'stash' : name;
+  if (!root || !CHECKS_OUT.includes(shownName)) return undefined;
   const errors = events.flatMap(({ msg = '' }) => {
     const [, what, path] = BLOCKED.exec(msg) ?? [];
     return path && isProtected(join(root, path))
@@ -125,7 +126,7 @@ function runOf(
   return {
     id,
     root,
-    name: hierarchy.endsWith('stash/reset') ? 'stash' : name,
+    name: shownName,
     discards: [name, ...argv].some((word) => DISCARDING.test(word)),
     appliesStash: name === 'stash' && argv.some((word) => /^(apply|pop|branch)$/.test(word)),
     createsStash: name === 'stash' && argv.includes('create'),

@@ -26,12 +26,16 @@ export async function recordUpstream(root: string): Promise<string | undefined> 
 }
 
 /** Once the command has ended. A later branch of the same name would inherit the settings. Resolves to the branches. */
-export async function forgetDeleted(root: string, names: string[]): Promise<string[]> {
+export async function forgetDeleted(root: string, words: string[]): Promise<string[]> {
   const forgotten: string[] = [];
   const config = readIfOrdinary(join(gitFoldersOf(join(root, '.git'))?.common ?? root, 'config')) ?? '';
-  for (const name of names.filter((one) => config.includes(sectionOf(one)))) {
-    if ((await gitIn(root, ['for-each-ref', `refs/heads/${name}`])) !== '') continue;
-    if ((await gitIn(root, ['config', '--remove-section', `branch.${name}`])) !== undefined) forgotten.push(name);
+  // Git tries to write the config also for a branch that has no settings there.
+  const deletes = words.some((word) => /^(--delete|-[a-z]*d[a-z]*)$/i.test(word));
+  for (const name of words.slice(words.indexOf('branch') + 1).filter((word) => !word.startsWith('-'))) {
+    const hasSettings = config.includes(sectionOf(name));
+    if (!(hasSettings || deletes) || (await gitIn(root, ['for-each-ref', `refs/heads/${name}`])) !== '') continue;
+    if (!hasSettings || (await gitIn(root, ['config', '--remove-section', `branch.${name}`])) !== undefined)
+      forgotten.push(name);
   }
   return forgotten;
 }

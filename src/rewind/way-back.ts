@@ -1,0 +1,130 @@
+import { basename } from 'node:path';
+import { counted, oneLine, shellWord } from '../core/text.ts';
+import { findRepositoryRoot } from '../host/files.ts';
+import { describeGit, type GitChange, gitCommand, headChangeIn, reversalOf } from './history.ts';
+import type { Checkpoint } from './journal.ts';
+import { type ReferenceChanges, References } from './references.ts';
+import { leftStagedIn, unstagedIn } from './staged.ts';
+
+// What git did in some checkpoints, in words, with the commands that take it back.
+
+const MAX_SHOWN = 20;
+
+/** What the checkpoints hold on one repository. */
+type Records = Pick<Checkpoint, 'git' | 'references'>[];
+
+/** The main one comes first, without a root. */
+function byRepository(checkpoints: Checkpoint[]): { root?: string; records: Records; moves: GitChange[] }[] {
+  const roots = new Set(checkpoints.flatMap(({ others = {} }) => Object.keys(others)));
+  return [undefined, ...roots].map((root) => {
+    const records = root ? checkpoints.flatMap(({ others }) => others?.[root] ?? []) : checkpoints;
+    return { root, records, moves: records.flatMap(({ git }) => git ?? []) };
+  });
+}
+
+interface Loss {
+  deed: 'dropped' | 'moved' | 'renamed';
+  label: string;
+  /** Whether the user has brought it back already, as after an earlier rewind. */
+  isBack(now: References): boolean;
+  /** Git's arguments that bring it back, after HEAD's way back. Absent where that has done it. */
+  step?: string;
+}
+
+function overallIn(records: Records): [string, ReferenceChanges[string]][] {
+  const overall = new Map<string, ReferenceChanges[string]>();
+  for (const [name, [before, after, message]] of records.flatMap(({ references = {} }) => Object.entries(references)))
+    overall.set(name, [overall.get(name)?.[0] ?? before, after, message]);
+  return [...overall];
+}
+
+/** The references that were there at first and are gone or elsewhere at last. */
+function lossesIn(records: Records, moves: GitChange[]): Loss[] {
+  const { wayBack, renamed } = headChangeIn(moves);
+  const isTakenBack = wayBack.length > 0 && moves.some(({ ids }) => ids);
+  return overallIn(records).flatMap(([name, [before, after, message]]): Loss | [] => {
+    const isFirstBranch = name === moves[0]?.heads[0];
+    // Renaming it back leaves nothing under its new name.
+    const found = isTakenBack && name === renamed ? '' : after;
+    if (!before || before === found || (after && isFirstBranch)) return [];
+    const id = before.slice(0, 12);
+    const isBack = (now: References): boolean => before !== after && now.idOf(name) === before;
+    if (name.startsWith('stash/'))
+      return { deed: 'dropped', label: `stash ${id}`, isBack, step: `stash store ${messageFlag(message)}${id}` };
+    const label = name.replace('refs/heads/', 'branch ').replace('refs/tags/', 'tag ');
+    if (isFirstBranch && isTakenBack) return { deed: renamed ? 'renamed' : 'dropped', label, isBack };
+    // With what it should find there, so that it overwrites nothing newer.
+    const step = `update-ref ${shellWord(name)} ${id} ${found.slice(0, 12) || "''"}`;
+    return { deed: found ? 'moved' : 'dropped', label, isBack, step };
+  });
+}
+
+const messageFlag = (message?: string): string => (message ? `-m ${shellWord(message.replace(/\p{Cc}/gu, ' '))} ` : '');
+const nameOf = (root: string): string => oneLine(basename(root), 80);
+
+/** For a turn's summary. */
+export function changedIn(checkpoints: Checkpoint[]): { deed: string; label: string }[] {
+  const references = byRepository(checkpoints).flatMap(({ root, records, moves }) =>
+    lossesIn(records, moves).map(({ deed, label }) => ({ deed, label: root ? `${label} in ${nameOf(root)}` : label })),
+  );
+  const staged = unstagedIn(checkpoints, []).filter(({ isOnlyCopy }) => isOnlyCopy);
+  return [...references, ...staged.map(({ label }) => ({ deed: 'replaced', label }))];
+}
+
+/** What the user has done by following the way back from these checkpoints. Undoing the rewind leaves that too. */
+export function followedFrom(cwd: string, checkpoints: Checkpoint[]): Checkpoint {
+  const followed: Checkpoint = { time: 0, changes: [] };
+  for (const { root, records, moves } of byRepository(checkpoints)) {
+    const now = referencesAt(root ?? cwd);
+    const references = overallIn(records).flatMap(([name, [before, after, message]]) =>
+      now?.idOf(name) === before && !name.startsWith('stash/') ? [[name, [after, before, message]]] : [],
+    );
+    const record = { git: reversalOf(moves), references: Object.fromEntries(references) as ReferenceChanges };
+    Object.assign(followed, root ? { others: { ...followed.others, [root]: record } } : record);
+  }
+  return followed;
+}
+
+function referencesAt(folder: string): References | undefined {
+  const root = findRepositoryRoot(folder);
+  return root ? new References(root) : undefined;
+}
+
+function describeLosses(cwd: string, losses: Loss[], root?: string): string[] {
+  const now = losses.length > 0 && referencesAt(root ?? cwd);
+  const lines = losses
+    .filter((loss) => !(now && loss.isBack(now)))
+    .flatMap(({ deed, label, step }) => {
+      const way = step ? `To bring it back: ${gitCommand([step], root)}` : 'The command above brings it back.';
+      return deed === 'renamed' ? [] : `Git ${deed} ${label}. ${way}`;
+    });
+  const more = `It changed ${lines.length - MAX_SHOWN} more, which the conversation's checkpoints list.`;
+  return lines.length > MAX_SHOWN ? [...lines.slice(0, MAX_SHOWN), more] : lines;
+}
+
+/** All that git did but for the main repository's HEAD. The commands are to be run in this order, after that one's. */
+export function describeReferences(cwd: string, checkpoints: Checkpoint[], stale: string[]): string[] {
+  const repositories = byRepository(checkpoints);
+  const reset = repositories.flatMap(({ moves }) =>
+    headChangeIn(moves).wayBack.some((step) => step.startsWith('reset')) ? (moves[0]?.root ?? []) : [],
+  );
+  return [
+    ...checkpoints
+      .flatMap(({ commits = {} }) => Object.entries(commits))
+      .map(([root, count]) => `In ${nameOf(root)}: Git made ${counted(count, 'commit')}.`),
+    ...repositories.flatMap(({ root, records, moves }) => {
+      const losses = describeLosses(cwd, lossesIn(records, moves), root);
+      return root
+        ? [...describeGit(moves, stale, root), ...losses].map((line) => `In ${nameOf(root)}: ${line}`)
+        : losses;
+    }),
+    ...leftStagedIn(checkpoints, reset).map(
+      ({ root, label, step }) =>
+        `Git's index keeps ${label}. Before you commit, unstage that: ${gitCommand([step], root)}`,
+    ),
+    ...unstagedIn(checkpoints, reset).map(
+      ({ root, label, step, isOnlyCopy }) =>
+        `${isOnlyCopy ? "Only git's" : "Git's"} index held ${label}. To bring it back: ${gitCommand([step], root)}`,
+    ),
+  ];
+}
