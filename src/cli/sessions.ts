@@ -35,7 +35,9 @@ export async function runSessions(args: string[]): Promise<number> {
     });
   listing('search <text...>')
     .description('list those in which the text occurs')
-    .action((words: string[], flags: ListFlags) => show(search(stored(flags), words.join(' ')), flags));
+    .action((words: string[], flags: ListFlags) =>
+      show(search(stored(flags), words.join(' ')), flags, 'with that text '),
+    );
   command
     .command('export <id-or-name> [file]')
     .description('print one as Markdown, or write it to a new file')
@@ -58,7 +60,7 @@ export async function runSessions(args: string[]): Promise<number> {
   return 0;
 }
 
-function show(summaries: Summary[], { all, json }: ListFlags): void {
+function show(summaries: Summary[], { all, json }: ListFlags, which = ''): void {
   if (json) {
     const rows = summaries.map(({ modifiedMs, ...rest }) => ({
       ...rest,
@@ -69,7 +71,7 @@ function show(summaries: Summary[], { all, json }: ListFlags): void {
   }
   if (summaries.length === 0)
     return writeError(
-      all ? 'No conversation was found.' : 'No conversation was found in this folder. --all looks in every folder.',
+      `No conversation ${which}was found${all ? '.' : ' in this folder. --all looks in every folder.'}`,
     );
   const lines = summaries.flatMap((summary) => [
     `${summary.id}  ${ageOf(summary.modifiedMs).padEnd(8)}  ${sizeText(bytesOf(summary)).padStart(10)}  ${labelOf(summary)}${all && summary.cwd ? `  (${summary.cwd})` : ''}`,

@@ -16,9 +16,6 @@ export interface Trace {
   origin: string;
 }
 
-/** Starts the origin of a `!` line's output. The command follows. */
-export const SHELL_LINE_ORIGIN = '! ';
-
 export interface Traced<Content = Block> extends Trace {
   block: Content;
 }

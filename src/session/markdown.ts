@@ -3,6 +3,7 @@ import { type Block, textOf } from '../core/blocks.ts';
 import type { Chain, Entry, UserContent } from '../core/entry.ts';
 import { causeOf, codeOf, UsageError } from '../core/errors.ts';
 import { exactJson } from '../core/integers.ts';
+import { shellLinesIn } from '../core/shell-line.ts';
 import { fenced } from '../core/text.ts';
 
 function plainText(block: Block): string {
@@ -19,15 +20,20 @@ function userText({ parts, typed }: UserContent): string {
   return words.endsWith(typed) ? words : `${words}\n${typed}`.trim();
 }
 
-/** Reminders are the program's own words, unless the user typed one, such as a `!` line. */
+/** Reminders are the program's own words, unless the user typed one. */
 function isSaid({ kind, typed }: UserContent): boolean {
   return typed !== undefined || kind === 'result' || kind === 'summary';
+}
+
+function shellTexts({ parts }: UserContent): string[] {
+  return shellLinesIn(parts).map(({ command, output }) => `$ ${command}\n${output}`);
 }
 
 /** What the user, the model or a tool said in an entry. */
 export function wordsOf(entry: Entry): string {
   if (entry.type === 'assistant') return entry.content.map(plainText).join('\n');
-  return entry.type === 'user' && isSaid(entry) ? userText(entry) : '';
+  if (entry.type !== 'user') return '';
+  return isSaid(entry) ? userText(entry) : shellTexts(entry).join('\n');
 }
 
 function paragraphsOf(entry: Entry): string[] {
@@ -36,7 +42,8 @@ function paragraphsOf(entry: Entry): string[] {
       block.type === 'tool_use' ? `**${block.name}**\n\n${fenced(plainText(block), 'json')}` : plainText(block),
     );
   }
-  if (entry.type !== 'user' || !isSaid(entry)) return [];
+  if (entry.type !== 'user') return [];
+  if (!isSaid(entry)) return shellTexts(entry).flatMap((text) => ['## User', fenced(text)]);
   if (entry.kind === 'result') return [`Result of ${entry.view?.name ?? 'a tool'}:`, fenced(userText(entry))];
   return entry.kind === 'summary' ? ['## Summary', fenced(userText(entry))] : ['## User', userText(entry)];
 }

@@ -53,7 +53,10 @@ test('the output of a `!` line outlasts an exit', async () => {
   await terminal.exited;
   for (const _ of [1, 2]) await run(['-p', '-c', 'and now']);
   expect(api.requests.map(({ text }) => text.split('42nd').length - 1)).toEqual([0, 1, 1]);
-  await openTerminal(box, ['-c'], {}).waitFor(/❯ !echo .*nd[^]*Again/);
+  await openTerminal(box, ['-c'], {}).waitFor(/❯ !echo .*nd\s+42nd[^]*Again/);
+  const { stdout: found } = await run(['sessions', 'search', '42nd']);
+  expect((await run(['sessions', 'export', found.slice(0, 8)])).stdout).toContain('$ echo $((6 * 7))nd\n42nd\n');
+  expect((await run(['sessions', 'search', '43rd'])).stderr).toContain('No conversation with that text');
 });
 
 test('after a kill, the screen names the call that was running', async () => {

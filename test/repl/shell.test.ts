@@ -87,3 +87,14 @@ test("a ! line's output shows the user a secret, and the model its mask", async 
   await terminal.waitFor('Seen.');
   expect(api.requests[0].text).toMatch(/^(?![^]*hush)[^]*API_KEY=\[masked\]/);
 });
+
+test("after a cd, a mention finds a file in the shell's folder, and names a namesake there", async () => {
+  const files = { 'f.txt': 'upper', 'sub/f.txt': 'lower', 'sub/g.txt': 'only-below' };
+  const { terminal, api } = await repl(['Seen.'], { files });
+  await terminal.submit('!cd sub; echo $((6 * 7))');
+  await terminal.waitFor('42');
+  await terminal.waitFor(AT_REST);
+  await terminal.submit('see @f.txt and @g.txt now');
+  await terminal.waitFor(/write @sub\/f.txt[^]*Seen/);
+  expect(api.requests[0].text).toMatch(/upper.*only-below/s);
+});

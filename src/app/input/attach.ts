@@ -11,7 +11,7 @@ import { messageOf } from '../../core/errors.ts';
 import { asPlainBlocks, clip } from '../../core/text.ts';
 import { qualified, serverPrefix } from '../../mcp/tools.ts';
 import { readTool } from '../../tools/read.ts';
-import { findDroppedImages, findMentions } from './mentions.ts';
+import { findDroppedImages, findMentions, namesakeOf } from './mentions.ts';
 
 const MAX_ATTACHMENTS = 50;
 
@@ -61,13 +61,19 @@ export async function attachMentions(
       parts.push(...asPlainBlocks(blocks).map((block) => ({ section: 'attachment', origin, block })));
       Object.assign(files, output.files);
       room -= textOf(content).length;
-      if (typed) agent.notify('info', `Attached ${origin}${summary ? ` (${summary})` : ''}`);
+      if (typed) tellAttached(agent, `${origin}${summary ? ` (${summary})` : ''}`, input);
     } catch (error) {
       signal.throwIfAborted();
       agent.notify('warning', `${word} is not attached: ${messageOf(error)}`);
     }
   }
   return { parts, files };
+}
+
+function tellAttached(agent: Agent, what: string, { file_path: path }: JsonObject): void {
+  const other = typeof path === 'string' && namesakeOf(agent.workspace, path);
+  if (other) agent.notify('warning', `Attached ${what}. For the one in the shell's folder, write @${other}`);
+  else agent.notify('info', `Attached ${what}`);
 }
 
 async function read(

@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
 import { unescape as decodePercents } from 'node:querystring';
 import type { JsonObject } from '../../core/blocks.ts';
 import type { Workspace } from '../../core/tool.ts';
+import { displayPath } from '../../host/files.ts';
 import { resolvePath } from '../../tools/parameters.ts';
 
 interface Mention {
@@ -39,6 +41,12 @@ export function findMentions(text: string, workspace: Workspace, servers: (name:
   });
 }
 
+/** After a `cd`, the file in the shell's folder that a mention of `path` may have meant instead. */
+export function namesakeOf({ cwd, shellCwd }: Workspace, path: string): string | undefined {
+  const other = resolve(shellCwd, relative(cwd, path));
+  return other !== path && existsSync(other) ? displayPath(cwd, other) : undefined;
+}
+
 /** Terminals paste a dropped file's full path: in quotes, with escaped spaces, as a URL, or plain on a line of its own. */
 export function findDroppedImages(text: string, workspace: Workspace): Mention[] {
   const words = [...text.matchAll(DROPPED)].map(
@@ -72,8 +80,11 @@ function longestFile(word: string, workspace: Workspace): JsonObject | undefined
 }
 
 function fileAt(path: string, rest: string, workspace: Workspace): JsonObject | undefined {
-  const file_path = resolvePath(workspace, path);
-  if (!existsSync(file_path)) return undefined;
+  // The menu of files starts at the working folder, so that comes before the shell's.
+  const file_path = [workspace.cwd, workspace.shellCwd]
+    .map((cwd) => resolvePath({ ...workspace, cwd }, path))
+    .find(existsSync);
+  if (!file_path) return undefined;
   const [, from, to = from] = LINES.exec(rest) ?? [];
   if (!from) return { file_path };
   return { file_path, offset: Math.min(Number(from), Number(to)), limit: Math.abs(Number(to) - Number(from)) + 1 };

@@ -4,10 +4,11 @@ import say from '../../../prompts/input.md';
 import type { Agent } from '../../agent/agent.ts';
 import { runCall } from '../../agent/call.ts';
 import type { Prompt } from '../../agent/inbox.ts';
-import { type Block, type JsonObject, type Piece, SHELL_LINE_ORIGIN, textOf } from '../../core/blocks.ts';
+import { type Block, type JsonObject, type Piece, textOf } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
 import { objectionOf } from '../../core/hook.ts';
-import { asPlainBlocks, clip, reminderPart } from '../../core/text.ts';
+import { shellLineOrigin } from '../../core/shell-line.ts';
+import { asPlainBlocks, reminderPart } from '../../core/text.ts';
 import { userShellTool } from '../../tools/bash.ts';
 import type { Command, Invocation } from '../command.ts';
 import { allCommands } from '../commands/index.ts';
@@ -117,7 +118,7 @@ async function runShellLine(agent: Agent, command: string, signal: AbortSignal):
   });
   agent.inbox.keep({
     section: 'conversation',
-    origin: SHELL_LINE_ORIGIN + clip(command, 60),
+    origin: shellLineOrigin(command),
     text: say('shell', { command, output }),
   });
   return undefined;

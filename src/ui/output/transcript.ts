@@ -1,9 +1,10 @@
-import { type Block, roughTitleOf, SHELL_LINE_ORIGIN, type StreamEvent } from '../../core/blocks.ts';
+import { type Block, roughTitleOf, type StreamEvent } from '../../core/blocks.ts';
 import type { Chain, Entry, UserContent } from '../../core/entry.ts';
 import type { AgentEvent, TurnResult } from '../../core/event.ts';
+import { shellLinesIn } from '../../core/shell-line.ts';
 import { clip, counted, oneLine } from '../../core/text.ts';
 import { historyOf, openCalls } from '../../prompt/history.ts';
-import { cut } from '../terminal/cells.ts';
+import { cut, outputLines } from '../terminal/cells.ts';
 import { shortCount, style } from '../terminal/style.ts';
 import { type Looks, MarkdownStream, renderMarkdown } from './markdown.ts';
 import { type Level, renderNotice, renderOutput, renderPrompt, renderWholePrompt } from './message.ts';
@@ -210,8 +211,10 @@ export class Transcript {
     else if (kind === 'summary') this.notice('info', 'The conversation was compacted here.');
     else if (typed) this.#showPrompt(typed);
     else
-      for (const { origin } of parts)
-        if (origin.startsWith(SHELL_LINE_ORIGIN)) this.#showPrompt(origin.replace(SHELL_LINE_ORIGIN, '!'));
+      for (const { command, output } of shellLinesIn(parts)) {
+        this.#showPrompt(`!${command}`);
+        this.append(outputLines(output));
+      }
   }
 
   #logged(entry: Entry): void {
