@@ -32,6 +32,7 @@ import { outputFolder } from '../session/stored.ts';
 import { changedSettings } from './config-report.ts';
 import { elicit } from './elicitation.ts';
 import { hookReporter, vetChange } from './hook-events.ts';
+import { keepMode, resumeMode } from './kept-mode.ts';
 import { LeftConversations, subagentsOf } from './left-conversations.ts';
 import { firstNotices, skipReporter } from './notices.ts';
 import { checkpointsFor, repairAfterKill } from './rewind.ts';
@@ -88,6 +89,7 @@ export class Runtime implements Run {
     this.#emit = (event) => {
       emit(event);
       this.#toHooks?.(event);
+      if (event.type === 'turn-start') keepMode(this.#agent, this.config.options);
       if (event.type === 'turn-end') this.left.handOverCommands();
     };
     this.ask = options.audience === 'none' ? undefined : ask;
@@ -134,6 +136,7 @@ export class Runtime implements Run {
     this.#warn([...notices, ...(this.config.options.inspectOnly ? [] : repairAfterKill(this.config))]);
     this.mcp.update(this.config, this.config.mcp.servers);
     this.#begin(log, source, { inbox: this.#agent.inbox });
+    resumeMode(this.#agent, this.config.options);
     // A refusal is on the first screen, or ends the run.
     if (!this.#agent.connection.keyAdvice) this.#tellEndpoint();
     this.#probing = this.#probeSandbox();
@@ -159,6 +162,7 @@ export class Runtime implements Run {
     this.left.add(left);
     this.#emit(cause === 'fork' ? { type: 'status' } : { type: 'conversation', cause });
     this.#tellEndpoint();
+    resumeMode(this.#agent, this.config.options);
     if (left.log.path && subagentsOf(left).length > 0)
       left.notify(
         'info',
@@ -208,6 +212,7 @@ export class Runtime implements Run {
     await this.#agent.checkpoints.endTurn(followsJobs);
     if (!this.config.options.inspectOnly) await this.#agent.hook('SessionEnd', { reason });
     this.meter.store(this.#agent.log);
+    keepMode(this.#agent, this.config.options);
   }
 
   refresh(tell = true): void {
