@@ -89,7 +89,7 @@ export class Runtime implements Run {
     this.#emit = (event) => {
       emit(event);
       this.#toHooks?.(event);
-      if (event.type === 'turn-start') keepMode(this.#agent, this.config.options);
+      if (event.type === 'turn-start' || event.type === 'turn-end') keepMode(this.#agent, this.config.options);
       if (event.type === 'turn-end') this.left.handOverCommands();
     };
     this.ask = options.audience === 'none' ? undefined : ask;
@@ -212,7 +212,6 @@ export class Runtime implements Run {
     await this.#agent.checkpoints.endTurn(followsJobs);
     if (!this.config.options.inspectOnly) await this.#agent.hook('SessionEnd', { reason });
     this.meter.store(this.#agent.log);
-    keepMode(this.#agent, this.config.options);
   }
 
   refresh(tell = true): void {

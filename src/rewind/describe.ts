@@ -4,14 +4,13 @@ import { MB } from '../core/size.ts';
 import { counted } from '../core/text.ts';
 import { displayPath } from '../host/files.ts';
 import { exactNamesIn } from '../host/raw-names.ts';
-import { describeGit } from './history.ts';
 import type { Journal, Sample } from './journal.ts';
 import { patchFor } from './patch.ts';
 import type { Plan, Step } from './plan.ts';
 import type { Outcome } from './restore.ts';
 import { LIMITS } from './scan.ts';
 import { hasContent, type Omission } from './version.ts';
-import { describeReferences } from './way-back.ts';
+import { describeWayBack } from './way-back.ts';
 
 const MAX_LISTED = 12;
 
@@ -98,13 +97,7 @@ export function describeGaps(cwd: string, { checkpoints, blocked, steps, goneFol
 /** What git did, which a rewind leaves to the user, with the commands for that. */
 export function describeHistory(cwd: string, { checkpoints: own, followed, stale = [] }: Plan): string[] {
   const checkpoints = followed ? [followed, ...own] : own;
-  const lines = [
-    ...describeGit(
-      checkpoints.flatMap(({ git }) => git ?? []),
-      stale,
-    ),
-    ...describeReferences(cwd, checkpoints, stale),
-  ];
+  const lines = describeWayBack(cwd, checkpoints, stale);
   const isInDoubt = lines.length > 0 && own.some(({ gitAfterKill }) => gitAfterKill);
   return isInDoubt ? [...lines, 'The turn was killed, so that may include what you did in git afterwards.'] : lines;
 }

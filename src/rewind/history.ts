@@ -100,7 +100,7 @@ function nameOf(head: string): string {
 }
 
 /** What several changes to HEAD come to. */
-interface HeadChange {
+export interface HeadChange {
   deeds: string[];
   /** Git's arguments for each step that puts HEAD back and leaves the files alone. None once it has moved on. */
   wayBack: string[];
@@ -148,8 +148,8 @@ export function reversalOf(changes: GitChange[]): GitChange | undefined {
   return { root: first.root, heads: [last.heads[1], first.heads[0]], ids: [last.ids[1], first.ids[0]], commits: 0 };
 }
 
-/** `all` are oldest first. */
-export function headChangeIn(all: GitChange[]): HeadChange {
+/** `all` are oldest first. `isShared` says that somebody else has moved the branch on which they began. */
+export function headChangeIn(all: GitChange[], isShared: boolean): HeadChange {
   const changes = stillStanding(all);
   const [first, last] = [changes[0], changes.at(-1)];
   if (!first || !last) return { deeds: [], wayBack: [], hasMovedOn: false };
@@ -170,7 +170,7 @@ export function headChangeIn(all: GitChange[]): HeadChange {
     ...resetTo([start, end], from, to),
   ];
   // The steps would also drop what was committed since.
-  const hasMovedOn = steps.length > 0 && !isStillAt(last, to);
+  const hasMovedOn = steps.length > 0 && (isShared || !isStillAt(last, to));
   return { deeds, wayBack: hasMovedOn ? [] : steps, hasMovedOn, renamed };
 }
 
@@ -199,7 +199,9 @@ function resetTo([start, end]: [string, string], id = '', latest = ''): string[]
   return start === end ? reset : [point, ...reset];
 }
 
-function isStillAt({ root, heads }: GitChange, id: string | undefined): boolean {
+function isStillAt({ root, heads, operations }: GitChange, id: string | undefined): boolean {
+  // A reset would end the user's own merge.
+  if (![undefined, operations?.[1]].includes(operationIn(root))) return false;
   const now = positionOf(root);
   return now.head === heads[1] && (id === undefined || now.id === id);
 }
@@ -218,10 +220,15 @@ export function gitCommand(steps: string[], root?: string): string {
 }
 
 /** `changes` are oldest first. `root` is as in `gitCommand`. */
-export function describeGit(changes: GitChange[], stale: string[], root?: string): string[] {
+export function describeGit(
+  changes: GitChange[],
+  { deeds, wayBack, hasMovedOn }: HeadChange,
+  stale: string[],
+  root?: string,
+): string[] {
   const [first, last] = [changes[0], changes.at(-1)];
   if (!first || !last) return [];
-  const [lines, { deeds, wayBack, hasMovedOn }] = [describeOperation(first, last, root), headChangeIn(changes)];
+  const lines = describeOperation(first, last, root);
   if (deeds.length === 0) return lines;
   const did = `Git ${deeds.join(' and ')}. A rewind leaves branches and commits as they are.`;
   if (hasMovedOn) return [...lines, `${did} It has moved on since; ${gitCommand(['reflog'], root)} shows each step.`];

@@ -123,6 +123,17 @@ export function leftStagedIn(checkpoints: Checkpoint[], reset: string[]): Omit<U
   });
 }
 
+/** What the way back from these checkpoints stages again, as if a turn had. */
+export function restagedFrom(checkpoints: Checkpoint[]): Checkpoint['staged'] {
+  const restaged = (root: string): StagedChanges =>
+    Object.fromEntries(
+      [...new Map(changesIn(checkpoints, root))].flatMap(([version, last]) =>
+        last === 'replaced' ? [[version, 'added' as const]] : [],
+      ),
+    );
+  return Object.fromEntries(rootsIn(checkpoints).map((root) => [root, restaged(root)]));
+}
+
 /** By repository. Where the user is told to `reset`, all staged versions count as replaced. */
 export function unstagedIn(checkpoints: Checkpoint[], reset: string[]): Unstaged[] {
   const roots = new Set([...rootsIn(checkpoints), ...reset]);
@@ -131,10 +142,14 @@ export function unstagedIn(checkpoints: Checkpoint[], reset: string[]): Unstaged
   return [...roots].flatMap((root) => {
     const changes = changesIn(checkpoints, root);
     const [first, last] = [new Map(changes.toReversed()), new Map(changes)];
-    const stagedSince = reset.includes(root) ? stagedNow(root) : [];
-    const gone = [...new Set([...last.keys(), ...stagedSince])].filter(
-      (version) => first.get(version) !== 'added' && (last.get(version) === 'replaced' || reset.includes(root)),
-    );
+    const isReset = reset.includes(root);
+    const isReplaced = (version: string): boolean => isReset || last.get(version) === 'replaced';
+    const isUsers = (version: string): boolean => first.get(version) !== 'added';
+    const earlier = [...last.keys()].filter((version) => isUsers(version) && isReplaced(version));
+    // What the user has staged last for a file must not give way to an older version.
+    const current = earlier.length > 0 || isReset ? stagedNow(root).filter(isUsers) : [];
+    const latest = new Map([...earlier, ...current].map((version) => [nameIn(version), version]));
+    const gone = [...latest.values()].filter((version) => isReset || !current.includes(version));
     const [only, inFiles, removals] = [[] as string[], [] as string[], gone.filter(isRemoval)];
     const hashes = hashesOf(root, gone);
     for (const [at, version] of gone.entries()) {

@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
 import { counted, oneLine, shellWord } from '../core/text.ts';
 import { findRepositoryRoot } from '../host/files.ts';
-import { describeGit, type GitChange, gitCommand, headChangeIn, reversalOf } from './history.ts';
+import { describeGit, type GitChange, gitCommand, type HeadChange, headChangeIn, reversalOf } from './history.ts';
 import type { Checkpoint } from './journal.ts';
 import { type ReferenceChanges, References } from './references.ts';
-import { leftStagedIn, unstagedIn } from './staged.ts';
+import { leftStagedIn, restagedFrom, unstagedIn } from './staged.ts';
 
 // What git did in some checkpoints, in words, with the commands that take it back.
 
@@ -13,13 +13,36 @@ const MAX_SHOWN = 20;
 /** What the checkpoints hold on one repository. */
 type Records = Pick<Checkpoint, 'git' | 'references'>[];
 
-/** The main one comes first, without a root. */
-function byRepository(checkpoints: Checkpoint[]): { root?: string; records: Records; moves: GitChange[] }[] {
+interface Repository {
+  /** Absent for the main one. */
+  root?: string;
+  records: Records;
+  moves: GitChange[];
+  head: HeadChange;
+}
+
+/** The main one comes first. */
+function byRepository(checkpoints: Checkpoint[]): Repository[] {
   const roots = new Set(checkpoints.flatMap(({ others = {} }) => Object.keys(others)));
   return [undefined, ...roots].map((root) => {
     const records = root ? checkpoints.flatMap(({ others }) => others?.[root] ?? []) : checkpoints;
-    return { root, records, moves: records.flatMap(({ git }) => git ?? []) };
+    const moves = records.flatMap(({ git }) => git ?? []);
+    return { root, records, moves, head: headChangeIn(moves, isFirstBranchShared(records, moves)) };
   });
+}
+
+/** Whether the branch on which the turns began has been at a commit that neither they nor their start account for. */
+function isFirstBranchShared(records: Records, moves: GitChange[]): boolean {
+  const first = moves.find(({ ids }) => ids);
+  if (!first) return false;
+  const [branch] = first.heads;
+  const known = new Set(['', first.ids?.[0]]);
+  for (const { git, references } of records) {
+    const [before = '', after] = references?.[branch] ?? [];
+    if (!known.has(before)) return true;
+    known.add(after).add(git?.ids?.[1]);
+  }
+  return !known.has(new References(first.root).idOf(branch));
 }
 
 interface Loss {
@@ -31,16 +54,18 @@ interface Loss {
   step?: string;
 }
 
+/** Where somebody else has moved a reference in between, it counts from there. */
 function overallIn(records: Records): [string, ReferenceChanges[string]][] {
-  const overall = new Map<string, ReferenceChanges[string]>();
-  for (const [name, [before, after, message]] of records.flatMap(({ references = {} }) => Object.entries(references)))
-    overall.set(name, [overall.get(name)?.[0] ?? before, after, message]);
-  return [...overall];
+  const byName = new Map<string, { ids: string[]; message?: string }>();
+  for (const [name, [before, after, message]] of records.flatMap(({ references = {} }) => Object.entries(references))) {
+    const { ids = [] } = byName.get(name) ?? {};
+    byName.set(name, { ids: [...(ids.includes(before) ? ids : [before]), after], message });
+  }
+  return [...byName].map(([name, { ids, message }]) => [name, [ids[0] ?? '', ids.at(-1) ?? '', message]]);
 }
 
 /** The references that were there at first and are gone or elsewhere at last. */
-function lossesIn(records: Records, moves: GitChange[]): Loss[] {
-  const { wayBack, renamed } = headChangeIn(moves);
+function lossesIn({ records, moves, head: { wayBack, renamed } }: Repository): Loss[] {
   const isTakenBack = wayBack.length > 0 && moves.some(({ ids }) => ids);
   return overallIn(records).flatMap(([name, [before, after, message]]): Loss | [] => {
     const isFirstBranch = name === moves[0]?.heads[0];
@@ -64,8 +89,11 @@ const nameOf = (root: string): string => oneLine(basename(root), 80);
 
 /** For a turn's summary. */
 export function changedIn(checkpoints: Checkpoint[]): { deed: string; label: string }[] {
-  const references = byRepository(checkpoints).flatMap(({ root, records, moves }) =>
-    lossesIn(records, moves).map(({ deed, label }) => ({ deed, label: root ? `${label} in ${nameOf(root)}` : label })),
+  const references = byRepository(checkpoints).flatMap((repository) =>
+    lossesIn(repository).map(({ deed, label }) => ({
+      deed,
+      label: repository.root ? `${label} in ${nameOf(repository.root)}` : label,
+    })),
   );
   const staged = unstagedIn(checkpoints, []).filter(({ isOnlyCopy }) => isOnlyCopy);
   return [...references, ...staged.map(({ label }) => ({ deed: 'replaced', label }))];
@@ -73,7 +101,7 @@ export function changedIn(checkpoints: Checkpoint[]): { deed: string; label: str
 
 /** What the user has done by following the way back from these checkpoints. Undoing the rewind leaves that too. */
 export function followedFrom(cwd: string, checkpoints: Checkpoint[]): Checkpoint {
-  const followed: Checkpoint = { time: 0, changes: [] };
+  const followed: Checkpoint = { time: 0, changes: [], staged: restagedFrom(checkpoints) };
   for (const { root, records, moves } of byRepository(checkpoints)) {
     const now = referencesAt(root ?? cwd);
     const references = overallIn(records).flatMap(([name, [before, after, message]]) =>
@@ -102,22 +130,21 @@ function describeLosses(cwd: string, losses: Loss[], root?: string): string[] {
   return lines.length > MAX_SHOWN ? [...lines.slice(0, MAX_SHOWN), more] : lines;
 }
 
-/** All that git did but for the main repository's HEAD. The commands are to be run in this order, after that one's. */
-export function describeReferences(cwd: string, checkpoints: Checkpoint[], stale: string[]): string[] {
+/** All that git did. The commands are to be run in this order. */
+export function describeWayBack(cwd: string, checkpoints: Checkpoint[], stale: string[]): string[] {
   const repositories = byRepository(checkpoints);
-  const reset = repositories.flatMap(({ moves }) =>
-    headChangeIn(moves).wayBack.some((step) => step.startsWith('reset')) ? (moves[0]?.root ?? []) : [],
+  const reset = repositories.flatMap(({ moves, head }) =>
+    head.wayBack.some((step) => step.startsWith('reset')) ? (moves[0]?.root ?? []) : [],
   );
   return [
+    ...repositories.flatMap((repository) => {
+      const { root, moves, head } = repository;
+      const lines = [...describeGit(moves, head, stale, root), ...describeLosses(cwd, lossesIn(repository), root)];
+      return root ? lines.map((line) => `In ${nameOf(root)}: ${line}`) : lines;
+    }),
     ...checkpoints
       .flatMap(({ commits = {} }) => Object.entries(commits))
       .map(([root, count]) => `In ${nameOf(root)}: Git made ${counted(count, 'commit')}.`),
-    ...repositories.flatMap(({ root, records, moves }) => {
-      const losses = describeLosses(cwd, lossesIn(records, moves), root);
-      return root
-        ? [...describeGit(moves, stale, root), ...losses].map((line) => `In ${nameOf(root)}: ${line}`)
-        : losses;
-    }),
     ...leftStagedIn(checkpoints, reset).map(
       ({ root, label, step }) =>
         `Git's index keeps ${label}. Before you commit, unstage that: ${gitCommand([step], root)}`,

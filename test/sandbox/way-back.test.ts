@@ -263,3 +263,46 @@ test('a stash that stops at an untracked protected file leaves the other files i
   expect(await box.auto(['git stash -u'])).toEqual([expect.stringMatching(/git stash stopped.*put back/)]);
   expect(box.sh('git status -s')).toBe(before);
 });
+
+const HOTFIX = 'git commit -q --allow-empty -m hotfix';
+
+test.for([
+  ['git switch -qc new', `git switch -q main; ${HOTFIX}; git switch -q new`, ''],
+  ['true', HOTFIX, 'git commit -q --allow-empty -m two'],
+  ['git switch -q other', HOTFIX, 'git commit -q --allow-empty -m two'],
+])("no way back from %s drops the user's own commit", async ([first, own, second]) => {
+  const box = await prepared('git branch other');
+  await box.turn([`${first}; git commit -q --allow-empty -m one`]);
+  box.sh(own);
+  if (second) {
+    await box.turn([second], undefined, '-c');
+    await box.run(['rewind', '--yes']);
+  }
+  await box.rewind();
+  expect(box.sh('git log --branches --format=%s')).toContain('hotfix');
+});
+
+test.for(['git add -A', 'git commit -qam all'])('what the user has staged last outlasts %s', async (command) => {
+  const box = await prepared('echo staged > a.txt; git add -A; echo later > a.txt');
+  await box.turn([command]);
+  box.sh('echo newest > a.txt; git add -A; echo trial > a.txt');
+  expect(await box.rewind()).not.toContain('other file');
+  expect(box.sh('git show :a.txt')).toBe('newest\n');
+});
+
+test('no way back ends a merge that the user has begun since', async () => {
+  const box = await prepared('git switch -qc other; echo 2 > dir/b.txt; git commit -qam two; git switch -q main');
+  await box.turn(['echo 1 > a.txt; git commit -qam one']);
+  box.sh('git merge --no-commit other');
+  expect(await box.rewind()).toContain('It has moved on since');
+  expect(box.exists('.git/MERGE_HEAD')).toBe(true);
+});
+
+test('an undo does not stage again what the way back had staged', async () => {
+  const box = await prepared(ONLY_STAGED);
+  await box.turn(['echo 1 > c.txt; git add -A; git commit -qm all']);
+  const after = box.state();
+  await box.rewind();
+  await box.rewind(undefined, '--undo');
+  expect(box.state()).toBe(after);
+});
