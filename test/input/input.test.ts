@@ -5,7 +5,7 @@ import { findDroppedImages, findMentions } from '../../src/app/input/mentions.ts
 import { call, scenario } from '../support/scenario.ts';
 import { openTerminal } from '../support/terminal.ts';
 
-const workspaceOf = ({ project, env }) => ({ cwd: project, env });
+const workspaceOf = ({ project, env }) => ({ cwd: project, shellCwd: project, env });
 
 test('mentions are found as people write them', async () => {
   const names = ['a.ts', 'my notes.md', 'src/b.ts', 'app/(shop)/[id].tsx', '说明.md', 'property', '~/home.txt'];
