@@ -24,10 +24,8 @@ export interface Input {
 
 interface Reminder {
   piece: Piece;
-  /** It is worth a turn of its own, as a background subagent's report is. */
+  /** It is worth a turn of its own, or logging at an exit, as a background subagent's report is. */
   wakes?: boolean;
-  /** It is worth logging at an exit, since a resume could not make it again. */
-  lasts?: boolean;
 }
 
 /** The one queue of what waits for the model, in the order it came. */
@@ -53,10 +51,6 @@ export class Inbox {
     return this.#items.some((item) => 'piece' in item && item.wakes);
   }
 
-  get hasLasting(): boolean {
-    return this.#items.some((item) => 'piece' in item && item.lasts);
-  }
-
   add(input: Input): void {
     this.#items.push(input);
   }
@@ -70,12 +64,8 @@ export class Inbox {
     this.#items.push(...pieces.map((piece) => ({ piece })));
   }
 
-  keep(piece: Piece): void {
-    this.#items.push({ piece, lasts: true });
-  }
-
   wake(piece: Piece): void {
-    this.#items.push({ piece, wakes: true, lasts: true });
+    this.#items.push({ piece, wakes: true });
   }
 
   /** False when it had already left. */

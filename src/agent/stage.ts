@@ -1,5 +1,5 @@
 import { unlessAborted } from '../core/abort.ts';
-import { type Block, chatNoteOf } from '../core/blocks.ts';
+import { type Block, chatNoteOf, type Piece } from '../core/blocks.ts';
 import type { Skipped } from '../core/section.ts';
 import { reminderPart } from '../core/text.ts';
 import { blocksOf, historyOf } from '../prompt/history.ts';
@@ -35,15 +35,28 @@ export async function stage(agent: Agent, newTurn: boolean, signal: AbortSignal)
   return skipped;
 }
 
+function logPieces(agent: Agent, pieces: Piece[]): void {
+  const parts = maskedReminders(agent, pieces).map(reminderPart);
+  if (parts.length > 0) agent.record({ type: 'user', kind: 'reminder', parts });
+}
+
 function logReminders(agent: Agent): void {
-  const reminders = maskedReminders(agent, agent.inbox.takeReminders());
-  if (reminders.length > 0) agent.record({ type: 'user', kind: 'reminder', parts: reminders.map(reminderPart) });
+  logPieces(agent, agent.inbox.takeReminders());
   logRunningJobs(agent.log, agent.background.running());
+}
+
+const hasBegun = (agent: Agent): boolean => historyOf(agent.log.chain).length > 0;
+
+/** The model reads it with the next prompt. It does not wait for that, where a kill or an export would miss it. */
+export function logBetweenTurns(agent: Agent, piece: Piece): void {
+  if (!hasBegun(agent)) return agent.inbox.remind(piece);
+  closeOpenCalls(agent, 'lost');
+  logPieces(agent, [piece]);
 }
 
 /** At an exit, so that the model hears after a resume what was waiting for it. */
 export function logUnheard(agent: Agent): void {
-  if (!agent.inbox.hasLasting || historyOf(agent.log.chain).length === 0) return;
+  if (!agent.inbox.wakes || !hasBegun(agent)) return;
   closeOpenCalls(agent, 'lost');
   logReminders(agent);
 }

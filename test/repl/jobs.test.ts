@@ -59,6 +59,25 @@ test('the output of a `!` line outlasts an exit', async () => {
   expect((await run(['sessions', 'search', '43rd'])).stderr).toContain('No conversation with that text');
 });
 
+test('a `!` line is stored at once, so that an export and a conversation left by /clear hold it', async () => {
+  const box = await repl(['Hello.', 'Seen.']);
+  const { terminal, api } = box;
+  await terminal.submit('hi');
+  await terminal.waitFor('Hello.');
+  await terminal.submit('!echo $((6 * 7))nd');
+  await terminal.waitFor('42nd');
+  await terminal.waitFor(AT_REST);
+  await terminal.submit('/export out.md');
+  await terminal.waitFor('Saved this conversation');
+  expect(box.read('out.md')).toContain('$ echo $((6 * 7))nd\n42nd\n');
+  await terminal.submit('/clear');
+  await terminal.waitFor(AT_REST);
+  await terminal.submit('/exit');
+  await terminal.exited;
+  await box.run(['-p', '-c', 'and now']);
+  expect(api.requests[1].text.split('42nd')).toHaveLength(2);
+});
+
 test('after a kill, the screen names the call that was running', async () => {
   const box = await scenario([call('Bash', { command: 'touch begun; sleep 9' }), 'Went on.']);
   const child = box.start(['-p', 'go', ...args]);

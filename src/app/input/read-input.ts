@@ -4,6 +4,7 @@ import say from '../../../prompts/input.md';
 import type { Agent } from '../../agent/agent.ts';
 import { runCall } from '../../agent/call.ts';
 import type { Prompt } from '../../agent/inbox.ts';
+import { logBetweenTurns } from '../../agent/stage.ts';
 import { type Block, type JsonObject, type Piece, textOf } from '../../core/blocks.ts';
 import { UsageError } from '../../core/errors.ts';
 import { objectionOf } from '../../core/hook.ts';
@@ -116,7 +117,7 @@ async function runShellLine(agent: Agent, command: string, signal: AbortSignal):
     result,
     data,
   });
-  agent.inbox.keep({
+  logBetweenTurns(agent, {
     section: 'conversation',
     origin: shellLineOrigin(command),
     text: say('shell', { command, output }),
