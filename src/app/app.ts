@@ -84,10 +84,7 @@ export async function openApp(config: Config): Promise<App> {
         message: 'mini-agent is waiting for your input',
         notification_type: 'idle_prompt',
       }),
-    setMode(mode) {
-      runtime.agent.gate.setMode(mode);
-      emit({ type: 'status' });
-    },
+    setMode: (mode) => runtime.setMode(mode),
     setModel: async (name) => switchModel(runtime.agent, runtime.setup.models.named(name, runtime.agent.choice)),
     setEffort: (level) => runtime.agent.choose({ effort: effortNamed(level) }),
     choices: () => ({

@@ -16,7 +16,7 @@ import { stateOf } from '../core/chain.ts';
 import type { Log } from '../core/entry.ts';
 import { attempt, messageOf } from '../core/errors.ts';
 import type { Emit } from '../core/event.ts';
-import type { Gate } from '../core/permission.ts';
+import type { Gate, Mode } from '../core/permission.ts';
 import type { Ask } from '../core/question.ts';
 import { clip } from '../core/text.ts';
 import { HookRunner } from '../hooks/runner.ts';
@@ -148,6 +148,12 @@ export class Runtime implements Run {
   /** What a turn waits for. A person need not wait for the servers. */
   async ready(): Promise<void> {
     await Promise.all([this.#starting, this.#probing, this.config.options.audience !== 'repl' && this.mcp.settled()]);
+  }
+
+  setMode(mode: Mode): void {
+    this.#agent.gate.setMode(mode);
+    keepMode(this.#agent, this.config.options);
+    this.#emit({ type: 'status' });
   }
 
   /** Goes on in another conversation, as `/clear`, `/resume` and `/branch` do. Background work goes on. */

@@ -36,3 +36,17 @@ test('a script resumes in its own mode', async () => {
   await box.run(['-p', '-c', 'go']);
   expect(box.exists('made')).toBe(true);
 });
+
+test('a mode that was chosen after the last turn is resumed', async () => {
+  const box = await repl(['Hello.'], { files: EDITS });
+  await box.terminal.submit('hi');
+  await box.terminal.waitFor('Hello.');
+  await box.terminal.waitFor(AT_REST);
+  await box.terminal.submit('/plan');
+  await box.terminal.waitFor('Plan mode is on');
+  await box.terminal.submit('/exit');
+  await box.terminal.exited;
+  const terminal = openTerminal(box, ['-c'], {});
+  await terminal.ready();
+  expect(terminal.text()).toContain('goes on in plan mode');
+});

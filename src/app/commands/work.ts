@@ -20,7 +20,7 @@ export async function startPlanning(invocation: Invocation): Work {
   const path = planPath(agent.workspace);
   const plan = args ? undefined : attempt(() => readText(path));
   if (plan) print(`${plan}\n\nThe plan is in \`${path}\`.`, 'markdown');
-  agent.gate.setMode('plan');
+  runtime.setMode('plan');
   if (!args) return print('Plan mode is on: nothing is changed until you approve a plan.');
   return promptOf(invocation, { section: 'conversation', origin: 'user' }, args);
 }
