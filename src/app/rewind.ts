@@ -14,7 +14,7 @@ import { folderOf as sandboxFolderOf } from '../host/sandbox/view.ts';
 import { neverCopied } from '../permissions/never-copied.ts';
 import { type Checkpoints, createCheckpoints } from '../rewind/checkpoints.ts';
 import { listPaths } from '../rewind/describe.ts';
-import { Journal } from '../rewind/journal.ts';
+import { type Checkpoint, Journal } from '../rewind/journal.ts';
 import { emptyPlan, type Plan, planFiles } from '../rewind/plan.ts';
 import { type Outcome, restore } from '../rewind/restore.ts';
 import type { Site } from '../rewind/site.ts';
@@ -174,7 +174,24 @@ export async function planRewind(
   const rewound = journalOf(path)
     .since(since ?? Infinity)
     .filter((checkpoint) => checkpoint.time < time);
-  return { ...plan, followed: followedFrom(places.cwd, rewound), stale: await staleFilesOf(places).marked() };
+  return {
+    ...plan,
+    followed: followedFrom(places.cwd, notYetRewound(rewound, log.entries)),
+    stale: await staleFilesOf(places).marked(),
+  };
+}
+
+/** Without those that a rewind among them had taken back. */
+function notYetRewound(checkpoints: Checkpoint[], entries: Chain): Checkpoint[] {
+  const markers = entries.flatMap((entry) => markerOf(entry) ?? []);
+  const standing: Checkpoint[] = [];
+  let end = Infinity;
+  for (const checkpoint of checkpoints.toReversed()) {
+    if (checkpoint.time >= end) continue;
+    standing.push(checkpoint);
+    if (checkpoint.isRewind) end = markers.find(({ time }) => time === checkpoint.time)?.since ?? end;
+  }
+  return standing.reverse();
 }
 
 function markerFor(chain: Chain, point: Point, plan: Plan, { files, force }: Choice, time: number): Marker {

@@ -13,6 +13,10 @@ import { hasContent, type Omission } from './version.ts';
 import { describeWayBack } from './way-back.ts';
 
 const MAX_LISTED = 12;
+const GIT_DOUBTS = {
+  killed: 'The turn was killed, so what follows may include what you did in git afterwards.',
+  unasked: 'Git changed during a call that did not ask for it. If that was you, do not run what follows.',
+};
 
 const OMISSIONS: [Omission, string][] = [
   ['limit', "paths past a snapshot's limits"],
@@ -98,8 +102,8 @@ export function describeGaps(cwd: string, { checkpoints, blocked, steps, goneFol
 export function describeHistory(cwd: string, { checkpoints: own, followed, stale = [] }: Plan): string[] {
   const checkpoints = followed ? [followed, ...own] : own;
   const lines = describeWayBack(cwd, checkpoints, stale);
-  const isInDoubt = lines.length > 0 && own.some(({ gitAfterKill }) => gitAfterKill);
-  return isInDoubt ? [...lines, 'The turn was killed, so that may include what you did in git afterwards.'] : lines;
+  const doubts = new Set(own.flatMap(({ gitDoubt }) => (gitDoubt ? GIT_DOUBTS[gitDoubt] : [])));
+  return lines.length > 0 ? [...doubts, ...lines] : [];
 }
 
 /** Leaves out the removal of a folder that will still hold something. */

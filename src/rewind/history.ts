@@ -105,6 +105,8 @@ export interface HeadChange {
   /** Git's arguments for each step that puts HEAD back and leaves the files alone. None once it has moved on. */
   wayBack: string[];
   hasMovedOn: boolean;
+  /** What they began and git is still in, such as a merge. Without steps where ending it would strand the user's commits. */
+  unfinished?: { operation: string; steps: string[] };
   /** The name that the first branch has now, if that is another. */
   renamed?: string;
 }
@@ -150,7 +152,16 @@ export function reversalOf(changes: GitChange[]): GitChange | undefined {
 
 /** `all` are oldest first. `isShared` says that somebody else has moved the branch on which they began. */
 export function headChangeIn(all: GitChange[], isShared: boolean): HeadChange {
-  const changes = stillStanding(all);
+  const change = overallChangeIn(stillStanding(all), isShared);
+  const [first, last] = [all[0], all.at(-1)];
+  const operation = last?.operations?.[1];
+  if (!operation || operation === first?.operations?.[0] || operationIn(last.root) !== operation) return change;
+  // A rebase's commits are on no branch until it ends.
+  const steps = operation === 'rebase' && change.hasMovedOn ? [] : [`${operation} --quit`, 'reset'];
+  return { ...change, unfinished: { operation, steps } };
+}
+
+function overallChangeIn(changes: GitChange[], isShared: boolean): HeadChange {
   const [first, last] = [changes[0], changes.at(-1)];
   if (!first || !last) return { deeds: [], wayBack: [], hasMovedOn: false };
   const [start, renamed] = [first.heads[0], newNameOf(first, changes)];
@@ -222,27 +233,34 @@ export function gitCommand(steps: string[], root?: string): string {
 /** `changes` are oldest first. `root` is as in `gitCommand`. */
 export function describeGit(
   changes: GitChange[],
-  { deeds, wayBack, hasMovedOn }: HeadChange,
+  { deeds, wayBack, hasMovedOn, unfinished }: HeadChange,
   stale: string[],
   root?: string,
 ): string[] {
   const [first, last] = [changes[0], changes.at(-1)];
   if (!first || !last) return [];
-  const lines = describeOperation(first, last, root);
+  const lines = unfinished ? [describeUnfinished(unfinished, root)] : describeEnded(first, last);
   if (deeds.length === 0) return lines;
   const did = `Git ${deeds.join(' and ')}. A rewind leaves branches and commits as they are.`;
-  if (hasMovedOn) return [...lines, `${did} It has moved on since; ${gitCommand(['reflog'], root)} shows each step.`];
+  if (hasMovedOn) {
+    const movedOn = `It has moved on since; ${gitCommand(['reflog'], root)} shows each step.`;
+    return [...lines, `${did} ${movedOn} Rewound files will differ from HEAD, and committing them would revert it.`];
+  }
   if (wayBack.length === 0) return [...lines, did];
   const command = gitCommand([...unmarking(last.root, stale), ...wayBack], root);
   return [...lines, `${did} To take that back too, run this afterwards: ${command}`];
 }
 
 /** With the files taken back, the next commit would record a merge that brings nothing. */
-function describeOperation(first: GitChange, last: GitChange, root?: string): string[] {
+function describeUnfinished({ operation, steps }: NonNullable<HeadChange['unfinished']>, root?: string): string {
+  const state = `Git is still in the ${operation} that it began`;
+  if (steps.length > 0) return `${state}. Before you commit, end that: ${gitCommand(steps, root)}`;
+  return `${state}, with later commits on no branch yet. ${gitCommand(['status'], root)} says how to finish it.`;
+}
+
+function describeEnded(first: GitChange, last: GitChange): string[] {
   const [before, after] = [first.operations?.[0], last.operations?.[1]];
-  if (before === after) return [];
-  if (!after) return [`Git ended the ${before} that was under way. A rewind does not begin it again.`];
-  if (operationIn(last.root) !== after) return [];
-  const command = gitCommand([`${after} --quit`, 'reset'], root);
-  return [`Git is still in the ${after} that it began. Before you commit, end that: ${command}`];
+  return before && after === ''
+    ? [`Git ended the ${before} that was under way. A rewind does not begin it again.`]
+    : [];
 }

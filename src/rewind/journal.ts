@@ -68,8 +68,8 @@ export interface Checkpoint {
   staged?: Record<string, StagedChanges>;
   /** By root, for a repository that the look before did not know. */
   commits?: Record<string, number>;
-  /** Git's changes were found only after a kill. */
-  gitAfterKill?: boolean;
+  /** Why git's changes may be the user's: they were found only after a kill, or no command asked git for any. */
+  gitDoubt?: 'killed' | 'unasked';
   isRewind?: boolean;
   /** Seen to change, with no way back. */
   missed?: Sample;

@@ -18,6 +18,8 @@ interface Known {
   index: Index;
 }
 
+const WRITING_GIT = /\b(git|gh) +(?! |status|diff|log|show)/;
+
 const hasAny = (record: object): boolean => Object.keys(record).length > 0;
 const newNamesIn = (git?: GitChange): string[] => git?.renames?.map(([, name]) => name) ?? [];
 
@@ -77,8 +79,14 @@ export class Repositories {
       if (commits > 0) found.commits[root] = commits;
     }
     const { [main?.root ?? '']: own, ...others } = found.others;
-    const gitAfterKill = this.#isTakenOver && [found.others, found.staged].some(hasAny);
-    return isByCalls ? { ...found, ...own, others, gitAfterKill } : {};
+    const staged = Object.values(found.staged).flatMap((versions) => Object.values(versions));
+    const hasChanged = hasAny(found.others) || staged.some((change) => change !== 'kept');
+    return isByCalls ? { ...found, ...own, others, gitDoubt: hasChanged ? this.#doubt(calls) : undefined } : {};
+  }
+
+  #doubt(calls: readonly Period[]): Checkpoint['gitDoubt'] {
+    if (this.#isTakenOver) return 'killed';
+    return calls.some(({ command = '' }) => WRITING_GIT.test(command)) ? undefined : 'unasked';
   }
 
   #lookInto(

@@ -133,8 +133,8 @@ function describeLosses(cwd: string, losses: Loss[], root?: string): string[] {
 /** All that git did. The commands are to be run in this order. */
 export function describeWayBack(cwd: string, checkpoints: Checkpoint[], stale: string[]): string[] {
   const repositories = byRepository(checkpoints);
-  const reset = repositories.flatMap(({ moves, head }) =>
-    head.wayBack.some((step) => step.startsWith('reset')) ? (moves[0]?.root ?? []) : [],
+  const reset = repositories.flatMap(({ moves, head: { unfinished, wayBack } }) =>
+    [...(unfinished?.steps ?? []), ...wayBack].some((step) => step.startsWith('reset')) ? (moves[0]?.root ?? []) : [],
   );
   return [
     ...repositories.flatMap((repository) => {

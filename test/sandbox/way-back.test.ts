@@ -246,7 +246,7 @@ test.for(['git stash pop -q', 'git branch -D other; git reset -q --hard'])(
     await expect.poll(() => box.exists('.git/ready'), { timeout: 20_000 }).toBe(true);
     child.kill('SIGKILL');
     await once(child, 'exit');
-    expect(await box.rewind()).toContain('The turn was killed, so that may include');
+    expect(await box.rewind()).toContain('The turn was killed, so what follows may include');
     expect(box.state()).toBe(before);
   },
 );
@@ -305,4 +305,58 @@ test('an undo does not stage again what the way back had staged', async () => {
   await box.rewind();
   await box.rewind(undefined, '--undo');
   expect(box.state()).toBe(after);
+});
+
+const DIVERGED =
+  'git switch -qc side; echo side > a.txt; git commit -qam side; git switch -q main; echo main > a.txt; git commit -qam main';
+
+test.for(['merge', 'cherry-pick', 'rebase'])(
+  'ending a stopped %s keeps what the user has staged',
+  async (operation) => {
+    const box = await prepared(DIVERGED);
+    await box.turn([`git ${operation} side`]);
+    box.sh('echo staged > dir/b.txt; git add dir; echo later > dir/b.txt');
+    expect(await box.rewind()).toContain(`${operation} --quit`);
+    expect(box.sh('git show :dir/b.txt; git status -sb')).toBe('staged\n## main\nMM dir/b.txt\n');
+  },
+);
+
+test('no way back ends a rebase in which the user has committed', async () => {
+  const box = await prepared(DIVERGED);
+  await box.turn(['git rebase side']);
+  box.sh('echo both > a.txt; git commit -qam mine');
+  expect(await box.rewind()).toContain('with later commits on no branch yet');
+  box.sh('git rebase --continue');
+  expect(box.sh('git log main -1 --format=%s')).toBe('mine\n');
+});
+
+test("a commit during a command that asks for none is said to be perhaps the user's", async () => {
+  const box = await prepared('true');
+  const turn = box.turn(['git status; touch begun; until [ -e committed ]; do sleep 0.05; done']);
+  await expect.poll(() => box.exists('begun'), { timeout: 20_000 }).toBe(true);
+  box.sh(`${HOTFIX}; touch committed`);
+  await turn;
+  expect((await box.run(['rewind', '--yes'])).stdout).toMatch(/If that was you, do not run[^]*git reset/);
+  await box.turn([HOTFIX]);
+  expect(await box.rewind()).not.toContain('If that was you');
+});
+
+test('each of two undos gives the way forward to its own commit', async () => {
+  const box = await prepared('true');
+  await box.turn(['echo 1 > a.txt; git commit -qam one']);
+  const first = box.state();
+  await box.turn(['echo 2 > dir/b.txt; git commit -qam two'], undefined, '-c');
+  const second = box.state();
+  for (const _ of [1, 2]) await box.rewind();
+  for (const state of [first, second]) {
+    await box.rewind(undefined, '--undo');
+    expect(box.state()).toBe(state);
+  }
+});
+
+test('a rewind on a branch that has moved on says what committing its files would do', async () => {
+  const box = await prepared(DIVERGED);
+  await box.turn(['git switch -q side']);
+  box.sh(HOTFIX);
+  expect(await box.rewind()).toContain('committing them would revert it');
 });
