@@ -20,9 +20,10 @@ export function keepMode({ gate, log }: Agent, { audience }: Options): void {
 }
 
 export function resumeMode(agent: Agent, { audience, permissionMode }: Options): void {
+  if (audience !== 'repl' || permissionMode) return;
   const { gate, log } = agent;
   const [kept, before] = [keptIn(log), gate.mode];
-  if (!kept || audience !== 'repl' || permissionMode || stricter(kept, before) === before) return;
+  if (!kept || stricter(kept, before) === before) return;
   attempt(() => gate.setMode(kept));
   if (gate.mode !== before)
     agent.notify('info', `This conversation goes on in ${gate.mode} mode. Shift+Tab changes that.`);

@@ -18,21 +18,26 @@ interface Repository {
   root?: string;
   records: Records;
   moves: GitChange[];
-  head: HeadChange;
 }
+
+type WithHead = Repository & { head: HeadChange };
 
 /** The main one comes first. */
 function byRepository(checkpoints: Checkpoint[]): Repository[] {
   const roots = new Set(checkpoints.flatMap(({ others = {} }) => Object.keys(others)));
   return [undefined, ...roots].map((root) => {
     const records = root ? checkpoints.flatMap(({ others }) => others?.[root] ?? []) : checkpoints;
-    const moves = records.flatMap(({ git }) => git ?? []);
-    return { root, records, moves, head: headChangeIn(moves, isFirstBranchShared(records, moves)) };
+    return { root, records, moves: records.flatMap(({ git }) => git ?? []) };
   });
 }
 
+/** Reads the reflog and the references as they are now. */
+function withHead(repository: Repository): WithHead {
+  return { ...repository, head: headChangeIn(repository.moves, isFirstBranchShared(repository)) };
+}
+
 /** Whether the branch on which the turns began has been at a commit that neither they nor their start account for. */
-function isFirstBranchShared(records: Records, moves: GitChange[]): boolean {
+function isFirstBranchShared({ records, moves }: Repository): boolean {
   const first = moves.find(({ ids }) => ids);
   if (!first) return false;
   const [branch] = first.heads;
@@ -65,7 +70,7 @@ function overallIn(records: Records): [string, ReferenceChanges[string]][] {
 }
 
 /** The references that were there at first and are gone or elsewhere at last. */
-function lossesIn({ records, moves, head: { wayBack, renamed } }: Repository): Loss[] {
+function lossesIn({ records, moves, head: { wayBack, renamed } }: WithHead): Loss[] {
   const isTakenBack = wayBack.length > 0 && moves.some(({ ids }) => ids);
   return overallIn(records).flatMap(([name, [before, after, message]]): Loss | [] => {
     const isFirstBranch = name === moves[0]?.heads[0];
@@ -90,7 +95,7 @@ const nameOf = (root: string): string => oneLine(basename(root), 80);
 /** For a turn's summary. */
 export function changedIn(checkpoints: Checkpoint[]): { deed: string; label: string }[] {
   const references = byRepository(checkpoints).flatMap((repository) =>
-    lossesIn(repository).map(({ deed, label }) => ({
+    lossesIn(withHead(repository)).map(({ deed, label }) => ({
       deed,
       label: repository.root ? `${label} in ${nameOf(repository.root)}` : label,
     })),
@@ -132,7 +137,7 @@ function describeLosses(cwd: string, losses: Loss[], root?: string): string[] {
 
 /** All that git did. The commands are to be run in this order. */
 export function describeWayBack(cwd: string, checkpoints: Checkpoint[], stale: string[]): string[] {
-  const repositories = byRepository(checkpoints);
+  const repositories = byRepository(checkpoints).map(withHead);
   const reset = repositories.flatMap(({ moves, head: { unfinished, wayBack } }) =>
     [...(unfinished?.steps ?? []), ...wayBack].some((step) => step.startsWith('reset')) ? (moves[0]?.root ?? []) : [],
   );

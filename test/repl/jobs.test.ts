@@ -41,14 +41,21 @@ test("a subagent's question and its edit say whose they are", async () => {
   await terminal.waitFor(/Write\(new\.txt\) by a subagent[^]*Done\./);
 });
 
-test('the output of a `!` line outlasts an exit', async () => {
-  const box = await repl(['Hello.', 'Seen.', 'Again.']);
-  const { terminal, api, run } = box;
+/** A REPL after one turn and a `!` line that printed "42nd". */
+async function afterShellLine(...laterReplies) {
+  const box = await repl(['Hello.', ...laterReplies]);
+  const { terminal } = box;
   await terminal.submit('hi');
   await terminal.waitFor('Hello.');
   await terminal.submit('!echo $((6 * 7))nd');
   await terminal.waitFor('42nd');
   await terminal.waitFor(AT_REST);
+  return box;
+}
+
+test('the output of a `!` line outlasts an exit', async () => {
+  const box = await afterShellLine('Seen.', 'Again.');
+  const { terminal, api, run } = box;
   await terminal.submit('/exit');
   await terminal.exited;
   for (const _ of [1, 2]) await run(['-p', '-c', 'and now']);
@@ -60,13 +67,8 @@ test('the output of a `!` line outlasts an exit', async () => {
 });
 
 test('a `!` line is stored at once, so that an export and a conversation left by /clear hold it', async () => {
-  const box = await repl(['Hello.', 'Seen.']);
+  const box = await afterShellLine('Seen.');
   const { terminal, api } = box;
-  await terminal.submit('hi');
-  await terminal.waitFor('Hello.');
-  await terminal.submit('!echo $((6 * 7))nd');
-  await terminal.waitFor('42nd');
-  await terminal.waitFor(AT_REST);
   await terminal.submit('/export out.md');
   await terminal.waitFor('Saved this conversation');
   expect(box.read('out.md')).toContain('$ echo $((6 * 7))nd\n42nd\n');
